@@ -1,0 +1,27 @@
+package testbed
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+)
+
+// Missing skips the test, naming what the machine lacks. In CI it fails
+// instead, so that a skip cannot pass for a proof.
+func Missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf("CI must provide %s", what)
+	}
+	t.Skipf("needs %s", what)
+}
+
+// NeedPrograms calls Missing unless every program is on PATH.
+func NeedPrograms(t testing.TB, programs ...string) {
+	t.Helper()
+	for _, program := range programs {
+		if _, err := exec.LookPath(program); err != nil {
+			Missing(t, "the program "+program)
+		}
+	}
+}

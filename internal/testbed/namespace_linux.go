@@ -1,0 +1,94 @@
+package testbed
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+// scratchVar names the run's scratch folder, and marks the re-executed binary.
+const scratchVar = "SANDBOXFS_TEST_SCRATCH"
+
+// Main runs a package's tests in a private mount namespace, so that even a
+// crash leaves no mount on the machine. Call it from TestMain.
+func Main(m *testing.M) {
+	if os.Getenv(scratchVar) != "" {
+		m.Run()
+		return
+	}
+	status, err := runInNamespace()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "these tests need root or unprivileged user namespaces:", err)
+		status = 1
+	}
+	os.Exit(status)
+}
+
+func runInNamespace() (int, error) {
+	scratch, err := os.MkdirTemp("", "sandboxfs-test-")
+	if err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(scratch) //nolint:errcheck // nothing to do about it
+	if err := os.Chmod(scratch, 0o755); err != nil {
+		return 0, err
+	}
+	// The namespace and the death signal both belong to this thread.
+	runtime.LockOSThread()
+	cmd := exec.Command("/proc/self/exe", os.Args[1:]...)
+	cmd.Args[0] = os.Args[0]
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Env = append(os.Environ(), scratchVar+"="+scratch)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	if os.Geteuid() != 0 {
+		inUserNamespace(cmd.SysProcAttr)
+	} else if err := unshareWithOpenFuse(scratch); err != nil {
+		return 0, err
+	}
+	err = cmd.Run()
+	if exit := new(exec.ExitError); errors.As(err, &exit) {
+		return max(exit.ExitCode(), 1), nil
+	}
+	return 0, err
+}
+
+// inUserNamespace keeps the user's ids and adds only the right to mount.
+func inUserNamespace(attr *syscall.SysProcAttr) {
+	attr.Cloneflags = syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS
+	attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
+	attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
+	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN}
+}
+
+// unshareWithOpenFuse gives the namespace the mode-0666 /dev/fuse that desktops
+// have, whatever the mode of the machine's own.
+func unshareWithOpenFuse(scratch string) error {
+	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
+		return err
+	}
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+		return err
+	}
+	var device unix.Stat_t
+	if err := unix.Stat("/dev/fuse", &device); err != nil {
+		return fmt.Errorf("/dev/fuse: %w", err)
+	}
+	// A tmpfs of its own, since the temporary folder may be mounted nodev.
+	if err := unix.Mount("tmpfs", scratch, "tmpfs", 0, ""); err != nil {
+		return err
+	}
+	node := filepath.Join(scratch, "fuse")
+	return errors.Join(
+		unix.Mknod(node, unix.S_IFCHR, int(device.Rdev)),
+		os.Chmod(node, 0o666),
+		unix.Mount(node, "/dev/fuse", "", unix.MS_BIND, ""),
+		unix.Unmount(scratch, unix.MNT_DETACH),
+	)
+}
