@@ -1,0 +1,62 @@
+package state
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+)
+
+const (
+	version     = 1
+	sessionFile = "session.json"
+	logFile     = "log.jsonl"
+	lockFile    = "lock"
+)
+
+var errDamaged = errors.New("damaged")
+
+// Session describes one mount, from start to unmount.
+type Session struct {
+	V          int        `json:"v"`
+	ID         string     `json:"id"`
+	Root       quote.Text `json:"root"`
+	Mountpoint quote.Text `json:"mountpoint,omitempty"`
+	Log        quote.Text `json:"log"`
+	PID        int        `json:"pid"`
+	Started    time.Time  `json:"started"`
+	Ended      *time.Time `json:"ended,omitempty"` // also nil if the server was killed: ask Running
+	Policy     string     `json:"policy,omitempty"`
+}
+
+// save renames the file into place, so that a reader never sees half of it.
+func (s *Session) save(folder string) error {
+	data, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(folder, sessionFile)
+	draft := path + ".new"
+	if err := os.WriteFile(draft, append(data, '\n'), 0o600); err != nil {
+		_ = os.Remove(draft)
+		return err
+	}
+	return os.Rename(draft, path)
+}
+
+func load(dir, id string) (Session, error) {
+	path := filepath.Join(sessionDir(dir, id), sessionFile)
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return Session{}, err
+	}
+	var s Session
+	if json.Unmarshal(data, &s) != nil || s.ID != id {
+		return Session{}, fmt.Errorf("%s is %w; remove its folder, after saving any log there", quote.Name(path), errDamaged)
+	}
+	return s, nil
+}
