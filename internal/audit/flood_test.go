@@ -1,0 +1,91 @@
+package audit
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+func TestRepeatsAreFoldedIntoALaterRecord(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, path := newLog(t)
+		for pid := range 100 {
+			r := decision("deny", "a")
+			r.PID = pid
+			must(t, l.Append(r))
+		}
+		expect(t, path, 1, 0)
+		pass(foldWindow)
+		if r := expect(t, path, 2, 0)[1]; r.Count != 99 || r.PID != 99 || r.Seq != 2 || l.folds.timer != nil {
+			t.Errorf("got %+v, with timer %v", r, l.folds.timer)
+		}
+		pass(foldWindow)
+		must(t, l.Append(decision("deny", "a")))
+		must(t, l.Append(decision("deny", "a")))
+		expect(t, path, 3, 0)
+		must(t, l.Close())
+		expect(t, path, 4, 0)
+	})
+}
+
+func TestOnlyIdenticalRefusalsAreFolded(t *testing.T) {
+	l, path := newLog(t)
+	elsewhere, letThrough := decision("deny", "a"), decision("deny", "a")
+	elsewhere.To, letThrough.Enforced = "b", new(false)
+	allowed := decision("allow", "a")
+	for _, r := range []*Record{decision("deny", "a"), decision("deny", "b"), elsewhere, letThrough, letThrough, allowed, allowed} {
+		must(t, l.Append(r))
+	}
+	expect(t, path, 7, 0)
+}
+
+func TestAFloodLosesNoRefusalAndHoldsBoundedMemory(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, path := newLog(t)
+		const paths = 300
+		long := strings.Repeat("a", maxFolded/100)
+		for i := range 3 * paths {
+			must(t, l.Append(decision("deny", long+strconv.Itoa(i/3))))
+		}
+		if n := len(l.folds.recent); n > 100 {
+			t.Errorf("%d refusals are remembered", n)
+		}
+		must(t, l.Close())
+		total := 0
+		for _, r := range expect(t, path, 2*paths, 0) {
+			total += max(r.Count, 1)
+		}
+		if total != 3*paths {
+			t.Errorf("the log accounts for %d refusals", total)
+		}
+	})
+}
+
+func TestOnlyRefusalsBeyondTheBurstArePaced(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := open(t, "/dev/null", "s")
+		simulated := func(verdict string, from, to int) time.Duration {
+			start := time.Now()
+			for i := from; i < to; i++ {
+				must(t, l.Append(decision(verdict, strconv.Itoa(i))))
+				l.Pace()
+			}
+			return time.Since(start)
+		}
+		got := [...]time.Duration{
+			simulated("deny", 0, paceBurst),
+			simulated("deny", paceBurst, paceBurst+1000),
+			simulated("allow", 0, 1000),
+		}
+		if got != [...]time.Duration{0, time.Second, 0} {
+			t.Errorf("paused for %v", got)
+		}
+	})
+}

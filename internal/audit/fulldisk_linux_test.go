@@ -1,0 +1,73 @@
+package audit
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"testing/synctest"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+// smallDisk returns a path on a disk with one page free, and a way to free another.
+func smallDisk(t *testing.T) (path string, makeRoom func()) {
+	dir := t.TempDir()
+	must(t, unix.Mount("tmpfs", dir, "tmpfs", 0, "nr_blocks=2"))
+	t.Cleanup(func() { must(t, unix.Unmount(dir, 0)) })
+	ballast := filepath.Join(dir, "ballast")
+	must(t, os.WriteFile(ballast, []byte("x"), 0o600))
+	return filepath.Join(dir, "log.jsonl"), func() { must(t, os.Remove(ballast)) }
+}
+
+func fill(l *Log) (appended int) {
+	for l.Append(decision("allow", "a")) == nil {
+		appended++
+	}
+	return appended
+}
+
+func TestAFullDiskLeavesNoFragmentAndIsRecoveredFrom(t *testing.T) {
+	path, makeRoom := smallDisk(t)
+	l, sharer := open(t, path, "s"), open(t, path, "sharer")
+	n := fill(l) + fill(l)
+	expect(t, path, n, 0)
+	makeRoom()
+	must(t, sharer.Append(decision("allow", "a")))
+	must(t, l.Append(decision("allow", "a")))
+	if last := expect(t, path, n+2, 0)[n+1]; last.Seq != uint64(n+1) {
+		t.Errorf("seq %d follows %d", last.Seq, n)
+	}
+}
+
+func TestAFragmentThatCannotBeBlankedGetsALineOfItsOwn(t *testing.T) {
+	path, makeRoom := smallDisk(t)
+	l := open(t, path, "s")
+	must(t, os.Rename(path, path+".1"))
+	must(t, os.WriteFile(path, nil, 0o600))
+	n := fill(l)
+	makeRoom()
+	must(t, l.Append(decision("allow", "a")))
+	expect(t, path+".1", n+1, 1)
+	expect(t, path, 0, 0)
+}
+
+func TestRepeatsOutlastAFullDisk(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		path, makeRoom := smallDisk(t)
+		l := open(t, path, "s")
+		for range 3 {
+			must(t, l.Append(decision("deny", "a")))
+		}
+		n := fill(l)
+		pass(3 * foldWindow)
+		makeRoom()
+		pass(foldWindow)
+		if last := expect(t, path, n+2, 0)[n+1]; last.Count != 2 {
+			t.Errorf("got %+v", last)
+		}
+	})
+}

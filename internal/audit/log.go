@@ -1,0 +1,84 @@
+package audit
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+)
+
+// maxLine bounds a record with its newline, for the writer and the reader alike.
+const maxLine = 1 << 20
+
+// Log is one session's writer. It is safe for concurrent use.
+type Log struct {
+	session, policy string
+	closed          chan struct{}
+
+	mu    sync.Mutex // guards all below, and keeps the file in the order of seq
+	file  *lineFile  // nil once closed
+	seq   uint64
+	line  []byte // the last record encoded
+	folds folds
+	pacer pacer
+}
+
+// Open opens the log at path for appending, and creates it with mode 0600 if need be.
+// Several sessions may share one file.
+func Open(path, session, policyHash string) (*Log, error) {
+	file, err := openLineFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the log: %w; name a file that you can write with --log", err)
+	}
+	return &Log{session: session, policy: policyHash, closed: make(chan struct{}), file: file}, nil
+}
+
+// Append records a decision, filling in r's V, Seq, Time, Session and Policy. An error means that it is
+// not recorded. A folded repeat gets the Seq of the record that it repeats.
+//
+// Append never sleeps, so the caller may hold locks. After a refusal, release them and call [Log.Pace].
+func (l *Log) Append(r *Record) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.file == nil {
+		return fmt.Errorf("cannot write to the log: %w", os.ErrClosed)
+	}
+	now := time.Now()
+	r.V, r.Time, r.Session, r.Policy = version, now.UTC().Truncate(time.Millisecond), l.session, l.policy
+	if r.refused() {
+		return l.appendRefusal(r, now)
+	}
+	return l.write(r)
+}
+
+// write spends a number only on a record that reached the file, so a gap in seq means a lost line.
+func (l *Log) write(r *Record) error {
+	r.Seq = l.seq + 1
+	line := append(r.appendJSON(l.line[:0]), '\n')
+	if len(line) > maxLine {
+		return fmt.Errorf("cannot log a record of %d bytes, as the limit is %d; use a shorter path", len(line), maxLine)
+	}
+	l.line = line
+	if err := l.file.appendLine(line); err != nil {
+		return fmt.Errorf("cannot write to the log %s: %w; check that its disk has room", l.file.Name(), err)
+	}
+	l.seq++
+	return nil
+}
+
+// Close writes the repeats that are still being counted, and closes the file. A second call does nothing.
+func (l *Log) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.file == nil {
+		return nil
+	}
+	close(l.closed)
+	if l.folds.timer != nil {
+		l.folds.timer.Stop()
+	}
+	err := errors.Join(l.writeRepeats(), l.file.Close())
+	l.file, l.folds = nil, folds{}
+	return err
+}

@@ -1,0 +1,69 @@
+package audit
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// Read calls each for every record in r, and stops at its first error. raw is the record's JSON,
+// without a line ending, and is valid only during the call.
+//
+// Lines that are torn, too long or not records are skipped, and counted in damaged.
+// A byte order mark, CRLF and blank lines are not damage.
+func Read(r io.Reader, each func(rec *Record, raw []byte) error) (damaged int, err error) {
+	lines := bufio.NewReaderSize(r, maxLine+len(byteOrderMark+"\r"))
+	for more := true; more; {
+		line, tooLong, err := nextLine(lines)
+		if more = err == nil; !more && !errors.Is(err, io.EOF) {
+			return damaged, fmt.Errorf("cannot read the log: %w", err)
+		}
+		rec, raw := salvage(line)
+		if tooLong || len(raw) != len(line) {
+			damaged++
+		}
+		if rec == nil {
+			continue
+		}
+		if err := each(rec, raw); err != nil {
+			return damaged, err
+		}
+	}
+	return damaged, nil
+}
+
+const byteOrderMark = "\ufeff"
+
+func nextLine(lines *bufio.Reader) (line []byte, tooLong bool, err error) {
+	line, err = lines.ReadSlice('\n')
+	for errors.Is(err, bufio.ErrBufferFull) {
+		line, tooLong = nil, true
+		_, err = lines.ReadSlice('\n')
+	}
+	return bytes.TrimSpace(bytes.TrimPrefix(line, []byte(byteOrderMark))), tooLong, err
+}
+
+// salvage returns the record that line ends with, if any. When a session dies in mid-line,
+// another that shares the file appends its next record straight after the fragment.
+func salvage(line []byte) (*Record, []byte) {
+	if rec := parse(line); rec != nil {
+		return rec, line
+	}
+	if start := bytes.LastIndex(line, []byte(recordStart)); start > 0 {
+		if rec := parse(line[start:]); rec != nil {
+			return rec, line[start:]
+		}
+	}
+	return nil, nil
+}
+
+func parse(raw []byte) *Record {
+	var rec Record
+	if json.Unmarshal(raw, &rec) != nil || rec.V < version {
+		return nil
+	}
+	return &rec
+}

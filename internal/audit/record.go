@@ -1,0 +1,50 @@
+package audit
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+)
+
+const version = 1
+
+// Record is one decision.
+type Record struct {
+	V           int        `json:"v"`
+	Seq         uint64     `json:"seq"` // from 1, within the session
+	Time        time.Time  `json:"time"`
+	Session     string     `json:"session"`
+	Verdict     string     `json:"verdict"` // "allow", "ask" or "deny"
+	Op          string     `json:"op"`
+	Group       string     `json:"group"`
+	Tool        string     `json:"tool"`
+	Path        quote.Text `json:"path"`
+	To          quote.Text `json:"to"` // the destination of a rename or link
+	Guard       string     `json:"guard"`
+	Rule        quote.Text `json:"rule"`
+	RuleID      quote.Text `json:"rule_id"`
+	Source      quote.Text `json:"source"`
+	Reason      quote.Text `json:"reason"`
+	Alternative quote.Text `json:"alternative"`
+	Hidden      bool       `json:"hidden"`
+	PID         int        `json:"pid"`
+	Command     quote.Text `json:"command"`
+	Policy      string     `json:"policy"`
+	Count       int        `json:"count"`    // how many repeats this record stands for; without it, one decision
+	Enforced    *bool      `json:"enforced"` // false if the operation went ahead despite the verdict
+}
+
+// Line returns the refusal as the one line that a person or an agent is shown.
+func (r *Record) Line() string {
+	line := "sandboxfs: policy denied " + cmp.Or(r.Tool, r.Op) + " on " + quote.Single(string(r.Path)) + ": " + string(r.Reason)
+	if r.Alternative != "" {
+		line += " — alternative: " + string(r.Alternative)
+	}
+	return quote.Line(line)
+}
+
+// refused reports whether the operation was stopped, and so changed nothing.
+func (r *Record) refused() bool {
+	return r.Verdict != "allow" && (r.Enforced == nil || *r.Enforced)
+}
