@@ -1,0 +1,52 @@
+package jail
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+)
+
+// Config says what to run, and what to keep from it.
+type Config struct {
+	// Root is absolute, with symlinks resolved. The FUSE mount appears at this very path.
+	Root string
+	// Dir is the command's working directory. It is absolute, and must exist in the view.
+	Dir string
+	// Argv[0] is looked up in the view, on the PATH of Env.
+	Argv, Env []string
+	// Umask is the command's umask.
+	Umask int
+	// Hide lists host files and folders to hide, besides the home directory's credentials. One that
+	// is absent when Run is called is skipped, as is one inside Root, which is the policy's to hide.
+	Hide []string
+}
+
+func (c Config) check() error {
+	if len(c.Argv) == 0 {
+		return errors.New("no command to run: name one after --")
+	}
+	if !filepath.IsAbs(c.Dir) {
+		return fmt.Errorf("the working directory %s is not an absolute path", quote.Single(c.Dir))
+	}
+	return checkRoot(c.Root)
+}
+
+func checkRoot(root string) error {
+	resolved, err := filepath.EvalSymlinks(root)
+	if err != nil {
+		return fmt.Errorf("cannot use the root: %w", err)
+	}
+	if !filepath.IsAbs(root) || resolved != root {
+		return fmt.Errorf("the root %s is not an absolute path with symlinks resolved", quote.Single(root))
+	}
+	if root == "/" || withinAny(root, []string{"/proc", "/sys", "/dev"}) && !within(root, "/dev/shm") {
+		return fmt.Errorf("the root cannot be %s, where the sandbox needs mounts of its own: name a project's folder with --root", quote.Single(root))
+	}
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		return fmt.Errorf("the root %s is not a folder: name one with --root", quote.Single(root))
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package jail
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// device is one of the host's nodes on its way to the new /dev. A user namespace cannot make nodes.
+type device struct {
+	path string
+	tree int
+}
+
+func (v *view) cloneDevices() error {
+	for _, name := range []string{"null", "zero", "full", "random", "urandom", "tty"} {
+		tree, err := clone("/dev/" + name)
+		if err != nil {
+			return err
+		}
+		v.devices = append(v.devices, device{"/dev/" + name, tree})
+	}
+	// The terminal is not in the new /dev/pts, so ttyname(3) goes on to search /dev for it.
+	if path, ok := terminalPath(); ok {
+		tree, err := clone(path)
+		if err != nil {
+			return err
+		}
+		v.devices = append(v.devices, device{"/dev/console", tree})
+	}
+	return nil
+}
+
+func terminalPath() (string, bool) {
+	for fd := range stdioCount {
+		if _, err := unix.IoctlGetTermios(fd, unix.TCGETS); err == nil {
+			return pathOf(fd)
+		}
+	}
+	return "", false
+}
+
+func (v *view) mountDev() error {
+	if err := mountTmpfs("/dev", "755"); err != nil {
+		return err
+	}
+	for _, d := range v.devices {
+		if err := d.mount(); err != nil {
+			return err
+		}
+	}
+	for _, step := range []func() error{linkDev, mountPts, mountShm} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return seal("/dev")
+}
+
+func (d device) mount() error {
+	if err := os.WriteFile(d.path, nil, 0o600); err != nil {
+		return err
+	}
+	if err := attach(d.tree, d.path); err != nil {
+		return err
+	}
+	return seal(d.path)
+}
+
+func linkDev() error {
+	for name, target := range map[string]string{
+		"fd":     "/proc/self/fd",
+		"stdin":  "/proc/self/fd/0",
+		"stdout": "/proc/self/fd/1",
+		"stderr": "/proc/self/fd/2",
+		"ptmx":   "pts/ptmx",
+	} {
+		if err := os.Symlink(target, "/dev/"+name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func mountPts() error {
+	if err := os.Mkdir("/dev/pts", 0o755); err != nil {
+		return err
+	}
+	err := unix.Mount("devpts", "/dev/pts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=666,mode=620")
+	return pathError("mount devpts on", "/dev/pts", err)
+}
+
+func mountShm() error {
+	if err := os.Mkdir("/dev/shm", 0o755); err != nil {
+		return err
+	}
+	return mountTmpfs("/dev/shm", "1777")
+}

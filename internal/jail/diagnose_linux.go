@@ -1,0 +1,73 @@
+package jail
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+func explainDevice(err error) error {
+	var fix string
+	switch {
+	case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ENODEV), errors.Is(err, unix.ENXIO):
+		fix = "run 'sudo modprobe fuse', or start the container with '--device /dev/fuse'"
+	case errors.Is(err, unix.EACCES):
+		fix = "run 'sudo chmod 666 /dev/fuse', the mode that distributions give it"
+	case errors.Is(err, unix.EPERM):
+		fix = "start the container with '--device /dev/fuse'"
+	default:
+		return fmt.Errorf("cannot open /dev/fuse: %w", err)
+	}
+	return fmt.Errorf("cannot open /dev/fuse (%w): %s", err, fix)
+}
+
+// explainNamespaces names what keeps this user from making namespaces, or from mounting in them.
+func explainNamespaces(err error) error {
+	var errno unix.Errno
+	if errors.As(err, &errno) {
+		if fix := namespaceFix(errno, os.Geteuid(), sysctl); fix != "" {
+			return fmt.Errorf("cannot make the sandbox's namespaces (%w): %s", errno, fix)
+		}
+	}
+	return fmt.Errorf("cannot make the sandbox's namespaces: %w", err)
+}
+
+func namespaceFix(errno unix.Errno, uid int, sysctl func(name string) string) string {
+	switch refused := errno == unix.EPERM || errno == unix.EACCES; {
+	case errno == unix.ENOSPC:
+		return "they are switched off or used up; raise the limit, as with 'sudo sysctl user." + exhaustedLimit(uid, sysctl) + "=15000'"
+	case errno == unix.EINVAL, errno == unix.ENOSYS:
+		return "use Linux 5.15 or later, built with user, pid and IPC namespaces, and not from a chroot"
+	case !refused:
+		return ""
+	case uid == 0:
+		return "root lacks CAP_SYS_ADMIN or may not mount; start the container with '--cap-add SYS_ADMIN --security-opt apparmor=unconfined'"
+	case sysctl("kernel/unprivileged_userns_clone") == "0":
+		return "user namespaces are switched off; run 'sudo sysctl kernel.unprivileged_userns_clone=1'"
+	case sysctl("kernel/apparmor_restrict_unprivileged_userns") == "1":
+		return "AppArmor restricts user namespaces; install the profile in docs/confinement.md, or run 'sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0'"
+	default:
+		return "user namespaces are blocked, as in a chroot or by a container's filter; start the container with '--security-opt seccomp=unconfined --security-opt apparmor=unconfined'"
+	}
+}
+
+func exhaustedLimit(uid int, sysctl func(name string) string) string {
+	for _, name := range []string{"max_mnt_namespaces", "max_pid_namespaces", "max_ipc_namespaces"} {
+		if sysctl("user/"+name) == "0" {
+			return name
+		}
+	}
+	if uid == 0 {
+		return "max_mnt_namespaces"
+	}
+	return "max_user_namespaces"
+}
+
+// sysctl returns "" for a setting that this kernel lacks.
+func sysctl(name string) string {
+	value, _ := os.ReadFile("/proc/sys/" + name)
+	return strings.TrimSpace(string(value))
+}

@@ -1,0 +1,72 @@
+package jail
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// The mount is made by both processes. The kernel takes the superblock's user namespace from
+// whoever opens the device and the context, which must be init for init to mount it. It takes the
+// namespace of the pids in requests from whoever creates the superblock, which must be the server.
+
+// openFuse is init's first half.
+func openFuse() (device, context int, err error) {
+	device, err = unix.Open("/dev/fuse", unix.O_RDWR|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return 0, 0, explainDevice(err)
+	}
+	context, err = unix.Fsopen("fuse", unix.FSOPEN_CLOEXEC)
+	if err != nil {
+		closeAll(device)
+		return 0, 0, explainNamespaces(os.NewSyscallError("fsopen", err))
+	}
+	return device, context, nil
+}
+
+// createSuperblock is the server's half. It keeps no hold on the superblock, which therefore ends
+// with the jail.
+func createSuperblock(l *link) (device int, err error) {
+	fds, err := l.awaitGreeting(2)
+	if err != nil {
+		return 0, err
+	}
+	device, context := fds[0], fds[1]
+	defer closeAll(context)
+	if err := configureFuse(context, device); err != nil {
+		closeAll(device)
+		return 0, fmt.Errorf("cannot create the FUSE filesystem: %w", err)
+	}
+	return device, nil
+}
+
+func configureFuse(context, device int) error {
+	for _, option := range [][2]string{
+		{"source", "sandboxfs"},
+		{"subtype", "sandboxfs"},
+		{"fd", strconv.Itoa(device)},
+		{"rootmode", strconv.FormatInt(unix.S_IFDIR, 8)},
+		{"user_id", strconv.Itoa(os.Geteuid())},
+		{"group_id", strconv.Itoa(os.Getegid())},
+		{"max_read", strconv.Itoa(1 << 20)},
+	} {
+		if err := unix.FsconfigSetString(context, option[0], option[1]); err != nil {
+			return fmt.Errorf("option %s: %w", option[0], err)
+		}
+	}
+	if err := unix.FsconfigSetFlag(context, "default_permissions"); err != nil {
+		return fmt.Errorf("option default_permissions: %w", err)
+	}
+	return unix.FsconfigCreate(context)
+}
+
+// mountFuse is init's second half.
+func mountFuse(context int, root string) error {
+	tree, err := unix.Fsmount(context, unix.FSMOUNT_CLOEXEC, unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NODEV)
+	if err != nil {
+		return pathError("mount FUSE on", root, err)
+	}
+	return attach(tree, root)
+}

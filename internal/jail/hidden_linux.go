@@ -1,0 +1,112 @@
+package jail
+
+import (
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// credentials are relative to a home directory.
+func credentials() []string {
+	return []string{
+		".ssh", ".gnupg", ".password-store", ".local/share/keyrings", ".Xauthority",
+		".aws", ".azure", ".config/gcloud", ".oci", ".kube", ".docker",
+		".vault-token", ".terraform.d/credentials.tfrc.json",
+		".netrc", ".git-credentials", ".config/git/credentials", ".config/gh", ".config/glab-cli",
+		".pypirc", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".pgpass",
+		".mozilla", ".config/google-chrome", ".config/chromium",
+	}
+}
+
+// kernelSecrets are the parts of /sys that uid 0 can learn too much from, with no capability.
+func kernelSecrets() []string {
+	return []string{"/sys/firmware", "/sys/fs/bpf", "/sys/kernel/debug", "/sys/kernel/tracing", "/sys/devices/virtual/powercap"}
+}
+
+// withCredentials returns hide and the user's credentials, as absolute paths.
+func withCredentials(hide []string) (paths []string, err error) {
+	paths = slices.Clone(hide)
+	for _, home := range homes() {
+		for _, name := range credentials() {
+			paths = append(paths, filepath.Join(home, name))
+		}
+	}
+	for i, path := range paths {
+		if paths[i], err = filepath.Abs(path); err != nil {
+			return nil, err
+		}
+	}
+	return paths, nil
+}
+
+// homes has the account's home as well as $HOME, since pointing $HOME elsewhere moves no keys.
+func homes() (dirs []string) {
+	if home, err := os.UserHomeDir(); err == nil {
+		dirs = append(dirs, home)
+	}
+	if account, err := user.LookupId(strconv.Itoa(os.Geteuid())); err == nil && account.HomeDir != "" {
+		dirs = append(dirs, account.HomeDir)
+	}
+	return sortedSet(dirs)
+}
+
+func (v *view) findCovered() error {
+	table, err := readMountTable()
+	if err != nil {
+		return err
+	}
+	sockets, err := hostSockets()
+	if err != nil {
+		return err
+	}
+	hidden, err := resolveExisting(slices.Concat(v.Hide, sockets))
+	if err != nil {
+		return err
+	}
+	covered := slices.Concat(kernelSecrets(), table.procMounts())
+	for _, path := range append(hidden, v.Root) {
+		aliases, err := table.aliases(path)
+		if err != nil {
+			return err
+		}
+		covered = append(covered, aliases...)
+	}
+	v.covered = sortedSet(covered)
+	return nil
+}
+
+// procMounts, such as a chroot's, list the host's processes and link to their files.
+func (t mountTable) procMounts() (points []string) {
+	for _, m := range t {
+		if m.fstype == "proc" {
+			points = append(points, m.point)
+		}
+	}
+	return points
+}
+
+// sssdNames is the socket that answers for user names on a machine with a directory service.
+const sssdNames = "/var/lib/sss/pipes/nss"
+
+// hostSockets lists the paths where the host's programs listen. A read-only mount does not stop a
+// connection, and a daemon that runs commands is a way out.
+func hostSockets() ([]string, error) {
+	table, err := os.ReadFile("/proc/self/net/unix")
+	if err != nil {
+		return nil, err
+	}
+	var paths []string
+	for line := range strings.SplitSeq(string(table), "\n") {
+		if i := strings.Index(line, " /"); i >= 0 {
+			paths = append(paths, line[i+1:])
+		}
+	}
+	return slices.DeleteFunc(sortedSet(paths), func(path string) bool {
+		info, err := os.Lstat(path)
+		return err != nil || info.Mode().Type() != fs.ModeSocket || path == sssdNames
+	}), nil
+}

@@ -1,0 +1,91 @@
+package jail
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+)
+
+// Jail is one confined command, from its namespaces to its end.
+type Jail struct {
+	config Config
+	init   *initProcess
+	link   *link
+	device int
+}
+
+// Start makes the namespaces and the FUSE superblock. The command has not started, and nothing
+// has touched the mount.
+func Start(cfg Config) (*Jail, error) {
+	err := cfg.check()
+	if err != nil {
+		return nil, err
+	}
+	if err := checkStdio(); err != nil {
+		return nil, err
+	}
+	if cfg.Hide, err = withCredentials(cfg.Hide); err != nil {
+		return nil, err
+	}
+	j := &Jail{config: cfg}
+	if j.init, j.link, err = spawnInit(); err != nil {
+		return nil, err
+	}
+	if j.device, err = createSuperblock(j.link); err != nil {
+		j.Close()
+		return nil, err
+	}
+	return j, nil
+}
+
+// Device returns the /dev/fuse descriptor, which is close-on-exec. The caller serves it and closes
+// it. Requests carry pids of the caller's namespace, and reads fail with ENODEV once the jail ends.
+func (j *Jail) Device() int { return j.device }
+
+// Run finishes the view, starts the command, and returns when nothing is left inside. Call it once,
+// when the device is being served. Meanwhile, signals to this process are passed to the command.
+//
+// The status is the command's, 128+N for signal N, or 126 or 127 as from env(1), with a line on
+// standard error. An error means that the command could not be confined, or that init failed.
+func (j *Jail) Run() (status int, err error) {
+	job := newJob(j.link, j.init.process.Pid)
+	defer job.end()
+	defer j.Close()
+	if err := j.link.send(plan{Config: j.config, Group: job.group}); err != nil {
+		return 0, fmt.Errorf("the sandbox ended before the command started: %w", err)
+	}
+	go job.forwardSignals()
+	for {
+		var r report
+		switch err := j.link.receive(&r); {
+		case err != nil:
+			return j.init.outcome()
+		case r.Failure != "":
+			return 0, errors.New(r.Failure)
+		case r.Stop != nil:
+			job.suspend(*r.Stop)
+		default:
+			return r.Status, nil
+		}
+	}
+}
+
+// Close kills and reaps whatever is left. It is safe after Run, instead of it, or during it, when
+// Run returns the status of SIGKILL. A process that is waiting for the answer to a FUSE request
+// cannot die, so keep serving the device until Close returns, or close it first.
+func (j *Jail) Close() {
+	j.init.kill()
+	j.link.close()
+}
+
+// exitStatus is the status that a shell gives to a process that ended so.
+func exitStatus(ws syscall.WaitStatus) int {
+	if ws.Signaled() {
+		return 128 + int(ws.Signal())
+	}
+	return ws.ExitStatus()
+}
+
+// release closes a file whose close can report nothing of use.
+func release(f *os.File) { _ = f.Close() }

@@ -1,0 +1,111 @@
+package jail
+
+import (
+	"encoding/gob"
+	"errors"
+	"io"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// linkFD is where init finds its end of the link.
+const linkFD = 3
+
+// plan is the server's first message. Orders follow it.
+type plan struct {
+	Config Config
+	Group  group
+}
+
+// order asks init to signal the command.
+type order struct {
+	Signal     syscall.Signal
+	WholeGroup bool // signal its process group, if it has one inside
+	Foreground bool // first hand the terminal to that group
+}
+
+// report is a message from init. Any but a Stop is the last.
+type report struct {
+	Failure string
+	Stop    *stop
+	Status  int
+}
+
+// stop tells that the command was stopped.
+type stop struct {
+	PID    int // as numbered inside
+	Signal syscall.Signal
+}
+
+// link is the socket between the server and init. It speaks gob, since arguments and paths need
+// not be UTF-8. One goroutine may receive while any number send.
+type link struct {
+	socket  *os.File
+	encoder *gob.Encoder
+	decoder *gob.Decoder
+}
+
+func socketPair() (ours, theirs *os.File, err error) {
+	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	return os.NewFile(uintptr(fds[0]), "link"), os.NewFile(uintptr(fds[1]), "link"), nil
+}
+
+func newLink(socket *os.File) *link {
+	return &link{socket, gob.NewEncoder(socket), gob.NewDecoder(socket)}
+}
+
+func (l *link) send(message any) error    { return l.encoder.Encode(message) }
+func (l *link) receive(message any) error { return l.decoder.Decode(message) }
+func (l *link) close()                    { release(l.socket) }
+
+// greet sends init's first byte, which carries descriptors. Without any, a report follows.
+func (l *link) greet(fds ...int) error {
+	var rights []byte
+	if len(fds) > 0 {
+		rights = unix.UnixRights(fds...)
+	}
+	return os.NewSyscallError("sendmsg", unix.Sendmsg(int(l.socket.Fd()), []byte{0}, rights, nil, unix.MSG_NOSIGNAL))
+}
+
+// awaitGreeting returns the count descriptors that init sent, or init's reason for sending none.
+func (l *link) awaitGreeting(count int) ([]int, error) {
+	rights := make([]byte, unix.CmsgSpace(4*count))
+	_, size, _, _, err := unix.Recvmsg(int(l.socket.Fd()), make([]byte, 1), rights, unix.MSG_CMSG_CLOEXEC)
+	if err != nil {
+		return nil, os.NewSyscallError("recvmsg", err)
+	}
+	if size == 0 {
+		return nil, l.failure()
+	}
+	messages, err := unix.ParseSocketControlMessage(rights[:size])
+	if err != nil {
+		return nil, err
+	}
+	fds, err := unix.ParseUnixRights(&messages[0])
+	if err != nil || len(fds) != count {
+		closeAll(fds...)
+		return nil, errors.New("cannot receive the FUSE device: raise the limit on open files with 'ulimit -n'")
+	}
+	return fds, nil
+}
+
+func (l *link) failure() error {
+	var r report
+	if err := l.receive(&r); errors.Is(err, io.EOF) {
+		return errors.New("the sandbox's init ended as it started")
+	} else if err != nil {
+		return err
+	}
+	return errors.New(r.Failure)
+}
+
+func closeAll(fds ...int) {
+	for _, fd := range fds {
+		_ = unix.Close(fd)
+	}
+}

@@ -1,0 +1,69 @@
+package jail
+
+import (
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+func mountTmpfs(dir, mode string) error {
+	return pathError("mount tmpfs on", dir, unix.Mount("tmpfs", dir, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode="+mode))
+}
+
+func setAttributes(path string, flags uint, attributes uint64) error {
+	return pathError("make read-only", path, unix.MountSetattr(unix.AT_FDCWD, path, flags, &unix.MountAttr{Attr_set: attributes}))
+}
+
+// seal makes the mount at path read-only. A device on it can still be written, but not chmod-ed.
+func seal(path string) error {
+	return setAttributes(path, 0, unix.MOUNT_ATTR_RDONLY|unix.MOUNT_ATTR_NOSUID)
+}
+
+// clone returns a bind mount of path that is attached nowhere, so later mounts do not affect it.
+func clone(path string) (tree int, err error) {
+	tree, err = unix.OpenTree(unix.AT_FDCWD, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
+	return tree, pathError("bind", path, err)
+}
+
+// attach mounts tree at path, and closes it.
+func attach(tree int, path string) error {
+	defer closeAll(tree)
+	return pathError("mount on", path, unix.MoveMount(tree, "", unix.AT_FDCWD, path, unix.MOVE_MOUNT_F_EMPTY_PATH))
+}
+
+func bindSealed(source, target string) error {
+	if err := unix.Mount(source, target, "", unix.MS_BIND, ""); err != nil {
+		return pathError("mount on", target, err)
+	}
+	return seal(target)
+}
+
+// cover makes path look empty, but for the mountpoint of a root that lies beneath it.
+func cover(path, root string) error {
+	info, err := os.Lstat(path)
+	switch {
+	case unreachable(err):
+		return nil
+	case err != nil:
+		return err
+	case !info.IsDir():
+		return bindSealed("/dev/null", path)
+	}
+	if err := mountTmpfs(path, "755"); err != nil {
+		return err
+	}
+	if within(root, path) {
+		if err := os.MkdirAll(root, 0o755); err != nil {
+			return err
+		}
+	}
+	return seal(path)
+}
+
+func pathError(action, path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: action, Path: path, Err: err}
+}

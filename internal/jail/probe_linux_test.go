@@ -1,0 +1,3 @@
+package jail
+
+func probes() map[string]func() error { return nil }

@@ -1,0 +1,46 @@
+package jail
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+func mountProc() error {
+	err := unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "")
+	if errors.Is(err, unix.EPERM) {
+		return fmt.Errorf("cannot mount a fresh /proc while parts of this one are masked (%w): start the container with '--security-opt systempaths=unconfined'", err)
+	} else if err != nil {
+		return pathError("mount proc on", "/proc", err)
+	}
+	entries, err := os.ReadDir("/proc")
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if err := guardProcEntry(entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// guardProcEntry leaves only processes writable. The rest belongs to uid 0, which needs no
+// capability to write it, or to chmod it for the whole machine, and drivers add entries of their own.
+func guardProcEntry(entry fs.DirEntry) error {
+	path := "/proc/" + entry.Name()
+	switch entry.Name() {
+	case "1", "self", "thread-self":
+		return nil
+	case "acpi", "asound", "kcore", "key-users", "keys", "kmsg", "kpagecgroup", "kpagecount", "kpageflags",
+		"latency_stats", "sched_debug", "scsi", "sysrq-trigger", "timer_list", "vmallocinfo":
+		return cover(path, "")
+	}
+	if entry.Type() == fs.ModeSymlink {
+		return nil
+	}
+	return bindSealed(path, path)
+}

@@ -1,0 +1,59 @@
+package jail
+
+import (
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+const resolverPath = "/etc/resolv.conf"
+
+// maxLinks is the kernel's limit on symlinks in one lookup.
+const maxLinks = 40
+
+// readResolver keeps the resolver's settings where they live in a private folder, as under systemd.
+// A bind mount would be no fresher than a copy: the file is replaced when it changes.
+func (v *view) readResolver() error {
+	target, err := filepath.EvalSymlinks(resolverPath)
+	if err != nil || !withinAny(target, v.private) || withinAny(target, v.covered) {
+		return nil
+	}
+	if v.resolver, err = os.ReadFile(target); unreachable(err) {
+		return nil
+	}
+	return err
+}
+
+func (v *view) restoreResolver() error {
+	if v.resolver == nil {
+		return nil
+	}
+	target, err := linkEnd(resolverPath)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(target, v.resolver, 0o644)
+}
+
+// linkEnd follows a chain of symlinks to its last name, which need not exist.
+func linkEnd(path string) (string, error) {
+	for range maxLinks {
+		next, err := os.Readlink(path)
+		if err != nil {
+			return path, nil
+		}
+		if !filepath.IsAbs(next) {
+			dir, err := filepath.EvalSymlinks(filepath.Dir(path))
+			if err != nil {
+				return "", err
+			}
+			next = filepath.Join(dir, next)
+		}
+		path = next
+	}
+	return "", pathError("resolve", path, unix.ELOOP)
+}

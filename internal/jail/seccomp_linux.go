@@ -1,0 +1,93 @@
+package jail
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// abi numbers the filtered calls in one calling convention. Any program may use the 32-bit ones.
+type abi struct {
+	arch                 uint32
+	ioctl, kill, keyring []uint32
+}
+
+// x32 marks the calls of the x32 convention, which shares its architecture with amd64.
+const x32 = 0x40000000
+
+func abis() []abi {
+	return []abi{
+		{unix.AUDIT_ARCH_X86_64, []uint32{16, x32 | 514}, []uint32{62, x32 | 62}, []uint32{248, 249, 250, x32 | 248, x32 | 249, x32 | 250}},
+		{unix.AUDIT_ARCH_I386, []uint32{54}, []uint32{37}, []uint32{286, 287, 288}},
+		{unix.AUDIT_ARCH_AARCH64, []uint32{29}, []uint32{129}, []uint32{217, 218, 219}},
+		{unix.AUDIT_ARCH_ARM, []uint32{54}, []uint32{37}, []uint32{309, 310, 311}},
+	}
+}
+
+// Offsets in struct seccomp_data. Only an argument's lower half is read: the kernel ignores the
+// upper half of these, so comparing all 64 bits would let a disguised value through.
+const (
+	callOffset = 0
+	archOffset = 4
+	arg0Offset = 16
+	arg1Offset = 24
+)
+
+type program = []unix.SockFilter
+
+// syscallFilter refuses typing into the terminal, and the kernel's keyring, which has no namespace.
+// With guardGroup it also refuses kill(0), the one way to name a process group that began outside.
+func syscallFilter(guardGroup bool) program {
+	filter := load(archOffset)
+	for _, a := range abis() {
+		calls := slices.Concat(load(callOffset), when(a.ioctl, ioctlRule()), when(a.keyring, refuse(unix.ENOSYS)))
+		if guardGroup {
+			calls = append(calls, when(a.kill, killRule())...)
+		}
+		filter = append(filter, when([]uint32{a.arch}, append(calls, allow()...))...)
+	}
+	return append(filter, verdict(unix.SECCOMP_RET_KILL_PROCESS)...)
+}
+
+func ioctlRule() program {
+	return slices.Concat(load(arg1Offset), when([]uint32{unix.TIOCSTI, unix.TIOCLINUX}, refuse(unix.EPERM)), allow())
+}
+
+// killRule spares the signals of job control, with which an editor suspends itself.
+func killRule() program {
+	spared := []uint32{0, uint32(unix.SIGCONT), uint32(unix.SIGSTOP), uint32(unix.SIGTSTP), uint32(unix.SIGTTIN), uint32(unix.SIGTTOU)}
+	ownGroup := slices.Concat(load(arg1Offset), when(spared, allow()), refuse(unix.EPERM))
+	return slices.Concat(load(arg0Offset), when([]uint32{0}, ownGroup), allow())
+}
+
+// when runs body, which must end in a verdict, if the word last loaded is among values.
+func when(values []uint32, body program) (p program) {
+	for i, value := range values {
+		p = append(p, unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: value, Jt: uint8(len(values) - i)})
+	}
+	p = append(p, unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JA, K: uint32(len(body))})
+	return append(p, body...)
+}
+
+func load(offset uint32) program {
+	return program{{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: offset}}
+}
+
+func verdict(action uint32) program   { return program{{Code: unix.BPF_RET | unix.BPF_K, K: action}} }
+func allow() program                  { return verdict(unix.SECCOMP_RET_ALLOW) }
+func refuse(errno unix.Errno) program { return verdict(unix.SECCOMP_RET_ERRNO | uint32(errno)) }
+
+// installFilter binds the calling thread only.
+func installFilter(filter program) error {
+	if runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
+		return fmt.Errorf("there is no system call filter for %s: use amd64 or arm64", runtime.GOARCH)
+	}
+	header := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&header))); errno != 0 {
+		return fmt.Errorf("seccomp, which needs a kernel with CONFIG_SECCOMP_FILTER: %w", errno)
+	}
+	return nil
+}

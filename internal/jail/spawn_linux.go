@@ -1,0 +1,85 @@
+package jail
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// initProcess is the server's hold on init.
+type initProcess struct {
+	process *os.Process
+	reaped  chan struct{}
+	state   *os.ProcessState // set before reaped is closed; nil if the wait failed
+}
+
+func spawnInit() (*initProcess, *link, error) {
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer release(theirs)
+	p := &initProcess{reaped: make(chan struct{})}
+	started := make(chan error)
+	go p.keep(theirs, started)
+	if err := <-started; err != nil {
+		release(ours)
+		return nil, nil, explainNamespaces(err)
+	}
+	return p, newLink(ours), nil
+}
+
+// keep starts init and waits for it on one thread, because the death signal is sent when the
+// thread that forked exits, even if its process lives on.
+func (p *initProcess) keep(socket *os.File, started chan<- error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var err error
+	p.process, err = os.StartProcess("/proc/self/exe", []string{initName}, &os.ProcAttr{
+		Dir:   "/",
+		Env:   []string{},
+		Files: []*os.File{os.Stdin, os.Stdout, os.Stderr, linkFD: socket},
+		Sys:   namespaces(),
+	})
+	started <- err
+	if err == nil {
+		p.state, _ = p.process.Wait()
+		close(p.reaped)
+	}
+}
+
+func namespaces() *syscall.SysProcAttr {
+	attr := &syscall.SysProcAttr{
+		Cloneflags: unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC,
+		Pdeathsig:  unix.SIGKILL,
+	}
+	if uid, gid := os.Geteuid(), os.Getegid(); uid != 0 {
+		attr.Cloneflags |= unix.CLONE_NEWUSER
+		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
+		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
+		// In a user namespace of its own the command can search any folder that the user owns,
+		// whatever its mode. Init must see as far, to cover what lies there.
+		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SETPCAP, unix.CAP_DAC_READ_SEARCH}
+	}
+	return attr
+}
+
+// kill returns once the pid namespace is empty: init cannot be reaped before that.
+func (p *initProcess) kill() {
+	_ = p.process.Kill() // fails only if init has been reaped
+	<-p.reaped
+}
+
+// outcome is what Run returns when init went without a last report.
+func (p *initProcess) outcome() (int, error) {
+	p.kill()
+	if p.state != nil {
+		if ws, ok := p.state.Sys().(syscall.WaitStatus); ok && ws.Signaled() {
+			return exitStatus(ws), nil
+		}
+	}
+	return 0, fmt.Errorf("the sandbox's init ended unexpectedly (%v)", p.state)
+}

@@ -1,0 +1,60 @@
+package jail
+
+import (
+	"errors"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+)
+
+// terminal is a descriptor of the controlling terminal. If there is none, its methods do nothing.
+type terminal int
+
+func openTerminal() terminal {
+	fd, err := unix.Open("/dev/tty", unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return -1
+	}
+	return terminal(fd)
+}
+
+func (t terminal) exists() bool { return t >= 0 }
+func (t terminal) close()       { closeAll(int(t)) }
+
+// foreground returns the process group that has the terminal, or 0.
+func (t terminal) foreground() int {
+	group, err := unix.IoctlGetUint32(int(t), unix.TIOCGPGRP)
+	if err != nil {
+		return 0
+	}
+	return int(group)
+}
+
+// isOurs tells whether the server's process group has the terminal.
+func (t terminal) isOurs() bool { return t.exists() && t.foreground() == unix.Getpgrp() }
+
+// give blocks SIGTTOU meanwhile, or a caller in the background would be stopped for asking.
+func (t terminal) give(group int) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var block, before unix.Sigset_t
+	block.Val[0] = 1 << (unix.SIGTTOU - 1)
+	if unix.PthreadSigmask(unix.SIG_BLOCK, &block, &before) == nil {
+		_ = unix.IoctlSetPointerInt(int(t), unix.TIOCSPGRP, group) // the terminal may have hung up
+		_ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil)
+	}
+}
+
+// reclaim takes the terminal back from a process group that died with the jail. A shell inside
+// cannot return it, having no number for the server's group.
+func (t terminal) reclaim() {
+	if group := t.foreground(); group > 1 && errors.Is(unix.Kill(-group, 0), unix.ESRCH) {
+		t.give(unix.Getpgrp())
+	}
+}
+
+func handTerminal(group int) {
+	t := openTerminal()
+	defer t.close()
+	t.give(group)
+}
