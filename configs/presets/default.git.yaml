@@ -1,0 +1,12 @@
+# The part of the default preset that applies where the root is a git repository.
+# git runs what these files name, later and outside the sandbox.
+rules:
+  - path:
+      - "sandbox/.git/{hooks,config,config.worktree}"
+      - "sandbox/.git/commondir"   # would point git at another folder's hooks and config
+      - "sandbox/.git/worktrees/*/config.worktree"
+      - "sandbox/.git/modules/**/{hooks,config,config.worktree}"
+    except: "sandbox/.git/modules/**/refs/{heads,remotes,tags}/**"   # a branch may be called hooks
+    deny: [mutate-content, mutate-structure]
+    final: true
+    reason: "git's hooks and config can run programs outside the sandbox, so they cannot be changed"

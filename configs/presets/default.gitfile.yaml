@@ -1,0 +1,7 @@
+# The part of the default preset that applies where the root is a linked worktree
+# or a submodule: its .git is a file that says where the hooks and config are.
+rules:
+  - path: "sandbox/.git"
+    deny: [mutate-content, mutate-structure]
+    final: true
+    reason: "this file tells git where its hooks and config are, so it cannot be changed"

@@ -1,0 +1,3 @@
+# Everything is allowed but credential files, and a git repository's hooks and config.
+guards:
+  forbidden_path: {}

@@ -1,0 +1,59 @@
+package index
+
+import (
+	"fmt"
+	"strings"
+)
+
+// maxAlternatives bounds what one pattern's braces may expand to.
+const maxAlternatives = 1024
+
+// expandBraces turns a{b,c} into ab and ac.
+func expandBraces(text string) ([]string, error) {
+	var done []string
+	for todo := []string{text}; len(todo) > 0; {
+		text, todo = todo[len(todo)-1], todo[:len(todo)-1]
+		cuts := firstBraces(text)
+		if cuts == nil {
+			done = append(done, text)
+			continue
+		}
+		if len(done)+len(todo)+len(cuts)-1 > maxAlternatives {
+			return nil, fmt.Errorf("its braces expand to more than %d patterns; use a wildcard", maxAlternatives)
+		}
+		before, after := text[:cuts[0]], text[cuts[len(cuts)-1]+1:]
+		for i := len(cuts) - 1; i > 0; i-- {
+			choice := text[cuts[i-1]+1 : cuts[i]]
+			if i > 1 && strings.HasPrefix(choice, " ") {
+				return nil, fmt.Errorf("the space before %q would be part of the name; remove it, or write [ ]", choice[1:])
+			}
+			todo = append(todo, before+choice+after)
+		}
+	}
+	return done, nil
+}
+
+// firstBraces gives the offsets of the first group's {, its own commas and its }.
+func firstBraces(text string) []int {
+	var cuts []int
+	depth := 0
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '[':
+			i = max(i, classEnd(text, i))
+		case c == '{':
+			if depth++; depth == 1 {
+				cuts = append(cuts, i)
+			}
+		case c == ',' && depth == 1:
+			cuts = append(cuts, i)
+		case c == '}' && depth > 0:
+			if depth--; depth == 0 {
+				return append(cuts, i)
+			}
+		}
+	}
+	return nil
+}

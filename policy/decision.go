@@ -1,0 +1,44 @@
+// Package policy loads and validates policies, and decides one check against
+// their rules. Deciding is pure: it touches no file and knows nothing of FUSE.
+package policy
+
+import "github.com/sandboxfs/sandboxfs/groups"
+
+// Verdict is an answer to a check. Verdicts are ordered from the strictest, and
+// the zero value denies.
+type Verdict uint8
+
+// The verdicts.
+const (
+	Deny Verdict = iota
+	Ask
+	Allow
+)
+
+func (v Verdict) String() string { return [...]string{"deny", "ask", "allow"}[v] }
+
+// Check is one operation on one path.
+type Check struct {
+	// Path is clean and relative to the root, which is ".".
+	Path string
+	Op   groups.Op
+	// Dir says that the path is a folder, which may be the way to something allowed.
+	Dir bool
+}
+
+// Decision is a verdict with its grounds.
+type Decision struct {
+	Verdict Verdict
+	// Hidden means that the path must look absent, and nothing inside may learn why.
+	Hidden bool
+	// Guard is set by the pipeline.
+	Guard string
+	// Rule is the pattern that decided, RuleID its rule's id, and Source that rule's
+	// file and line. They are empty where the default decided.
+	Rule, RuleID, Source string
+	// Reason is empty for an allow. Alternative is only ever the rule's own text.
+	Reason, Alternative string
+}
+
+// Allowed reports whether the operation may go ahead without asking anyone.
+func (d *Decision) Allowed() bool { return d.Verdict == Allow }

@@ -1,0 +1,82 @@
+package guard
+
+import (
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/index"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/setting"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+// credentials are the default patterns. A project's own .npmrc is left out: it
+// is usually tracked, holds settings, and npm fails without it.
+var credentials = []string{
+	"**/.env", "**/.env.*",
+	"**/.ssh", "**/id_{rsa,dsa,ecdsa,ed25519,ecdsa_sk,ed25519_sk}", "**/.gnupg",
+	"**/.aws", "**/.azure", "**/.config/gcloud", "**/.kube/config",
+	"**/.docker/config.json", "**/.config/containers/auth.json", "**/.config/gh/hosts.yml",
+	"**/.netrc", "**/.git-credentials", "**/.pypirc", "**/.cargo/credentials{,.toml}", "**/.gem/credentials",
+	"**/.vault-token", "**/.terraform.d/credentials.tfrc.json",
+}
+
+// envExample also covers the temporary and backup names that saving it takes.
+const envExample = "**/.env.example{,.*,~}"
+
+// forbiddenPath refuses everything on credential paths, whatever a rule allows.
+type forbiddenPath struct{ *ruleGuard }
+
+// newForbiddenPath pools the blocks of every file: all their patterns, less all
+// their exceptions.
+func newForbiddenPath(blocks []block, budget *setting.PatternBudget) (guard, error) {
+	var rules []policy.Rule
+	var exceptions []index.Pattern
+	defaults := false
+	for _, b := range blocks {
+		fields, err := b.Fields("patterns", "additional_patterns", "exceptions")
+		if err != nil {
+			return nil, err
+		}
+		defaults = defaults || fields["patterns"].Empty()
+		for _, key := range []string{"patterns", "additional_patterns", "exceptions"} {
+			patterns, err := fields[key].Patterns(budget)
+			switch {
+			case err != nil:
+				return nil, err
+			case !fields[key].Given():
+			case b.untrusted && key != "additional_patterns":
+				return nil, fields[key].Errorf("%s would loosen forbidden-path. %s", key, mayOnlyNarrow)
+			case key == "exceptions":
+				exceptions = append(exceptions, withBeneath(patterns)...)
+			default:
+				rules = append(rules, policy.Rule{Paths: patterns, Source: fields[key].Source()})
+			}
+		}
+	}
+	if defaults {
+		rules = append(rules, policy.Rule{Paths: mustParse(credentials[:2]...), Except: mustParse(envExample)},
+			policy.Rule{Paths: mustParse(credentials[2:]...)})
+	}
+	for i := range rules {
+		rules[i].Deny = groups.All
+		rules[i].Paths = withBeneath(rules[i].Paths)
+		rules[i].Except = append(rules[i].Except, exceptions...)
+	}
+	return forbiddenPath{newRules(rules, policy.Allow)}, nil
+}
+
+func withBeneath(patterns []index.Pattern) []index.Pattern {
+	for i, p := range patterns {
+		patterns[i] = p.WithBeneath()
+	}
+	return patterns
+}
+
+func (g forbiddenPath) check(c policy.Check) policy.Decision {
+	d := g.ruleGuard.check(c)
+	if !d.Allowed() {
+		d.Reason = "it matches " + quote.Single(strings.TrimPrefix(d.Rule, "sandbox/")) + ", a path that holds credentials"
+	}
+	return d
+}

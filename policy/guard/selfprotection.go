@@ -1,0 +1,87 @@
+package guard
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/index"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+// maxSymlinks is the kernel's own limit for one path.
+const maxSymlinks = 40
+
+// newSelfProtection keeps the sandbox from rewriting its own rules or record.
+func newSelfProtection(root string, locked, hidden []string) guard {
+	files := policy.Rule{
+		Paths:  mustParse("**/" + policy.RootFile),
+		Deny:   groups.Of("mutate-content", "mutate-structure"),
+		Reason: "it is part of the sandbox's own configuration, which is locked",
+	}
+	// These may still be created as folders, and have their times set, as tar does.
+	ways := policy.Rule{
+		Deny:   groups.Of("delete", "move", "link"),
+		Reason: "it leads to the sandbox's own configuration, which is locked",
+	}
+	state := policy.Rule{Hide: true, Reason: "it is the sandbox's own record"}
+	protect := func(rule *policy.Rule, paths []string) {
+		for _, path := range paths {
+			steps, end := resolveSteps(path)
+			for _, step := range steps {
+				if inside, ok := beneath(root, step); ok && inside != "." && step != end {
+					ways.Paths = append(ways.Paths, index.Literal(inside))
+				}
+			}
+			if inside, ok := beneath(root, end); ok {
+				rule.Paths = append(rule.Paths, index.Literal(inside).WithBeneath())
+			} else if _, ok := beneath(end, root); ok {
+				rule.Paths = append(rule.Paths, index.Literal(".").WithBeneath())
+			}
+		}
+	}
+	protect(&files, locked)
+	protect(&state, hidden)
+	return newRules([]policy.Rule{files, ways, state}, policy.Allow)
+}
+
+func beneath(dir, path string) (string, bool) {
+	relative, err := filepath.Rel(dir, path)
+	return relative, err == nil && filepath.IsLocal(relative)
+}
+
+// resolveSteps follows an absolute path as the kernel would. It gives every
+// folder and symlink met on the way, and where it ends, which need not exist.
+func resolveSteps(path string) (steps []string, end string) {
+	end = "/"
+	for todo, links := strings.Split(path, "/"), 0; len(todo) > 0; {
+		next := filepath.Join(end, todo[0])
+		todo = todo[1:]
+		steps = append(steps, next)
+		target, err := os.Readlink(next)
+		if err != nil || links == maxSymlinks {
+			end = next
+			continue
+		}
+		links++
+		todo = append(strings.Split(target, "/"), todo...)
+		if filepath.IsAbs(target) {
+			end = "/"
+		}
+	}
+	return steps, end
+}
+
+// mustParse reads the program's own patterns.
+func mustParse(texts ...string) []index.Pattern {
+	var all []index.Pattern
+	for _, text := range texts {
+		patterns, err := index.Parse(text)
+		if err != nil {
+			panic(err)
+		}
+		all = append(all, patterns...)
+	}
+	return all
+}

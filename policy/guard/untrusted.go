@@ -1,0 +1,42 @@
+package guard
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/setting"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+// mayOnlyNarrow ends the error for an attempt to loosen the default preset.
+const mayOnlyNarrow = policy.RootFile + " may have come with a cloned repository, so it can only narrow the default preset; if you trust it, pass it with --policy"
+
+// refuseLoosening reports an untrusted whitelist aimed at what the preset
+// protects. It would have no effect, which its author must not learn by surprise.
+func refuseLoosening(p *policy.Policy) error {
+	untrusted := func(r policy.Rule) bool { return r.Untrusted }
+	if !slices.ContainsFunc(p.Rules, untrusted) {
+		return nil
+	}
+	credentials, err := newForbiddenPath([]block{{}}, new(setting.PatternBudget))
+	if err != nil {
+		return err
+	}
+	preset := Pipeline{[]stage{{guard: credentials}, {guard: newRules(slices.DeleteFunc(slices.Clone(p.Rules), untrusted), policy.Allow)}}}
+	for _, rule := range p.Rules {
+		if !rule.Untrusted || rule.Allow == 0 {
+			continue
+		}
+		for _, pattern := range rule.Paths {
+			path := pattern.Example()
+			for _, op := range everyOp {
+				if verdict, _ := rule.Opinion(op); verdict == policy.Allow && preset.Decide(policy.Check{Path: path, Op: op}).Verdict != policy.Allow {
+					return fmt.Errorf("%s: this rule allows %s on %s, which the default preset refuses. %s",
+						quote.Line(rule.Source), op.Tool(), quote.Single(path), mayOnlyNarrow)
+				}
+			}
+		}
+	}
+	return nil
+}

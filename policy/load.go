@@ -1,0 +1,163 @@
+package policy
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"hash"
+	"slices"
+
+	"github.com/sandboxfs/sandboxfs/internal/setting"
+)
+
+const (
+	maxRules = 20_000
+	// maxFiles bounds extends, and maxBytes all the files together.
+	maxFiles = 64
+	maxBytes = 4 << 20
+)
+
+// RootFile is the policy that a root may carry.
+const RootFile = ".sandboxfs.yaml"
+
+// Policy is a loaded policy, pooled with all that it extends.
+type Policy struct {
+	Default Verdict
+	Rules   []Rule
+	// Guards holds each file's guards key. A guard decodes its own keys.
+	Guards []GuardSettings
+	// Files are the absolute paths that were read, with symlinks unresolved.
+	Files []string
+	// Hash identifies the content of those files and presets, as "sha256:…".
+	Hash string
+}
+
+// GuardSettings is the guards key of one file.
+type GuardSettings struct {
+	Value setting.Value
+	// Untrusted marks settings that came with the root, and so may only narrow.
+	Untrusted bool
+}
+
+// Load reads the policy for the directory root. That is file, exactly as written,
+// or a preset if file names one. With no file it is the default preset, narrowed
+// by the root's .sandboxfs.yaml if there is one.
+func Load(root, file string) (*Policy, error) {
+	l := &loader{root: root, digest: sha256.New(), defaults: map[string]*Verdict{}, ids: map[string]string{}}
+	sources, err := l.topSources(file)
+	if err != nil {
+		return nil, err
+	}
+	l.policy.Default = Allow
+	for _, src := range sources {
+		stated, err := l.load(src)
+		if err != nil {
+			return nil, err
+		}
+		if stated != nil {
+			l.policy.Default = min(l.policy.Default, *stated)
+		}
+	}
+	l.policy.Hash = fmt.Sprintf("sha256:%x", l.digest.Sum(nil))
+	return &l.policy, nil
+}
+
+type loader struct {
+	root     string
+	policy   Policy
+	digest   hash.Hash
+	bytes    int
+	budget   setting.PatternBudget
+	loading  []string            // the chain of extends that is being read
+	defaults map[string]*Verdict // each finished source's default
+	ids      map[string]string   // each rule id's source
+}
+
+// load pools one source, and gives its default: its own, else the strictest
+// among what it extends, else nil.
+func (l *loader) load(src source) (*Verdict, error) {
+	if stated, done := l.defaults[src.path]; done {
+		return stated, nil
+	}
+	fields, err := l.parse(src)
+	if err != nil {
+		return nil, err
+	}
+	l.loading = append(l.loading, src.path)
+	stated, err := l.extend(src, fields["extends"])
+	l.loading = l.loading[:len(l.loading)-1]
+	if err != nil {
+		return nil, err
+	}
+	if v := fields["default"]; v.Given() {
+		stated = new(Verdict)
+		if *stated, err = parseVerdict(v); err != nil {
+			return nil, err
+		}
+	}
+	if v := fields["guards"]; v.Given() {
+		l.policy.Guards = append(l.policy.Guards, GuardSettings{v, src.untrusted})
+	}
+	l.defaults[src.path] = stated
+	return stated, l.addRules(src, fields["rules"])
+}
+
+func (l *loader) parse(src source) (map[string]setting.Value, error) {
+	data, err := l.read(src)
+	if err != nil {
+		return nil, err
+	}
+	_, _ = fmt.Fprintf(l.digest, "%d\n%s", len(data), data)
+	top, err := setting.Parse(src.name, data)
+	if err != nil {
+		return nil, err
+	}
+	fields, err := top.Fields("default", "rules", "extends", "guards")
+	if err == nil && len(fields) == 0 {
+		err = top.Errorf("the policy is empty; add rules, or write default: allow if that is what you mean")
+	}
+	return fields, err
+}
+
+func (l *loader) extend(src source, extends setting.Value) (strictest *Verdict, err error) {
+	for _, item := range extends.List() {
+		bases, err := l.baseSources(src, item)
+		if err != nil {
+			return nil, err
+		}
+		for _, base := range bases {
+			if slices.Contains(l.loading, base.path) {
+				return nil, item.Errorf("%s extends itself through this entry; remove it", base.name)
+			}
+			if len(l.loading)+len(l.defaults) >= maxFiles {
+				return nil, item.Errorf("the policy extends more than %d files; join some", maxFiles)
+			}
+			stated, err := l.load(base)
+			if err != nil {
+				return nil, err
+			}
+			if stated != nil && (strictest == nil || *stated < *strictest) {
+				strictest = stated
+			}
+		}
+	}
+	return strictest, nil
+}
+
+func (l *loader) addRules(src source, rules setting.Value) error {
+	for _, item := range rules.List() {
+		if len(l.policy.Rules) == maxRules {
+			return item.Errorf("the policy has more than %d rules; use wildcards", maxRules)
+		}
+		rule, err := parseRule(item, &l.budget)
+		if err != nil {
+			return err
+		}
+		if first, taken := l.ids[rule.ID]; taken && rule.ID != "" {
+			return item.Errorf("the id %q is already used at %s; choose another", rule.ID, first)
+		}
+		l.ids[rule.ID] = rule.Source
+		rule.Untrusted = src.untrusted
+		l.policy.Rules = append(l.policy.Rules, rule)
+	}
+	return nil
+}

@@ -1,0 +1,53 @@
+package policy
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/internal/setting"
+)
+
+// parseRule reads one entry of rules.
+func parseRule(v setting.Value, budget *setting.PatternBudget) (Rule, error) {
+	f, err := v.Fields("path", "allow", "ask", "deny", "hide", "except", "final", "id", "reason", "alternative")
+	if err != nil {
+		return Rule{}, err
+	}
+	r := Rule{Source: v.Source(), Whitelist: f["allow"].Given()}
+	err = cmp.Or(
+		into(&r.Paths)(f["path"].Patterns(budget)),
+		into(&r.Except)(f["except"].Patterns(budget)),
+		into(&r.Allow)(f["allow"].Names()),
+		into(&r.Ask)(f["ask"].Names()),
+		into(&r.Deny)(f["deny"].Names()),
+		into(&r.Hide)(f["hide"].Bool()),
+		into(&r.Final)(f["final"].Bool()),
+		into(&r.ID)(f["id"].Text()),
+		into(&r.Reason)(f["reason"].Text()),
+		into(&r.Alternative)(f["alternative"].Text()),
+	)
+	// A YAML block ends with a newline, and a refusal is one line.
+	r.Reason, r.Alternative = strings.Join(strings.Fields(r.Reason), " "), strings.Join(strings.Fields(r.Alternative), " ")
+	switch {
+	case err != nil:
+		return Rule{}, err
+	case len(r.Paths) == 0:
+		return Rule{}, v.Errorf(`this rule has no path; add one, as in path: "src/**", or remove a stray -`)
+	case !r.Whitelist && !r.Hide && r.Ask|r.Deny == 0:
+		return Rule{}, v.Errorf("this rule says nothing; give it allow, ask, deny or hide: true")
+	}
+	return r, nil
+}
+
+// into stores a reader's value and passes on its error.
+func into[T any](field *T) func(T, error) error {
+	return func(value T, err error) error {
+		*field = value
+		return err
+	}
+}
+
+func parseVerdict(v setting.Value) (Verdict, error) {
+	word, err := v.OneOf("verdict", "allow", "ask", "deny")
+	return map[string]Verdict{"allow": Allow, "ask": Ask}[word], err
+}

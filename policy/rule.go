@@ -1,0 +1,69 @@
+package policy
+
+import (
+	"fmt"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/index"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+)
+
+// Rule is one entry of a policy's rules.
+type Rule struct {
+	Paths, Except    []index.Pattern
+	Allow, Ask, Deny groups.Set
+	// Whitelist says that the rule has an allow list, even an empty one.
+	Whitelist               bool
+	Hide, Final             bool
+	ID, Reason, Alternative string
+	// Source is the rule's file and line.
+	Source string
+	// Untrusted marks a rule that came with the root, and so may only narrow.
+	Untrusted bool
+}
+
+// Opinion is the rule's verdict on an operation on a path that it covers, if it has one.
+func (r *Rule) Opinion(op groups.Op) (Verdict, bool) {
+	switch {
+	case r.Hide:
+		return Deny, true
+	case op == groups.Stat:
+		return Deny, false
+	case r.Deny&op.DeniedBy() != 0:
+		return Deny, true
+	case r.Ask&op.Names() != 0:
+		return Ask, true
+	case r.Allow&op.AllowedBy() != 0:
+		return Allow, true
+	}
+	return Deny, r.Whitelist
+}
+
+// decision puts the rule's verdict into words.
+func (r *Rule) decision(pattern *index.Pattern, op groups.Op, verdict Verdict) Decision {
+	d := Decision{Verdict: verdict, Hidden: r.Hide, Rule: pattern.String(), RuleID: r.ID, Source: r.Source}
+	if verdict == Allow {
+		return d
+	}
+	d.Reason, d.Alternative = r.Reason, r.Alternative
+	if d.Reason == "" {
+		d.Reason = fmt.Sprintf("rule %s %s", quote.Single(d.Rule), r.objection(op, verdict))
+	}
+	return d
+}
+
+func (r *Rule) objection(op groups.Op, verdict Verdict) string {
+	switch {
+	case r.Hide:
+		return "hides it"
+	case verdict == Ask:
+		return "asks for approval of " + (r.Ask & op.Names()).String()
+	case r.Deny&op.Names() != 0:
+		return "denies " + (r.Deny & op.Names()).String()
+	case r.Deny&op.DeniedBy() != 0:
+		return "denies " + (r.Deny & op.DeniedBy()).String()
+	case r.Allow == 0:
+		return "allows nothing"
+	}
+	return "allows only " + r.Allow.String()
+}

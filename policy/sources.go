@@ -1,0 +1,142 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/configs"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/setting"
+)
+
+// source is a file or a preset.
+type source struct {
+	path      string // absolute for a file, relative to configs.Files for a preset
+	name      string // as messages and records show it
+	untrusted bool
+}
+
+// Presets lists the names of the built-in policies.
+func Presets() []string {
+	entries, _ := configs.Files.ReadDir("presets")
+	var names []string
+	for _, entry := range entries {
+		if name := strings.TrimSuffix(entry.Name(), ".yaml"); !strings.Contains(name, ".") {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// namesPreset tells a preset's name from a file's, which has a slash or a dot.
+func namesPreset(text string) bool { return !strings.ContainsAny(text, "/.") }
+
+func (l *loader) topSources(file string) ([]source, error) {
+	if file == "" {
+		own := source{path: filepath.Join(l.root, RootFile), name: RootFile, untrusted: true}
+		if _, err := os.Lstat(own.path); errors.Is(err, fs.ErrNotExist) {
+			return l.presetSources("default", false), nil
+		}
+		return append(l.presetSources("default", false), own), nil
+	}
+	if namesPreset(file) {
+		// The preset comes first: the working directory may be the agent's to write.
+		name, err := setting.Choose("preset", file, Presets())
+		if err == nil {
+			return l.presetSources(name, false), nil
+		}
+		if _, missing := os.Lstat(file); missing != nil {
+			return nil, fmt.Errorf("--policy names no file, and an %w", err)
+		}
+	}
+	path, err := filepath.Abs(file)
+	return []source{{path: path, name: filepath.Base(path)}}, err
+}
+
+// baseSources resolves one entry of extends.
+func (l *loader) baseSources(from source, item setting.Value) ([]source, error) {
+	text, err := item.Text()
+	if err != nil {
+		return nil, err
+	}
+	if namesPreset(text) {
+		name, err := item.OneOf("preset", Presets()...)
+		return l.presetSources(name, from.untrusted), err
+	}
+	base := source{path: filepath.Clean(text), name: text, untrusted: from.untrusted}
+	if !filepath.IsAbs(text) {
+		base.path, base.name = filepath.Join(filepath.Dir(from.path), text), filepath.Join(filepath.Dir(from.name), text)
+	}
+	if err := l.admit(base); err != nil {
+		return nil, item.Errorf("%v", err)
+	}
+	return []source{base}, nil
+}
+
+func (l *loader) presetSources(name string, untrusted bool) []source {
+	parts := []string{name}
+	if git, err := os.Stat(filepath.Join(l.root, ".git")); err == nil && git.IsDir() {
+		parts = append(parts, name+".git")
+	} else if err == nil {
+		parts = append(parts, name+".gitfile")
+	}
+	var sources []source
+	for _, part := range parts {
+		path := "presets/" + part + ".yaml"
+		if _, err := fs.Stat(configs.Files, path); err == nil {
+			sources = append(sources, source{path, path, untrusted})
+		}
+	}
+	return sources
+}
+
+// admit checks that a file exists, and that one which came with the root is a
+// plain file inside it.
+func (l *loader) admit(src source) error {
+	info, err := os.Stat(src.path)
+	if src.untrusted && !l.insideRoot(src.path) {
+		return fmt.Errorf("%s leads outside the root, and %s may have come with a cloned repository; if you trust it, pass it with --policy", quote.Single(src.name), RootFile)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read the policy %s: %w; check its path", quote.Single(src.path), errors.Unwrap(err))
+	}
+	if info.IsDir() || src.untrusted && !info.Mode().IsRegular() {
+		return fmt.Errorf("the policy %s is not a plain file; name a YAML file", quote.Single(src.path))
+	}
+	return nil
+}
+
+func (l *loader) insideRoot(path string) bool {
+	root := l.root
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		path = real
+		root, _ = filepath.EvalSymlinks(root)
+	}
+	relative, err := filepath.Rel(root, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+func (l *loader) read(src source) ([]byte, error) {
+	if !filepath.IsAbs(src.path) {
+		return configs.Files.ReadFile(src.path)
+	}
+	if err := l.admit(src); err != nil {
+		return nil, err
+	}
+	file, err := os.Open(src.path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the policy %s: %w; check its permissions", quote.Single(src.path), errors.Unwrap(err))
+	}
+	defer file.Close() //nolint:errcheck // only read
+	data, err := io.ReadAll(io.LimitReader(file, int64(maxBytes-l.bytes+1)))
+	if l.bytes += len(data); l.bytes > maxBytes {
+		return nil, fmt.Errorf("with %s the policy is larger than %d MiB; use wildcards", quote.Single(src.name), maxBytes>>20)
+	}
+	l.policy.Files = append(l.policy.Files, src.path)
+	return data, err
+}
