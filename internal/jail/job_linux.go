@@ -5,14 +5,13 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
 // job makes the server stand for the command before whoever started it: signals go in, and stops
-// come out. The server never dies or stops first, as the command may need the mount to do either.
+// come out. The server never dies first, as the command may need the mount to clean up.
 type job struct {
 	link    *link
 	initPID int
@@ -25,21 +24,11 @@ func newJob(l *link, initPID int) *job {
 	j := &job{link: l, initPID: initPID, tty: openTerminal()}
 	j.group = chooseGroup(j.tty)
 	j.signals = catch(unix.SIGHUP, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGINT, unix.SIGQUIT, unix.SIGWINCH)
-	if j.tty.exists() {
+	// In a shared group the server stops with the rest, since the shell may not wait for it.
+	if j.tty.exists() && j.group != sharedGroup {
 		signal.Notify(j.signals, unix.SIGTSTP)
 	}
 	return j
-}
-
-// catch leaves alone a signal that is ignored, as under nohup, so that the command inherits that.
-func catch(signals ...os.Signal) chan os.Signal {
-	caught := make(chan os.Signal, 2*len(signals))
-	for _, s := range signals {
-		if !signal.Ignored(s) {
-			signal.Notify(caught, s)
-		}
-	}
-	return caught
 }
 
 // end is called once the jail is empty.
@@ -67,15 +56,36 @@ func (j *job) forwardSignals() {
 // suspend stops the server as the command has stopped, so that the shell takes the terminal, and
 // continues the command when the shell continues the server.
 func (j *job) suspend(s stop) {
-	if !j.tty.exists() || !j.stillStopped(s.PID) {
+	if !j.tty.exists() {
 		return
 	}
-	// A shell does not signal a running job that it brings to the foreground.
-	onlyLacksTerminal := (s.Signal == unix.SIGTTIN || s.Signal == unix.SIGTTOU) && j.tty.isOurs()
-	if !onlyLacksTerminal && hasShell() {
-		j.stopServer()
+	switch {
+	case j.group == sharedGroup:
+		j.stopSharedGroup(s.PID)
+	case (s.Signal == unix.SIGTTIN || s.Signal == unix.SIGTTOU) && j.tty.isOurs():
+		// It only lacks the terminal: a shell does not signal a running job that it brings forward.
+	case hasShell() && j.stillStopped(s.PID):
+		raise(unix.SIGSTOP)
 	}
-	_ = j.link.send(order{Signal: unix.SIGCONT, WholeGroup: true, Foreground: j.tty.isOurs()})
+	if j.stillStopped(s.PID) {
+		_ = j.link.send(order{Signal: unix.SIGCONT, WholeGroup: true, Foreground: j.tty.isOurs()})
+	}
+}
+
+// stopSharedGroup stops the rest of the job, which the shell waits for and which an editor that
+// suspends itself cannot reach. It returns when the server is continued.
+//
+// The job may be stopping already, and must not stop again after fg. SIGCONT discards a pending
+// stop, so the blocked one shows whether fg came meanwhile. If not, it stops this thread at the end.
+func (j *job) stopSharedGroup(pid int) {
+	whileBlocking(unix.SIGTSTP, func() {
+		raise(unix.SIGTSTP)
+		if !j.stillStopped(pid) {
+			discard(unix.SIGTSTP)
+		} else if pending(unix.SIGTSTP) {
+			_ = unix.Kill(0, unix.SIGTSTP)
+		}
+	})
 }
 
 // stillStopped is false when one signal stopped both processes, and the report waited until after
@@ -89,19 +99,4 @@ func (j *job) stillStopped(pid int) bool {
 func hasShell() bool {
 	session, err := unix.Getsid(0)
 	return err == nil && session != unix.Getpgrp()
-}
-
-// stopServer returns when the server is continued.
-func (j *job) stopServer() {
-	if j.group == sharedGroup {
-		// An editor that suspends itself cannot reach the rest of the job, and the shell waits for
-		// all of it. Ignoring the signal keeps the server's own copy from being forwarded later.
-		signal.Ignore(unix.SIGTSTP)
-		defer signal.Notify(j.signals, unix.SIGTSTP)
-		_ = unix.Kill(0, unix.SIGTSTP)
-	}
-	// Only a signal to this very thread takes effect before the call returns.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), unix.SIGSTOP)
 }

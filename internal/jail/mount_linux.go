@@ -1,6 +1,7 @@
 package jail
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 
@@ -48,7 +49,7 @@ func cover(path, root string) error {
 	case err != nil:
 		return err
 	case !info.IsDir():
-		return bindSealed("/dev/null", path)
+		return coverFile(path)
 	}
 	if err := mountTmpfs(path, "755"); err != nil {
 		return err
@@ -59,6 +60,15 @@ func cover(path, root string) error {
 		}
 	}
 	return seal(path)
+}
+
+// coverFile allows for a file that has just gone, as the host's sockets do. The bind mount is
+// read-only because its source is.
+func coverFile(path string) error {
+	if err := unix.Mount("/dev/null", path, "", unix.MS_BIND, ""); !errors.Is(err, unix.ENOENT) {
+		return pathError("mount on", path, err)
+	}
+	return nil
 }
 
 func pathError(action, path string, err error) error {

@@ -11,8 +11,10 @@ import (
 
 // abi numbers the filtered calls in one calling convention. Any program may use the 32-bit ones.
 type abi struct {
-	arch                 uint32
-	ioctl, kill, keyring []uint32
+	arch        uint32
+	ioctl, kill []uint32
+	unshare     []uint32 // unshare and clone
+	absent      []uint32 // add_key, request_key, keyctl and clone3
 }
 
 // x32 marks the calls of the x32 convention, which shares its architecture with amd64.
@@ -20,10 +22,13 @@ const x32 = 0x40000000
 
 func abis() []abi {
 	return []abi{
-		{unix.AUDIT_ARCH_X86_64, []uint32{16, x32 | 514}, []uint32{62, x32 | 62}, []uint32{248, 249, 250, x32 | 248, x32 | 249, x32 | 250}},
-		{unix.AUDIT_ARCH_I386, []uint32{54}, []uint32{37}, []uint32{286, 287, 288}},
-		{unix.AUDIT_ARCH_AARCH64, []uint32{29}, []uint32{129}, []uint32{217, 218, 219}},
-		{unix.AUDIT_ARCH_ARM, []uint32{54}, []uint32{37}, []uint32{309, 310, 311}},
+		{
+			unix.AUDIT_ARCH_X86_64, []uint32{16, x32 | 514}, []uint32{62, x32 | 62}, []uint32{272, 56, x32 | 272, x32 | 56},
+			[]uint32{248, 249, 250, 435, x32 | 248, x32 | 249, x32 | 250, x32 | 435},
+		},
+		{unix.AUDIT_ARCH_I386, []uint32{54}, []uint32{37}, []uint32{310, 120}, []uint32{286, 287, 288, 435}},
+		{unix.AUDIT_ARCH_AARCH64, []uint32{29}, []uint32{129}, []uint32{97, 220}, []uint32{217, 218, 219, 435}},
+		{unix.AUDIT_ARCH_ARM, []uint32{54}, []uint32{37}, []uint32{337, 120}, []uint32{309, 310, 311, 435}},
 	}
 }
 
@@ -38,12 +43,12 @@ const (
 
 type program = []unix.SockFilter
 
-// syscallFilter refuses typing into the terminal, and the kernel's keyring, which has no namespace.
-// With guardGroup it also refuses kill(0), the one way to name a process group that began outside.
+// syscallFilter closes what namespaces leave open. The keyring has no namespace, and clone3 keeps
+// its flags where a filter cannot read them; programs cope with a kernel that lacks either.
 func syscallFilter(guardGroup bool) program {
 	filter := load(archOffset)
 	for _, a := range abis() {
-		calls := slices.Concat(load(callOffset), when(a.ioctl, ioctlRule()), when(a.keyring, refuse(unix.ENOSYS)))
+		calls := slices.Concat(load(callOffset), when(a.ioctl, ioctlRule()), when(a.unshare, unshareRule()), when(a.absent, refuse(unix.ENOSYS)))
 		if guardGroup {
 			calls = append(calls, when(a.kill, killRule())...)
 		}
@@ -52,11 +57,20 @@ func syscallFilter(guardGroup bool) program {
 	return append(filter, verdict(unix.SECCOMP_RET_KILL_PROCESS)...)
 }
 
+// ioctlRule refuses typing into the terminal, which the user's shell would read and run.
 func ioctlRule() program {
 	return slices.Concat(load(arg1Offset), when([]uint32{unix.TIOCSTI, unix.TIOCLINUX}, refuse(unix.EPERM)), allow())
 }
 
-// killRule spares the signals of job control, with which an editor suspends itself.
+// unshareRule refuses cgroup namespaces. In one, the command could mount the cgroup that it shares
+// with the server, writable, and freeze or kill all that is in it.
+func unshareRule() program {
+	mask := program{{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: unix.CLONE_NEWCGROUP}}
+	return slices.Concat(load(arg0Offset), mask, when([]uint32{0}, allow()), refuse(unix.EPERM))
+}
+
+// killRule refuses kill(0), the one way to name a process group that began outside. It spares the
+// signals of job control, with which an editor suspends itself.
 func killRule() program {
 	spared := []uint32{0, uint32(unix.SIGCONT), uint32(unix.SIGSTOP), uint32(unix.SIGTSTP), uint32(unix.SIGTTIN), uint32(unix.SIGTTOU)}
 	ownGroup := slices.Concat(load(arg1Offset), when(spared, allow()), refuse(unix.EPERM))

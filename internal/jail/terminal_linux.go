@@ -2,7 +2,6 @@ package jail
 
 import (
 	"errors"
-	"runtime"
 
 	"golang.org/x/sys/unix"
 )
@@ -35,14 +34,9 @@ func (t terminal) isOurs() bool { return t.exists() && t.foreground() == unix.Ge
 
 // give blocks SIGTTOU meanwhile, or a caller in the background would be stopped for asking.
 func (t terminal) give(group int) {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	var block, before unix.Sigset_t
-	block.Val[0] = 1 << (unix.SIGTTOU - 1)
-	if unix.PthreadSigmask(unix.SIG_BLOCK, &block, &before) == nil {
+	whileBlocking(unix.SIGTTOU, func() {
 		_ = unix.IoctlSetPointerInt(int(t), unix.TIOCSPGRP, group) // the terminal may have hung up
-		_ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil)
-	}
+	})
 }
 
 // reclaim takes the terminal back from a process group that died with the jail. A shell inside

@@ -1,0 +1,52 @@
+package jail
+
+import (
+	"os/exec"
+	"testing"
+)
+
+// redirected runs script in a shell on the host, where $0 is the driver.
+func (f *fixture) redirected(script string) *exec.Cmd {
+	return f.outside("sh", "-c", script, f.program())
+}
+
+func TestOnlyTheStandardDescriptorsAreInherited(t *testing.T) {
+	forEachUser(t, func(f *fixture) {
+		f.want(f.redirected(`$0 sh -c 'ls /proc/$$/fd; true' 3<. 4<backing 9<.`), "0\n1\n2\n")
+	})
+}
+
+func TestAFolderOnAStandardDescriptorIsRefused(t *testing.T) {
+	forEachUser(t, func(f *fixture) {
+		f.wantLine(f.redirected(`$0 echo started <.`), 125, "standard input is a folder")
+	})
+}
+
+func TestAFileOnStandardInputCannotBeChanged(t *testing.T) {
+	forEachUser(t, func(f *fixture) {
+		f.want(f.redirected(`$0 sh -c 'echo x > /dev/stdin || chmod 600 /proc/self/fd/0 || cat /dev/stdin' <backing`), "secret\n")
+		f.wantFile(f.Root+"/backing", "secret\n")
+		f.want(f.redirected(`$0 sh -c 'touch /proc/self/fd/0 || echo refused' </dev/null`), "refused\n")
+	})
+}
+
+func TestAFileThatCannotBeSealedIsRefused(t *testing.T) {
+	forEachUser(t, func(f *fixture) {
+		f.wantLine(f.redirected(`ln backing other; { rm other; $0 echo started; } <other`), 125, "pipe it in")
+	})
+}
+
+func TestStandardInputKeepsItsPlace(t *testing.T) {
+	forEachUser(t, func(f *fixture) {
+		f.write(host+"/lines", "1\n2\n3\n")
+		f.want(f.redirected(`{ read a; $0 sh -c 'read b; echo in $b'; cat; } <`+host+`/lines`), "in 2\n3\n")
+	})
+}
+
+func TestOrdinaryRedirectionsWork(t *testing.T) {
+	forEachUser(t, func(f *fixture) {
+		f.want(f.redirected(`echo pipe | $0 sh -c 'cat /dev/stdin > /dev/stdout; echo x > /dev/stderr' 2>/dev/null | cat`), "pipe\n")
+		f.want(f.redirected(`$0 sh -c 'echo 1 > /dev/stdout && echo 2 > /dev/stderr' >out 2>err; cat out err`), "1\n2\n")
+		f.want(f.redirected(`cp backing gone; { rm gone; $0 cat; } <gone; $0 cat <&-`), "secret\n")
+	})
+}
