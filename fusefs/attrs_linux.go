@@ -1,0 +1,168 @@
+package fusefs
+
+import (
+	"math/bits"
+	"syscall"
+	"time"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// briefly is how long the kernel may trust what the host can change unseen.
+// It is under a second, as the kernel rounds it up to its own tick.
+const briefly = 950 * time.Millisecond
+
+// stamp tells one state of a file from another. No state has the zero stamp.
+type stamp uint64
+
+func stampOf(a *vfs.Attr) stamp {
+	var h uint64
+	for _, field := range [...]int64{a.Ctime.Sec, a.Ctime.Nsec, a.Mtime.Sec, a.Mtime.Nsec, a.Size, int64(a.Mode), int64(a.Nlink), int64(a.UID), int64(a.GID)} {
+		high, low := bits.Mul64(h^uint64(field)^0xa0761d6478bd642f, 0xe7037ed1a0b428db)
+		h = high ^ low
+	}
+	return stamp(h | 1)
+}
+
+// settled reports whether a further change would be sure to give a new stamp.
+// Before Linux 6.13, changes within one tick share a timestamp.
+func settled(a *vfs.Attr) bool {
+	tick := 20 * time.Millisecond
+	if a.Ctime.Nsec == 0 {
+		tick = 2 * time.Second // a filesystem that keeps whole seconds
+	}
+	return time.Since(time.Unix(a.Ctime.Sec, a.Ctime.Nsec)) > tick
+}
+
+// aliased reports whether the file can change through another node, unknown to this one's caches.
+func aliased(a *vfs.Attr) bool { return a.Nlink > 1 && !a.IsDir() }
+
+// inode is the backing inode number, made distinct for a filesystem mounted beneath the root.
+func (fs *filesystem) inode(id vfs.FileID) uint64 {
+	return id.Ino ^ bits.Reverse64(id.Dev^fs.rootDev)
+}
+
+func (fs *filesystem) fillAttr(out *fuse.Attr, a *vfs.Attr) {
+	owner := a.Owner
+	if fs.options.ShowAs != nil {
+		owner = *fs.options.ShowAs
+	}
+	*out = fuse.Attr{
+		Ino: fs.inode(a.FileID), Size: uint64(a.Size), Blocks: uint64(a.Blocks),
+		Atime: uint64(a.Atime.Sec), Atimensec: uint32(a.Atime.Nsec),
+		Mtime: uint64(a.Mtime.Sec), Mtimensec: uint32(a.Mtime.Nsec),
+		Ctime: uint64(a.Ctime.Sec), Ctimensec: uint32(a.Ctime.Nsec),
+		Mode: a.Mode, Nlink: a.Nlink, Owner: fuse.Owner{Uid: owner.UID, Gid: owner.GID}, Rdev: a.Rdev, Blksize: a.Blksize,
+	}
+}
+
+// fillEntry gives the kernel a name.
+func (fs *filesystem) fillEntry(out *fuse.EntryOut, dir *node, name string, a *vfs.Attr) *node {
+	n := fs.nodes.remember(dir, name, a)
+	out.NodeId = n.id
+	fs.fillAttr(&out.Attr, a)
+	out.SetEntryTimeout(briefly)
+	if !aliased(a) {
+		out.SetAttrTimeout(briefly)
+	}
+	return n
+}
+
+func (fs *filesystem) fillAttrOut(out *fuse.AttrOut, n *node, a *vfs.Attr) {
+	fs.nodes.show(n, a)
+	fs.fillAttr(&out.Attr, a)
+	if !aliased(a) {
+		out.SetTimeout(briefly)
+	}
+}
+
+func (fs *filesystem) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
+	return fs.in(in.NodeId, name, func(dir *node, path string) error {
+		attr, err := fs.backend.Lookup(callerOf(in), path)
+		switch err {
+		case nil:
+			fs.fillEntry(out, dir, name, &attr)
+		case syscall.ENOENT:
+			// Node 0 is an absence that the kernel may cache.
+			fs.nodes.absent(dir, name)
+			out.SetEntryTimeout(briefly)
+			return nil
+		}
+		return err
+	})
+}
+
+func (fs *filesystem) Forget(id, lookups uint64) { fs.nodes.forget(id, lookups) }
+
+func (fs *filesystem) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
+	return fs.on(in.NodeId, func(n *node, o vfs.Object) error { return fs.describe(n, o, out) })
+}
+
+func (fs *filesystem) describe(n *node, o vfs.Object, out *fuse.AttrOut) error {
+	attr, err := fs.backend.Stat(o)
+	if err != nil {
+		var removed bool
+		if attr, removed = fs.nodes.remainsOf(n); !removed {
+			return err
+		}
+	}
+	fs.fillAttrOut(out, n, &attr)
+	return nil
+}
+
+func (fs *filesystem) SetAttr(_ <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
+	return fs.on(in.NodeId, func(n *node, o vfs.Object) error {
+		change := changeOf(in)
+		if change == (vfs.Change{}) {
+			return fs.describe(n, o, out)
+		}
+		if h := fs.handles.get(in.Fh); in.Valid&fuse.FATTR_FH != 0 && h != nil {
+			change.Through = h.file
+		}
+		attr, err := fs.backend.SetAttr(callerOf(&in.InHeader), o, change)
+		if err == nil {
+			fs.fillAttrOut(out, n, &attr)
+		}
+		return err
+	})
+}
+
+func changeOf(in *fuse.SetAttrIn) (c vfs.Change) {
+	given := func(flag uint32) bool { return in.Valid&flag != 0 }
+	timeOf := func(flag, now uint32, sec uint64, nsec uint32) *vfs.Time {
+		switch {
+		case given(now):
+			return &vfs.Time{Nsec: unix.UTIME_NOW}
+		case given(flag):
+			return &vfs.Time{Sec: int64(sec), Nsec: int64(nsec)}
+		}
+		return nil
+	}
+	if given(fuse.FATTR_MODE) {
+		c.Mode = new(in.Mode &^ syscall.S_IFMT)
+	}
+	if given(fuse.FATTR_UID) {
+		c.UID = &in.Owner.Uid
+	}
+	if given(fuse.FATTR_GID) {
+		c.GID = &in.Owner.Gid
+	}
+	if given(fuse.FATTR_SIZE) {
+		c.Size = new(int64(in.Size))
+	}
+	c.Atime = timeOf(fuse.FATTR_ATIME, fuse.FATTR_ATIME_NOW, in.Atime, in.Atimensec)
+	c.Mtime = timeOf(fuse.FATTR_MTIME, fuse.FATTR_MTIME_NOW, in.Mtime, in.Mtimensec)
+	return c
+}
+
+func (fs *filesystem) Readlink(_ <-chan struct{}, in *fuse.InHeader) (target []byte, status fuse.Status) {
+	status = fs.on(in.NodeId, func(_ *node, o vfs.Object) error {
+		text, err := fs.backend.Readlink(o)
+		target = []byte(text)
+		return err
+	})
+	return target, status
+}

@@ -1,0 +1,45 @@
+package fusefs
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// Backend judges and carries out operations. Its errors are errnos.
+type Backend interface {
+	looker
+	opener
+	namer
+	describer
+}
+
+type looker interface {
+	Lookup(c vfs.Caller, path string) (vfs.Attr, error)
+	Stat(o vfs.Object) (vfs.Attr, error)
+	Readlink(o vfs.Object) (string, error)
+	List(c vfs.Caller, dir string) ([]vfs.Entry, error)
+	Folder(dir string) (vfs.Folder, error)
+	Statfs() (unix.Statfs_t, error)
+}
+
+type opener interface {
+	Open(c vfs.Caller, o vfs.Object, flags int) (vfs.File, vfs.Attr, error)
+	Create(c vfs.Caller, path string, flags int, mode uint32) (vfs.File, vfs.Attr, error)
+}
+
+type namer interface {
+	Make(c vfs.Caller, path string, mode uint32, target string) (vfs.Attr, error)
+	Link(c vfs.Caller, o vfs.Object, to string) (vfs.Attr, error)
+	Remove(c vfs.Caller, path string, isDir bool) (vfs.Attr, error)
+	Rename(c vfs.Caller, from, to string, flags uint32) (vfs.Renamed, error)
+	SyncDir(dir string) error
+}
+
+type describer interface {
+	SetAttr(c vfs.Caller, o vfs.Object, change vfs.Change) (vfs.Attr, error)
+	GetXattr(c vfs.Caller, o vfs.Object, name string, buf []byte) (int, error)
+	ListXattr(o vfs.Object) ([]byte, error)
+	SetXattr(c vfs.Caller, o vfs.Object, name string, value []byte, flags int) error
+	RemoveXattr(c vfs.Caller, o vfs.Object, name string) error
+}

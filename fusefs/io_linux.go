@@ -1,0 +1,88 @@
+package fusefs
+
+import (
+	"syscall"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// through calls act with an open file.
+func (fs *filesystem) through(fh uint64, act func(vfs.File) error) fuse.Status {
+	h := fs.handles.get(fh)
+	if h == nil {
+		return fuse.EBADF
+	}
+	return statusOf(act(h.file))
+}
+
+func (fs *filesystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buf []byte) (result fuse.ReadResult, status fuse.Status) {
+	status = fs.through(in.Fh, func(f vfs.File) error {
+		n, err := f.ReadAt(buf, int64(in.Offset))
+		result = filled(buf[:n])
+		return err
+	})
+	return result, status
+}
+
+// filled is a read that is already in the reply's buffer, so go-fuse has nothing to copy.
+type filled []byte
+
+func (f filled) Bytes([]byte) ([]byte, fuse.Status) { return f, fuse.OK }
+func (f filled) Size() int                          { return len(f) }
+func (f filled) Done()                              {}
+
+func (fs *filesystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (written uint32, status fuse.Status) {
+	offset, mapped := int64(in.Offset), in.WriteFlags&fuse.WRITE_CACHE != 0
+	if in.Flags&syscall.O_APPEND != 0 && !mapped {
+		offset = vfs.AtEnd // the kernel's idea of the end may be older than the host's last append
+	}
+	status = fs.through(in.Fh, func(f vfs.File) error {
+		n, err := f.WriteAt(callerOf(&in.InHeader), data, offset)
+		if written = uint32(n); n > 0 && !mapped {
+			return nil // a short write; the next one reports the error
+		}
+		return err
+	})
+	return written, status
+}
+
+func (fs *filesystem) CopyFileRange(_ <-chan struct{}, in *fuse.CopyFileRangeIn) (copied uint32, status fuse.Status) {
+	dest := fs.handles.get(in.FhOut)
+	if dest == nil {
+		return 0, fuse.EBADF
+	}
+	// The reply counts in 32 bits, and callers go on after a short copy.
+	const maxCopy = 1 << 30
+	status = fs.through(in.FhIn, func(f vfs.File) error {
+		n, err := f.CopyTo(callerOf(&in.InHeader), dest.file, int64(in.OffIn), int64(in.OffOut), int(min(in.Len, maxCopy)))
+		copied = uint32(max(n, 0))
+		return err
+	})
+	return copied, status
+}
+
+func (fs *filesystem) Fallocate(_ <-chan struct{}, in *fuse.FallocateIn) fuse.Status {
+	return fs.through(in.Fh, func(f vfs.File) error {
+		return f.Allocate(callerOf(&in.InHeader), in.Mode, int64(in.Offset), int64(in.Length))
+	})
+}
+
+func (fs *filesystem) Lseek(_ <-chan struct{}, in *fuse.LseekIn, out *fuse.LseekOut) fuse.Status {
+	return fs.through(in.Fh, func(f vfs.File) error {
+		offset, err := f.SeekRegion(int64(in.Offset), int(in.Whence))
+		out.Offset = uint64(offset)
+		return err
+	})
+}
+
+func (fs *filesystem) Fsync(_ <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
+	const dataOnly = 1
+	return fs.through(in.Fh, func(f vfs.File) error { return f.Sync(in.FsyncFlags&dataOnly != 0) })
+}
+
+// Ioctl answers as a file that has none, where ENOSYS would alarm isatty.
+func (fs *filesystem) Ioctl(<-chan struct{}, *fuse.IoctlIn, []byte, *fuse.IoctlOut, []byte) fuse.Status {
+	return fuse.Status(syscall.ENOTTY)
+}

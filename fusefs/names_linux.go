@@ -1,0 +1,110 @@
+package fusefs
+
+import (
+	"syscall"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+func (fs *filesystem) Mkdir(_ <-chan struct{}, in *fuse.MkdirIn, name string, out *fuse.EntryOut) fuse.Status {
+	return fs.make(&in.InHeader, name, in.Mode&^syscall.S_IFMT|syscall.S_IFDIR, "", out)
+}
+
+func (fs *filesystem) Mknod(_ <-chan struct{}, in *fuse.MknodIn, name string, out *fuse.EntryOut) fuse.Status {
+	return fs.make(&in.InHeader, name, in.Mode, "", out)
+}
+
+func (fs *filesystem) Symlink(_ <-chan struct{}, in *fuse.InHeader, target, name string, out *fuse.EntryOut) fuse.Status {
+	return fs.make(in, name, syscall.S_IFLNK, target, out)
+}
+
+func (fs *filesystem) make(in *fuse.InHeader, name string, mode uint32, target string, out *fuse.EntryOut) fuse.Status {
+	return fs.in(in.NodeId, name, func(dir *node, path string) error {
+		attr, err := fs.backend.Make(callerOf(in), path, mode, target)
+		if err == nil {
+			fs.fillNewEntry(out, dir, name, &attr)
+		}
+		return err
+	})
+}
+
+// fillNewEntry never hands back the node of an earlier file of that name, which
+// the host has removed and whose inode number has come round again.
+func (fs *filesystem) fillNewEntry(out *fuse.EntryOut, dir *node, name string, attr *vfs.Attr) *node {
+	fs.nodes.absent(dir, name)
+	return fs.fillEntry(out, dir, name, attr)
+}
+
+func (fs *filesystem) Link(_ <-chan struct{}, in *fuse.LinkIn, name string, out *fuse.EntryOut) fuse.Status {
+	old, fresh := &place{id: in.Oldnodeid}, &place{id: in.NodeId, name: name}
+	return fs.claiming(func() error {
+		attr, err := fs.backend.Link(callerOf(&in.InHeader), old.Object, fresh.Path)
+		if err == nil {
+			fs.fillNewEntry(out, fresh.node, name, &attr)
+			fs.kernel.dropAttrs(old.id)
+		}
+		return err
+	}, old, fresh)
+}
+
+func (fs *filesystem) claiming(act func() error, places ...*place) fuse.Status {
+	if err := fs.nodes.claim(places...); err != nil {
+		return statusOf(err)
+	}
+	defer fs.nodes.release(places...)
+	return statusOf(act())
+}
+
+func (fs *filesystem) Unlink(_ <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
+	return fs.remove(in, name, false)
+}
+
+func (fs *filesystem) Rmdir(_ <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
+	return fs.remove(in, name, true)
+}
+
+func (fs *filesystem) remove(in *fuse.InHeader, name string, isDir bool) fuse.Status {
+	p := &place{id: in.NodeId, name: name}
+	return fs.claiming(func() error {
+		attr, err := fs.backend.Remove(callerOf(in), p.Path, isDir)
+		if err == nil {
+			fs.nodes.removed(p, attr)
+		}
+		return err
+	}, p)
+}
+
+func (fs *filesystem) Rename(_ <-chan struct{}, in *fuse.RenameIn, oldName, newName string) fuse.Status {
+	from, to := &place{id: in.NodeId, name: oldName}, &place{id: in.Newdir, name: newName}
+	var retreated []uint64
+	status := fs.claiming(func() error {
+		done, err := fs.backend.Rename(callerOf(&in.InHeader), from.Path, to.Path, in.Flags)
+		if err != nil {
+			return err
+		}
+		if done.Replaced != nil {
+			fs.nodes.removed(to, *done.Replaced)
+		} else if in.Flags&unix.RENAME_EXCHANGE == 0 {
+			fs.nodes.absent(to.node, newName)
+		}
+		retreated = fs.nodes.swap(from, to, done.Retreated)
+		return nil
+	}, from, to)
+	// Cached listings travel with their folders, and would outlive the rules that let them through.
+	for _, id := range retreated {
+		fs.kernel.dropContent(id)
+	}
+	return status
+}
+
+func (fs *filesystem) FsyncDir(_ <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
+	return fs.on(in.NodeId, func(_ *node, o vfs.Object) error {
+		if o.Gone {
+			return nil
+		}
+		return fs.backend.SyncDir(o.Path)
+	})
+}

@@ -1,0 +1,159 @@
+package fusefs
+
+import (
+	"syscall"
+
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// pin keeps a node's path from changing through the mount, until unpin.
+func (t *nodeTable) pin(id uint64) (*node, vfs.Object, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	n := t.byID[id]
+	if n == nil {
+		return nil, vfs.Object{}, syscall.ESTALE
+	}
+	for n.underClaim() {
+		t.settled.Wait()
+	}
+	t.addPins(n, 1)
+	return n, n.object(), nil
+}
+
+func (t *nodeTable) unpin(n *node) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.addPins(n, -1)
+}
+
+func (t *nodeTable) addPins(n *node, delta int32) {
+	for ; n != nil; n = n.parent {
+		if n.pins += delta; n.claimed && n.pins == 0 {
+			t.settled.Broadcast()
+		}
+	}
+}
+
+func (n *node) underClaim() bool {
+	for ; n != nil; n = n.parent {
+		if n.claimed {
+			return true
+		}
+	}
+	return false
+}
+
+// place is one of the nodes that an operation works on. With a name it is that
+// entry of the node, which the operation is about to move or remove.
+type place struct {
+	id   uint64
+	name string
+	// The rest is filled in by claim. entry is nil if the kernel knows of none.
+	node, entry *node
+	vfs.Object
+}
+
+// claim pins each place's node, all at once, and waits until nothing else works
+// on or beneath their entries. It holds nothing while it waits for an earlier
+// claim, and then waits only for earlier pins, so claims cannot deadlock.
+func (t *nodeTable) claim(places ...*place) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for {
+		free, err := t.locate(places)
+		if err != nil {
+			return err
+		} else if free {
+			break
+		}
+		t.settled.Wait()
+	}
+	for _, p := range places {
+		t.addPins(p.node, 1)
+		if p.entry != nil {
+			p.entry.claimed = true
+		}
+	}
+	for _, p := range places {
+		for p.entry != nil && p.entry.pins > 0 {
+			t.settled.Wait()
+		}
+	}
+	return nil
+}
+
+func (t *nodeTable) locate(places []*place) (free bool, err error) {
+	free = true
+	for _, p := range places {
+		if p.node = t.byID[p.id]; p.node == nil {
+			return false, syscall.ESTALE
+		}
+		if p.Object = p.node.object(); p.name != "" {
+			if p.Gone {
+				return false, errGoneFolder
+			}
+			p.entry, p.Path = p.node.folder.children[p.name], vfs.Join(p.Path, p.name)
+		}
+		free = free && !p.node.underClaim() && (p.entry == nil || !p.entry.claimed)
+	}
+	return free, nil
+}
+
+func (t *nodeTable) release(places ...*place) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, p := range places {
+		t.addPins(p.node, -1)
+		if p.entry != nil {
+			p.entry.claimed = false
+		}
+	}
+	t.settled.Broadcast()
+}
+
+// attached gives a claimed place's entry, unless it has been forgotten or detached meanwhile.
+func (p *place) attached() *node {
+	if p.entry != nil && p.node.folder.children[p.name] == p.entry {
+		return p.entry
+	}
+	return nil
+}
+
+// removed notes that a claimed entry, last described by attr, has lost its name.
+func (t *nodeTable) removed(p *place, attr vfs.Attr) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if n := p.attached(); n != nil {
+		n.detach()
+		if attr.Nlink--; attr.IsDir() {
+			attr.Nlink = 0
+		}
+		t.remains[n] = attr
+	}
+}
+
+// swap gives two claimed entries each other's names. If their treatment has
+// changed, it gives the folders whose listings no longer hold.
+func (t *nodeTable) swap(a, b *place, retreated bool) (folders []uint64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	moving := [2]*node{a.attached(), b.attached()}
+	for _, n := range moving {
+		if n != nil {
+			n.leaveParent()
+		}
+	}
+	for i, to := range [2]*place{b, a} {
+		if n := moving[i]; n != nil {
+			if stale := to.node.folder.children[to.name]; stale != nil {
+				stale.detach()
+			}
+			n.attach(to.node, to.name)
+			if retreated {
+				folders = n.dropListings(folders)
+			}
+		}
+	}
+	return folders
+}

@@ -1,0 +1,146 @@
+package fusefs
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// Options are a mount's choices.
+type Options struct {
+	// ShowAs, if not nil, is shown as the owner of every file.
+	ShowAs *vfs.Owner
+	// Warn receives what the operator should know of. It must be set.
+	Warn func(message string)
+}
+
+// maxTransfer is the largest read or write, and the most that the kernel allows by default.
+const maxTransfer = 1 << 20
+
+// Server serves one mount.
+type Server struct {
+	fs        *filesystem
+	transport *transport
+}
+
+// filesystem answers the kernel's requests. What it leaves to the default is
+// answered ENOSYS, which the kernel remembers: O_TMPFILE, ioctls and statx.
+type filesystem struct {
+	fuse.RawFileSystem
+	backend Backend
+	options Options
+	rootDev uint64
+	kernel  kernel
+	nodes   *nodeTable
+	handles handleTable
+	locks   lockTable
+	// stopping is closed when requests that wait must give up.
+	stopping chan struct{}
+}
+
+// Serve answers the mount whose /dev/fuse descriptor is device, which it takes
+// over. It returns once the mount is ready for use.
+func Serve(device int, backend Backend, options Options) (*Server, error) {
+	root, err := backend.Lookup(vfs.Caller{}, ".")
+	if err != nil {
+		_ = syscall.Close(device)
+		return nil, fmt.Errorf("cannot serve the root: %w", err)
+	}
+	fs := &filesystem{
+		RawFileSystem: fuse.NewDefaultRawFileSystem(),
+		backend:       backend, options: options, rootDev: root.Dev,
+		kernel: kernel{device}, nodes: newNodeTable(&root), stopping: make(chan struct{}),
+	}
+	t, err := startTransport(device, fuse.NewProtocolServer(fs, fs.protocolOptions()))
+	if err != nil {
+		_ = syscall.Close(device)
+		return nil, fmt.Errorf("cannot start the FUSE session: %w", err)
+	}
+	return &Server{fs, t}, nil
+}
+
+func (fs *filesystem) protocolOptions() *fuse.MountOptions {
+	return &fuse.MountOptions{
+		MaxWrite:             maxTransfer,
+		MaxBackground:        64,
+		EnableLocks:          true,
+		EnableSymlinkCaching: true,
+		// Without this the kernel neither enforces ACLs nor checks who sets them.
+		EnableAcl:         true,
+		ExtraCapabilities: fuse.CAP_ATOMIC_O_TRUNC | fuse.CAP_HANDLE_KILLPRIV_V2,
+		// go-fuse reports each request that it leaves to the kernel's fallback.
+		Logger: log.New(io.Discard, "", 0),
+		PanicHandler: func(failure any) fuse.Status {
+			fs.options.Warn(fmt.Sprintf("a request failed with EIO through a bug in sandboxfs: %v\n%s", failure, debug.Stack()))
+			return fuse.EIO
+		},
+	}
+}
+
+// Done is closed when the kernel has ended the session, as it does after an unmount.
+func (s *Server) Done() <-chan struct{} { return s.transport.ended }
+
+// Close finishes the requests under way and stops. Whoever still uses the mount gets ENOTCONN.
+func (s *Server) Close() {
+	close(s.fs.stopping)
+	s.transport.stop()
+	s.fs.locks.closeAll()
+	s.fs.handles.closeAll()
+	_ = syscall.Close(s.transport.device)
+}
+
+func callerOf(h *fuse.InHeader) vfs.Caller {
+	return vfs.Caller{Owner: vfs.Owner{UID: h.Uid, GID: h.Gid}, TID: h.Pid}
+}
+
+func statusOf(err error) fuse.Status {
+	if err == nil {
+		return fuse.OK
+	}
+	// ENOSYS from the backing filesystem would switch the operation off for the whole mount.
+	if errno, ok := errors.AsType[syscall.Errno](err); ok && errno == syscall.ENOSYS {
+		return fuse.ENOTSUP
+	} else if ok {
+		return fuse.Status(errno)
+	}
+	return fuse.EIO
+}
+
+// on calls act with the node pinned.
+func (fs *filesystem) on(id uint64, act func(*node, vfs.Object) error) fuse.Status {
+	n, o, err := fs.nodes.pin(id)
+	if err != nil {
+		return statusOf(err)
+	}
+	defer fs.nodes.unpin(n)
+	return statusOf(act(n, o))
+}
+
+// in calls act with a folder pinned, and the path of name in it.
+func (fs *filesystem) in(id uint64, name string, act func(dir *node, path string) error) fuse.Status {
+	return fs.on(id, func(dir *node, o vfs.Object) error {
+		if o.Gone {
+			return errGoneFolder
+		}
+		return act(dir, vfs.Join(o.Path, name))
+	})
+}
+
+// errGoneFolder has the kernel walk the path again, in case the host replaced the folder.
+const errGoneFolder = syscall.ESTALE
+
+func (fs *filesystem) StatFs(_ <-chan struct{}, _ *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {
+	st, err := fs.backend.Statfs()
+	*out = fuse.StatfsOut{
+		Blocks: st.Blocks, Bfree: st.Bfree, Bavail: st.Bavail, Files: st.Files, Ffree: st.Ffree,
+		Bsize: uint32(st.Bsize), NameLen: uint32(st.Namelen), Frsize: uint32(st.Frsize),
+	}
+	return statusOf(err)
+}

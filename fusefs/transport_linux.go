@@ -1,0 +1,218 @@
+package fusefs
+
+import (
+	"encoding/binary"
+	"errors"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// spinTime is how long the device is polled before sleeping. Waking a
+	// sleeping thread costs more than serving most requests.
+	spinTime = 100 * time.Microsecond
+	// stallTime is how long the device may go unread before another worker starts.
+	stallTime = time.Millisecond
+	// backlog is how many requests in a row must be found waiting before another worker joins.
+	backlog = 8
+	// bufferSize holds the largest request or reply, with its headers.
+	bufferSize = maxTransfer + 64<<10
+)
+
+// transport moves requests and replies between /dev/fuse and the protocol server.
+//
+// A worker answers the requests that it reads itself, so a lone caller is served
+// by one thread with no hand-over. One worker at a time waits on the device.
+// Others start when requests queue up or one is slow, and end when none is left.
+type transport struct {
+	device, wake int
+	protocol     *fuse.ProtocolServer
+	spins        bool
+	waiting      atomic.Bool   // a worker is waiting on the device
+	served       atomic.Uint64 // requests read
+	workers      atomic.Int32
+	running      sync.WaitGroup
+	active       chan struct{} // tells the watchdog that the idle spell is over
+	spare        chan []byte
+	ended        chan struct{}
+	end          func()
+}
+
+// startTransport answers the kernel's INIT, and serves the rest in the background.
+func startTransport(device int, protocol *fuse.ProtocolServer) (*transport, error) {
+	wake, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
+	if err != nil {
+		return nil, err
+	}
+	t := &transport{
+		device: device, wake: wake, protocol: protocol, spins: min(runtime.NumCPU(), runtime.GOMAXPROCS(0)) > 1,
+		active: make(chan struct{}, 1), spare: make(chan []byte, runtime.GOMAXPROCS(0)), ended: make(chan struct{}),
+	}
+	t.end = sync.OnceFunc(func() {
+		close(t.ended)
+		_, _ = unix.Write(wake, binary.NativeEndian.AppendUint64(nil, 1))
+	})
+	if err := errors.Join(unix.SetNonblock(device, true), t.greet()); err != nil {
+		_ = unix.Close(wake)
+		return nil, err
+	}
+	t.running.Go(t.watch)
+	t.addWorker()
+	return t, nil
+}
+
+func (t *transport) greet() error {
+	buf, err := t.buffer()
+	if err != nil {
+		return err
+	}
+	defer t.recycle(buf)
+	n := t.wait(buf[:bufferSize])
+	if n == 0 {
+		return unix.ENODEV
+	}
+	t.answer(buf[:n], buf[bufferSize:])
+	return nil
+}
+
+func (t *transport) stop() {
+	t.end()
+	t.running.Wait()
+	_ = unix.Close(t.wake)
+	for len(t.spare) > 0 {
+		_ = unix.Munmap(<-t.spare)
+	}
+}
+
+// buffer is room for a request and its reply. It is mapped rather than
+// allocated, so only the pages that are used cost memory.
+func (t *transport) buffer() ([]byte, error) {
+	select {
+	case buf := <-t.spare:
+		return buf, nil
+	default:
+		return unix.Mmap(-1, 0, 2*bufferSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	}
+}
+
+func (t *transport) recycle(buf []byte) {
+	select {
+	case t.spare <- buf:
+	default:
+		_ = unix.Munmap(buf)
+	}
+}
+
+func (t *transport) addWorker() {
+	t.workers.Add(1)
+	t.running.Go(func() {
+		defer t.workers.Add(-1)
+		if buf, err := t.buffer(); err == nil {
+			t.work(buf[:bufferSize], buf[bufferSize:])
+			t.recycle(buf)
+		}
+	})
+}
+
+func (t *transport) work(in, out []byte) {
+	for queued := 0; ; {
+		n := t.read(in)
+		if queued++; n == 0 {
+			if queued = 0; !t.waiting.CompareAndSwap(false, true) {
+				return
+			}
+			n = t.wait(in)
+			t.waiting.Store(false)
+		}
+		if n == 0 {
+			return
+		}
+		t.served.Add(1)
+		if len(t.active) == 0 {
+			select {
+			case t.active <- struct{}{}:
+			default:
+			}
+		}
+		if queued%backlog == backlog-1 && int(t.workers.Load()) < cap(t.spare) {
+			t.addWorker()
+		}
+		t.answer(in[:n], out)
+	}
+}
+
+// read gives the size of a request, or 0 if there is none now.
+func (t *transport) read(in []byte) int {
+	if t.hasEnded() {
+		return 0
+	}
+	// The call cannot block, so the scheduler need not hear of it.
+	n, _, errno := unix.RawSyscall(unix.SYS_READ, uintptr(t.device), uintptr(unsafe.Pointer(&in[0])), uintptr(len(in)))
+	switch errno {
+	case 0:
+		return int(n)
+	case unix.EAGAIN, unix.EINTR, unix.ENOENT:
+	default:
+		t.end()
+	}
+	return 0
+}
+
+func (t *transport) hasEnded() bool {
+	select {
+	case <-t.ended:
+		return true
+	default:
+		return false
+	}
+}
+
+// wait gives the size of the next request, or 0 once the session is over.
+func (t *transport) wait(in []byte) int {
+	for start := time.Now(); !t.hasEnded(); {
+		if t.spins && time.Since(start) < spinTime {
+			_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
+		} else {
+			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(t.device), Events: unix.POLLIN}, {Fd: int32(t.wake), Events: unix.POLLIN}}, -1)
+		}
+		if n := t.read(in); n > 0 {
+			return n
+		}
+	}
+	return 0
+}
+
+func (t *transport) answer(request, out []byte) {
+	if n, _ := t.protocol.HandleRequest([][]byte{request}, [][]byte{out}); n > 0 {
+		// This fails only if the caller or the mount has gone.
+		_, _ = unix.Write(t.device, out[:n])
+	}
+}
+
+// watch starts a worker whenever all the others are held up. It sleeps while the mount is idle.
+func (t *transport) watch() {
+	for {
+		select {
+		case <-t.ended:
+			return
+		case <-t.active:
+		}
+		for busy := true; busy && !t.hasEnded(); {
+			before := t.served.Load()
+			time.Sleep(stallTime)
+			switch {
+			case t.served.Load() != before:
+			case t.waiting.Load():
+				busy = false
+			default:
+				t.addWorker()
+			}
+		}
+	}
+}

@@ -1,0 +1,170 @@
+package gate
+
+import (
+	"os"
+	"syscall"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/notice"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/tree"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+	"github.com/sandboxfs/sandboxfs/policy"
+	"github.com/sandboxfs/sandboxfs/policy/guard"
+)
+
+// Options are a session's choices.
+type Options struct {
+	// Notify writes each refusal to the refused process's standard error.
+	Notify bool
+	// AuditOnly records what would be refused and lets it through, but for the
+	// scope, locked files and hidden paths.
+	AuditOnly bool
+	// LogReads records allowed reads and listings too.
+	LogReads bool
+	// Keeper, if not nil, owns every new file, and ownership cannot be changed.
+	// Otherwise a new file is its creator's.
+	Keeper *vfs.Owner
+}
+
+// Gate stands between a mount and its tree. It is safe for concurrent use.
+type Gate struct {
+	options Options
+	tree    *tree.Tree
+	log     *audit.Log
+	// judge holds the whole policy, and enforced the part of it that refuses.
+	judge, enforced *Judge
+	processes       *notice.Processes
+	notifier        *notice.Notifier
+	self            vfs.Owner
+	handles         handleTable
+	scratch         scratchTable
+}
+
+// New puts pipeline in front of t, and records its answers in log.
+func New(pipeline *guard.Pipeline, t *tree.Tree, log *audit.Log, options Options) *Gate {
+	g := &Gate{
+		options: options, tree: t, log: log, judge: NewJudge(pipeline, t),
+		processes: notice.NewProcesses(), notifier: notice.NewNotifier(),
+		self: vfs.Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())},
+	}
+	if g.enforced = g.judge; options.AuditOnly {
+		g.enforced = NewJudge(pipeline.Essential(), t)
+	}
+	return g
+}
+
+// Close releases what the gate holds. The tree and the log stay open.
+func (g *Gate) Close() {
+	g.scratch.close()
+	g.notifier.Close()
+	g.processes.Close()
+}
+
+// request is an operation as the log names it.
+type request struct {
+	caller vfs.Caller
+	op     string
+	// from and to are set for a rename or a link, and stand in its record
+	// whichever of them the ruling is about.
+	from, to string
+	// unrecorded marks a change that an earlier record covers.
+	unrecorded bool
+}
+
+// admit rules on an operation and records the answer. It returns nil only if
+// the operation may go ahead, and a change only once its record is in the log.
+func (g *Gate) admit(req request, rule func(*Judge) ruling) error {
+	return g.settle(req, rule(g.judge), rule)
+}
+
+// settle is admit for a caller that already has r, the whole policy's ruling.
+func (g *Gate) settle(req request, r ruling, rule func(*Judge) ruling) error {
+	if r.Allowed() {
+		if req.unrecorded || !r.Op.Changes() && !g.options.LogReads {
+			return nil
+		}
+		return g.recordOrRefuse(req, r, nil)
+	}
+	if g.enforced == g.judge {
+		return g.refuse(req, r)
+	}
+	if essential := rule(g.enforced); !essential.Allowed() {
+		return g.refuse(req, essential)
+	}
+	return g.recordOrRefuse(req, g.judge.explained(r), new(false))
+}
+
+// admitOne is admit for an operation that is a single check.
+func (g *Gate) admitOne(c vfs.Caller, name, path string, op groups.Op, isDir bool) error {
+	return g.admit(request{caller: c, op: name}, func(j *Judge) ruling { return j.check(path, op, isDir) })
+}
+
+func (g *Gate) recordOrRefuse(req request, r ruling, enforced *bool) error {
+	process := g.processes.Identify(req.caller.TID)
+	record := recordOf(req, &r, process)
+	record.Enforced = enforced
+	err := g.log.Append(&record)
+	if err == nil {
+		return nil
+	}
+	record.Reason = quote.Text("it cannot be recorded, because the log cannot be written: " + err.Error())
+	record.Alternative = ""
+	g.tell(process, &record)
+	return syscall.EACCES
+}
+
+// refuse records a refusal, tells its process why, and gives the caller's error.
+func (g *Gate) refuse(req request, r ruling) error {
+	r = g.judge.explained(r)
+	process := g.processes.Identify(req.caller.TID)
+	record := recordOf(req, &r, process)
+	_ = g.log.Append(&record) // the answer is no either way
+	if !r.Hidden {
+		g.tell(process, &record)
+	}
+	g.log.Pace()
+	switch {
+	case r.errno != 0:
+		return r.errno
+	case r.Hidden:
+		return syscall.ENOENT
+	}
+	return syscall.EACCES
+}
+
+func (g *Gate) tell(process notice.Process, record *audit.Record) {
+	if g.options.Notify {
+		g.notifier.Tell(process, record.Line())
+	}
+}
+
+func recordOf(req request, r *ruling, process notice.Process) audit.Record {
+	record := audit.Record{
+		Verdict: r.Verdict.String(), Op: req.op, Group: r.Op.Group(), Tool: r.Op.Tool(), Path: quote.Text(r.Path),
+		Rule: quote.Text(r.Rule), RuleID: quote.Text(r.RuleID), Source: quote.Text(r.Source),
+		Reason: quote.Text(r.Reason), Alternative: quote.Text(r.Alternative), Hidden: r.Hidden,
+		PID: process.PID, Command: quote.Text(process.Command),
+	}
+	if r.Verdict != policy.Allow {
+		record.Guard = r.Guard
+	}
+	// A refusal is about the name that was refused, which may be the destination.
+	if r.Allowed() && req.from != "" || r.Path == req.from {
+		record.Path, record.To = quote.Text(req.from), quote.Text(req.to)
+	}
+	return record
+}
+
+// ownerFor is whom a new file must be given to, or nil if it is rightly the server's.
+func (g *Gate) ownerFor(c vfs.Caller) *vfs.Owner {
+	owner := c.Owner
+	if g.options.Keeper != nil {
+		owner = *g.options.Keeper
+	}
+	if owner == g.self || g.self.UID != 0 {
+		return nil
+	}
+	return new(owner)
+}

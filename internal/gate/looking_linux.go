@@ -1,0 +1,116 @@
+package gate
+
+import (
+	"errors"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/tree"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+// Lookup describes what is at path, unless it is hidden.
+func (g *Gate) Lookup(c vfs.Caller, path string) (vfs.Attr, error) {
+	attr, err := g.tree.Stat(path)
+	if r := g.enforced.check(path, groups.Stat, attr.IsDir()); !r.Allowed() {
+		return vfs.Attr{}, g.refuse(request{caller: c, op: "lookup"}, r)
+	}
+	if why, unfit := errors.AsType[tree.Unservable](err); unfit {
+		return vfs.Attr{}, g.refuse(request{caller: c, op: "lookup"}, never(path, groups.Stat, string(why)))
+	}
+	return attr, err
+}
+
+// Stat describes a file that was looked up.
+func (g *Gate) Stat(o vfs.Object) (vfs.Attr, error) {
+	if !o.Gone {
+		attr, err := g.tree.Stat(o.Path)
+		if err == nil && o.Is(&attr) || err != nil && !vanished(err) {
+			return attr, err
+		}
+	}
+	h := g.handles.borrow(o.FileID, func(h *handle) bool { return h.path == o.Path })
+	if h == nil {
+		return vfs.Attr{}, syscall.ESTALE
+	}
+	defer h.release()
+	return h.Stat()
+}
+
+// vanished reports whether an error says that a path no longer leads anywhere.
+func vanished(err error) bool { return err == syscall.ENOENT || err == syscall.ESTALE }
+
+// reach calls act on the very file that o stands for. An open handle serves if
+// suits says that it has the rights, or if the file has no name left to protect.
+func (g *Gate) reach(o vfs.Object, suits func(access) bool, act func(tree.File, *vfs.Attr) error) error {
+	h := g.handles.borrow(o.FileID, func(h *handle) bool { return h.path == o.Path && suits(h.access) })
+	if h == nil && !o.Gone {
+		ref, err := g.tree.Ref(o.Path)
+		if err == nil {
+			defer ref.Close()
+			if attr, err := ref.Stat(); err == nil && o.Is(&attr) {
+				return act(ref, &attr)
+			}
+		} else if !vanished(err) {
+			return err
+		}
+	}
+	if h == nil {
+		if h = g.handles.borrow(o.FileID, func(h *handle) bool { return h.path == o.Path }); h == nil {
+			return syscall.ESTALE
+		}
+	}
+	defer h.release()
+	attr, err := h.Stat()
+	if err != nil {
+		return err
+	} else if !suits(h.access) && attr.Nlink > 0 {
+		return syscall.ESTALE // it has another name, whose rules were not asked
+	}
+	return act(h.File, &attr)
+}
+
+func anyAccess(access) bool { return true }
+
+// Readlink gives a symlink's target, which like stat is always answered.
+func (g *Gate) Readlink(o vfs.Object) (target string, err error) {
+	err = g.reach(o, anyAccess, func(f tree.File, _ *vfs.Attr) (err error) {
+		target, err = f.Readlink()
+		return err
+	})
+	return target, err
+}
+
+// List gives the entries of a folder that may appear in its listing.
+func (g *Gate) List(c vfs.Caller, dir string) ([]vfs.Entry, error) {
+	err := g.admit(request{caller: c, op: "readdir"}, func(j *Judge) ruling {
+		r := j.check(dir, groups.List, true)
+		if r.Verdict == policy.Ask {
+			r.Verdict, r.Reason, r.Alternative = policy.Allow, "", ""
+		}
+		return r
+	})
+	if err != nil {
+		return nil, err
+	}
+	var entries []vfs.Entry
+	err = g.tree.ReadDir(dir, func(e vfs.Entry) bool {
+		if g.enforced.listed(vfs.Join(dir, e.Name), e.Kind == syscall.S_IFDIR) {
+			entries = append(entries, e)
+		}
+		return true
+	})
+	return entries, err
+}
+
+// Folder opens dir, for describing the entries that List gave.
+func (g *Gate) Folder(dir string) (vfs.Folder, error) { return g.tree.Folder(dir) }
+
+// SyncDir makes a folder's entries durable.
+func (g *Gate) SyncDir(dir string) error { return g.tree.SyncDir(dir) }
+
+// Statfs describes the backing filesystem.
+func (g *Gate) Statfs() (unix.Statfs_t, error) { return g.tree.Statfs() }

@@ -1,0 +1,147 @@
+package gate
+
+import (
+	"bytes"
+	"strings"
+	"syscall"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/tree"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+func canEdit(a access) bool { return a.edit }
+
+// admitMetadata judges a change of metadata, which on a scratch file is still
+// part of creating it.
+func (g *Gate) admitMetadata(c vfs.Caller, name string, o vfs.Object) error {
+	if g.scratchOf(c, o.FileID, o.Path) != nil {
+		return g.admit(request{caller: c, op: name, unrecorded: true}, func(j *Judge) ruling { return j.check(o.Path, groups.Create, false) })
+	}
+	return g.admitOne(c, name, o.Path, groups.Edit, o.Kind == syscall.S_IFDIR)
+}
+
+// SetAttr changes a file's size or metadata.
+func (g *Gate) SetAttr(c vfs.Caller, o vfs.Object, change vfs.Change) (attr vfs.Attr, err error) {
+	if h, ok := change.Through.(*handle); ok && change.Size != nil {
+		// ftruncate is a write, under the rights that the handle was granted.
+		if err := h.mayEdit(c, "truncate"); err != nil {
+			return attr, err
+		}
+		if err := h.Truncate(*change.Size); err != nil {
+			return attr, err
+		}
+		return h.Stat()
+	}
+	if err := g.admitChange(c, o, change); err != nil {
+		return attr, err
+	}
+	if g.options.Keeper != nil {
+		change.UID, change.GID = nil, nil
+	}
+	err = g.reach(o, canEdit, func(f tree.File, before *vfs.Attr) (err error) {
+		if err = apply(f, before, change); err == nil {
+			attr, err = f.Stat()
+		}
+		return err
+	})
+	return attr, err
+}
+
+func (g *Gate) admitChange(c vfs.Caller, o vfs.Object, change vfs.Change) error {
+	switch {
+	case change.Mode != nil && o.Kind != syscall.S_IFDIR && raisingBits(*change.Mode) != 0:
+		return g.refuse(request{caller: c, op: "chmod"}, never(o.Path, groups.Edit, noSetuid))
+	case change.Size != nil:
+		return g.admitOne(c, "truncate", o.Path, groups.Edit, false)
+	case change.UID != nil || change.GID != nil:
+		return g.admitMetadata(c, "chown", o)
+	case change.Mode != nil:
+		return g.admitMetadata(c, "chmod", o)
+	}
+	return g.admitMetadata(c, "utimes", o)
+}
+
+// apply sets the times last, since truncating moves them.
+func apply(f tree.File, before *vfs.Attr, change vfs.Change) (err error) {
+	if change.UID != nil || change.GID != nil {
+		err = f.Chown(change.UID, change.GID)
+	}
+	if err == nil && change.Mode != nil {
+		err = f.Chmod(*change.Mode)
+	}
+	if err == nil && change.Size != nil {
+		err = truncate(f, before, *change.Size)
+	}
+	if err == nil && (change.Atime != nil || change.Mtime != nil) {
+		err = f.SetTimes(change.Atime, change.Mtime)
+	}
+	return err
+}
+
+func truncate(f tree.File, before *vfs.Attr, size int64) error {
+	if !before.IsRegular() {
+		return syscall.EINVAL
+	}
+	writable, err := f.Reopen(syscall.O_WRONLY)
+	if err != nil {
+		return err
+	}
+	defer writable.Close()
+	if _, err := prepareForWriting(writable, *before, false); err != nil {
+		return err
+	}
+	return writable.Truncate(size)
+}
+
+// GetXattr reads an extended attribute. One in user.* is content.
+func (g *Gate) GetXattr(c vfs.Caller, o vfs.Object, name string, buf []byte) (n int, err error) {
+	if strings.HasPrefix(name, "user.") {
+		if err := g.admitOne(c, "getxattr", o.Path, groups.Read, o.Kind == syscall.S_IFDIR); err != nil {
+			return 0, err
+		}
+	}
+	err = g.reach(o, anyAccess, func(f tree.File, _ *vfs.Attr) (err error) {
+		n, err = f.GetXattr(name, buf)
+		return err
+	})
+	return n, err
+}
+
+// ListXattr lists the names of the attributes that can be read, so that cp -a
+// and tar do not trip over the others.
+func (g *Gate) ListXattr(o vfs.Object) (listed []byte, err error) {
+	err = g.reach(o, anyAccess, func(f tree.File, attr *vfs.Attr) error {
+		names, err := f.ListXattr()
+		for name := range bytes.SplitAfterSeq(names, []byte{0}) {
+			unreadable := bytes.HasPrefix(name, []byte("user.")) && !g.enforced.allows(o.Path, groups.Read, attr.IsDir())
+			if !unreadable && !bytes.HasPrefix(name, []byte("trusted.")) && string(name) != "security.capability\x00" {
+				listed = append(listed, name...)
+			}
+		}
+		return err
+	})
+	return listed, err
+}
+
+// SetXattr writes an extended attribute.
+func (g *Gate) SetXattr(c vfs.Caller, o vfs.Object, name string, value []byte, flags int) error {
+	return g.changeXattr(c, "setxattr", o, name, func(f tree.File) error { return f.SetXattr(name, value, flags) })
+}
+
+// RemoveXattr removes an extended attribute.
+func (g *Gate) RemoveXattr(c vfs.Caller, o vfs.Object, name string) error {
+	return g.changeXattr(c, "removexattr", o, name, func(f tree.File) error { return f.RemoveXattr(name) })
+}
+
+func (g *Gate) changeXattr(c vfs.Caller, op string, o vfs.Object, name string, act func(tree.File) error) error {
+	if !strings.HasPrefix(name, "user.") && !strings.HasPrefix(name, "system.posix_acl_") {
+		r := never(o.Path, groups.Edit, "only user.* attributes and ACLs can be changed in a sandbox")
+		r.errno = syscall.EOPNOTSUPP // which cp -a, tar and mv take in their stride
+		return g.refuse(request{caller: c, op: op}, r)
+	}
+	if err := g.admitMetadata(c, op, o); err != nil {
+		return err
+	}
+	return g.reach(o, canEdit, func(f tree.File, _ *vfs.Attr) error { return act(f) })
+}

@@ -1,0 +1,147 @@
+package gate
+
+import (
+	"syscall"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/tree"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// Open opens a regular file that was looked up.
+func (g *Gate) Open(c vfs.Caller, o vfs.Object, flags int) (vfs.File, vfs.Attr, error) {
+	wanted := accessOf(flags)
+	if err := g.admit(request{caller: c, op: "open"}, func(j *Judge) ruling { return j.open(o.Path, wanted) }); err != nil {
+		return nil, vfs.Attr{}, err
+	}
+	// An appender may clear O_APPEND later, so it matters now whether it could have edited.
+	granted := wanted
+	granted.edit = wanted.edit || wanted.append && g.enforced.allows(o.Path, groups.Edit, false)
+	file, attr, err := g.openObject(o, granted, flags)
+	if err != nil {
+		return nil, attr, err
+	}
+	if granted.edit || granted.append {
+		attr, err = prepareForWriting(file, attr, flags&syscall.O_TRUNC != 0)
+	}
+	if err != nil {
+		file.Close()
+		return nil, attr, err
+	}
+	return g.newHandle(file, o.Path, attr.FileID, granted), attr, nil
+}
+
+// backingFlags lets the backing descriptor do no more than the handle may. With
+// O_APPEND there, the kernel itself holds an append-only handle to the file's end.
+func backingFlags(flags int, granted access) int {
+	if !granted.edit {
+		return flags
+	}
+	if flags&syscall.O_ACCMODE == syscall.O_RDONLY && flags&syscall.O_TRUNC != 0 {
+		flags |= syscall.O_RDWR
+	}
+	return flags &^ syscall.O_APPEND
+}
+
+func (g *Gate) openObject(o vfs.Object, granted access, flags int) (file tree.File, attr vfs.Attr, err error) {
+	flags = backingFlags(flags, granted)
+	if !o.Gone {
+		if file, err = g.tree.OpenFile(o.Path, flags); err == nil {
+			if attr, err = file.Stat(); err == nil && o.Is(&attr) {
+				return file, attr, nil
+			}
+			file.Close()
+		} else if now, statErr := g.tree.Stat(o.Path); statErr == nil && o.Is(&now) || statErr != nil && !vanished(statErr) {
+			return file, attr, err
+		}
+		// The name leads elsewhere now. Have it looked up again, even if the old file is still open.
+		return file, attr, syscall.ESTALE
+	}
+	// It has no name, so it is being opened through /proc/PID/fd.
+	err = g.reach(o, granted.within, func(f tree.File, now *vfs.Attr) (err error) {
+		attr = *now
+		file, err = f.Reopen(flags)
+		return err
+	})
+	return file, attr, err
+}
+
+func (a access) within(held access) bool {
+	return (!a.read || held.read) && (!a.edit || held.edit) && (!a.append || held.append || held.edit)
+}
+
+// prepareForWriting truncates if asked to, and drops setuid and setgid. The
+// kernel would drop them at the first write, but not at one by a root server.
+func prepareForWriting(file tree.File, attr vfs.Attr, truncate bool) (vfs.Attr, error) {
+	raised := raisingBits(attr.Mode)
+	if raised != 0 {
+		if err := file.Chmod(attr.Mode &^ (raised | syscall.S_IFMT)); err != nil && err != syscall.EPERM {
+			return attr, err
+		}
+	}
+	if truncate {
+		if err := file.Truncate(0); err != nil {
+			return attr, err
+		}
+	}
+	if truncate || raised != 0 {
+		return file.Stat()
+	}
+	return attr, nil
+}
+
+// raisingBits are the bits of a regular file's mode that raise the rights of whoever runs it.
+func raisingBits(mode uint32) uint32 { return mode & (syscall.S_ISUID | syscall.S_ISGID) }
+
+const noSetuid = "setuid and setgid bits cannot be set in a sandbox"
+
+// Create makes a regular file and opens it.
+func (g *Gate) Create(c vfs.Caller, path string, flags int, mode uint32) (vfs.File, vfs.Attr, error) {
+	granted := accessOf(flags &^ syscall.O_TRUNC)
+	rule := func(j *Judge) ruling {
+		if raisingBits(mode) != 0 {
+			return never(path, groups.Create, noSetuid)
+		}
+		return j.create(path, granted)
+	}
+	r := rule(g.judge)
+	if !r.Allowed() && g.exists(path) {
+		return nil, vfs.Attr{}, taken(flags)
+	}
+	if err := g.settle(request{caller: c, op: "create"}, r, rule); err != nil {
+		return nil, vfs.Attr{}, err
+	}
+	mayWrite := !granted.append || g.enforced.allows(path, groups.Create, false)
+	granted.edit = granted.edit || granted.append && mayWrite && g.enforced.allows(path, groups.Edit, false)
+	file, err := g.tree.Create(path, backingFlags(flags&^syscall.O_TRUNC, granted), mode, g.ownerFor(c))
+	if err == syscall.EEXIST {
+		err = taken(flags)
+	}
+	if err != nil {
+		return nil, vfs.Attr{}, err
+	}
+	attr, err := file.Stat()
+	if err != nil {
+		file.Close()
+		return nil, attr, err
+	}
+	h := g.newHandle(file, path, attr.FileID, granted)
+	if mayWrite {
+		h.scratch = g.scratch.add(attr.FileID, path, g.creator(c), flags&syscall.O_EXCL != 0)
+	}
+	return h, attr, nil
+}
+
+func (g *Gate) exists(path string) bool {
+	attr, err := g.tree.Stat(path)
+	return err == nil && g.enforced.allows(path, groups.Stat, attr.IsDir())
+}
+
+// taken is the answer to creating a file that the host made after the kernel
+// found the name free. ESTALE has it look again, and open the file as one that exists.
+func taken(flags int) error {
+	if flags&syscall.O_EXCL != 0 {
+		return syscall.EEXIST
+	}
+	return syscall.ESTALE
+}

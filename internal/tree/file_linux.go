@@ -1,0 +1,126 @@
+package tree
+
+import (
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// File is a descriptor of a backing file. One from Ref reaches only its metadata.
+type File struct{ fd int }
+
+// keptFlags are the caller's open flags that the backing descriptor takes over.
+// O_TRUNC is not among them: nothing is changed until the file is known to be
+// the one that was judged.
+const keptFlags = unix.O_ACCMODE | unix.O_APPEND | unix.O_SYNC | unix.O_DSYNC
+
+// neverBlock keeps a FIFO or terminal that the host swaps in from holding the server.
+const neverBlock = unix.O_NONBLOCK | unix.O_NOCTTY
+
+// OpenFile opens what exists at path.
+func (t *Tree) OpenFile(path string, flags int) (File, error) {
+	fd, err := t.open(path, flags&keptFlags|neverBlock, 0)
+	return File{fd}, err
+}
+
+// Create makes a regular file, where there is none. If owner is not nil, it gives it away.
+func (t *Tree) Create(path string, flags int, mode uint32, owner *vfs.Owner) (File, error) {
+	fd, err := t.open(path, flags&keptFlags|unix.O_CREAT|unix.O_EXCL, mode&^unix.S_IFMT)
+	if err == nil && owner != nil {
+		err = t.inParent(path, func(dir int, _ string) error { return unix.Fchown(fd, int(owner.UID), groupIn(dir, owner)) })
+		if err != nil {
+			_ = unix.Close(fd)
+			_ = t.Remove(path, false)
+		}
+	}
+	return File{fd}, err
+}
+
+// Ref holds on to whatever is at path, a symlink included, without opening it.
+func (t *Tree) Ref(path string) (File, error) {
+	fd, err := t.open(path, unix.O_PATH, 0)
+	return File{fd}, err
+}
+
+// link is a name that leads to this very file, and stops there even if that is a symlink.
+func (f File) link() string { return "/proc/self/fd/" + strconv.Itoa(f.fd) }
+
+// Reopen opens the same regular file anew, whatever has become of its name.
+func (f File) Reopen(flags int) (File, error) {
+	fd, err := unix.Open(f.link(), flags&keptFlags|neverBlock|unix.O_CLOEXEC, 0)
+	return File{fd}, err
+}
+
+// Close releases the descriptor. Writers have long been answered, so an error has nowhere to go.
+func (f File) Close() { _ = unix.Close(f.fd) }
+
+// Stat describes the file.
+func (f File) Stat() (vfs.Attr, error) {
+	var st unix.Stat_t
+	err := unix.Fstat(f.fd, &st)
+	return attrOf(&st), err
+}
+
+// ReadAt fills buf, unless the file ends first: the kernel takes a short read for the end.
+func (f File) ReadAt(buf []byte, offset int64) (int, error) {
+	done := 0
+	for done < len(buf) {
+		n, err := unix.Pread(f.fd, buf[done:], offset+int64(done))
+		if err == unix.EINTR {
+			continue
+		} else if n <= 0 {
+			return done, err
+		}
+		done += n
+	}
+	return done, nil
+}
+
+// WriteAt writes at offset, or at the file's present end if that is vfs.AtEnd.
+// The kernel takes a short write of a mapped page for a whole one, so this
+// goes on until all is written or there is an error.
+func (f File) WriteAt(data []byte, offset int64) (done int, err error) {
+	for done < len(data) {
+		var n int
+		if offset == vfs.AtEnd {
+			n, err = unix.Pwritev2(f.fd, [][]byte{data[done:]}, 0, unix.RWF_APPEND)
+		} else {
+			n, err = unix.Pwrite(f.fd, data[done:], offset+int64(done))
+		}
+		if err == unix.EINTR {
+			continue
+		} else if n <= 0 {
+			return done, err
+		}
+		done += n
+	}
+	return done, nil
+}
+
+// CopyTo is copy_file_range.
+func (f File) CopyTo(dest File, from, to int64, size int) (int, error) {
+	return unix.CopyFileRange(f.fd, &from, dest.fd, &to, size, 0)
+}
+
+// Allocate is fallocate.
+func (f File) Allocate(mode uint32, offset, size int64) error {
+	return unix.Fallocate(f.fd, mode, offset, size)
+}
+
+// Truncate needs a file that is open for writing.
+func (f File) Truncate(size int64) error { return unix.Ftruncate(f.fd, size) }
+
+// SeekRegion finds the next data or hole.
+func (f File) SeekRegion(offset int64, whence int) (int64, error) {
+	return unix.Seek(f.fd, offset, whence)
+}
+
+// Sync is fsync, or fdatasync.
+func (f File) Sync(dataOnly bool) error {
+	if dataOnly {
+		return unix.Fdatasync(f.fd)
+	}
+	return unix.Fsync(f.fd)
+}

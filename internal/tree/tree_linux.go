@@ -1,0 +1,118 @@
+package tree
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// Tree is an open backing directory. It is safe for concurrent use.
+type Tree struct {
+	root int
+	dev  uint64
+	// vetted holds the device of each other filesystem that was found fit to serve.
+	vetted sync.Map
+}
+
+// Open opens the directory at an absolute path.
+func Open(dir string) (*Tree, error) {
+	fd, err := unix.Openat2(unix.AT_FDCWD, dir, &unix.OpenHow{Flags: unix.O_RDONLY | unix.O_DIRECTORY | unix.O_CLOEXEC})
+	if errors.Is(err, unix.ENOSYS) {
+		return nil, errors.New("the system call openat2 is missing or blocked; sandboxfs needs Linux 5.15 or later, and a container must allow that call")
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot open the root %s: %w; check its permissions", quote.Single(dir), err)
+	}
+	t := &Tree{root: fd}
+	attr, err := t.lstat(".")
+	if t.dev = attr.Dev; err == nil {
+		err = t.vet(".")
+	}
+	if err != nil {
+		t.Close()
+		return nil, fmt.Errorf("cannot serve %s: %w; copy it to an ordinary filesystem", quote.Single(dir), err)
+	}
+	return t, nil
+}
+
+// Close releases the root.
+func (t *Tree) Close() { _ = unix.Close(t.root) }
+
+// maxTries bounds the retries after a signal, or after the kernel saw a rename
+// during a walk and could not vouch for it.
+const maxTries = 32
+
+// open is the one gateway from a path to a descriptor.
+func (t *Tree) open(path string, flags int, mode uint32) (fd int, err error) {
+	how := unix.OpenHow{
+		Flags:   uint64(flags | unix.O_NOFOLLOW | unix.O_CLOEXEC),
+		Mode:    uint64(mode),
+		Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS,
+	}
+	for range maxTries {
+		if fd, err = unix.Openat2(t.root, path, &how); err != unix.EINTR && err != unix.EAGAIN {
+			break
+		}
+	}
+	if err == unix.ELOOP || err == unix.ENOTDIR {
+		// The kernel took these names for folders, so the host has changed them since.
+		err = unix.ESTALE
+	}
+	return fd, err
+}
+
+// inParent calls act with the descriptor of path's folder, and its last name.
+func (t *Tree) inParent(path string, act func(dir int, name string) error) error {
+	dir, name := vfs.Split(path)
+	switch {
+	case len(path) >= unix.PathMax:
+		return unix.ENAMETOOLONG
+	case name == "..":
+		return unix.EINVAL
+	case dir == ".":
+		return act(t.root, name)
+	}
+	fd, err := t.open(dir, unix.O_PATH|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd) //nolint:errcheck // nothing was written through it
+	return act(fd, name)
+}
+
+// Stat describes path without following it.
+func (t *Tree) Stat(path string) (vfs.Attr, error) {
+	attr, err := t.lstat(path)
+	if err == nil && attr.Dev != t.dev && attr.IsDir() {
+		err = t.vetOnce(path, attr.Dev)
+	}
+	return attr, err
+}
+
+func (t *Tree) lstat(path string) (vfs.Attr, error) {
+	var st unix.Stat_t
+	err := t.inParent(path, func(dir int, name string) error {
+		return unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW)
+	})
+	return attrOf(&st), err
+}
+
+// Readlink gives a symlink's target.
+func (t *Tree) Readlink(path string) (string, error) {
+	ref, err := t.Ref(path)
+	if err != nil {
+		return "", err
+	}
+	defer ref.Close()
+	return ref.Readlink()
+}
+
+// Statfs describes the root's filesystem.
+func (t *Tree) Statfs() (st unix.Statfs_t, err error) {
+	err = unix.Fstatfs(t.root, &st)
+	return st, err
+}

@@ -1,0 +1,44 @@
+//go:build !linux
+
+package tree
+
+import (
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// Tree is a directory that is only looked at, on its owner's behalf.
+type Tree struct{ dir string }
+
+// Open opens the directory at an absolute path.
+func Open(dir string) (*Tree, error) { return &Tree{dir}, nil }
+
+// Close releases the root.
+func (t *Tree) Close() {}
+
+// Stat describes path without following it.
+func (t *Tree) Stat(path string) (vfs.Attr, error) { return t.lstat(path) }
+
+func (t *Tree) lstat(path string) (vfs.Attr, error) {
+	var st unix.Stat_t
+	err := unix.Lstat(filepath.Join(t.dir, path), &st)
+	return attrOf(&st), err
+}
+
+// Readlink gives a symlink's target.
+func (t *Tree) Readlink(path string) (string, error) { return os.Readlink(filepath.Join(t.dir, path)) }
+
+// ReadDir gives each entry of a folder to yield, until that returns false.
+func (t *Tree) ReadDir(dir string, yield func(vfs.Entry) bool) error {
+	entries, err := os.ReadDir(filepath.Join(t.dir, dir))
+	for _, e := range entries {
+		if attr, err := t.lstat(vfs.Join(dir, e.Name())); err == nil && !yield(vfs.Entry{Name: e.Name(), Ino: attr.Ino, Kind: attr.Kind()}) {
+			break
+		}
+	}
+	return err
+}

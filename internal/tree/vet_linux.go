@@ -1,0 +1,44 @@
+package tree
+
+import "golang.org/x/sys/unix"
+
+const errKernelFiles Unservable = "it is one of the kernel's own filesystems, whose files would be opened with the server's rights"
+
+// casefoldFlag is FS_CASEFOLD_FL, a folder's own setting on ext4, f2fs and tmpfs.
+const casefoldFlag = 0x40000000
+
+// vet refuses a folder on whose filesystem the policy would not hold.
+func (t *Tree) vet(dir string) error {
+	fd, err := t.open(dir, unix.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd) //nolint:errcheck // only read
+	var st unix.Statfs_t
+	if err := unix.Fstatfs(fd, &st); err != nil {
+		return err
+	}
+	switch st.Type {
+	case unix.PROC_SUPER_MAGIC, unix.SYSFS_MAGIC, unix.CGROUP_SUPER_MAGIC, unix.CGROUP2_SUPER_MAGIC,
+		unix.DEBUGFS_MAGIC, unix.TRACEFS_MAGIC, unix.SECURITYFS_MAGIC:
+		return errKernelFiles
+	case unix.MSDOS_SUPER_MAGIC, unix.EXFAT_SUPER_MAGIC:
+		return errIgnoresCase
+	}
+	if flags, err := unix.IoctlGetUint32(fd, unix.FS_IOC_GETFLAGS); err == nil && flags&casefoldFlag != 0 || t.foldsCase(dir) {
+		return errIgnoresCase
+	}
+	return nil
+}
+
+// vetOnce vets a filesystem that is mounted beneath the root.
+func (t *Tree) vetOnce(dir string, dev uint64) error {
+	if _, fine := t.vetted.Load(dev); fine {
+		return nil
+	}
+	err := t.vet(dir)
+	if err == nil {
+		t.vetted.Store(dev, true)
+	}
+	return err
+}

@@ -1,0 +1,41 @@
+package vfs
+
+import "syscall"
+
+// File is an open regular file. It keeps the rights that it was opened with.
+type File interface {
+	Stat() (Attr, error)
+	ReadAt(buf []byte, offset int64) (int, error)
+	// WriteAt writes at offset, or at the end of the file if that is AtEnd.
+	WriteAt(c Caller, data []byte, offset int64) (int, error)
+	CopyTo(c Caller, dest File, from, to int64, size int) (int, error)
+	Allocate(c Caller, mode uint32, offset, size int64) error
+	// SeekRegion finds the next data or hole.
+	SeekRegion(offset int64, whence int) (int64, error)
+	Sync(dataOnly bool) error
+	// Flock takes or drops a flock(2) lock, and never waits.
+	Flock(how int) error
+	// NewLocker makes an owner for byte-range locks on this file.
+	NewLocker() (Locker, error)
+	// AppendOnly says that no byte may reach the kernel's cache unchecked.
+	AppendOnly() bool
+	Close()
+}
+
+// AtEnd is the offset of an append.
+const AtEnd = -1
+
+// Locker holds one owner's byte-range locks, in a way that the host sees too.
+type Locker interface {
+	// Set takes or drops a lock, and never waits.
+	Set(lock *syscall.Flock_t) error
+	// Test replaces lock with one that conflicts, or sets its type to F_UNLCK.
+	Test(lock *syscall.Flock_t) error
+	Close()
+}
+
+// Folder is an open folder, for describing the entries of its listing.
+type Folder interface {
+	Stat(name string) (Attr, error)
+	Close()
+}

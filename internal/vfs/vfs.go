@@ -1,0 +1,96 @@
+// Package vfs holds the values that pass between the FUSE protocol, the gate
+// and the backing tree, so that none of the three needs to know the others.
+//
+// A path is clean, slash-separated and relative to the root, which is ".".
+package vfs
+
+import "syscall"
+
+// Owner is a user and a group.
+type Owner struct{ UID, GID uint32 }
+
+// Caller is the thread that made a request. TID is 0 if it is out of sight.
+type Caller struct {
+	Owner
+	TID uint32
+}
+
+// FileID is a file's identity on the host.
+type FileID struct{ Dev, Ino uint64 }
+
+// Time is a timestamp, in the full range that a filesystem can hold.
+type Time struct{ Sec, Nsec int64 }
+
+// Attr is what stat says of a file.
+type Attr struct {
+	FileID
+	Owner
+	Size, Blocks               int64
+	Atime, Mtime, Ctime        Time
+	Mode, Nlink, Rdev, Blksize uint32
+}
+
+// Kind is the file's type, as one of the S_IF constants.
+func (a *Attr) Kind() uint32 { return a.Mode & syscall.S_IFMT }
+
+// IsDir reports whether the file is a folder.
+func (a *Attr) IsDir() bool { return a.Kind() == syscall.S_IFDIR }
+
+// IsRegular reports whether the file is a regular one.
+func (a *Attr) IsRegular() bool { return a.Kind() == syscall.S_IFREG }
+
+// Entry is one name in a listing.
+type Entry struct {
+	Name string
+	Ino  uint64
+	Kind uint32
+}
+
+// Object is a file that the kernel has looked up. If Path now leads to another
+// file, or to none, operations on it answer ESTALE and the kernel looks again.
+type Object struct {
+	Path string
+	FileID
+	Kind uint32
+	// Gone means that Path is only the last name that the file had.
+	Gone bool
+}
+
+// Is reports whether attr describes this very file.
+func (o *Object) Is(attr *Attr) bool { return o.FileID == attr.FileID && o.Kind == attr.Kind() }
+
+// Change is a request to set metadata. Nil fields stay as they are.
+type Change struct {
+	Mode, UID, GID *uint32
+	Size           *int64
+	// A time's Nsec may be UTIME_NOW.
+	Atime, Mtime *Time
+	// Through is the open file that ftruncate was called on.
+	Through File
+}
+
+// Renamed is what a rename did besides moving a name.
+type Renamed struct {
+	// Replaced is the file that lost its name, if any.
+	Replaced *Attr
+	// Retreated says that what lies beneath a moved folder may now be treated differently.
+	Retreated bool
+}
+
+// Join is the path of name in the folder dir.
+func Join(dir, name string) string {
+	if dir == "." {
+		return name
+	}
+	return dir + "/" + name
+}
+
+// Split gives a path's folder and its last name.
+func Split(path string) (dir, name string) {
+	for i := len(path) - 1; i >= 0; i-- {
+		if path[i] == '/' {
+			return path[:i], path[i+1:]
+		}
+	}
+	return ".", path
+}
