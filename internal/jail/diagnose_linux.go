@@ -9,21 +9,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func explainDevice(err error) error {
-	var fix string
-	switch {
-	case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ENODEV), errors.Is(err, unix.ENXIO):
-		fix = "run 'sudo modprobe fuse', or start the container with '--device /dev/fuse'"
-	case errors.Is(err, unix.EACCES):
-		fix = "run 'sudo chmod 666 /dev/fuse', the mode that distributions give it"
-	case errors.Is(err, unix.EPERM):
-		fix = "start the container with '--device /dev/fuse'"
-	default:
-		return fmt.Errorf("cannot open /dev/fuse: %w", err)
-	}
-	return fmt.Errorf("cannot open /dev/fuse (%w): %s", err, fix)
-}
-
 // explainNamespaces names what keeps this user from making namespaces, or from mounting in them.
 func explainNamespaces(err error) error {
 	var errno unix.Errno

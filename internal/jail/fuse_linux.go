@@ -6,6 +6,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/internal/mounts"
 )
 
 // The mount is made by both processes. The kernel takes the superblock's user namespace from
@@ -14,9 +16,9 @@ import (
 
 // openFuse is init's first half.
 func openFuse() (device, context int, err error) {
-	device, err = unix.Open("/dev/fuse", unix.O_RDWR|unix.O_CLOEXEC, 0)
+	device, err = mounts.OpenDevice()
 	if err != nil {
-		return 0, 0, explainDevice(err)
+		return 0, 0, err
 	}
 	context, err = unix.Fsopen("fuse", unix.FSOPEN_CLOEXEC)
 	if err != nil {

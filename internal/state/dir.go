@@ -13,18 +13,31 @@ import (
 
 const private = 0o700
 
-// Dir returns the state directory, $XDG_STATE_HOME/sandboxfs, having made sure that it exists with mode 0700.
-func Dir() (string, error) {
-	base := os.Getenv("XDG_STATE_HOME")
+// Path returns the state directory, $XDG_STATE_HOME/sandboxfs, which may not exist yet.
+func Path() (string, error) { return xdgDir("XDG_STATE_HOME", ".local/state") }
+
+// ConfigPath returns the folder of the user's own settings, $XDG_CONFIG_HOME/sandboxfs.
+func ConfigPath() (string, error) { return xdgDir("XDG_CONFIG_HOME", ".config") }
+
+func xdgDir(variable, inHome string) (string, error) {
+	base := os.Getenv(variable)
 	// The XDG specification has a relative value ignored. Here it could also point into the root.
 	if !filepath.IsAbs(base) {
 		home, err := os.UserHomeDir()
 		if err != nil || !filepath.IsAbs(home) {
-			return "", fmt.Errorf("nowhere to keep sessions, as HOME is %q; set HOME or XDG_STATE_HOME to an absolute path", home)
+			return "", fmt.Errorf("nowhere to keep sessions, as HOME is %q; set HOME or %s to an absolute path", home, variable)
 		}
-		base = filepath.Join(home, ".local", "state")
+		base = filepath.Join(home, inHome)
 	}
-	dir := filepath.Join(base, "sandboxfs")
+	return filepath.Join(base, "sandboxfs"), nil
+}
+
+// Dir returns the state directory, having made sure that it exists with mode 0700.
+func Dir() (string, error) {
+	dir, err := Path()
+	if err != nil {
+		return "", err
+	}
 	if err := makePrivate(dir); err != nil {
 		return "", unusable(err)
 	}

@@ -25,3 +25,11 @@ func NeedPrograms(t testing.TB, programs ...string) {
 		}
 	}
 }
+
+// Must ends the test on an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -13,9 +13,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// scratchVar names the run's scratch folder, and marks the re-executed binary.
-const scratchVar = "SANDBOXFS_TEST_SCRATCH"
-
 // Main runs a package's tests in a private mount namespace, so that even a
 // crash leaves no mount on the machine. Call it from TestMain.
 func Main(m *testing.M) {

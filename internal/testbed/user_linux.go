@@ -92,11 +92,3 @@ func removeAll(dir string) {
 	})
 	_ = os.RemoveAll(dir)
 }
-
-// Must ends the test on an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/setting"
+	"github.com/sandboxfs/sandboxfs/internal/state"
+)
+
+func usageError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
+}
+
+// wantArgs checks the number of arguments. most is -1 for any number.
+func wantArgs(least, most int, what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || most >= 0 && len(args) > most {
+			return usageError(cmd, fmt.Errorf("%s takes %s", cmd.Name(), what))
+		}
+		return nil
+	}
+}
+
+// groupOnly makes a mistyped subcommand an error of one line, where cobra would print help and succeed.
+func groupOnly(group *cobra.Command) *cobra.Command {
+	group.Args = cobra.ArbitraryArgs
+	group.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return cmd.Help()
+		}
+		var names []string
+		for _, sub := range cmd.Commands() {
+			names = append(names, sub.Name())
+		}
+		name, err := setting.Choose("command", args[0], names)
+		if err == nil {
+			err = fmt.Errorf("the command is spelled %q", name)
+		}
+		return err
+	}
+	return group
+}
+
+// nonEmpty is a flag that refuses "", which an unset shell variable would
+// otherwise turn into the default.
+type nonEmpty struct {
+	value *string
+	kind  string
+}
+
+func (f nonEmpty) String() string { return *f.value }
+func (f nonEmpty) Type() string   { return f.kind }
+
+func (f nonEmpty) Set(text string) error {
+	if *f.value = text; text == "" {
+		return errors.New("it is empty")
+	}
+	return nil
+}
+
+// onOff is a flag that reads on or off.
+type onOff struct{ value *bool }
+
+func (f onOff) String() string { return map[bool]string{true: "on", false: "off"}[*f.value] }
+func (f onOff) Type() string   { return "on|off" }
+
+func (f onOff) Set(text string) error {
+	word, err := setting.Choose("value", text, []string{"on", "off"})
+	*f.value = word == "on"
+	return err
+}
+
+func addRootFlag(cmd *cobra.Command, root *string, usage string) {
+	*root = "."
+	cmd.Flags().Var(nonEmpty{root, "DIR"}, "root", usage)
+	_ = cmd.MarkFlagDirname("root")
+}
+
+func addPolicyFlags(cmd *cobra.Command, terms *session.Terms) {
+	cmd.Flags().Var(nonEmpty{&terms.Policy, "FILE"}, "policy", "the policy, or a preset's name (default: the default preset, narrowed by the root's .sandboxfs.yaml)")
+	_ = cmd.MarkFlagFilename("policy", "yaml", "yml")
+	cmd.Flags().StringArrayVar(&terms.Scope, "scope", nil, "grant only `PATTERN`, or PATTERN:NAME,NAME for only those groups and tools (repeatable)")
+}
+
+func addSessionFlags(cmd *cobra.Command, options *session.Options) {
+	options.Warn, options.Notify = warn, true
+	addPolicyFlags(cmd, &options.Terms)
+	flags := cmd.Flags()
+	flags.Var(nonEmpty{&options.Log, "FILE"}, "log", "append records to this file (default: one in the state directory)")
+	flags.Var(nonEmpty{&options.ID, "ID"}, "session", "the session's id (default: a new one)")
+	flags.Var(onOff{&options.Notify}, "notify", "write each refusal to the refused process's standard error")
+	flags.BoolVar(&options.AuditOnly, "audit-only", false, "record what would be refused, and let it through")
+	flags.BoolVar(&options.LogReads, "log-reads", false, "record allowed reads and listings too")
+}
+
+// sessionChoice is how a command about a session is told which.
+type sessionChoice struct{ id, root string }
+
+func (c *sessionChoice) addFlags(cmd *cobra.Command) {
+	cmd.Flags().Var(nonEmpty{&c.id, "ID"}, "session", "the session with this id")
+	addRootFlag(cmd, &c.root, "the newest session of this directory")
+	cmd.MarkFlagsMutuallyExclusive("session", "root")
+}
+
+func (c *sessionChoice) find() (state.Session, error) { return session.Find(c.id, c.root) }

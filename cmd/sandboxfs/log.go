@@ -1,0 +1,74 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/session"
+)
+
+func newLogCommand() *cobra.Command {
+	var choice sessionChoice
+	var asJSON, deniedOnly bool
+	cmd := &cobra.Command{
+		Use:   "log [flags]",
+		Short: "Show a session's refusals and changes",
+		Example: `  sandboxfs log
+  sandboxfs log --denied --json --session nightly`,
+		Args: wantArgs(0, 0, "no arguments"),
+		RunE: func(*cobra.Command, []string) error {
+			s, err := choice.find()
+			if err != nil {
+				return err
+			}
+			out := newOutput()
+			defer out.flush()
+			damaged, err := session.ReadLog(s, func(r *audit.Record, _ []byte) error {
+				switch {
+				case deniedOnly && r.Verdict == "allow":
+				case asJSON:
+					out.json(r)
+				default:
+					out.record(r)
+				}
+				return nil
+			})
+			if damaged > 0 {
+				warn(fmt.Sprintf("damaged lines were left out of %s: %d", quote.Single(string(s.Log)), damaged))
+			}
+			if err != nil {
+				return err
+			}
+			return out.flush()
+		},
+	}
+	choice.addFlags(cmd)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON record a line")
+	cmd.Flags().BoolVar(&deniedOnly, "denied", false, "leave out what was allowed")
+	return cmd
+}
+
+func (o *output) record(r *audit.Record) {
+	what := quote.Name(string(r.Path))
+	if r.To != "" {
+		what += " -> " + quote.Name(string(r.To))
+	}
+	if r.Command != "" {
+		what += o.paint(faint, fmt.Sprintf("  (%s, pid %d)", quote.Name(string(r.Command)), r.PID))
+	}
+	if r.Reason != "" {
+		what += "  " + quote.Line(string(r.Reason))
+	}
+	if r.Count > 0 {
+		what += fmt.Sprintf("  [%d more]", r.Count)
+	}
+	if r.Enforced != nil && !*r.Enforced {
+		what += "  [not enforced]"
+	}
+	verdict := verdictCell(r.Verdict)
+	o.line("%s  %s  %-8s %s", r.Time.Local().Format(time.TimeOnly), o.paint(verdict.style, fmt.Sprintf("%-5s", verdict.text)), quote.Name(r.Op), what)
+}

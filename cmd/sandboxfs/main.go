@@ -1,0 +1,69 @@
+// Command sandboxfs shows a directory to an agent through a FUSE mount, and holds
+// every file operation to a policy.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/session"
+)
+
+// version is set by the linker for a release.
+var version string
+
+const (
+	statusFailed = 2
+	// statusRunFailed is env's, so that it is not mistaken for the command's own.
+	statusRunFailed = 125
+)
+
+// exitStatus ends the program with nothing more to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func main() {
+	session.InitMain()
+	cmd, err := newRootCommand().ExecuteC()
+	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
+		os.Exit(int(status))
+	}
+	warn(err.Error())
+	if cmd.Name() == "run" {
+		os.Exit(statusRunFailed)
+	}
+	os.Exit(statusFailed)
+}
+
+func warn(message string) { fmt.Fprintln(os.Stderr, "sandboxfs:", quote.Line(message)) }
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "sandboxfs",
+		Short: "Hold every file operation in a directory to a policy",
+		Long: `sandboxfs shows a directory through a FUSE mount, and holds every file operation
+of every program to a YAML policy. A refusal comes with its reason and a way forward.`,
+		Example: `  sandboxfs run -- bash
+  sandboxfs inspect .env`,
+		Version:       versionText(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetVersionTemplate("sandboxfs {{.Version}}\n")
+	root.SetFlagErrorFunc(usageError)
+	root.AddCommand(newRunCommand(), newMountCommand(), newUnmountCommand(), newInspectCommand(), newLogCommand())
+	return groupOnly(root)
+}
+
+func versionText() string {
+	if info, ok := debug.ReadBuildInfo(); version == "" && ok {
+		return info.Main.Version
+	}
+	return version
+}

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+)
+
+// style is the parameter of a terminal's SGR sequence.
+type style string
+
+const (
+	bold   style = "1"
+	faint  style = "2"
+	red    style = "31"
+	green  style = "32"
+	yellow style = "33"
+)
+
+// output is standard output. It keeps the first error for flush to report.
+type output struct {
+	w      *bufio.Writer
+	colour bool
+	err    error
+}
+
+func newOutput() *output {
+	colour := term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return &output{w: bufio.NewWriter(os.Stdout), colour: colour}
+}
+
+func (o *output) flush() error { return cmp.Or(o.err, o.w.Flush()) }
+
+func (o *output) line(format string, args ...any) { _, _ = fmt.Fprintf(o.w, format+"\n", args...) }
+
+// separate puts a blank line before each block but the first.
+func (o *output) separate(block int) {
+	if block > 0 {
+		o.line("")
+	}
+}
+
+func (o *output) json(value any) {
+	encoder := json.NewEncoder(o.w)
+	encoder.SetEscapeHTML(false)
+	o.err = cmp.Or(o.err, encoder.Encode(value))
+}
+
+func (o *output) paint(s style, text string) string {
+	if !o.colour || s == "" {
+		return text
+	}
+	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+}
+
+type cell struct {
+	text  string
+	style style
+}
+
+func verdictCell(verdict string) cell {
+	return cell{quote.Name(verdict), cmp.Or(map[string]style{"allow": green, "deny": red}[verdict], yellow)}
+}
+
+// table aligns columns, which text/tabwriter cannot do around colours.
+func (o *output) table(rows [][]cell) {
+	widths := map[int]int{}
+	for _, row := range rows {
+		for i, c := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(c.text))
+		}
+	}
+	for _, row := range rows {
+		var line strings.Builder
+		for i, c := range row {
+			if c.text != "" {
+				line.WriteString(o.paint(c.style, c.text))
+			}
+			line.WriteString(strings.Repeat(" ", widths[i]-utf8.RuneCountInString(c.text)+2))
+		}
+		o.line("%s", strings.TrimRight(line.String(), " "))
+	}
+}

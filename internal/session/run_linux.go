@@ -1,0 +1,47 @@
+package session
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/internal/jail"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// InitMain must be called first thing in main: Run starts this program again,
+// as the first process of the sandbox.
+func InitMain() { jail.InitMain() }
+
+// Run runs a command, confined, with the sandbox at the root's own path, and
+// gives its status. An error means that the command was not started.
+func Run(options Options, argv []string) (int, error) {
+	s, err := prepare(options)
+	if err != nil {
+		return 0, err
+	}
+	defer s.end()
+	if err := s.begin(""); err != nil {
+		return 0, err
+	}
+	j, err := jail.Start(jail.Config{Root: s.Root, Dir: s.workingDir(), Argv: argv, Env: s.environment(), Umask: s.umask, Hide: s.hidden})
+	if err != nil {
+		return 0, err
+	}
+	defer j.Close()
+	// The command has no capabilities, and without root no other id exists in its
+	// namespace. Unless files look like its own, it could not change them.
+	if err := s.serve(j.Device(), &vfs.Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())}); err != nil {
+		return 0, err
+	}
+	return j.Run()
+}
+
+func (s *session) environment() []string {
+	return setVariable(os.Environ(), "PWD", s.workingDir())
+}
+
+func setVariable(env []string, name, value string) []string {
+	env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	return append(env, name+"="+value)
+}

@@ -1,0 +1,103 @@
+package session
+
+import (
+	"errors"
+	"path/filepath"
+	"syscall"
+
+	"github.com/sandboxfs/sandboxfs/fusefs"
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/gate"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// session is a sandbox that is being served.
+type session struct {
+	*Sandbox
+	options Options
+	live    *state.Live
+	log     *audit.Log
+	gate    *gate.Gate
+	server  *fusefs.Server
+	// umask is the operator's. The server's own is 0, as the kernel has applied the caller's.
+	umask int
+}
+
+// prepare checks the options, and changes nothing.
+func prepare(options Options) (s *session, err error) {
+	s = &session{options: options}
+	var hidden []string
+	if options.Log != "" {
+		if s.options.Log, err = filepath.Abs(options.Log); err != nil {
+			return nil, err
+		}
+		hidden = append(hidden, s.options.Log)
+	}
+	s.Sandbox, err = Open(options.Terms, hidden...)
+	return s, err
+}
+
+// begin registers the session and opens its log.
+func (s *session) begin(mountpoint string) error {
+	dir, err := state.Dir()
+	if err != nil {
+		return err
+	}
+	s.live, err = state.Begin(dir, state.Session{
+		ID: s.options.ID, Root: quote.Text(s.Root), Mountpoint: quote.Text(mountpoint),
+		Log: quote.Text(s.options.Log), Policy: s.Policy.Hash,
+	})
+	if err != nil {
+		return err
+	}
+	if s.log, err = audit.Open(string(s.live.Log), s.live.ID, s.Policy.Hash); err != nil {
+		return err
+	}
+	s.umask = syscall.Umask(0)
+	return nil
+}
+
+// serve answers the mount on device, which it takes over. If showAs is not nil,
+// every file looks like theirs, and new files belong to the root's owner.
+func (s *session) serve(device int, showAs *vfs.Owner) error {
+	options := gate.Options{Notify: s.options.Notify, AuditOnly: s.options.AuditOnly, LogReads: s.options.LogReads || s.options.AuditOnly}
+	if showAs != nil {
+		root, err := s.tree.Stat(".")
+		if err != nil {
+			return errors.Join(err, syscall.Close(device))
+		}
+		options.Keeper = &root.Owner
+	}
+	if s.options.AuditOnly {
+		s.options.Warn("--audit-only: what the policy would refuse is recorded and let through")
+	}
+	s.gate = gate.New(s.pipeline, s.tree, s.log, options)
+	var err error
+	s.server, err = fusefs.Serve(device, s.gate, fusefs.Options{ShowAs: showAs, Warn: s.options.Warn})
+	return err
+}
+
+// end releases whatever the session has got to. One that never served leaves no trace.
+func (s *session) end() {
+	if s.server != nil {
+		s.server.Close()
+	}
+	if s.gate != nil {
+		s.gate.Close()
+	}
+	var err error
+	if s.log != nil {
+		err = s.log.Close()
+	}
+	if s.server != nil {
+		err = errors.Join(err, s.live.End())
+	} else if s.live != nil {
+		s.live.Discard()
+	}
+	if err != nil {
+		s.options.Warn("the session's record is incomplete: " + err.Error())
+	}
+	s.Close()
+}

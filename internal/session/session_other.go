@@ -1,0 +1,24 @@
+//go:build !linux
+
+package session
+
+import (
+	"context"
+	"errors"
+
+	"github.com/sandboxfs/sandboxfs/internal/state"
+)
+
+var errNeedsLinux = errors.New("a sandbox can only be mounted on Linux; use a Linux virtual machine or container")
+
+// InitMain has nothing to do where no sandbox can run.
+func InitMain() {}
+
+// Run needs Linux.
+func Run(Options, []string) (int, error) { return 0, errNeedsLinux }
+
+// Mount needs Linux.
+func Mount(context.Context, Options, string, func(state.Session)) error { return errNeedsLinux }
+
+// Unmount needs Linux.
+func Unmount(string) error { return errNeedsLinux }
