@@ -1,0 +1,38 @@
+GO            ?= go
+GOLANGCI_LINT ?= golangci-lint
+PREFIX        ?= /usr/local
+VERSION       ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+
+PROGRAM := bin/sandboxfs
+SOURCES := go.mod go.sum $(wildcard configs/presets/*) $(shell find . -name '*.go' ! -name '*_test.go')
+
+# Go's own stamp is off: it fails where git distrusts the checkout's owner.
+BUILD = CGO_ENABLED=0 $(GO) build -trimpath -buildvcs=false -ldflags '-X main.version=$(VERSION)' -o $(PROGRAM) ./cmd/sandboxfs
+
+.PHONY: build demo test lint install clean
+
+build:
+	$(BUILD)
+
+demo: build
+	@sh scripts/demo.sh $(PROGRAM)
+
+test:
+	$(GO) test ./...
+
+lint:
+	@unformatted=$$("$$($(GO) env GOROOT)/bin/gofmt" -l .) && test -z "$$unformatted" || \
+		{ echo "gofmt -w needs to be run on:" $$unformatted >&2; exit 1; }
+	$(GO) vet ./...
+	$(GOLANGCI_LINT) run ./...
+
+# Builds only if the program is out of date, since sudo's PATH seldom has go.
+install: $(PROGRAM)
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 $(PROGRAM) '$(DESTDIR)$(PREFIX)/bin/sandboxfs'
+
+$(PROGRAM): $(SOURCES)
+	$(BUILD)
+
+clean:
+	rm -rf bin dist
