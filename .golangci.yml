@@ -14,6 +14,14 @@ linters:
     - nilnesserr # returning an error that is known to be nil
     - reassign # assigning to another package's error variable
     - wastedassign
+  settings:
+    staticcheck:
+      checks: [all, -ST*, -QF*] # matters of taste
+  exclusions:
+    rules:
+      - path: _test\.go$
+        linters: [errcheck]
+        text: Close
 
 issues:
   max-issues-per-linter: 0
