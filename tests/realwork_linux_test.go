@@ -1,0 +1,50 @@
+package tests
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
+)
+
+// withProject fills the root with this project's source, as a git repository
+// with its modules vendored, so that any user can build it with no network.
+func withProject(t *testing.T, s *testbed.Sandbox) {
+	t.Helper()
+	cmd := exec.Command("sh", "-ec", `tar c --exclude=.git --exclude=./bin --exclude=./dist . | tar x -C "$0"; cd "$0"; go mod vendor`, s.Root)
+	cmd.Dir = testbed.Checkout()
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("copying the project: %v\n%s", err, output)
+	}
+	s.Own(t, s.Root)
+	s.Host("git init -q; git add -A . ':!vendor'; git commit -qm first; echo vendor >> .git/info/exclude")
+}
+
+func TestGitGoAndTarWorkInAClone(t *testing.T) {
+	testbed.NeedPrograms(t, "git", "go", "tar")
+	for _, way := range []string{"run", "mount"} {
+		t.Run(way, func(t *testing.T) {
+			s := map[string]testbed.User{"run": testbed.Ordinary(), "mount": testbed.Self()}[way].NewSandbox(t, "", nil)
+			withProject(t, s)
+			packages, cache := "./...", "/tmp/cache"
+			if way == "mount" {
+				s.Mount()
+				packages, cache = "./groups", s.Home+"/cache"
+			}
+			equal(t, "status", s.Works("git status --porcelain"), "")
+			s.Works("echo more >> README.md; git checkout -qb topic; git commit -qam second; git checkout -q -; git merge -q topic")
+			equal(t, "log", s.Host("git fsck --strict; git status --porcelain; git log --format=%s"), "second\nfirst\n")
+			s.Works("CGO_ENABLED=0 GOFLAGS=-mod=vendor GOCACHE=" + cache + " go build " + packages)
+			const archive = "tar c --sort=name --exclude=.git . | cksum"
+			equal(t, "archive", s.Works(archive), s.Host(archive))
+			s.Works("mkdir copy; tar c docs testdata | tar x -C copy")
+			s.Host("diff -r docs copy/docs; diff -r testdata copy/testdata")
+			for _, script := range []string{"echo x > .git/hooks/pre-commit", "echo x >> .git/config", "echo .. > .git/commondir", "mv .git g"} {
+				if r := s.Sh(script); r.Status == 0 || !strings.Contains(r.Stderr, "git's hooks and config") {
+					t.Errorf("%s: %+v", script, r)
+				}
+			}
+		})
+	}
+}
