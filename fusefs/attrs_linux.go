@@ -80,8 +80,8 @@ func (fs *filesystem) fillAttrOut(out *fuse.AttrOut, n *node, a *vfs.Attr) {
 }
 
 func (fs *filesystem) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
-	return fs.in(in.NodeId, name, func(dir *node, path string) error {
-		attr, err := fs.backend.Lookup(callerOf(in), path)
+	return fs.in(in.NodeId, name, func(dir *node, at vfs.Name) error {
+		attr, err := fs.backend.Lookup(callerOf(in), at)
 		switch err {
 		case nil:
 			fs.fillEntry(out, dir, name, &attr)

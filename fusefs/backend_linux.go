@@ -15,24 +15,24 @@ type Backend interface {
 }
 
 type looker interface {
-	Lookup(c vfs.Caller, path string) (vfs.Attr, error)
+	Lookup(c vfs.Caller, at vfs.Name) (vfs.Attr, error)
 	Stat(o vfs.Object) (vfs.Attr, error)
 	Readlink(o vfs.Object) (string, error)
 	List(c vfs.Caller, dir string) ([]vfs.Entry, error)
-	Folder(dir string) (vfs.Folder, error)
+	Folder(dir vfs.Object) (vfs.Folder, error)
 	Statfs() (unix.Statfs_t, error)
 }
 
 type opener interface {
 	Open(c vfs.Caller, o vfs.Object, flags int) (vfs.File, vfs.Attr, error)
-	Create(c vfs.Caller, path string, flags int, mode uint32) (vfs.File, vfs.Attr, error)
+	Create(c vfs.Caller, at vfs.Name, flags int, n vfs.New) (vfs.File, vfs.Attr, error)
 }
 
 type namer interface {
-	Make(c vfs.Caller, path string, mode uint32, target string) (vfs.Attr, error)
-	Link(c vfs.Caller, o vfs.Object, to string) (vfs.Attr, error)
-	Remove(c vfs.Caller, path string, isDir bool) (vfs.Attr, error)
-	Rename(c vfs.Caller, from, to string, flags uint32) (vfs.Renamed, error)
+	Make(c vfs.Caller, at vfs.Name, n vfs.New) (vfs.Attr, error)
+	Link(c vfs.Caller, o vfs.Object, to vfs.Name) (vfs.Attr, error)
+	Remove(c vfs.Caller, at vfs.Name, isDir bool) (vfs.Attr, error)
+	Rename(c vfs.Caller, from, to vfs.Name, flags uint32) (vfs.Renamed, error)
 	SyncDir(dir string) error
 }
 

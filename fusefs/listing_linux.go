@@ -75,15 +75,15 @@ func (fs *filesystem) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.
 		if o.Gone {
 			return syscall.ENOENT
 		}
-		l, err := fs.listingOf(callerOf(&in.InHeader), dir, o.Path, in.Offset == 0)
-		if err != nil {
-			return err
-		}
-		folder, err := fs.backend.Folder(o.Path)
+		folder, err := fs.backend.Folder(o)
 		if err != nil {
 			return err
 		}
 		defer folder.Close()
+		l, err := fs.listingOf(callerOf(&in.InHeader), dir, o.Path, in.Offset == 0)
+		if err != nil {
+			return err
+		}
 		for _, e := range l.after(in.Offset) {
 			if !fs.addEntry(out, dir, folder, e) {
 				fs.holdListing(dir, l)

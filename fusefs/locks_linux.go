@@ -1,7 +1,7 @@
 package fusefs
 
 import (
-	"sync"
+	"strings"
 	"syscall"
 	"time"
 
@@ -19,122 +19,6 @@ const (
 	closeLag = time.Millisecond
 )
 
-// lockTable gives each owner of record locks a Locker of its own.
-type lockTable struct {
-	mu     sync.Mutex
-	byFile map[vfs.FileID]map[uint64]*lockOwner
-	// released is closed at the next unlock, if anyone is waiting for one.
-	released chan struct{}
-}
-
-type lockOwner struct {
-	vfs.Locker
-	via *handle // the last one that it locked through
-}
-
-// set takes or drops a record lock. first says that the owner held none before.
-func (t *lockTable) set(h *handle, owner uint64, lock *syscall.Flock_t) (first bool, err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	id := h.node.file
-	o := t.byFile[id][owner]
-	if lock.Type == syscall.F_UNLCK && (o == nil || lock.Start == 0 && lock.Len == 0) {
-		t.drop(id, owner)
-		return false, nil
-	}
-	if o != nil {
-		o.via = h
-		if err = o.Set(lock); err == nil && lock.Type != syscall.F_WRLCK {
-			t.wake()
-		}
-		return false, err
-	}
-	locker, err := h.file.NewLocker()
-	if err != nil {
-		return false, syscall.ENOLCK
-	}
-	if err := locker.Set(lock); err != nil {
-		locker.Close()
-		return false, err
-	}
-	if t.byFile == nil {
-		t.byFile = map[vfs.FileID]map[uint64]*lockOwner{}
-	}
-	if t.byFile[id] == nil {
-		t.byFile[id] = map[uint64]*lockOwner{}
-	}
-	t.byFile[id][owner] = &lockOwner{locker, h}
-	return true, nil
-}
-
-func (t *lockTable) test(h *handle, owner uint64, lock *syscall.Flock_t) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if o := t.byFile[h.node.file][owner]; o != nil {
-		return o.Test(lock)
-	}
-	locker, err := h.file.NewLocker()
-	if err != nil {
-		return syscall.ENOLCK
-	}
-	defer locker.Close()
-	return locker.Test(lock)
-}
-
-// drop needs mu.
-func (t *lockTable) drop(id vfs.FileID, owner uint64) {
-	if o := t.byFile[id][owner]; o != nil {
-		o.Close()
-		if delete(t.byFile[id], owner); len(t.byFile[id]) == 0 {
-			delete(t.byFile, id)
-		}
-		t.wake()
-	}
-}
-
-// wake needs mu.
-func (t *lockTable) wake() {
-	if t.released != nil {
-		close(t.released)
-		t.released = nil
-	}
-}
-
-func (t *lockTable) nextRelease() <-chan struct{} {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.released == nil {
-		t.released = make(chan struct{})
-	}
-	return t.released
-}
-
-func (t *lockTable) dropOwner(id vfs.FileID, owner uint64) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.drop(id, owner)
-}
-
-// dropHandle follows a handle's close, which has also ended its flock.
-func (t *lockTable) dropHandle(h *handle) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for owner, o := range t.byFile[h.node.file] {
-		if o.via == h {
-			t.drop(h.node.file, owner)
-		}
-	}
-	t.wake()
-}
-
-func (t *lockTable) closeAll() {
-	for id, owners := range t.byFile {
-		for owner := range owners {
-			t.dropOwner(id, owner)
-		}
-	}
-}
-
 func (fs *filesystem) GetLk(_ <-chan struct{}, in *fuse.LkIn, out *fuse.LkOut) fuse.Status {
 	h := fs.handles.get(in.Fh)
 	if h == nil {
@@ -142,7 +26,7 @@ func (fs *filesystem) GetLk(_ <-chan struct{}, in *fuse.LkIn, out *fuse.LkOut) f
 	}
 	var lock syscall.Flock_t
 	in.Lk.ToFlockT(&lock)
-	err := fs.locks.test(h, in.Owner, &lock)
+	err := fs.locks.test(h, in, &lock)
 	lock.Pid = 0 // the host's pids mean nothing inside
 	out.Lk.FromFlockT(&lock)
 	return statusOf(err)
@@ -193,15 +77,32 @@ func (fs *filesystem) tryLock(h *handle, in *fuse.LkIn) (err error) {
 	} else {
 		var lock syscall.Flock_t
 		in.Lk.ToFlockT(&lock)
-		first, err = fs.locks.set(h, in.Owner, &lock)
+		first, err = fs.locks.set(h, in, &lock)
 	}
 	if err != nil || !first {
 		return err
 	}
 	// Whoever takes a lock must see what its last holder wrote, on the host too.
+	for _, id := range fs.nodes.guardedBy(h.node) {
+		fs.kernel.dropContent(id)
+	}
 	attr, err := h.file.Stat()
 	if _, contentHolds := fs.nodes.revalidate(h.node, &attr, 0); !contentHolds {
 		fs.kernel.dropContent(h.node.id)
 	}
 	return err
+}
+
+// guardedBy gives the other files that a lock on n stands for: a SQLite database and its log.
+func (t *nodeTable) guardedBy(n *node) (ids []uint64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if database, shared := strings.CutSuffix(n.name, vfs.SharedMemorySuffix); shared && !n.gone {
+		for _, name := range []string{database, database + "-wal"} {
+			if sibling := n.parent.folder.children[name]; sibling != nil {
+				ids = append(ids, sibling.id)
+			}
+		}
+	}
+	return ids
 }

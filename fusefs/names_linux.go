@@ -10,20 +10,20 @@ import (
 )
 
 func (fs *filesystem) Mkdir(_ <-chan struct{}, in *fuse.MkdirIn, name string, out *fuse.EntryOut) fuse.Status {
-	return fs.make(&in.InHeader, name, in.Mode&^syscall.S_IFMT|syscall.S_IFDIR, "", out)
+	return fs.make(&in.InHeader, name, vfs.New{Mode: in.Mode&^syscall.S_IFMT | syscall.S_IFDIR, Umask: in.Umask}, out)
 }
 
 func (fs *filesystem) Mknod(_ <-chan struct{}, in *fuse.MknodIn, name string, out *fuse.EntryOut) fuse.Status {
-	return fs.make(&in.InHeader, name, in.Mode, "", out)
+	return fs.make(&in.InHeader, name, vfs.New{Mode: in.Mode, Umask: in.Umask}, out)
 }
 
 func (fs *filesystem) Symlink(_ <-chan struct{}, in *fuse.InHeader, target, name string, out *fuse.EntryOut) fuse.Status {
-	return fs.make(in, name, syscall.S_IFLNK, target, out)
+	return fs.make(in, name, vfs.New{Mode: syscall.S_IFLNK, Target: target}, out)
 }
 
-func (fs *filesystem) make(in *fuse.InHeader, name string, mode uint32, target string, out *fuse.EntryOut) fuse.Status {
-	return fs.in(in.NodeId, name, func(dir *node, path string) error {
-		attr, err := fs.backend.Make(callerOf(in), path, mode, target)
+func (fs *filesystem) make(in *fuse.InHeader, name string, n vfs.New, out *fuse.EntryOut) fuse.Status {
+	return fs.in(in.NodeId, name, func(dir *node, at vfs.Name) error {
+		attr, err := fs.backend.Make(callerOf(in), at, n)
 		if err == nil {
 			fs.fillNewEntry(out, dir, name, &attr)
 		}
@@ -41,7 +41,7 @@ func (fs *filesystem) fillNewEntry(out *fuse.EntryOut, dir *node, name string, a
 func (fs *filesystem) Link(_ <-chan struct{}, in *fuse.LinkIn, name string, out *fuse.EntryOut) fuse.Status {
 	old, fresh := &place{id: in.Oldnodeid}, &place{id: in.NodeId, name: name}
 	return fs.claiming(func() error {
-		attr, err := fs.backend.Link(callerOf(&in.InHeader), old.Object, fresh.Path)
+		attr, err := fs.backend.Link(callerOf(&in.InHeader), old.Object, fresh.at())
 		if err == nil {
 			fs.fillNewEntry(out, fresh.node, name, &attr)
 			fs.kernel.dropAttrs(old.id)
@@ -69,7 +69,7 @@ func (fs *filesystem) Rmdir(_ <-chan struct{}, in *fuse.InHeader, name string) f
 func (fs *filesystem) remove(in *fuse.InHeader, name string, isDir bool) fuse.Status {
 	p := &place{id: in.NodeId, name: name}
 	return fs.claiming(func() error {
-		attr, err := fs.backend.Remove(callerOf(in), p.Path, isDir)
+		attr, err := fs.backend.Remove(callerOf(in), p.at(), isDir)
 		if err == nil {
 			fs.nodes.removed(p, attr)
 		}
@@ -81,7 +81,7 @@ func (fs *filesystem) Rename(_ <-chan struct{}, in *fuse.RenameIn, oldName, newN
 	from, to := &place{id: in.NodeId, name: oldName}, &place{id: in.Newdir, name: newName}
 	var retreated []uint64
 	status := fs.claiming(func() error {
-		done, err := fs.backend.Rename(callerOf(&in.InHeader), from.Path, to.Path, in.Flags)
+		done, err := fs.backend.Rename(callerOf(&in.InHeader), from.at(), to.at(), in.Flags)
 		if err != nil {
 			return err
 		}

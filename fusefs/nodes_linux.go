@@ -57,7 +57,7 @@ func (n *node) object() vfs.Object {
 	for ; !top.gone && top.parent != nil && top.parent.parent != nil; top = top.parent {
 		size += 1 + len(top.parent.name)
 	}
-	o := vfs.Object{Path: n.name, FileID: n.file, Kind: uint32(n.kind), Gone: top.gone}
+	o := vfs.Object{Path: n.name, FileID: n.file, Kind: uint32(n.kind), Node: n.id, Gone: top.gone}
 	if top != n {
 		path := make([]byte, size)
 		for at := n; ; at = at.parent {

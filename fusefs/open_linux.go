@@ -63,8 +63,8 @@ func (fs *filesystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut
 }
 
 func (fs *filesystem) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, out *fuse.CreateOut) fuse.Status {
-	return fs.in(in.NodeId, name, func(dir *node, path string) error {
-		file, attr, err := fs.backend.Create(callerOf(&in.InHeader), path, int(in.Flags), in.Mode)
+	return fs.in(in.NodeId, name, func(dir *node, at vfs.Name) error {
+		file, attr, err := fs.backend.Create(callerOf(&in.InHeader), at, int(in.Flags), vfs.New{Mode: in.Mode, Umask: in.Umask})
 		if err == nil {
 			fs.opened(&out.OpenOut, fs.fillNewEntry(&out.EntryOut, dir, name, &attr), file, &attr, in.Flags)
 		}
@@ -73,6 +73,7 @@ func (fs *filesystem) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, 
 }
 
 func (fs *filesystem) opened(out *fuse.OpenOut, n *node, file vfs.File, attr *vfs.Attr, flags uint32) {
+	file.Bind(n.id)
 	attrsHold, contentHolds := fs.nodes.revalidate(n, attr, 1)
 	if !attrsHold {
 		fs.kernel.dropAttrs(n.id) // or reads would stop at the old size
@@ -84,9 +85,9 @@ func (fs *filesystem) opened(out *fuse.OpenOut, n *node, file vfs.File, attr *vf
 		// A write lands in the cache before it can be refused, and so would a shared mapping.
 		out.OpenFlags |= fuse.FOPEN_DIRECT_IO
 	}
-	if flags&syscall.O_ACCMODE != syscall.O_RDWR {
-		// FLUSH is only for dropping record locks at close. Those who take them open
-		// for both reading and writing; anyone else's last until RELEASE.
+	if access := flags & syscall.O_ACCMODE; access == syscall.O_RDONLY || access == syscall.O_WRONLY && flags&syscall.O_EXCL != 0 {
+		// FLUSH is only for dropping record locks at close. Readers and the writers
+		// of temporaries seldom take any, so theirs last until RELEASE.
 		out.OpenFlags |= fuse.FOPEN_NOFLUSH
 	}
 	out.Fh = fs.handles.add(&handle{file, n})

@@ -1,24 +1,30 @@
 package fusefs
 
 import (
+	"cmp"
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// pin keeps a node's path from changing through the mount, until unpin.
-func (t *nodeTable) pin(id uint64) (*node, vfs.Object, error) {
+// pin keeps the path of node n from changing through the mount, and that of its
+// entry of this name if it has one, until pinned is unpinned.
+func (t *nodeTable) pin(id uint64, name string) (pinned, n *node, o vfs.Object, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	n := t.byID[id]
-	if n == nil {
-		return nil, vfs.Object{}, syscall.ESTALE
+	if n = t.byID[id]; n == nil {
+		return nil, nil, o, syscall.ESTALE
 	}
-	for n.underClaim() {
+	for {
+		if pinned = n; name != "" {
+			pinned = cmp.Or(n.folder.children[name], n)
+		}
+		if !pinned.underClaim() {
+			t.addPins(pinned, 1)
+			return pinned, n, n.object(), nil
+		}
 		t.settled.Wait()
 	}
-	t.addPins(n, 1)
-	return n, n.object(), nil
 }
 
 func (t *nodeTable) unpin(n *node) {
@@ -53,6 +59,8 @@ type place struct {
 	node, entry *node
 	vfs.Object
 }
+
+func (p *place) at() vfs.Name { return p.Child(p.name) }
 
 // claim pins each place's node, all at once, and waits until nothing else works
 // on or beneath their entries. It holds nothing while it waits for an earlier
@@ -93,7 +101,7 @@ func (t *nodeTable) locate(places []*place) (free bool, err error) {
 			if p.Gone {
 				return false, errGoneFolder
 			}
-			p.entry, p.Path = p.node.folder.children[p.name], vfs.Join(p.Path, p.name)
+			p.entry = p.node.folder.children[p.name]
 		}
 		free = free && !p.node.underClaim() && (p.entry == nil || !p.entry.claimed)
 	}

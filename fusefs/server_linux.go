@@ -48,7 +48,7 @@ type filesystem struct {
 // Serve answers the mount whose /dev/fuse descriptor is device, which it takes
 // over. It returns once the mount is ready for use.
 func Serve(device int, backend Backend, options Options) (*Server, error) {
-	root, err := backend.Lookup(vfs.Caller{}, ".")
+	root, err := backend.Lookup(vfs.Caller{}, vfs.Name{Path: "."})
 	if err != nil {
 		_ = syscall.Close(device)
 		return nil, fmt.Errorf("cannot serve the root: %w", err)
@@ -74,7 +74,7 @@ func (fs *filesystem) protocolOptions() *fuse.MountOptions {
 		EnableSymlinkCaching: true,
 		// Without this the kernel neither enforces ACLs nor checks who sets them.
 		EnableAcl:         true,
-		ExtraCapabilities: fuse.CAP_ATOMIC_O_TRUNC | fuse.CAP_HANDLE_KILLPRIV_V2,
+		ExtraCapabilities: fuse.CAP_ATOMIC_O_TRUNC | fuse.CAP_HANDLE_KILLPRIV_V2 | fuse.CAP_DONT_MASK,
 		// go-fuse reports each request that it leaves to the kernel's fallback.
 		Logger: log.New(io.Discard, "", 0),
 		PanicHandler: func(failure any) fuse.Status {
@@ -115,7 +115,7 @@ func statusOf(err error) fuse.Status {
 
 // on calls act with the node pinned.
 func (fs *filesystem) on(id uint64, act func(*node, vfs.Object) error) fuse.Status {
-	n, o, err := fs.nodes.pin(id)
+	n, _, o, err := fs.nodes.pin(id, "")
 	if err != nil {
 		return statusOf(err)
 	}
@@ -123,14 +123,18 @@ func (fs *filesystem) on(id uint64, act func(*node, vfs.Object) error) fuse.Stat
 	return statusOf(act(n, o))
 }
 
-// in calls act with a folder pinned, and the path of name in it.
-func (fs *filesystem) in(id uint64, name string, act func(dir *node, path string) error) fuse.Status {
-	return fs.on(id, func(dir *node, o vfs.Object) error {
-		if o.Gone {
-			return errGoneFolder
-		}
-		return act(dir, vfs.Join(o.Path, name))
-	})
+// in calls act with a folder pinned, and its entry of that name if there is one:
+// the kernel revalidates a name without the lock that its rename holds.
+func (fs *filesystem) in(id uint64, name string, act func(dir *node, at vfs.Name) error) fuse.Status {
+	pinned, dir, o, err := fs.nodes.pin(id, name)
+	if err != nil {
+		return statusOf(err)
+	}
+	defer fs.nodes.unpin(pinned)
+	if o.Gone {
+		return statusOf(errGoneFolder)
+	}
+	return statusOf(act(dir, o.Child(name)))
 }
 
 // errGoneFolder has the kernel walk the path again, in case the host replaced the folder.

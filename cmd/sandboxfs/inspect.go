@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -24,18 +25,17 @@ A path need not exist. The answer comes from the same code that the mount uses.`
   sandboxfs inspect --policy policy.yaml --json inbox/memo.txt`,
 		Args: wantArgs(1, -1, "one or more paths"),
 		RunE: func(_ *cobra.Command, paths []string) error {
-			sandbox, err := session.Open(terms)
+			sandbox, err := session.Open(terms, warn)
 			if err != nil {
 				return err
 			}
 			defer sandbox.Close()
 			out := newOutput()
-			defer out.flush()
 			for i, path := range paths {
 				report, err := sandbox.Inspect(path)
 				switch {
 				case err != nil:
-					return err
+					return cmp.Or(out.flush(), err)
 				case asJSON:
 					out.json(report)
 				default:

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -26,7 +27,6 @@ func newLogCommand() *cobra.Command {
 				return err
 			}
 			out := newOutput()
-			defer out.flush()
 			damaged, err := session.ReadLog(s, func(r *audit.Record, _ []byte) error {
 				switch {
 				case deniedOnly && r.Verdict == "allow":
@@ -40,10 +40,7 @@ func newLogCommand() *cobra.Command {
 			if damaged > 0 {
 				warn(fmt.Sprintf("damaged lines were left out of %s: %d", quote.Single(string(s.Log)), damaged))
 			}
-			if err != nil {
-				return err
-			}
-			return out.flush()
+			return cmp.Or(out.flush(), err)
 		},
 	}
 	choice.addFlags(cmd)

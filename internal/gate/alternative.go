@@ -4,7 +4,6 @@ import (
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/groups"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
@@ -12,6 +11,7 @@ import (
 const (
 	copyOut       = "read is still allowed — copy it out and work on the copy"
 	changeInPlace = "the file can still be changed in place"
+	savesInPlace  = "no file can be created here — one that exists can be saved in place, as > and tee do, but not through a temporary"
 	appendOnly    = "the file can still be appended to, as with >>"
 	searchInstead = "search is still allowed — `sandboxfs grep PATTERN` gives the paths and counts of matches"
 )
@@ -70,7 +70,7 @@ func (j *Judge) insteadOfCreating(path string) (alternative string) {
 		switch neighbour := vfs.Join(dir, e.Name); {
 		case e.Kind != syscall.S_IFREG || !j.listed(neighbour, false):
 		case j.allows(neighbour, groups.Edit, false):
-			alternative = "no file can be created here, so only saves in place work — write to " + quote.Single(neighbour) + " directly, as > and tee do"
+			alternative = savesInPlace
 			return false
 		case j.allows(neighbour, groups.Read, false) && j.allows(neighbour, groups.Copy, false):
 			alternative = copyOut

@@ -40,6 +40,7 @@ type Gate struct {
 	self            vfs.Owner
 	handles         handleTable
 	scratch         scratchTable
+	walIndexes      walIndexes
 }
 
 // New puts pipeline in front of t, and records its answers in log.

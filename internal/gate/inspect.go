@@ -59,7 +59,7 @@ func (j *Judge) Inspect(root, name string) (Report, error) {
 		return Report{}, fmt.Errorf("cannot inspect %s: %w", quote.Single(name), err)
 	}
 	if filepath.IsAbs(entry.path) {
-		return Report{}, fmt.Errorf("%s leads outside the root, to %s, where the policy has no say; name a path in the root", quote.Single(name), quote.Single(entry.path))
+		return Report{}, fmt.Errorf("%s lies outside the root, where the policy has no say; name a path in the root", quote.Single(entry.path))
 	}
 	target, err := j.resolve(root, name, true)
 	if err != nil {
@@ -99,8 +99,14 @@ func (j *Judge) tool(tool groups.Tool, entry, target subject) ruling {
 		return j.make(entry.path, syscall.S_IFLNK)
 	case groups.Mkdir:
 		return j.make(entry.path, syscall.S_IFDIR)
-	case groups.List, groups.Delete, groups.Move:
-		return j.check(entry.path, op, entry.exists && entry.file.IsDir())
+	case groups.List:
+		r := j.check(entry.path, op, entry.file.IsDir())
+		if target.file.IsDir() {
+			r = r.and(j.check(target.path, op, true))
+		}
+		return r
+	case groups.Delete, groups.Move:
+		return j.leaving(entry, op)
 	}
 	op := tool.Absent
 	if filepath.IsAbs(target.path) {
@@ -110,11 +116,26 @@ func (j *Judge) tool(tool groups.Tool, entry, target subject) ruling {
 	} else if target.exists {
 		op = tool.Existing
 	}
-	r := j.check(target.path, op, target.exists && target.file.IsDir())
+	r := j.check(target.path, op, target.file.IsDir())
 	if op == groups.Copy {
 		r = j.check(target.path, groups.Read, false).and(r)
 	}
 	return r
+}
+
+// leaving judges a delete, or a move as its source with all that a folder would carry.
+func (j *Judge) leaving(entry subject, op groups.Op) ruling {
+	if entry.path == "." {
+		return never(entry.path, op, "it is the root")
+	} else if op == groups.Move {
+		// No pattern spells out a name with a zero byte.
+		dir, _ := vfs.Split(entry.path)
+		judge := renaming{Judge: j, anywhere: true}
+		if r := judge.judge(move{from: entry.path, to: vfs.Join(dir, "\x00"), file: entry.file}); r.errno != syscall.EXDEV {
+			return r
+		}
+	}
+	return j.check(entry.path, op, entry.file.IsDir())
 }
 
 func answerOf(r ruling) Answer {

@@ -12,32 +12,35 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// Lookup describes what is at path, unless it is hidden.
-func (g *Gate) Lookup(c vfs.Caller, path string) (vfs.Attr, error) {
-	attr, err := g.tree.Stat(path)
-	if r := g.enforced.check(path, groups.Stat, attr.IsDir()); !r.Allowed() {
+// Lookup describes what has a name, unless it is hidden.
+func (g *Gate) Lookup(c vfs.Caller, at vfs.Name) (vfs.Attr, error) {
+	dir, name, err := g.tree.FolderOf(at)
+	if err != nil {
+		return vfs.Attr{}, err
+	}
+	attr, err := dir.Stat(name)
+	dir.Close()
+	if r := g.enforced.check(at.Path, groups.Stat, attr.IsDir()); !r.Allowed() {
 		return vfs.Attr{}, g.refuse(request{caller: c, op: "lookup"}, r)
 	}
 	if why, unfit := errors.AsType[tree.Unservable](err); unfit {
-		return vfs.Attr{}, g.refuse(request{caller: c, op: "lookup"}, never(path, groups.Stat, string(why)))
+		return vfs.Attr{}, g.refuse(request{caller: c, op: "lookup"}, never(at.Path, groups.Stat, string(why)))
 	}
 	return attr, err
 }
 
 // Stat describes a file that was looked up.
 func (g *Gate) Stat(o vfs.Object) (vfs.Attr, error) {
+	if h := g.handles.borrow(o, anyAccess); h != nil {
+		defer h.release()
+		return h.Stat()
+	}
 	if !o.Gone {
-		attr, err := g.tree.Stat(o.Path)
-		if err == nil && o.Is(&attr) || err != nil && !vanished(err) {
+		if attr, err := g.tree.Stat(o.Path); err == nil && o.Is(&attr) || err != nil && !vanished(err) {
 			return attr, err
 		}
 	}
-	h := g.handles.borrow(o.FileID, func(h *handle) bool { return h.path == o.Path })
-	if h == nil {
-		return vfs.Attr{}, syscall.ESTALE
-	}
-	defer h.release()
-	return h.Stat()
+	return vfs.Attr{}, syscall.ESTALE
 }
 
 // vanished reports whether an error says that a path no longer leads anywhere.
@@ -45,39 +48,36 @@ func vanished(err error) bool { return err == syscall.ENOENT || err == syscall.E
 
 // reach calls act on the very file that o stands for. An open handle serves if
 // suits says that it has the rights, or if the file has no name left to protect.
-func (g *Gate) reach(o vfs.Object, suits func(access) bool, act func(tree.File, *vfs.Attr) error) error {
-	h := g.handles.borrow(o.FileID, func(h *handle) bool { return h.path == o.Path && suits(h.access) })
-	if h == nil && !o.Gone {
+func (g *Gate) reach(o vfs.Object, suits func(access) bool, act func(tree.File) error) error {
+	if h := g.handles.borrow(o, suits); h != nil {
+		defer h.release()
+		return act(h.File)
+	}
+	if !o.Gone {
 		ref, err := g.tree.Ref(o.Path)
 		if err == nil {
 			defer ref.Close()
 			if attr, err := ref.Stat(); err == nil && o.Is(&attr) {
-				return act(ref, &attr)
+				return act(ref)
 			}
 		} else if !vanished(err) {
 			return err
 		}
 	}
-	if h == nil {
-		if h = g.handles.borrow(o.FileID, func(h *handle) bool { return h.path == o.Path }); h == nil {
-			return syscall.ESTALE
+	if h := g.handles.borrow(o, anyAccess); h != nil {
+		defer h.release()
+		if attr, err := h.Stat(); err == nil && attr.Nlink == 0 {
+			return act(h.File)
 		}
 	}
-	defer h.release()
-	attr, err := h.Stat()
-	if err != nil {
-		return err
-	} else if !suits(h.access) && attr.Nlink > 0 {
-		return syscall.ESTALE // it has another name, whose rules were not asked
-	}
-	return act(h.File, &attr)
+	return syscall.ESTALE
 }
 
 func anyAccess(access) bool { return true }
 
 // Readlink gives a symlink's target, which like stat is always answered.
 func (g *Gate) Readlink(o vfs.Object) (target string, err error) {
-	err = g.reach(o, anyAccess, func(f tree.File, _ *vfs.Attr) (err error) {
+	err = g.reach(o, anyAccess, func(f tree.File) (err error) {
 		target, err = f.Readlink()
 		return err
 	})
@@ -107,7 +107,7 @@ func (g *Gate) List(c vfs.Caller, dir string) ([]vfs.Entry, error) {
 }
 
 // Folder opens dir, for describing the entries that List gave.
-func (g *Gate) Folder(dir string) (vfs.Folder, error) { return g.tree.Folder(dir) }
+func (g *Gate) Folder(dir vfs.Object) (vfs.Folder, error) { return g.tree.Folder(dir.Path, dir.FileID) }
 
 // SyncDir makes a folder's entries durable.
 func (g *Gate) SyncDir(dir string) error { return g.tree.SyncDir(dir) }

@@ -25,13 +25,7 @@ func (g *Gate) admitMetadata(c vfs.Caller, name string, o vfs.Object) error {
 func (g *Gate) SetAttr(c vfs.Caller, o vfs.Object, change vfs.Change) (attr vfs.Attr, err error) {
 	if h, ok := change.Through.(*handle); ok && change.Size != nil {
 		// ftruncate is a write, under the rights that the handle was granted.
-		if err := h.mayEdit(c, "truncate"); err != nil {
-			return attr, err
-		}
-		if err := h.Truncate(*change.Size); err != nil {
-			return attr, err
-		}
-		return h.Stat()
+		return h.truncate(c, *change.Size)
 	}
 	if err := g.admitChange(c, o, change); err != nil {
 		return attr, err
@@ -39,8 +33,8 @@ func (g *Gate) SetAttr(c vfs.Caller, o vfs.Object, change vfs.Change) (attr vfs.
 	if g.options.Keeper != nil {
 		change.UID, change.GID = nil, nil
 	}
-	err = g.reach(o, canEdit, func(f tree.File, before *vfs.Attr) (err error) {
-		if err = apply(f, before, change); err == nil {
+	err = g.reach(o, canEdit, func(f tree.File) (err error) {
+		if err = apply(f, change); err == nil {
 			attr, err = f.Stat()
 		}
 		return err
@@ -63,7 +57,7 @@ func (g *Gate) admitChange(c vfs.Caller, o vfs.Object, change vfs.Change) error 
 }
 
 // apply sets the times last, since truncating moves them.
-func apply(f tree.File, before *vfs.Attr, change vfs.Change) (err error) {
+func apply(f tree.File, change vfs.Change) (err error) {
 	if change.UID != nil || change.GID != nil {
 		err = f.Chown(change.UID, change.GID)
 	}
@@ -71,7 +65,7 @@ func apply(f tree.File, before *vfs.Attr, change vfs.Change) (err error) {
 		err = f.Chmod(*change.Mode)
 	}
 	if err == nil && change.Size != nil {
-		err = truncate(f, before, *change.Size)
+		err = truncate(f, *change.Size)
 	}
 	if err == nil && (change.Atime != nil || change.Mtime != nil) {
 		err = f.SetTimes(change.Atime, change.Mtime)
@@ -79,16 +73,13 @@ func apply(f tree.File, before *vfs.Attr, change vfs.Change) (err error) {
 	return err
 }
 
-func truncate(f tree.File, before *vfs.Attr, size int64) error {
-	if !before.IsRegular() {
-		return syscall.EINVAL
-	}
+func truncate(f tree.File, size int64) error {
 	writable, err := f.Reopen(syscall.O_WRONLY)
 	if err != nil {
 		return err
 	}
 	defer writable.Close()
-	if _, err := prepareForWriting(writable, *before, false); err != nil {
+	if err := dropRaisingBits(writable); err != nil {
 		return err
 	}
 	return writable.Truncate(size)
@@ -101,7 +92,7 @@ func (g *Gate) GetXattr(c vfs.Caller, o vfs.Object, name string, buf []byte) (n 
 			return 0, err
 		}
 	}
-	err = g.reach(o, anyAccess, func(f tree.File, _ *vfs.Attr) (err error) {
+	err = g.reach(o, anyAccess, func(f tree.File) (err error) {
 		n, err = f.GetXattr(name, buf)
 		return err
 	})
@@ -111,10 +102,10 @@ func (g *Gate) GetXattr(c vfs.Caller, o vfs.Object, name string, buf []byte) (n 
 // ListXattr lists the names of the attributes that can be read, so that cp -a
 // and tar do not trip over the others.
 func (g *Gate) ListXattr(o vfs.Object) (listed []byte, err error) {
-	err = g.reach(o, anyAccess, func(f tree.File, attr *vfs.Attr) error {
+	err = g.reach(o, anyAccess, func(f tree.File) error {
 		names, err := f.ListXattr()
 		for name := range bytes.SplitAfterSeq(names, []byte{0}) {
-			unreadable := bytes.HasPrefix(name, []byte("user.")) && !g.enforced.allows(o.Path, groups.Read, attr.IsDir())
+			unreadable := bytes.HasPrefix(name, []byte("user.")) && !g.enforced.allows(o.Path, groups.Read, o.Kind == syscall.S_IFDIR)
 			if !unreadable && !bytes.HasPrefix(name, []byte("trusted.")) && string(name) != "security.capability\x00" {
 				listed = append(listed, name...)
 			}
@@ -143,5 +134,5 @@ func (g *Gate) changeXattr(c vfs.Caller, op string, o vfs.Object, name string, a
 	if err := g.admitMetadata(c, op, o); err != nil {
 		return err
 	}
-	return g.reach(o, canEdit, func(f tree.File, _ *vfs.Attr) error { return act(f) })
+	return g.reach(o, canEdit, act)
 }

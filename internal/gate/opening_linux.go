@@ -21,14 +21,14 @@ func (g *Gate) Open(c vfs.Caller, o vfs.Object, flags int) (vfs.File, vfs.Attr, 
 	if err != nil {
 		return nil, attr, err
 	}
-	if granted.edit || granted.append {
-		attr, err = prepareForWriting(file, attr, flags&syscall.O_TRUNC != 0)
+	h := g.newHandle(file, o.Path, &attr, granted)
+	if flags&syscall.O_TRUNC != 0 {
+		if attr, err = h.truncate(c, 0); err != nil {
+			h.Close()
+			return nil, attr, err
+		}
 	}
-	if err != nil {
-		file.Close()
-		return nil, attr, err
-	}
-	return g.newHandle(file, o.Path, attr.FileID, granted), attr, nil
+	return h, attr, nil
 }
 
 // backingFlags lets the backing descriptor do no more than the handle may. With
@@ -58,9 +58,10 @@ func (g *Gate) openObject(o vfs.Object, granted access, flags int) (file tree.Fi
 		return file, attr, syscall.ESTALE
 	}
 	// It has no name, so it is being opened through /proc/PID/fd.
-	err = g.reach(o, granted.within, func(f tree.File, now *vfs.Attr) (err error) {
-		attr = *now
-		file, err = f.Reopen(flags)
+	err = g.reach(o, granted.within, func(f tree.File) (err error) {
+		if attr, err = f.Stat(); err == nil {
+			file, err = f.Reopen(flags)
+		}
 		return err
 	})
 	return file, attr, err
@@ -70,36 +71,17 @@ func (a access) within(held access) bool {
 	return (!a.read || held.read) && (!a.edit || held.edit) && (!a.append || held.append || held.edit)
 }
 
-// prepareForWriting truncates if asked to, and drops setuid and setgid. The
-// kernel would drop them at the first write, but not at one by a root server.
-func prepareForWriting(file tree.File, attr vfs.Attr, truncate bool) (vfs.Attr, error) {
-	raised := raisingBits(attr.Mode)
-	if raised != 0 {
-		if err := file.Chmod(attr.Mode &^ (raised | syscall.S_IFMT)); err != nil && err != syscall.EPERM {
-			return attr, err
-		}
-	}
-	if truncate {
-		if err := file.Truncate(0); err != nil {
-			return attr, err
-		}
-	}
-	if truncate || raised != 0 {
-		return file.Stat()
-	}
-	return attr, nil
-}
-
-// raisingBits are the bits of a regular file's mode that raise the rights of whoever runs it.
-func raisingBits(mode uint32) uint32 { return mode & (syscall.S_ISUID | syscall.S_ISGID) }
-
-const noSetuid = "setuid and setgid bits cannot be set in a sandbox"
-
 // Create makes a regular file and opens it.
-func (g *Gate) Create(c vfs.Caller, path string, flags int, mode uint32) (vfs.File, vfs.Attr, error) {
+func (g *Gate) Create(c vfs.Caller, at vfs.Name, flags int, n vfs.New) (vfs.File, vfs.Attr, error) {
+	dir, name, err := g.tree.FolderOf(at)
+	if err != nil {
+		return nil, vfs.Attr{}, err
+	}
+	defer dir.Close()
+	path := at.Path
 	granted := accessOf(flags &^ syscall.O_TRUNC)
 	rule := func(j *Judge) ruling {
-		if raisingBits(mode) != 0 {
+		if raisingBits(n.Mode) != 0 {
 			return never(path, groups.Create, noSetuid)
 		}
 		return j.create(path, granted)
@@ -113,7 +95,7 @@ func (g *Gate) Create(c vfs.Caller, path string, flags int, mode uint32) (vfs.Fi
 	}
 	mayWrite := !granted.append || g.enforced.allows(path, groups.Create, false)
 	granted.edit = granted.edit || granted.append && mayWrite && g.enforced.allows(path, groups.Edit, false)
-	file, err := g.tree.Create(path, backingFlags(flags&^syscall.O_TRUNC, granted), mode, g.ownerFor(c))
+	file, err := dir.Create(name, backingFlags(flags&^syscall.O_TRUNC, granted), n, g.ownerFor(c))
 	if err == syscall.EEXIST {
 		err = taken(flags)
 	}
@@ -125,7 +107,7 @@ func (g *Gate) Create(c vfs.Caller, path string, flags int, mode uint32) (vfs.Fi
 		file.Close()
 		return nil, attr, err
 	}
-	h := g.newHandle(file, path, attr.FileID, granted)
+	h := g.newHandle(file, path, &attr, granted)
 	if mayWrite {
 		h.scratch = g.scratch.add(attr.FileID, path, g.creator(c), flags&syscall.O_EXCL != 0)
 	}

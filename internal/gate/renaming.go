@@ -22,19 +22,21 @@ type move struct {
 	scratch bool
 }
 
+// saves reports whether the move changes a file's content, as most tools do.
+func (m *move) saves() bool { return m.replaces != nil && m.replaces.IsRegular() && m.file.IsRegular() }
+
 // renaming judges one rename.
 type renaming struct {
 	*Judge
 	// opened gives what the file's open handles may be used for.
 	opened func(vfs.FileID) access
 	walked int
+	// anywhere judges only the source, for a destination that is not known yet.
+	anywhere bool
 }
 
 func (r *renaming) judge(m move) ruling {
-	result := r.ends(m)
-	if result.Verdict != policy.Deny {
-		result = result.and(r.treatment(m))
-	}
+	result := r.entry(m)
 	if result.Verdict != policy.Deny && m.file.IsDir() {
 		if inner := r.beneath(m.from, m.to); !inner.Allowed() {
 			// Only the folder is named: the entry may be one that listings leave out.
@@ -49,10 +51,21 @@ func (r *renaming) judge(m move) ruling {
 	return result
 }
 
+func (r *renaming) entry(m move) ruling {
+	if r.anywhere {
+		return r.check(m.from, groups.Move, m.file.IsDir())
+	}
+	result := r.ends(m)
+	if result.Verdict != policy.Deny {
+		result = result.and(r.treatment(m))
+	}
+	return result
+}
+
 // ends judges leaving the one name and taking the other.
 func (r *renaming) ends(m move) ruling {
 	isDir := m.file.IsDir()
-	saves := m.replaces != nil && m.replaces.IsRegular() && m.file.IsRegular()
+	saves := m.saves()
 	if m.scratch && sameFolder(m.from, m.to) && (saves || m.replaces == nil) {
 		if saves {
 			return r.check(m.to, groups.Edit, false)
@@ -151,8 +164,7 @@ func (r *renaming) carried(from, to string) ruling {
 	if err != nil {
 		return unchecked(err.Error(), syscall.EACCES)
 	}
-	m := move{from: from, to: to, file: file}
-	result := r.ends(m).and(r.treatment(m))
+	result := r.entry(move{from: from, to: to, file: file})
 	// A file may be moved out from under its rules by name, but not on the quiet
 	// with its folder, unless a whitelist passes the move.
 	if r.verdict(from, groups.Edit, false) < r.verdict(to, groups.Edit, false) {
@@ -167,9 +179,6 @@ func (r *renaming) carried(from, to string) ruling {
 func unchecked(why string, errno syscall.Errno) ruling {
 	r := ruling{errno: errno}.because("what it holds cannot all be checked against the rules of its new name: " + why)
 	r.Guard = "rules"
-	if errno == syscall.EXDEV {
-		r.Alternative = "move its entries a few at a time, as mv does by itself"
-	}
 	return r
 }
 

@@ -59,28 +59,28 @@ func Detach(point string, lazily bool) error {
 // Sandbox finds the sandbox that is mounted, uppermost, at path. It does not
 // touch the mount, whose server may be dead.
 func Sandbox(path string) (m Mount, found bool, err error) {
-	if path, err = withoutSymlinks(path); err != nil {
+	table, err := Table("self")
+	if err != nil {
 		return m, false, err
 	}
-	table, err := Table("self")
-	for _, m := range slices.Backward(table) {
-		if m.Point == path {
-			return m, m.Type == fsType, nil
+	if path, err = filepath.Abs(path); err != nil {
+		return m, false, err
+	}
+	for _, spell := range []func(string) (string, error){resolveParent, filepath.EvalSymlinks} {
+		point, _ := spell(path)
+		for _, m := range slices.Backward(table) {
+			if m.Point == point {
+				return m, m.Type == fsType, nil
+			}
 		}
 	}
-	return m, false, err
+	return m, false, nil
 }
 
-func withoutSymlinks(path string) (string, error) {
-	path, err := filepath.Abs(path)
+func resolveParent(path string) (string, error) {
+	parent, err := filepath.EvalSymlinks(filepath.Dir(path))
 	if err != nil {
 		return "", err
 	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved, nil
-	}
-	if parent, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
-		return filepath.Join(parent, filepath.Base(path)), nil
-	}
-	return path, nil
+	return filepath.Join(parent, filepath.Base(path)), nil
 }

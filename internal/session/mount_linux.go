@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/sandboxfs/sandboxfs/internal/mounts"
@@ -28,7 +29,8 @@ func Mount(ctx context.Context, options Options, mountpoint string, ready func(s
 	if err != nil {
 		return err
 	}
-	if err := s.serve(device, nil); err != nil {
+	own, _, err := mounts.Sandbox(mountpoint)
+	if err = errors.Join(err, s.serve(device, nil)); err != nil {
 		_ = mounts.Detach(mountpoint, true)
 		return err
 	}
@@ -37,8 +39,12 @@ func Mount(ctx context.Context, options Options, mountpoint string, ready func(s
 	case <-s.server.Done():
 		return nil
 	case <-ctx.Done():
-		return mounts.Detach(mountpoint, true)
 	}
+	// It may have been unmounted lazily, and what is there now is another session's.
+	if now, _, err := mounts.Sandbox(mountpoint); err != nil || now.Device != own.Device {
+		return err
+	}
+	return mounts.Detach(mountpoint, true)
 }
 
 func (s *session) checkMountpoint(given string) (string, error) {

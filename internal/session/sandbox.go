@@ -3,10 +3,14 @@
 package session
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
+	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/state"
@@ -41,7 +45,7 @@ type Sandbox struct {
 }
 
 // Open loads the terms, and changes nothing. hidden are further files of the session's own.
-func Open(terms Terms, hidden ...string) (*Sandbox, error) {
+func Open(terms Terms, warn func(string), hidden ...string) (*Sandbox, error) {
 	root, err := tree.Resolve("root", terms.Root)
 	if err != nil {
 		return nil, err
@@ -59,7 +63,14 @@ func Open(terms Terms, hidden ...string) (*Sandbox, error) {
 	if s.tree, err = tree.Open(root); err != nil {
 		return nil, err
 	}
+	if i := slices.IndexFunc(s.Policy.Rules, deniesOnlyCopy); i >= 0 {
+		warn(s.Policy.Rules[i].Source + ": denying copy is only a tripwire, since a program can read a file and write another; deny read to keep it in")
+	}
 	return s, nil
+}
+
+func deniesOnlyCopy(r policy.Rule) bool {
+	return r.Deny&groups.Of("copy", "read") == groups.Of("copy")
 }
 
 func (s *Sandbox) compile(terms Terms) (*policy.Policy, *guard.Pipeline, error) {
@@ -89,6 +100,12 @@ func (s *Sandbox) Inspect(path string) (gate.Report, error) {
 }
 
 func (s *Sandbox) relative(path string) (string, error) {
+	if path == "" {
+		return "", errors.New("a path is empty; write . for the root")
+	}
+	if rest, prefixed := strings.CutPrefix(path, "sandbox/"); prefixed && !exists(s.workingDir(), "sandbox") && exists(s.Root, rest) {
+		return "", fmt.Errorf("only patterns start with sandbox/; write %s", quote.Single(rest))
+	}
 	if !filepath.IsAbs(path) {
 		// Not cleaned: what .. means after a symlink is for the resolver to say.
 		here, err := filepath.Rel(s.Root, s.workingDir())
@@ -111,6 +128,11 @@ func (s *Sandbox) workingDir() string {
 		}
 	}
 	return s.Root
+}
+
+func exists(dir, name string) bool {
+	_, err := os.Lstat(filepath.Join(dir, name))
+	return err == nil
 }
 
 func contains(dir, path string) bool {

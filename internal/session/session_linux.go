@@ -21,7 +21,7 @@ type session struct {
 	log     *audit.Log
 	gate    *gate.Gate
 	server  *fusefs.Server
-	// umask is the operator's. The server's own is 0, as the kernel has applied the caller's.
+	// umask is the operator's. The process's own follows whoever creates a file.
 	umask int
 }
 
@@ -35,7 +35,7 @@ func prepare(options Options) (s *session, err error) {
 		}
 		hidden = append(hidden, s.options.Log)
 	}
-	s.Sandbox, err = Open(options.Terms, hidden...)
+	s.Sandbox, err = Open(options.Terms, options.Warn, hidden...)
 	return s, err
 }
 
@@ -55,7 +55,7 @@ func (s *session) begin(mountpoint string) error {
 	if s.log, err = audit.Open(string(s.live.Log), s.live.ID, s.Policy.Hash); err != nil {
 		return err
 	}
-	s.umask = syscall.Umask(0)
+	s.umask = syscall.Umask(0o077)
 	return nil
 }
 

@@ -21,26 +21,13 @@ const neverBlock = unix.O_NONBLOCK | unix.O_NOCTTY
 
 // OpenFile opens what exists at path.
 func (t *Tree) OpenFile(path string, flags int) (File, error) {
-	fd, err := t.open(path, flags&keptFlags|neverBlock, 0)
-	return File{fd}, err
-}
-
-// Create makes a regular file, where there is none. If owner is not nil, it gives it away.
-func (t *Tree) Create(path string, flags int, mode uint32, owner *vfs.Owner) (File, error) {
-	fd, err := t.open(path, flags&keptFlags|unix.O_CREAT|unix.O_EXCL, mode&^unix.S_IFMT)
-	if err == nil && owner != nil {
-		err = t.inParent(path, func(dir int, _ string) error { return unix.Fchown(fd, int(owner.UID), groupIn(dir, owner)) })
-		if err != nil {
-			_ = unix.Close(fd)
-			_ = t.Remove(path, false)
-		}
-	}
+	fd, err := t.open(path, flags&keptFlags|neverBlock)
 	return File{fd}, err
 }
 
 // Ref holds on to whatever is at path, a symlink included, without opening it.
 func (t *Tree) Ref(path string) (File, error) {
-	fd, err := t.open(path, unix.O_PATH, 0)
+	fd, err := t.open(path, unix.O_PATH)
 	return File{fd}, err
 }
 

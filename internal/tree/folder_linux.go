@@ -16,7 +16,7 @@ var direntBuffers = sync.Pool{New: func() any { return new(direntBuffer) }}
 
 // ReadDir gives each entry of a folder to yield, until that returns false.
 func (t *Tree) ReadDir(dir string, yield func(vfs.Entry) bool) error {
-	fd, err := t.open(dir, unix.O_RDONLY|unix.O_DIRECTORY, 0)
+	fd, err := t.open(dir, unix.O_RDONLY|unix.O_DIRECTORY)
 	if err != nil {
 		return err
 	}
@@ -51,36 +51,84 @@ func parseDirent(buf []byte) (vfs.Entry, []byte) {
 	return vfs.Entry{Name: string(name), Ino: binary.NativeEndian.Uint64(buf), Kind: uint32(buf[typeAt]) << 12}, buf[size:]
 }
 
-// Folder describes many entries of one folder for the price of one walk.
+// Folder is an open folder, in which names are looked at, made and removed.
 type Folder struct {
 	tree *Tree
 	path string
 	fd   int
 }
 
-// Folder opens dir.
-func (t *Tree) Folder(dir string) (*Folder, error) {
-	fd, err := t.open(dir, unix.O_PATH|unix.O_DIRECTORY, 0)
-	return &Folder{t, dir, fd}, err
+func (t *Tree) folder(dir string) (Folder, error) {
+	if dir == "." {
+		return Folder{t, dir, t.root}, nil
+	}
+	fd, err := t.open(dir, unix.O_PATH|unix.O_DIRECTORY)
+	return Folder{t, dir, fd}, err
+}
+
+func (t *Tree) parent(path string) (dir Folder, name string, err error) {
+	path, name = vfs.Split(path)
+	switch {
+	case len(path)+len(name) >= unix.PathMax-1:
+		return dir, name, unix.ENAMETOOLONG
+	case name == "..":
+		return dir, name, unix.EINVAL
+	}
+	dir, err = t.folder(path)
+	return dir, name, err
+}
+
+// Folder opens the folder id at dir, and answers ESTALE if the host has put another there.
+func (t *Tree) Folder(dir string, id vfs.FileID) (*Folder, error) {
+	f, err := t.folder(dir)
+	return f.verified(id, err)
+}
+
+// FolderOf is Folder for the one that holds a name.
+func (t *Tree) FolderOf(at vfs.Name) (dir *Folder, name string, err error) {
+	f, name, err := t.parent(at.Path)
+	dir, err = f.verified(at.Folder, err)
+	return dir, name, err
+}
+
+func (f *Folder) verified(id vfs.FileID, err error) (*Folder, error) {
+	if err == unix.ENOENT {
+		return nil, unix.ESTALE
+	} else if err != nil || f.path == "." {
+		return f, err
+	}
+	if attr, err := (File{f.fd}).Stat(); err != nil || attr.FileID != id {
+		f.Close()
+		return nil, unix.ESTALE
+	}
+	return f, nil
 }
 
 // Stat describes an entry without following it.
 func (f *Folder) Stat(name string) (vfs.Attr, error) {
-	var st unix.Stat_t
-	err := unix.Fstatat(f.fd, name, &st, unix.AT_SYMLINK_NOFOLLOW)
-	attr := attrOf(&st)
+	attr, err := f.lstat(name)
 	if err == nil && attr.Dev != f.tree.dev && attr.IsDir() {
 		err = f.tree.vetOnce(vfs.Join(f.path, name), attr.Dev)
 	}
 	return attr, err
 }
 
+func (f *Folder) lstat(name string) (vfs.Attr, error) {
+	var st unix.Stat_t
+	err := unix.Fstatat(f.fd, name, &st, unix.AT_SYMLINK_NOFOLLOW)
+	return attrOf(&st), err
+}
+
 // Close releases the folder.
-func (f *Folder) Close() { _ = unix.Close(f.fd) }
+func (f *Folder) Close() {
+	if f.fd != f.tree.root {
+		_ = unix.Close(f.fd)
+	}
+}
 
 // SyncDir makes a folder's entries durable.
 func (t *Tree) SyncDir(dir string) error {
-	fd, err := t.open(dir, unix.O_RDONLY|unix.O_DIRECTORY, 0)
+	fd, err := t.open(dir, unix.O_RDONLY|unix.O_DIRECTORY)
 	if err != nil {
 		return err
 	}

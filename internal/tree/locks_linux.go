@@ -15,15 +15,26 @@ func (f File) Flock(how int) error { return unix.Flock(f.fd, how|unix.LOCK_NB) }
 // all belong to the server, and so never conflict with each other.
 type locker struct{ File }
 
-// NewLocker makes an owner for byte-range locks on this file.
-func (f File) NewLocker() (vfs.Locker, error) {
-	// The owner may go on to lock through other handles, opened another way.
-	for _, access := range []int{unix.O_RDWR, unix.O_RDONLY, unix.O_WRONLY} {
-		if own, err := f.Reopen(access); err == nil {
-			if held, _ := unix.FcntlInt(uintptr(f.fd), unix.F_GETFL, 0); access == unix.O_RDWR || access == held&unix.O_ACCMODE {
-				return locker{own}, nil
-			}
-			own.Close()
+// Anonymous is a file in memory, with no name.
+func Anonymous() (File, error) {
+	fd, err := unix.MemfdCreate("locks", unix.MFD_CLOEXEC)
+	return File{fd}, err
+}
+
+// NewLocker makes an owner for byte-range locks on this file. If it may write, it
+// is ready for write locks too, which the owner could take through another handle.
+func (f File) NewLocker(mayWrite bool) (vfs.Locker, error) {
+	held, err := unix.FcntlInt(uintptr(f.fd), unix.F_GETFL, 0)
+	if err != nil {
+		return nil, err
+	}
+	ways := []int{unix.O_RDWR, held}
+	if !mayWrite {
+		ways = ways[1:]
+	}
+	for _, flags := range ways {
+		if own, err := f.Reopen(flags); err == nil {
+			return locker{own}, nil
 		}
 	}
 	// The file's mode has changed since it was opened.

@@ -1,71 +1,93 @@
 package tree
 
 import (
+	"sync"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// Make creates a folder, a symlink to target, a FIFO or a socket, as mode's
-// type says. If owner is not nil, it gives the new entry away.
-func (t *Tree) Make(path string, mode uint32, target string, owner *vfs.Owner) (vfs.Attr, error) {
-	var st unix.Stat_t
-	err := t.inParent(path, func(dir int, name string) (err error) {
-		switch mode & unix.S_IFMT {
-		case unix.S_IFDIR:
-			err = unix.Mkdirat(dir, name, mode&^unix.S_IFMT)
-		case unix.S_IFLNK:
-			err = unix.Symlinkat(target, dir, name)
-		case unix.S_IFIFO, unix.S_IFSOCK:
-			err = unix.Mknodat(dir, name, mode, 0)
-		default:
-			err = unix.EPERM
+// umask is the process's own, which creating borrows: only the backing
+// filesystem knows whether a default ACL overrides it.
+var umask = struct {
+	sync.RWMutex
+	bits int
+}{bits: -1}
+
+// creating calls act under the caller's umask. The owner's bits stay out of the
+// process's, so the server's own files remain usable.
+func creating(n vfs.New, act func(permissions uint32) error) error {
+	const owner = 0o700
+	for bits := int(n.Umask &^ owner); ; {
+		if umask.RLock(); umask.bits == bits {
+			defer umask.RUnlock()
+			return act(n.Mode &^ unix.S_IFMT &^ (n.Umask & owner))
 		}
-		if err == nil && owner != nil {
-			err = unix.Fchownat(dir, name, int(owner.UID), groupIn(dir, owner), unix.AT_SYMLINK_NOFOLLOW)
-		}
-		if err != nil {
-			return err
-		}
-		return unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW)
-	})
-	return attrOf(&st), err
+		umask.RUnlock()
+		umask.Lock()
+		umask.bits = bits
+		unix.Umask(bits)
+		umask.Unlock()
+	}
 }
 
-// groupIn is the group for a new entry, or -1 where it inherits its folder's.
-func groupIn(dir int, owner *vfs.Owner) int {
-	var st unix.Stat_t
-	if unix.Fstat(dir, &st) == nil && st.Mode&unix.S_ISGID != 0 {
+// Create makes a regular file, where there is none. If owner is not nil, it gives it away.
+func (f *Folder) Create(name string, flags int, n vfs.New, owner *vfs.Owner) (file File, err error) {
+	err = creating(n, func(permissions uint32) (err error) {
+		file.fd, err = openBeneath(f.fd, name, flags&keptFlags|unix.O_CREAT|unix.O_EXCL, permissions)
+		return err
+	})
+	if err == nil && owner != nil {
+		if err = unix.Fchown(file.fd, int(owner.UID), f.groupFor(owner)); err != nil {
+			file.Close()
+			_ = f.Remove(name, false)
+		}
+	}
+	return file, err
+}
+
+// Make creates a folder, a symlink, a FIFO or a socket. If owner is not nil, it gives it away.
+func (f *Folder) Make(name string, n vfs.New, owner *vfs.Owner) error {
+	err := creating(n, func(permissions uint32) error {
+		switch kind := n.Mode & unix.S_IFMT; kind {
+		case unix.S_IFDIR:
+			return unix.Mkdirat(f.fd, name, permissions)
+		case unix.S_IFLNK:
+			return unix.Symlinkat(n.Target, f.fd, name)
+		case unix.S_IFIFO, unix.S_IFSOCK:
+			return unix.Mknodat(f.fd, name, kind|permissions, 0)
+		}
+		return unix.EPERM
+	})
+	if err == nil && owner != nil {
+		err = unix.Fchownat(f.fd, name, int(owner.UID), f.groupFor(owner), unix.AT_SYMLINK_NOFOLLOW)
+	}
+	return err
+}
+
+// groupFor is the group for a new entry, or -1 where it inherits the folder's.
+func (f *Folder) groupFor(owner *vfs.Owner) int {
+	if attr, err := (File{f.fd}).Stat(); err == nil && attr.Mode&unix.S_ISGID != 0 {
 		return -1
 	}
 	return int(owner.GID)
 }
 
-// Link gives the file at from the further name to.
-func (t *Tree) Link(from, to string) error {
-	return t.inParents(from, to, func(fromDir int, fromName string, toDir int, toName string) error {
-		return unix.Linkat(fromDir, fromName, toDir, toName, 0)
-	})
+// Link gives the file at the path from a further name in the folder.
+func (f *Folder) Link(from, name string) error {
+	return f.tree.inParent(from, func(dir *Folder, old string) error { return unix.Linkat(dir.fd, old, f.fd, name, 0) })
 }
 
 // Rename is renameat2.
-func (t *Tree) Rename(from, to string, flags uint32) error {
-	return t.inParents(from, to, func(fromDir int, fromName string, toDir int, toName string) error {
-		return unix.Renameat2(fromDir, fromName, toDir, toName, uint(flags))
-	})
-}
-
-func (t *Tree) inParents(a, b string, act func(aDir int, aName string, bDir int, bName string) error) error {
-	return t.inParent(a, func(aDir int, aName string) error {
-		return t.inParent(b, func(bDir int, bName string) error { return act(aDir, aName, bDir, bName) })
-	})
+func (f *Folder) Rename(name string, to *Folder, newName string, flags uint32) error {
+	return unix.Renameat2(f.fd, name, to.fd, newName, uint(flags))
 }
 
 // Remove is rmdir if isDir, and unlink if not.
-func (t *Tree) Remove(path string, isDir bool) error {
-	flags := 0
+func (f *Folder) Remove(name string, isDir bool) error {
 	if isDir {
-		flags = unix.AT_REMOVEDIR
+		return unix.Unlinkat(f.fd, name, unix.AT_REMOVEDIR)
 	}
-	return t.inParent(path, func(dir int, name string) error { return unix.Unlinkat(dir, name, flags) })
+	return unix.Unlinkat(f.fd, name, 0)
 }

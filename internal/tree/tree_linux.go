@@ -46,15 +46,17 @@ func (t *Tree) Close() { _ = unix.Close(t.root) }
 // during a walk and could not vouch for it.
 const maxTries = 32
 
-// open is the one gateway from a path to a descriptor.
-func (t *Tree) open(path string, flags int, mode uint32) (fd int, err error) {
+func (t *Tree) open(path string, flags int) (int, error) { return openBeneath(t.root, path, flags, 0) }
+
+// openBeneath is the one gateway from a path to a descriptor.
+func openBeneath(dir int, path string, flags int, mode uint32) (fd int, err error) {
 	how := unix.OpenHow{
 		Flags:   uint64(flags | unix.O_NOFOLLOW | unix.O_CLOEXEC),
 		Mode:    uint64(mode),
 		Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS,
 	}
 	for range maxTries {
-		if fd, err = unix.Openat2(t.root, path, &how); err != unix.EINTR && err != unix.EAGAIN {
+		if fd, err = unix.Openat2(dir, path, &how); err != unix.EINTR && err != unix.EAGAIN {
 			break
 		}
 	}
@@ -65,40 +67,31 @@ func (t *Tree) open(path string, flags int, mode uint32) (fd int, err error) {
 	return fd, err
 }
 
-// inParent calls act with the descriptor of path's folder, and its last name.
-func (t *Tree) inParent(path string, act func(dir int, name string) error) error {
-	dir, name := vfs.Split(path)
-	switch {
-	case len(path) >= unix.PathMax:
-		return unix.ENAMETOOLONG
-	case name == "..":
-		return unix.EINVAL
-	case dir == ".":
-		return act(t.root, name)
-	}
-	fd, err := t.open(dir, unix.O_PATH|unix.O_DIRECTORY, 0)
+// inParent calls act with path's folder, and its last name.
+func (t *Tree) inParent(path string, act func(dir *Folder, name string) error) error {
+	dir, name, err := t.parent(path)
 	if err != nil {
 		return err
 	}
-	defer unix.Close(fd) //nolint:errcheck // nothing was written through it
-	return act(fd, name)
+	defer dir.Close()
+	return act(&dir, name)
 }
 
 // Stat describes path without following it.
-func (t *Tree) Stat(path string) (vfs.Attr, error) {
-	attr, err := t.lstat(path)
-	if err == nil && attr.Dev != t.dev && attr.IsDir() {
-		err = t.vetOnce(path, attr.Dev)
-	}
+func (t *Tree) Stat(path string) (attr vfs.Attr, err error) {
+	err = t.inParent(path, func(dir *Folder, name string) (err error) {
+		attr, err = dir.Stat(name)
+		return err
+	})
 	return attr, err
 }
 
-func (t *Tree) lstat(path string) (vfs.Attr, error) {
-	var st unix.Stat_t
-	err := t.inParent(path, func(dir int, name string) error {
-		return unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW)
+func (t *Tree) lstat(path string) (attr vfs.Attr, err error) {
+	err = t.inParent(path, func(dir *Folder, name string) (err error) {
+		attr, err = dir.lstat(name)
+		return err
 	})
-	return attrOf(&st), err
+	return attr, err
 }
 
 // Readlink gives a symlink's target.

@@ -9,7 +9,7 @@ const casefoldFlag = 0x40000000
 
 // vet refuses a folder on whose filesystem the policy would not hold.
 func (t *Tree) vet(dir string) error {
-	fd, err := t.open(dir, unix.O_RDONLY|unix.O_DIRECTORY, 0)
+	fd, err := t.open(dir, unix.O_RDONLY|unix.O_DIRECTORY)
 	if err != nil {
 		return err
 	}

@@ -16,11 +16,17 @@ type File interface {
 	// Flock takes or drops a flock(2) lock, and never waits.
 	Flock(how int) error
 	// NewLocker makes an owner for byte-range locks on this file.
-	NewLocker() (Locker, error)
+	NewLocker(c Caller) (Locker, error)
 	// AppendOnly says that no byte may reach the kernel's cache unchecked.
 	AppendOnly() bool
+	// Bind says which node the file was opened by.
+	Bind(node uint64)
 	Close()
 }
+
+// SharedMemorySuffix ends the name of the file that the users of a SQLite
+// database in WAL mode all map.
+const SharedMemorySuffix = "-shm"
 
 // AtEnd is the offset of an append.
 const AtEnd = -1

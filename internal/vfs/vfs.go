@@ -52,8 +52,27 @@ type Object struct {
 	Path string
 	FileID
 	Kind uint32
+	// Node tells this name of the file from its others, even once it is gone.
+	Node uint64
 	// Gone means that Path is only the last name that the file had.
 	Gone bool
+}
+
+// Name is a name in a folder that the kernel has looked up. If its path now runs
+// through another folder, operations on it answer ESTALE.
+type Name struct {
+	Path   string
+	Folder FileID
+}
+
+// Child is a name in the folder o.
+func (o *Object) Child(name string) Name { return Name{Join(o.Path, name), o.FileID} }
+
+// New describes something to be created. Mode includes its type.
+type New struct {
+	Mode, Umask uint32
+	// Target is a symlink's.
+	Target string
 }
 
 // Is reports whether attr describes this very file.

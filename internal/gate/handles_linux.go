@@ -1,0 +1,86 @@
+package gate
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// handleTable knows the open handles of each file.
+type handleTable struct {
+	mu     sync.Mutex
+	byFile map[vfs.FileID][]*handle
+}
+
+func (t *handleTable) add(h *handle) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.byFile == nil {
+		t.byFile = map[vfs.FileID][]*handle{}
+	}
+	t.byFile[h.id] = append(t.byFile[h.id], h)
+}
+
+func (t *handleTable) remove(h *handle) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if rest := slices.DeleteFunc(t.byFile[h.id], func(other *handle) bool { return other == h }); len(rest) > 0 {
+		t.byFile[h.id] = rest
+	} else {
+		delete(t.byFile, h.id)
+	}
+}
+
+// borrow finds a handle that suits, opened by this very name, and keeps it open until its release.
+func (t *handleTable) borrow(o vfs.Object, suits func(access) bool) *handle {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, h := range t.byFile[o.FileID] {
+		if h.node.Load() == o.Node && suits(h.access) {
+			h.users.Add(1)
+			return h
+		}
+	}
+	return nil
+}
+
+// accessTo is all that the file's handles may be used for.
+func (t *handleTable) accessTo(id vfs.FileID) (all access) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, h := range t.byFile[id] {
+		all = access{all.read || h.access.read, all.edit || h.access.edit, all.append || h.access.append}
+	}
+	return all
+}
+
+func (t *handleTable) pathOf(h *handle) string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return h.path
+}
+
+// follow gives handles their new paths after the moves of one rename.
+func (t *handleTable) follow(moves []move) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	rename := func(handles []*handle) {
+		for _, h := range handles {
+			for _, m := range moves {
+				if rest, ok := strings.CutPrefix(h.path, m.from); ok && (rest == "" && h.id == m.file.FileID || strings.HasPrefix(rest, "/")) {
+					h.path = m.to + rest
+					break
+				}
+			}
+		}
+	}
+	if len(moves) == 1 && !moves[0].file.IsDir() {
+		rename(t.byFile[moves[0].file.FileID])
+		return
+	}
+	for _, handles := range t.byFile {
+		rename(handles)
+	}
+}

@@ -1,0 +1,124 @@
+package gate
+
+import (
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// The kernel tells of a close after the program has moved on, so a rename that
+// only an open handle stands in the way of waits about this long for that news.
+const (
+	closeWait  = 100 * time.Millisecond
+	firstPause = 100 * time.Microsecond
+)
+
+// Rename is renameat2.
+func (g *Gate) Rename(c vfs.Caller, from, to vfs.Name, flags uint32) (done vfs.Renamed, err error) {
+	if flags&^(unix.RENAME_NOREPLACE|unix.RENAME_EXCHANGE) != 0 {
+		return done, syscall.EINVAL // a whiteout is a device node
+	}
+	fromDir, oldName, err := g.tree.FolderOf(from)
+	if err != nil {
+		return done, err
+	}
+	defer fromDir.Close()
+	toDir, newName, err := g.tree.FolderOf(to)
+	if err != nil {
+		return done, err
+	}
+	defer toDir.Close()
+	m := move{from: from.Path, to: to.Path}
+	if m.file, err = fromDir.Stat(oldName); err != nil {
+		return done, err
+	}
+	if there, err := toDir.Stat(newName); err == nil {
+		m.replaces = &there
+	} else if err != syscall.ENOENT {
+		return done, err
+	}
+	moves := g.movesOf(c, m, flags)
+	if err := g.admitMoves(c, moves); err != nil {
+		return done, err
+	}
+	if m = moves[0]; g.options.Keeper != nil && m.scratch && m.saves() {
+		g.keepAccess(m)
+	}
+	if err := fromDir.Rename(oldName, toDir, newName, flags); err != nil {
+		return done, err
+	}
+	return g.afterRename(moves), nil
+}
+
+// movesOf makes two moves of an exchange.
+func (g *Gate) movesOf(c vfs.Caller, m move, flags uint32) []move {
+	if m.replaces != nil && flags&unix.RENAME_EXCHANGE != 0 {
+		return []move{m, {from: m.to, to: m.from, file: *m.replaces, replaces: &m.file}}
+	}
+	m.scratch = g.scratchOf(c, m.file.FileID, m.from) != nil
+	return []move{m}
+}
+
+func (g *Gate) admitMoves(c vfs.Caller, moves []move) error {
+	rule := func(j *Judge) ruling {
+		judge := renaming{Judge: j, opened: g.handles.accessTo}
+		r := judge.judge(moves[0])
+		if len(moves) > 1 {
+			r = r.and(judge.judge(moves[1]))
+		}
+		if r.Allowed() {
+			r = r.as(moves[0].from, groups.Move)
+		}
+		return r
+	}
+	r := rule(g.judge)
+	for pause := firstPause; r.busy && pause < closeWait; pause *= 2 {
+		time.Sleep(pause)
+		r = rule(g.judge)
+	}
+	if r.errno == syscall.EXDEV && !g.options.AuditOnly {
+		return r.errno // not a refusal: mv goes on file by file, and each is judged
+	}
+	return g.settle(request{caller: c, op: "rename", from: moves[0].from, to: moves[0].to}, r, rule)
+}
+
+const accessACL = "system.posix_acl_access"
+
+// keepAccess gives a saved file the owner and ACL of the one that it replaces.
+// The tool would have, but under a Keeper it cannot see whose they are.
+func (g *Gate) keepAccess(m move) {
+	fresh, err := g.tree.Ref(m.from)
+	if err != nil {
+		return
+	}
+	defer fresh.Close()
+	if owner := m.replaces.Owner; owner != m.file.Owner && fresh.Chown(&owner.UID, &owner.GID) != nil {
+		_ = fresh.Chown(nil, &owner.GID) // as far as a user who is not root may go
+	}
+	if old, err := g.tree.Ref(m.to); err == nil {
+		defer old.Close()
+		var acl [4096]byte
+		if n, err := old.GetXattr(accessACL, acl[:]); err == nil {
+			_ = fresh.SetXattr(accessACL, acl[:n], unix.XATTR_CREATE)
+		}
+	}
+}
+
+func (g *Gate) afterRename(moves []move) (done vfs.Renamed) {
+	g.handles.follow(moves)
+	for _, m := range moves {
+		g.scratch.drop(m.file.FileID)
+		if m.file.IsDir() && (!g.enforced.pipeline.SameBeneath(m.from, m.to) || !g.enforced.listed(m.to, true)) {
+			done.Retreated = true
+		}
+	}
+	if len(moves) == 1 && moves[0].replaces != nil {
+		done.Replaced = moves[0].replaces
+		g.scratch.drop(done.Replaced.FileID)
+	}
+	return done
+}
