@@ -105,7 +105,7 @@ func (h *handle) CopyTo(c vfs.Caller, dest vfs.File, from, to int64, size int) (
 func (h *handle) Close() {
 	h.gate.handles.remove(h)
 	if h.scratch != nil {
-		h.gate.scratch.closed(h.scratch)
+		h.gate.scratch.closed(h.scratch, h.Born())
 	}
 	h.release()
 }

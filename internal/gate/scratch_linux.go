@@ -27,6 +27,7 @@ type scratchFile struct {
 	creator   creator
 	exclusive bool      // created with O_EXCL
 	expires   time.Time // zero while it is open; guarded by scratchTable.mu
+	born      vfs.Time  // set with expires
 }
 
 type scratchTable struct {
@@ -47,13 +48,13 @@ func (t *scratchTable) add(id vfs.FileID, path string, by creator, exclusive boo
 	return f
 }
 
-func (t *scratchTable) find(id vfs.FileID, path string) *scratchFile {
+func (t *scratchTable) find(id vfs.FileID, path string) (f *scratchFile, born vfs.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if f := t.files[id]; f != nil && f.path == path && (f.expires.IsZero() || time.Now().Before(f.expires)) {
-		return f
+		return f, f.born
 	}
-	return nil
+	return nil, born
 }
 
 func (t *scratchTable) drop(id vfs.FileID) {
@@ -62,10 +63,10 @@ func (t *scratchTable) drop(id vfs.FileID) {
 	delete(t.files, id)
 }
 
-func (t *scratchTable) closed(f *scratchFile) {
+func (t *scratchTable) closed(f *scratchFile, born vfs.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	f.expires = time.Now().Add(scratchTime)
+	f.expires, f.born = time.Now().Add(scratchTime), born
 	t.expiring = append(t.expiring, f)
 	if t.sweeper == nil {
 		t.sweeper = time.AfterFunc(scratchTime, t.sweep)
@@ -101,9 +102,23 @@ func (t *scratchTable) close() {
 
 // scratchOf gives the file at path if it is scratch for the caller.
 func (g *Gate) scratchOf(c vfs.Caller, id vfs.FileID, path string) *scratchFile {
-	f := g.scratch.find(id, path)
-	if f == nil || f.creator != g.creator(c) || g.judge.pipeline.NamesExactly(path) {
+	f, born := g.scratch.find(id, path)
+	if f == nil || f.creator != g.creator(c) || g.judge.pipeline.NamesExactly(path) || g.reborn(path, born) {
 		return nil
 	}
 	return f
+}
+
+// reborn reports whether the host has removed a closed file and made another of
+// that name, to which ext4 gives the same inode number.
+func (g *Gate) reborn(path string, born vfs.Time) bool {
+	if born == (vfs.Time{}) {
+		return false
+	}
+	now, err := g.tree.Ref(path)
+	if err != nil {
+		return true
+	}
+	defer now.Close()
+	return now.Born() != born
 }

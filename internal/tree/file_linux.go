@@ -50,6 +50,15 @@ func (f File) Stat() (vfs.Attr, error) {
 	return attrOf(&st), err
 }
 
+// Born is when the file was created, or zero on a filesystem that does not say.
+func (f File) Born() vfs.Time {
+	var st unix.Statx_t
+	if err := unix.Statx(f.fd, "", unix.AT_EMPTY_PATH, unix.STATX_BTIME, &st); err != nil || st.Mask&unix.STATX_BTIME == 0 {
+		return vfs.Time{}
+	}
+	return vfs.Time{Sec: st.Btime.Sec, Nsec: int64(st.Btime.Nsec)}
+}
+
 // ReadAt fills buf, unless the file ends first: the kernel takes a short read for the end.
 func (f File) ReadAt(buf []byte, offset int64) (int, error) {
 	done := 0
