@@ -89,6 +89,7 @@ func (fs *filesystem) opened(out *fuse.OpenOut, n *node, file vfs.File, attr *vf
 		// FLUSH is only for dropping record locks at close. Readers and the writers
 		// of temporaries seldom take any, so theirs last until RELEASE.
 		out.OpenFlags |= fuse.FOPEN_NOFLUSH
+		file.MayClose()
 	}
 	out.Fh = fs.handles.add(&handle{file, n})
 }
@@ -110,6 +111,7 @@ func (t *nodeTable) revalidate(n *node, attr *vfs.Attr, opens int32) (attrsHold,
 
 func (fs *filesystem) Flush(_ <-chan struct{}, in *fuse.FlushIn) fuse.Status {
 	if h := fs.handles.get(in.Fh); h != nil {
+		h.file.MayClose()
 		fs.locks.dropOwner(h.node.file, in.LockOwner)
 	}
 	return fuse.OK

@@ -20,7 +20,8 @@ type handle struct {
 	node    atomic.Uint64
 	path    string // guarded by handleTable.mu
 	// raised says that the file has setuid or setgid bits, which its first write drops.
-	raised atomic.Bool
+	raised   atomic.Bool
+	mayClose atomic.Bool
 }
 
 func (g *Gate) newHandle(file tree.File, path string, attr *vfs.Attr, granted access) *handle {
@@ -32,6 +33,8 @@ func (g *Gate) newHandle(file tree.File, path string, attr *vfs.Attr, granted ac
 }
 
 func (h *handle) Bind(node uint64) { h.node.Store(node) }
+
+func (h *handle) MayClose() { h.mayClose.Store(true) }
 
 func (h *handle) AppendOnly() bool { return h.access.append && !h.access.edit }
 

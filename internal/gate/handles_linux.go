@@ -46,12 +46,15 @@ func (t *handleTable) borrow(o vfs.Object, suits func(access) bool) *handle {
 	return nil
 }
 
-// accessTo is all that the file's handles may be used for.
-func (t *handleTable) accessTo(id vfs.FileID) (all access) {
+// accessTo is all that the file's handles may be used for. With surely, it leaves
+// out those that their programs may have closed already.
+func (t *handleTable) accessTo(id vfs.FileID, surely bool) (all access) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, h := range t.byFile[id] {
-		all = access{all.read || h.access.read, all.edit || h.access.edit, all.append || h.access.append}
+		if !surely || !h.mayClose.Load() {
+			all = access{all.read || h.access.read, all.edit || h.access.edit, all.append || h.access.append}
+		}
 	}
 	return all
 }

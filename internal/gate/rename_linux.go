@@ -64,8 +64,8 @@ func (g *Gate) movesOf(c vfs.Caller, m move, flags uint32) []move {
 }
 
 func (g *Gate) admitMoves(c vfs.Caller, moves []move) error {
-	rule := func(j *Judge) ruling {
-		judge := renaming{Judge: j, opened: g.handles.accessTo}
+	ruleOn := func(j *Judge, surelyOpen bool) ruling {
+		judge := renaming{Judge: j, opened: func(id vfs.FileID) access { return g.handles.accessTo(id, surelyOpen) }}
 		r := judge.judge(moves[0])
 		if len(moves) > 1 {
 			r = r.and(judge.judge(moves[1]))
@@ -75,8 +75,9 @@ func (g *Gate) admitMoves(c vfs.Caller, moves []move) error {
 		}
 		return r
 	}
+	rule := func(j *Judge) ruling { return ruleOn(j, false) }
 	r := rule(g.judge)
-	for pause := firstPause; r.busy && pause < closeWait; pause *= 2 {
+	for pause := firstPause; r.busy && pause < closeWait && !ruleOn(g.judge, true).busy; pause *= 2 {
 		time.Sleep(pause)
 		r = rule(g.judge)
 	}

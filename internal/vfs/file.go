@@ -21,6 +21,8 @@ type File interface {
 	AppendOnly() bool
 	// Bind says which node the file was opened by.
 	Bind(node uint64)
+	// MayClose says that from now on the program may have closed the file, though Close has not come yet.
+	MayClose()
 	Close()
 }
 

@@ -1,0 +1,114 @@
+package fusefs
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/gate"
+	"github.com/sandboxfs/sandboxfs/internal/mounts"
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
+	"github.com/sandboxfs/sandboxfs/internal/tree"
+	"github.com/sandboxfs/sandboxfs/policy"
+	"github.com/sandboxfs/sandboxfs/policy/guard"
+)
+
+var must = testbed.Must
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+// bed is a mount served by the test's own process, so that its tables can be
+// seen. Only child processes may use it.
+type bed struct {
+	*filesystem
+	t           *testing.T
+	root, point string
+}
+
+func newBed(t *testing.T) *bed {
+	dir := testbed.Self().TempDir(t)
+	must(t, unix.Mount("tmpfs", dir, "tmpfs", 0, "nr_inodes=1m"))
+	t.Cleanup(func() { must(t, unix.Unmount(dir, unix.MNT_DETACH)) })
+	testbed.Files{"root/": "", "mnt/": ""}.WriteIn(t, dir)
+	b := &bed{t: t, root: filepath.Join(dir, "root"), point: filepath.Join(dir, "mnt")}
+	loaded, err := policy.Load(b.root, "")
+	must(t, err)
+	pipeline, err := guard.Compile(loaded, guard.Session{Root: b.root})
+	must(t, err)
+	backing, err := tree.Open(b.root)
+	must(t, err)
+	log, err := audit.Open(os.DevNull, "test", loaded.Hash)
+	must(t, err)
+	device, err := mounts.Attach(b.point)
+	must(t, err)
+	g := gate.New(pipeline, backing, log, gate.Options{})
+	server, err := Serve(device, g, Options{Warn: func(message string) { t.Error(message) }})
+	must(t, err)
+	t.Cleanup(func() {
+		must(t, mounts.Detach(b.point, true))
+		server.Close()
+		g.Close()
+		backing.Close()
+		must(t, log.Close())
+	})
+	b.filesystem = server.fs
+	return b
+}
+
+func (b *bed) sh(script string) string {
+	b.t.Helper()
+	output, err := exec.Command("timeout", "-s", "KILL", "300", "sh", "-ec", `cd "$0"; `+script, b.point).CombinedOutput()
+	if err != nil {
+		b.t.Fatalf("%s: %v\n%s", script, err, output)
+	}
+	return string(output)
+}
+
+// held counts what the server holds: nodes, handles and lock owners.
+func (b *bed) held() int {
+	b.nodes.mu.Lock()
+	defer b.nodes.mu.Unlock()
+	b.handles.mu.Lock()
+	defer b.handles.mu.Unlock()
+	b.locks.mu.Lock()
+	defer b.locks.mu.Unlock()
+	return len(b.nodes.byID) + len(b.nodes.remains) + len(b.handles.byID) + len(b.locks.byFile)
+}
+
+func (b *bed) backingDescriptors() (open []string) {
+	links, _ := filepath.Glob("/proc/self/fd/*")
+	for _, link := range links {
+		if path, _ := os.Readlink(link); len(path) > len(b.root) && path[:len(b.root)] == b.root {
+			open = append(open, path)
+		}
+	}
+	return open
+}
+
+func TestNothingLeaksAfterHalfAMillionFiles(t *testing.T) {
+	const folders, each = 500, 1000
+	b := newBed(t)
+	for d := range folders {
+		dir := filepath.Join(b.root, fmt.Sprint("d", d))
+		must(t, os.Mkdir(dir, 0o755))
+		for f := range each {
+			must(t, unix.Mknod(filepath.Join(dir, fmt.Sprint("file", f)), unix.S_IFREG|0o644, 0))
+		}
+	}
+	b.sh("find . -type f -exec cat {} +")
+	if held := b.held(); held < folders*each {
+		t.Fatalf("the server holds only %d nodes of %d files", held, folders*each)
+	}
+	b.sh("flock d0/file0 mv d1 d2/moved; ln d3/file0 link; cp -r d4 copy; mv copy/file1 copy/file2; rm -r ./*")
+	if !testbed.Eventually(func() bool { return b.held() == 1 && b.backingDescriptors() == nil }) {
+		t.Errorf("besides the root, the server holds %d things, and the descriptors %q", b.held()-1, b.backingDescriptors())
+	}
+	if pins := b.nodes.byID[1].pins; pins != 0 {
+		t.Errorf("the root has %d pins", pins)
+	}
+}
