@@ -5,16 +5,28 @@ import (
 	"strings"
 )
 
-// maxAlternatives bounds what one pattern's braces may expand to.
-const maxAlternatives = 1024
+const (
+	// maxAlternatives and maxExpansion bound what one pattern's braces may expand to.
+	maxAlternatives = 1024
+	maxExpansion    = 256 << 10
+	// maxBraces bounds the work: each group costs a copy of every alternative.
+	maxBraces = 32
+)
 
 // expandBraces turns a{b,c} into ab and ac.
 func expandBraces(text string) ([]string, error) {
+	if strings.Count(text, "{") > maxBraces {
+		return nil, fmt.Errorf("it has more than %d groups of braces; write a list of patterns", maxBraces)
+	}
 	var done []string
+	size := 0
 	for todo := []string{text}; len(todo) > 0; {
 		text, todo = todo[len(todo)-1], todo[:len(todo)-1]
 		cuts := firstBraces(text)
 		if cuts == nil {
+			if size += len(text); size > maxExpansion {
+				return nil, fmt.Errorf("its braces expand to more than %d KiB; use a wildcard", maxExpansion>>10)
+			}
 			done = append(done, text)
 			continue
 		}

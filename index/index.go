@@ -12,12 +12,15 @@ import (
 type Index struct {
 	patterns []Pattern
 	root     *node
+	nodes    int
 }
 
 type node struct {
 	edge     *segment // what leads here; nil at the root
+	id       int
 	depth    int
 	literals map[string]*node
+	sieve    sieve // of literals
 	wild     *wildcards
 	deep     *node
 	ends     []int32 // the patterns that end here
@@ -34,7 +37,7 @@ func New(patterns []Pattern) *Index {
 		n := x.root
 		for i := range patterns[id].segments {
 			n.onward = append(n.onward, int32(id))
-			n = n.child(&patterns[id].segments[i])
+			n = x.child(n, &patterns[id].segments[i])
 		}
 		n.ends = append(n.ends, int32(id))
 		if n.isDeep() {
@@ -46,12 +49,23 @@ func New(patterns []Pattern) *Index {
 
 func (n *node) isDeep() bool { return n.edge != nil && n.edge.kind == deep }
 
-func (n *node) child(seg *segment) *node {
-	fresh := &node{edge: seg, depth: n.depth + 1}
+func (n *node) literal(name string) *node {
+	if !n.sieve.mayHave(name) {
+		return nil
+	}
+	return n.literals[name]
+}
+
+func (x *Index) newNode(parent *node, seg *segment) *node {
+	x.nodes++
+	return &node{edge: seg, id: x.nodes, depth: parent.depth + 1}
+}
+
+func (x *Index) child(n *node, seg *segment) *node {
 	switch seg.kind {
 	case deep:
 		if n.deep == nil {
-			n.deep = fresh
+			n.deep = x.newNode(n, seg)
 		}
 		return n.deep
 	case wild:
@@ -59,7 +73,7 @@ func (n *node) child(seg *segment) *node {
 			n.wild = &wildcards{}
 		}
 		if n.wild.byGlob[seg.text] == nil {
-			n.wild.add(fresh)
+			n.wild.add(x.newNode(n, seg))
 		}
 		return n.wild.byGlob[seg.text]
 	}
@@ -67,7 +81,8 @@ func (n *node) child(seg *segment) *node {
 		n.literals = map[string]*node{}
 	}
 	if n.literals[seg.text] == nil {
-		n.literals[seg.text] = fresh
+		n.literals[seg.text] = x.newNode(n, seg)
+		n.sieve.add(seg.text)
 	}
 	return n.literals[seg.text]
 }
@@ -87,7 +102,7 @@ func (x *Index) walk(path string, states []*node) []*node {
 			if n.isDeep() {
 				states = append(states, n)
 			}
-			if child := n.literals[name]; child != nil {
+			if child := n.literal(name); child != nil {
 				states = append(states, child)
 			}
 			if n.wild != nil {
@@ -101,11 +116,21 @@ func (x *Index) walk(path string, states []*node) []*node {
 
 // enterDeep adds the ** that follow the nodes, since those match no name too.
 func enterDeep(states []*node) []*node {
+	// A search for each is quickest among a few, and quadratic among many.
+	many := len(states) > usualStates
 	for _, n := range states {
-		if n.deep != nil && !slices.Contains(states, n.deep) {
+		if n.deep != nil && (many || !slices.Contains(states, n.deep)) {
 			states = append(states, n.deep)
 		}
 	}
+	if many {
+		return slices.Compact(inOrder(states))
+	}
+	return states
+}
+
+func inOrder(states []*node) []*node {
+	slices.SortFunc(states, func(a, b *node) int { return a.id - b.id })
 	return states
 }
 
@@ -143,8 +168,7 @@ func (x *Index) SameBeneath(a, b string) bool {
 	finished := func(n *node) bool { return !n.isDeep() && n.literals == nil && n.wild == nil }
 	underA := slices.DeleteFunc(x.walk(a, nil), finished)
 	underB := slices.DeleteFunc(x.walk(b, nil), finished)
-	return len(underA) == len(underB) &&
-		!slices.ContainsFunc(underA, func(n *node) bool { return !slices.Contains(underB, n) })
+	return slices.Equal(inOrder(underA), inOrder(underB))
 }
 
 // Through appends the patterns that spell out path's last name as a folder on

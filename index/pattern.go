@@ -53,6 +53,10 @@ func checkSpelling(text string) error {
 		return fmt.Errorf("it is longer than %d bytes", maxLength)
 	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
 		return errors.New("it is not UTF-8 text; match other bytes with ?")
+	case strings.ContainsAny(text, "\r\n"):
+		return errors.New("it has a line break; write a list of patterns, or ? if the name has one")
+	case strings.ContainsAny(text, "\u200b\ufeff"):
+		return errors.New("it holds an invisible character; type it again, or write ? if the name has one")
 	case strings.ContainsRune("“”‘’„«»", first):
 		return errors.New(`it starts with a typographic quote; use a plain "`)
 	case first == '!':
@@ -103,7 +107,9 @@ func splitNames(text string) ([]string, error) {
 		return nil, errors.New("it is empty; write ** for everything")
 	case strings.TrimSpace(text) != text:
 		return nil, errors.New("it starts or ends with a space; remove it, or write [ ] if the name has one")
-	case first == "" || first == "~":
+	case strings.Contains(text, ",*") || strings.Contains(text, ", *"):
+		return nil, errors.New("it looks like several patterns; write a list in brackets, or [,] if the name has a comma")
+	case first == "" || first == "~" || first == "$HOME" || first == "$PWD":
 		return nil, errors.New("it is absolute; write it relative to the root, as in sandbox/src/**")
 	case slices.Contains(names, ".."):
 		return nil, errors.New("it contains ..; write it relative to the root, as in sandbox/src/**")

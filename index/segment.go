@@ -27,6 +27,8 @@ type segment struct {
 	// The literal text that a wild segment starts with, ends with, and its longest run.
 	prefix, suffix, infix string
 	example               string
+	// oneStar says that the prefix and suffix are all there is to match.
+	oneStar bool
 }
 
 // exampleName stands for a * in example paths.
@@ -58,14 +60,11 @@ func parseSegment(glob string) (segment, error) {
 		return segment{kind: literal, text: run.String(), weight: seg.weight}, nil
 	}
 	seg.prefix, seg.suffix, seg.example = runs[0], run.String(), example.String()
+	seg.oneStar = glob == seg.prefix+"*"+seg.suffix
 	for _, run := range runs[1:] {
 		if len(run) > len(seg.infix) {
 			seg.infix = run
 		}
-	}
-	// doublestar does not match a closing *** against nothing.
-	for strings.HasSuffix(seg.text, "***") {
-		seg.text = seg.text[:len(seg.text)-1]
 	}
 	return seg, nil
 }
@@ -74,7 +73,11 @@ func parseSegment(glob string) (segment, error) {
 func nextToken(glob string) (text string, isLiteral bool, size int, err error) {
 	switch glob[0] {
 	case '*':
-		return exampleName, false, len(glob) - len(strings.TrimLeft(glob, "*")), nil
+		if strings.HasPrefix(glob, "**") {
+			// doublestar would take it for one *, and leave deeper files uncovered.
+			return "", false, 0, errors.New("** must stand alone between slashes, as in src/**/*.pem; within a name write one *")
+		}
+		return exampleName, false, 1, nil
 	case '?':
 		return "x", false, 1, nil
 	case '[':
@@ -114,8 +117,9 @@ func classEnd(glob string, start int) int {
 	return -1
 }
 
+// classExample tries the dot last, since alone it is no name.
 func classExample(class string) string {
-	for _, r := range "x0X_" + class + "é" {
+	for _, r := range "x0X_" + strings.ReplaceAll(class, ".", "") + "é-~世." {
 		if doublestar.MatchUnvalidated(class, string(r)) {
 			return string(r)
 		}
@@ -128,9 +132,17 @@ func hasWildcard(name string) bool {
 	return err == nil && seg.kind != literal
 }
 
+// mayMatch turns most names away by one byte, and is small enough to be inlined.
+func (s *segment) mayMatch(name string) bool {
+	return name == "" || (s.prefix == "" || s.prefix[0] == name[0]) &&
+		(s.suffix == "" || s.suffix[len(s.suffix)-1] == name[len(name)-1])
+}
+
 func (s *segment) matches(name string) bool {
-	return strings.HasSuffix(name, s.suffix) && strings.HasPrefix(name, s.prefix) &&
-		strings.Contains(name, s.infix) && doublestar.MatchUnvalidated(s.text, name)
+	if len(name) < len(s.prefix)+len(s.suffix) || !strings.HasSuffix(name, s.suffix) || !strings.HasPrefix(name, s.prefix) {
+		return false
+	}
+	return s.oneStar || strings.Contains(name, s.infix) && doublestar.MatchUnvalidated(s.text, name)
 }
 
 // exampleBeneath is a path strictly beneath dir that the remaining segments match.

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -29,39 +30,73 @@ type shelf struct {
 	anchor anchor
 	length int
 	edges  map[string][]*node
+	sieve  sieve // of edges
 }
 
-// maxKey keeps the number of shelves small, whatever the patterns are.
-const maxKey = 16
+func (s *shelf) under(key string) []*node {
+	if !s.sieve.mayHave(key) {
+		return nil
+	}
+	return s.edges[key]
+}
+
+const (
+	// maxInfix keeps few the shelves that are searched at every offset of a name.
+	maxInfix = 16
+	// maxAffix is NAME_MAX: no name is told apart by more.
+	maxAffix = 255
+)
+
+// label is literal text that every name matching a glob has.
+type label struct {
+	anchor anchor
+	text   string
+}
 
 func (w *wildcards) add(child *node) {
 	if w.byGlob == nil {
 		w.byGlob = map[string]*node{}
 	}
 	w.byGlob[child.edge.text] = child
-	anchor, key := keyOf(child.edge)
-	if len(w.loose) < fewWildcards || key == "" {
+	labels := labelsOf(child.edge)
+	if len(w.loose) < fewWildcards || len(labels) == 0 {
 		w.loose = append(w.loose, child)
 		return
 	}
-	i := slices.IndexFunc(w.shelves, func(s shelf) bool { return s.anchor == anchor && s.length == len(key) })
+	// Globs come in families that share their longest text, such as a1*.generated.go.
+	best := slices.MinFunc(labels, func(a, b label) int {
+		return cmp.Or(w.crowd(a)-w.crowd(b), len(b.text)-len(a.text))
+	})
+	i := w.shelfOf(best)
 	if i < 0 {
 		i = len(w.shelves)
-		w.shelves = append(w.shelves, shelf{anchor, len(key), map[string][]*node{}})
+		w.shelves = append(w.shelves, shelf{anchor: best.anchor, length: len(best.text), edges: map[string][]*node{}})
 	}
-	w.shelves[i].edges[key] = append(w.shelves[i].edges[key], child)
+	w.shelves[i].sieve.add(best.text)
+	w.shelves[i].edges[best.text] = append(w.shelves[i].edges[best.text], child)
 }
 
-// keyOf picks the literal text that tells a glob apart best: the longest.
-func keyOf(s *segment) (anchor, string) {
-	switch longest := max(len(s.prefix), len(s.suffix), len(s.infix)); longest {
-	case len(s.prefix):
-		return atStart, s.prefix[:min(longest, maxKey)]
-	case len(s.suffix):
-		return atEnd, s.suffix[longest-min(longest, maxKey):]
-	default:
-		return anywhere, s.infix[:min(longest, maxKey)]
+func labelsOf(s *segment) []label {
+	head := func(text string, n int) string { return text[:min(len(text), n)] }
+	tail := func(text string, n int) string { return text[max(len(text)-n, 0):] }
+	return slices.DeleteFunc([]label{
+		{atStart, head(s.prefix, maxAffix)},
+		{atEnd, tail(s.suffix, maxAffix)},
+		{anywhere, head(s.infix, maxInfix)},
+		{anywhere, tail(s.infix, maxInfix)},
+	}, func(l label) bool { return l.text == "" })
+}
+
+func (w *wildcards) shelfOf(l label) int {
+	return slices.IndexFunc(w.shelves, func(s shelf) bool { return s.anchor == l.anchor && s.length == len(l.text) })
+}
+
+// crowd is the number of edges already filed under a label.
+func (w *wildcards) crowd(l label) int {
+	if i := w.shelfOf(l); i >= 0 {
+		return len(w.shelves[i].edges[l.text])
 	}
+	return 0
 }
 
 // follow appends the children whose glob matches name.
@@ -72,13 +107,13 @@ func (w *wildcards) follow(name string, reached []*node) []*node {
 		switch last := len(name) - s.length; {
 		case last < 0:
 		case s.anchor == atStart:
-			reached = appendMatching(reached, s.edges[name[:s.length]], name)
+			reached = appendMatching(reached, s.under(name[:s.length]), name)
 		case s.anchor == atEnd:
-			reached = appendMatching(reached, s.edges[name[last:]], name)
+			reached = appendMatching(reached, s.under(name[last:]), name)
 		default:
 			for at := range last + 1 {
 				key := name[at : at+s.length]
-				if edges := s.edges[key]; edges != nil && strings.Index(name, key) == at {
+				if edges := s.under(key); edges != nil && strings.Index(name, key) == at {
 					reached = appendMatching(reached, edges, name)
 				}
 			}
@@ -89,7 +124,7 @@ func (w *wildcards) follow(name string, reached []*node) []*node {
 
 func appendMatching(reached, candidates []*node, name string) []*node {
 	for _, child := range candidates {
-		if child.edge.matches(name) {
+		if child.edge.mayMatch(name) && child.edge.matches(name) {
 			reached = append(reached, child)
 		}
 	}
