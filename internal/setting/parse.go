@@ -7,9 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"strconv"
-	"strings"
 
 	"gopkg.in/yaml.v3"
 
@@ -17,8 +14,9 @@ import (
 )
 
 const (
-	// maxValues and maxNesting bound a document with its aliases expanded.
+	// These bound a document with its aliases expanded.
 	maxValues  = 500_000
+	maxText    = 8 << 20
 	maxNesting = 32
 )
 
@@ -35,6 +33,9 @@ func (e *Error) Error() string {
 
 // Parse reads a file that holds exactly one YAML document.
 func Parse(file string, data []byte) (Value, error) {
+	if marks(data) > maxValues {
+		return Value{}, &Error{file, 1, 1, fmt.Sprintf("the file holds more than %d values or marks between them; use wildcards", maxValues)}
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	var document, second yaml.Node
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -48,60 +49,38 @@ func Parse(file string, data []byte) (Value, error) {
 		return Value{}, syntaxError(file, data, err)
 	}
 	top := Value{node: document.Content[0], file: file}
-	if budget := maxValues; !fits(top.node, maxNesting, &budget) {
-		return Value{}, top.Errorf("with its aliases expanded the file holds more than %d values, or nests deeper than %d; write it out plainly", maxValues, maxNesting)
+	if left := (room{maxValues, maxText}); !left.fits(top.node, maxNesting) {
+		return Value{}, top.Errorf("with its aliases expanded the file holds more than %d values or %d MiB of text, or nests deeper than %d; write it out plainly",
+			maxValues, maxText>>20, maxNesting)
 	}
 	return top, nil
 }
 
-func fits(n *yaml.Node, depth int, budget *int) bool {
-	if *budget--; *budget < 0 || depth < 0 {
+// marks counts the characters that can start a value. The parser builds every
+// value before any can be counted, at some hundred times its size in the file.
+func marks(data []byte) (count int) {
+	for _, mark := range []byte(",:-?[{") {
+		count += bytes.Count(data, []byte{mark})
+	}
+	return count
+}
+
+// room is what a document may still hold.
+type room struct{ values, text int }
+
+func (r *room) fits(n *yaml.Node, depth int) bool {
+	if n.Alias != nil {
+		n = n.Alias
+	}
+	r.values--
+	r.text -= len(n.Value)
+	if r.values < 0 || r.text < 0 || depth < 0 {
 		return false
 	}
-	if n.Alias != nil {
-		return fits(n.Alias, depth-1, budget)
-	}
 	for _, child := range n.Content {
-		if !fits(child, depth-1, budget) {
+		if !r.fits(child, depth-1) {
 			return false
 		}
 	}
 	return true
-}
-
-var syntaxLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-
-// habits are the usual causes behind the parser's own terse messages.
-var habits = []struct {
-	sign   *regexp.Regexp // its group marks the place
-	advice string
-}{
-	{regexp.MustCompile(`^ *(\t)\s*[^\s#]`), "this line is indented with a tab; YAML needs spaces"},
-	{regexp.MustCompile(`^ *(\x{a0})`), "this line is indented with a no-break space; YAML needs plain spaces"},
-	{regexp.MustCompile(`^[^#"']*[:\-\[,] *([“”‘’„])`), `this is a typographic quote; use a plain "`},
-	{regexp.MustCompile(`^[^#"']*[:\-\[,] *(\*\w*[*./]|\* *$)`), `a pattern that starts with * needs quotes, as in "*.pem"`},
-	{regexp.MustCompile(`^[^#']*"[^"]*(\\)[^"\\]`), `in double quotes \ starts a YAML escape; separate folders with /, or use single quotes`},
-}
-
-// syntaxError looks for a known habit from the reported line on: the parser
-// often names the line where the enclosing block began.
-func syntaxError(file string, data []byte, err error) error {
-	e := &Error{File: file, Line: 1, Column: 1, Message: err.Error()}
-	if m := syntaxLine.FindStringSubmatch(e.Message); m != nil {
-		line, _ := strconv.Atoi(m[1])
-		e.Line, e.Message = max(line, 1), e.Message[len(m[0]):]
-	}
-	number := 0
-	for line := range strings.Lines(string(data)) {
-		if number++; number < e.Line {
-			continue
-		}
-		for _, habit := range habits {
-			if m := habit.sign.FindStringSubmatchIndex(strings.TrimRight(line, "\r\n")); m != nil {
-				return &Error{file, number, m[2] + 1, habit.advice + " (" + e.Message + ")"}
-			}
-		}
-	}
-	e.Message = "not valid YAML: " + e.Message + "; check the indentation and quotes, and that the file is saved as UTF-8"
-	return e
 }

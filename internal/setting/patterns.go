@@ -31,10 +31,13 @@ func (v Value) Patterns(budget *PatternBudget) ([]index.Pattern, error) {
 		if !item.Quoted() && (strings.Contains(text, ", ") || strings.Contains(text, " - ")) {
 			return nil, item.Errorf("%.100q is read as one pattern; write a list in brackets, as in [a, b], or quote it if it is one name", text)
 		}
+		size := 0
 		for _, p := range patterns {
 			budget.names += p.Depth()
-			budget.bytes += len(p.String())
+			size += len(p.String())
 		}
+		// Text that folds away, as ./ does, still had to be read.
+		budget.bytes += max(size, len(text))
 		if budget.names > maxPatternNames || budget.bytes > maxPatternBytes {
 			return nil, item.Errorf("the patterns expand to more than %d names or %d MiB; use wildcards", maxPatternNames, maxPatternBytes>>20)
 		}

@@ -22,6 +22,8 @@ func Choose(noun, word string, known []string) (string, error) {
 		return "", fmt.Errorf("unknown %s %q; none is expected here", noun, word)
 	case strings.ContainsAny(word, "“”‘’„"):
 		return "", fmt.Errorf(`unknown %s %q; use a plain " in place of the typographic quotes`, noun, word)
+	case strings.Contains(word, "\u00a0"):
+		return "", fmt.Errorf("unknown %s %q; use a plain space in place of each no-break space", noun, word)
 	case strings.Contains(word, ","):
 		return "", fmt.Errorf("unknown %s %q; write a list in brackets, as in [a, b]", noun, word)
 	}

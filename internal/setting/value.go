@@ -25,7 +25,10 @@ func (v Value) at(n *yaml.Node) Value {
 func (v Value) Given() bool { return v.node != nil }
 
 // Empty reports whether the key is left out, or has nothing after its colon.
-func (v Value) Empty() bool { return v.node == nil || v.node.Tag == "!!null" }
+func (v Value) Empty() bool {
+	// An explicit !!null can stand before anything, which would then go unread.
+	return v.node == nil || v.node.Tag == "!!null" && v.node.Style&yaml.TaggedStyle == 0
+}
 
 // Quoted reports whether the value is text in quotes.
 func (v Value) Quoted() bool {
