@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"hash"
+	"path/filepath"
 	"slices"
 
 	"github.com/sandboxfs/sandboxfs/internal/setting"
@@ -42,6 +43,10 @@ type GuardSettings struct {
 // or a preset if file names one. With no file it is the default preset, narrowed
 // by the root's .sandboxfs.yaml if there is one.
 func Load(root, file string) (*Policy, error) {
+	root, err := filepath.Abs(root)
+	if err != nil {
+		return nil, err
+	}
 	l := &loader{root: root, digest: sha256.New(), defaults: map[string]*Verdict{}, ids: map[string]string{}}
 	sources, err := l.topSources(file)
 	if err != nil {
@@ -119,6 +124,9 @@ func (l *loader) parse(src source) (map[string]setting.Value, error) {
 }
 
 func (l *loader) extend(src source, extends setting.Value) (strictest *Verdict, err error) {
+	if extends.Given() && extends.Empty() {
+		return nil, extends.Errorf("extends names nothing; name a preset or a file, or remove the key")
+	}
 	for _, item := range extends.List() {
 		bases, err := l.baseSources(src, item)
 		if err != nil {
@@ -128,7 +136,7 @@ func (l *loader) extend(src source, extends setting.Value) (strictest *Verdict, 
 			if slices.Contains(l.loading, base.path) {
 				return nil, item.Errorf("%s extends itself through this entry; remove it", base.name)
 			}
-			if len(l.loading)+len(l.defaults) >= maxFiles {
+			if _, done := l.defaults[base.path]; !done && len(l.loading)+len(l.defaults) >= maxFiles {
 				return nil, item.Errorf("the policy extends more than %d files; join some", maxFiles)
 			}
 			stated, err := l.load(base)

@@ -19,7 +19,7 @@ var (
 // wayThrough lets a folder be seen, listed or created where a whitelist or an
 // exception opens something beneath it. It tries an example of each such
 // pattern, so a way that it reports really leads somewhere.
-func (s *Rules) wayThrough(c Check) (opinion, bool) {
+func (s *Rules) wayThrough(c Check, here []int32) (opinion, bool) {
 	var reasons []groups.Op
 	switch {
 	case c.Op == groups.Mkdir:
@@ -29,20 +29,43 @@ func (s *Rules) wayThrough(c Check) (opinion, bool) {
 	default:
 		return opinion{}, false
 	}
-	closed := slices.DeleteFunc(slices.Clone(reasons), func(op groups.Op) bool { return s.weigh(c.Path, op).verdict == Allow })
-	here := s.index.Match(c.Path, nil)
-	for id, example := range s.index.Beneath(c.Path) {
-		way := &s.clauses[id]
-		if opens := way.except || way.rule.Allow|way.rule.Ask != 0; !opens || slices.Contains(here, id) {
+	barriers := s.barriers(here, c.Op)
+	if slices.ContainsFunc(barriers, func(b *clause) bool { return len(b.exceptions) == 0 }) {
+		return opinion{}, false
+	}
+	verdicts := make([]Verdict, len(reasons))
+	for i, op := range reasons {
+		verdicts[i] = s.weigh(here, op).verdict
+	}
+	var there []int32
+	for opening, example := range s.openings.Beneath(c.Path) {
+		if _, coversFolder := slices.BinarySearch(here, s.openingIDs[opening]); coversFolder {
 			continue
 		}
-		for _, op := range closed {
-			if beneath := s.weigh(example, op); beneath.verdict > s.weigh(c.Path, op).verdict {
+		there = s.match(example, there[:0])
+		if slices.ContainsFunc(barriers, func(b *clause) bool { return !b.excepted(there) }) {
+			continue
+		}
+		for i, op := range reasons {
+			if beneath := s.weigh(there, op); beneath.verdict > verdicts[i] {
 				return opinion{Allow, beneath.clause}, true
 			}
 		}
 	}
 	return opinion{}, false
+}
+
+// barriers are the final and hiding clauses that do not allow op. No allow
+// outranks them, so only their own exceptions lead through.
+func (s *Rules) barriers(matches []int32, op groups.Op) []*clause {
+	var found []*clause
+	for _, id := range matches {
+		c := &s.clauses[id]
+		if verdict, has := c.opinion(op, matches); has && verdict != Allow && (c.rule.Final || c.rule.Hide) {
+			found = append(found, c)
+		}
+	}
+	return found
 }
 
 // SameBeneath reports whether it is proved that everything beneath folder a
@@ -53,7 +76,7 @@ func (s *Rules) SameBeneath(a, b string) bool { return s.index.SameBeneath(a, b)
 func (s *Rules) NamesExactly(path string) bool {
 	var room [usualMatches]int32
 	for _, id := range s.index.Match(path, room[:0]) {
-		if c := &s.clauses[id]; !c.except && c.pattern.Names(path) {
+		if c := &s.clauses[id]; c.rule != nil && c.pattern.Names(path) {
 			return true
 		}
 	}
@@ -64,16 +87,15 @@ func (s *Rules) NamesExactly(path string) bool {
 // whose pattern names path as a folder on the way there. A symlink at path would
 // carry that name to a place that the rule does not cover.
 func (s *Rules) ProtectsThrough(path string) (Decision, bool) {
-	here := s.index.Match(path, nil)
-	slices.Sort(here)
+	here := s.match(path, nil)
 	for _, id := range s.index.Through(path, nil) {
 		c := &s.clauses[id]
-		if _, covers := slices.BinarySearch(here, id); c.except || covers && c.excepted(here) {
+		if _, covers := slices.BinarySearch(here, id); c.rule == nil || covers && c.excepted(here) {
 			continue
 		}
 		for _, op := range []groups.Op{groups.Edit, groups.Create} {
 			if verdict, has := c.rule.Opinion(op); has && verdict != Allow {
-				return c.rule.decision(c.pattern, op, Deny), true
+				return c.rule.decision(&c.pattern, op, Deny), true
 			}
 		}
 	}

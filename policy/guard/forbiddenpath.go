@@ -13,7 +13,7 @@ import (
 // credentials are the default patterns. A project's own .npmrc is left out: it
 // is usually tracked, holds settings, and npm fails without it.
 var credentials = []string{
-	"**/.env", "**/.env.*",
+	"**/.env", "**/.env.*/*",
 	"**/.ssh", "**/id_{rsa,dsa,ecdsa,ed25519,ecdsa_sk,ed25519_sk}", "**/.gnupg",
 	"**/.aws", "**/.azure", "**/.config/gcloud", "**/.kube/config",
 	"**/.docker/config.json", "**/.config/containers/auth.json", "**/.config/gh/hosts.yml",
@@ -21,17 +21,25 @@ var credentials = []string{
 	"**/.vault-token", "**/.terraform.d/credentials.tfrc.json",
 }
 
-// envExample also covers the temporary and backup names that saving it takes.
-const envExample = "**/.env.example{,.*,~}"
+const (
+	// envVariants is the one default pattern with an exception.
+	envVariants = "**/.env.*"
+	// envExample also covers the temporary and backup names that saving it takes.
+	envExample = "**/.env.example{,.*,~}"
+)
 
 // forbiddenPath refuses everything on credential paths, whatever a rule allows.
-type forbiddenPath struct{ *ruleGuard }
+type forbiddenPath struct {
+	*ruleGuard
+	sources map[string]string // each pattern's file and line
+}
 
 // newForbiddenPath pools the blocks of every file: all their patterns, less all
 // their exceptions.
 func newForbiddenPath(blocks []block, budget *setting.PatternBudget) (guard, error) {
-	var rules []policy.Rule
-	var exceptions []index.Pattern
+	// The patterns share one rule, because each rule keeps its own list of the exceptions.
+	var named, exceptions []index.Pattern
+	sources := map[string]string{}
 	defaults := false
 	for _, b := range blocks {
 		fields, err := b.Fields("patterns", "additional_patterns", "exceptions")
@@ -48,22 +56,27 @@ func newForbiddenPath(blocks []block, budget *setting.PatternBudget) (guard, err
 			case b.untrusted && key != "additional_patterns":
 				return nil, fields[key].Errorf("%s would loosen forbidden-path. %s", key, mayOnlyNarrow)
 			case key == "exceptions":
-				exceptions = append(exceptions, withBeneath(patterns)...)
+				exceptions = append(exceptions, patterns...)
 			default:
-				rules = append(rules, policy.Rule{Paths: patterns, Source: fields[key].Source()})
+				named = append(named, patterns...)
+				source := fields[key].Source()
+				for _, p := range patterns {
+					sources[p.String()] = source
+				}
 			}
 		}
 	}
+	rules := []policy.Rule{{Paths: named}}
 	if defaults {
-		rules = append(rules, policy.Rule{Paths: mustParse(credentials[:2]...), Except: mustParse(envExample)},
-			policy.Rule{Paths: mustParse(credentials[2:]...)})
+		rules[0].Paths = append(named, mustParse(credentials...)...)
+		rules = append(rules, policy.Rule{Paths: mustParse(envVariants), Except: mustParse(envExample)})
 	}
 	for i := range rules {
 		rules[i].Deny = groups.All
 		rules[i].Paths = withBeneath(rules[i].Paths)
 		rules[i].Except = append(rules[i].Except, exceptions...)
 	}
-	return forbiddenPath{newRules(rules, policy.Allow)}, nil
+	return forbiddenPath{newRules(rules, policy.Allow), sources}, nil
 }
 
 func withBeneath(patterns []index.Pattern) []index.Pattern {
@@ -76,6 +89,7 @@ func withBeneath(patterns []index.Pattern) []index.Pattern {
 func (g forbiddenPath) check(c policy.Check) policy.Decision {
 	d := g.ruleGuard.check(c)
 	if !d.Allowed() {
+		d.Source = g.sources[d.Rule]
 		d.Reason = "it matches " + quote.Single(strings.TrimPrefix(d.Rule, "sandbox/")) + ", a path that holds credentials"
 	}
 	return d

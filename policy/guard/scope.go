@@ -34,7 +34,8 @@ func newScope(grants []string) (*scope, error) {
 
 // parseGrant reads PATTERN or PATTERN:NAME,NAME.
 func parseGrant(text string) (rule policy.Rule, err error) {
-	rule = policy.Rule{Whitelist: true, Allow: groups.All, Source: "--scope"}
+	// With a reason of its own, a grant that refuses builds no text before the next is tried.
+	rule = policy.Rule{Whitelist: true, Allow: groups.All, Source: "--scope", Reason: "outside this session's scope"}
 	if colon := strings.LastIndex(text, ":"); colon >= 0 {
 		rule.Allow = 0
 		for word := range strings.SplitSeq(text[colon+1:], ",") {

@@ -12,7 +12,7 @@ import (
 // mayOnlyNarrow ends the error for an attempt to loosen the default preset.
 const mayOnlyNarrow = policy.RootFile + " may have come with a cloned repository, so it can only narrow the default preset; if you trust it, pass it with --policy"
 
-// refuseLoosening reports an untrusted whitelist aimed at what the preset
+// refuseLoosening reports an untrusted allow or ask aimed at what the preset
 // protects. It would have no effect, which its author must not learn by surprise.
 func refuseLoosening(p *policy.Policy) error {
 	untrusted := func(r policy.Rule) bool { return r.Untrusted }
@@ -25,14 +25,14 @@ func refuseLoosening(p *policy.Policy) error {
 	}
 	preset := Pipeline{[]stage{{guard: credentials}, {guard: newRules(slices.DeleteFunc(slices.Clone(p.Rules), untrusted), policy.Allow)}}}
 	for _, rule := range p.Rules {
-		if !rule.Untrusted || rule.Allow == 0 {
+		if !rule.Untrusted || rule.Allow|rule.Ask == 0 {
 			continue
 		}
 		for _, pattern := range rule.Paths {
 			path := pattern.Example()
 			for _, op := range everyOp {
-				if verdict, _ := rule.Opinion(op); verdict == policy.Allow && preset.Decide(policy.Check{Path: path, Op: op}).Verdict != policy.Allow {
-					return fmt.Errorf("%s: this rule allows %s on %s, which the default preset refuses. %s",
+				if verdict, _ := rule.Opinion(op); verdict != policy.Deny && preset.Decide(policy.Check{Path: path, Op: op}).Verdict < verdict {
+					return fmt.Errorf("%s: this rule would let through %s on %s, which the default preset refuses. %s",
 						quote.Line(rule.Source), op.Tool(), quote.Single(path), mayOnlyNarrow)
 				}
 			}

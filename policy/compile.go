@@ -1,0 +1,83 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/sandboxfs/sandboxfs/index"
+)
+
+// Rules is a compiled set of rules with its default. It is safe for concurrent use.
+type Rules struct {
+	fallback Verdict
+	index    *index.Index
+	clauses  []clause // by the index's pattern id
+	// union has an opinion on an operation wherever some rule has.
+	union Rule
+	// openings indexes the patterns that can open a way, and openingIDs gives their ids in index.
+	openings   *index.Index
+	openingIDs []int32
+}
+
+// clause is one pattern: a rule's path, or an exception, which has no rule.
+type clause struct {
+	rule       *Rule
+	pattern    index.Pattern
+	exceptions []int32 // the ids of the rule's except patterns, in order
+}
+
+// Compile indexes rules. fallback decides where none of them has an opinion.
+func Compile(rules []Rule, fallback Verdict) *Rules {
+	s := &Rules{fallback: fallback}
+	known := map[exceptionKey]int32{}
+	for i := range rules {
+		rule := &rules[i]
+		exceptions := s.addExceptions(rule.Except, known)
+		for _, pattern := range rule.Paths {
+			if rule.Hide {
+				// What lies beneath a hidden folder cannot be reached either.
+				pattern = pattern.WithBeneath()
+			}
+			s.union.absorb(rule)
+			s.clauses = append(s.clauses, clause{rule, pattern, exceptions})
+		}
+	}
+	var patterns, openings []index.Pattern
+	for id, c := range s.clauses {
+		patterns = append(patterns, c.pattern)
+		if c.rule == nil || c.rule.Allow|c.rule.Ask != 0 {
+			openings, s.openingIDs = append(openings, c.pattern), append(s.openingIDs, int32(id))
+		}
+	}
+	s.index, s.openings = index.New(patterns), index.New(openings)
+	return s
+}
+
+// exceptionKey has the depth, since WithBeneath changes that and not the text.
+type exceptionKey struct {
+	text  string
+	depth int
+}
+
+// addExceptions indexes each exception once. Many rules may share one, such as
+// **/README.md, and a path that it matches must not pay for them all.
+func (s *Rules) addExceptions(patterns []index.Pattern, known map[exceptionKey]int32) []int32 {
+	var ids []int32
+	for _, pattern := range patterns {
+		key := exceptionKey{pattern.String(), pattern.Depth()}
+		if _, ok := known[key]; !ok {
+			known[key] = int32(len(s.clauses))
+			s.clauses = append(s.clauses, clause{pattern: pattern})
+		}
+		ids = append(ids, known[key])
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+func (r *Rule) absorb(other *Rule) {
+	r.Allow |= other.Allow
+	r.Ask |= other.Ask
+	r.Deny |= other.Deny
+	r.Whitelist = r.Whitelist || other.Whitelist
+	r.Hide = r.Hide || other.Hide
+}

@@ -1,0 +1,62 @@
+package guard
+
+import (
+	"testing"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+func TestCredentialsAreRefusedWhateverARuleAllows(t *testing.T) {
+	p := newRoot(t).compile("guards: {forbidden_path: {}}\n"+allowEverything, Session{})
+	for _, path := range []string{
+		".env", "a/.env.local", ".env/", ".env.d/", ".env.d/x", ".env.example/.env", ".ssh/", "a/.ssh/config", "id_ed25519",
+		".gnupg/x", ".aws/credentials", ".kube/config", ".docker/config.json", ".netrc",
+	} {
+		expect(t, p, "forbidden-path read,list,grep,edit,create,mkdir,delete,move,link "+path, "allow stat "+path)
+	}
+	for _, path := range []string{".env.example", "a/.env.example~", ".envrc", "id_rsa.pub", ".kube/cache", "env.go"} {
+		expect(t, p, "allow read,list,edit,create "+path)
+	}
+}
+
+func TestForbiddenPathTakesItsKeys(t *testing.T) {
+	for settings, want := range map[string][]string{
+		``:                                {"forbidden-path read .env"},
+		`{patterns: "*.key"}`:             {"forbidden-path read a/b.key", "forbidden-path read b.key/x", "allow read .env"},
+		`{Additional-Patterns: "*.key"}`:  {"forbidden-path read b.key", "forbidden-path read .env"},
+		`{additional_patterns: "*.env*"}`: {"forbidden-path read .env.example"},
+		`{exceptions: test}`:              {"allow read test/a/.env", "forbidden-path read .env"},
+		`{exceptions: "test/*"}`:          {"allow read test/.env", "forbidden-path read test/a/.env"},
+		`{exceptions: .aws/config}`:       {"allow read .aws/config", "allow list .aws/", "forbidden-path list .aws/credentials"},
+	} {
+		t.Run(settings, func(t *testing.T) {
+			expect(t, newRoot(t).compile("guards:\n  forbidden-path: "+settings, Session{}), want...)
+		})
+	}
+}
+
+func TestForbiddenPathPoolsFilesAndNamesTheOneThatRefused(t *testing.T) {
+	r := newRoot(t, "../base.yaml", "guards:\n  forbidden_path:\n    patterns: a")
+	p := r.compile("extends: [default, base.yaml]\nguards: {forbidden_path: {patterns: b}}", Session{})
+	for path, want := range map[string][2]string{"a": {"a", "base.yaml:3"}, "b": {"b", "policy.yaml:2"}, ".env": {"**/.env", ""}} {
+		d := p.Decide(policy.Check{Path: path, Op: groups.Read})
+		if d.Source != want[1] || d.Reason != "it matches '"+want[0]+"', a path that holds credentials" {
+			t.Errorf("%s: got %+v", path, d)
+		}
+	}
+}
+
+func TestAMistakeUnderGuardsIsAnError(t *testing.T) {
+	for text, want := range map[string][]string{
+		"guards: {forbiden_path: {}}":                      {"policy.yaml:1:10", `did you mean "forbidden-path"`},
+		"guards: {forbidden_path: {pattern: a}}":           {"policy.yaml:1:27", `did you mean "patterns"`},
+		"guards: {forbidden_path: {patterns: /a}}":         {"policy.yaml:1:37", "absolute"},
+		"guards: {forbidden_path: false}":                  {"policy.yaml:1:26", "expected keys"},
+		"guards: [forbidden_path]":                         {"policy.yaml:1:9", "expected keys"},
+		"guards: {forbidden_path: {}, forbidden-path: {}}": {"policy.yaml:1:30", "duplicate"},
+	} {
+		_, err := newRoot(t).try(text, Session{})
+		expectError(t, err, want...)
+	}
+}

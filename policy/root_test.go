@@ -1,0 +1,96 @@
+package policy
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// newRoot takes pairs of name and content. Content "-> x" makes a symlink to x.
+func newRoot(t testing.TB, files ...string) string {
+	t.Helper()
+	root := filepath.Join(t.TempDir(), "root")
+	must(t, os.Mkdir(root, 0o755))
+	for i := 0; i < len(files); i += 2 {
+		path := filepath.Join(root, files[i])
+		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		if target, ok := strings.CutPrefix(files[i+1], "-> "); ok {
+			must(t, os.Symlink(target, path))
+		} else {
+			must(t, os.WriteFile(path, []byte(files[i+1]), 0o644))
+		}
+	}
+	return root
+}
+
+// load reads text as p.yaml, beside some other files.
+func load(t testing.TB, text string, files ...string) (*Policy, error) {
+	t.Helper()
+	root := newRoot(t, append(files, "p.yaml", text)...)
+	return Load(root, filepath.Join(root, "p.yaml"))
+}
+
+func compile(t testing.TB, text string, files ...string) *Rules {
+	t.Helper()
+	p, err := load(t, text, files...)
+	must(t, err)
+	return Compile(p.Rules, p.Default)
+}
+
+// rules is a policy with one rule a line, from line 2.
+func rules(entries ...string) string { return "rules:\n- {" + strings.Join(entries, "}\n- {") + "}\n" }
+
+func example(t testing.TB) string {
+	data, err := os.ReadFile("../configs/policy.yaml")
+	must(t, err)
+	return string(data)
+}
+
+var opsByName = map[string]groups.Op{
+	"stat": groups.Stat, "read": groups.Read, "list": groups.List, "grep": groups.Grep,
+	"create": groups.Create, "edit": groups.Edit, "append": groups.Append, "mkdir": groups.Mkdir,
+	"delete": groups.Delete, "move": groups.Move, "movein": groups.MoveIn, "link": groups.Link,
+}
+
+// expect checks lines of the form "OUTCOME OP,OP PATH". An outcome is a verdict
+// or hidden. A path that ends in / is a folder.
+func expect(t *testing.T, s *Rules, lines ...string) {
+	t.Helper()
+	for _, line := range lines {
+		words := strings.SplitN(line, " ", 3)
+		path, dir := strings.CutSuffix(words[2], "/")
+		for name := range strings.SplitSeq(words[1], ",") {
+			op, ok := opsByName[name]
+			if !ok {
+				t.Fatalf("unknown operation in %q", line)
+			}
+			d := s.Decide(Check{Path: path, Op: op, Dir: dir})
+			got := d.Verdict.String()
+			if d.Hidden && d.Verdict == Deny {
+				got = "hidden"
+			}
+			if got != words[0] {
+				t.Errorf("%s %s: got %s (%s), want %s", name, words[2], got, d.Reason, words[0])
+			}
+		}
+	}
+}
+
+func expectError(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Errorf("got error %v, want one with %q", err, part)
+		}
+	}
+}
