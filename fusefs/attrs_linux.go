@@ -38,7 +38,14 @@ func settled(a *vfs.Attr) bool {
 }
 
 // aliased reports whether the file can change through another node, unknown to this one's caches.
-func aliased(a *vfs.Attr) bool { return a.Nlink > 1 && !a.IsDir() }
+func (t *nodeTable) aliased(a *vfs.Attr) bool {
+	if a.IsDir() {
+		return false
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return a.Nlink > 1 || t.formerNames[a.FileID] > 0
+}
 
 // inode is the backing inode number, made distinct for a filesystem mounted beneath the root.
 func (fs *filesystem) inode(id vfs.FileID) uint64 {
@@ -65,7 +72,7 @@ func (fs *filesystem) fillEntry(out *fuse.EntryOut, dir *node, name string, a *v
 	out.NodeId = n.id
 	fs.fillAttr(&out.Attr, a)
 	out.SetEntryTimeout(briefly)
-	if !aliased(a) {
+	if !fs.nodes.aliased(a) {
 		out.SetAttrTimeout(briefly)
 	}
 	return n
@@ -74,7 +81,7 @@ func (fs *filesystem) fillEntry(out *fuse.EntryOut, dir *node, name string, a *v
 func (fs *filesystem) fillAttrOut(out *fuse.AttrOut, n *node, a *vfs.Attr) {
 	fs.nodes.show(n, a)
 	fs.fillAttr(&out.Attr, a)
-	if !aliased(a) {
+	if !fs.nodes.aliased(a) {
 		out.SetTimeout(briefly)
 	}
 }
@@ -104,8 +111,8 @@ func (fs *filesystem) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.A
 func (fs *filesystem) describe(n *node, o vfs.Object, out *fuse.AttrOut) error {
 	attr, err := fs.backend.Stat(o)
 	if err != nil {
-		var removed bool
-		if attr, removed = fs.nodes.remainsOf(n); !removed {
+		r, removed := fs.nodes.remainsOf(n)
+		if attr = r.attr; !removed {
 			return err
 		}
 	}

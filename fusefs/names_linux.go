@@ -71,7 +71,7 @@ func (fs *filesystem) remove(in *fuse.InHeader, name string, isDir bool) fuse.St
 	return fs.claiming(func() error {
 		attr, err := fs.backend.Remove(callerOf(in), p.at(), isDir)
 		if err == nil {
-			fs.nodes.removed(p, attr)
+			fs.nodes.removed(p, remains{attr: attr})
 		}
 		return err
 	}, p)
@@ -86,7 +86,7 @@ func (fs *filesystem) Rename(_ <-chan struct{}, in *fuse.RenameIn, oldName, newN
 			return err
 		}
 		if done.Replaced != nil {
-			fs.nodes.removed(to, *done.Replaced)
+			fs.nodes.removed(to, remains{*done.Replaced, done.Remnant})
 		} else if in.Flags&unix.RENAME_EXCHANGE == 0 {
 			fs.nodes.absent(to.node, newName)
 		}

@@ -1,6 +1,7 @@
 package fusefs
 
 import (
+	"cmp"
 	"maps"
 	"sync"
 	"syscall"
@@ -40,12 +41,23 @@ type nodeTable struct {
 	byID    map[uint64]*node
 	peak    int // byID's greatest size since it was built
 	lastID  uint64
-	// remains are the last attributes of removed nodes, which a process may still hold.
-	remains map[*node]vfs.Attr
+	// remains are for the nodes removed through the mount, which a process may still hold.
+	remains map[*node]remains
+}
+
+type remains struct {
+	attr vfs.Attr
+	file vfs.File // nil unless a rename replaced it
+}
+
+func (r remains) close() {
+	if r.file != nil {
+		r.file.Close()
+	}
 }
 
 func newNodeTable(root *vfs.Attr) *nodeTable {
-	t := &nodeTable{byID: map[uint64]*node{}, remains: map[*node]vfs.Attr{}, lastID: fuse.FUSE_ROOT_ID}
+	t := &nodeTable{byID: map[uint64]*node{}, remains: map[*node]remains{}, lastID: fuse.FUSE_ROOT_ID}
 	t.settled.L = &t.mu
 	t.byID[t.lastID] = &node{id: t.lastID, file: root.FileID, kind: syscall.S_IFDIR, folder: &folder{}, name: ".", lookups: 1}
 	return t
@@ -144,14 +156,16 @@ func (t *nodeTable) absent(dir *node, name string) {
 	}
 }
 
-func (t *nodeTable) remainsOf(n *node) (vfs.Attr, bool) {
+func (t *nodeTable) remainsOf(n *node) (remains, bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	attr, ok := t.remains[n]
-	return attr, ok
+	r, ok := t.remains[n]
+	return r, ok
 }
 
 func (t *nodeTable) forget(id, lookups uint64) {
+	var left remains
+	defer func() { left.close() }() // the last close deletes the file, which may take long
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	n := t.byID[id]
@@ -163,6 +177,7 @@ func (t *nodeTable) forget(id, lookups uint64) {
 	for ; t.byID[n.id] == n && n.lookups == 0 && (n.folder == nil || n.folder.children == nil); n = n.parent {
 		delete(t.byID, n.id)
 		if n.gone {
+			left = cmp.Or(left, t.remains[n])
 			delete(t.remains, n)
 		} else {
 			n.leaveParent()

@@ -98,7 +98,7 @@ func (fs *filesystem) opened(out *fuse.OpenOut, n *node, file vfs.File, attr *vf
 // understanding that the kernel is about to drop what does not hold.
 func (t *nodeTable) revalidate(n *node, attr *vfs.Attr, opens int32) (attrsHold, contentHolds bool) {
 	now := stampOf(attr)
-	trusted := !aliased(attr) && settled(attr)
+	trusted := !t.aliased(attr) && settled(attr)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	attrsHold, contentHolds = n.shown == now, n.cached == now

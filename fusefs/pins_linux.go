@@ -128,16 +128,23 @@ func (p *place) attached() *node {
 	return nil
 }
 
-// removed notes that a claimed entry, last described by attr, has lost its name.
-func (t *nodeTable) removed(p *place, attr vfs.Attr) {
+// removed notes that a claimed entry has lost its name.
+func (t *nodeTable) removed(p *place, r remains) {
 	t.mu.Lock()
-	defer t.mu.Unlock()
-	if n := p.attached(); n != nil {
+	n := p.attached()
+	if n != nil {
 		n.detach()
-		if attr.Nlink--; attr.IsDir() {
-			attr.Nlink = 0
+		if r.attr.Nlink--; r.attr.IsDir() {
+			r.attr.Nlink = 0
 		}
-		t.remains[n] = attr
+		if r.file != nil {
+			r.file.Bind(n.id)
+		}
+		t.remains[n] = r
+	}
+	t.mu.Unlock()
+	if n == nil {
+		r.close()
 	}
 }
 

@@ -93,6 +93,9 @@ func (s *Server) Close() {
 	s.transport.stop()
 	s.fs.locks.closeAll()
 	s.fs.handles.closeAll()
+	for _, r := range s.fs.nodes.remains {
+		r.close()
+	}
 	_ = syscall.Close(s.transport.device)
 }
 
@@ -120,7 +123,13 @@ func (fs *filesystem) on(id uint64, act func(*node, vfs.Object) error) fuse.Stat
 		return statusOf(err)
 	}
 	defer fs.nodes.unpin(n)
-	return statusOf(act(n, o))
+	if err = act(n, o); err == syscall.ESTALE && o.Gone {
+		// The kernel retries only once, and a name can come and go faster than that.
+		if r, removed := fs.nodes.remainsOf(n); removed && r.file == nil {
+			err = syscall.ENOENT
+		}
+	}
+	return statusOf(err)
 }
 
 // in calls act with a folder pinned, and its entry of that name if there is one:

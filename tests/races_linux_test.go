@@ -170,9 +170,13 @@ func TestRaceRenamesNeverLoseAnOpenFileOrAName(t *testing.T) {
 		must(t, exchange(m.Dir, "a", "b"))
 		must(t, os.WriteFile(m.Path("saved.tmp"), fmt.Append(nil, "version ", i), 0o644))
 		must(t, os.Rename(m.Path("saved.tmp"), m.Path("saved")))
+		must(t, errors.Join(os.WriteFile(m.Path("brief"), nil, 0o644), os.Remove(m.Path("brief"))))
 		var st unix.Stat_t
 		must(t, errors.Join(unix.Fstat(int(held.Fd()), &st), unix.Fstatat(int(dir.Fd()), "f", &st, 0)))
 	}, read("a/sub/f", "content"), read("saved", "version "), read("saved", "version "), func() {
+		if _, err := os.ReadFile(m.Path("brief")); err != nil {
+			fails(t, "a name that comes and goes", err, unix.ENOENT)
+		}
 		// An exclusive create makes the kernel revalidate the name, without the folder's lock.
 		_ = unix.Mkdir(m.Path("b/sub"), 0o755)
 		if _, err := os.Stat(m.Path("saved")); err != nil {

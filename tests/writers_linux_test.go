@@ -211,7 +211,7 @@ var writerOutcomes = map[string][len(writerPlaces)]outcome{
 	"node":         {saves, refused, saves, saves, refused},
 	"gofmt":        {saves, refused, saves, saves, refused},
 	"truncate":     {saves, refused, saves, saves, refused},
-	"sqlite":       {saves, refused, littered, saves, refused}, // its journal lacks O_EXCL, so cannot be deleted
+	"sqlite":       {saves, refused, saves, saves, refused},
 	"sed":          {saves, refused, saves, saves, refused},
 	"perl":         {saves, unheeded, saves, saves, refused},
 	"patch":        {saves, refused, saves, saves, refused},

@@ -10,3 +10,4 @@ rules:
     deny: [mutate-content, mutate-structure]
     final: true
     reason: "git's hooks and config can run programs outside the sandbox, so they cannot be changed"
+    alternative: "give a setting for one command with git -c KEY=VALUE, or have it changed outside the sandbox"

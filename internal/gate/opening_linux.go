@@ -57,7 +57,7 @@ func (g *Gate) openObject(o vfs.Object, granted access, flags int) (file tree.Fi
 		// The name leads elsewhere now. Have it looked up again, even if the old file is still open.
 		return file, attr, syscall.ESTALE
 	}
-	// It has no name, so it is being opened through /proc/PID/fd.
+	// It lost its name just now, or is being opened through /proc/PID/fd.
 	err = g.reach(o, granted.within, func(f tree.File) (err error) {
 		if attr, err = f.Stat(); err == nil {
 			file, err = f.Reopen(flags)
@@ -109,7 +109,7 @@ func (g *Gate) Create(c vfs.Caller, at vfs.Name, flags int, n vfs.New) (vfs.File
 	}
 	h := g.newHandle(file, path, &attr, granted)
 	if mayWrite {
-		h.scratch = g.scratch.add(attr.FileID, path, g.creator(c), flags&syscall.O_EXCL != 0)
+		h.scratch = g.scratch.add(attr.FileID, path, g.creator(c), flags&syscall.O_EXCL != 0 || isJournal(path))
 	}
 	return h, attr, nil
 }

@@ -48,10 +48,27 @@ func (g *Gate) Rename(c vfs.Caller, from, to vfs.Name, flags uint32) (done vfs.R
 	if m = moves[0]; g.options.Keeper != nil && m.scratch && m.saves() {
 		g.keepAccess(m)
 	}
-	if err := fromDir.Rename(oldName, toDir, newName, flags); err != nil {
-		return done, err
+	remnant := g.remnantOf(moves)
+	if err = fromDir.Rename(oldName, toDir, newName, flags); err == nil {
+		done = g.afterRename(moves)
+		done.Remnant = remnant
+	} else if remnant != nil {
+		remnant.Close()
 	}
-	return g.afterRename(moves), nil
+	return done, err
+}
+
+// remnantOf holds on to the file that a rename is about to replace, with no rights to it.
+func (g *Gate) remnantOf(moves []move) vfs.File {
+	if m := moves[0]; len(moves) == 1 && m.replaces != nil && !m.replaces.IsDir() {
+		if ref, err := g.tree.Ref(m.to); err == nil {
+			if attr, err := ref.Stat(); err == nil {
+				return g.newHandle(ref, m.to, &attr, access{})
+			}
+			ref.Close()
+		}
+	}
+	return nil
 }
 
 // movesOf makes two moves of an exchange.

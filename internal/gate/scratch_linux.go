@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"strings"
 	"sync"
 	"time"
 
@@ -25,7 +26,7 @@ type scratchFile struct {
 	id        vfs.FileID
 	path      string // an inode number alone may be reused by the host
 	creator   creator
-	exclusive bool      // created with O_EXCL
+	exclusive bool      // created with O_EXCL, or a journal
 	expires   time.Time // zero while it is open; guarded by scratchTable.mu
 	born      vfs.Time  // set with expires
 }
@@ -121,4 +122,10 @@ func (g *Gate) reborn(path string, born vfs.Time) bool {
 	}
 	defer now.Close()
 	return now.Born() != born
+}
+
+// isJournal knows SQLite's temporaries, which it creates without O_EXCL. One that
+// it cannot delete leaves the database unusable.
+func isJournal(path string) bool {
+	return strings.HasSuffix(path, "-journal") || strings.HasSuffix(path, "-wal") || strings.HasSuffix(path, vfs.SharedMemorySuffix)
 }

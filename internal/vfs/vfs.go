@@ -92,6 +92,9 @@ type Change struct {
 type Renamed struct {
 	// Replaced is the file that lost its name, if any.
 	Replaced *Attr
+	// Remnant, if not nil, keeps that file within reach until it is closed. An open that
+	// found the name just before the rename must still succeed, as on any filesystem.
+	Remnant File
 	// Retreated says that what lies beneath a moved folder may now be treated differently.
 	Retreated bool
 }
