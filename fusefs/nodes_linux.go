@@ -43,6 +43,8 @@ type nodeTable struct {
 	lastID  uint64
 	// remains are for the nodes removed through the mount, which a process may still hold.
 	remains map[*node]remains
+	// formerNames counts those of them whose file had another name, and can still be written through them.
+	formerNames map[vfs.FileID]int
 }
 
 type remains struct {
@@ -57,7 +59,7 @@ func (r remains) close() {
 }
 
 func newNodeTable(root *vfs.Attr) *nodeTable {
-	t := &nodeTable{byID: map[uint64]*node{}, remains: map[*node]remains{}, lastID: fuse.FUSE_ROOT_ID}
+	t := &nodeTable{byID: map[uint64]*node{}, remains: map[*node]remains{}, formerNames: map[vfs.FileID]int{}, lastID: fuse.FUSE_ROOT_ID}
 	t.settled.L = &t.mu
 	t.byID[t.lastID] = &node{id: t.lastID, file: root.FileID, kind: syscall.S_IFDIR, folder: &folder{}, name: ".", lookups: 1}
 	return t
@@ -156,6 +158,16 @@ func (t *nodeTable) absent(dir *node, name string) {
 	}
 }
 
+// dropRemains is for a removed node that the kernel has forgotten. The caller holds mu.
+func (t *nodeTable) dropRemains(n *node) {
+	if t.remains[n].attr.Nlink > 0 {
+		if t.formerNames[n.file]--; t.formerNames[n.file] == 0 {
+			delete(t.formerNames, n.file)
+		}
+	}
+	delete(t.remains, n)
+}
+
 func (t *nodeTable) remainsOf(n *node) (remains, bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -178,7 +190,7 @@ func (t *nodeTable) forget(id, lookups uint64) {
 		delete(t.byID, n.id)
 		if n.gone {
 			left = cmp.Or(left, t.remains[n])
-			delete(t.remains, n)
+			t.dropRemains(n)
 		} else {
 			n.leaveParent()
 		}

@@ -140,7 +140,9 @@ func (t *nodeTable) removed(p *place, r remains) {
 		if r.file != nil {
 			r.file.Bind(n.id)
 		}
-		t.remains[n] = r
+		if t.remains[n] = r; r.attr.Nlink > 0 {
+			t.formerNames[n.file]++
+		}
 	}
 	t.mu.Unlock()
 	if n == nil {
