@@ -1,6 +1,7 @@
 GO            ?= go
 GOLANGCI_LINT ?= golangci-lint
 PREFIX        ?= /usr/local
+OPERATIONS    ?= 1000000
 VERSION       ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 
 PROGRAM := bin/sandboxfs
@@ -9,7 +10,7 @@ SOURCES := go.mod go.sum $(wildcard configs/presets/*) $(shell find . -name '*.g
 # Go's own stamp is off: it fails where git distrusts the checkout's owner.
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath -buildvcs=false -ldflags '-X main.version=$(VERSION)' -o $(PROGRAM) ./cmd/sandboxfs
 
-.PHONY: build demo test lint install clean
+.PHONY: build demo test soak lint install clean
 
 build:
 	$(BUILD)
@@ -19,6 +20,11 @@ demo: build
 
 test:
 	$(GO) test ./...
+
+# The model test at length. SEED=N repeats a run.
+soak:
+	@seed=$(SEED); seed=$${seed:-$$(od -An -N4 -tu4 /dev/urandom | tr -d ' ')}; echo "seed $$seed"; \
+		$(GO) test ./tests/model -v -count=1 -timeout=2h -run=TestMountAgrees -operations=$(OPERATIONS) -rapid.seed=$$seed
 
 lint:
 	@unformatted=$$("$$($(GO) env GOROOT)/bin/gofmt" -l .) && test -z "$$unformatted" || \

@@ -11,6 +11,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
+	"github.com/sandboxfs/sandboxfs/policy"
 )
 
 // Report says what may be done to one path. Its JSON is a contract.
@@ -103,6 +104,9 @@ func (j *Judge) tool(tool groups.Tool, entry, target subject) ruling {
 		r := j.check(entry.path, op, entry.file.IsDir())
 		if target.file.IsDir() {
 			r = r.and(j.check(target.path, op, true))
+		}
+		if r.Verdict == policy.Ask { // listing never asks
+			r.Verdict, r.Reason, r.Alternative = policy.Allow, "", ""
 		}
 		return r
 	case groups.Delete, groups.Move:

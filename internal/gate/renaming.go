@@ -67,10 +67,7 @@ func (r *renaming) ends(m move) ruling {
 	isDir := m.file.IsDir()
 	saves := m.saves()
 	if m.scratch && sameFolder(m.from, m.to) && (saves || m.replaces == nil) {
-		if saves {
-			return r.check(m.to, groups.Edit, false)
-		}
-		return r.check(m.to, groups.Create, false)
+		return r.scratchEnds(m)
 	}
 	result := r.check(m.from, groups.Move, isDir)
 	if saves {
@@ -80,6 +77,22 @@ func (r *renaming) ends(m move) ruling {
 		result = result.and(r.check(m.to, groups.Delete, m.replaces.IsDir()))
 	}
 	return result.and(r.arrival(m))
+}
+
+// scratchEnds lets a scratch file take a name that could have been written
+// directly. That is a further right, so it may also go where any file could.
+func (r *renaming) scratchEnds(m move) ruling {
+	if m.saves() {
+		return r.check(m.to, groups.Edit, false)
+	}
+	direct := r.check(m.to, groups.Create, false)
+	if !direct.Allowed() {
+		m.scratch = false
+		if ordinary := r.ends(m); ordinary.Verdict > direct.Verdict {
+			return ordinary
+		}
+	}
+	return direct
 }
 
 // arrival judges filling a free name.
@@ -167,7 +180,8 @@ func (r *renaming) carried(from, to string) ruling {
 	result := r.entry(move{from: from, to: to, file: file})
 	// A file may be moved out from under its rules by name, but not on the quiet
 	// with its folder, unless a whitelist passes the move.
-	if r.verdict(from, groups.Edit, false) < r.verdict(to, groups.Edit, false) {
+	loosens := func(op groups.Op) bool { return r.verdict(from, op, false) < r.verdict(to, op, false) }
+	if loosens(groups.Edit) || loosens(groups.Append) {
 		result = result.and(r.check(from, groups.MoveIn, file.IsDir()))
 	}
 	if result.Verdict != policy.Deny && file.IsDir() {

@@ -1,0 +1,12 @@
+// Package model runs random system calls on real mounts of random trees under
+// random policies, and holds each answer to four witnesses:
+//
+//   - a bare twin directory, which gets every call that the mount allows;
+//   - package reference, a second reading of the policy language;
+//   - inspect;
+//   - a ledger of protected inodes, which knows nothing of how renames are judged.
+//
+// The seed is fixed unless -rapid.seed gives another, and -operations sets the
+// length of the run. To add an action, write a function that draws a step and
+// list it in actions.
+package model

@@ -1,0 +1,101 @@
+package model
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
+)
+
+var operations = flag.Int("operations", 30_000, "how many operations the model test makes, at least")
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+// A step is one thing done to a world. It prints as one line of a failure's report.
+type step interface {
+	fmt.GoStringer
+	take(w *world)
+}
+
+// actions draw the steps, in proportion to their weights. One gives nil if it has nothing to work on.
+var actions = []struct {
+	weight int
+	draw   func(*world, dice) step
+}{
+	{2, drawStat}, {1, drawReadlink}, {3, drawCat}, {3, drawList}, {1, drawGetxattr},
+	{7, drawOpen}, {5, drawCreate}, {3, drawAppender}, {4, drawClose},
+	{2, onHandle(reader, drawRead)}, {2, onHandle(reader, drawMmap)}, {1, onHandle(anyHandle, drawFstat)}, {1, onHandle(anyHandle, drawFchmod)},
+	{3, onHandle(writer, drawWrite)}, {2, onHandle(writer, drawOverwrite)}, {2, onHandle(writer, drawFtruncate)},
+	{2, onHandle(writer, drawFallocate)}, {4, onHandle(writer, drawCopy)},
+	{1, drawTruncate}, {1, drawChmod}, {1, drawTimes}, {1, drawSetxattr}, {1, drawRemovexattr},
+	{3, drawMkdir}, {1, drawMkfifo}, {2, drawSymlink}, {3, drawLink}, {6, drawUnlink}, {2, drawRmdir}, {20, drawRename}, {3, drawSave},
+}
+
+func (w *world) steps() *rapid.Generator[step] {
+	var weighted []func(*world, dice) step
+	for _, action := range actions {
+		weighted = append(weighted, slices.Repeat([]func(*world, dice) step{action.draw}, action.weight)...)
+	}
+	return generator(func(d dice) step {
+		for range 20 {
+			if s := pick(d, weighted...)(w, d); s != nil {
+				return s
+			}
+		}
+		d.t.Skip("no action applies")
+		return nil
+	})
+}
+
+func (w *world) take(s step) {
+	w.ageScratch()
+	s.take(w)
+	w.tally.operations++
+}
+
+// stepsPerMount is an average. Fewer would spend the time on mounting, and more would see too few policies.
+const stepsPerMount = 200
+
+func TestMountAgreesWithModelTwinAndInspect(t *testing.T) {
+	setDefault(t, "rapid.seed", 1)
+	setDefault(t, "rapid.steps", stepsPerMount)
+	setDefault(t, "rapid.nofailfile", true)
+	// rapid wants a number of cases. This is ample, and those that are left over do nothing.
+	setDefault(t, "rapid.checks", 100+*operations/10)
+	testbed.Program(t)
+	tally, began, failing := newTally(), time.Now(), false
+	rapid.Check(t, func(rt *rapid.T) {
+		if tally.operations >= *operations && !failing {
+			return
+		}
+		failedBefore := failing
+		failing = true
+		rt.Cleanup(func() { failing = failing || rt.Failed() })
+		w := newWorld(trial{t, rt}, generator(drawTerms).Draw(rt, "terms"), generator(drawLayout).Draw(rt, "tree"), tally)
+		steps := w.steps()
+		rt.Repeat(map[string]func(*rapid.T){"take": func(rt *rapid.T) { w.take(steps.Draw(rt, "step")) }})
+		w.mustBeUntouched()
+		tally.mounts++
+		failing = failedBefore
+	})
+	t.Logf("%d operations on %d mounts, %.0f a second, seed %s\n%v", tally.operations, tally.mounts,
+		float64(tally.operations)/time.Since(began).Seconds(), flag.Lookup("rapid.seed").Value, tally)
+	if tally.operations < *operations {
+		t.Errorf("stopped short of %d operations; raise -timeout or -rapid.checks", *operations)
+	}
+	tally.mustBeThorough(t)
+}
+
+// setDefault sets a flag, unless the command line has.
+func setDefault(t *testing.T, name string, value any) {
+	given := false
+	flag.Visit(func(f *flag.Flag) { given = given || f.Name == name })
+	if !given {
+		testbed.Must(t, flag.Set(name, fmt.Sprint(value)))
+	}
+}

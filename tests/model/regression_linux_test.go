@@ -1,0 +1,53 @@
+package model
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
+)
+
+func mounted(t *testing.T, policy string, files testbed.Files) (*testbed.Sandbox, *testbed.Mounted) {
+	s := testbed.Self().NewSandbox(t, policy, files)
+	return s, s.Mount()
+}
+
+func TestInspectSaysThatListingNeverAsks(t *testing.T) {
+	s, _ := mounted(t, "rules: [{path: d, ask: search}]", testbed.Files{"d/f": ""})
+	if listed := s.Works("ls d"); listed != "f\n" {
+		t.Errorf("ls gave %q", listed)
+	}
+	if r := s.Do("inspect", "--policy", s.PolicyFile(), "--json", "d"); !strings.Contains(r.Stdout, `"list_dir":{"verdict":"allow"`) {
+		t.Errorf("inspect gave %+v", r)
+	}
+}
+
+func TestScratchFileMovesWhereAnyFileCould(t *testing.T) {
+	s, m := mounted(t, `rules: [{path: "*.done", allow: [read, search, move]}]`, nil)
+	testbed.Must(t, os.WriteFile(m.Path("job"), []byte("text"), 0o644))
+	testbed.Must(t, os.Rename(m.Path("job"), m.Path("job.done")))
+	s.Holds("job.done", "text")
+}
+
+func TestFolderCannotCarryAFileToWhereItCanBeAppendedTo(t *testing.T) {
+	s, _ := mounted(t, `rules: [{path: "a/f", deny: mutate-content}, {path: "b/f", allow: [read, search, append, move]}]`, testbed.Files{"a/f": "text"})
+	s.Refuses("mv a b", "for something inside it")
+}
+
+func TestWriteThroughARemovedNameShowsUnderTheOther(t *testing.T) {
+	_, m := mounted(t, "default: allow", nil)
+	f, err := os.Create(m.Path("temporary"))
+	testbed.Must(t, err)
+	defer f.Close()
+	testbed.Must(t, os.Link(m.Path("temporary"), m.Path("final")))
+	testbed.Must(t, os.Remove(m.Path("temporary")))
+	for size := range int64(3) {
+		info, err := os.Stat(m.Path("final"))
+		if testbed.Must(t, err); info.Size() != size {
+			t.Fatalf("stat gives %d bytes after %d were written", info.Size(), size)
+		}
+		_, err = f.WriteString("x")
+		testbed.Must(t, err)
+	}
+}
