@@ -41,6 +41,9 @@ func (fs *filesystem) fillNewEntry(out *fuse.EntryOut, dir *node, name string, a
 func (fs *filesystem) Link(_ <-chan struct{}, in *fuse.LinkIn, name string, out *fuse.EntryOut) fuse.Status {
 	old, fresh := &place{id: in.Oldnodeid}, &place{id: in.NodeId, name: name}
 	return fs.claiming(func() error {
+		if _, removed := fs.nodes.remainsOf(old.node); old.Gone && !removed {
+			return syscall.ESTALE // the name may well exist, so have it looked up again
+		}
 		attr, err := fs.backend.Link(callerOf(&in.InHeader), old.Object, fresh.at())
 		if err == nil {
 			fs.fillNewEntry(out, fresh.node, name, &attr)

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"math/bits"
 	"slices"
 
 	"pgregory.net/rapid"
@@ -10,11 +11,16 @@ import (
 // would starve the rest; these still shrink towards the first.
 type dice struct{ t *rapid.T }
 
-var anyNumber = rapid.Uint64()
+var coin = rapid.Bool()
 
 func (d dice) below(n int) int {
-	const goldenRatio = 0x9e3779b97f4a7c15
-	return int((anyNumber.Draw(d.t, "") * goldenRatio >> 32) % uint64(n))
+	tosses, fraction := bits.Len(uint(n))+3, 0
+	for range tosses {
+		if fraction *= 2; coin.Draw(d.t, "") {
+			fraction++
+		}
+	}
+	return fraction * n >> tosses
 }
 
 func (d dice) oneIn(n int) bool { return d.below(n) == n-1 }

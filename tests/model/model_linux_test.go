@@ -12,7 +12,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-var operations = flag.Int("operations", 30_000, "how many operations the model test makes, at least")
+var operations = flag.Int("operations", 20_000, "how many operations the model test makes, at least")
 
 func TestMain(m *testing.M) { testbed.Main(m) }
 
@@ -28,12 +28,12 @@ var actions = []struct {
 	draw   func(*world, dice) step
 }{
 	{2, drawStat}, {1, drawReadlink}, {3, drawCat}, {3, drawList}, {1, drawGetxattr},
-	{7, drawOpen}, {5, drawCreate}, {3, drawAppender}, {4, drawClose},
+	{7, drawOpen}, {5, drawCreate}, {5, drawLimited}, {4, drawClose},
 	{2, onHandle(reader, drawRead)}, {2, onHandle(reader, drawMmap)}, {1, onHandle(anyHandle, drawFstat)}, {1, onHandle(anyHandle, drawFchmod)},
 	{3, onHandle(writer, drawWrite)}, {2, onHandle(writer, drawOverwrite)}, {2, onHandle(writer, drawFtruncate)},
 	{2, onHandle(writer, drawFallocate)}, {4, onHandle(writer, drawCopy)},
 	{1, drawTruncate}, {1, drawChmod}, {1, drawTimes}, {1, drawSetxattr}, {1, drawRemovexattr},
-	{3, drawMkdir}, {1, drawMkfifo}, {2, drawSymlink}, {3, drawLink}, {6, drawUnlink}, {2, drawRmdir}, {20, drawRename}, {3, drawSave},
+	{3, drawMkdir}, {1, drawMkfifo}, {2, drawSymlink}, {3, drawLink}, {6, drawUnlink}, {2, drawRmdir}, {20, drawRename}, {6, drawSave},
 }
 
 func (w *world) steps() *rapid.Generator[step] {

@@ -18,15 +18,19 @@ func drawOpen(w *world, d dice) step {
 	return w.opening(w.drawPath(d, reference.File, reference.Symlink), flags)
 }
 
-// drawAppender opens an append-only file, which chance alone seldom does.
-func drawAppender(w *world, d dice) step {
+// drawLimited opens a file whose handle will have limits, which chance alone seldom does.
+func drawLimited(w *world, d dice) step {
+	flags, may, mayNot := unix.O_APPEND|pick(d, unix.O_RDWR, unix.O_WRONLY), w.model.Append, w.model.Change
+	if d.oneIn(3) {
+		flags, may, mayNot = unix.O_RDONLY, w.model.Read, w.model.Copy
+	}
 	found := slices.DeleteFunc(slices.Clone(w.paths), func(name string) bool {
-		return w.state.Tree[name].Kind != reference.File || w.model.Change(name).MustAllow() || w.model.Append(name).MustRefuse()
+		return w.state.Tree[name].Kind != reference.File || may(name).MustRefuse() || mayNot(name).MustAllow()
 	})
 	if len(found) == 0 {
 		return nil
 	}
-	return w.opening(pick(d, found...), unix.O_APPEND|pick(d, unix.O_RDWR, unix.O_WRONLY))
+	return w.opening(pick(d, found...), flags)
 }
 
 func drawCreate(w *world, d dice) step {

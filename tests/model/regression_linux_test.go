@@ -3,6 +3,7 @@ package model
 import (
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
@@ -50,4 +51,12 @@ func TestWriteThroughARemovedNameShowsUnderTheOther(t *testing.T) {
 		_, err = f.WriteString("x")
 		testbed.Must(t, err)
 	}
+}
+
+// Moving a symlink changes its ctime, so the second rename finds two nodes for the one name.
+func TestSymlinkCanBeLinkedAfterARenameOntoItself(t *testing.T) {
+	_, m := mounted(t, "default: allow", testbed.Files{"old": "-> target"})
+	testbed.Must(t, os.Rename(m.Path("old"), m.Path("new")))
+	testbed.Must(t, syscall.Rename(m.Path("new"), m.Path("new")))
+	testbed.Must(t, os.Link(m.Path("new"), m.Path("other")))
 }

@@ -22,7 +22,7 @@ func drawRename(w *world, d dice) step {
 	return w.renaming(from, to, flags)
 }
 
-// drawSave renames a scratch file that could not otherwise be moved, which chance alone seldom does.
+// drawSave renames or removes a scratch file that could not otherwise be moved, which chance alone seldom does.
 func drawSave(w *world, d dice) step {
 	found := slices.DeleteFunc(slices.Clone(w.paths), func(name string) bool {
 		_, scratch := w.state.Scratch[w.state.Tree[name].Inode]
@@ -32,6 +32,9 @@ func drawSave(w *world, d dice) step {
 		return nil
 	}
 	from := pick(d, found...)
+	if d.oneIn(3) {
+		return w.removing("unlink", from, unix.Unlink)
+	}
 	return w.renaming(from, path.Join(path.Dir(from), pick(d, names...)), 0)
 }
 

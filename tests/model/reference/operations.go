@@ -31,6 +31,9 @@ type State struct {
 // Read judges reading a file's content or attributes.
 func (m *Model) Read(name string) Bounds { return m.may(name, reading) }
 
+// Copy judges being the source of copy_file_range.
+func (m *Model) Copy(name string) Bounds { return m.may(name, copying) }
+
 // Change judges any change to what exists.
 func (m *Model) Change(name string) Bounds { return m.may(name, changing) }
 
@@ -158,7 +161,7 @@ func (m *Model) CopyFrom(h *Handle) Bounds {
 	if h.Unlinked {
 		return Either("an open file has lost its name")
 	}
-	return agreed("which name judges a copy", m.may(h.Name, copying), m.may(h.Opened, copying))
+	return agreed("which name judges a copy", m.Copy(h.Name), m.Copy(h.Opened))
 }
 
 // SetMetadataThrough is SetMetadata for an open file.
