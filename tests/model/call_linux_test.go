@@ -108,7 +108,7 @@ func (c *call) at(w *world, name string, follow bool) (resolved string, judged b
 	resolved, err := w.model.Resolve(w.state.Tree, name, follow)
 	c.text += name + " "
 	switch {
-	case errors.Is(err, reference.ErrOutside):
+	case errors.Is(err, reference.ErrOutside), errors.Is(err, reference.ErrUndecided):
 		c.class = ""
 	case errors.Is(err, reference.ErrHidden):
 		c.hidden = []error{unix.ENOENT}
@@ -132,7 +132,7 @@ func (c *call) expect(want reference.Bounds, subject string, tools ...string) {
 	c.want, c.subject, c.tools = want, subject, tools
 }
 
-// step is nil for a call that would leave the root, where the policy has no say.
+// step is nil for a call that would leave the root, or that the model cannot follow.
 func (c *call) step() step {
 	if c.class == "" {
 		return nil

@@ -157,7 +157,7 @@ func drawFchmod(w *world, d dice, h *reference.Handle) *call {
 	mode := drawMode(d)
 	c := w.through(h, "fchmod", mode, func(fd int) (string, error) { return plain(unix.Fchmod(fd, mode)) })
 	if c.want = w.model.SetMetadataThrough(w.state, h); h.Unlinked && len(w.namesOf(h.Inode)) > 0 {
-		c.refusals = []error{unix.ENOENT} // the server does not know which name protects it now
+		c.refusals = []error{unix.ENOENT, unix.ESTALE} // the server does not know which name protects it now
 	}
 	return c
 }

@@ -89,6 +89,7 @@ func (r Rule) opinion(c check) (v Verdict, has bool) {
 type cover struct {
 	*Rule
 	specificity int
+	except      []pattern
 }
 
 func (m *Model) covering(name string) []cover {
@@ -104,7 +105,7 @@ func (m *Model) covering(name string) []cover {
 			}
 		}
 		if best > 0 && !anyMatches(m.except[i], name) {
-			found = append(found, cover{&m.Rules[i], best})
+			found = append(found, cover{&m.Rules[i], best, m.except[i]})
 		}
 	}
 	m.covers[name] = found
@@ -113,8 +114,24 @@ func (m *Model) covering(name string) []cover {
 
 // Hidden reports whether name looks absent.
 func (m *Model) Hidden(name string) bool {
-	hides := func(c cover) bool { return c.Hide }
-	return name != "." && (slices.ContainsFunc(m.covering(name), hides) || m.Hidden(path.Dir(name)))
+	return len(m.hiders(name)) > 0
+}
+
+func (m *Model) hiders(name string) (found []cover) {
+	for above := name; above != "."; above = path.Dir(above) {
+		for _, r := range m.covering(above) {
+			if r.Hide && !anyMatches(r.except, name) {
+				found = append(found, r)
+			}
+		}
+	}
+	return found
+}
+
+// perhapsShown reports whether a hidden folder may be the way to an exception.
+func (m *Model) perhapsShown(dir string) bool {
+	hiders := m.hiders(dir)
+	return len(hiders) > 0 && !slices.ContainsFunc(hiders, func(r cover) bool { return !anyReaches(r.except, dir) })
 }
 
 // byRules gives the verdict, and the most specific rule that has an opinion.

@@ -41,9 +41,10 @@ func (t Tree) Children(dir string) (names []string) {
 
 // The ways in which a path leads nowhere.
 var (
-	ErrBroken  = errors.New("the kernel cannot resolve it")
-	ErrHidden  = errors.New("it passes something hidden")
-	ErrOutside = errors.New("it leaves the root")
+	ErrBroken    = errors.New("the kernel cannot resolve it")
+	ErrHidden    = errors.New("it passes something hidden")
+	ErrOutside   = errors.New("it leaves the root")
+	ErrUndecided = errors.New("it passes a hidden folder that may lead to an exception")
 )
 
 // maxSymlinks is the kernel's limit for one path.
@@ -61,6 +62,8 @@ func (m *Model) Resolve(t Tree, name string, follow bool) (string, error) {
 		switch {
 		case next == "..":
 			return "", ErrOutside
+		case m.perhapsShown(next) && (t[next].Kind == Folder || t[next].Kind == Absent):
+			return "", ErrUndecided
 		case m.Hidden(next):
 			return "", ErrHidden
 		case t[next].Kind == Symlink && (follow || len(rest) > 0):

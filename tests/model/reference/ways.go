@@ -16,6 +16,8 @@ const witnessDepth = 2
 func (m *Model) way(dir string, c check) Bounds {
 	own := m.may(dir, c)
 	switch {
+	case m.perhapsShown(dir):
+		return Either("a hidden folder may lead to an exception")
 	case own.MustAllow() || m.Hidden(dir):
 		return own
 	case m.hasWitness(dir, c):
