@@ -94,7 +94,8 @@ func (m *Model) loosens(from, to string, checks ...check) bool {
 func (m *Model) noGainInSight(kind Kind, from, to string) Bounds {
 	answer := when(!m.loosens(from, to, reading, listing, grepping))
 	if kind == Folder {
-		answer = answer.perhaps("a folder itself gains in sight")
+		becomesAWay := m.way(to, listing).Most > m.way(from, listing).Least
+		answer = answer.And(when(!becomesAWay)).perhaps("a folder itself gains in sight")
 	}
 	return answer.And(when(!m.loosens(from, to, inspecting, copying)).perhaps("only inspect or copy is loosened"))
 }
