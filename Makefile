@@ -10,7 +10,7 @@ SOURCES := go.mod go.sum $(wildcard configs/presets/*) $(shell find . -name '*.g
 # Go's own stamp is off: it fails where git distrusts the checkout's owner.
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath -buildvcs=false -ldflags '-X main.version=$(VERSION)' -o $(PROGRAM) ./cmd/sandboxfs
 
-.PHONY: build demo test soak lint install clean
+.PHONY: bench build demo test soak lint install clean
 
 build:
 	$(BUILD)
@@ -25,6 +25,11 @@ test:
 soak:
 	@seed=$(SEED); seed=$${seed:-$$(od -An -N4 -tu4 /dev/urandom | tr -d ' ')}; echo "seed $$seed"; \
 		$(GO) test ./tests/model -v -count=1 -timeout=2h -run=TestMountAgrees -operations=$(OPERATIONS) -rapid.seed=$$seed
+
+# BENCH holds flags for the benchmark, such as -rounds 5 or -scale.
+bench: build
+	CGO_ENABLED=0 $(GO) build -buildvcs=false -o bin/bench ./bench
+	bin/bench $(BENCH)
 
 lint:
 	@unformatted=$$("$$($(GO) env GOROOT)/bin/gofmt" -l .) && test -z "$$unformatted" || \

@@ -16,13 +16,21 @@ import (
 // Main runs a package's tests in a private mount namespace, so that even a
 // crash leaves no mount on the machine. Call it from TestMain.
 func Main(m *testing.M) {
-	if os.Getenv(scratchVar) != "" {
-		m.Run()
+	Isolate()
+	m.Run()
+}
+
+// Scratch is a folder that is removed when the isolated program ends.
+func Scratch() string { return os.Getenv(scratchVar) }
+
+// Isolate runs this program again in a private mount namespace, and returns only there.
+func Isolate() {
+	if Scratch() != "" {
 		return
 	}
 	status, err := runInNamespace()
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "these tests need root or unprivileged user namespaces:", err)
+		fmt.Fprintln(os.Stderr, "this needs root or unprivileged user namespaces:", err)
 		status = 1
 	}
 	os.Exit(status)

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/hanwen/go-fuse/v2/fs"
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/internal/mounts"
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
+)
+
+// filesystem serves the place's folder tree at mnt, in the foreground.
+type filesystem struct{ name, serve string }
+
+var (
+	bare      = filesystem{name: "bare"}
+	sandboxfs = filesystem{"sandboxfs", "exec sandboxfs mount --policy policy.yaml tree mnt"}
+	peers     = []filesystem{
+		{"bindfs", "exec bindfs -f --no-allow-other tree mnt"},
+		{"fuse-overlayfs", "rm -rf upper work; mkdir upper work; exec fuse-overlayfs -f -o lowerdir=tree,upperdir=upper,workdir=work mnt"},
+		{"go-fuse", "exec bench -serve-loopback tree mnt"},
+	}
+)
+
+// serveLoopback is go-fuse's stock loopback, with caches of one second.
+func serveLoopback(dir, mountpoint string) error {
+	root, err := fs.NewLoopbackRoot(dir)
+	if err != nil {
+		return err
+	}
+	second := time.Second
+	server, err := fs.Mount(mountpoint, root, &fs.Options{
+		EntryTimeout: &second, AttrTimeout: &second, NegativeTimeout: &second,
+		MountOptions: fuse.MountOptions{DirectMount: true},
+	})
+	if err == nil {
+		server.Wait()
+	}
+	return err
+}
+
+// mount is a filesystem that is being served. dir is where it is seen.
+type mount struct {
+	place  *place
+	dir    string
+	server *exec.Cmd
+}
+
+func (p *place) mount(f filesystem) *mount {
+	if f == bare {
+		return &mount{place: p, dir: "tree"}
+	}
+	p.sh(".", "mkdir -p mnt")
+	m := &mount{p, "mnt", p.command(context.Background(), ".", f.serve)}
+	m.server.SysProcAttr.Pdeathsig = unix.SIGKILL
+	check(m.server.Start())
+	if !testbed.Eventually(func() bool {
+		table, _ := mounts.Table("self")
+		return slices.ContainsFunc(table, func(m mounts.Mount) bool { return m.Point == p.path("mnt") })
+	}) {
+		check(errors.New(f.name + " did not mount; is it installed?"))
+	}
+	p.sh(m.dir, "stat .")
+	return m
+}
+
+// memory is a figure from the server's /proc/PID/status, in bytes.
+func (m *mount) memory(field string) float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", m.server.Process.Pid))
+	check(err)
+	kib, err := strconv.ParseFloat(string(regexp.MustCompile(field + `:\s*(\d+)`).FindSubmatch(status)[1]), 64)
+	check(err)
+	return kib * 1024
+}
+
+// unmount gives the server's processor time in seconds, and its peak memory in bytes.
+func (m *mount) unmount() (cpu, peak float64) {
+	if m.server == nil {
+		return 0, 0
+	}
+	peak = m.memory("VmHWM")
+	check(unix.Unmount(m.place.path(m.dir), unix.MNT_DETACH))
+	check(m.server.Wait())
+	return (m.server.ProcessState.UserTime() + m.server.ProcessState.SystemTime()).Seconds(), peak
+}

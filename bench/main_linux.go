@@ -1,0 +1,62 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
+)
+
+type settings struct {
+	program    string
+	rounds     int
+	rows, rest *regexp.Regexp
+	users      []string
+}
+
+func main() {
+	log.SetFlags(0)
+	program := flag.String("program", "bin/sandboxfs", "the program to measure")
+	rounds := flag.Int("rounds", 3, "how many rounds to take the median of")
+	rows := flag.String("rows", "", "measure only the workloads that match this `regexp`")
+	peers := flag.String("on", "", "measure only the filesystems that match this `regexp`, and the bare directory")
+	users := flag.String("users", "root,user", "whom to measure as")
+	scale := flag.Bool("scale", false, "measure start-up, memory and growth instead")
+	loopback := flag.Bool("serve-loopback", false, "be the go-fuse peer, for the two folders that follow")
+	flag.Parse()
+	if *loopback {
+		check(serveLoopback(flag.Arg(0), flag.Arg(1)))
+		return
+	}
+	testbed.Isolate()
+	s := settings{*program, *rounds, regexp.MustCompile(*rows), regexp.MustCompile(*peers), strings.Split(*users, ",")}
+	if os.Geteuid() != 0 && slices.Contains(s.users, "root") {
+		fmt.Println("Not started as root, so measuring only without it.")
+		s.users = []string{"user"}
+	}
+	for _, name := range s.users {
+		p := newPlace(s.program, map[string]testbed.User{"root": testbed.Self(), "user": testbed.Ordinary()}[name])
+		fmt.Printf("\nAs %s, medians of %d rounds:\n\n", name, s.rounds)
+		if *scale {
+			measureScale(p, s.rounds)
+		} else {
+			compare(p, s)
+		}
+		check(os.RemoveAll(p.dir))
+	}
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal("bench: ", err)
+	}
+}
+
+func median(samples []float64) float64 {
+	return slices.Sorted(slices.Values(samples))[len(samples)/2]
+}
