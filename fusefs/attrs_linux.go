@@ -11,10 +11,6 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// briefly is how long the kernel may trust what the host can change unseen.
-// It is under a second, as the kernel rounds it up to its own tick.
-const briefly = 950 * time.Millisecond
-
 // stamp tells one state of a file from another. No state has the zero stamp.
 type stamp uint64
 
@@ -66,57 +62,69 @@ func (fs *filesystem) fillAttr(out *fuse.Attr, a *vfs.Attr) {
 	}
 }
 
-// fillEntry gives the kernel a name.
-func (fs *filesystem) fillEntry(out *fuse.EntryOut, dir *node, name string, a *vfs.Attr) *node {
+// fillEntry gives the kernel a name. seen was taken in dir, and is consulted only
+// once the node is in the table, where a later event is sure to find it.
+func (fs *filesystem) fillEntry(out *fuse.EntryOut, dir *node, name string, a *vfs.Attr, seen look) *node {
 	n := fs.nodes.remember(dir, name, a)
 	out.NodeId = n.id
 	fs.fillAttr(&out.Attr, a)
-	out.SetEntryTimeout(briefly)
-	if !fs.nodes.aliased(a) {
-		out.SetAttrTimeout(briefly)
+	out.SetEntryTimeout(seen.lifetime())
+	if a.IsDir() {
+		out.SetAttrTimeout(briefly) // its own watch was not consulted
+	} else if !fs.nodes.aliased(a) {
+		out.SetAttrTimeout(seen.lifetime())
 	}
 	return n
 }
 
-func (fs *filesystem) fillAttrOut(out *fuse.AttrOut, n *node, a *vfs.Attr) {
+func (fs *filesystem) fillAttrOut(out *fuse.AttrOut, n *node, a *vfs.Attr, seen look) {
 	fs.nodes.show(n, a)
 	fs.fillAttr(&out.Attr, a)
 	if !fs.nodes.aliased(a) {
-		out.SetTimeout(briefly)
+		out.SetTimeout(seen.lifetime())
 	}
 }
 
 func (fs *filesystem) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
-	return fs.in(in.NodeId, name, func(dir *node, at vfs.Name) error {
+	return fs.caching(in.NodeId, name, func(dir *node, at vfs.Name, seen look) error {
 		attr, err := fs.backend.Lookup(callerOf(in), at)
 		switch err {
 		case nil:
-			fs.fillEntry(out, dir, name, &attr)
+			fs.fillEntry(out, dir, name, &attr, seen)
 		case syscall.ENOENT:
 			// Node 0 is an absence that the kernel may cache.
 			fs.nodes.absent(dir, name)
-			out.SetEntryTimeout(briefly)
+			out.SetEntryTimeout(seen.lifetime())
 			return nil
 		}
 		return err
 	})
 }
 
-func (fs *filesystem) Forget(id, lookups uint64) { fs.nodes.forget(id, lookups) }
+func (fs *filesystem) Forget(id, lookups uint64) {
+	folders, shrunk := fs.nodes.forget(id, lookups)
+	for _, dir := range folders {
+		fs.watches.remove(dir)
+	}
+	if shrunk {
+		fs.tidy.Reset(time.Second)
+	}
+}
 
 func (fs *filesystem) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
 	return fs.on(in.NodeId, func(n *node, o vfs.Object) error { return fs.describe(n, o, out) })
 }
 
 func (fs *filesystem) describe(n *node, o vfs.Object, out *fuse.AttrOut) error {
+	seen := fs.lookAt(n, o)
 	attr, err := fs.backend.Stat(o)
 	if err != nil {
 		r, removed := fs.nodes.remainsOf(n)
-		if attr = r.attr; !removed {
+		if attr = r.Attr; !removed {
 			return err
 		}
 	}
-	fs.fillAttrOut(out, n, &attr)
+	fs.fillAttrOut(out, n, &attr, seen)
 	return nil
 }
 
@@ -129,9 +137,17 @@ func (fs *filesystem) SetAttr(_ <-chan struct{}, in *fuse.SetAttrIn, out *fuse.A
 		if h := fs.handles.get(in.Fh); in.Valid&fuse.FATTR_FH != 0 && h != nil {
 			change.Through = h.file
 		}
+		if change.Size != nil && change.Through == nil {
+			// As for an open that writes, the content must not be stored meanwhile.
+			opening := fs.nodes.use(n)
+			defer fs.nodes.unuse(n)
+			opening.mu.Lock()
+			defer opening.mu.Unlock()
+		}
+		seen := fs.lookAt(n, o)
 		attr, err := fs.backend.SetAttr(callerOf(&in.InHeader), o, change)
 		if err == nil {
-			fs.fillAttrOut(out, n, &attr)
+			fs.fillAttrOut(out, n, &attr, seen)
 		}
 		return err
 	})

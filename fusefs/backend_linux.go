@@ -12,6 +12,7 @@ type Backend interface {
 	opener
 	namer
 	describer
+	watched
 }
 
 type looker interface {
@@ -31,7 +32,7 @@ type opener interface {
 type namer interface {
 	Make(c vfs.Caller, at vfs.Name, n vfs.New) (vfs.Attr, error)
 	Link(c vfs.Caller, o vfs.Object, to vfs.Name) (vfs.Attr, error)
-	Remove(c vfs.Caller, at vfs.Name, isDir bool) (vfs.Attr, error)
+	Remove(c vfs.Caller, at vfs.Name, isDir bool) (vfs.Remains, error)
 	Rename(c vfs.Caller, from, to vfs.Name, flags uint32) (vfs.Renamed, error)
 	SyncDir(dir string) error
 }
@@ -42,4 +43,11 @@ type describer interface {
 	ListXattr(o vfs.Object) ([]byte, error)
 	SetXattr(c vfs.Caller, o vfs.Object, name string, value []byte, flags int) error
 	RemoveXattr(c vfs.Caller, o vfs.Object, name string) error
+}
+
+// watched is for keeping the caches true. Nothing from it is shown to anyone, so it judges nothing.
+type watched interface {
+	Watch() (vfs.Watcher, error)
+	Peek(at vfs.Name) (vfs.Attr, error)
+	Names(dir string) ([]string, error)
 }

@@ -38,14 +38,18 @@ func (fs *filesystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (w
 	if in.Flags&syscall.O_APPEND != 0 && !mapped {
 		offset = vfs.AtEnd // the kernel's idea of the end may be older than the host's last append
 	}
-	status = fs.through(in.Fh, func(f vfs.File) error {
-		n, err := f.WriteAt(callerOf(&in.InHeader), data, offset)
-		if written = uint32(n); n > 0 && !mapped {
-			return nil // a short write; the next one reports the error
-		}
-		return err
-	})
-	return written, status
+	h := fs.handles.get(in.Fh)
+	if h == nil {
+		return 0, fuse.EBADF
+	}
+	n, err := h.file.WriteAt(callerOf(&in.InHeader), data, offset)
+	if n > 0 && h.direct && fs.nodes.shared(h) {
+		fs.kernel.dropRange(h.node.id, in.Offset, uint64(n)) // older kernels do not, after a direct write
+	}
+	if n > 0 && !mapped {
+		err = nil // a short write; the next one reports the error
+	}
+	return uint32(n), statusOf(err)
 }
 
 func (fs *filesystem) CopyFileRange(_ <-chan struct{}, in *fuse.CopyFileRangeIn) (copied uint32, status fuse.Status) {

@@ -75,6 +75,13 @@ func (fs *filesystem) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.
 		if o.Gone {
 			return syscall.ENOENT
 		}
+		seen := fs.lookIn(dir, o)
+		defer func() {
+			// The kernel keeps a listing while the folder's time stays the same, which tar and rsync see to.
+			if in.Offset == 0 && seen.lifetime() == briefly {
+				time.AfterFunc(briefly, func() { fs.kernel.dropContent(dir.id) })
+			}
+		}()
 		folder, err := fs.backend.Folder(o)
 		if err != nil {
 			return err
@@ -85,7 +92,7 @@ func (fs *filesystem) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.
 			return err
 		}
 		for _, e := range l.after(in.Offset) {
-			if !fs.addEntry(out, dir, folder, e) {
+			if !fs.addEntry(out, dir, folder, e, seen) {
 				fs.holdListing(dir, l)
 				return nil
 			}
@@ -96,7 +103,7 @@ func (fs *filesystem) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.
 }
 
 // addEntry reports whether there was room.
-func (fs *filesystem) addEntry(out *fuse.DirEntryList, dir *node, folder vfs.Folder, e listed) bool {
+func (fs *filesystem) addEntry(out *fuse.DirEntryList, dir *node, folder vfs.Folder, e listed, seen look) bool {
 	entry := fuse.DirEntry{Name: e.Name, Mode: e.Kind, Off: e.offset, Ino: fs.inode(vfs.FileID{Dev: dir.file.Dev, Ino: e.Ino})}
 	if e.Name == "." || e.Name == ".." {
 		return out.AddDirLookupEntry(entry) != nil
@@ -108,7 +115,7 @@ func (fs *filesystem) addEntry(out *fuse.DirEntryList, dir *node, folder vfs.Fol
 	described := out.AddDirLookupEntry(entry)
 	// An entry that has changed its type was not judged as what it is now: leave it to LOOKUP.
 	if described != nil && err == nil && attr.Kind() == e.Kind {
-		fs.fillEntry(described, dir, e.Name, &attr)
+		fs.fillEntry(described, dir, e.Name, &attr, seen)
 	}
 	return described != nil
 }

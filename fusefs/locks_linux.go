@@ -87,7 +87,7 @@ func (fs *filesystem) tryLock(h *handle, in *fuse.LkIn) (err error) {
 		fs.kernel.dropContent(id)
 	}
 	attr, err := h.file.Stat()
-	if _, contentHolds := fs.nodes.revalidate(h.node, &attr, 0); !contentHolds {
+	if _, contentHolds := fs.nodes.revalidate(h.node, &attr); !contentHolds {
 		fs.kernel.dropContent(h.node.id)
 	}
 	return err

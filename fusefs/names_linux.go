@@ -2,6 +2,7 @@ package fusefs
 
 import (
 	"syscall"
+	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
@@ -22,10 +23,10 @@ func (fs *filesystem) Symlink(_ <-chan struct{}, in *fuse.InHeader, target, name
 }
 
 func (fs *filesystem) make(in *fuse.InHeader, name string, n vfs.New, out *fuse.EntryOut) fuse.Status {
-	return fs.in(in.NodeId, name, func(dir *node, at vfs.Name) error {
+	return fs.caching(in.NodeId, name, func(dir *node, at vfs.Name, seen look) error {
 		attr, err := fs.backend.Make(callerOf(in), at, n)
 		if err == nil {
-			fs.fillNewEntry(out, dir, name, &attr)
+			fs.fillNewEntry(out, dir, name, &attr, seen)
 		}
 		return err
 	})
@@ -33,9 +34,13 @@ func (fs *filesystem) make(in *fuse.InHeader, name string, n vfs.New, out *fuse.
 
 // fillNewEntry never hands back the node of an earlier file of that name, which
 // the host has removed and whose inode number has come round again.
-func (fs *filesystem) fillNewEntry(out *fuse.EntryOut, dir *node, name string, attr *vfs.Attr) *node {
+func (fs *filesystem) fillNewEntry(out *fuse.EntryOut, dir *node, name string, attr *vfs.Attr, seen look) *node {
 	fs.nodes.absent(dir, name)
-	return fs.fillEntry(out, dir, name, attr)
+	n := fs.fillEntry(out, dir, name, attr, seen)
+	fs.nodes.mu.Lock()
+	defer fs.nodes.mu.Unlock()
+	n.made = seen.lifetime() == untilTold
+	return n
 }
 
 func (fs *filesystem) Link(_ <-chan struct{}, in *fuse.LinkIn, name string, out *fuse.EntryOut) fuse.Status {
@@ -46,7 +51,7 @@ func (fs *filesystem) Link(_ <-chan struct{}, in *fuse.LinkIn, name string, out 
 		}
 		attr, err := fs.backend.Link(callerOf(&in.InHeader), old.Object, fresh.at())
 		if err == nil {
-			fs.fillNewEntry(out, fresh.node, name, &attr)
+			fs.fillNewEntry(out, fresh.node, name, &attr, look{})
 			fs.kernel.dropAttrs(old.id)
 		}
 		return err
@@ -72,9 +77,9 @@ func (fs *filesystem) Rmdir(_ <-chan struct{}, in *fuse.InHeader, name string) f
 func (fs *filesystem) remove(in *fuse.InHeader, name string, isDir bool) fuse.Status {
 	p := &place{id: in.NodeId, name: name}
 	return fs.claiming(func() error {
-		attr, err := fs.backend.Remove(callerOf(in), p.at(), isDir)
+		left, err := fs.backend.Remove(callerOf(in), p.at(), isDir)
 		if err == nil {
-			fs.nodes.removed(p, remains{attr: attr})
+			fs.nodes.removed(p, left)
 		}
 		return err
 	}, p)
@@ -84,12 +89,16 @@ func (fs *filesystem) Rename(_ <-chan struct{}, in *fuse.RenameIn, oldName, newN
 	from, to := &place{id: in.NodeId, name: oldName}, &place{id: in.Newdir, name: newName}
 	var retreated []uint64
 	status := fs.claiming(func() error {
+		fs.expireIfUnwatched(from, to)
+		if in.Flags&unix.RENAME_EXCHANGE != 0 {
+			fs.expireIfUnwatched(to, from)
+		}
 		done, err := fs.backend.Rename(callerOf(&in.InHeader), from.at(), to.at(), in.Flags)
 		if err != nil {
 			return err
 		}
 		if done.Replaced != nil {
-			fs.nodes.removed(to, remains{*done.Replaced, done.Remnant})
+			fs.nodes.removed(to, *done.Replaced)
 		} else if in.Flags&unix.RENAME_EXCHANGE == 0 {
 			fs.nodes.absent(to.node, newName)
 		}
@@ -101,6 +110,13 @@ func (fs *filesystem) Rename(_ <-chan struct{}, in *fuse.RenameIn, oldName, newN
 		fs.kernel.dropContent(id)
 	}
 	return status
+}
+
+// expireIfUnwatched is for an entry that takes a long lifetime to a folder where nothing would end it.
+func (fs *filesystem) expireIfUnwatched(from, to *place) {
+	if fs.lookIn(to.node, to.Object).folder == nil && from.node.folder.look().folder != nil {
+		time.AfterFunc(briefly, func() { fs.kernel.dropName(to.id, to.name) })
+	}
 }
 
 func (fs *filesystem) FsyncDir(_ <-chan struct{}, in *fuse.FsyncIn) fuse.Status {

@@ -1,9 +1,9 @@
 package fusefs
 
 import (
-	"cmp"
 	"maps"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -14,24 +14,28 @@ import (
 // node is a name that the kernel knows. id, file, kind and folder never change;
 // nodeTable.mu guards the rest.
 type node struct {
-	id     uint64
-	file   vfs.FileID
-	folder *folder // nil unless it is one
-	parent *node
+	id      uint64
+	file    vfs.FileID
+	folder  *folder // nil unless it is one
+	parent  *node
+	opening *opening // set while the file is open
 	// name is the whole last path once the node is gone: that is what it is judged by.
 	name    string
 	lookups uint64
 	// shown is the state whose attributes the kernel has, and cached the one whose content.
 	shown, cached stamp
 	pins          int32
-	opens         int32
 	kind          uint16
 	gone, claimed bool
+	// made says that the mount created it, and the watcher has yet to hear of that.
+	made bool
 }
 
 type folder struct {
 	children map[string]*node
 	listing  *listing // held while the kernel is part of the way through it
+	watch    atomic.Int32
+	events   atomic.Uint32 // how many of its events have been acted on
 }
 
 type nodeTable struct {
@@ -42,24 +46,13 @@ type nodeTable struct {
 	peak    int // byID's greatest size since it was built
 	lastID  uint64
 	// remains are for the nodes removed through the mount, which a process may still hold.
-	remains map[*node]remains
+	remains map[*node]vfs.Remains
 	// formerNames counts those of them whose file had another name, and can still be written through them.
 	formerNames map[vfs.FileID]int
 }
 
-type remains struct {
-	attr vfs.Attr
-	file vfs.File // nil unless a rename replaced it
-}
-
-func (r remains) close() {
-	if r.file != nil {
-		r.file.Close()
-	}
-}
-
 func newNodeTable(root *vfs.Attr) *nodeTable {
-	t := &nodeTable{byID: map[uint64]*node{}, remains: map[*node]remains{}, formerNames: map[vfs.FileID]int{}, lastID: fuse.FUSE_ROOT_ID}
+	t := &nodeTable{byID: map[uint64]*node{}, remains: map[*node]vfs.Remains{}, formerNames: map[vfs.FileID]int{}, lastID: fuse.FUSE_ROOT_ID}
 	t.settled.L = &t.mu
 	t.byID[t.lastID] = &node{id: t.lastID, file: root.FileID, kind: syscall.S_IFDIR, folder: &folder{}, name: ".", lookups: 1}
 	return t
@@ -160,7 +153,7 @@ func (t *nodeTable) absent(dir *node, name string) {
 
 // dropRemains is for a removed node that the kernel has forgotten. The caller holds mu.
 func (t *nodeTable) dropRemains(n *node) {
-	if t.remains[n].attr.Nlink > 0 {
+	if t.remains[n].Nlink > 0 {
 		if t.formerNames[n.file]--; t.formerNames[n.file] == 0 {
 			delete(t.formerNames, n.file)
 		}
@@ -168,36 +161,44 @@ func (t *nodeTable) dropRemains(n *node) {
 	delete(t.remains, n)
 }
 
-func (t *nodeTable) remainsOf(n *node) (remains, bool) {
+func (t *nodeTable) remainsOf(n *node) (vfs.Remains, bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	r, ok := t.remains[n]
 	return r, ok
 }
 
-func (t *nodeTable) forget(id, lookups uint64) {
-	var left remains
-	defer func() { left.close() }() // the last close deletes the file, which may take long
+// forget gives the folders that are now unknown. shrunk says that most of the table has gone.
+func (t *nodeTable) forget(id, lookups uint64) (folders []*node, shrunk bool) {
+	var left []vfs.Remains
+	defer func() {
+		for _, r := range left {
+			r.Close() // the last close deletes the file, so no lock is held
+		}
+	}()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	n := t.byID[id]
 	if n == nil || n.parent == nil {
-		return
+		return nil, false
 	}
 	n.lookups -= min(lookups, n.lookups)
 	// A folder outlives its children, whose paths run through it.
 	for ; t.byID[n.id] == n && n.lookups == 0 && (n.folder == nil || n.folder.children == nil); n = n.parent {
-		delete(t.byID, n.id)
+		if delete(t.byID, n.id); n.folder != nil {
+			folders = append(folders, n)
+		}
 		if n.gone {
-			left = cmp.Or(left, t.remains[n])
+			left = append(left, t.remains[n])
 			t.dropRemains(n)
 		} else {
 			n.leaveParent()
 		}
 	}
-	if t.peak > 1024 && len(t.byID) < t.peak/4 {
+	if shrunk = t.peak > 1024 && len(t.byID) < t.peak/4; shrunk {
 		t.byID, t.peak = maps.Collect(maps.All(t.byID)), len(t.byID)
 	}
+	return folders, shrunk
 }
 
 // dropListings drops the listings held for n and the folders beneath it, and

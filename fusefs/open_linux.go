@@ -11,8 +11,10 @@ import (
 
 // handle is a file that the kernel has open.
 type handle struct {
-	file vfs.File
-	node *node
+	file    vfs.File
+	node    *node
+	opening *opening
+	direct  bool
 }
 
 type handleTable struct {
@@ -54,59 +56,48 @@ func (t *handleTable) closeAll() {
 
 func (fs *filesystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	return fs.on(in.NodeId, func(n *node, o vfs.Object) error {
-		file, attr, err := fs.backend.Open(callerOf(&in.InHeader), o, int(in.Flags))
-		if err == nil {
-			fs.opened(out, n, file, &attr, in.Flags)
-		}
-		return err
+		return fs.opening(n, in.Flags, out, func() (vfs.File, vfs.Attr, error) {
+			return fs.backend.Open(callerOf(&in.InHeader), o, int(in.Flags))
+		})
 	})
 }
 
 func (fs *filesystem) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, out *fuse.CreateOut) fuse.Status {
-	return fs.in(in.NodeId, name, func(dir *node, at vfs.Name) error {
+	return fs.caching(in.NodeId, name, func(dir *node, at vfs.Name, seen look) error {
 		file, attr, err := fs.backend.Create(callerOf(&in.InHeader), at, int(in.Flags), vfs.New{Mode: in.Mode, Umask: in.Umask})
-		if err == nil {
-			fs.opened(&out.OpenOut, fs.fillNewEntry(&out.EntryOut, dir, name, &attr), file, &attr, in.Flags)
+		if err != nil {
+			return err
 		}
-		return err
+		n := fs.fillNewEntry(&out.EntryOut, dir, name, &attr, seen)
+		return fs.opening(n, in.Flags, &out.OpenOut, func() (vfs.File, vfs.Attr, error) { return file, attr, nil })
 	})
 }
 
-func (fs *filesystem) opened(out *fuse.OpenOut, n *node, file vfs.File, attr *vfs.Attr, flags uint32) {
-	file.Bind(n.id)
-	attrsHold, contentHolds := fs.nodes.revalidate(n, attr, 1)
-	if !attrsHold {
-		fs.kernel.dropAttrs(n.id) // or reads would stop at the old size
+// opening makes a handle of what open gives.
+func (fs *filesystem) opening(n *node, flags uint32, out *fuse.OpenOut, open func() (vfs.File, vfs.Attr, error)) (err error) {
+	h := &handle{node: n, opening: fs.nodes.use(n)}
+	h.opening.mu.Lock()
+	defer h.opening.mu.Unlock()
+	var attr vfs.Attr
+	access := flags & syscall.O_ACCMODE
+	if h.file, attr, err = open(); err == nil {
+		if err = fs.route(h, &attr, access, out); err != nil {
+			h.file.Close()
+		}
 	}
-	if contentHolds {
-		out.OpenFlags |= fuse.FOPEN_KEEP_CACHE
+	if err != nil {
+		fs.nodes.unuse(n)
+		return err
 	}
-	if file.AppendOnly() {
-		// A write lands in the cache before it can be refused, and so would a shared mapping.
-		out.OpenFlags |= fuse.FOPEN_DIRECT_IO
-	}
-	if access := flags & syscall.O_ACCMODE; access == syscall.O_RDONLY || access == syscall.O_WRONLY && flags&syscall.O_EXCL != 0 {
+	h.file.Bind(n.id)
+	if access == syscall.O_RDONLY || access == syscall.O_WRONLY && flags&syscall.O_EXCL != 0 {
 		// FLUSH is only for dropping record locks at close. Readers and the writers
 		// of temporaries seldom take any, so theirs last until RELEASE.
 		out.OpenFlags |= fuse.FOPEN_NOFLUSH
-		file.MayClose()
+		h.file.MayClose()
 	}
-	out.Fh = fs.handles.add(&handle{file, n})
-}
-
-// revalidate compares a file with what the kernel holds of it, on the
-// understanding that the kernel is about to drop what does not hold.
-func (t *nodeTable) revalidate(n *node, attr *vfs.Attr, opens int32) (attrsHold, contentHolds bool) {
-	now := stampOf(attr)
-	trusted := !t.aliased(attr) && settled(attr)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	attrsHold, contentHolds = n.shown == now, n.cached == now
-	if n.cached = 0; trusted {
-		n.cached = now
-	}
-	n.opens += opens
-	return attrsHold, contentHolds
+	out.Fh = fs.handles.add(h)
+	return nil
 }
 
 func (fs *filesystem) Flush(_ <-chan struct{}, in *fuse.FlushIn) fuse.Status {
@@ -124,7 +115,6 @@ func (fs *filesystem) Release(_ <-chan struct{}, in *fuse.ReleaseIn) {
 	}
 	h.file.Close()
 	fs.locks.dropHandle(h)
-	fs.nodes.mu.Lock()
-	h.node.opens--
-	fs.nodes.mu.Unlock()
+	fs.leaveRoute(h)
+	fs.nodes.unuse(h.node)
 }

@@ -129,24 +129,24 @@ func (p *place) attached() *node {
 }
 
 // removed notes that a claimed entry has lost its name.
-func (t *nodeTable) removed(p *place, r remains) {
+func (t *nodeTable) removed(p *place, r vfs.Remains) {
 	t.mu.Lock()
 	n := p.attached()
 	if n != nil {
 		n.detach()
-		if r.attr.Nlink--; r.attr.IsDir() {
-			r.attr.Nlink = 0
+		if r.Nlink--; r.IsDir() {
+			r.Nlink = 0
 		}
-		if r.file != nil {
-			r.file.Bind(n.id)
+		if r.File != nil {
+			r.File.Bind(n.id)
 		}
-		if t.remains[n] = r; r.attr.Nlink > 0 {
+		if t.remains[n] = r; r.Nlink > 0 {
 			t.formerNames[n.file]++
 		}
 	}
 	t.mu.Unlock()
 	if n == nil {
-		r.close()
+		r.Close()
 	}
 }
 

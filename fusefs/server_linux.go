@@ -5,10 +5,16 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"math"
+	"os"
 	"runtime/debug"
+	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
 
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -28,6 +34,7 @@ const maxTransfer = 1 << 20
 type Server struct {
 	fs        *filesystem
 	transport *transport
+	following sync.WaitGroup
 }
 
 // filesystem answers the kernel's requests. What it leaves to the default is
@@ -38,6 +45,11 @@ type filesystem struct {
 	options Options
 	rootDev uint64
 	kernel  kernel
+	watches watchTable
+	// passthrough is true until the kernel turns it down.
+	passthrough atomic.Bool
+	// tidy gives memory back after the kernel has forgotten much. An idle program never collects by itself.
+	tidy    *time.Timer
 	nodes   *nodeTable
 	handles handleTable
 	locks   lockTable
@@ -56,18 +68,32 @@ func Serve(device int, backend Backend, options Options) (*Server, error) {
 	fs := &filesystem{
 		RawFileSystem: fuse.NewDefaultRawFileSystem(),
 		backend:       backend, options: options, rootDev: root.Dev,
-		kernel: kernel{device}, nodes: newNodeTable(&root), stopping: make(chan struct{}),
+		kernel: kernel{device: device}, nodes: newNodeTable(&root), stopping: make(chan struct{}),
 	}
-	t, err := startTransport(device, fuse.NewProtocolServer(fs, fs.protocolOptions()))
-	if err != nil {
-		_ = syscall.Close(device)
+	fs.tidy = time.AfterFunc(math.MaxInt64, debug.FreeOSMemory)
+	fs.passthrough.Store(os.Geteuid() == 0)
+	fs.watches = watchTable{warn: options.Warn, nodes: map[int32][]*node{}, limit: watchLimit()}
+	s := &Server{fs: fs}
+	if fs.watches.watcher, err = backend.Watch(); err != nil {
+		options.Warn(fmt.Sprintf("cannot watch for the host's edits (%v), so files are cached for only a second and will be slower; raise fs.inotify.max_user_instances", err))
+	} else {
+		s.following.Go(fs.followHost)
+	}
+	if s.transport, err = startTransport(device, fuse.NewProtocolServer(fs, fs.protocolOptions())); err != nil {
+		s.Close()
 		return nil, fmt.Errorf("cannot start the FUSE session: %w", err)
 	}
-	return &Server{fs, t}, nil
+	return s, nil
 }
 
 func (fs *filesystem) protocolOptions() *fuse.MountOptions {
+	// Passing through to an overlay takes the last level of stacking, so that none can be put on the mount.
+	depth := 1
+	if st, _ := fs.backend.Statfs(); st.Type == unix.OVERLAYFS_SUPER_MAGIC {
+		depth = 2
+	}
 	return &fuse.MountOptions{
+		MaxStackDepth:        depth,
 		MaxWrite:             maxTransfer,
 		MaxBackground:        64,
 		EnableLocks:          true,
@@ -89,14 +115,24 @@ func (s *Server) Done() <-chan struct{} { return s.transport.ended }
 
 // Close finishes the requests under way and stops. Whoever still uses the mount gets ENOTCONN.
 func (s *Server) Close() {
-	close(s.fs.stopping)
-	s.transport.stop()
-	s.fs.locks.closeAll()
-	s.fs.handles.closeAll()
-	for _, r := range s.fs.nodes.remains {
-		r.close()
+	fs, watcher := s.fs, s.fs.watches.watcher
+	close(fs.stopping)
+	fs.kernel.hush()
+	if s.transport != nil {
+		s.transport.stop()
 	}
-	_ = syscall.Close(s.transport.device)
+	fs.tidy.Stop()
+	fs.locks.closeAll()
+	fs.handles.closeAll()
+	for _, r := range fs.nodes.remains {
+		r.Close()
+	}
+	_ = syscall.Close(fs.kernel.device)
+	if watcher != nil {
+		watcher.Stop()
+		s.following.Wait()
+		watcher.Close()
+	}
 }
 
 func callerOf(h *fuse.InHeader) vfs.Caller {
@@ -125,7 +161,7 @@ func (fs *filesystem) on(id uint64, act func(*node, vfs.Object) error) fuse.Stat
 	defer fs.nodes.unpin(n)
 	if err = act(n, o); err == syscall.ESTALE && o.Gone {
 		// The kernel retries only once, and a name can come and go faster than that.
-		if r, removed := fs.nodes.remainsOf(n); removed && r.file == nil {
+		if _, removed := fs.nodes.remainsOf(n); removed {
 			err = syscall.ENOENT
 		}
 	}
@@ -144,6 +180,14 @@ func (fs *filesystem) in(id uint64, name string, act func(dir *node, at vfs.Name
 		return statusOf(errGoneFolder)
 	}
 	return statusOf(act(dir, o.Child(name)))
+}
+
+// caching is in for an operation whose answer the kernel caches.
+func (fs *filesystem) caching(id uint64, name string, act func(dir *node, at vfs.Name, seen look) error) fuse.Status {
+	return fs.in(id, name, func(dir *node, at vfs.Name) error {
+		path, _ := vfs.Split(at.Path)
+		return act(dir, at, fs.lookIn(dir, vfs.Object{Path: path, FileID: at.Folder}))
+	})
 }
 
 // errGoneFolder has the kernel walk the path again, in case the host replaced the folder.

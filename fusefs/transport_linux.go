@@ -1,6 +1,7 @@
 package fusefs
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"runtime"
@@ -19,10 +20,12 @@ const (
 	spinTime = 100 * time.Microsecond
 	// stallTime is how long the device may go unread before another worker starts.
 	stallTime = time.Millisecond
-	// backlog is how many requests in a row must be found waiting before another worker joins.
-	backlog = 8
+	// backlog is how many requests that another worker could have served must be
+	// found waiting, with no pause between, before one is started.
+	backlog = 4
 	// bufferSize holds the largest request or reply, with its headers.
 	bufferSize = maxTransfer + 64<<10
+	opRead = 15
 )
 
 // transport moves requests and replies between /dev/fuse and the protocol server.
@@ -121,26 +124,30 @@ func (t *transport) addWorker() {
 }
 
 func (t *transport) work(in, out []byte) {
-	for queued := 0; ; {
+	header := (*fuse.InHeader)(unsafe.Pointer(&in[0]))
+	for queued, caller := 0, uint32(0); ; {
 		n := t.read(in)
-		if queued++; n == 0 {
+		if n == 0 {
 			if queued = 0; !t.waiting.CompareAndSwap(false, true) {
 				return
 			}
 			n = t.wait(in)
 			t.waiting.Store(false)
+		} else if header.Opcode == opRead || header.Pid != caller && header.Pid != 0 {
+			queued++ // one caller makes one request at a time, but for reading ahead
 		}
 		if n == 0 {
 			return
 		}
-		t.served.Add(1)
-		if len(t.active) == 0 {
+		caller = cmp.Or(header.Pid, caller)
+		if t.served.Add(1); len(t.active) == 0 {
 			select {
 			case t.active <- struct{}{}:
 			default:
 			}
 		}
-		if queued%backlog == backlog-1 && int(t.workers.Load()) < cap(t.spare) {
+		if queued >= backlog && int(t.workers.Load()) < cap(t.spare) {
+			queued = 0
 			t.addWorker()
 		}
 		t.answer(in[:n], out)
@@ -190,8 +197,8 @@ func (t *transport) wait(in []byte) int {
 
 func (t *transport) answer(request, out []byte) {
 	if n, _ := t.protocol.HandleRequest([][]byte{request}, [][]byte{out}); n > 0 {
-		// This fails only if the caller or the mount has gone.
-		_, _ = unix.Write(t.device, out[:n])
+		// This cannot block either, and fails only if the caller or the mount has gone.
+		_, _, _ = unix.RawSyscall(unix.SYS_WRITE, uintptr(t.device), uintptr(unsafe.Pointer(&out[0])), uintptr(n))
 	}
 }
 

@@ -14,12 +14,10 @@ import (
 
 // Lookup describes what has a name, unless it is hidden.
 func (g *Gate) Lookup(c vfs.Caller, at vfs.Name) (vfs.Attr, error) {
-	dir, name, err := g.tree.FolderOf(at)
-	if err != nil {
-		return vfs.Attr{}, err
+	attr, err := g.Peek(at)
+	if err == syscall.ESTALE {
+		return attr, err
 	}
-	attr, err := dir.Stat(name)
-	dir.Close()
 	if r := g.enforced.check(at.Path, groups.Stat, attr.IsDir()); !r.Allowed() {
 		return vfs.Attr{}, g.refuse(request{caller: c, op: "lookup"}, r)
 	}
@@ -114,3 +112,31 @@ func (g *Gate) SyncDir(dir string) error { return g.tree.SyncDir(dir) }
 
 // Statfs describes the backing filesystem.
 func (g *Gate) Statfs() (unix.Statfs_t, error) { return g.tree.Statfs() }
+
+// Watch reports changes to the tree.
+func (g *Gate) Watch() (vfs.Watcher, error) {
+	watcher, err := g.tree.Watch()
+	if err != nil {
+		return nil, err
+	}
+	return watcher, nil
+}
+
+// Peek is Lookup for the server's own use, with nothing judged or recorded.
+func (g *Gate) Peek(at vfs.Name) (vfs.Attr, error) {
+	dir, name, err := g.tree.FolderOf(at)
+	if err != nil {
+		return vfs.Attr{}, err
+	}
+	defer dir.Close()
+	return dir.Stat(name)
+}
+
+// Names is List for the server's own use, with nothing judged or recorded.
+func (g *Gate) Names(dir string) (names []string, err error) {
+	err = g.tree.ReadDir(dir, func(e vfs.Entry) bool {
+		names = append(names, e.Name)
+		return true
+	})
+	return names, err
+}

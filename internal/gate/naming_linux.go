@@ -4,6 +4,7 @@ import (
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -60,17 +61,17 @@ func (g *Gate) Link(c vfs.Caller, o vfs.Object, to vfs.Name) (vfs.Attr, error) {
 }
 
 // Remove is rmdir if isDir, and unlink if not. It describes what it removed.
-func (g *Gate) Remove(c vfs.Caller, at vfs.Name, isDir bool) (vfs.Attr, error) {
+func (g *Gate) Remove(c vfs.Caller, at vfs.Name, isDir bool) (left vfs.Remains, err error) {
 	dir, name, err := g.tree.FolderOf(at)
 	if err != nil {
-		return vfs.Attr{}, err
+		return left, err
 	}
 	defer dir.Close()
 	attr, err := dir.Stat(name)
 	if err != nil {
-		return attr, err
+		return left, err
 	} else if attr.IsDir() != isDir {
-		return attr, syscall.ESTALE // the host has put something else there
+		return left, syscall.ESTALE // the host has put something else there
 	}
 	req := request{caller: c, op: "unlink"}
 	if isDir {
@@ -86,15 +87,37 @@ func (g *Gate) Remove(c vfs.Caller, at vfs.Name, isDir bool) (vfs.Attr, error) {
 		return r
 	})
 	if err != nil {
-		return attr, err
+		return left, err
 	}
-	switch err = dir.Remove(name, isDir); err {
-	case nil:
+	// Freeing an inode is most of a delete's cost. Held until the kernel forgets it,
+	// that is paid after the caller has its answer. Large files free their space at once.
+	const small = 256 << 10
+	left = g.remains(dir, name, at.Path, attr, attr.Size <= small && g.tree.Local(attr.FileID))
+	if err = dir.Remove(name, isDir); err == nil {
 		g.scratch.drop(attr.FileID)
-	case syscall.ENOTEMPTY:
+		return left, nil
+	}
+	left.Close()
+	if err == syscall.ENOTEMPTY {
 		if r, found := g.enforced.unlistedIn(at.Path); found {
-			return attr, g.refuse(req, r)
+			err = g.refuse(req, r)
 		}
 	}
-	return attr, err
+	return vfs.Remains{}, err
+}
+
+// remains describes a file that is about to lose its name, and holds on to it if asked to.
+func (g *Gate) remains(dir *tree.Folder, name, path string, attr vfs.Attr, hold bool) vfs.Remains {
+	left := vfs.Remains{Attr: attr}
+	if !hold {
+		return left
+	}
+	if ref, err := dir.Ref(name); err == nil {
+		if now, err := ref.Stat(); err == nil && now.FileID == attr.FileID {
+			left.File = g.newHandle(ref, path, &attr, access{})
+		} else {
+			ref.Close()
+		}
+	}
+	return left
 }

@@ -48,27 +48,15 @@ func (g *Gate) Rename(c vfs.Caller, from, to vfs.Name, flags uint32) (done vfs.R
 	if m = moves[0]; g.options.Keeper != nil && m.scratch && m.saves() {
 		g.keepAccess(m)
 	}
-	remnant := g.remnantOf(moves)
+	if len(moves) == 1 && m.replaces != nil {
+		done.Replaced = new(g.remains(toDir, newName, to.Path, *m.replaces, !m.replaces.IsDir()))
+	}
 	if err = fromDir.Rename(oldName, toDir, newName, flags); err == nil {
-		done = g.afterRename(moves)
-		done.Remnant = remnant
-	} else if remnant != nil {
-		remnant.Close()
+		done.Retreated = g.afterRename(moves)
+	} else if done.Replaced != nil {
+		done.Replaced.Close()
 	}
 	return done, err
-}
-
-// remnantOf holds on to the file that a rename is about to replace, with no rights to it.
-func (g *Gate) remnantOf(moves []move) vfs.File {
-	if m := moves[0]; len(moves) == 1 && m.replaces != nil && !m.replaces.IsDir() {
-		if ref, err := g.tree.Ref(m.to); err == nil {
-			if attr, err := ref.Stat(); err == nil {
-				return g.newHandle(ref, m.to, &attr, access{})
-			}
-			ref.Close()
-		}
-	}
-	return nil
 }
 
 // movesOf makes two moves of an exchange.
@@ -126,17 +114,16 @@ func (g *Gate) keepAccess(m move) {
 	}
 }
 
-func (g *Gate) afterRename(moves []move) (done vfs.Renamed) {
+func (g *Gate) afterRename(moves []move) (retreated bool) {
 	g.handles.follow(moves)
 	for _, m := range moves {
 		g.scratch.drop(m.file.FileID)
 		if m.file.IsDir() && (!g.enforced.pipeline.SameBeneath(m.from, m.to) || !g.enforced.listed(m.to, true)) {
-			done.Retreated = true
+			retreated = true
 		}
 	}
 	if len(moves) == 1 && moves[0].replaces != nil {
-		done.Replaced = moves[0].replaces
-		g.scratch.drop(done.Replaced.FileID)
+		g.scratch.drop(moves[0].replaces.FileID)
 	}
-	return done
+	return retreated
 }

@@ -40,6 +40,9 @@ func (f File) Reopen(flags int) (File, error) {
 	return File{fd}, err
 }
 
+// Descriptor is for handing the file to the kernel. It stays the File's own.
+func (f File) Descriptor() int { return f.fd }
+
 // Close releases the descriptor. Writers have long been answered, so an error has nowhere to go.
 func (f File) Close() { _ = unix.Close(f.fd) }
 

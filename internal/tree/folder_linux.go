@@ -119,6 +119,12 @@ func (f *Folder) lstat(name string) (vfs.Attr, error) {
 	return attrOf(&st), err
 }
 
+// Ref holds on to an entry without opening it.
+func (f *Folder) Ref(name string) (File, error) {
+	fd, err := openBeneath(f.fd, name, unix.O_PATH, 0)
+	return File{fd}, err
+}
+
 // Close releases the folder.
 func (f *Folder) Close() {
 	if f.fd != f.tree.root {

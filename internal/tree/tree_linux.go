@@ -13,8 +13,9 @@ import (
 
 // Tree is an open backing directory. It is safe for concurrent use.
 type Tree struct {
-	root int
-	dev  uint64
+	root  int
+	dev   uint64
+	local bool
 	// vetted holds the device of each other filesystem that was found fit to serve.
 	vetted sync.Map
 }
@@ -36,8 +37,13 @@ func Open(dir string) (*Tree, error) {
 		t.Close()
 		return nil, fmt.Errorf("cannot serve %s: %w; copy it to an ordinary filesystem", quote.Single(dir), err)
 	}
+	t.local = isLocal(fd)
 	return t, nil
 }
+
+// Local reports whether a file is known to be on one of this machine's own disks.
+// NFS keeps a name for a file that is removed while it is held.
+func (t *Tree) Local(id vfs.FileID) bool { return t.local && id.Dev == t.dev }
 
 // Close releases the root.
 func (t *Tree) Close() { _ = unix.Close(t.root) }

@@ -1,6 +1,10 @@
 package tree
 
-import "golang.org/x/sys/unix"
+import (
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
 
 const errKernelFiles Unservable = "it is one of the kernel's own filesystems, whose files would be opened with the server's rights"
 
@@ -41,4 +45,14 @@ func (t *Tree) vetOnce(dir string, dev uint64) error {
 		t.vetted.Store(dev, true)
 	}
 	return err
+}
+
+// isLocal reports whether every change to a folder's filesystem passes through this kernel.
+func isLocal(dir int) bool {
+	const zfsMagic, bcachefsMagic = 0x2fc12fc1, 0xca451a4e
+	var st unix.Statfs_t
+	return unix.Fstatfs(dir, &st) == nil && slices.Contains([]int64{
+		unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC,
+		unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, zfsMagic, bcachefsMagic,
+	}, st.Type)
 }

@@ -19,6 +19,8 @@ type File interface {
 	NewLocker(c Caller) (Locker, error)
 	// AppendOnly says that no byte may reach the kernel's cache unchecked.
 	AppendOnly() bool
+	// Passthrough gives the backing descriptor, and whether the kernel may use it with nobody watching.
+	Passthrough() (fd int, ok bool)
 	// Bind says which node the file was opened by.
 	Bind(node uint64)
 	// MayClose says that from now on the program may have closed the file, though Close has not come yet.

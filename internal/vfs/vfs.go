@@ -88,13 +88,25 @@ type Change struct {
 	Through File
 }
 
+// Remains is a file that has just lost a name.
+type Remains struct {
+	Attr
+	// File, if not nil, keeps it within reach until Close, with no rights to it. An
+	// open that found the name just before a rename must still succeed.
+	File File
+}
+
+// Close lets the file go.
+func (r *Remains) Close() {
+	if r.File != nil {
+		r.File.Close()
+	}
+}
+
 // Renamed is what a rename did besides moving a name.
 type Renamed struct {
 	// Replaced is the file that lost its name, if any.
-	Replaced *Attr
-	// Remnant, if not nil, keeps that file within reach until it is closed. An open that
-	// found the name just before the rename must still succeed, as on any filesystem.
-	Remnant File
+	Replaced *Remains
 	// Retreated says that what lies beneath a moved folder may now be treated differently.
 	Retreated bool
 }

@@ -1,0 +1,138 @@
+package fusefs
+
+import (
+	"sync"
+	"syscall"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// A handle's bytes take one of three routes:
+//
+//   - passthrough, where the kernel uses the backing file by itself. It needs root,
+//     and a handle that nothing has to see. The kernel gives a node's handles this
+//     route all together or not at all, so the first to open decides.
+//   - direct, where each write comes straight to the server. It spares a writer the
+//     copy into the cache, and a request for security.capability.
+//   - the kernel's cache, which a small file is put into as it is opened, to spare a READ.
+const (
+	// largeFile is where passthrough pays for a reader: each such read makes the next stat a request.
+	largeFile = 1 << 20
+	// smallFile is the most that is read before anyone asks for it.
+	smallFile = 128 << 10
+)
+
+// opening is what the handles of one node share.
+type opening struct {
+	// mu is held while a handle's route is chosen. Until then no other handle can
+	// write, so the content that is stored cannot overwrite anything newer.
+	mu      sync.Mutex
+	users   int   // handles, and requests that are about to be; guarded by nodeTable.mu
+	handles int   // guarded by mu
+	backing int32 // the kernel's id for the file if it is passed through; guarded by mu
+}
+
+func (t *nodeTable) use(n *node) *opening {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if n.opening == nil {
+		n.opening = &opening{}
+	}
+	n.opening.users++
+	return n.opening
+}
+
+func (t *nodeTable) unuse(n *node) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if n.opening.users--; n.opening.users == 0 {
+		n.opening = nil
+	}
+}
+
+// route chooses a new handle's route. The caller holds h.opening.mu.
+func (fs *filesystem) route(h *handle, attr *vfs.Attr, access uint32, out *fuse.OpenOut) error {
+	o, first := h.opening, h.opening.handles == 0
+	attrsHold, contentHolds := fs.nodes.revalidate(h.node, attr)
+	if !attrsHold {
+		fs.kernel.dropAttrs(h.node.id) // or reads would stop at the old size
+	}
+	fd, unseen := h.file.Passthrough()
+	if first && unseen && (access != syscall.O_RDONLY || attr.Size >= largeFile) && fs.passthrough.Load() {
+		var err error
+		if o.backing, err = fs.kernel.openBacking(fd); err != nil && err != syscall.ENOMEM {
+			fs.passthrough.Store(false)
+		}
+	}
+	switch {
+	case o.backing != 0 && unseen:
+		out.OpenFlags, out.BackingID = fuse.FOPEN_PASSTHROUGH, o.backing
+	case o.backing != 0 && access == syscall.O_WRONLY:
+		// Direct overrides passthrough for all but a mapping, which needs read access.
+		out.OpenFlags, out.BackingID = fuse.FOPEN_PASSTHROUGH|fuse.FOPEN_DIRECT_IO, o.backing
+	case o.backing != 0:
+		return syscall.ETXTBSY
+	case access == syscall.O_WRONLY || h.file.AppendOnly():
+		// Cached, an append-only handle's write would be seen before it could be refused.
+		out.OpenFlags, h.direct = fuse.FOPEN_DIRECT_IO, true
+	case contentHolds || first && attrsHold && access == syscall.O_RDONLY && fs.store(h, attr):
+		out.OpenFlags = fuse.FOPEN_KEEP_CACHE
+	}
+	if (h.direct || o.backing != 0) && !contentHolds {
+		fs.nodes.distrust(h.node) // such an open may leave the old content in the cache
+	}
+	o.handles++
+	return nil
+}
+
+var smallBuffers = sync.Pool{New: func() any { return new([smallFile]byte) }}
+
+func (fs *filesystem) store(h *handle, attr *vfs.Attr) bool {
+	if attr.Size == 0 || attr.Size > smallFile || fs.nodes.aliased(attr) {
+		return false
+	}
+	buf := smallBuffers.Get().(*[smallFile]byte)
+	defer smallBuffers.Put(buf)
+	n, err := h.file.ReadAt(buf[:attr.Size], 0)
+	return err == nil && int64(n) == attr.Size && fs.kernel.store(h.node.id, buf[:n]) == nil
+}
+
+// leaveRoute undoes route, when a handle is released.
+func (fs *filesystem) leaveRoute(h *handle) {
+	o := h.opening
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.handles--; o.handles == 0 && o.backing != 0 {
+		fs.kernel.closeBacking(o.backing)
+		o.backing = 0
+	}
+}
+
+// shared reports whether the node has other handles, which may have its content cached.
+func (t *nodeTable) shared(h *handle) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return h.opening.users > 1
+}
+
+// revalidate compares a file with what the kernel holds of it, on the
+// understanding that the kernel is about to drop what does not hold.
+func (t *nodeTable) revalidate(n *node, attr *vfs.Attr) (attrsHold, contentHolds bool) {
+	now := stampOf(attr)
+	trusted := !t.aliased(attr) && settled(attr)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	attrsHold, contentHolds = n.shown == now, n.cached == now
+	if n.cached = 0; trusted {
+		n.cached = now
+	}
+	return attrsHold, contentHolds
+}
+
+func (t *nodeTable) distrust(n *node) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	n.cached = 0
+}

@@ -1,0 +1,111 @@
+package tree
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// gatherTime lets a burst of changes arrive together, most of which are the mount's own.
+const gatherTime = 20 * time.Millisecond
+
+// IN_CLOSE_WRITE is the only sign of a write through a mapping.
+const watchedEvents = unix.IN_MODIFY | unix.IN_ATTRIB | unix.IN_CLOSE_WRITE | unix.IN_CREATE | unix.IN_DELETE |
+	unix.IN_MOVED_FROM | unix.IN_MOVED_TO | unix.IN_EXCL_UNLINK | unix.IN_ONLYDIR
+
+// Watcher is inotify. It is not left to Go's poller, which would wake for every event.
+type Watcher struct {
+	tree          *Tree
+	inotify, wake int
+	buf           []byte
+}
+
+// Watch starts a watcher with no folders.
+func (t *Tree) Watch() (*Watcher, error) {
+	inotify, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+	if err != nil {
+		return nil, err
+	}
+	wake, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
+	if err != nil {
+		return nil, errors.Join(err, unix.Close(inotify))
+	}
+	return &Watcher{t, inotify, wake, make([]byte, 256<<10)}, nil
+}
+
+// Add watches a folder. It answers EOPNOTSUPP where changes can be made without
+// this kernel, as on a network, and ENOSPC when the user has no watch left.
+func (w *Watcher) Add(dir vfs.Object) (int32, error) {
+	f, err := w.tree.Folder(dir.Path, dir.FileID)
+	if err != nil {
+		return 0, err
+	}
+	defer f.Close()
+	if !w.tree.Local(dir.FileID) && !isLocal(f.fd) {
+		return 0, unix.EOPNOTSUPP
+	}
+	id, err := unix.InotifyAddWatch(w.inotify, File{f.fd}.link(), watchedEvents)
+	return int32(id), err
+}
+
+// Remove ends a watch, which may have ended with its folder.
+func (w *Watcher) Remove(id int32) { _, _ = unix.InotifyRmWatch(w.inotify, uint32(id)) }
+
+// Next waits for changes, and gives nil once Stop has been called.
+func (w *Watcher) Next() (events []vfs.Event) {
+	fds := []unix.PollFd{{Fd: int32(w.wake), Events: unix.POLLIN}, {Fd: int32(w.inotify), Events: unix.POLLIN}}
+	for len(events) == 0 {
+		_, _ = unix.Poll(fds, -1)
+		_, _ = unix.Poll(fds[:1], int(gatherTime.Milliseconds()))
+		if fds[0].Revents != 0 {
+			return nil
+		}
+		n, _ := unix.Read(w.inotify, w.buf)
+		events = parseEvents(w.buf[:max(n, 0)])
+	}
+	return events
+}
+
+func parseEvents(buf []byte) (events []vfs.Event) {
+	for len(buf) > 0 {
+		id, mask := int32(binary.NativeEndian.Uint32(buf)), binary.NativeEndian.Uint32(buf[4:])
+		end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(buf[12:])
+		name, what := bytes.TrimRight(buf[unix.SizeofInotifyEvent:end], "\x00"), happening(mask)
+		buf = buf[end:]
+		// What follows a name's last event is most often more of the same.
+		if n := len(events); n > 0 && what == vfs.Altered && events[n-1].What <= vfs.Arrived &&
+			events[n-1].Watch == id && events[n-1].Name == string(name) {
+			continue
+		}
+		events = append(events, vfs.Event{Watch: id, Name: string(name), What: what})
+	}
+	return events
+}
+
+func happening(mask uint32) vfs.Happening {
+	switch {
+	case mask&unix.IN_Q_OVERFLOW != 0:
+		return vfs.Lost
+	case mask&unix.IN_IGNORED != 0:
+		return vfs.Unwatched
+	case mask&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0:
+		return vfs.Arrived
+	case mask&(unix.IN_DELETE|unix.IN_MOVED_FROM) != 0:
+		return vfs.Left
+	}
+	return vfs.Altered
+}
+
+// Stop makes Next return.
+func (w *Watcher) Stop() { _, _ = unix.Write(w.wake, binary.NativeEndian.AppendUint64(nil, 1)) }
+
+// Close ends every watch.
+func (w *Watcher) Close() {
+	_ = unix.Close(w.inotify)
+	_ = unix.Close(w.wake)
+}
