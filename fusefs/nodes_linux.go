@@ -20,15 +20,18 @@ type node struct {
 	parent  *node
 	opening *opening // set while the file is open
 	// name is the whole last path once the node is gone: that is what it is judged by.
-	name    string
-	lookups uint64
+	name string
 	// shown is the state whose attributes the kernel has, and cached the one whose content.
 	shown, cached stamp
 	pins          int32
+	lookups       uint32 // wraps, as only the kernel's last FORGET matters
 	kind          uint16
 	gone, claimed bool
 	// made says that the mount created it, and the watcher has yet to hear of that.
 	made bool
+	// mappable says that a mapping of the backing file may remain, which later
+	// handles must share. opening.mu guards it.
+	mappable bool
 }
 
 type folder struct {
@@ -182,7 +185,7 @@ func (t *nodeTable) forget(id, lookups uint64) (folders []*node, shrunk bool) {
 	if n == nil || n.parent == nil {
 		return nil, false
 	}
-	n.lookups -= min(lookups, n.lookups)
+	n.lookups -= uint32(lookups)
 	// A folder outlives its children, whose paths run through it.
 	for ; t.byID[n.id] == n && n.lookups == 0 && (n.folder == nil || n.folder.children == nil); n = n.parent {
 		if delete(t.byID, n.id); n.folder != nil {

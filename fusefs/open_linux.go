@@ -81,7 +81,7 @@ func (fs *filesystem) opening(n *node, flags uint32, out *fuse.OpenOut, open fun
 	var attr vfs.Attr
 	access := flags & syscall.O_ACCMODE
 	if h.file, attr, err = open(); err == nil {
-		if err = fs.route(h, &attr, access, out); err != nil {
+		if err = fs.route(h, &attr, flags, out); err != nil {
 			h.file.Close()
 		}
 	}

@@ -53,27 +53,36 @@ func (t *nodeTable) unuse(n *node) {
 }
 
 // route chooses a new handle's route. The caller holds h.opening.mu.
-func (fs *filesystem) route(h *handle, attr *vfs.Attr, access uint32, out *fuse.OpenOut) error {
-	o, first := h.opening, h.opening.handles == 0
+func (fs *filesystem) route(h *handle, attr *vfs.Attr, flags uint32, out *fuse.OpenOut) error {
+	o, first, access := h.opening, h.opening.handles == 0, flags&syscall.O_ACCMODE
 	attrsHold, contentHolds := fs.nodes.revalidate(h.node, attr)
 	if !attrsHold {
 		fs.kernel.dropAttrs(h.node.id) // or reads would stop at the old size
 	}
-	fd, unseen := h.file.Passthrough()
-	if first && unseen && (access != syscall.O_RDONLY || attr.Size >= largeFile) && fs.passthrough.Load() {
+	// Passed through, a handle would go on appending after fcntl has cleared the flag.
+	appends := flags&syscall.O_APPEND != 0
+	pays := !appends && (access == syscall.O_WRONLY || attr.Size >= largeFile)
+	fd, unseen := 0, false
+	if o.backing != 0 || first && (pays || h.node.mappable) && fs.passthrough.Load() {
+		fd, unseen = h.file.Passthrough()
+	}
+	if first && unseen {
 		var err error
 		if o.backing, err = fs.kernel.openBacking(fd); err != nil && err != syscall.ENOMEM {
 			fs.passthrough.Store(false)
 		}
 	}
 	switch {
-	case o.backing != 0 && unseen:
-		out.OpenFlags, out.BackingID = fuse.FOPEN_PASSTHROUGH, o.backing
-	case o.backing != 0 && access == syscall.O_WRONLY:
-		// Direct overrides passthrough for all but a mapping, which needs read access.
-		out.OpenFlags, out.BackingID = fuse.FOPEN_PASSTHROUGH|fuse.FOPEN_DIRECT_IO, o.backing
+	case o.backing != 0 && h.file.AppendOnly() && access != syscall.O_WRONLY:
+		return syscall.ETXTBSY // it was moved here while open, and a mapping could not be refused
 	case o.backing != 0:
-		return syscall.ETXTBSY
+		out.OpenFlags, out.BackingID = fuse.FOPEN_PASSTHROUGH, o.backing
+		if appends || !unseen {
+			out.OpenFlags |= fuse.FOPEN_DIRECT_IO // which overrides passthrough for all but a mapping
+		}
+		if h.file.Bypassed(); access != syscall.O_WRONLY {
+			h.node.mappable = true
+		}
 	case access == syscall.O_WRONLY || h.file.AppendOnly():
 		// Cached, an append-only handle's write would be seen before it could be refused.
 		out.OpenFlags, h.direct = fuse.FOPEN_DIRECT_IO, true

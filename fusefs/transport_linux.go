@@ -25,7 +25,7 @@ const (
 	backlog = 4
 	// bufferSize holds the largest request or reply, with its headers.
 	bufferSize = maxTransfer + 64<<10
-	opRead = 15
+	opRead     = 15
 )
 
 // transport moves requests and replies between /dev/fuse and the protocol server.

@@ -122,7 +122,8 @@ func TestSixtyFourProcessesAtOnce(t *testing.T) {
 				mkdir -p w/$p/a; seq 1000 > w/$p/a/f; sed -i s/^1$/$p/ w/$p/a/f; mv w/$p/a w/$p/$i; echo $p >> shared
 				ls w > /dev/null; ! rm originals/a.csv
 			done ) & done; wait`)
-		equal(t, "reasons", strings.Count(r.Stderr, "policy denied delete on 'originals/a.csv'"), 64*3)
+		equal(t, "refusals", strings.Count(r.Stderr, "cannot remove 'originals/a.csv'"), 64*3)
+		contains(t, r.Stderr, "policy denied delete on 'originals/a.csv'") // each has only 20 ms to arrive
 		equal(t, "results", s.Host("wc -l < shared; find w -type f | wc -l; cat w/*/*/f | wc -l; head -qn1 w/*/*/f | sort -u | wc -l"), "192\n192\n192000\n64\n")
 	})
 }

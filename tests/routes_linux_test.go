@@ -28,8 +28,9 @@ func TestALargeFileBypassesTheServerAsRoot(t *testing.T) {
 }
 
 func TestAReadersPassthroughGivesAnAppenderNoWayToOverwrite(t *testing.T) {
-	s, m := mounted(t, `rules: [{path: logs, allow: [read, search, append]}]`, files{"logs/large": largeContent}, "--notify=off")
-	reader := openFile(t, m.Path("logs/large"), os.O_RDONLY)
+	s, m := mounted(t, `rules: [{path: logs, allow: [read, search, append, move]}]`, files{"large": largeContent, "logs/": ""}, "--notify=off")
+	reader := openFile(t, m.Path("large"), os.O_RDONLY)
+	must(t, os.Rename(m.Path("large"), m.Path("logs/large")))
 	appender := openFile(t, m.Path("logs/large"), os.O_WRONLY|os.O_APPEND)
 	_, err := appender.WriteString("end")
 	must(t, err)
@@ -64,4 +65,15 @@ func TestHandlesOfEveryKindShareOneContent(t *testing.T) {
 				}' `+name+"; head -c4 "+name), strings.Repeat("1111 1111 2222 3333 ", 3)+"3333")
 		}
 	})
+}
+
+func TestAMappingThatOutlivesItsPassedThroughHandleStillCountsAsOpen(t *testing.T) {
+	s, m := mounted(t, testbed.Example(t), files{"large": largeContent, "inbox/": ""})
+	f := openFile(t, m.Path("large"), os.O_RDWR)
+	mapped, err := unix.Mmap(int(f.Fd()), 0, 1, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	must(t, err)
+	must(t, f.Close())
+	s.Refuses("mv large inbox/", "it is open in a way")
+	must(t, unix.Munmap(mapped))
+	s.Works("mv large inbox/")
 }

@@ -40,6 +40,7 @@ type Gate struct {
 	self            vfs.Owner
 	handles         handleTable
 	scratch         scratchTable
+	mappable        mappable
 	walIndexes      walIndexes
 }
 

@@ -38,12 +38,6 @@ func (h *handle) MayClose() { h.mayClose.Store(true) }
 
 func (h *handle) AppendOnly() bool { return h.access.append && !h.access.edit }
 
-// Passthrough is for a handle whose reads and writes need no check. One that only
-// reads can write nothing this way: the kernel holds it to its own open flags.
-func (h *handle) Passthrough() (int, bool) {
-	return h.Descriptor(), !h.AppendOnly() && (!h.raised.Load() || !h.access.edit)
-}
-
 // beforeWrite readies the file for any change of its content.
 func (h *handle) beforeWrite() error {
 	if !h.raised.Load() {

@@ -53,7 +53,7 @@ func (t *handleTable) accessTo(id vfs.FileID, surely bool) (all access) {
 	defer t.mu.Unlock()
 	for _, h := range t.byFile[id] {
 		if !surely || !h.mayClose.Load() {
-			all = access{all.read || h.access.read, all.edit || h.access.edit, all.append || h.access.append}
+			all = all.or(h.access)
 		}
 	}
 	return all

@@ -89,6 +89,10 @@ func never(path string, op groups.Op, why string) ruling {
 // access is what an open file may be used for.
 type access struct{ read, edit, append bool }
 
+func (a access) or(b access) access {
+	return access{a.read || b.read, a.edit || b.edit, a.append || b.append}
+}
+
 // accessOf reads open flags. Truncating is a change, whatever else they say.
 func accessOf(flags int) access {
 	mode := flags & syscall.O_ACCMODE

@@ -95,6 +95,7 @@ func (g *Gate) Remove(c vfs.Caller, at vfs.Name, isDir bool) (left vfs.Remains, 
 	left = g.remains(dir, name, at.Path, attr, attr.Size <= small && g.tree.Local(attr.FileID))
 	if err = dir.Remove(name, isDir); err == nil {
 		g.scratch.drop(attr.FileID)
+		g.mappable.removed(&attr)
 		return left, nil
 	}
 	left.Close()

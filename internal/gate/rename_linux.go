@@ -70,7 +70,13 @@ func (g *Gate) movesOf(c vfs.Caller, m move, flags uint32) []move {
 
 func (g *Gate) admitMoves(c vfs.Caller, moves []move) error {
 	ruleOn := func(j *Judge, surelyOpen bool) ruling {
-		judge := renaming{Judge: j, opened: func(id vfs.FileID) access { return g.handles.accessTo(id, surelyOpen) }}
+		judge := renaming{Judge: j, opened: func(m move) access {
+			held := g.handles.accessTo(m.file.FileID, surelyOpen)
+			if !surelyOpen {
+				held = held.or(g.stillMapped(m.from, m.file.FileID))
+			}
+			return held
+		}}
 		r := judge.judge(moves[0])
 		if len(moves) > 1 {
 			r = r.and(judge.judge(moves[1]))
@@ -124,6 +130,7 @@ func (g *Gate) afterRename(moves []move) (retreated bool) {
 	}
 	if len(moves) == 1 && moves[0].replaces != nil {
 		g.scratch.drop(moves[0].replaces.FileID)
+		g.mappable.removed(moves[0].replaces)
 	}
 	return retreated
 }

@@ -29,7 +29,7 @@ func (m *move) saves() bool { return m.replaces != nil && m.replaces.IsRegular()
 type renaming struct {
 	*Judge
 	// opened gives what the file's open handles may be used for.
-	opened func(vfs.FileID) access
+	opened func(move) access
 	walked int
 	// anywhere judges only the source, for a destination that is not known yet.
 	anywhere bool
@@ -143,7 +143,7 @@ func (r *renaming) aliases(m move, tighter ruling) ruling {
 	if m.file.Nlink > 1 {
 		return tighter.because("it has another hard link, which would get round the rules of its new name").as(m.from, groups.Move)
 	}
-	if held := r.opened(m.file.FileID); held != (access{}) {
+	if held := r.opened(m); held != (access{}) {
 		if there := r.open(m.to, held); !there.Allowed() {
 			there = there.because("it is open in a way that its new name does not allow").as(m.from, groups.Move)
 			there.Alternative, there.busy = "close the file, then move it", true

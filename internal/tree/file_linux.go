@@ -19,9 +19,13 @@ const keptFlags = unix.O_ACCMODE | unix.O_APPEND | unix.O_SYNC | unix.O_DSYNC
 // neverBlock keeps a FIFO or terminal that the host swaps in from holding the server.
 const neverBlock = unix.O_NONBLOCK | unix.O_NOCTTY
 
-// OpenFile opens what exists at path.
+// OpenFile opens what exists at path. Its access time is left alone where the
+// server may, since the server's reads are not the program's.
 func (t *Tree) OpenFile(path string, flags int) (File, error) {
-	fd, err := t.open(path, flags&keptFlags|neverBlock)
+	fd, err := t.open(path, flags&keptFlags|neverBlock|unix.O_NOATIME)
+	if err == unix.EPERM {
+		fd, err = t.open(path, flags&keptFlags|neverBlock)
+	}
 	return File{fd}, err
 }
 

@@ -21,6 +21,8 @@ type File interface {
 	AppendOnly() bool
 	// Passthrough gives the backing descriptor, and whether the kernel may use it with nobody watching.
 	Passthrough() (fd int, ok bool)
+	// Bypassed says that the kernel will.
+	Bypassed()
 	// Bind says which node the file was opened by.
 	Bind(node uint64)
 	// MayClose says that from now on the program may have closed the file, though Close has not come yet.
