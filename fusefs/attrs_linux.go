@@ -40,7 +40,7 @@ func (t *nodeTable) aliased(a *vfs.Attr) bool {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return a.Nlink > 1 || t.formerNames[a.FileID] > 0
+	return a.Volatile || a.Nlink > 1 || t.formerNames[a.FileID] > 0
 }
 
 // inode is the backing inode number, made distinct for a filesystem mounted beneath the root.

@@ -73,7 +73,7 @@ func (fs *filesystem) route(h *handle, attr *vfs.Attr, flags uint32, out *fuse.O
 		}
 	}
 	switch {
-	case o.backing != 0 && h.file.AppendOnly() && access != syscall.O_WRONLY:
+	case o.backing != 0 && h.file.Uncached() && access != syscall.O_WRONLY:
 		return syscall.ETXTBSY // it was moved here while open, and a mapping could not be refused
 	case o.backing != 0:
 		out.OpenFlags, out.BackingID = fuse.FOPEN_PASSTHROUGH, o.backing
@@ -83,7 +83,7 @@ func (fs *filesystem) route(h *handle, attr *vfs.Attr, flags uint32, out *fuse.O
 		if h.file.Bypassed(); access != syscall.O_WRONLY {
 			h.node.mappable = true
 		}
-	case access == syscall.O_WRONLY || h.file.AppendOnly():
+	case access == syscall.O_WRONLY || h.file.Uncached():
 		// Cached, an append-only handle's write would be seen before it could be refused.
 		out.OpenFlags, h.direct = fuse.FOPEN_DIRECT_IO, true
 	case contentHolds || first && attrsHold && access == syscall.O_RDONLY && fs.store(h, attr):

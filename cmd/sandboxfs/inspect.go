@@ -9,47 +9,65 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/gate"
+	"github.com/sandboxfs/sandboxfs/internal/query"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/session"
 )
 
 func newInspectCommand() *cobra.Command {
-	var terms session.Terms
-	var asJSON bool
+	var q question
+	var asTree bool
 	cmd := &cobra.Command{
 		Use:   "inspect [flags] PATH...",
 		Short: "Show what the policy allows on a path",
-		Long: `Show the verdict for each group and tool on each PATH, with the rule that decides.
-A path need not exist. The answer comes from the same code that the mount uses.`,
+		Long: `Show the verdict for each group and tool on each PATH, with the rule that decides,
+and for a folder the rules that can apply inside it. A path that does not exist gets
+the answer for creating it. Inside a sandbox, its own session answers.`,
 		Example: `  sandboxfs inspect .env
+  sandboxfs inspect --tree
   sandboxfs inspect --policy policy.yaml --json inbox/memo.txt`,
-		Args: wantArgs(1, -1, "one or more paths"),
 		RunE: func(_ *cobra.Command, paths []string) error {
-			sandbox, err := session.Open(terms, warn)
-			if err != nil {
-				return err
+			if len(paths) == 0 {
+				paths = []string{"."}
 			}
-			defer sandbox.Close()
-			out := newOutput()
-			for i, path := range paths {
-				report, err := sandbox.Inspect(path)
-				switch {
-				case err != nil:
-					return cmp.Or(out.flush(), err)
-				case asJSON:
-					out.json(report)
-				default:
-					out.separate(i)
-					out.report(report)
+			return q.with(func(asker *session.Asker, out *output) error {
+				for i, path := range paths {
+					reply, err := asker.Ask(query.Request{Op: map[bool]string{false: "inspect", true: "tree"}[asTree]}, path)
+					if err != nil {
+						return err
+					}
+					q.printInspected(out, i, reply)
 				}
-			}
-			return out.flush()
+				return nil
+			})
 		},
 	}
-	addRootFlag(cmd, &terms.Root, "the directory that the policy is about")
-	addPolicyFlags(cmd, &terms)
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line")
+	q.addFlags(cmd)
+	cmd.Flags().BoolVar(&asTree, "tree", false, "draw the tree with each entry's permissions, folding what is uniform")
 	return cmd
+}
+
+func (q *question) printInspected(out *output, block int, reply query.Reply) {
+	if !q.asJSON {
+		out.separate(block)
+	}
+	for _, report := range reply.Reports {
+		if q.asJSON {
+			out.json(report)
+		} else {
+			out.report(report)
+		}
+	}
+	for _, outline := range reply.Outlines {
+		if q.asJSON {
+			out.json(outline)
+		} else {
+			out.outline(outline)
+		}
+	}
+	if reply.Capped {
+		warn("the tree is too large to be drawn whole; name a folder inside it")
+	}
 }
 
 func (o *output) report(r gate.Report) {
@@ -75,6 +93,23 @@ func (o *output) report(r gate.Report) {
 	o.table(rows)
 	for _, text := range alternatives {
 		o.line("  instead of %s: %s", strings.Join(offered[quote.Text(text)], ", "), quote.Line(text))
+	}
+	o.rules(r)
+}
+
+func (o *output) rules(r gate.Report) {
+	if r.Beneath == nil {
+		return
+	}
+	const patternsShown = 3
+	var rows [][]cell
+	for _, rule := range r.Beneath {
+		source := quote.Name(cmp.Or(string(rule.Source), rule.Guard))
+		rows = append(rows, []cell{{"    " + source, faint}, {text: rule.Patterns(patternsShown) + ": " + quote.Line(rule.Effect)}})
+	}
+	o.line("  %s", o.paint(bold, "rules that can apply inside"))
+	if o.table(rows); r.MoreBeneath > 0 {
+		o.line("    and %d more", r.MoreBeneath)
 	}
 }
 

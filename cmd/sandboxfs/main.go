@@ -18,6 +18,8 @@ import (
 var version string
 
 const (
+	// statusNo is a negative answer.
+	statusNo     = exitStatus(1)
 	statusFailed = 2
 	// statusRunFailed is env's, so that it is not mistaken for the command's own.
 	statusRunFailed = 125
@@ -57,7 +59,7 @@ of every program to a YAML policy. A refusal comes with its reason and a way for
 	}
 	root.SetVersionTemplate("sandboxfs {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
-	root.AddCommand(newRunCommand(), newMountCommand(), newUnmountCommand(), newInspectCommand(), newLogCommand())
+	root.AddCommand(newRunCommand(), newMountCommand(), newUnmountCommand(), newInspectCommand(), newWhyCommand(), newGrepCommand(), newGlobCommand(), newLogCommand())
 	return groupOnly(root)
 }
 

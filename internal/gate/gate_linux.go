@@ -39,6 +39,7 @@ type Gate struct {
 	notifier        *notice.Notifier
 	self            vfs.Owner
 	handles         handleTable
+	recent          recent
 	scratch         scratchTable
 	mappable        mappable
 	walIndexes      walIndexes
@@ -137,26 +138,33 @@ func (g *Gate) refuse(req request, r ruling) error {
 }
 
 func (g *Gate) tell(process notice.Process, record *audit.Record) {
+	g.recent.add(*record)
 	if g.options.Notify {
 		g.notifier.Tell(process, record.Line())
 	}
 }
 
 func recordOf(req request, r *ruling, process notice.Process) audit.Record {
-	record := audit.Record{
-		Verdict: r.Verdict.String(), Op: req.op, Group: r.Op.Group(), Tool: r.Op.Tool(), Path: quote.Text(r.Path),
-		Rule: quote.Text(r.Rule), RuleID: quote.Text(r.RuleID), Source: quote.Text(r.Source),
-		Reason: quote.Text(r.Reason), Alternative: quote.Text(r.Alternative), Hidden: r.Hidden,
-		PID: process.PID, Command: quote.Text(process.Command),
-	}
-	if r.Verdict != policy.Allow {
-		record.Guard = r.Guard
-	}
+	record := r.record(req.op)
+	record.PID, record.Command = process.PID, quote.Text(process.Command)
 	// A refusal is about the name that was refused, which may be the destination.
 	if r.Allowed() && req.from != "" || r.Path == req.from {
 		record.Path, record.To = quote.Text(req.from), quote.Text(req.to)
 	}
 	return record
+}
+
+// RefuseOwn refuses a change to one of the files that the sandbox serves itself.
+func (g *Gate) RefuseOwn(c vfs.Caller, name, path string, op groups.Op) error {
+	r := never(path, op, "it is the sandbox's own, and cannot be changed")
+	r.errno = syscall.EACCES
+	return g.refuse(request{caller: c, op: name}, r)
+}
+
+// InForce gives the rules that may be spoken of inside, and the verdict where none applies.
+func (g *Gate) InForce() ([]RuleSummary, policy.Verdict) {
+	// No pattern spells out a name with a zero byte.
+	return g.judge.rulesBeneath(".", false), g.judge.verdict("\x00", groups.Create, false)
 }
 
 // ownerFor is whom a new file must be given to, or nil if it is rightly the server's.

@@ -36,7 +36,8 @@ func (h *handle) Bind(node uint64) { h.node.Store(node) }
 
 func (h *handle) MayClose() { h.mayClose.Store(true) }
 
-func (h *handle) AppendOnly() bool { return h.access.append && !h.access.edit }
+// Uncached is true of an append-only handle, whose write would be seen in the cache before it could be refused.
+func (h *handle) Uncached() bool { return h.access.append && !h.access.edit }
 
 // beforeWrite readies the file for any change of its content.
 func (h *handle) beforeWrite() error {

@@ -1,11 +1,9 @@
 package gate
 
 import (
-	"errors"
-	"fmt"
+	"cmp"
 	"path"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/groups"
@@ -26,7 +24,12 @@ type Report struct {
 	// Groups holds a verdict for each group, or "partial" where its tools differ.
 	Groups map[string]string `json:"groups"`
 	Tools  map[string]Answer `json:"tools"`
+	// Beneath are the rules that can apply inside a folder. MoreBeneath counts those left out.
+	Beneath     []RuleSummary `json:"beneath,omitempty"`
+	MoreBeneath int           `json:"more_beneath,omitempty"`
 }
+
+const maxBeneath = 100
 
 // Answer is the verdict on one tool, with its grounds.
 type Answer struct {
@@ -45,24 +48,13 @@ var typeNames = map[uint32]string{
 	syscall.S_IFSOCK: "socket", syscall.S_IFCHR: "device", syscall.S_IFBLK: "device",
 }
 
-// subject is a path with what is there now.
-type subject struct {
-	path   string
-	file   vfs.Attr
-	exists bool
-}
-
 // Inspect judges each tool as the operation that it names would be on name now.
-// root is where the sandbox sees the tree, which absolute symlinks refer to.
-func (j *Judge) Inspect(root, name string) (Report, error) {
-	entry, err := j.resolve(root, name, false)
+func (v *View) Inspect(name string) (Report, error) {
+	entry, err := v.resolveInside(name, false)
 	if err != nil {
-		return Report{}, fmt.Errorf("cannot inspect %s: %w", quote.Single(name), err)
+		return Report{}, err
 	}
-	if filepath.IsAbs(entry.path) {
-		return Report{}, fmt.Errorf("%s lies outside the root, where the policy has no say; name a path in the root", quote.Single(entry.path))
-	}
-	target, err := j.resolve(root, name, true)
+	target, err := v.resolve(name, true)
 	if err != nil {
 		target = entry // a symlink that leads nowhere can still be listed, moved and deleted
 	}
@@ -71,13 +63,19 @@ func (j *Judge) Inspect(root, name string) (Report, error) {
 		report.ResolvesTo = quote.Text(target.path)
 	}
 	for _, tool := range groups.Tools() {
-		report.add(tool, answerOf(j.explained(j.tool(tool, entry, target))))
+		report.add(tool, v.answer(v.explained(v.tool(tool, entry, target))))
 	}
 	if entry.exists {
 		report.Type = typeNames[entry.file.Kind()]
 	}
 	if entry.exists && entry.file.IsRegular() && report.Tools["inspect"].Verdict == "allow" {
 		report.Size = &entry.file.Size
+	}
+	if target.file.IsDir() {
+		report.Beneath = v.rulesBeneath(target.path, v.asker == nil)
+		if more := len(report.Beneath) - maxBeneath; more > 0 {
+			report.Beneath, report.MoreBeneath = report.Beneath[:maxBeneath], more
+		}
 	}
 	return report, nil
 }
@@ -142,7 +140,11 @@ func (j *Judge) leaving(entry subject, op groups.Op) ruling {
 	return j.check(entry.path, op, entry.file.IsDir())
 }
 
-func answerOf(r ruling) Answer {
+func (v *View) answer(r ruling) Answer {
+	if r.Hidden && v.asker != nil {
+		// No more than the mount's own error would say.
+		return Answer{Verdict: r.Verdict.String(), Reason: quote.Text(cmp.Or(r.errno, syscall.ENOENT).Error())}
+	}
 	a := Answer{
 		Verdict: r.Verdict.String(), Rule: quote.Text(r.Rule), RuleID: quote.Text(r.RuleID), Source: quote.Text(r.Source),
 		Reason: quote.Text(r.Reason), Alternative: quote.Text(r.Alternative), Hidden: r.Hidden,
@@ -151,47 +153,4 @@ func answerOf(r ruling) Answer {
 		a.Guard = r.Guard
 	}
 	return a
-}
-
-// maxSymlinks is the kernel's own limit for one path.
-const maxSymlinks = 40
-
-// resolve follows symlinks as the kernel would inside the sandbox. A path that
-// ends outside the root is given as an absolute one.
-func (j *Judge) resolve(root, name string, followLast bool) (subject, error) {
-	at := root
-	for todo, links := strings.Split(name, "/"), 0; len(todo) > 0; {
-		next := path.Join(at, todo[0])
-		todo = todo[1:]
-		inside, ok := within(root, next)
-		if !ok || len(todo) == 0 && !followLast || !j.allows(inside, groups.Stat, false) {
-			at = next
-			continue
-		}
-		target, err := j.tree.Readlink(inside)
-		if err != nil {
-			at = next
-			continue
-		}
-		if links++; links > maxSymlinks {
-			return subject{}, syscall.ELOOP
-		}
-		if todo = append(strings.Split(target, "/"), todo...); path.IsAbs(target) {
-			at = "/"
-		}
-	}
-	inside, ok := within(root, at)
-	if !ok {
-		return subject{path: at}, nil
-	}
-	file, err := j.tree.Stat(inside)
-	if errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ESTALE) || errors.Is(err, syscall.ENOTDIR) {
-		return subject{path: inside}, nil
-	}
-	return subject{inside, file, true}, err
-}
-
-func within(root, absolute string) (string, bool) {
-	relative, err := filepath.Rel(root, absolute)
-	return relative, err == nil && filepath.IsLocal(relative)
 }

@@ -98,8 +98,6 @@ func (g *Gate) admitMoves(c vfs.Caller, moves []move) error {
 	return g.settle(request{caller: c, op: "rename", from: moves[0].from, to: moves[0].to}, r, rule)
 }
 
-const accessACL = "system.posix_acl_access"
-
 // keepAccess gives a saved file the owner and ACL of the one that it replaces.
 // The tool would have, but under a Keeper it cannot see whose they are.
 func (g *Gate) keepAccess(m move) {

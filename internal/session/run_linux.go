@@ -1,11 +1,15 @@
 package session
 
 import (
+	"cmp"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/sandboxfs/sandboxfs/internal/inside"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
+	"github.com/sandboxfs/sandboxfs/internal/query"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -24,7 +28,7 @@ func Run(options Options, argv []string) (int, error) {
 	if err := s.begin(""); err != nil {
 		return 0, err
 	}
-	j, err := jail.Start(jail.Config{Root: s.Root, Dir: s.workingDir(), Argv: argv, Env: s.environment(), Umask: s.umask, Hide: s.hidden})
+	j, err := jail.Start(jail.Config{Root: s.Root, Dir: query.PlaceIn(s.Root).Dir, Argv: argv, Env: s.environment(), Umask: s.umask, Hide: s.hidden})
 	if err != nil {
 		return 0, err
 	}
@@ -38,7 +42,12 @@ func Run(options Options, argv []string) (int, error) {
 }
 
 func (s *session) environment() []string {
-	return setVariable(os.Environ(), "PWD", s.workingDir())
+	env := setVariable(os.Environ(), "PWD", query.PlaceIn(s.Root).Dir)
+	env = setVariable(env, query.RootVariable, s.Root)
+	if bin := filepath.Join(s.Root, inside.Bin); !strings.Contains(bin, ":") { // PATH cannot hold such a name
+		env = setVariable(env, "PATH", bin+":"+cmp.Or(os.Getenv("PATH"), "/usr/local/bin:/usr/bin:/bin"))
+	}
+	return env
 }
 
 func setVariable(env []string, name, value string) []string {

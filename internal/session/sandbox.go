@@ -3,15 +3,11 @@
 package session
 
 import (
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/sandboxfs/sandboxfs/groups"
-	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/state"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
@@ -88,52 +84,6 @@ func (s *Sandbox) compile(terms Terms) (*policy.Policy, *guard.Pipeline, error) 
 
 // Close releases the root.
 func (s *Sandbox) Close() { s.tree.Close() }
-
-// Inspect reports on a path as a person gives it: absolute, or relative to the
-// working directory if that is in the root, and to the root if not.
-func (s *Sandbox) Inspect(path string) (gate.Report, error) {
-	name, err := s.relative(path)
-	if err != nil {
-		return gate.Report{}, err
-	}
-	return gate.NewJudge(s.pipeline, s.tree).Inspect(s.Root, name)
-}
-
-func (s *Sandbox) relative(path string) (string, error) {
-	if path == "" {
-		return "", errors.New("a path is empty; write . for the root")
-	}
-	if rest, prefixed := strings.CutPrefix(path, "sandbox/"); prefixed && !exists(s.workingDir(), "sandbox") && exists(s.Root, rest) {
-		return "", fmt.Errorf("only patterns start with sandbox/; write %s", quote.Single(rest))
-	}
-	if !filepath.IsAbs(path) {
-		// Not cleaned: what .. means after a symlink is for the resolver to say.
-		here, err := filepath.Rel(s.Root, s.workingDir())
-		return here + "/" + path, err
-	}
-	// The root may be known by another name, through a symlink above it.
-	for dir := filepath.Clean(path); dir != "/"; dir = filepath.Dir(dir) {
-		if resolved, err := filepath.EvalSymlinks(dir); err == nil && resolved == s.Root {
-			return filepath.Rel(dir, path)
-		}
-	}
-	return filepath.Rel(s.Root, path)
-}
-
-// workingDir is the working directory if that is in the root, and the root if not.
-func (s *Sandbox) workingDir() string {
-	if dir, err := os.Getwd(); err == nil {
-		if dir, err = filepath.EvalSymlinks(dir); err == nil && contains(s.Root, dir) {
-			return dir
-		}
-	}
-	return s.Root
-}
-
-func exists(dir, name string) bool {
-	_, err := os.Lstat(filepath.Join(dir, name))
-	return err == nil
-}
 
 func contains(dir, path string) bool {
 	relative, err := filepath.Rel(dir, path)

@@ -8,6 +8,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/fusefs"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/gate"
+	"github.com/sandboxfs/sandboxfs/internal/inside"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/state"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
@@ -20,6 +21,7 @@ type session struct {
 	live    *state.Live
 	log     *audit.Log
 	gate    *gate.Gate
+	backend *inside.Backend
 	server  *fusefs.Server
 	// umask is the operator's. The process's own follows whoever creates a file.
 	umask int
@@ -75,7 +77,10 @@ func (s *session) serve(device int, showAs *vfs.Owner) error {
 	}
 	s.gate = gate.New(s.pipeline, s.tree, s.log, options)
 	var err error
-	s.server, err = fusefs.Serve(device, s.gate, fusefs.Options{ShowAs: showAs, Warn: s.options.Warn})
+	if s.backend, err = inside.New(s.gate); err != nil {
+		return errors.Join(err, syscall.Close(device))
+	}
+	s.server, err = fusefs.Serve(device, s.backend, fusefs.Options{ShowAs: showAs, Warn: s.options.Warn})
 	return err
 }
 
@@ -83,6 +88,9 @@ func (s *session) serve(device int, showAs *vfs.Owner) error {
 func (s *session) end() {
 	if s.server != nil {
 		s.server.Close()
+	}
+	if s.backend != nil {
+		s.backend.Close()
 	}
 	if s.gate != nil {
 		s.gate.Close()

@@ -3,6 +3,7 @@
 package tree
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 
@@ -42,3 +43,16 @@ func (t *Tree) ReadDir(dir string, yield func(vfs.Entry) bool) error {
 	}
 	return err
 }
+
+// OpenReader opens a file to be read from its start.
+func (t *Tree) OpenReader(path string) (io.ReadCloser, vfs.Attr, error) {
+	attr, err := t.lstat(path)
+	if err != nil {
+		return nil, attr, err
+	}
+	file, err := os.OpenFile(filepath.Join(t.dir, path), os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	return file, attr, err
+}
+
+// HasXattr cannot tell, and is only asked on behalf of a process in a mount.
+func (t *Tree) HasXattr(string, string) bool { return true }

@@ -17,8 +17,8 @@ type File interface {
 	Flock(how int) error
 	// NewLocker makes an owner for byte-range locks on this file.
 	NewLocker(c Caller) (Locker, error)
-	// AppendOnly says that no byte may reach the kernel's cache unchecked.
-	AppendOnly() bool
+	// Uncached says that every read and write must come to the server.
+	Uncached() bool
 	// Passthrough gives the backing descriptor, and whether the kernel may use it with nobody watching.
 	Passthrough() (fd int, ok bool)
 	// Bypassed says that the kernel will.

@@ -6,6 +6,9 @@ package vfs
 
 import "syscall"
 
+// OwnFolder is the name in the root under which the sandbox serves files of its own.
+const OwnFolder = ".sandboxfs"
+
 // Owner is a user and a group.
 type Owner struct{ UID, GID uint32 }
 
@@ -28,6 +31,8 @@ type Attr struct {
 	Size, Blocks               int64
 	Atime, Mtime, Ctime        Time
 	Mode, Nlink, Rdev, Blksize uint32
+	// Volatile says that the file changes by itself, so nothing of it may be cached.
+	Volatile bool
 }
 
 // Kind is the file's type, as one of the S_IF constants.

@@ -16,7 +16,7 @@ const maxSymlinks = 40
 // newSelfProtection keeps the sandbox from rewriting its own rules or record.
 func newSelfProtection(root string, locked, hidden []string) guard {
 	files := policy.Rule{
-		Paths:  mustParse("**/" + policy.RootFile),
+		Paths:  mustParse("**/"+policy.RootFile, ".sandboxfs"),
 		Deny:   groups.Of("mutate-content", "mutate-structure"),
 		Reason: "it is part of the sandbox's own configuration, which is locked",
 	}

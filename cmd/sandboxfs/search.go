@@ -1,0 +1,181 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandboxfs/sandboxfs/internal/query"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/search"
+	"github.com/sandboxfs/sandboxfs/internal/session"
+)
+
+// question is what the commands that ask about the tree have in common.
+type question struct {
+	terms  session.Terms
+	asJSON bool
+}
+
+func (q *question) addFlags(cmd *cobra.Command) {
+	addRootFlag(cmd, &q.terms.Root, "the directory that the policy is about; inside a sandbox, its own")
+	addPolicyFlags(cmd, &q.terms)
+	cmd.Flags().BoolVar(&q.asJSON, "json", false, "print one JSON object a line")
+}
+
+// with calls body with someone to ask, and somewhere to print.
+func (q *question) with(body func(*session.Asker, *output) error) error {
+	asker, err := session.NewAsker(q.terms, warn)
+	if err != nil {
+		return err
+	}
+	defer asker.Close()
+	out := newOutput()
+	err = body(asker, out)
+	if flushed := out.flush(); flushed != nil {
+		return flushed
+	}
+	return err
+}
+
+func newGrepCommand() *cobra.Command {
+	var q question
+	r := query.Request{Op: "grep"}
+	cmd := &cobra.Command{
+		Use:   "grep [flags] PATTERN [PATH...]",
+		Short: "Count the lines that match in each file, under the policy",
+		Long: `Print the path and the number of matching lines of each text file that may be
+searched, even if it may not be read. PATTERN is a regular expression, much as for
+grep -E. Binary files, symlinks and .git are left out. The status is 1 if nothing
+matches, or something was refused.`,
+		Example: `  sandboxfs grep -i 'todo|fixme' src
+  sandboxfs grep --content -F 'func main('`,
+		Args: wantArgs(1, -1, "a pattern, and any paths"),
+		RunE: func(_ *cobra.Command, args []string) error {
+			r.Pattern = quote.Text(args[0])
+			if len(args) == 1 {
+				args = append(args, ".")
+			}
+			return q.with(func(asker *session.Asker, out *output) error {
+				reply, err := asker.Ask(r, args[1:]...)
+				if err != nil {
+					return err
+				} else if r.Content {
+					err = q.printLines(asker, out, r, reply)
+				} else {
+					q.printMatches(asker, out, reply)
+				}
+				return conclude(out, reply, err)
+			})
+		},
+	}
+	q.addFlags(cmd)
+	cmd.Flags().BoolVarP(&r.IgnoreCase, "ignore-case", "i", false, "match either letter case")
+	cmd.Flags().BoolVarP(&r.Fixed, "fixed-strings", "F", false, "take PATTERN as plain text")
+	cmd.Flags().BoolVar(&r.Content, "content", false, "print the matching lines, of the files that may be read")
+	return cmd
+}
+
+func newGlobCommand() *cobra.Command {
+	var q question
+	cmd := &cobra.Command{
+		Use:   "glob [flags] PATTERN",
+		Short: "List the paths that a pattern covers, under the policy",
+		Long: `List what may be searched and is covered by PATTERN, which is read as in a policy,
+from the working directory, or from the root if it starts with sandbox/.
+The status is 1 if nothing matches.`,
+		Example: `  sandboxfs glob '*.go'
+  sandboxfs glob 'src/**/*_test.{go,py}'`,
+		Args: wantArgs(1, 1, "one pattern, in quotes so that the shell leaves it alone"),
+		RunE: func(_ *cobra.Command, args []string) error {
+			return q.with(func(asker *session.Asker, out *output) error {
+				from := asker.Dir
+				if strings.HasPrefix(args[0], "sandbox/") {
+					from = asker.Root
+				}
+				reply, err := asker.Ask(query.Request{Op: "glob", Pattern: quote.Text(args[0])}, from)
+				if err != nil {
+					return err
+				}
+				q.printMatches(asker, out, reply)
+				return conclude(out, reply, nil)
+			})
+		},
+	}
+	q.addFlags(cmd)
+	return cmd
+}
+
+func (q *question) printMatches(asker *session.Asker, out *output, reply query.Reply) {
+	for _, m := range reply.Matches {
+		switch name := quote.Name(asker.FromDir(string(m.Path))); {
+		case q.asJSON:
+			out.json(m)
+		case m.Count > 0:
+			out.line("%s:%d", name, m.Count)
+		default:
+			out.line("%s", name)
+		}
+	}
+}
+
+// printLines reads the files itself, since a reply never holds content.
+func (q *question) printLines(asker *session.Asker, out *output, r query.Request, reply query.Reply) error {
+	matcher, err := search.NewMatcher(string(r.Pattern), r.IgnoreCase, r.Fixed)
+	if err != nil {
+		return err
+	}
+	refused, scanner := map[quote.Text]bool{}, matcher.NewScanner()
+	for _, refusal := range reply.Refusals {
+		refused[refusal.Path] = true
+	}
+	for _, m := range reply.Matches {
+		if refused[m.Path] {
+			q.printMatches(asker, out, query.Reply{Result: search.Result{Matches: []search.Match{m}}})
+			continue
+		}
+		name := quote.Name(asker.FromDir(string(m.Path)))
+		err := scanner.ScanFile(filepath.Join(asker.Root, string(m.Path)), func(number int, line []byte) {
+			if q.asJSON {
+				out.json(struct {
+					Path quote.Text `json:"path"`
+					Line int        `json:"line"`
+					Text quote.Text `json:"text"`
+				}{m.Path, number, quote.Text(line)})
+			} else {
+				out.line("%s:%d:%s", name, number, sourceLine(line))
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sourceLine keeps a line's tabs, and makes the rest harmless.
+func sourceLine(line []byte) string {
+	fields := strings.Split(strings.TrimSuffix(string(line), "\r"), "\t")
+	for i, field := range fields {
+		fields[i] = quote.Line(field)
+	}
+	return strings.Join(fields, "\t")
+}
+
+// conclude says what a search left out, and gives its status.
+func conclude(out *output, reply query.Reply, err error) error {
+	_ = out.flush() // before standard error; the last flush reports
+	for _, refusal := range reply.Refusals {
+		fmt.Fprintln(os.Stderr, refusal.Line())
+	}
+	if reply.Capped {
+		warn(fmt.Sprintf("the result is incomplete, as a search stops at %d files or after %v; narrow the pattern or the paths", search.MaxResults, search.MaxTime))
+	}
+	if err == nil && (len(reply.Matches) == 0 || len(reply.Refusals) > 0) {
+		return statusNo
+	}
+	return err
+}

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/session"
+)
+
+func newWhyCommand() *cobra.Command {
+	var choice sessionChoice
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "why [flags] [PATH]",
+		Short: "Show the latest refusals, with their reasons and alternatives",
+		Long: `Show the latest refusals, or those at or beneath PATH, oldest first. Inside a
+sandbox they are its own session's. The status is 1 if there are none.`,
+		Example: `  sandboxfs why
+  sandboxfs why --json src`,
+		Args: wantArgs(0, 1, "at most one path"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			named := cmd.Flags().Changed("session") || cmd.Flags().Changed("root")
+			records, err := session.Why(cmp.Or(args...), named, choice.find)
+			if err != nil {
+				return err
+			} else if len(records) == 0 {
+				warn("the policy has refused nothing there, so an error that you saw has another cause")
+				return statusNo
+			}
+			out := newOutput()
+			for _, r := range records {
+				if asJSON {
+					out.json(r)
+					continue
+				}
+				who := r.Time.Local().Format(time.TimeOnly) + " " + quote.Name(cmp.Or(string(r.Command), "-"))
+				if r.Count > 0 {
+					who += fmt.Sprintf(" [%d more]", r.Count)
+				}
+				out.line("%s  %s", out.paint(faint, who), r.Line())
+			}
+			return out.flush()
+		},
+	}
+	choice.addFlags(cmd)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON record a line")
+	return cmd
+}

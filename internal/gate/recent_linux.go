@@ -1,0 +1,79 @@
+package gate
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// maxRecent is how many different refusals the sandbox can look back on. The log has them all.
+const maxRecent = 200
+
+// recent holds the latest refusals that may be spoken of inside.
+type recent struct {
+	mu      sync.Mutex
+	records []audit.Record
+	// unseen is how many of them came after the last call of Unseen. It counts dropped ones too.
+	unseen int
+}
+
+func (r *recent) add(record audit.Record) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i := max(len(r.records)-r.unseen, 0); i < len(r.records); i++ {
+		if old := &r.records[i]; old.Path == record.Path && old.Tool == record.Tool && old.Reason == record.Reason {
+			record.Count = old.Count + 1
+			r.records = append(slices.Delete(r.records, i, i+1), record)
+			return
+		}
+	}
+	r.records = append(r.records[max(len(r.records)-maxRecent+1, 0):], record)
+	r.unseen++
+}
+
+// Recent gives the latest refusals, oldest first.
+func (g *Gate) Recent() []audit.Record {
+	g.recent.mu.Lock()
+	defer g.recent.mu.Unlock()
+	return slices.Clone(g.recent.records)
+}
+
+// Unseen gives the refusals since it was last called, and whether there were more than are kept.
+func (g *Gate) Unseen() (records []audit.Record, capped bool) {
+	r := &g.recent
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	first := len(r.records) - r.unseen
+	r.unseen = 0
+	return slices.Clone(r.records[max(first, 0):]), first < 0
+}
+
+// View is for a question from a process inside, which sees the tree at root.
+func (g *Gate) View(c vfs.Caller, root string) *View {
+	record := func(op string, r ruling) audit.Record {
+		record := recordOf(request{op: op}, &r, g.processes.Identify(c.TID))
+		_ = g.log.Append(&record) // the answer is no either way
+		g.recent.add(record)
+		g.log.Pace()
+		return record
+	}
+	return &View{g.judge, root, &asker{c.UID, append(groupsOf(c.TID), c.GID), g.options.Keeper != nil && c.UID == g.self.UID, record}}
+}
+
+// groupsOf gives a thread's supplementary groups, which a request does not carry.
+func groupsOf(tid uint32) (groups []uint32) {
+	status, _ := os.ReadFile("/proc/" + strconv.Itoa(int(tid)) + "/status")
+	_, line, _ := strings.Cut(string(status), "\nGroups:")
+	line, _, _ = strings.Cut(line, "\n")
+	for field := range strings.FieldsSeq(line) {
+		if id, err := strconv.ParseUint(field, 10, 32); err == nil {
+			groups = append(groups, uint32(id))
+		}
+	}
+	return groups
+}

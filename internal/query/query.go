@@ -1,0 +1,132 @@
+// Package query is the questions that can be put to a sandbox, and their answers.
+// Inside a session they travel as JSON through .sandboxfs/query; outside, the same
+// code answers them directly. An answer holds verdicts, paths and counts, never content.
+package query
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/gate"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/search"
+	"github.com/sandboxfs/sandboxfs/internal/setting"
+)
+
+const (
+	// MaxRequest is the largest request, in bytes.
+	MaxRequest = 64 << 10
+	// MaxPaths is how many paths one request may name.
+	MaxPaths = 256
+)
+
+// Request is one question. Its JSON is a contract.
+type Request struct {
+	// Op is inspect, tree, grep, glob or why.
+	Op string `json:"op"`
+	// Root is where the asker sees the mount, for following absolute symlinks.
+	Root quote.Text `json:"root,omitempty"`
+	// Paths are relative to the root. Without any, the question is about the root.
+	Paths      []quote.Text `json:"paths,omitempty"`
+	Pattern    quote.Text   `json:"pattern,omitempty"`
+	IgnoreCase bool         `json:"ignore_case,omitempty"`
+	Fixed      bool         `json:"fixed,omitempty"`
+	// Content has grep say which of the matching files may not be read.
+	Content bool `json:"content,omitempty"`
+	// Unseen has why give only the refusals since the last such request.
+	Unseen bool `json:"unseen,omitempty"`
+}
+
+// Reply is the answer to a Request. Its JSON is a contract.
+type Reply struct {
+	Error    quote.Text      `json:"error,omitempty"`
+	Reports  []gate.Report   `json:"reports,omitempty"`
+	Outlines []*gate.Outline `json:"outlines,omitempty"`
+	search.Result
+}
+
+// Memory is a live session's recent refusals.
+type Memory interface {
+	Recent() []audit.Record
+	Unseen() (records []audit.Record, capped bool)
+}
+
+// Parse reads a request strictly, so that a misspelt field is not taken for a default.
+func Parse(text []byte) (r Request, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if err = decoder.Decode(&r); err == nil {
+		if _, end := decoder.Token(); end != io.EOF {
+			err = errors.New("there is more after it")
+		}
+	}
+	if err != nil {
+		return r, fmt.Errorf(`cannot read the request: %w; write one JSON object, such as {"op":"inspect","paths":["."]}`, err)
+	}
+	return r, nil
+}
+
+// Answer answers a request. Only why needs memory.
+func Answer(view *gate.View, memory Memory, r Request) (reply Reply, err error) {
+	op, err := setting.Choose("op", r.Op, []string{"inspect", "tree", "grep", "glob", "why"})
+	if err != nil {
+		return reply, err
+	} else if len(r.Paths) > MaxPaths {
+		return reply, fmt.Errorf("a request may name %d paths; ask in parts", MaxPaths)
+	}
+	paths := []string{"."}
+	for i, name := range r.Paths {
+		paths = append(paths[:i], string(name))
+	}
+	switch op {
+	case "why":
+		reply.Refusals, reply.Capped = why(memory, r.Unseen, paths)
+	case "glob":
+		reply.Result, err = search.Glob(view, paths[0], string(r.Pattern))
+	case "grep":
+		var m *search.Matcher
+		if m, err = search.NewMatcher(string(r.Pattern), r.IgnoreCase, r.Fixed); err == nil {
+			reply.Result, err = search.Grep(view, m, paths, r.Content)
+		}
+	case "tree":
+		if len(paths) > 1 {
+			return reply, errors.New("a tree is of one path; ask for each in turn")
+		}
+		reply.Outlines = make([]*gate.Outline, 1)
+		reply.Outlines[0], reply.Capped, err = view.Outline(paths[0])
+	default:
+		reply.Reports = make([]gate.Report, len(paths))
+		for i := 0; err == nil && i < len(paths); i++ {
+			reply.Reports[i], err = view.Inspect(paths[i])
+		}
+	}
+	return reply, err
+}
+
+func why(memory Memory, unseen bool, paths []string) (records []audit.Record, capped bool) {
+	if unseen {
+		return memory.Unseen()
+	}
+	for _, record := range memory.Recent() {
+		if Concerns(&record, paths[0]) {
+			records = append(records, record)
+		}
+	}
+	return records, false
+}
+
+// Concerns reports whether a record is about a path, or something beneath it.
+func Concerns(record *audit.Record, dir string) bool {
+	dir = path.Clean(dir)
+	for _, name := range []quote.Text{record.Path, record.To} {
+		if dir == "." || string(name) == dir || bytes.HasPrefix([]byte(name), []byte(dir+"/")) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,97 @@
+package session
+
+import (
+	"path/filepath"
+
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/gate"
+	"github.com/sandboxfs/sandboxfs/internal/query"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/state"
+)
+
+// Asker puts questions to the live session that this process is in, or else to a policy directly.
+type Asker struct {
+	query.Place
+	client  *query.Client
+	sandbox *Sandbox
+}
+
+// NewAsker asks the live session, unless there is none or the terms say anything else.
+func NewAsker(terms Terms, warn func(string)) (*Asker, error) {
+	if terms.Policy == "" && terms.Scope == nil {
+		// With a root named, only that directory's own session will do.
+		if client := query.Connect(terms.Root); client != nil && (terms.Root == "." || contains(client.Root(), absolute(terms.Root))) {
+			return &Asker{Place: query.PlaceIn(client.Root()), client: client}, nil
+		}
+	}
+	sandbox, err := Open(terms, warn)
+	if err != nil {
+		return nil, err
+	}
+	return &Asker{Place: query.PlaceIn(sandbox.Root), sandbox: sandbox}, nil
+}
+
+// Close releases the root.
+func (a *Asker) Close() {
+	if a.sandbox != nil {
+		a.sandbox.Close()
+	}
+}
+
+// Ask puts a question about paths as a person gives them.
+func (a *Asker) Ask(r query.Request, paths ...string) (query.Reply, error) {
+	for _, path := range paths {
+		name, err := a.FromRoot(path)
+		if err != nil {
+			return query.Reply{}, err
+		}
+		r.Paths = append(r.Paths, quote.Text(name))
+	}
+	if a.client != nil {
+		return a.client.Ask(r)
+	}
+	return query.Answer(a.sandbox.view(), nil, r)
+}
+
+func (s *Sandbox) view() *gate.View { return gate.NewJudge(s.pipeline, s.tree).OperatorView(s.Root) }
+
+// Inspect reports on a path, relative to the root.
+func (s *Sandbox) Inspect(path string) (gate.Report, error) { return s.view().Inspect(path) }
+
+// Why gives the latest refusals at or beneath a path. With no session named, they
+// are the live one's that this process is in, if any. find gives the session otherwise.
+func Why(path string, named bool, find func() (state.Session, error)) ([]audit.Record, error) {
+	if client := query.Connect("."); client != nil && !named {
+		asker := Asker{Place: query.PlaceIn(client.Root()), client: client}
+		if path == "" {
+			path = client.Root()
+		}
+		reply, err := asker.Ask(query.Request{Op: "why"}, path)
+		return reply.Refusals, err
+	}
+	s, err := find()
+	if err != nil {
+		return nil, err
+	}
+	if path == "" {
+		path = "."
+	} else if path, err = query.PlaceIn(string(s.Root)).FromRoot(path); err != nil {
+		return nil, err
+	}
+	const kept = 200
+	var records []audit.Record
+	_, err = ReadLog(s, func(r *audit.Record, _ []byte) error {
+		if r.Verdict != "allow" && query.Concerns(r, path) {
+			records = append(records[max(len(records)-kept+1, 0):], *r)
+		}
+		return nil
+	})
+	return records, err
+}
+
+func absolute(dir string) string {
+	dir, _ = filepath.Abs(dir)
+	dir, _ = filepath.EvalSymlinks(dir)
+	return dir
+}

@@ -1,0 +1,54 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+)
+
+// Beneath gives the rules that can apply beneath a folder, in their order, each
+// with only those of its paths that can.
+func (s *Rules) Beneath(dir string) []Rule {
+	var ids []int32
+	for id := range s.index.Beneath(dir) {
+		ids = append(ids, id)
+	}
+	slices.Sort(ids)
+	var rules []Rule
+	var last *Rule
+	for _, id := range slices.Compact(ids) {
+		c := &s.clauses[id]
+		if c.rule == nil {
+			continue
+		}
+		if c.rule != last {
+			last, rules = c.rule, append(rules, *c.rule)
+			rules[len(rules)-1].Paths = nil
+		}
+		rules[len(rules)-1].Paths = append(rules[len(rules)-1].Paths, c.pattern)
+	}
+	return rules
+}
+
+// Effect says in a few words what the rule does.
+func (r *Rule) Effect() string {
+	var parts []string
+	for _, part := range []struct {
+		holds bool
+		text  string
+	}{
+		{r.Hide, "hidden"},
+		{r.Deny == groups.All, "denies everything"},
+		{r.Deny != 0 && r.Deny != groups.All, "denies " + r.Deny.String()},
+		{r.Ask != 0, "asks before " + r.Ask.String()},
+		{r.Whitelist && r.Allow == groups.All, "allows everything"},
+		{r.Whitelist && r.Allow != groups.All, "allows only " + cmp.Or(r.Allow.String(), "stat")},
+	} {
+		if part.holds {
+			parts = append(parts, part.text)
+		}
+	}
+	return strings.Join(parts, "; ")
+}
