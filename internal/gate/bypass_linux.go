@@ -18,31 +18,31 @@ func (h *handle) Passthrough() (int, bool) {
 }
 
 func (h *handle) Bypassed() {
-	if h.access.read { // without which nothing can be mapped
-		h.gate.mappable.add(h.id, h.access)
+	if h.access.read && h.access.edit { // without both, nothing can be mapped for writing
+		h.gate.mappable.add(h.id)
 	}
 }
 
 // mappable knows the files that were passed through to a program that could map
-// them. Such a mapping is of the backing file, and outlives its handle unseen.
+// them for writing. Such a mapping is of the backing file, and outlives its handle unseen.
 type mappable struct {
-	mu     sync.Mutex
-	byFile map[vfs.FileID]access
+	mu    sync.Mutex
+	files map[vfs.FileID]bool
 }
 
-func (m *mappable) add(id vfs.FileID, a access) {
+func (m *mappable) add(id vfs.FileID) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.byFile == nil {
-		m.byFile = map[vfs.FileID]access{}
+	if m.files == nil {
+		m.files = map[vfs.FileID]bool{}
 	}
-	m.byFile[id] = m.byFile[id].or(a)
+	m.files[id] = true
 }
 
-func (m *mappable) get(id vfs.FileID) access {
+func (m *mappable) has(id vfs.FileID) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.byFile[id]
+	return m.files[id]
 }
 
 // removed is for a file that has lost a name. With none left, it can never be renamed.
@@ -50,21 +50,20 @@ func (m *mappable) removed(file *vfs.Attr) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if file.Nlink == 1 {
-		delete(m.byFile, file.FileID)
+		delete(m.files, file.FileID)
 	}
 }
 
-// stillMapped is what a mapping may still be able to do to the file at path.
-// The backing filesystem knows, though not whether it is the host's.
-func (g *Gate) stillMapped(path string, id vfs.FileID) access {
-	granted := g.mappable.get(id)
-	if granted == (access{}) {
-		return granted
+// stillMapped reports whether such a mapping of the file at path may remain. The
+// backing filesystem knows if anyone can write to it, though not whether that is the host.
+func (g *Gate) stillMapped(path string, id vfs.FileID) bool {
+	if !g.mappable.has(id) {
+		return false
 	}
 	file, err := g.tree.OpenFile(path, syscall.O_RDONLY)
 	if err != nil {
-		return granted
+		return true
 	}
 	defer file.Close()
-	return access{read: file.OpenElsewhere(false), edit: granted.edit && file.OpenElsewhere(true)}
+	return file.OpenForWritingElsewhere()
 }

@@ -72,9 +72,7 @@ func (g *Gate) admitMoves(c vfs.Caller, moves []move) error {
 	ruleOn := func(j *Judge, surelyOpen bool) ruling {
 		judge := renaming{Judge: j, opened: func(m move) access {
 			held := g.handles.accessTo(m.file.FileID, surelyOpen)
-			if !surelyOpen {
-				held = held.or(g.stillMapped(m.from, m.file.FileID))
-			}
+			held.edit = held.edit || !surelyOpen && g.stillMapped(m.from, m.file.FileID)
 			return held
 		}}
 		r := judge.judge(moves[0])

@@ -11,15 +11,11 @@ import (
 // Flock takes or drops a flock(2) lock, and never waits.
 func (f File) Flock(how int) error { return unix.Flock(f.fd, how|unix.LOCK_NB) }
 
-// OpenElsewhere reports whether anyone else has the file open or mapped, or only
-// for writing, or whether that cannot be told. The kernel grants a lease only if not.
+// OpenForWritingElsewhere reports whether anyone has the file open or mapped for
+// writing, or whether that cannot be told. The kernel grants a read lease only if not.
 // f must be open for reading alone.
-func (f File) OpenElsewhere(forWriting bool) bool {
-	lease := unix.F_WRLCK
-	if forWriting {
-		lease = unix.F_RDLCK
-	}
-	_, err := unix.FcntlInt(uintptr(f.fd), unix.F_SETLEASE, lease)
+func (f File) OpenForWritingElsewhere() bool {
+	_, err := unix.FcntlInt(uintptr(f.fd), unix.F_SETLEASE, unix.F_RDLCK)
 	_, _ = unix.FcntlInt(uintptr(f.fd), unix.F_SETLEASE, unix.F_UNLCK)
 	return err != nil
 }
