@@ -6,6 +6,8 @@
 //   - inspect;
 //   - a ledger of protected inodes, which knows nothing of how renames are judged.
 //
+// The host edits the backing tree between calls, and the mount must follow.
+//
 // The seed is fixed unless -rapid.seed gives another, and -operations sets the
 // length of the run. To add an action, write a function that draws a step and
 // list it in actions.

@@ -21,11 +21,18 @@ type ledger struct {
 
 func newLedger(w *world) ledger {
 	l := ledger{hostLinked: map[uint64]bool{}, sealed: map[uint64]substance{}, frozen: map[uint64]bool{}, secret: map[uint64]bool{}}
+	l.restart(w)
+	return l
+}
+
+// restart takes the tree as the host has left it, which no rule binds.
+func (l ledger) restart(w *world) {
+	clear(l.frozen)
+	clear(l.secret)
 	for _, it := range w.twin {
-		l.hostLinked[it.Inode] = it.Kind == reference.File && it.Links > 1
+		l.hostLinked[it.Inode] = l.hostLinked[it.Inode] || it.Kind == reference.File && it.Links > 1
 	}
 	l.enter(w)
-	return l
 }
 
 type question func(name string) reference.Bounds

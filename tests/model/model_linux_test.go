@@ -34,6 +34,7 @@ var actions = []struct {
 	{2, onHandle(writer, drawFallocate)}, {4, onHandle(writer, drawCopy)},
 	{1, drawTruncate}, {1, drawChmod}, {1, drawTimes}, {1, drawSetxattr}, {1, drawRemovexattr},
 	{3, drawMkdir}, {1, drawMkfifo}, {2, drawSymlink}, {3, drawLink}, {6, drawUnlink}, {2, drawRmdir}, {20, drawRename}, {6, drawSave},
+	{1, drawHostEdits},
 }
 
 func (w *world) steps() *rapid.Generator[step] {

@@ -76,6 +76,9 @@ func (y *tally) mustBeThorough(t *testing.T) {
 	need(allowed, "allowed", judgedClasses, allowedClasses)
 	need(refused, "refused", judgedClasses)
 	need(hidden, "hidden", hiddenClasses)
+	for kind := range hostKinds {
+		y.seen["the host: "+kind] += 0
+	}
 	for what, n := range y.seen {
 		if n == 0 {
 			t.Errorf("never seen: %s", what)
