@@ -1,0 +1,94 @@
+package hook
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+)
+
+const (
+	// maxDigest is below what a harness moves to a file: 10,000 characters in Claude Code, 2,500 tokens in Codex.
+	maxDigest = 6000
+	maxLine   = 1000
+	maxName   = 200
+	// maxAlike is how many further paths are named for one cause.
+	maxAlike = 5
+)
+
+const (
+	opening = "The sandbox's policy refused these file operations since the last report. Paths are from the sandbox's root.\n"
+	dropped = "There were earlier refusals too, more than are kept.\n"
+	closing = "Refusals are deliberate, so a retry or another tool gets the same answer. The rules are in .sandboxfs/README, and the latest refusals in .sandboxfs/why."
+	// frame is room for those three, and for the count of what did not fit.
+	frame = len(opening+dropped+closing) + 50
+)
+
+// digest puts refusals, oldest first, into at most maxDigest bytes for a model to read.
+func digest(records []audit.Record, capped bool) string {
+	var body strings.Builder
+	omitted := 0
+	for _, alike := range byCause(records) {
+		if text := describe(alike); body.Len()+len(text) <= maxDigest-frame {
+			body.WriteString(text)
+		} else {
+			omitted += len(alike)
+		}
+	}
+	if omitted > 0 {
+		fmt.Fprintf(&body, "And %d more, for other reasons.\n", omitted)
+	}
+	if capped {
+		body.WriteString(dropped)
+	}
+	return opening + body.String() + closing
+}
+
+// byCause gathers the refusals that differ only in their path, so that one rm -r cannot crowd out the rest.
+func byCause(records []audit.Record) (causes [][]audit.Record) {
+	for _, r := range records {
+		i := slices.IndexFunc(causes, func(alike []audit.Record) bool {
+			return alike[0].Tool == r.Tool && alike[0].Reason == r.Reason && alike[0].Alternative == r.Alternative
+		})
+		if i < 0 {
+			i, causes = len(causes), append(causes, nil)
+		}
+		causes[i] = append(causes[i], r)
+	}
+	return causes
+}
+
+func describe(alike []audit.Record) string {
+	first, rest := alike[0], alike[1:]
+	text := shorten(first.Line(), maxLine) + times(first) + "\n"
+	if len(rest) == 0 {
+		return text
+	}
+	var names []string
+	for _, r := range rest[:min(len(rest), maxAlike)] {
+		names = append(names, shorten(quote.Single(string(r.Path)), maxName)+times(r))
+	}
+	text += "  likewise on " + strings.Join(names, ", ")
+	if more := len(rest) - len(names); more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
+	}
+	return text + "\n"
+}
+
+func times(r audit.Record) string {
+	if r.Count == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (%d times)", r.Count+1)
+}
+
+// shorten cuts out the middle, which keeps a path's last name and a line's reason.
+func shorten(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	keep := (limit - len("…")) / 2
+	return strings.ToValidUTF8(text[:keep], "") + "…" + strings.ToValidUTF8(text[len(text)-keep:], "")
+}
