@@ -37,7 +37,7 @@ func TestRootWithoutCapabilitiesNamesTheFix(t *testing.T) {
 
 func TestARefusalIsTracedToItsSetting(t *testing.T) {
 	for want, settings := range map[string]map[string]string{
-		"AppArmor":                    {"kernel/apparmor_restrict_unprivileged_userns": "1", "kernel/unprivileged_userns_clone": "1"},
+		"configs/apparmor/sandboxfs":  {"kernel/apparmor_restrict_unprivileged_userns": "1", "kernel/unprivileged_userns_clone": "1"},
 		"unprivileged_userns_clone=1": {"kernel/unprivileged_userns_clone": "0"},
 		"seccomp=unconfined":          {},
 	} {

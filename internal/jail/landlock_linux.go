@@ -10,7 +10,8 @@ import (
 // scopesABI is the version of Landlock in Linux 6.12.
 const scopesABI = 6
 
-func hasLandlockScopes() bool {
+// HasLandlockScopes reports whether a command can be kept from the host's abstract sockets.
+func HasLandlockScopes() bool {
 	abi, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
 	return errno == 0 && abi >= scopesABI
 }

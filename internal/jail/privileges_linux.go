@@ -22,7 +22,7 @@ func restrictThread(g group) error {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("no_new_privs: %w", err)
 	}
-	scoped := hasLandlockScopes()
+	scoped := HasLandlockScopes()
 	if scoped {
 		if err := enterLandlockScopes(); err != nil {
 			return err

@@ -147,7 +147,7 @@ func TestTheHostsSocketsAreOutOfReach(t *testing.T) {
 		listen(host + "/daemon socket")
 		f.user.Own(f, host+"/daemon socket")
 		f.wantLine(f.probe("connect"), 0, "connection refused")
-		if !hasLandlockScopes() {
+		if !HasLandlockScopes() {
 			f.Skip("abstract sockets need Landlock scopes (Linux 6.12)")
 		}
 		listen("@" + f.user.TempDir(f))

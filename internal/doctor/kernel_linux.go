@@ -1,0 +1,71 @@
+package doctor
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/internal/jail"
+)
+
+func release() string {
+	var name unix.Utsname
+	_ = unix.Uname(&name) // fails only for a bad pointer
+	return unix.ByteSliceToString(name.Release[:])
+}
+
+// kernel lets the trial outrank the version, since distributions backport.
+func kernel(release string, confines bool) Finding {
+	var major, minor int
+	_, _ = fmt.Sscanf(release, "%d.%d", &major, &minor) // what cannot be read counts as old
+	if major > 5 || major == 5 && minor >= 15 {
+		return ok("Linux " + release)
+	}
+	status := Missing
+	if confines {
+		status = Limited
+	}
+	return lacking(status, "Linux "+release+" is older than any that is supported", "use Linux 5.15 or later")
+}
+
+func landlock() Finding {
+	if jail.HasLandlockScopes() {
+		return ok("the host's abstract sockets are closed to the command")
+	}
+	return lacking(Limited, "the command can reach the host's abstract sockets, such as X11's",
+		"use Linux 6.12 or later, with landlock in its lsm= list")
+}
+
+// fewWatches is the kernel's least default, which an editor alone can use up.
+const fewWatches = 8192
+
+func watches() Finding {
+	const (
+		slower = ", so some folders will be cached for only a second"
+		raise  = "run 'sudo sysctl fs.inotify.max_user_watches=524288'"
+	)
+	inotify, err := unix.InotifyInit1(unix.IN_CLOEXEC)
+	if err != nil {
+		return lacking(Limited, fmt.Sprintf("cannot use inotify (%v)%s", err, slower), "run 'sudo sysctl fs.inotify.max_user_instances=1024'")
+	}
+	defer unix.Close(inotify) //nolint:errcheck // only tried
+	if _, err := unix.InotifyAddWatch(inotify, "/proc/self/exe", unix.IN_DELETE_SELF); err != nil {
+		return lacking(Limited, fmt.Sprintf("cannot add a watch (%v)%s", err, slower), raise)
+	}
+	limit, err := strconv.Atoi(sysctl("fs/inotify/max_user_watches"))
+	if err != nil {
+		return ok("the host's edits can be watched")
+	} else if limit <= fewWatches {
+		return lacking(Limited, fmt.Sprintf("you have only %d watches%s", limit, slower), raise)
+	}
+	return ok(fmt.Sprintf("the host's edits can be watched; you may have %d watches", limit))
+}
+
+// sysctl gives "" for a setting that this kernel lacks.
+func sysctl(name string) string {
+	value, _ := os.ReadFile("/proc/sys/" + name)
+	return strings.TrimSpace(string(value))
+}

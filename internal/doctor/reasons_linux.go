@@ -1,0 +1,41 @@
+package doctor
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// borrowDescriptor makes the calls by which a reason reaches a process's standard error.
+// Yama has no say over a process and itself, so this finds only what a kernel or a filter lacks.
+func borrowDescriptor() error {
+	pidfd, err := unix.PidfdOpen(os.Getpid(), 0)
+	if err != nil {
+		return os.NewSyscallError("pidfd_open", err)
+	}
+	defer unix.Close(pidfd) //nolint:errcheck // only tried
+	borrowed, err := unix.PidfdGetfd(pidfd, pidfd, 0)
+	if err != nil {
+		return os.NewSyscallError("pidfd_getfd", err)
+	}
+	return unix.Close(borrowed)
+}
+
+// reasons knows that Yama's scopes 1 and 2 yield to CAP_SYS_PTRACE, which root has
+// everywhere and run has in the user namespace that it made.
+func reasons(borrowing error, yamaScope string, uid int) Finding {
+	const (
+		never = "a refused process is not told why"
+		hook  = "; or have the hook tell the agent, with 'sandboxfs init --agent'"
+	)
+	switch {
+	case borrowing != nil:
+		return lacking(Limited, never+" ("+borrowing.Error()+")", "start the container with '--cap-add SYS_PTRACE'"+hook)
+	case yamaScope == "3":
+		return lacking(Limited, never+", as Yama forbids all tracing", "set kernel.yama.ptrace_scope below 3 in /etc/sysctl.d and reboot"+hook)
+	case uid != 0 && (yamaScope == "1" || yamaScope == "2"):
+		return lacking(Limited, "a refused process is told why under run, but Yama prevents that under mount",
+			"mount as root, or run 'sudo sysctl kernel.yama.ptrace_scope=0'"+hook)
+	}
+	return ok("a refused process is told why on its standard error")
+}
