@@ -10,15 +10,17 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/state"
 )
 
 func newLogCommand() *cobra.Command {
 	var choice sessionChoice
-	var asJSON, deniedOnly bool
+	var asJSON, deniedOnly, follow bool
 	cmd := &cobra.Command{
 		Use:   "log [flags]",
 		Short: "Show a session's refusals and changes",
 		Example: `  sandboxfs log
+  sandboxfs log --follow --denied
   sandboxfs log --denied --json --session nightly`,
 		Args: wantArgs(0, 0, "no arguments"),
 		RunE: func(*cobra.Command, []string) error {
@@ -27,7 +29,7 @@ func newLogCommand() *cobra.Command {
 				return err
 			}
 			out := newOutput()
-			damaged, err := session.ReadLog(s, func(r *audit.Record, _ []byte) error {
+			show := func(r *audit.Record, _ []byte) error {
 				switch {
 				case deniedOnly && r.Verdict == "allow":
 				case asJSON:
@@ -36,17 +38,28 @@ func newLogCommand() *cobra.Command {
 					out.record(r)
 				}
 				return nil
-			})
-			if damaged > 0 {
-				warn(fmt.Sprintf("damaged lines were left out of %s: %d", quote.Single(string(s.Log)), damaged))
 			}
+			var damaged int
+			if follow {
+				damaged, err = session.FollowLog(s, show, out.flush)
+			} else {
+				damaged, err = session.ReadLog(s, show)
+			}
+			warnOfDamage(s, damaged)
 			return cmp.Or(out.flush(), err)
 		},
 	}
 	choice.addFlags(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON record a line")
 	cmd.Flags().BoolVar(&deniedOnly, "denied", false, "leave out what was allowed")
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing records until the session ends")
 	return cmd
+}
+
+func warnOfDamage(s state.Session, lines int) {
+	if lines > 0 {
+		warn(fmt.Sprintf("damaged lines were left out of %s: %d", quote.Single(string(s.Log)), lines))
+	}
 }
 
 func (o *output) record(r *audit.Record) {

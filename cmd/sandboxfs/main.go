@@ -62,7 +62,10 @@ of every program to a YAML policy. A refusal comes with its reason and a way for
 	root.AddCommand(newRunCommand(), newMountCommand(), newUnmountCommand())
 	root.AddCommand(newHookCommand(), newDoctorCommand())
 	root.AddCommand(newInspectCommand(), newWhyCommand(), newGrepCommand(), newGlobCommand())
-	root.AddCommand(newPolicyCommand(), newLogCommand())
+	policy := newPolicyCommand()
+	policy.AddCommand(newPolicyTestCommand())
+	root.AddCommand(policy, newLogCommand(), newStatusCommand())
+	addBuiltins(root)
 	return groupOnly(root)
 }
 

@@ -46,7 +46,7 @@ func (l *Log) Append(r *Record) error {
 	}
 	now := time.Now()
 	r.V, r.Time, r.Session, r.Policy = version, now.UTC().Truncate(time.Millisecond), l.session, l.policy
-	if r.refused() {
+	if r.Refused() {
 		return l.appendRefusal(r, now)
 	}
 	return l.write(r)

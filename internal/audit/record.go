@@ -44,7 +44,7 @@ func (r *Record) Line() string {
 	return quote.Line(line)
 }
 
-// refused reports whether the operation was stopped, and so changed nothing.
-func (r *Record) refused() bool {
+// Refused reports whether the operation was stopped, and so changed nothing.
+func (r *Record) Refused() bool {
 	return r.Verdict != "allow" && (r.Enforced == nil || *r.Enforced)
 }

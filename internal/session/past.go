@@ -1,41 +1,68 @@
 package session
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/query"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/state"
 )
 
+var errInside = errors.New("sessions and their logs are hidden inside a sandbox; 'sandboxfs why' shows this one's latest refusals")
+
 // Find gives the session with this id, or with no id the newest one of root.
 func Find(id, root string) (state.Session, error) {
-	dir, err := state.Path()
+	dir, err := stateInSight()
 	if err != nil {
 		return state.Session{}, err
 	}
 	if id != "" {
 		return state.Find(dir, id)
 	}
-	if root, err = filepath.Abs(root); err != nil {
-		return state.Session{}, err
-	}
-	// The root may have been deleted since, and its log is still wanted.
-	if resolved, err := filepath.EvalSymlinks(root); err == nil {
-		root = resolved
-	}
 	return state.Newest(dir, root)
+}
+
+// stateInSight gives the state directory, unless this process is in a sandbox. Being
+// in a mount does not prove that, as its operator may be there too, and sees its session.
+func stateInSight() (string, error) {
+	dir, err := state.Path()
+	if query.Connect(".") == nil {
+		return dir, err
+	}
+	if err == nil {
+		if sessions, _ := state.List(dir); len(sessions) > 0 {
+			return dir, nil
+		}
+	}
+	return "", errInside
 }
 
 // ReadLog gives each of the session's records to each, and counts the damaged lines.
 func ReadLog(s state.Session, each func(record *audit.Record, raw []byte) error) (damaged int, err error) {
-	file, err := os.Open(string(s.Log))
+	file, err := openLog(s)
 	if err != nil {
-		return 0, fmt.Errorf("cannot read the log of session %s: %w", s.ID, err)
+		return 0, err
 	}
 	defer file.Close() //nolint:errcheck // only read
-	return audit.Read(file, func(record *audit.Record, raw []byte) error {
+	return readOwn(s, file, each)
+}
+
+func openLog(s state.Session) (file *os.File, err error) {
+	// Reading a pipe or a terminal would hang, or take records from their real reader.
+	if info, statErr := os.Stat(string(s.Log)); statErr == nil && !info.Mode().IsRegular() {
+		err = fmt.Errorf("%s is not a plain file", quote.Single(string(s.Log)))
+	} else if file, err = os.Open(string(s.Log)); err == nil {
+		return file, nil
+	}
+	return nil, fmt.Errorf("cannot read the log of session %s: %w", s.ID, err)
+}
+
+func readOwn(s state.Session, log io.Reader, each func(*audit.Record, []byte) error) (damaged int, err error) {
+	return audit.Read(log, func(record *audit.Record, raw []byte) error {
 		if record.Session != s.ID {
 			return nil // sessions can share a file
 		}

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
 	"syscall"
@@ -49,7 +50,7 @@ func (s *session) begin(mountpoint string) error {
 	}
 	s.live, err = state.Begin(dir, state.Session{
 		ID: s.options.ID, Root: quote.Text(s.Root), Mountpoint: quote.Text(mountpoint),
-		Log: quote.Text(s.options.Log), Policy: s.Policy.Hash,
+		Log: quote.Text(s.options.Log), Policy: s.Policy.Hash, PolicyName: s.policyName(), AuditOnly: s.options.AuditOnly,
 	})
 	if err != nil {
 		return err
@@ -59,6 +60,18 @@ func (s *session) begin(mountpoint string) error {
 	}
 	s.umask = syscall.Umask(0o077)
 	return nil
+}
+
+// policyName is the file or preset that the session was given.
+func (s *session) policyName() quote.Text {
+	switch given, files := s.options.Policy, s.Policy.Files; {
+	case len(files) == 0:
+		return quote.Text(cmp.Or(given, "default"))
+	case given == "":
+		return quote.Text("default + " + filepath.Base(files[0]))
+	default:
+		return quote.Text(files[0])
+	}
 }
 
 // serve answers the mount on device, which it takes over. If showAs is not nil,

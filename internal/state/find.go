@@ -18,8 +18,7 @@ func Find(dir, id string) (Session, error) {
 	}
 	s, err := load(dir, id)
 	if errors.Is(err, fs.ErrNotExist) {
-		return s, fmt.Errorf("no session '%s'; the ids are the names in %s, or use --root DIR for a directory's newest",
-			id, quote.Name(sessionsDir(dir)))
+		return s, fmt.Errorf("no session '%s'; 'sandboxfs status --all' lists them, or use --root DIR for a directory's newest", id)
 	}
 	return s, err
 }

@@ -29,8 +29,10 @@ type Session struct {
 	Log        quote.Text `json:"log"`
 	PID        int        `json:"pid"`
 	Started    time.Time  `json:"started"`
-	Ended      *time.Time `json:"ended,omitempty"` // also nil if the server was killed: ask Running
-	Policy     string     `json:"policy,omitempty"`
+	Ended      *time.Time `json:"ended,omitempty"`       // also nil if the server was killed: ask Running
+	Policy     string     `json:"policy,omitempty"`      // its hash
+	PolicyName quote.Text `json:"policy_name,omitempty"` // its file or preset
+	AuditOnly  bool       `json:"audit_only,omitempty"`
 }
 
 // save renames the file into place, so that a reader never sees half of it.

@@ -1,0 +1,132 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/state"
+)
+
+func newStatusCommand() *cobra.Command {
+	var choice sessionChoice
+	var all, asJSON bool
+	cmd := &cobra.Command{
+		Use:   "status [flags]",
+		Short: "Show live and past sessions",
+		Long: `Show a session: whether it is live, ended or crashed, its policy, and how many
+refusals and changes it has had. Without flags it is the working directory's newest.`,
+		Example: `  sandboxfs status
+  sandboxfs status --all
+  sandboxfs status --session nightly --json`,
+		Args: wantArgs(0, 0, "no arguments"),
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			sessions := make([]state.Session, 1)
+			switch {
+			case !all:
+				sessions[0], err = choice.find()
+			case cmd.Flags().Changed("root"):
+				sessions, err = session.All(choice.root)
+			default:
+				sessions, err = session.All("")
+			}
+			if err != nil {
+				return err
+			}
+			return printStatuses(sessions, all, asJSON)
+		},
+	}
+	choice.addFlags(cmd)
+	cmd.Flags().BoolVar(&all, "all", false, "list every session, or with --root all of that directory's")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line")
+	cmd.MarkFlagsMutuallyExclusive("session", "all")
+	return cmd
+}
+
+func printStatuses(sessions []state.Session, asTable, asJSON bool) error {
+	statuses, err := session.Statuses(sessions...)
+	if err != nil {
+		return err
+	}
+	out := newOutput()
+	switch {
+	case len(statuses) == 0:
+		warn("there are no sessions yet; start one with 'sandboxfs run' or 'sandboxfs mount'")
+	case asJSON:
+		for _, s := range statuses {
+			out.json(s)
+		}
+	case asTable:
+		out.statusTable(statuses)
+	default:
+		out.status(statuses[0])
+	}
+	return out.flush()
+}
+
+func (o *output) status(s session.Status) {
+	var rows [][]cell
+	add := func(name string, value cell) {
+		if value.text != "" {
+			rows = append(rows, []cell{{name, faint}, value})
+		}
+	}
+	refusals, changes := countCells(s)
+	add("session", cell{quote.Name(s.ID), bold})
+	add("state", stateCell(s))
+	add("root", nameCell(s.Root))
+	add("mountpoint", nameCell(s.Mountpoint))
+	add("started", timeCell(&s.Started))
+	add("ended", timeCell(s.Ended))
+	add("policy", nameCell(cmp.Or(s.PolicyName, quote.Text(s.Policy))))
+	add("log", nameCell(cmp.Or(s.LogError, s.Log)))
+	add("refusals", refusals)
+	add("changes", changes)
+	o.table(rows)
+}
+
+func (o *output) statusTable(statuses []session.Status) {
+	rows := [][]cell{{{"session", bold}, {"state", bold}, {"started", bold}, {"refusals", bold}, {"changes", bold}, {"root", bold}}}
+	for _, s := range statuses {
+		refusals, changes := countCells(s)
+		where := nameCell(s.Root)
+		if s.Mountpoint != "" {
+			where.text += " at " + quote.Name(string(s.Mountpoint))
+		}
+		rows = append(rows, []cell{{text: quote.Name(s.ID)}, stateCell(s), timeCell(&s.Started), refusals, changes, where})
+	}
+	o.table(rows)
+}
+
+func nameCell(name quote.Text) cell { return cell{text: quote.Name(string(name))} }
+
+func timeCell(t *time.Time) cell {
+	if t == nil {
+		return cell{}
+	}
+	return cell{text: t.Local().Format(time.DateTime)}
+}
+
+func stateCell(s session.Status) cell {
+	c := cell{s.State, map[string]style{"live": green, "crashed": red}[s.State]}
+	if s.AuditOnly {
+		c.text += ", audit-only"
+	}
+	return c
+}
+
+func countCells(s session.Status) (refusals, changes cell) {
+	if s.Counts == nil {
+		return cell{text: "?"}, cell{text: "?"}
+	}
+	refusals.text, changes.text = strconv.Itoa(s.Refusals), strconv.Itoa(s.Changes)
+	if s.NotEnforced > 0 {
+		refusals.text += fmt.Sprintf(" (+%d not enforced)", s.NotEnforced)
+	}
+	return refusals, changes
+}
