@@ -21,18 +21,6 @@ type source struct {
 	untrusted bool
 }
 
-// Presets lists the names of the built-in policies.
-func Presets() []string {
-	entries, _ := configs.Files.ReadDir("presets")
-	var names []string
-	for _, entry := range entries {
-		if name := strings.TrimSuffix(entry.Name(), ".yaml"); !strings.Contains(name, ".") {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
 // namesPreset tells a preset's name from a file's, which has a slash or a dot.
 func namesPreset(text string) bool { return !strings.ContainsAny(text, "/.") }
 

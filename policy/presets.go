@@ -1,0 +1,29 @@
+package policy
+
+import (
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/configs"
+)
+
+// Presets lists the names of the built-in policies.
+func Presets() []string {
+	entries, _ := configs.Files.ReadDir("presets")
+	var names []string
+	for _, entry := range entries {
+		if name := strings.TrimSuffix(entry.Name(), ".yaml"); !strings.Contains(name, ".") {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// PresetSummary says in one line what a preset does. It is the comment that its file starts with.
+func PresetSummary(name string) string {
+	text, _ := configs.Files.ReadFile("presets/" + name + ".yaml")
+	first, _, _ := strings.Cut(string(text), "\n")
+	if summary, isComment := strings.CutPrefix(first, "# "); isComment {
+		return summary
+	}
+	return ""
+}
