@@ -1,0 +1,120 @@
+package configs_test
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"gopkg.in/yaml.v3"
+
+	"github.com/sandboxfs/sandboxfs/policy"
+	"github.com/sandboxfs/sandboxfs/policy/guard"
+)
+
+const schemaFile = "policy.schema.json"
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func load(t *testing.T, text string) error {
+	t.Helper()
+	dir := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(dir, "base.yaml"), []byte("default: deny"), 0o644))
+	must(t, os.WriteFile(filepath.Join(dir, "policy.yaml"), []byte(text), 0o644))
+	p, err := policy.Load(dir, filepath.Join(dir, "policy.yaml"))
+	if err == nil {
+		_, err = guard.Compile(p, guard.Session{Root: dir})
+	}
+	return err
+}
+
+func TestTheSchemaAndTheLoaderAgreeOnWhatIsValid(t *testing.T) {
+	schema, err := jsonschema.NewCompiler().Compile(schemaFile)
+	must(t, err)
+	good := []string{
+		"default: ask", "extends: []", "rules:", "rules: {path: a, deny: read}", "rules: [{path: [a, '*.b'], allow: []}]",
+		"rules: [{path: a, except: a/b, hide: true, final: false, id: 7, reason: r, alternative: a}]",
+		"rules: [{path: 'a..b/~', ask: [list_dir, mutate-content]}]", "extends: [no-delete, base.yaml]",
+		"guards: {forbidden_path: }", "guards: {forbidden-path: {patterns: [], additional_patterns: a, exceptions: [b]}}",
+	}
+	shipped, err := filepath.Glob("presets/*.yaml")
+	must(t, err)
+	for _, file := range append(shipped, "policy.yaml") {
+		text, err := os.ReadFile(file)
+		must(t, err)
+		good = append(good, string(text))
+	}
+	bad := []string{
+		"", "{}", "[]", "default: maybe", "rule: []", "extends:", "extends: nothing", "rules: [a]",
+		"rules: [{deny: read}]", "rules: [{path: [], deny: read}]", "rules: [{path: a}]", "rules: [{path: a, deny: []}]",
+		"rules: [{path: a, hide: false}]", "rules: [{path: a, deny: delte}]", "rules: [{path: a, allow: }]",
+		"rules: [{path: a, deny: read, final: 1}]", "rules: [{path: a, deny: read, why: b}]", "rules: [{path: a, deny: read, reason: [b]}]",
+		"rules: [{path: /etc, deny: read}]", "rules: [{path: a/../b, deny: read}]", "rules: [{path: ~/a, deny: read}]",
+		"rules: [{path: '!a', deny: read}]", "rules: [{path: '', deny: read}]",
+		"guards: {nothing: {}}", "guards: {forbidden_path: {pattern: a}}", "guards: {forbidden_path: {exceptions: /a}}",
+	}
+	for valid, texts := range map[bool][]string{true: good, false: bad} {
+		for _, text := range texts {
+			var document any
+			must(t, yaml.Unmarshal([]byte(text), &document))
+			if bySchema, byLoader := schema.Validate(document), load(t, text); (bySchema == nil) != valid || (byLoader == nil) != valid {
+				t.Errorf("%s\nwant valid: %v\nschema: %v\nloader: %v", text, valid, bySchema, byLoader)
+			}
+		}
+	}
+}
+
+// node is as much of a schema as lists words.
+type node struct {
+	Properties, Definitions map[string]node
+	AnyOf                   []node
+	Enum                    []string
+	Const                   any
+}
+
+func (n node) words() []string {
+	words := slices.AppendSeq(n.Enum, maps.Keys(n.Properties))
+	for _, choice := range n.AnyOf {
+		if word, ok := choice.Const.(string); ok {
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
+// The loader lists every valid word when it meets an unknown one.
+func TestTheSchemaHasTheLoadersKeysAndNames(t *testing.T) {
+	text, err := os.ReadFile(schemaFile)
+	must(t, err)
+	var top node
+	must(t, json.Unmarshal(text, &top))
+	fold := func(words []string) []string {
+		folded := strings.Fields(strings.ReplaceAll(strings.Join(words, " "), "-", "_"))
+		slices.Sort(folded)
+		return slices.Compact(folded)
+	}
+	for text, n := range map[string]node{
+		"zzz: 1":                             top,
+		"default: zzz":                       top.Properties["default"],
+		"extends: zzz":                       top.Definitions["preset"],
+		"rules: {zzz: 1}":                    top.Definitions["rule"],
+		"rules: {path: a, deny: zzz}":        top.Definitions["name"],
+		"guards: {zzz: 1}":                   top.Properties["guards"],
+		"guards: {forbidden_path: {zzz: 1}}": top.Definitions["forbidden_path"],
+	} {
+		valid := regexp.MustCompile(`\(valid: (.*)\)`).FindStringSubmatch(load(t, text).Error())
+		if got, want := fold(n.words()), fold(strings.Split(valid[1], ", ")); !slices.Equal(got, want) {
+			t.Errorf("for zzz in %q, %s has %v and the loader %v", text, schemaFile, got, want)
+		}
+	}
+}
