@@ -18,3 +18,23 @@ func (p *Pipeline) Beneath(dir string) (all []GuardRule) {
 	})
 	return all
 }
+
+// Guards names the guards, in the order in which they run.
+func (p *Pipeline) Guards() (names []string) {
+	for _, s := range p.stages {
+		names = append(names, s.name)
+	}
+	return names
+}
+
+// Walk gives the decision of each guard that Decide would ask, which is up to the first deny.
+func (p *Pipeline) Walk(c policy.Check) (steps []policy.Decision) {
+	for i := range p.stages {
+		alone := *p
+		alone.stages = p.stages[i : i+1]
+		if steps = append(steps, alone.Decide(c)); steps[i].Verdict == policy.Deny {
+			break
+		}
+	}
+	return steps
+}

@@ -54,7 +54,7 @@ func newForbiddenPath(blocks []block, budget *setting.PatternBudget) (guard, err
 				return nil, err
 			case !fields[key].Given():
 			case b.untrusted && key != "additional_patterns":
-				return nil, fields[key].Errorf("%s would loosen forbidden-path. %s", key, mayOnlyNarrow)
+				return nil, fields[key].Errorf("%s would loosen forbidden-path. %s", key, ErrMayOnlyNarrow)
 			case key == "exceptions":
 				exceptions = append(exceptions, patterns...)
 			default:

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -9,8 +10,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// mayOnlyNarrow ends the error for an attempt to loosen the default preset.
-const mayOnlyNarrow = policy.RootFile + " may have come with a cloned repository, so it can only narrow the default preset; if you trust it, pass it with --policy"
+// ErrMayOnlyNarrow ends the error for an attempt to loosen the default preset.
+var ErrMayOnlyNarrow = errors.New(policy.RootFile + " may have come with a cloned repository, so it can only narrow the default preset; if you trust it, pass it with --policy")
 
 // refuseLoosening reports an untrusted allow or ask aimed at what the preset
 // protects. It would have no effect, which its author must not learn by surprise.
@@ -32,8 +33,8 @@ func refuseLoosening(p *policy.Policy) error {
 			path := pattern.Example()
 			for _, op := range everyOp {
 				if verdict, _ := rule.Opinion(op); verdict != policy.Deny && preset.Decide(policy.Check{Path: path, Op: op}).Verdict < verdict {
-					return fmt.Errorf("%s: this rule would let through %s on %s, which the default preset refuses. %s",
-						quote.Line(rule.Source), op.Tool(), quote.Single(path), mayOnlyNarrow)
+					return fmt.Errorf("%s: this rule would let through %s on %s, which the default preset refuses. %w",
+						quote.Line(rule.Source), op.Tool(), quote.Single(path), ErrMayOnlyNarrow)
 				}
 			}
 		}

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandboxfs/sandboxfs/internal/gate"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/session"
+)
+
+func newPolicyExplainCommand() *cobra.Command {
+	var terms session.Terms
+	var tool string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "explain [flags] [--tool NAME PATH]",
+		Short: "Show the guards that a policy compiles to, or one call's way through them",
+		Long: `Show the guards that a policy compiles to, in their order, each with its rules.
+With --tool, walk that call on PATH through them without performing it. The status
+is then 1 unless the call is allowed.`,
+		Example: `  sandboxfs policy explain
+  sandboxfs policy explain --tool read .env`,
+		Args: wantArgs(0, 1, "at most one path"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if (tool == "") != (len(args) == 0) {
+				return usageError(cmd, errors.New("--tool and a path go together, as in --tool read .env"))
+			}
+			sandbox, err := session.OpenForReview(terms, warn)
+			if err != nil {
+				return err
+			}
+			defer sandbox.Close()
+			if tool == "" {
+				return explainOrder(sandbox, asJSON)
+			}
+			return explainCall(sandbox, tool, args[0], asJSON)
+		},
+	}
+	addRootFlag(cmd, &terms.Root, "the directory that the policy is for")
+	addPolicyFlags(cmd, &terms)
+	cmd.Flags().Var(nonEmpty{&tool, "NAME"}, "tool", "the tool to call, such as read, write or delete")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
+	return cmd
+}
+
+func explainOrder(sandbox *session.Sandbox, asJSON bool) error {
+	out, stages, fallback := newOutput(), sandbox.Stages(), sandbox.Policy.Default.String()
+	if asJSON {
+		out.json(map[string]any{"guards": stages, "default": fallback})
+		return out.flush()
+	}
+	var rows [][]cell
+	for i, stage := range stages {
+		heading := cell{fmt.Sprintf("%d %s", i+1, stage.Guard), bold}
+		for _, rule := range stage.Rules {
+			rows, heading = append(rows, []cell{heading, {text: stageRule(rule)}}), cell{}
+		}
+		if stage.Guard == "rules" {
+			rows = append(rows, []cell{heading, {text: "default: " + fallback}})
+		} else if stage.Rules == nil {
+			rows = append(rows, []cell{heading, {text: map[string]string{"scope": "the whole root"}[stage.Guard]}})
+		}
+	}
+	out.table(rows)
+	return out.flush()
+}
+
+func stageRule(rule gate.StageRule) string {
+	const patternsShown = 3
+	text := rule.Patterns(patternsShown) + ": " + quote.Line(rule.Effect)
+	if rule.Final {
+		text += "; final"
+	}
+	if rule.Source != "" {
+		text += " (" + quote.Name(string(rule.Source)) + ")"
+	}
+	return text
+}
+
+func explainCall(sandbox *session.Sandbox, tool, path string, asJSON bool) error {
+	walk, err := sandbox.Walk(tool, path)
+	if err != nil {
+		return err
+	}
+	out := newOutput()
+	if asJSON {
+		out.json(walk)
+	} else {
+		out.walk(walk)
+	}
+	if err := out.flush(); err != nil || walk.Decision.Verdict == "allow" {
+		return err
+	}
+	return statusNo
+}
+
+func (o *output) walk(w gate.Walk) {
+	o.line("call       %s %s", w.Tool, quote.Name(string(w.Path)))
+	if w.JudgedAs != "" {
+		o.line("judged as  %s", quote.Name(string(w.JudgedAs)))
+	}
+	var rows [][]cell
+	end := fmt.Sprintf("finished   after %d of %d guards", len(w.Steps), w.Guards)
+	for i, step := range w.Steps {
+		rows = append(rows, []cell{{text: fmt.Sprintf("%d %s", i+1, step.Guard)}, verdictCell(step.Verdict), {text: stepGrounds(w, step)}})
+		if step.Verdict == "deny" {
+			end = fmt.Sprintf("stopped    at guard %d of %d", i+1, w.Guards)
+		}
+	}
+	if o.table(rows); w.Beyond != "" {
+		o.line("but        %s", quote.Line(string(w.Beyond)))
+	}
+	o.line("%s; decision %s", end, o.paint(verdictCell(w.Decision.Verdict).style, w.Decision.Verdict))
+}
+
+func stepGrounds(w gate.Walk, step gate.Answer) string {
+	text := grounds(step)
+	if step.Guard == "forbidden-path" && step.Verdict != "allow" {
+		text = quote.Name(string(cmp.Or(w.JudgedAs, w.Path))) + " matches " + quote.Name(strings.TrimPrefix(string(step.Rule), "sandbox/"))
+	}
+	if step.Source != "" {
+		text += " (" + quote.Name(string(step.Source)) + ")"
+	}
+	return text
+}

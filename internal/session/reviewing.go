@@ -1,0 +1,74 @@
+package session
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/gate"
+	"github.com/sandboxfs/sandboxfs/internal/lint"
+	"github.com/sandboxfs/sandboxfs/internal/query"
+	"github.com/sandboxfs/sandboxfs/internal/setting"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+// OpenForReview is Open for a command that shows a whole policy. A session does not
+// give its own away, since that would reveal what it hides, and the policy that the
+// root would get by default must not pass for it.
+func OpenForReview(terms Terms, warn func(string)) (*Sandbox, error) {
+	if terms.Policy == "" {
+		if client := query.Connect(terms.Root); client != nil && (terms.Root == "." || contains(client.Root(), absolute(terms.Root))) {
+			return nil, errors.New("this is inside a sandbox, whose own policy can be checked and explained only from outside; " +
+				"here, use 'sandboxfs inspect PATH', read " + filepath.Join(client.Root(), ".sandboxfs", "README") + ", or name a policy with --policy")
+		}
+	}
+	return Open(terms, warn)
+}
+
+// Check gives the error that keeps a policy from loading, or else its warnings.
+// file, if given, stands for --policy, except that the root's own is taken as a
+// session would take it: untrusted, and on top of the default preset.
+func Check(terms Terms, file string) ([]lint.Finding, error) {
+	open := OpenForReview
+	if filepath.Base(file) == policy.RootFile && absolute(filepath.Dir(file)) == absolute(terms.Root) && absolute(file) != "" {
+		open = func(terms Terms, warn func(string)) (*Sandbox, error) { return Open(terms, warn) }
+	} else if file != "" {
+		terms.Policy = file
+	}
+	s, err := open(terms, func(string) {}) // what loading warns of is among the findings
+	if err != nil {
+		if mistake, inText := lint.Mistake(err); inText {
+			return []lint.Finding{mistake}, nil
+		}
+		return nil, err
+	}
+	defer s.Close()
+	subject := lint.Subject{Root: s.Root, Rules: s.Policy.Rules, Pipeline: s.pipeline, Look: s.look}
+	return append(lint.Warnings(subject), lint.Tracked(s.Root, s.pipeline)...), nil
+}
+
+func (s *Sandbox) look(path string) (exists, isDir bool) {
+	file, err := s.tree.Stat(path)
+	return err == nil, err == nil && file.IsDir()
+}
+
+// Stages gives the guards that the policy compiles to, in their order.
+func (s *Sandbox) Stages() []gate.Stage { return s.view().Stages() }
+
+// Walk takes a tool through the guards, on a path as a person gives it.
+func (s *Sandbox) Walk(tool, path string) (gate.Walk, error) {
+	tools := groups.Tools()
+	var names []string
+	for _, t := range tools {
+		names = append(names, t.Name)
+	}
+	tool, err := setting.Choose("tool", tool, names)
+	if err != nil {
+		return gate.Walk{}, err
+	}
+	if path, err = query.PlaceIn(s.Root).FromRoot(path); err != nil {
+		return gate.Walk{}, err
+	}
+	return s.view().Walk(tools[slices.Index(names, tool)], path)
+}
