@@ -1,0 +1,56 @@
+package hook
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sandboxfs/sandboxfs/internal/query"
+	"github.com/sandboxfs/sandboxfs/internal/setting"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// Harness is a program that runs an agent. All of them lay out their hooks alike.
+type Harness struct {
+	Name string
+	// Settings is the project's file of hooks, from the root.
+	Settings string
+	// Trust is what a person must do before the harness runs a new hook.
+	Trust    string
+	events   []string
+	comments bool // whether its JSON may have them
+}
+
+var harnesses = []Harness{
+	{Name: "claude", Settings: ".claude/settings.json", events: []string{"PostToolUse", "PostToolUseFailure"}},
+	{Name: "codex", Settings: ".codex/hooks.json", events: []string{"PostToolUse"}, Trust: "Codex runs it once you have trusted the project, and the hook under /hooks"},
+	{Name: "gemini", Settings: ".gemini/settings.json", events: []string{"AfterTool"}, Trust: "Gemini CLI runs it only in a trusted folder", comments: true},
+}
+
+// Names lists the harnesses.
+func Names() (names []string) {
+	for _, h := range harnesses {
+		names = append(names, h.Name)
+	}
+	return names
+}
+
+// Find gives the harness of that name.
+func Find(name string) (Harness, error) {
+	name, err := setting.Choose("agent", name, Names())
+	if err != nil {
+		return Harness{}, err
+	}
+	return harnesses[slices.Index(Names(), name)], nil
+}
+
+// command climbs to the root of the mount, and runs the program that is there.
+//
+//   - It is wrapped in sh, since Codex uses the login shell, which may be fish and may reset PATH.
+//   - It knows the mount by the query file's inode number. Outside a sandbox, anyone who can write
+//     in a folder above, such as /tmp, could otherwise plant a program for it to run.
+//   - Outside, it reads the event to its end, since Codex reports a closed pipe as a failure.
+//   - Gemini CLI pastes the values of $NAME and ${NAME} into the text, but leaves ${NAME-…} alone.
+var command = fmt.Sprintf(`sh -c 'cd "${%s-${CLAUDE_PROJECT_DIR-.}}" 2>/dev/null; `+
+	`until [ -e %[2]s ] && ls -di %[2]s | grep -q %d; `+
+	`do [ ! . -ef .. ] && cd -P .. 2>/dev/null || exec cat >/dev/null; done; `+
+	`exec %s/bin/sandboxfs hook'`, query.RootVariable, query.File, uint64(query.FileInode), vfs.OwnFolder)

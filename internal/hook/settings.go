@@ -1,0 +1,62 @@
+package hook
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+// group is one entry of an event's list. With no matcher, it applies to every tool.
+type group struct {
+	Hooks []action `json:"hooks"`
+}
+
+type action struct {
+	Type    string `json:"type"`
+	Command string `json:"command"`
+}
+
+// withHook gives the settings with the hook on each of the harness's events.
+func (h Harness) withHook(settings string) (string, error) {
+	if strings.TrimSpace(strings.TrimPrefix(settings, byteOrderMark)) == "" {
+		settings = "{}\n"
+	}
+	for _, event := range h.events {
+		d, err := parseDocument(settings, h.comments)
+		if err != nil {
+			return "", err
+		}
+		if settings, err = addTo(d, event); err != nil {
+			return "", err
+		}
+	}
+	return settings, nil
+}
+
+func addTo(d document, event string) (string, error) {
+	ours := group{[]action{{"command", command}}}
+	hooks, found, err := d.member(d.top(), "hooks", '{')
+	if err != nil {
+		return "", err
+	} else if !found {
+		return d.insert(d.top(), "hooks", map[string][]group{event: {ours}})
+	}
+	groups, found, err := d.member(hooks, event, '[')
+	if err != nil {
+		return "", err
+	} else if !found {
+		return d.insert(hooks, event, []group{ours})
+	} else if hasHook(d.bare[groups.start:groups.end]) {
+		return d.text, nil
+	}
+	return d.insert(groups, "", ours)
+}
+
+// hasHook also counts a command that a person wrote or adjusted.
+func hasHook(list string) bool {
+	var groups []group
+	_ = json.Unmarshal([]byte(list), &groups) // an entry of another shape is skipped, and is not ours
+	return slices.ContainsFunc(groups, func(g group) bool {
+		return slices.ContainsFunc(g.Hooks, func(a action) bool { return strings.Contains(a.Command, "sandboxfs hook") })
+	})
+}
