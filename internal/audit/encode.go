@@ -43,6 +43,7 @@ func (r *Record) appendJSON(b []byte) []byte {
 	if r.Enforced != nil {
 		b = strconv.AppendBool(append(b, `,"enforced":`...), *r.Enforced)
 	}
+	b = appendText(b, `,"flags":`, r.Flags.String())
 	return append(b, '}')
 }
 

@@ -33,6 +33,7 @@ type Record struct {
 	Policy      string     `json:"policy"`
 	Count       int        `json:"count"`    // how many repeats this record stands for; without it, one decision
 	Enforced    *bool      `json:"enforced"` // false if the operation went ahead despite the verdict
+	Flags       Flags      `json:"flags"`    // only in an audit-only session
 }
 
 // Line returns the refusal as the one line that a person or an agent is shown.

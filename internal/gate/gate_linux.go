@@ -72,6 +72,7 @@ type request struct {
 	// from and to are set for a rename or a link, and stand in its record
 	// whichever of them the ruling is about.
 	from, to string
+	flags    audit.Flags
 	// unrecorded marks a change that an earlier record covers.
 	unrecorded bool
 }
@@ -101,13 +102,19 @@ func (g *Gate) settle(req request, r ruling, rule func(*Judge) ruling) error {
 
 // admitOne is admit for an operation that is a single check.
 func (g *Gate) admitOne(c vfs.Caller, name, path string, op groups.Op, isDir bool) error {
-	return g.admit(request{caller: c, op: name}, func(j *Judge) ruling { return j.check(path, op, isDir) })
+	return g.admit(request{caller: c, op: name, flags: audit.Folder.If(isDir)}, func(j *Judge) ruling { return j.check(path, op, isDir) })
 }
 
 func (g *Gate) recordOrRefuse(req request, r ruling, enforced *bool) error {
 	process := g.processes.Identify(req.caller.TID)
 	record := recordOf(req, &r, process)
 	record.Enforced = enforced
+	if g.options.AuditOnly {
+		// A policy is learned from these records, so they say all that was done, whatever the ruling is about.
+		if record.Flags = req.flags; req.from != "" {
+			record.Path, record.To = quote.Text(req.from), quote.Text(req.to)
+		}
+	}
 	err := g.log.Append(&record)
 	if err == nil {
 		return nil

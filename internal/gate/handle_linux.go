@@ -22,6 +22,8 @@ type handle struct {
 	// raised says that the file has setuid or setgid bits, which its first write drops.
 	raised   atomic.Bool
 	mayClose atomic.Bool
+	// editUnjudged marks an appender that an audit-only session let edit without asking the policy.
+	editUnjudged atomic.Bool
 }
 
 func (g *Gate) newHandle(file tree.File, path string, attr *vfs.Attr, granted access) *handle {
@@ -52,6 +54,12 @@ func (h *handle) beforeWrite() error {
 // beforeEdit is beforeWrite for all but an append, and refuses an append-only handle.
 func (h *handle) beforeEdit(c vfs.Caller, op string) error {
 	if h.access.edit {
+		if h.editUnjudged.Load() {
+			if err := h.gate.admitOne(c, op, h.gate.handles.pathOf(h), groups.Edit, false); err != nil {
+				return err
+			}
+			h.editUnjudged.Store(false)
+		}
 		return h.beforeWrite()
 	}
 	r := h.gate.judge.check(h.gate.handles.pathOf(h), groups.Edit, false)

@@ -4,6 +4,7 @@ import (
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -11,7 +12,7 @@ import (
 // Open opens a regular file that was looked up.
 func (g *Gate) Open(c vfs.Caller, o vfs.Object, flags int) (vfs.File, vfs.Attr, error) {
 	wanted := accessOf(flags)
-	if err := g.admit(request{caller: c, op: "open"}, func(j *Judge) ruling { return j.open(o.Path, wanted) }); err != nil {
+	if err := g.admit(request{caller: c, op: "open", flags: wanted.flags()}, func(j *Judge) ruling { return j.open(o.Path, wanted) }); err != nil {
 		return nil, vfs.Attr{}, err
 	}
 	// An appender may clear O_APPEND later, so it matters now whether it could have edited.
@@ -22,6 +23,7 @@ func (g *Gate) Open(c vfs.Caller, o vfs.Object, flags int) (vfs.File, vfs.Attr, 
 		return nil, attr, err
 	}
 	h := g.newHandle(file, o.Path, &attr, granted)
+	h.editUnjudged.Store(g.options.AuditOnly && !wanted.edit)
 	if flags&syscall.O_TRUNC != 0 {
 		if attr, err = h.truncate(c, 0); err != nil {
 			h.Close()
@@ -67,6 +69,10 @@ func (g *Gate) openObject(o vfs.Object, granted access, flags int) (file tree.Fi
 	return file, attr, err
 }
 
+func (a access) flags() audit.Flags {
+	return audit.Reads.If(a.read) | audit.Edits.If(a.edit) | audit.Appends.If(a.append)
+}
+
 func (a access) within(held access) bool {
 	return (!a.read || held.read) && (!a.edit || held.edit) && (!a.append || held.append || held.edit)
 }
@@ -90,7 +96,8 @@ func (g *Gate) Create(c vfs.Caller, at vfs.Name, flags int, n vfs.New) (vfs.File
 	if !r.Allowed() && g.exists(path) {
 		return nil, vfs.Attr{}, taken(flags)
 	}
-	if err := g.settle(request{caller: c, op: "create"}, r, rule); err != nil {
+	req := request{caller: c, op: "create", flags: granted.flags() | audit.Exclusive.If(flags&syscall.O_EXCL != 0)}
+	if err := g.settle(req, r, rule); err != nil {
 		return nil, vfs.Attr{}, err
 	}
 	mayWrite := !granted.append || g.enforced.allows(path, groups.Create, false)

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -93,7 +94,16 @@ func (g *Gate) admitMoves(c vfs.Caller, moves []move) error {
 	if r.errno == syscall.EXDEV && !g.options.AuditOnly {
 		return r.errno // not a refusal: mv goes on file by file, and each is judged
 	}
-	return g.settle(request{caller: c, op: "rename", from: moves[0].from, to: moves[0].to}, r, rule)
+	return g.settle(request{caller: c, op: "rename", from: moves[0].from, to: moves[0].to, flags: flagsOf(moves)}, r, rule)
+}
+
+func flagsOf(moves []move) (flags audit.Flags) {
+	for _, m := range moves {
+		isDir := m.file.IsDir()
+		flags |= audit.Folder.If(isDir) | audit.Linked.If(!isDir && (!m.file.IsRegular() || m.file.Nlink > 1)) |
+			audit.Saves.If(m.saves()) | audit.Replaces.If(m.replaces != nil && !m.saves())
+	}
+	return flags | audit.Exchanges.If(len(moves) > 1)
 }
 
 // keepAccess gives a saved file the owner and ACL of the one that it replaces.
