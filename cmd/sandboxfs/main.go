@@ -63,7 +63,7 @@ of every program to a YAML policy. A refusal comes with its reason and a way for
 	root.AddCommand(newInitCommand(), newHookCommand(), newDoctorCommand())
 	root.AddCommand(newInspectCommand(), newWhyCommand(), newGrepCommand(), newGlobCommand())
 	policy := newPolicyCommand()
-	policy.AddCommand(newPolicyTestCommand())
+	policy.AddCommand(newPolicyTestCommand(), newPolicyLearnCommand())
 	root.AddCommand(policy, newLogCommand(), newStatusCommand())
 	addBuiltins(root)
 	return groupOnly(root)

@@ -1,0 +1,62 @@
+package session
+
+import (
+	"fmt"
+	"io/fs"
+
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/learn"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/repo"
+	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/tree"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+	"github.com/sandboxfs/sandboxfs/policy"
+	"github.com/sandboxfs/sandboxfs/policy/guard"
+)
+
+// Learn writes the policy that allows what an audit-only session did.
+func Learn(s state.Session) (learn.Learned, error) {
+	if !s.AuditOnly {
+		return learn.Learned{}, fmt.Errorf("session %s was not audit-only, so its log lacks some of what it did or tried; "+
+			"record one with 'sandboxfs run --audit-only -- COMMAND'", s.ID)
+	}
+	root := string(s.Root)
+	preset, err := defaultPreset(root)
+	if err != nil {
+		return learn.Learned{}, err
+	}
+	var warnings []string
+	ground := learn.Ground{Preset: preset.Decide, Tracked: func() ([]string, error) { return repo.Tracked(root) }}
+	if t, err := tree.Open(root); err == nil {
+		defer t.Close()
+		ground.Entries = t.ReadDir
+	} else {
+		ground.Entries = func(string, func(vfs.Entry) bool) error { return fs.ErrInvalid }
+		warnings = append(warnings, "the root "+quote.Single(root)+" cannot be opened, so the patterns were not compared with its files")
+	}
+	if dir, err := state.Path(); err == nil && state.Running(dir, s.ID) {
+		warnings = append(warnings, "session "+s.ID+" is still live, so this covers only what it has done so far")
+	}
+	run := learn.NewRun(ground)
+	damaged, err := ReadLog(s, func(r *audit.Record, _ []byte) error {
+		run.Add(r)
+		return nil
+	})
+	if err != nil {
+		return learn.Learned{}, err
+	} else if damaged > 0 {
+		warnings = append(warnings, fmt.Sprintf("damaged lines were left out of %s: %d", quote.Single(string(s.Log)), damaged))
+	}
+	learned, err := run.Policy(s.ID)
+	learned.Warnings = append(warnings, learned.Warnings...)
+	return learned, err
+}
+
+func defaultPreset(root string) (*guard.Pipeline, error) {
+	loaded, err := policy.Load(root, "default")
+	if err != nil {
+		return nil, err
+	}
+	return guard.Compile(loaded, guard.Session{Root: root})
+}
