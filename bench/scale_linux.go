@@ -3,6 +3,9 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -10,6 +13,7 @@ import (
 
 // measureScale works on a tmpfs, so that the disk's own growth is not measured.
 func measureScale(p *place, rounds int) {
+	measureLag(p)
 	for _, c := range []struct{ folders, each, rules int }{
 		{50, 1000, 100}, {500, 1000, 100}, // more files
 		{50, 1000, 10}, {50, 1000, 10_000}, // more rules
@@ -29,6 +33,23 @@ func measureScale(p *place, rounds int) {
 			c.folders, c.each, c.rules, median(samples[0]), median(samples[1]), median(samples[2]), median(samples[3]), median(samples[4]))
 		check(unix.Unmount(p.path("tree"), 0))
 	}
+}
+
+// measureLag times how long each of a stream of the host's edits takes to show in stat.
+func measureLag(p *place) {
+	p.sh(".", "mkdir -p tree; touch tree/edited")
+	p.writePolicy(100)
+	m := p.mount(sandboxfs)
+	defer m.unmount()
+	output, _ := p.sh(".", `perl -MTime::HiRes=time,sleep -e 'for (1 .. 200) {
+		truncate "tree/edited", $_; $start = time; sleep 1e-4 until -s "mnt/edited" == $_; print time - $start, "\n" }'`)
+	var lags []float64
+	for line := range strings.FieldsSeq(output) {
+		lag, err := strconv.ParseFloat(line, 64)
+		check(err)
+		lags = append(lags, 1e3*lag)
+	}
+	fmt.Printf("the host's edit shows after %.0f ms, and at worst %.0f ms\n", median(lags), slices.Max(lags))
 }
 
 func scaleRound(p *place, files float64) []float64 {

@@ -65,12 +65,12 @@ func (fs *filesystem) fillAttr(out *fuse.Attr, a *vfs.Attr) {
 // fillEntry gives the kernel a name. seen was taken in dir, and is consulted only
 // once the node is in the table, where a later event is sure to find it.
 func (fs *filesystem) fillEntry(out *fuse.EntryOut, dir *node, name string, a *vfs.Attr, seen look) *node {
-	n := fs.nodes.remember(dir, name, a)
+	n, seen := fs.nodes.remember(dir, name, a), seen.of(name)
 	out.NodeId = n.id
 	fs.fillAttr(&out.Attr, a)
 	out.SetEntryTimeout(seen.lifetime())
 	if a.IsDir() {
-		out.SetAttrTimeout(briefly) // its own watch was not consulted
+		out.SetAttrTimeout(atFirst)
 	} else if !fs.nodes.aliased(a) {
 		out.SetAttrTimeout(seen.lifetime())
 	}
@@ -94,7 +94,7 @@ func (fs *filesystem) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, 
 		case syscall.ENOENT:
 			// Node 0 is an absence that the kernel may cache.
 			fs.nodes.absent(dir, name)
-			out.SetEntryTimeout(seen.lifetime())
+			out.SetEntryTimeout(seen.of(name).lifetime())
 			return nil
 		}
 		return err

@@ -49,6 +49,7 @@ func (b *batch) take(dir *node, e vfs.Event) {
 		b.kernel.dropAttrs(dir.id)
 	case e.What == vfs.Altered:
 		if n != nil {
+			b.nodes.distrust(n) // a write through a mapping may leave the times as they were
 			b.dropAttrsOf(dir, e.Name, n)
 		}
 	case e.What == vfs.Left && n == nil:
@@ -103,15 +104,19 @@ func (b *batch) reconcile(dir *node, names []string) {
 			} else if wrong = err != nil || !b.nodes.is(n, &attr); wrong {
 				b.nodes.absent(dir, name)
 			}
-			if wrong && b.nodes.aliased(&attr) {
+			if b.nodes.aliased(&attr) {
 				b.linked[attr.FileID] = true
 			}
 			return nil
 		})
-		if wrong {
+		if wrong && (n == nil || n.kind == syscall.S_IFLNK) {
+			// The mount may be putting a folder there at this moment, and a working directory in it must survive.
+			b.kernel.expireName(dir.id, name)
+		} else if wrong {
 			b.kernel.dropName(dir.id, name)
 		}
 		if n != nil {
+			b.nodes.distrust(n)
 			b.dropAttrsOf(dir, name, n)
 		}
 	}

@@ -68,6 +68,12 @@ func (k *kernel) dropName(dir uint64, name string) {
 	_ = k.notify(fuse.NOTIFY_INVAL_ENTRY, append([]byte(name), 0), dir, uint64(len(name)))
 }
 
+// expireName has the kernel ask about a name before it uses it again. Before Linux 6.2 it is dropName.
+func (k *kernel) expireName(dir uint64, name string) {
+	const expireOnly = 1 << 32
+	_ = k.notify(fuse.NOTIFY_INVAL_ENTRY, append([]byte(name), 0), dir, expireOnly|uint64(len(name)))
+}
+
 // store puts a file's whole content in the kernel's cache.
 func (k *kernel) store(id uint64, content []byte) error {
 	return k.notify(fuse.NOTIFY_STORE_CACHE, content, id, 0, uint64(len(content)))

@@ -37,8 +37,10 @@ type node struct {
 type folder struct {
 	children map[string]*node
 	listing  *listing // held while the kernel is part of the way through it
-	watch    atomic.Int32
-	events   atomic.Uint32 // how many of its events have been acted on
+	// A name that has no node cannot be pinned or claimed by itself, so such pins and all claims in one folder take turns.
+	blindPins, claims int32
+	watch             atomic.Int32
+	events            atomic.Uint32 // how many of its events have been acted on
 }
 
 type nodeTable struct {

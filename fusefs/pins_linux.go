@@ -19,7 +19,10 @@ func (t *nodeTable) pin(id uint64, name string) (pinned, n *node, o vfs.Object, 
 		if pinned = n; name != "" {
 			pinned = cmp.Or(n.folder.children[name], n)
 		}
-		if !pinned.underClaim() {
+		if blind := name != "" && pinned == n; !pinned.underClaim() && (!blind || n.folder.claims == 0) {
+			if blind {
+				n.folder.blindPins++
+			}
 			t.addPins(pinned, 1)
 			return pinned, n, n.object(), nil
 		}
@@ -27,9 +30,15 @@ func (t *nodeTable) pin(id uint64, name string) (pinned, n *node, o vfs.Object, 
 	}
 }
 
-func (t *nodeTable) unpin(n *node) {
+// unpin undoes pin. blind says that it was of a name which had no node.
+func (t *nodeTable) unpin(n *node, blind bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if blind {
+		if n.folder.blindPins--; n.folder.claims > 0 {
+			t.settled.Broadcast()
+		}
+	}
 	t.addPins(n, -1)
 }
 
@@ -78,13 +87,15 @@ func (t *nodeTable) claim(places ...*place) error {
 		t.settled.Wait()
 	}
 	for _, p := range places {
-		t.addPins(p.node, 1)
+		if t.addPins(p.node, 1); p.name != "" {
+			p.node.folder.claims++
+		}
 		if p.entry != nil {
 			p.entry.claimed = true
 		}
 	}
 	for _, p := range places {
-		for p.entry != nil && p.entry.pins > 0 {
+		for p.entry != nil && p.entry.pins > 0 || p.name != "" && p.node.folder.blindPins > 0 {
 			t.settled.Wait()
 		}
 	}
@@ -112,7 +123,9 @@ func (t *nodeTable) release(places ...*place) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, p := range places {
-		t.addPins(p.node, -1)
+		if t.addPins(p.node, -1); p.name != "" {
+			p.node.folder.claims--
+		}
 		if p.entry != nil {
 			p.entry.claimed = false
 		}

@@ -143,5 +143,7 @@ func (t *nodeTable) revalidate(n *node, attr *vfs.Attr) (attrsHold, contentHolds
 func (t *nodeTable) distrust(n *node) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	n.cached = 0
+	if n.kind == syscall.S_IFREG { // a symlink's stamp is part of its identity
+		n.cached = 0
+	}
 }

@@ -158,10 +158,10 @@ func (fs *filesystem) on(id uint64, act func(*node, vfs.Object) error) fuse.Stat
 	if err != nil {
 		return statusOf(err)
 	}
-	defer fs.nodes.unpin(n)
+	defer fs.nodes.unpin(n, false)
 	if err = act(n, o); err == syscall.ESTALE && o.Gone {
 		// The kernel retries only once, and a name can come and go faster than that.
-		if _, removed := fs.nodes.remainsOf(n); removed {
+		if r, removed := fs.nodes.remainsOf(n); removed && !r.Replaced {
 			err = syscall.ENOENT
 		}
 	}
@@ -175,7 +175,7 @@ func (fs *filesystem) in(id uint64, name string, act func(dir *node, at vfs.Name
 	if err != nil {
 		return statusOf(err)
 	}
-	defer fs.nodes.unpin(pinned)
+	defer fs.nodes.unpin(pinned, pinned == dir)
 	if o.Gone {
 		return statusOf(errGoneFolder)
 	}

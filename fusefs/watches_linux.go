@@ -16,6 +16,8 @@ const (
 	// briefly is how long the kernel may trust what the host can change unseen.
 	// It is under a second, as the kernel rounds it up to its own tick.
 	briefly = 950 * time.Millisecond
+	// atFirst is for a folder's attributes until it has a watch of its own, which the next stat brings.
+	atFirst = 80 * time.Millisecond
 	// untilTold is for what a watch covers. It ends only for the few changes that
 	// raise no event, such as a write through a hard link from outside the root.
 	untilTold = 10 * time.Minute
@@ -113,17 +115,28 @@ func (t *watchTable) concerned(e vfs.Event) (dirs []*node) {
 type look struct {
 	folder *folder // nil if it was not watched
 	events uint32
+	// fleeting says that nothing may be cached.
+	fleeting bool
+}
+
+// of narrows a look to one name. SQLite looks for a journal under a lock that the
+// host has just let go of, and a cached answer would have it skip a rollback.
+func (l look) of(name string) look {
+	l.fleeting = vfs.IsJournal(name)
+	return l
 }
 
 func (f *folder) look() look {
 	if events := f.events.Load(); f.watch.Load() > 0 {
-		return look{f, events}
+		return look{folder: f, events: events}
 	}
 	return look{}
 }
 
 func (l look) lifetime() time.Duration {
-	if l.folder == nil || l.folder.events.Load() != l.events {
+	if l.fleeting {
+		return 0
+	} else if l.folder == nil || l.folder.events.Load() != l.events {
 		return briefly
 	}
 	return untilTold
@@ -144,5 +157,5 @@ func (fs *filesystem) lookAt(n *node, o vfs.Object) look {
 	case n.folder != nil:
 		return fs.lookIn(n, o)
 	}
-	return n.parent.folder.look()
+	return n.parent.folder.look().of(o.Path)
 }

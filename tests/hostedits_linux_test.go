@@ -79,3 +79,67 @@ func TestAWALDatabaseIsUsedFromOneSideAtATime(t *testing.T) {
 	equal(t, "both inside", both(m.Dir, m.Dir).Stderr, "")
 	equal(t, "rows", s.Host("sqlite3 db 'select group_concat(side) from t; pragma integrity_check'"), "1,1,1,2\nok\n")
 }
+
+// A rollback depends on it, and SQLite looks as soon as the host's lock is gone.
+func TestASQLiteJournalShowsAtOnce(t *testing.T) {
+	s, m := mounted(t, "", nil)
+	for range 50 {
+		_, err := os.Lstat(m.Path("db-journal"))
+		fails(t, "before", err, unix.ENOENT)
+		must(t, os.WriteFile(s.Root+"/db-journal", []byte("hot"), 0o644))
+		info, err := os.Lstat(m.Path("db-journal"))
+		must(t, err)
+		equal(t, "size", info.Size(), 3)
+		must(t, os.Remove(s.Root+"/db-journal"))
+	}
+}
+
+func TestWhatTheHostWroteThroughAMappingShowsOnceItIsClosed(t *testing.T) {
+	s, m := mounted(t, "", files{"f": "0000"})
+	f := openFile(t, s.Root+"/f", os.O_RDWR)
+	mapped, err := unix.Mmap(int(f.Fd()), 0, 4, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	must(t, err)
+	copy(mapped, "1111")
+	equal(t, "at first", s.Works("sleep 0.1; cat f"), "1111")
+	copy(mapped, "2222") // the page is dirty already, so the times stay
+	must(t, errors.Join(unix.Munmap(mapped), f.Close()))
+	if !testbed.Eventually(func() bool { got, _ := os.ReadFile(m.Path("f")); return string(got) == "2222" }) {
+		t.Error("the mount kept the old content")
+	}
+}
+
+func TestANameThatIsReplacedByLinksCanAlwaysBeRead(t *testing.T) {
+	_, m := mounted(t, "", files{"a": "a", "b": "b", "s": "s"})
+	done := make(chan error)
+	go func() {
+		var err error
+		for i := 0; i < 1000 && err == nil; i++ {
+			err = errors.Join(os.Link(m.Path("ab"[i%2:][:1]), m.Path("t")), os.Rename(m.Path("t"), m.Path("s")))
+		}
+		done <- err
+	}()
+	for failures := 0; ; {
+		select {
+		case err := <-done:
+			must(t, err)
+			equal(t, "failed opens", failures, 0)
+			return
+		default:
+			if _, err := os.ReadFile(m.Path("s")); err != nil {
+				failures++
+			}
+		}
+	}
+}
+
+func TestEachLookAtAHiddenPathIsRecorded(t *testing.T) {
+	s, _ := mounted(t, "rules: [{path: secret, hide: true}]", files{"secret": ""})
+	s.Sh("cat secret secret secret")
+	s.Unmount()
+	looks := 0.0
+	for _, record := range s.Log() {
+		count, _ := record["count"].(float64)
+		looks += max(count, 1)
+	}
+	equal(t, "looks", looks, 3)
+}

@@ -3,6 +3,7 @@ package gate
 import (
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
@@ -24,6 +25,8 @@ type handle struct {
 	mayClose atomic.Bool
 	// editUnjudged marks an appender that an audit-only session let edit without asking the policy.
 	editUnjudged atomic.Bool
+	// orphaned is when the file lost its name, for a handle that only holds on to it.
+	orphaned atomic.Pointer[time.Time]
 }
 
 func (g *Gate) newHandle(file tree.File, path string, attr *vfs.Attr, granted access) *handle {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -35,15 +36,27 @@ func (t *handleTable) remove(h *handle) {
 
 // borrow finds a handle that suits, opened by this very name, and keeps it open until its release.
 func (t *handleTable) borrow(o vfs.Object, suits func(access) bool) *handle {
+	return t.find(o, func(h *handle) bool { return suits(h.access) })
+}
+
+func (t *handleTable) find(o vfs.Object, suits func(*handle) bool) *handle {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, h := range t.byFile[o.FileID] {
-		if h.node.Load() == o.Node && suits(h.access) {
+		if h.node.Load() == o.Node && suits(h) {
 			h.users.Add(1)
 			return h
 		}
 	}
 	return nil
+}
+
+// borrowOrphan is borrow for the handle that has held the file since it lost this name, a moment ago.
+func (t *handleTable) borrowOrphan(o vfs.Object) *handle {
+	return t.find(o, func(h *handle) bool {
+		since := h.orphaned.Load()
+		return since != nil && time.Since(*since) < time.Second
+	})
 }
 
 // accessTo is all that the file's handles may be used for. With surely, it leaves

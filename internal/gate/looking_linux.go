@@ -19,7 +19,10 @@ func (g *Gate) Lookup(c vfs.Caller, at vfs.Name) (vfs.Attr, error) {
 		return attr, err
 	}
 	if r := g.enforced.check(at.Path, groups.Stat, attr.IsDir()); !r.Allowed() {
-		return vfs.Attr{}, g.refuse(request{caller: c, op: "lookup"}, r)
+		if err = g.refuse(request{caller: c, op: "lookup"}, r); err == syscall.ENOENT {
+			err = vfs.ErrHidden
+		}
+		return vfs.Attr{}, err
 	}
 	if why, unfit := errors.AsType[tree.Unservable](err); unfit {
 		return vfs.Attr{}, g.refuse(request{caller: c, op: "lookup"}, never(at.Path, groups.Stat, string(why)))

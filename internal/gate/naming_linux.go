@@ -2,6 +2,7 @@ package gate
 
 import (
 	"syscall"
+	"time"
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
@@ -115,7 +116,9 @@ func (g *Gate) remains(dir *tree.Folder, name, path string, attr vfs.Attr, hold 
 	}
 	if ref, err := dir.Ref(name); err == nil {
 		if now, err := ref.Stat(); err == nil && now.FileID == attr.FileID {
-			left.File = g.newHandle(ref, path, &attr, access{})
+			h := g.newHandle(ref, path, &attr, access{})
+			h.orphaned.Store(new(time.Now()))
+			left.File = h
 		} else {
 			ref.Close()
 		}

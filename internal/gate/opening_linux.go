@@ -60,12 +60,19 @@ func (g *Gate) openObject(o vfs.Object, granted access, flags int) (file tree.Fi
 		return file, attr, syscall.ESTALE
 	}
 	// It lost its name just now, or is being opened through /proc/PID/fd.
-	err = g.reach(o, granted.within, func(f tree.File) (err error) {
+	reopen := func(f tree.File) (err error) {
 		if attr, err = f.Stat(); err == nil {
 			file, err = f.Reopen(flags)
 		}
 		return err
-	})
+	}
+	if err = g.reach(o, granted.within, reopen); err == syscall.ESTALE && granted == (access{read: true}) {
+		// It has another name, which may protect it. A reader that was just too late gains nothing by that.
+		if h := g.handles.borrowOrphan(o); h != nil {
+			defer h.release()
+			err = reopen(h.File)
+		}
+	}
 	return file, attr, err
 }
 
@@ -116,7 +123,8 @@ func (g *Gate) Create(c vfs.Caller, at vfs.Name, flags int, n vfs.New) (vfs.File
 	}
 	h := g.newHandle(file, path, &attr, granted)
 	if mayWrite {
-		h.scratch = g.scratch.add(attr.FileID, path, g.creator(c), flags&syscall.O_EXCL != 0 || isJournal(path))
+		// SQLite creates its journals without O_EXCL, and one that it cannot delete leaves the database unusable.
+		h.scratch = g.scratch.add(attr.FileID, path, g.creator(c), flags&syscall.O_EXCL != 0 || vfs.IsJournal(path))
 	}
 	return h, attr, nil
 }

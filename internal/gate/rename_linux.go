@@ -51,6 +51,7 @@ func (g *Gate) Rename(c vfs.Caller, from, to vfs.Name, flags uint32) (done vfs.R
 	}
 	if len(moves) == 1 && m.replaces != nil {
 		done.Replaced = new(g.remains(toDir, newName, to.Path, *m.replaces, !m.replaces.IsDir()))
+		done.Replaced.Replaced = true
 	}
 	if err = fromDir.Rename(oldName, toDir, newName, flags); err == nil {
 		done.Retreated = g.afterRename(moves)

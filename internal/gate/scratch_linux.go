@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"strings"
 	"sync"
 	"time"
 
@@ -122,10 +121,4 @@ func (g *Gate) reborn(path string, born vfs.Time) bool {
 	}
 	defer now.Close()
 	return now.Born() != born
-}
-
-// isJournal knows SQLite's temporaries, which it creates without O_EXCL. One that
-// it cannot delete leaves the database unusable.
-func isJournal(path string) bool {
-	return strings.HasSuffix(path, "-journal") || strings.HasSuffix(path, "-wal") || strings.HasSuffix(path, vfs.SharedMemorySuffix)
 }

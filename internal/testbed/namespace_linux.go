@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"syscall"
@@ -44,6 +45,12 @@ func runInNamespace() (int, error) {
 	defer os.RemoveAll(scratch) //nolint:errcheck // nothing to do about it
 	if err := os.Chmod(scratch, 0o755); err != nil {
 		return 0, err
+	}
+	// Under nohup or & these are ignored, which the programs under test would inherit. A caught one is not inherited.
+	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
 	}
 	// The namespace and the death signal both belong to this thread.
 	runtime.LockOSThread()

@@ -11,7 +11,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// gatherTime lets a burst of changes arrive together, most of which are the mount's own.
+// gatherTime is the pause between two lots of changes, most of which are the mount's
+// own. After a quiet spell, the first lot waits only for the call that made it to finish.
 const gatherTime = 20 * time.Millisecond
 
 // IN_CLOSE_WRITE is the only sign of a write through a mapping.
@@ -23,6 +24,7 @@ type Watcher struct {
 	tree          *Tree
 	inotify, wake int
 	buf           []byte
+	last          time.Time
 }
 
 // Watch starts a watcher with no folders.
@@ -35,7 +37,7 @@ func (t *Tree) Watch() (*Watcher, error) {
 	if err != nil {
 		return nil, errors.Join(err, unix.Close(inotify))
 	}
-	return &Watcher{t, inotify, wake, make([]byte, 256<<10)}, nil
+	return &Watcher{tree: t, inotify: inotify, wake: wake, buf: make([]byte, 256<<10)}, nil
 }
 
 // Add watches a folder. It answers EOPNOTSUPP where changes can be made without
@@ -61,12 +63,12 @@ func (w *Watcher) Next() (events []vfs.Event) {
 	fds := []unix.PollFd{{Fd: int32(w.wake), Events: unix.POLLIN}, {Fd: int32(w.inotify), Events: unix.POLLIN}}
 	for len(events) == 0 {
 		_, _ = unix.Poll(fds, -1)
-		_, _ = unix.Poll(fds[:1], int(gatherTime.Milliseconds()))
+		_, _ = unix.Poll(fds[:1], max(int((gatherTime-time.Since(w.last)).Milliseconds()), 1))
 		if fds[0].Revents != 0 {
 			return nil
 		}
 		n, _ := unix.Read(w.inotify, w.buf)
-		events = parseEvents(w.buf[:max(n, 0)])
+		events, w.last = parseEvents(w.buf[:max(n, 0)]), time.Now()
 	}
 	return events
 }

@@ -1,6 +1,9 @@
 package vfs
 
-import "syscall"
+import (
+	"strings"
+	"syscall"
+)
 
 // File is an open regular file. It keeps the rights that it was opened with.
 type File interface {
@@ -33,6 +36,11 @@ type File interface {
 // SharedMemorySuffix ends the name of the file that the users of a SQLite
 // database in WAL mode all map.
 const SharedMemorySuffix = "-shm"
+
+// IsJournal reports whether a name is that of a file which SQLite keeps beside a database.
+func IsJournal(name string) bool {
+	return strings.HasSuffix(name, "-journal") || strings.HasSuffix(name, "-wal") || strings.HasSuffix(name, SharedMemorySuffix)
+}
 
 // AtEnd is the offset of an append.
 const AtEnd = -1

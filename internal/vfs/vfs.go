@@ -4,10 +4,16 @@
 // A path is clean, slash-separated and relative to the root, which is ".".
 package vfs
 
-import "syscall"
+import (
+	"fmt"
+	"syscall"
+)
 
 // OwnFolder is the name in the root under which the sandbox serves files of its own.
 const OwnFolder = ".sandboxfs"
+
+// ErrHidden is ENOENT for a name that is hidden, whose absence must not be cached: each attempt is recorded.
+var ErrHidden = fmt.Errorf("hidden: %w", syscall.ENOENT)
 
 // Owner is a user and a group.
 type Owner struct{ UID, GID uint32 }
@@ -99,6 +105,8 @@ type Remains struct {
 	// File, if not nil, keeps it within reach until Close, with no rights to it. An
 	// open that found the name just before a rename must still succeed.
 	File File
+	// Replaced says that another file has taken the name.
+	Replaced bool
 }
 
 // Close lets the file go.
