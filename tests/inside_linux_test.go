@@ -18,6 +18,8 @@ rules:
   - {path: data, deny: read}
   - {path: private, deny: [read, search]}
   - {path: vault-of-kings, hide: true}
+  - {path: "vault-of-kings/*.txt", deny: delete}
+  - {path: [vault-of-kings/v.txt, "*.log"], except: vault-of-kings/old.log, deny: move}
   - {path: archive, deny: [mutate-content, mutate-structure], reason: kept for the auditors}
 `
 
@@ -30,7 +32,7 @@ func TestTheOwnFolderExplainsTheRulesWithNothingButCat(t *testing.T) {
 	testbed.ForEachWay(t, func(t *testing.T, open opener) {
 		s := open(secretivePolicy, secretiveTree)
 		readme := s.Works("cat .sandboxfs/README")
-		contains(t, readme, "- data: denies read\n", "- archive: denies mutate-content, mutate-structure (kept for the auditors)\n", "**/.env", "anything else: allow")
+		contains(t, readme, "- data: denies read\n", "- archive: denies mutate-content, mutate-structure (kept for the auditors)\n", "- **/*.log: denies move\n", "**/.env", "anything else: allow")
 		omits(t, readme, "kings")
 		why := s.Sh("cat .sandboxfs/why; rm archive/old.txt 2>/dev/null; cat vault-of-kings/v.txt 2>/dev/null; cp .sandboxfs/why copy; cat copy").Stdout
 		equal(t, "why", why, "Nothing has been refused in this session.\nsandboxfs: policy denied delete on 'archive/old.txt': kept for the auditors"+
@@ -42,11 +44,12 @@ func TestTheOwnFolderExplainsTheRulesWithNothingButCat(t *testing.T) {
 
 func TestTheOwnFolderCannotBeChangedAndShadowsARealOne(t *testing.T) {
 	testbed.ForEachWay(t, func(t *testing.T, open opener) {
-		s := open("", files{".sandboxfs/README": "planted", ".sandboxfs/other": "", "f": "", "d/": ""})
+		s := open("", files{".sandboxfs/README": "planted", ".sandboxfs/other": "planted", "f": "", "d/": ""})
 		before := testbed.TakeSnapshot(t, s.Root)
 		for _, script := range []string{
 			"echo x > .sandboxfs/README", "echo x >> .sandboxfs/bin/sandboxfs", "touch .sandboxfs/new", "mkdir .sandboxfs/d", "rm -f .sandboxfs/why",
 			"rmdir .sandboxfs", "mv .sandboxfs x", "mv -T d .sandboxfs", "mv -f f .sandboxfs/why", "chmod 777 .sandboxfs", "ln .sandboxfs/why x", "cat .sandboxfs/other",
+			"sandboxfs grep planted .sandboxfs", "sandboxfs grep planted .sandboxfs/other",
 		} {
 			if r := s.Sh(script); r.Status == 0 {
 				t.Errorf("%s succeeded", script)
@@ -115,6 +118,8 @@ func TestABadQueryGetsAnErrorAndHarmsNothing(t *testing.T) {
 		"": "one JSON object", "not json": "one JSON object", `{"op":"why"} {}`: "more after it", `{"op":"why","patsh":[]}`: "unknown field",
 		`{"op":"undo"}`: "unknown op", strings.Repeat("[", 60_000): "one JSON object", strings.Repeat(" ", 1<<20): "larger than 64 KiB",
 		`{"op":"grep","pattern":"("}`: "missing closing", `{"op":"grep","pattern":"` + strings.Repeat(".{999}", 100) + `"}`: "too complex",
+		`{}`: "no op", `{"op":"inspect","paths":"f"}`: "paths has the wrong type", `{"op":"inspect","paths":["/f"]}`: "'/f' is absolute",
+		`{"op":"why","paths":["a","b"]}`: "takes one path", `{"op":"glob","pattern":"*","paths":["a","b"]}`: "takes one path",
 		`{"op":"glob","pattern":"/etc/*"}`: "absolute", `{"op":"inspect","paths":["a\u0000b"]}`: "cannot reach",
 		`{"op":"grep","pattern":"root","paths":["../../../../../../etc/passwd"]}`:     "outside the root",
 		`{"op":"grep","pattern":"root","root":"/","paths":["../etc/passwd"]}`:         "does not exist",

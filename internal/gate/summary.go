@@ -2,8 +2,10 @@ package gate
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/index"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 )
@@ -19,16 +21,24 @@ type RuleSummary struct {
 	Alternative quote.Text   `json:"alternative,omitempty"`
 }
 
-// rulesBeneath sums up the rules that can apply beneath a folder.
+// rulesBeneath sums up the rules that can apply beneath a folder. Without hiddenToo, it leaves
+// out the hide rules, and any other rule's pattern that would give a hidden path's name away.
 func (j *Judge) rulesBeneath(dir string, hiddenToo bool) (all []RuleSummary) {
 	for _, r := range j.pipeline.Beneath(dir) {
-		if hiddenToo || !r.Hide {
+		if !hiddenToo {
+			r.Paths, r.Except = j.inSight(r.Paths), j.inSight(r.Except)
+		}
+		if hiddenToo || !r.Hide && len(r.Paths) > 0 {
 			all = append(all, RuleSummary{
 				r.Guard, spell(r.Paths), spell(r.Except), r.Effect(), quote.Text(r.Source), quote.Text(r.Reason), quote.Text(r.Alternative),
 			})
 		}
 	}
 	return all
+}
+
+func (j *Judge) inSight(patterns []index.Pattern) []index.Pattern {
+	return slices.DeleteFunc(slices.Clone(patterns), func(p index.Pattern) bool { return !j.allows(p.Lead(), groups.Stat, true) })
 }
 
 func spell(patterns []index.Pattern) (texts []quote.Text) {

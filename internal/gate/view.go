@@ -71,7 +71,8 @@ type subject struct {
 // at looks at a path whose folder the asker may enter.
 func (v *View) at(path string) (subject, error) {
 	file, err := v.tree.Stat(path)
-	hidden := v.asker != nil && !v.allows(path, groups.Stat, file.IsDir())
+	covered := strings.HasPrefix(path+"/", vfs.OwnFolder+"/") // the mount serves its own in that place
+	hidden := v.asker != nil && (covered || !v.allows(path, groups.Stat, file.IsDir()))
 	if hidden || err == syscall.ENOENT || err == syscall.ESTALE || err == syscall.ENOTDIR {
 		return subject{path: path}, nil
 	}

@@ -5,6 +5,7 @@ package query
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -63,7 +64,11 @@ func Parse(text []byte) (r Request, err error) {
 	if err = decoder.Decode(&r); err == nil {
 		if _, end := decoder.Token(); end != io.EOF {
 			err = errors.New("there is more after it")
+		} else if r.Op == "" {
+			err = errors.New("it has no op")
 		}
+	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("%s has the wrong type", cmp.Or(wrong.Field, "it"))
 	}
 	if err != nil {
 		return r, fmt.Errorf(`cannot read the request: %w; write one JSON object, such as {"op":"inspect","paths":["."]}`, err)
@@ -76,12 +81,10 @@ func Answer(view *gate.View, memory Memory, r Request) (reply Reply, err error) 
 	op, err := setting.Choose("op", r.Op, []string{"inspect", "tree", "grep", "glob", "why"})
 	if err != nil {
 		return reply, err
-	} else if len(r.Paths) > MaxPaths {
-		return reply, fmt.Errorf("a request may name %d paths; ask in parts", MaxPaths)
 	}
-	paths := []string{"."}
-	for i, name := range r.Paths {
-		paths = append(paths[:i], string(name))
+	paths, err := pathsFor(op, r.Paths)
+	if err != nil {
+		return reply, err
 	}
 	switch op {
 	case "why":
@@ -94,9 +97,6 @@ func Answer(view *gate.View, memory Memory, r Request) (reply Reply, err error) 
 			reply.Result, err = search.Grep(view, m, paths, r.Content)
 		}
 	case "tree":
-		if len(paths) > 1 {
-			return reply, errors.New("a tree is of one path; ask for each in turn")
-		}
 		reply.Outlines = make([]*gate.Outline, 1)
 		reply.Outlines[0], reply.Capped, err = view.Outline(paths[0])
 	default:
@@ -106,6 +106,25 @@ func Answer(view *gate.View, memory Memory, r Request) (reply Reply, err error) 
 		}
 	}
 	return reply, err
+}
+
+// pathsFor refuses the paths for which the answer would be about something else.
+func pathsFor(op string, names []quote.Text) (paths []string, _ error) {
+	switch {
+	case len(names) == 0:
+		return []string{"."}, nil
+	case len(names) > 1 && op != "inspect" && op != "grep":
+		return nil, fmt.Errorf("%s takes one path; ask for each in turn", op)
+	case len(names) > MaxPaths:
+		return nil, fmt.Errorf("a request may name %d paths; ask in parts", MaxPaths)
+	}
+	for _, name := range names {
+		if path.IsAbs(string(name)) {
+			return nil, fmt.Errorf("%.300s is absolute; write it relative to the root", quote.Single(string(name)))
+		}
+		paths = append(paths, string(name))
+	}
+	return paths, nil
 }
 
 func why(memory Memory, unseen bool, paths []string) (records []audit.Record, capped bool) {
