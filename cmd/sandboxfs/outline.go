@@ -29,6 +29,9 @@ func outlineRows(rows [][]cell, e *gate.Outline, name, branch, indent string) []
 		row = append(row, verdictCell(e.Groups[group]))
 	}
 	var notes []string
+	if e.Type == "" {
+		notes = append(notes, "does not exist")
+	}
 	if e.Hidden {
 		notes = append(notes, "hidden")
 	}

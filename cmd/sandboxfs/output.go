@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"unicode/utf8"
+	"unicode"
 
 	"golang.org/x/term"
+	"golang.org/x/text/width"
 
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 )
@@ -75,7 +76,7 @@ func (o *output) table(rows [][]cell) {
 	widths := map[int]int{}
 	for _, row := range rows {
 		for i, c := range row {
-			widths[i] = max(widths[i], utf8.RuneCountInString(c.text))
+			widths[i] = max(widths[i], columns(c.text))
 		}
 	}
 	for _, row := range rows {
@@ -84,8 +85,22 @@ func (o *output) table(rows [][]cell) {
 			if c.text != "" {
 				line.WriteString(o.paint(c.style, c.text))
 			}
-			line.WriteString(strings.Repeat(" ", widths[i]-utf8.RuneCountInString(c.text)+2))
+			line.WriteString(strings.Repeat(" ", widths[i]-columns(c.text)+2))
 		}
 		o.line("%s", strings.TrimRight(line.String(), " "))
 	}
+}
+
+// columns is how much of a terminal's line a text takes.
+func columns(text string) (n int) {
+	for _, r := range text {
+		switch kind := width.LookupRune(r).Kind(); {
+		case unicode.In(r, unicode.Mn, unicode.Me):
+		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+			n += 2
+		default:
+			n++
+		}
+	}
+	return n
 }

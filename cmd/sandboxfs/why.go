@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,7 +25,12 @@ sandbox they are its own session's. The status is 1 if there are none.`,
 		Args: wantArgs(0, 1, "at most one path"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			named := cmd.Flags().Changed("session") || cmd.Flags().Changed("root")
-			records, err := session.Why(cmp.Or(args...), named, choice.find)
+			path := cmp.Or(args...)
+			records, err := session.Why(path, named, choice.find)
+			if err == nil && len(records) == 0 && path != "" {
+				// A refusal is recorded where the symlinks lead.
+				records, err = session.Why(followed(path), named, choice.find)
+			}
 			if err != nil {
 				return err
 			} else if len(records) == 0 {
@@ -41,6 +47,9 @@ sandbox they are its own session's. The status is 1 if there are none.`,
 				if r.Count > 0 {
 					who += fmt.Sprintf(" [%d more]", r.Count)
 				}
+				if !r.Refused() {
+					who += " [not enforced]"
+				}
 				out.line("%s  %s", out.paint(faint, who), r.Line())
 			}
 			return out.flush()
@@ -49,4 +58,14 @@ sandbox they are its own session's. The status is 1 if there are none.`,
 	choice.addFlags(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON record a line")
 	return cmd
+}
+
+// followed resolves the symlinks in as much of a path as exists.
+func followed(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	} else if dir := filepath.Dir(path); dir != path {
+		return filepath.Join(followed(dir), filepath.Base(path))
+	}
+	return path
 }

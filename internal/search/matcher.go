@@ -19,6 +19,8 @@ const (
 	chunkSize  = 128 << 10
 	// maxLine is the longest line that is matched whole. A longer one is matched in parts.
 	maxLine = 8 << 20
+	// byteOrderMark is no part of the first line, where it would keep ^ from matching.
+	byteOrderMark = "\xef\xbb\xbf"
 )
 
 // ErrBinary is for a file that holds a zero byte near its start.
@@ -43,10 +45,11 @@ func NewMatcher(pattern string, ignoreCase, fixed bool) (*Matcher, error) {
 	if fixed {
 		pattern = regexp.QuoteMeta(pattern)
 	}
+	flags, prefix := syntax.Perl, ""
 	if ignoreCase {
-		pattern = "(?i)" + pattern
+		flags, prefix = flags|syntax.FoldCase, "(?i)"
 	}
-	parsed, err := syntax.Parse(pattern, syntax.Perl)
+	parsed, err := syntax.Parse(pattern, flags)
 	if err != nil {
 		return nil, fmt.Errorf("%w; patterns are RE2, much as for grep -E, and -F takes plain text", err)
 	}
@@ -59,7 +62,7 @@ func NewMatcher(pattern string, ignoreCase, fixed bool) (*Matcher, error) {
 	if m.needles == nil {
 		m.stretch = stretchOf(parsed)
 	}
-	m.re, err = regexp.Compile(pattern)
+	m.re, err = regexp.Compile(prefix + pattern)
 	return m, err
 }
 
@@ -83,6 +86,8 @@ func (s *Scanner) Scan(content io.Reader, found func(number int, line []byte)) e
 			return err
 		} else if first && bytes.IndexByte(text, 0) >= 0 {
 			return ErrBinary
+		} else if first {
+			text = bytes.TrimPrefix(text, []byte(byteOrderMark))
 		}
 		whole := bytes.LastIndexByte(text, '\n') + 1
 		if ended || whole == 0 && len(text) >= maxLine {

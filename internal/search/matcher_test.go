@@ -63,3 +63,21 @@ func TestALongLineIsMatchedWholeAndABinaryNotAtAll(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAByteOrderMarkIsNoPartOfTheFirstLine(t *testing.T) {
+	m, err := NewMatcher("^a+$", false, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, line := range []string{"a", strings.Repeat("a", 3*chunkSize)} {
+		if got := scan(t, m, byteOrderMark+line+"\na"); !slices.Equal(got, []string{"1:" + line, "2:a"}) {
+			t.Errorf("got %.20q", got)
+		}
+	}
+}
+
+func TestABadPatternIsQuotedAsItWasTyped(t *testing.T) {
+	if _, err := NewMatcher("a(", true, false); err == nil || !strings.Contains(err.Error(), "`a(`") {
+		t.Errorf("got %v", err)
+	}
+}
