@@ -45,7 +45,7 @@ type describer interface {
 	RemoveXattr(c vfs.Caller, o vfs.Object, name string) error
 }
 
-// watched is for keeping the caches true. Nothing from it is shown to anyone, so it judges nothing.
+// watched is for keeping the caches true. Nothing from it is shown to anyone, so it records nothing.
 type watched interface {
 	Watch() (vfs.Watcher, error)
 	Peek(at vfs.Name) (vfs.Attr, error)

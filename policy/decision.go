@@ -31,6 +31,8 @@ type Decision struct {
 	Verdict Verdict
 	// Hidden means that the path must look absent, and nothing inside may learn why.
 	Hidden bool
+	// Failed means that the guard gave no verdict, and this is a refusal for that.
+	Failed bool
 	// Guard is set by the pipeline.
 	Guard string
 	// Rule is the pattern that decided, RuleID its rule's id, and Source that rule's

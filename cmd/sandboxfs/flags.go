@@ -74,6 +74,21 @@ func (f onOff) Set(text string) error {
 	return err
 }
 
+// parsed is a flag whose text a function reads.
+type parsed[T any] struct {
+	value *T
+	kind  string
+	parse func(string) (T, error)
+}
+
+func (f parsed[T]) String() string { return "" }
+func (f parsed[T]) Type() string   { return f.kind }
+
+func (f parsed[T]) Set(text string) (err error) {
+	*f.value, err = f.parse(text)
+	return err
+}
+
 func addRootFlag(cmd *cobra.Command, root *string, usage string) {
 	*root = "."
 	cmd.Flags().Var(nonEmpty{root, "DIR"}, "root", usage)
@@ -93,6 +108,7 @@ func addSessionFlags(cmd *cobra.Command, options *session.Options) {
 	flags.Var(nonEmpty{&options.Log, "FILE"}, "log", "append records to this file (default: one in the state directory)")
 	flags.Var(nonEmpty{&options.ID, "ID"}, "session", "the session's id (default: a new one)")
 	flags.Var(onOff{&options.Notify}, "notify", "write each refusal to the refused process's standard error")
+	flags.StringArrayVar(&options.Labels, "label", nil, "tag every record with `KEY=VALUE` (repeatable)")
 	flags.BoolVar(&options.AuditOnly, "audit-only", false, "record what would be refused, and let it through")
 	flags.BoolVar(&options.LogReads, "log-reads", false, "record allowed reads and listings too")
 }

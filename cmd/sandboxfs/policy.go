@@ -13,7 +13,7 @@ func newPolicyCommand() *cobra.Command {
 		Example: `  sandboxfs policy check
   sandboxfs policy explain --tool read .env`,
 	}
-	group.AddCommand(newPolicyListCommand(), newPolicyCheckCommand(), newPolicyExplainCommand())
+	group.AddCommand(newPolicyListCommand(), newPolicyCheckCommand(), newPolicyExplainCommand(), newReloadCommand())
 	return groupOnly(group)
 }
 

@@ -7,8 +7,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 )
 
-// recordStart cannot occur within a record, where every double quote in a value is escaped.
-const recordStart = `{"v":`
+// recordStart cannot occur within a record, where every double quote in a value is escaped and a label is text.
+const recordStart = `{"v":1`
 
 // MarshalJSON returns the record as the log holds it, with empty fields left out.
 func (r Record) MarshalJSON() ([]byte, error) {
@@ -17,7 +17,7 @@ func (r Record) MarshalJSON() ([]byte, error) {
 
 // appendJSON avoids encoding/json, whose reflection would be paid for every file created or deleted.
 func (r *Record) appendJSON(b []byte) []byte {
-	b = strconv.AppendInt(append(b, recordStart...), int64(r.V), 10)
+	b = strconv.AppendInt(append(b, `{"v":`...), int64(r.V), 10)
 	b = strconv.AppendUint(append(b, `,"seq":`...), r.Seq, 10)
 	b = appendTime(b, `,"time":`, r.Time)
 	b = appendText(b, `,"session":`, r.Session)
@@ -36,9 +36,15 @@ func (r *Record) appendJSON(b []byte) []byte {
 	if r.Hidden {
 		b = append(b, `,"hidden":true`...)
 	}
+	if r.Failed {
+		b = append(b, `,"error":true`...)
+	}
 	b = appendNumber(b, `,"pid":`, r.PID)
 	b = appendText(b, `,"command":`, r.Command)
 	b = appendText(b, `,"policy":`, r.Policy)
+	if r.Labels != "" {
+		b = append(append(b, `,"labels":`...), r.Labels...)
+	}
 	b = appendNumber(b, `,"count":`, r.Count)
 	if r.Enforced != nil {
 		b = strconv.AppendBool(append(b, `,"enforced":`...), *r.Enforced)

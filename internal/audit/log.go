@@ -11,27 +11,73 @@ import (
 // maxLine bounds a record with its newline, for the writer and the reader alike.
 const maxLine = 1 << 20
 
+// StandardOutput stands for a log's path where its records are not put in a file.
+const StandardOutput = "-"
+
+// Options are a log's choices.
+type Options struct {
+	Labels   Labels
+	Rotation Rotation
+	// Observe, if not nil, sees each decision, even one that is folded or cannot be written.
+	Observe func(*Record)
+}
+
+// sink takes whole lines.
+type sink interface {
+	appendLine(line []byte) error
+	Name() string
+	Close() error
+}
+
 // Log is one session's writer. It is safe for concurrent use.
 type Log struct {
-	session, policy string
-	closed          chan struct{}
+	options Options
+	session string
+	closed  chan struct{}
 
-	mu    sync.Mutex // guards all below, and keeps the file in the order of seq
-	file  *lineFile  // nil once closed
-	seq   uint64
-	line  []byte // the last record encoded
-	folds folds
-	pacer pacer
+	mu     sync.Mutex // guards all below, and keeps the file in the order of seq
+	file   sink       // nil once closed
+	policy string
+	seq    uint64
+	line   []byte // the last record encoded
+	folds  folds
+	pacer  pacer
 }
 
 // Open opens the log at path for appending, and creates it with mode 0600 if need be.
 // Several sessions may share one file.
-func Open(path, session, policyHash string) (*Log, error) {
-	file, err := openLineFile(path)
+func Open(path, session, policyHash string, options Options) (*Log, error) {
+	file, err := openSink(path, options.Rotation)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the log: %w; name a file that you can write with --log", err)
 	}
-	return &Log{session: session, policy: policyHash, closed: make(chan struct{}), file: file}, nil
+	return &Log{options: options, session: session, policy: policyHash, closed: make(chan struct{}), file: file}, nil
+}
+
+func openSink(path string, rotation Rotation) (sink, error) {
+	if path == StandardOutput {
+		return stream{os.Stdout}, nil
+	}
+	file, err := openLineFile(path)
+	if err != nil || rotation.MaxSize == 0 {
+		return file, err
+	}
+	return newRotating(file, rotation)
+}
+
+// stream waits for a slow reader, since the change that a record stands for must wait too.
+type stream struct{ *os.File }
+
+func (s stream) appendLine(line []byte) error {
+	_, err := s.Write(line)
+	return err
+}
+
+// SetPolicy gives the hash for the records that follow.
+func (l *Log) SetPolicy(hash string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.policy = hash
 }
 
 // Append records a decision, filling in r's V, Seq, Time, Session and Policy. An error means that it is
@@ -46,6 +92,9 @@ func (l *Log) Append(r *Record) error {
 	}
 	now := time.Now()
 	r.V, r.Time, r.Session, r.Policy = version, now.UTC().Truncate(time.Millisecond), l.session, l.policy
+	if r.Labels = l.options.Labels; l.options.Observe != nil {
+		l.options.Observe(r)
+	}
 	if r.Refused() {
 		return l.appendRefusal(r, now)
 	}

@@ -19,7 +19,7 @@ func must(t testing.TB, err error) {
 
 func open(t testing.TB, path, session string) *Log {
 	t.Helper()
-	l, err := Open(path, session, "sha256:"+strings.Repeat("0", 64))
+	l, err := Open(path, session, "sha256:"+strings.Repeat("0", 64), Options{})
 	must(t, err)
 	t.Cleanup(func() { must(t, l.Close()) })
 	return l

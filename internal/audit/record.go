@@ -28,9 +28,11 @@ type Record struct {
 	Reason      quote.Text `json:"reason"`
 	Alternative quote.Text `json:"alternative"`
 	Hidden      bool       `json:"hidden"`
+	Failed      bool       `json:"error"` // the guard failed, and gave no verdict
 	PID         int        `json:"pid"`
 	Command     quote.Text `json:"command"`
 	Policy      string     `json:"policy"`
+	Labels      Labels     `json:"labels"`
 	Count       int        `json:"count"`    // how many repeats this record stands for; without it, one decision
 	Enforced    *bool      `json:"enforced"` // false if the operation went ahead despite the verdict
 	Flags       Flags      `json:"flags"`    // only in an audit-only session

@@ -13,7 +13,7 @@ import (
 func (h *handle) Passthrough() (int, bool) {
 	// The first handle settles it for those that follow, and an appender may.
 	path := h.gate.handles.pathOf(h)
-	appendOnly := !h.gate.enforced.allows(path, groups.Edit, false) && h.gate.enforced.allows(path, groups.Append, false)
+	appendOnly := !h.gate.enforced().allows(path, groups.Edit, false) && h.gate.enforced().allows(path, groups.Append, false)
 	return h.Descriptor(), !appendOnly && !h.Uncached() && !h.raised.Load()
 }
 

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"os"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/groups"
@@ -26,35 +27,36 @@ type Options struct {
 	// Keeper, if not nil, owns every new file, and ownership cannot be changed.
 	// Otherwise a new file is its creator's.
 	Keeper *vfs.Owner
+	// ShownAs is whose every file seems to be under a Keeper.
+	ShownAs vfs.Owner
+	// Changed, if not nil, hears of each path that was changed, and whether it existed before and does now.
+	Changed func(path string, existed, exists bool)
 }
 
 // Gate stands between a mount and its tree. It is safe for concurrent use.
 type Gate struct {
-	options Options
-	tree    *tree.Tree
-	log     *audit.Log
-	// judge holds the whole policy, and enforced the part of it that refuses.
-	judge, enforced *Judge
-	processes       *notice.Processes
-	notifier        *notice.Notifier
-	self            vfs.Owner
-	handles         handleTable
-	recent          recent
-	scratch         scratchTable
-	mappable        mappable
-	walIndexes      walIndexes
+	options    Options
+	tree       *tree.Tree
+	log        *audit.Log
+	judges     atomic.Pointer[judges]
+	processes  *notice.Processes
+	notifier   *notice.Notifier
+	self       vfs.Owner
+	handles    handleTable
+	recent     recent
+	scratch    scratchTable
+	mappable   mappable
+	walIndexes walIndexes
 }
 
 // New puts pipeline in front of t, and records its answers in log.
 func New(pipeline *guard.Pipeline, t *tree.Tree, log *audit.Log, options Options) *Gate {
 	g := &Gate{
-		options: options, tree: t, log: log, judge: NewJudge(pipeline, t),
+		options: options, tree: t, log: log,
 		processes: notice.NewProcesses(), notifier: notice.NewNotifier(),
 		self: vfs.Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())},
 	}
-	if g.enforced = g.judge; options.AuditOnly {
-		g.enforced = NewJudge(pipeline.Essential(), t)
-	}
+	g.Use(pipeline)
 	return g
 }
 
@@ -80,7 +82,7 @@ type request struct {
 // admit rules on an operation and records the answer. It returns nil only if
 // the operation may go ahead, and a change only once its record is in the log.
 func (g *Gate) admit(req request, rule func(*Judge) ruling) error {
-	return g.settle(req, rule(g.judge), rule)
+	return g.settle(req, rule(g.judge()), rule)
 }
 
 // settle is admit for a caller that already has r, the whole policy's ruling.
@@ -91,13 +93,13 @@ func (g *Gate) settle(req request, r ruling, rule func(*Judge) ruling) error {
 		}
 		return g.recordOrRefuse(req, r, nil)
 	}
-	if g.enforced == g.judge {
+	if !g.options.AuditOnly {
 		return g.refuse(req, r)
 	}
-	if essential := rule(g.enforced); !essential.Allowed() {
+	if essential := rule(g.enforced()); !essential.Allowed() {
 		return g.refuse(req, essential)
 	}
-	return g.recordOrRefuse(req, g.judge.explained(r), new(false))
+	return g.recordOrRefuse(req, g.judge().explained(r), new(false))
 }
 
 // admitOne is admit for an operation that is a single check.
@@ -127,7 +129,7 @@ func (g *Gate) recordOrRefuse(req request, r ruling, enforced *bool) error {
 
 // refuse records a refusal, tells its process why, and gives the caller's error.
 func (g *Gate) refuse(req request, r ruling) error {
-	r = g.judge.explained(r)
+	r = g.judge().explained(r)
 	process := g.processes.Identify(req.caller.TID)
 	record := recordOf(req, &r, process)
 	_ = g.log.Append(&record) // the answer is no either way
@@ -171,7 +173,13 @@ func (g *Gate) RefuseOwn(c vfs.Caller, name, path string, op groups.Op) error {
 // InForce gives the rules that may be spoken of inside, and the verdict where none applies.
 func (g *Gate) InForce() ([]RuleSummary, policy.Verdict) {
 	// No pattern spells out a name with a zero byte.
-	return g.judge.rulesBeneath(".", false), g.judge.verdict("\x00", groups.Create, false)
+	return g.judge().rulesBeneath(".", false), g.judge().verdict("\x00", groups.Create, false)
+}
+
+func (g *Gate) changed(path string, existed, exists bool) {
+	if g.options.Changed != nil {
+		g.options.Changed(path, existed, exists)
+	}
 }
 
 // ownerFor is whom a new file must be given to, or nil if it is rightly the server's.

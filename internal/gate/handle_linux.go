@@ -65,7 +65,7 @@ func (h *handle) beforeEdit(c vfs.Caller, op string) error {
 		}
 		return h.beforeWrite()
 	}
-	r := h.gate.judge.check(h.gate.handles.pathOf(h), groups.Edit, false)
+	r := h.gate.judge().check(h.gate.handles.pathOf(h), groups.Edit, false)
 	if r.Allowed() {
 		r = r.because("it was opened where only appending was allowed")
 		r.Alternative = "open it again"

@@ -12,7 +12,7 @@ import (
 
 func (h *handle) NewLocker(c vfs.Caller) (vfs.Locker, error) {
 	path := h.gate.handles.pathOf(h)
-	mayWrite := h.access.edit || h.gate.enforced.allows(path, groups.Edit, false)
+	mayWrite := h.access.edit || h.gate.enforced().allows(path, groups.Edit, false)
 	if !strings.HasSuffix(path, vfs.SharedMemorySuffix) || !h.access.edit {
 		return h.File.NewLocker(mayWrite)
 	}

@@ -14,11 +14,11 @@ import (
 
 // Lookup describes what has a name, unless it is hidden.
 func (g *Gate) Lookup(c vfs.Caller, at vfs.Name) (vfs.Attr, error) {
-	attr, err := g.Peek(at)
+	attr, err := g.peek(at)
 	if err == syscall.ESTALE {
 		return attr, err
 	}
-	if r := g.enforced.check(at.Path, groups.Stat, attr.IsDir()); !r.Allowed() {
+	if r := g.enforced().check(at.Path, groups.Stat, attr.IsDir()); !r.Allowed() {
 		if err = g.refuse(request{caller: c, op: "lookup"}, r); err == syscall.ENOENT {
 			err = vfs.ErrHidden
 		}
@@ -99,7 +99,7 @@ func (g *Gate) List(c vfs.Caller, dir string) ([]vfs.Entry, error) {
 	}
 	var entries []vfs.Entry
 	err = g.tree.ReadDir(dir, func(e vfs.Entry) bool {
-		if g.enforced.listed(vfs.Join(dir, e.Name), e.Kind == syscall.S_IFDIR) {
+		if g.enforced().listed(vfs.Join(dir, e.Name), e.Kind == syscall.S_IFDIR) {
 			entries = append(entries, e)
 		}
 		return true
@@ -125,8 +125,16 @@ func (g *Gate) Watch() (vfs.Watcher, error) {
 	return watcher, nil
 }
 
-// Peek is Lookup for the server's own use, with nothing judged or recorded.
+// Peek is Lookup for the server's own use, with nothing recorded.
 func (g *Gate) Peek(at vfs.Name) (vfs.Attr, error) {
+	attr, err := g.peek(at)
+	if err == nil && at.Path != "." && !g.enforced().allows(at.Path, groups.Stat, attr.IsDir()) {
+		return vfs.Attr{}, syscall.ENOENT
+	}
+	return attr, err
+}
+
+func (g *Gate) peek(at vfs.Name) (vfs.Attr, error) {
 	dir, name, err := g.tree.FolderOf(at)
 	if err != nil {
 		return vfs.Attr{}, err

@@ -33,13 +33,22 @@ func (g *Gate) SetAttr(c vfs.Caller, o vfs.Object, change vfs.Change) (attr vfs.
 	if g.options.Keeper != nil {
 		change.UID, change.GID = nil, nil
 	}
-	err = g.reach(o, canEdit, func(f tree.File) (err error) {
+	err = g.alter(o, func(f tree.File) (err error) {
 		if err = apply(f, change); err == nil {
 			attr, err = f.Stat()
 		}
 		return err
 	})
 	return attr, err
+}
+
+// alter calls act to change a file without renaming it.
+func (g *Gate) alter(o vfs.Object, act func(tree.File) error) error {
+	err := g.reach(o, canEdit, act)
+	if err == nil && !o.Gone {
+		g.changed(o.Path, true, true)
+	}
+	return err
 }
 
 func (g *Gate) admitChange(c vfs.Caller, o vfs.Object, change vfs.Change) error {
@@ -105,7 +114,7 @@ func (g *Gate) ListXattr(o vfs.Object) (listed []byte, err error) {
 	err = g.reach(o, anyAccess, func(f tree.File) error {
 		names, err := f.ListXattr()
 		for name := range bytes.SplitAfterSeq(names, []byte{0}) {
-			unreadable := bytes.HasPrefix(name, []byte("user.")) && !g.enforced.allows(o.Path, groups.Read, o.Kind == syscall.S_IFDIR)
+			unreadable := bytes.HasPrefix(name, []byte("user.")) && !g.enforced().allows(o.Path, groups.Read, o.Kind == syscall.S_IFDIR)
 			if !unreadable && !bytes.HasPrefix(name, []byte("trusted.")) && string(name) != "security.capability\x00" {
 				listed = append(listed, name...)
 			}
@@ -134,5 +143,5 @@ func (g *Gate) changeXattr(c vfs.Caller, op string, o vfs.Object, name string, a
 	if err := g.admitMetadata(c, op, o); err != nil {
 		return err
 	}
-	return g.reach(o, canEdit, act)
+	return g.alter(o, act)
 }

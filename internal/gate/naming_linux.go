@@ -35,6 +35,7 @@ func (g *Gate) Make(c vfs.Caller, at vfs.Name, n vfs.New) (vfs.Attr, error) {
 	if err != nil {
 		return vfs.Attr{}, err
 	}
+	g.changed(at.Path, false, true)
 	return dir.Stat(name)
 }
 
@@ -58,6 +59,7 @@ func (g *Gate) Link(c vfs.Caller, o vfs.Object, to vfs.Name) (vfs.Attr, error) {
 	if err != nil {
 		return vfs.Attr{}, err
 	}
+	g.changed(to.Path, false, true)
 	return dir.Stat(name)
 }
 
@@ -97,11 +99,12 @@ func (g *Gate) Remove(c vfs.Caller, at vfs.Name, isDir bool) (left vfs.Remains, 
 	if err = dir.Remove(name, isDir); err == nil {
 		g.scratch.drop(attr.FileID)
 		g.mappable.removed(&attr)
+		g.changed(at.Path, true, false)
 		return left, nil
 	}
 	left.Close()
 	if err == syscall.ENOTEMPTY {
-		if r, found := g.enforced.unlistedIn(at.Path); found {
+		if r, found := g.enforced().unlistedIn(at.Path); found {
 			err = g.refuse(req, r)
 		}
 	}

@@ -17,13 +17,16 @@ func (g *Gate) Open(c vfs.Caller, o vfs.Object, flags int) (vfs.File, vfs.Attr, 
 	}
 	// An appender may clear O_APPEND later, so it matters now whether it could have edited.
 	granted := wanted
-	granted.edit = wanted.edit || wanted.append && g.enforced.allows(o.Path, groups.Edit, false)
+	granted.edit = wanted.edit || wanted.append && g.enforced().allows(o.Path, groups.Edit, false)
 	file, attr, err := g.openObject(o, granted, flags)
 	if err != nil {
 		return nil, attr, err
 	}
 	h := g.newHandle(file, o.Path, &attr, granted)
 	h.editUnjudged.Store(g.options.AuditOnly && !wanted.edit)
+	if !o.Gone && (granted.edit || granted.append) {
+		g.changed(o.Path, true, true)
+	}
 	if flags&syscall.O_TRUNC != 0 {
 		if attr, err = h.truncate(c, 0); err != nil {
 			h.Close()
@@ -99,7 +102,7 @@ func (g *Gate) Create(c vfs.Caller, at vfs.Name, flags int, n vfs.New) (vfs.File
 		}
 		return j.create(path, granted)
 	}
-	r := rule(g.judge)
+	r := rule(g.judge())
 	if !r.Allowed() && g.exists(path) {
 		return nil, vfs.Attr{}, taken(flags)
 	}
@@ -107,8 +110,8 @@ func (g *Gate) Create(c vfs.Caller, at vfs.Name, flags int, n vfs.New) (vfs.File
 	if err := g.settle(req, r, rule); err != nil {
 		return nil, vfs.Attr{}, err
 	}
-	mayWrite := !granted.append || g.enforced.allows(path, groups.Create, false)
-	granted.edit = granted.edit || granted.append && mayWrite && g.enforced.allows(path, groups.Edit, false)
+	mayWrite := !granted.append || g.enforced().allows(path, groups.Create, false)
+	granted.edit = granted.edit || granted.append && mayWrite && g.enforced().allows(path, groups.Edit, false)
 	file, err := dir.Create(name, backingFlags(flags&^syscall.O_TRUNC, granted), n, g.ownerFor(c))
 	if err == syscall.EEXIST {
 		err = taken(flags)
@@ -122,6 +125,7 @@ func (g *Gate) Create(c vfs.Caller, at vfs.Name, flags int, n vfs.New) (vfs.File
 		return nil, attr, err
 	}
 	h := g.newHandle(file, path, &attr, granted)
+	g.changed(path, false, true)
 	if mayWrite {
 		// SQLite creates its journals without O_EXCL, and one that it cannot delete leaves the database unusable.
 		h.scratch = g.scratch.add(attr.FileID, path, g.creator(c), flags&syscall.O_EXCL != 0 || vfs.IsJournal(path))
@@ -131,7 +135,7 @@ func (g *Gate) Create(c vfs.Caller, at vfs.Name, flags int, n vfs.New) (vfs.File
 
 func (g *Gate) exists(path string) bool {
 	attr, err := g.tree.Stat(path)
-	return err == nil && g.enforced.allows(path, groups.Stat, attr.IsDir())
+	return err == nil && g.enforced().allows(path, groups.Stat, attr.IsDir())
 }
 
 // taken is the answer to creating a file that the host made after the kernel

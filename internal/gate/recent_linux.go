@@ -62,7 +62,7 @@ func (g *Gate) View(c vfs.Caller, root string) *View {
 		g.log.Pace()
 		return record
 	}
-	return &View{g.judge, root, &asker{c.UID, append(groupsOf(c.TID), c.GID), g.options.Keeper != nil && c.UID == g.self.UID, record}}
+	return &View{g.judge(), root, &asker{c.UID, append(groupsOf(c.TID), c.GID), g.options.Keeper != nil && c.UID == g.options.ShownAs.UID, record}}
 }
 
 // groupsOf gives a thread's supplementary groups, which a request does not carry.

@@ -87,10 +87,10 @@ func (g *Gate) admitMoves(c vfs.Caller, moves []move) error {
 		return r
 	}
 	rule := func(j *Judge) ruling { return ruleOn(j, false) }
-	r := rule(g.judge)
-	for pause := firstPause; r.busy && pause < closeWait && !ruleOn(g.judge, true).busy; pause *= 2 {
+	r := rule(g.judge())
+	for pause := firstPause; r.busy && pause < closeWait && !ruleOn(g.judge(), true).busy; pause *= 2 {
 		time.Sleep(pause)
-		r = rule(g.judge)
+		r = rule(g.judge())
 	}
 	if r.errno == syscall.EXDEV && !g.options.AuditOnly {
 		return r.errno // not a refusal: mv goes on file by file, and each is judged
@@ -131,7 +131,9 @@ func (g *Gate) afterRename(moves []move) (retreated bool) {
 	g.handles.follow(moves)
 	for _, m := range moves {
 		g.scratch.drop(m.file.FileID)
-		if m.file.IsDir() && (!g.enforced.pipeline.SameBeneath(m.from, m.to) || !g.enforced.listed(m.to, true)) {
+		g.changed(m.from, true, len(moves) > 1)
+		g.changed(m.to, m.replaces != nil, true)
+		if m.file.IsDir() && (!g.enforced().pipeline.SameBeneath(m.from, m.to) || !g.enforced().listed(m.to, true)) {
 			retreated = true
 		}
 	}

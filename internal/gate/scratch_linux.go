@@ -103,7 +103,7 @@ func (t *scratchTable) close() {
 // scratchOf gives the file at path if it is scratch for the caller.
 func (g *Gate) scratchOf(c vfs.Caller, id vfs.FileID, path string) *scratchFile {
 	f, born := g.scratch.find(id, path)
-	if f == nil || f.creator != g.creator(c) || g.judge.pipeline.NamesExactly(path) || g.reborn(path, born) {
+	if f == nil || f.creator != g.creator(c) || g.judge().pipeline.NamesExactly(path) || g.reborn(path, born) {
 		return nil
 	}
 	return f

@@ -87,7 +87,7 @@ func (r *ruling) record(op string) audit.Record {
 	record := audit.Record{
 		Verdict: r.Verdict.String(), Op: op, Group: r.Op.Group(), Tool: r.Op.Tool(), Path: quote.Text(r.Path),
 		Rule: quote.Text(r.Rule), RuleID: quote.Text(r.RuleID), Source: quote.Text(r.Source),
-		Reason: quote.Text(r.Reason), Alternative: quote.Text(r.Alternative), Hidden: r.Hidden,
+		Reason: quote.Text(r.Reason), Alternative: quote.Text(r.Alternative), Hidden: r.Hidden, Failed: r.Failed,
 	}
 	if r.Verdict != policy.Allow {
 		record.Guard = r.Guard

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 )
@@ -19,6 +20,8 @@ type Config struct {
 	Argv, Env []string
 	// Umask is the command's umask.
 	Umask int
+	// Timeout, if not 0, is when the command gets SIGTERM. Whatever is left a little later is killed.
+	Timeout time.Duration
 	// Hide lists host files and folders to hide, besides the home directory's credentials. One that
 	// is absent when Run is called is skipped, as is one inside Root, which is the policy's to hide.
 	Hide []string

@@ -4,15 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync/atomic"
 	"syscall"
 )
 
 // Jail is one confined command, from its namespaces to its end.
 type Jail struct {
-	config Config
-	init   *initProcess
-	link   *link
-	device int
+	config   Config
+	init     *initProcess
+	link     *link
+	device   int
+	timedOut atomic.Bool
 }
 
 // Start makes the namespaces and the FUSE superblock. The command has not started, and nothing
@@ -56,6 +58,7 @@ func (j *Jail) Run() (status int, err error) {
 		return 0, fmt.Errorf("the sandbox ended before the command started: %w", err)
 	}
 	go job.forwardSignals()
+	defer j.limitTime()()
 	for {
 		var r report
 		switch err := j.link.receive(&r); {

@@ -26,7 +26,9 @@ func attachWithHelper(point, options string) (int, error) {
 	cmd.ExtraFiles, cmd.Env = []*os.File{theirs}, []string{"_FUSE_COMMFD=3"}
 	err = runHelper(cmd)
 	_ = theirs.Close()
-	if err != nil {
+	if err != nil && strings.Contains(err.Error(), "user_allow_other") {
+		return -1, errors.New("without root, --allow-other needs a line that says user_allow_other in /etc/fuse.conf")
+	} else if err != nil {
 		return -1, fmt.Errorf("cannot mount on %s: %w", quote.Single(point), err)
 	}
 	return receiveDevice(pair[0])

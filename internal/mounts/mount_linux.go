@@ -21,20 +21,24 @@ const (
 
 // Attach mounts an empty sandbox at point, and gives the device that serves it.
 // A user who may not mount is helped by fusermount3.
-func Attach(point string) (int, error) {
+func Attach(point string, allowOther bool) (int, error) {
+	options := baseOptions
+	if allowOther {
+		options += ",allow_other"
+	}
 	device, err := OpenDevice()
 	if err != nil {
 		return -1, err
 	}
 	ids := fmt.Sprintf(",fd=%d,rootmode=%o,user_id=%d,group_id=%d", device, unix.S_IFDIR, os.Geteuid(), os.Getegid())
-	if err = unix.Mount(name, point, fsType, unix.MS_NOSUID|unix.MS_NODEV, baseOptions+ids); err == nil {
+	if err = unix.Mount(name, point, fsType, unix.MS_NOSUID|unix.MS_NODEV, options+ids); err == nil {
 		return device, nil
 	}
 	_ = unix.Close(device)
 	if err != unix.EPERM {
 		return -1, fmt.Errorf("cannot mount on %s: %w", quote.Single(point), err)
 	}
-	return attachWithHelper(point, baseOptions)
+	return attachWithHelper(point, options)
 }
 
 // ErrBusy says that a program is still using the mount.

@@ -1,77 +1,107 @@
 package session
 
 import (
-	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
 
-	"github.com/sandboxfs/sandboxfs/internal/mounts"
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/metrics"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/state"
-	"github.com/sandboxfs/sandboxfs/internal/tree"
 )
 
-// Mount serves the sandbox at mountpoint until that is unmounted, or ctx is
-// done. It calls ready once the mount answers.
-func Mount(ctx context.Context, options Options, mountpoint string, ready func(state.Session)) error {
-	s, err := prepare(options)
+// Mount serves the sandbox until it is unmounted, or until SIGINT or SIGTERM.
+func Mount(options MountOptions) error {
+	if err := options.check(); err != nil {
+		return err
+	} else if options.Detach && !isDetached() {
+		return detach()
+	}
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	// A reader of standard error or of the log that goes away must not take the mount with it.
+	signal.Ignore(syscall.SIGPIPE)
+	point, err := claimMountpoint(options)
+	if err != nil {
+		return err
+	}
+	defer point.unclaim()
+	s, err := prepare(options.Options)
 	if err != nil {
 		return err
 	}
 	defer s.end()
-	if mountpoint, err = s.checkMountpoint(mountpoint); err != nil {
+	if err := s.checkPlaces(point.path, options.Rotation); err != nil {
 		return err
 	}
-	if err := s.begin(mountpoint); err != nil {
+	var monitor *metrics.Server
+	if options.Listen != "" {
+		if monitor, err = metrics.Listen(options.Listen); err != nil {
+			return err
+		}
+		defer monitor.Close()
+		s.logging.Observe = monitor.Count
+	}
+	if err := s.mount(point, options); err != nil {
 		return err
 	}
-	device, err := mounts.Attach(mountpoint)
+	if monitor != nil {
+		monitor.Ready.Store(true)
+	}
+	s.options.Warn(fmt.Sprintf("serving %s at %s as session %s", quote.Single(s.Root), quote.Single(point.path), s.live.ID))
+	if err := s.announce(options.Detach); err != nil {
+		return errors.Join(err, point.detach())
+	}
+	return s.await(signals, point)
+}
+
+func (o *MountOptions) check() error {
+	toOutput := o.Log == audit.StandardOutput
+	switch {
+	case toOutput && o.Detach:
+		return errors.New("with --detach nobody would read --log -; give --log a file")
+	case toOutput && o.Rotation.MaxSize > 0:
+		return errors.New("standard output cannot be rotated; leave out --log-max-size, or give --log a file")
+	case o.Rotation.Keep < 0 || o.Rotation.Keep > 0 && o.Rotation.MaxSize == 0:
+		return errors.New("--log-keep takes a number above zero, and needs --log-max-size")
+	}
+	return nil
+}
+
+func (s *session) mount(point *mountpoint, options MountOptions) error {
+	s.logging.Rotation = options.Rotation
+	if err := s.begin(point.path); err != nil {
+		return err
+	}
+	device, err := point.attach(options.AllowOther)
 	if err != nil {
 		return err
 	}
-	own, _, err := mounts.Sandbox(mountpoint)
-	if err = errors.Join(err, s.serve(device, nil)); err != nil {
-		_ = mounts.Detach(mountpoint, true)
-		return err
+	if err = s.serve(device, options.Owner); err != nil {
+		return errors.Join(err, point.detach())
 	}
-	ready(s.live.Session)
-	select {
-	case <-s.server.Done():
-		return nil
-	case <-ctx.Done():
-	}
-	// It may have been unmounted lazily, and what is there now is another session's.
-	if now, _, err := mounts.Sandbox(mountpoint); err != nil || now.Device != own.Device {
-		return err
-	}
-	return mounts.Detach(mountpoint, true)
+	return nil
 }
 
-func (s *session) checkMountpoint(given string) (string, error) {
-	if _, taken, _ := mounts.Sandbox(given); taken {
-		return "", fmt.Errorf("a sandbox is already mounted on %s; run 'sandboxfs unmount' on it first, or choose another folder", quote.Single(given))
-	}
-	mountpoint, err := tree.Resolve("mountpoint", given)
-	if err == nil && mountpoint != s.Root && contains(s.Root, mountpoint) {
-		err = fmt.Errorf("the mountpoint %s lies inside the root %s; choose a folder outside it", quote.Single(given), quote.Single(s.Root))
-	}
-	return mountpoint, err
-}
-
-// Unmount ends the session that is mounted at mountpoint.
-func Unmount(mountpoint string) error {
-	m, found, err := mounts.Sandbox(mountpoint)
-	if err != nil {
-		return err
-	} else if !found {
-		return fmt.Errorf("no sandbox is mounted on %s; 'findmnt -t fuse.sandboxfs' lists those that are", quote.Single(mountpoint))
-	}
-	switch err := mounts.Detach(m.Point, false); err {
-	case nil:
-		return nil
-	case mounts.ErrBusy:
-		return fmt.Errorf("cannot unmount %s: %w; end the programs that use it, and try again", quote.Single(mountpoint), err)
-	default:
-		return fmt.Errorf("cannot unmount %s: %w", quote.Single(mountpoint), err)
+func (s *session) await(signals <-chan os.Signal, point *mountpoint) error {
+	for {
+		select {
+		case <-s.server.Done():
+			return nil
+		case received := <-signals:
+			if received != syscall.SIGHUP {
+				return point.detach()
+			}
+			reply, err := s.reload()
+			if err != nil {
+				s.options.Warn(err.Error())
+				continue
+			}
+			for _, line := range reply.Lines() {
+				s.options.Warn(line)
+			}
+		}
 	}
 }

@@ -51,11 +51,14 @@ func ReadLog(s state.Session, each func(record *audit.Record, raw []byte) error)
 	return readOwn(s, file, each)
 }
 
-func openLog(s state.Session) (file *os.File, err error) {
+func openLog(s state.Session) (file *audit.Parts, err error) {
+	if s.Log == audit.StandardOutput {
+		return nil, fmt.Errorf("session %s wrote its log to standard output, so look where that was collected", s.ID)
+	}
 	// Reading a pipe or a terminal would hang, or take records from their real reader.
 	if info, statErr := os.Stat(string(s.Log)); statErr == nil && !info.Mode().IsRegular() {
 		err = fmt.Errorf("%s is not a plain file", quote.Single(string(s.Log)))
-	} else if file, err = os.Open(string(s.Log)); err == nil {
+	} else if file, err = audit.OpenParts(string(s.Log)); err == nil {
 		return file, nil
 	}
 	return nil, fmt.Errorf("cannot read the log of session %s: %w", s.ID, err)

@@ -2,14 +2,18 @@ package session
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/inside"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 	"github.com/sandboxfs/sandboxfs/internal/query"
+	"github.com/sandboxfs/sandboxfs/internal/tally"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -17,28 +21,68 @@ import (
 // as the first process of the sandbox.
 func InitMain() { jail.InitMain() }
 
+// statusTimedOut is timeout(1)'s.
+const statusTimedOut = 124
+
 // Run runs a command, confined, with the sandbox at the root's own path, and
-// gives its status. An error means that the command was not started.
-func Run(options Options, argv []string) (int, error) {
-	s, err := prepare(options)
+// gives its status. An error means that the command was not started, or its report not written.
+func Run(options RunOptions, argv []string) (int, error) {
+	if options.Log == audit.StandardOutput {
+		return 0, errors.New("under run, standard output is the command's, which could forge records there; give --log a file")
+	}
+	outputs, err := reportOutputs(options)
 	if err != nil {
 		return 0, err
 	}
-	defer s.end()
+	s, err := prepare(options.Options, outputs...)
+	if err != nil {
+		return 0, err
+	}
+	end := sync.OnceFunc(s.end)
+	defer end()
+	var counts tally.Tally
+	s.logging.Observe, s.gating.Changed = counts.Count, counts.Touched
 	if err := s.begin(""); err != nil {
 		return 0, err
 	}
-	j, err := jail.Start(jail.Config{Root: s.Root, Dir: query.PlaceIn(s.Root).Dir, Argv: argv, Env: s.environment(), Umask: s.umask, Hide: s.hidden})
+	file, err := openReport(options.Report)
 	if err != nil {
 		return 0, err
+	}
+	defer file.Close() //nolint:errcheck // writing it has reported
+	r := report{V: 1, Session: s.live.ID, Root: s.live.Root, Started: s.live.Started}
+	if r.Status, r.TimedOut, err = s.confine(options, argv); err != nil {
+		return 0, err
+	}
+	r.Summary = counts.Summary(func(path string) bool {
+		_, err := s.tree.Stat(path)
+		return !errors.Is(err, os.ErrNotExist)
+	})
+	end()
+	return r.deliver(options, file)
+}
+
+func (s *session) confine(options RunOptions, argv []string) (status int, timedOut bool, err error) {
+	tell := func() {}
+	if !options.Quiet {
+		tell = s.warnOfTracked()
+	}
+	j, err := jail.Start(jail.Config{
+		Root: s.Root, Dir: query.PlaceIn(s.Root).Dir, Argv: argv, Env: s.environment(), Umask: s.umask, Hide: s.hidden, Timeout: options.Timeout,
+	})
+	if err != nil {
+		return 0, false, err
 	}
 	defer j.Close()
 	// The command has no capabilities, and without root no other id exists in its
 	// namespace. Unless files look like its own, it could not change them.
 	if err := s.serve(j.Device(), &vfs.Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())}); err != nil {
-		return 0, err
+		return 0, false, err
 	}
-	return j.Run()
+	tell()
+	status, err = j.Run()
+	tell() // a late answer waits until now, so as not to land on a full-screen program
+	return status, j.TimedOut(), err
 }
 
 func (s *session) environment() []string {

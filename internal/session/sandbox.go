@@ -3,17 +3,25 @@
 package session
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/state"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
 	"github.com/sandboxfs/sandboxfs/policy"
 	"github.com/sandboxfs/sandboxfs/policy/guard"
 )
+
+// ErrReported is a failure whose cause another process has already printed.
+var ErrReported = errors.New("the mount failed")
 
 // Terms say which directory is held to which policy.
 type Terms struct {
@@ -26,8 +34,28 @@ type Options struct {
 	Terms
 	Log, ID                     string
 	Notify, AuditOnly, LogReads bool
+	// Labels are KEY=VALUE pairs for every record.
+	Labels []string
 	// Warn receives what the operator should know of. It must be set.
 	Warn func(message string)
+}
+
+// RunOptions are the choices that only a run has.
+type RunOptions struct {
+	Options
+	Timeout           time.Duration
+	Report            string
+	FailOnDeny, Quiet bool
+}
+
+// MountOptions are the choices that only a mount has.
+type MountOptions struct {
+	Options
+	Mountpoint, Listen string
+	AllowOther, Detach bool
+	// Owner, if not nil, is shown as every file's.
+	Owner    *vfs.Owner
+	Rotation audit.Rotation
 }
 
 // Sandbox is a root with its compiled policy. It is all that a question needs.
@@ -53,7 +81,7 @@ func Open(terms Terms, warn func(string), hidden ...string) (*Sandbox, error) {
 		}
 		s.hidden = append(s.hidden, dir)
 	}
-	if s.Policy, s.pipeline, err = s.compile(terms); err != nil {
+	if s.Policy, s.pipeline, err = s.compile(terms, root); err != nil {
 		return nil, err
 	}
 	if s.tree, err = tree.Open(root); err != nil {
@@ -62,15 +90,30 @@ func Open(terms Terms, warn func(string), hidden ...string) (*Sandbox, error) {
 	if i := slices.IndexFunc(s.Policy.Rules, deniesOnlyCopy); i >= 0 {
 		warn(s.Policy.Rules[i].Source + ": denying copy is only a tripwire, since a program can read a file and write another; deny read to keep it in")
 	}
+	if above, found := policyAbove(root); found && terms.Policy == "" {
+		warn(fmt.Sprintf("the %s in %s does not apply to a root beneath it; to be held to it, give that folder as the root", policy.RootFile, quote.Single(above)))
+	}
 	return s, nil
+}
+
+// policyAbove finds the folder whose policy a person in one of its subfolders may think is in force.
+func policyAbove(dir string) (string, bool) {
+	for dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+		if _, err := os.Lstat(filepath.Join(dir, policy.RootFile)); err == nil {
+			return dir, true
+		}
+	}
+	return "", false
 }
 
 func deniesOnlyCopy(r policy.Rule) bool {
 	return r.Deny&groups.Of("copy", "read") == groups.Of("copy")
 }
 
-func (s *Sandbox) compile(terms Terms) (*policy.Policy, *guard.Pipeline, error) {
-	loaded, err := policy.Load(s.Root, terms.Policy)
+// compile loads the terms' policy. backing is a path to the root that no mount of ours covers.
+func (s *Sandbox) compile(terms Terms, backing string) (*policy.Policy, *guard.Pipeline, error) {
+	loaded, err := policy.Load(backing, terms.Policy)
 	if err != nil {
 		return nil, nil, err
 	}

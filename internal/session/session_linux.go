@@ -3,11 +3,15 @@ package session
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/fusefs"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/control"
 	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/inside"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
@@ -17,29 +21,61 @@ import (
 
 // session is a sandbox that is being served.
 type session struct {
+	// Sandbox's policy and pipeline are those of the start. The gate has the ones in force.
 	*Sandbox
 	options Options
+	// logging and gating may be added to, until begin and serve.
+	logging audit.Options
+	gating  gate.Options
 	live    *state.Live
+	folder  string
 	log     *audit.Log
 	gate    *gate.Gate
 	backend *inside.Backend
 	server  *fusefs.Server
 	// umask is the operator's. The process's own follows whoever creates a file.
 	umask int
+	// stopControl is set once the operator's socket is served.
+	stopControl func()
+	reloading   sync.Mutex
 }
 
-// prepare checks the options, and changes nothing.
-func prepare(options Options) (s *session, err error) {
+// prepare checks the options, and changes nothing. outputs are files that the session writes, besides its log.
+func prepare(options Options, outputs ...string) (s *session, err error) {
 	s = &session{options: options}
-	var hidden []string
-	if options.Log != "" {
+	s.gating = gate.Options{Notify: options.Notify, AuditOnly: options.AuditOnly, LogReads: options.LogReads || options.AuditOnly}
+	if s.logging.Labels, err = audit.ParseLabels(options.Labels); err != nil {
+		return nil, err
+	}
+	if options.Log != "" && options.Log != audit.StandardOutput {
 		if s.options.Log, err = filepath.Abs(options.Log); err != nil {
 			return nil, err
 		}
-		hidden = append(hidden, s.options.Log)
+		outputs = append(outputs, s.options.Log)
 	}
-	s.Sandbox, err = Open(options.Terms, options.Warn, hidden...)
-	return s, err
+	if s.Sandbox, err = Open(options.Terms, options.Warn, outputs...); err != nil {
+		return nil, err
+	}
+	if options.Policy != "" && len(s.Policy.Files) > 0 {
+		s.options.Policy = s.Policy.Files[0] // absolute, for a reload
+	}
+	for _, path := range outputs {
+		if err := s.refuseSymlinks(path); err != nil {
+			s.Close()
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// refuseSymlinks keeps an agent of an earlier session from steering an output onto a file of the operator's.
+func (s *session) refuseSymlinks(output string) error {
+	for path := output; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if _, err := os.Readlink(path); err == nil && contains(s.Root, absolute(filepath.Dir(path))) {
+			return fmt.Errorf("%s is a symlink in the root, where an agent may have put it; to write %s, name the real file", quote.Single(path), quote.Single(output))
+		}
+	}
+	return nil
 }
 
 // begin registers the session and opens its log.
@@ -55,7 +91,8 @@ func (s *session) begin(mountpoint string) error {
 	if err != nil {
 		return err
 	}
-	if s.log, err = audit.Open(string(s.live.Log), s.live.ID, s.Policy.Hash); err != nil {
+	s.folder = state.Folder(dir, s.live.ID)
+	if s.log, err = audit.Open(string(s.live.Log), s.live.ID, s.Policy.Hash, s.logging); err != nil {
 		return err
 	}
 	s.umask = syscall.Umask(0o077)
@@ -77,28 +114,33 @@ func (s *session) policyName() quote.Text {
 // serve answers the mount on device, which it takes over. If showAs is not nil,
 // every file looks like theirs, and new files belong to the root's owner.
 func (s *session) serve(device int, showAs *vfs.Owner) error {
-	options := gate.Options{Notify: s.options.Notify, AuditOnly: s.options.AuditOnly, LogReads: s.options.LogReads || s.options.AuditOnly}
 	if showAs != nil {
 		root, err := s.tree.Stat(".")
 		if err != nil {
 			return errors.Join(err, syscall.Close(device))
 		}
-		options.Keeper = &root.Owner
+		s.gating.Keeper, s.gating.ShownAs = &root.Owner, *showAs
 	}
 	if s.options.AuditOnly {
 		s.options.Warn("--audit-only: what the policy would refuse is recorded and let through")
 	}
-	s.gate = gate.New(s.pipeline, s.tree, s.log, options)
+	s.gate = gate.New(s.pipeline, s.tree, s.log, s.gating)
 	var err error
 	if s.backend, err = inside.New(s.gate); err != nil {
 		return errors.Join(err, syscall.Close(device))
 	}
-	s.server, err = fusefs.Serve(device, s.backend, fusefs.Options{ShowAs: showAs, Warn: s.options.Warn})
+	if s.server, err = fusefs.Serve(device, s.backend, fusefs.Options{ShowAs: showAs, Warn: s.options.Warn}); err != nil {
+		return err
+	}
+	s.stopControl, err = control.Listen(s.folder, s.obey)
 	return err
 }
 
 // end releases whatever the session has got to. One that never served leaves no trace.
 func (s *session) end() {
+	if s.stopControl != nil {
+		s.stopControl()
+	}
 	if s.server != nil {
 		s.server.Close()
 	}

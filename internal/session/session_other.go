@@ -3,10 +3,7 @@
 package session
 
 import (
-	"context"
 	"errors"
-
-	"github.com/sandboxfs/sandboxfs/internal/state"
 )
 
 var errNeedsLinux = errors.New("a sandbox can only be mounted on Linux; use a Linux virtual machine or container")
@@ -15,10 +12,10 @@ var errNeedsLinux = errors.New("a sandbox can only be mounted on Linux; use a Li
 func InitMain() {}
 
 // Run needs Linux.
-func Run(Options, []string) (int, error) { return 0, errNeedsLinux }
+func Run(RunOptions, []string) (int, error) { return 0, errNeedsLinux }
 
 // Mount needs Linux.
-func Mount(context.Context, Options, string, func(state.Session)) error { return errNeedsLinux }
+func Mount(MountOptions) error { return errNeedsLinux }
 
 // Unmount needs Linux.
 func Unmount(string) error { return errNeedsLinux }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestChooseGivesTheKnownSpellingOrTheNearest(t *testing.T) {
@@ -39,6 +40,19 @@ func TestNestingIsLimited(t *testing.T) {
 	for _, data := range [][]byte{nested(maxNesting + 1), []byte("&a [*a]")} {
 		if _, err := Parse("f", data); err == nil || !strings.Contains(err.Error(), "nests deeper") {
 			t.Errorf("%s: got %v", data, err)
+		}
+	}
+}
+
+func TestAmountsAreReadAsPeopleTypeThem(t *testing.T) {
+	for text, want := range map[string]int64{"50MiB": 50 << 20, "50 mib": 50 << 20, "1.5G": 3 << 29, "2GB": 2e9, "7": 7, "": 0, "0": 0, "-1": 0, "5 parsecs": 0, "9999999TB": 0} {
+		if got, err := ParseSize(text); got != want || (err != nil) != (want == 0) {
+			t.Errorf("size %q: got %d, %v", text, got, err)
+		}
+	}
+	for text, want := range map[string]time.Duration{"90": 90 * time.Second, "7D": 168 * time.Hour, "1h 30m": 90 * time.Minute, "0s": 0, "-1h": 0, "soon": 0} {
+		if got, err := ParseDuration(text); got != want || (err != nil) != (want == 0) {
+			t.Errorf("time %q: got %v, %v", text, got, err)
 		}
 	}
 }

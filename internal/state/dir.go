@@ -62,3 +62,6 @@ func unusable(err error) error {
 func sessionsDir(dir string) string { return filepath.Join(dir, "sessions") }
 
 func sessionDir(dir, id string) string { return filepath.Join(sessionsDir(dir), id) }
+
+// Folder is where a session's files are kept.
+func Folder(dir, id string) string { return sessionDir(dir, id) }

@@ -60,11 +60,18 @@ func (l *Live) publish() error {
 	log, err := filepath.Abs(cmp.Or(string(l.Log), filepath.Join(l.folder, logFile)))
 	if err != nil {
 		return err
+	} else if l.Log != "-" { // standard output
+		l.Log = quote.Text(log)
 	}
-	l.Log = quote.Text(log)
 	if l.lock, err = holdLock(l.folder); err != nil {
 		return err
 	}
+	return l.save(l.folder)
+}
+
+// SetPolicy records the hash of a policy that was reloaded.
+func (l *Live) SetPolicy(hash string) error {
+	l.Policy = hash
 	return l.save(l.folder)
 }
 

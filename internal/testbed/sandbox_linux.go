@@ -143,7 +143,7 @@ func (s *Sandbox) Inside(script string) *exec.Cmd {
 	if s.Mounted != nil {
 		return s.Command("sh", "-c", `cd "$0" || exit 99; `+script, s.Mounted.Dir)
 	}
-	return s.Command("sandboxfs", append(append([]string{"run"}, s.Flags...), "--", "sh", "-c", script)...)
+	return s.Command("sandboxfs", append(append([]string{"run", "--quiet"}, s.Flags...), "--", "sh", "-c", script)...)
 }
 
 // Sh runs a shell script inside the sandbox.

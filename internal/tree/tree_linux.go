@@ -45,6 +45,9 @@ func Open(dir string) (*Tree, error) {
 // NFS keeps a name for a file that is removed while it is held.
 func (t *Tree) Local(id vfs.FileID) bool { return t.local && id.Dev == t.dev }
 
+// Path leads to the root even when it has been mounted over, for as long as the tree is open.
+func (t *Tree) Path() string { return File{t.root}.link() }
+
 // Close releases the root.
 func (t *Tree) Close() { _ = unix.Close(t.root) }
 

@@ -31,7 +31,7 @@ func (p *Pipeline) Decide(c policy.Check) (d policy.Decision) {
 	var current string
 	defer func() {
 		if failure := recover(); failure != nil {
-			d = policy.Decision{Guard: current, Reason: fmt.Sprintf("the guard %s failed: %v", current, failure)}
+			d = policy.Decision{Guard: current, Failed: true, Reason: fmt.Sprintf("the guard %s failed: %v", current, failure)}
 		}
 	}()
 	d.Verdict = policy.Allow

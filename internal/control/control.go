@@ -1,0 +1,124 @@
+// Package control is the operator's socket to a live session. It lies in the
+// state directory, which only its user can enter and no sandbox can see.
+package control
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+)
+
+const (
+	socketName  = "control"
+	maxRequest  = 4096
+	requestTime = 5 * time.Second
+)
+
+// Reload is the order to read the policy again.
+const Reload = "reload"
+
+// Request is an order to the session.
+type Request struct {
+	Op string `json:"op"`
+}
+
+// Reply is how it went.
+type Reply struct {
+	Error quote.Text `json:"error,omitempty"`
+	// Policy is the hash of the policy that is now in force.
+	Policy string `json:"policy,omitempty"`
+	// Outlawed are the open handles that it would refuse.
+	Outlawed []audit.Record `json:"outlawed,omitempty"`
+}
+
+// Lines tells a person how a reload went.
+func (r *Reply) Lines() []string {
+	lines := []string{"reloaded the policy; it is now " + r.Policy}
+	for _, record := range r.Outlawed {
+		lines = append(lines, quote.Line(fmt.Sprintf("%s is open and keeps its right to %s, though %s", quote.Single(string(record.Path)), record.Tool, record.Reason)))
+	}
+	return lines
+}
+
+// reach calls act with a name for the socket in dir that fits in a socket's address, as its own may not.
+func reach[T any](dir string, act func(address *net.UnixAddr) (T, error)) (result T, err error) {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return result, err
+	}
+	defer folder.Close() //nolint:errcheck // only named
+	if runtime.GOOS == "linux" {
+		dir = fmt.Sprint("/proc/self/fd/", folder.Fd())
+	}
+	return act(&net.UnixAddr{Net: "unix", Name: filepath.Join(dir, socketName)})
+}
+
+// Listen answers requests, one at a time, on a socket in dir until stop is called.
+func Listen(dir string, answer func(Request) (Reply, error)) (stop func(), err error) {
+	listener, err := reach(dir, func(address *net.UnixAddr) (*net.UnixListener, error) { return net.ListenUnix("unix", address) })
+	if err != nil {
+		return nil, fmt.Errorf("cannot make the session's control socket: %w; set XDG_STATE_HOME to a folder on a local disk", err)
+	}
+	listener.SetUnlinkOnClose(false) // the name that it was bound by is gone
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		for {
+			conn, err := listener.Accept()
+			if errors.Is(err, net.ErrClosed) {
+				return
+			} else if err != nil {
+				time.Sleep(time.Second) // out of descriptors
+				continue
+			}
+			serve(conn, answer)
+		}
+	})
+	return func() {
+		_ = listener.Close()
+		serving.Wait()
+		_ = os.Remove(filepath.Join(dir, socketName))
+	}, nil
+}
+
+func serve(conn net.Conn, answer func(Request) (Reply, error)) {
+	defer conn.Close() //nolint:errcheck // the client sees any failure
+	var request Request
+	var reply Reply
+	_ = conn.SetDeadline(time.Now().Add(requestTime))
+	err := json.NewDecoder(io.LimitReader(conn, maxRequest)).Decode(&request)
+	if err == nil {
+		reply, err = answer(request)
+	}
+	if err != nil {
+		reply.Error = quote.Text(err.Error())
+	}
+	_ = conn.SetDeadline(time.Now().Add(requestTime))
+	_ = json.NewEncoder(conn).Encode(reply)
+}
+
+// Send gives an order to the session whose folder is dir, and waits for it to be carried out.
+func Send(dir string, request Request) (reply Reply, err error) {
+	conn, err := reach(dir, func(address *net.UnixAddr) (*net.UnixConn, error) { return net.DialUnix("unix", nil, address) })
+	if err == nil {
+		defer conn.Close() //nolint:errcheck // the reply says how it went
+		if err = json.NewEncoder(conn).Encode(request); err == nil {
+			err = json.NewDecoder(conn).Decode(&reply)
+		}
+	}
+	if err != nil {
+		return reply, fmt.Errorf("cannot reach the session: %w", err)
+	} else if reply.Error != "" {
+		return reply, errors.New(string(reply.Error))
+	}
+	return reply, nil
+}

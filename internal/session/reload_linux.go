@@ -1,0 +1,44 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/sandboxfs/sandboxfs/internal/control"
+)
+
+// obey carries out an order from the operator's socket.
+func (s *session) obey(request control.Request) (control.Reply, error) {
+	if request.Op != control.Reload {
+		return control.Reply{}, fmt.Errorf("this session cannot %q; it may be of an older version", request.Op)
+	}
+	return s.reload()
+}
+
+// reload reads the policy again, and returns once the kernel's caches agree with it.
+func (s *session) reload() (reply control.Reply, err error) {
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
+	backing, point := s.Root, string(s.live.Mountpoint)
+	if point != "" && contains(point, s.Root) {
+		backing = s.tree.Path()
+	}
+	covered := func(file string) bool { return point != "" && contains(point, absolute(filepath.Dir(file))) }
+	if backing != s.Root && s.options.Policy == "" || slices.ContainsFunc(s.Policy.Files, covered) {
+		return reply, errors.New("the mount covers its own policy, so nobody can have changed that; to reload, mount with a --policy that lies outside")
+	}
+	loaded, pipeline, err := s.compile(s.options.Terms, backing)
+	if err != nil {
+		return reply, fmt.Errorf("the old policy stays in force: %w", err)
+	}
+	s.server.Rejudge(func() {
+		s.gate.Use(pipeline)
+		s.log.SetPolicy(loaded.Hash)
+	})
+	if err := s.live.SetPolicy(loaded.Hash); err != nil {
+		s.options.Warn("status will go on showing the old policy: " + err.Error())
+	}
+	return control.Reply{Policy: loaded.Hash, Outlawed: s.gate.Outlawed()}, nil
+}

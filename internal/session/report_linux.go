@@ -1,0 +1,79 @@
+package session
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/tally"
+)
+
+// report is what a run came to. Its JSON is a contract.
+type report struct {
+	V       int        `json:"v"`
+	Session string     `json:"session"`
+	Root    quote.Text `json:"root"`
+	Started time.Time  `json:"started"`
+	Ended   time.Time  `json:"ended"`
+	// Status is the command's, whatever run goes on to exit with.
+	Status   int  `json:"status"`
+	TimedOut bool `json:"timed_out"`
+	tally.Summary
+}
+
+// reportOutputs gives the report's path if the sandbox could otherwise reach it.
+func reportOutputs(options RunOptions) ([]string, error) {
+	path, err := filepath.Abs(options.Report)
+	if options.Report == "" || err != nil {
+		return nil, err
+	}
+	for dir := filepath.Dir(path); dir != "/"; dir = filepath.Dir(dir) {
+		if contains(absolute(options.Root), absolute(dir)) {
+			return []string{path}, nil
+		}
+	}
+	return nil, nil
+}
+
+// openReport empties the file at the start, so that an earlier run's report is never taken for this one's.
+func openReport(path string) (*os.File, error) {
+	if path == "" {
+		return nil, nil
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("cannot write the report: %w; give --report a file in a folder that you can write", err)
+	}
+	return file, nil
+}
+
+// deliver sums the run up, writes the report if there is a file for it, and gives run's status.
+func (r *report) deliver(options RunOptions, file *os.File) (status int, err error) {
+	r.Ended, status = time.Now().UTC(), r.Status
+	if !options.Quiet {
+		for _, line := range r.Lines(r.Session) {
+			options.Warn(line)
+		}
+	}
+	switch {
+	case r.TimedOut:
+		options.Warn(fmt.Sprintf("the command was ended after %v, by --timeout", options.Timeout))
+		status = statusTimedOut
+	case options.FailOnDeny && status == 0 && len(r.Refusals) > 0:
+		options.Warn("the command succeeded, but something was refused and --fail-on-deny is set")
+		status = 1
+	}
+	if file == nil {
+		return status, nil
+	}
+	encoder := json.NewEncoder(file)
+	encoder.SetEscapeHTML(false)
+	if err := errors.Join(encoder.Encode(r), file.Close()); err != nil {
+		return 0, fmt.Errorf("the command ended with status %d, but its report cannot be written: %w", r.Status, err)
+	}
+	return status, nil
+}

@@ -1,0 +1,108 @@
+// Package tally sums up a session's refusals and changes, for the end of a run.
+package tally
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+)
+
+// maxPaths bounds the changed paths that are kept. The log has them all.
+const maxPaths = 200_000
+
+// Tally is safe for concurrent use. Its zero value is ready.
+type Tally struct {
+	mu          sync.Mutex
+	refusals    map[cause]*Refusal
+	guardErrors int
+	// changed says of each path whether the session created it.
+	changed map[string]bool
+	capped  bool
+}
+
+type cause struct {
+	guard        string
+	rule, source quote.Text
+}
+
+// Refusal is how often one rule refused. Its JSON is a contract.
+type Refusal struct {
+	Guard  string     `json:"guard"`
+	Rule   quote.Text `json:"rule,omitempty"`
+	Source quote.Text `json:"source,omitempty"`
+	Count  int        `json:"count"`
+	// Path and Reason are those of the first.
+	Path   quote.Text `json:"path"`
+	Reason quote.Text `json:"reason"`
+	Hidden bool       `json:"hidden,omitempty"`
+}
+
+// Summary is what a session came to. Its JSON is a contract.
+type Summary struct {
+	// Refusals has the most frequent first.
+	Refusals    []Refusal    `json:"refusals"`
+	GuardErrors int          `json:"guard_errors"`
+	Changed     []quote.Text `json:"changed"`
+	Capped      bool         `json:"changed_capped,omitempty"`
+}
+
+// Count notes one decision.
+func (t *Tally) Count(r *audit.Record) {
+	if r.Verdict == "allow" {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	key := cause{r.Guard, r.Rule, r.Source}
+	if t.refusals == nil {
+		t.refusals = map[cause]*Refusal{}
+	}
+	if t.refusals[key] == nil {
+		t.refusals[key] = &Refusal{r.Guard, r.Rule, r.Source, 0, r.Path, r.Reason, r.Hidden}
+	}
+	if t.refusals[key].Count++; r.Failed {
+		t.guardErrors++
+	}
+}
+
+// Touched notes a change to a path, which existed before it or not, and exists
+// now or not. A temporary that comes and goes leaves no trace.
+func (t *Tally) Touched(path string, existed, exists bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch created, known := t.changed[path]; {
+	case created && !exists:
+		delete(t.changed, path)
+	case known:
+	case len(t.changed) == maxPaths:
+		t.capped = true
+	case t.changed == nil:
+		t.changed = map[string]bool{path: !existed}
+	default:
+		t.changed[path] = !existed
+	}
+}
+
+// Summary gives the tally so far. It leaves out what was created and no longer exists, as when its folder has moved.
+func (t *Tally) Summary(exists func(path string) bool) Summary {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := Summary{Refusals: []Refusal{}, GuardErrors: t.guardErrors, Changed: []quote.Text{}, Capped: t.capped}
+	for _, r := range t.refusals {
+		s.Refusals = append(s.Refusals, *r)
+	}
+	slices.SortFunc(s.Refusals, func(a, b Refusal) int {
+		return cmp.Or(b.Count-a.Count, strings.Compare(string(a.Reason), string(b.Reason)))
+	})
+	for _, path := range slices.Sorted(maps.Keys(t.changed)) {
+		if !t.changed[path] || exists(path) {
+			s.Changed = append(s.Changed, quote.Text(path))
+		}
+	}
+	return s
+}
