@@ -1,6 +1,7 @@
 package fusefs
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"syscall"
@@ -100,7 +101,7 @@ func (b *batch) reconcile(dir *node, names []string) {
 		b.in(dir.id, name, func(_ *node, at vfs.Name) error {
 			attr, err := b.backend.Peek(at)
 			if n = b.nodes.child(dir, name); n == nil {
-				wrong = err != syscall.ENOENT && err != syscall.ESTALE
+				wrong = !errors.Is(err, syscall.ENOENT) && err != syscall.ESTALE
 			} else if wrong = err != nil || !b.nodes.is(n, &attr); wrong {
 				b.nodes.absent(dir, name)
 			}

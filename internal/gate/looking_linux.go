@@ -125,11 +125,11 @@ func (g *Gate) Watch() (vfs.Watcher, error) {
 	return watcher, nil
 }
 
-// Peek is Lookup for the server's own use, with nothing recorded.
+// Peek is Lookup for the server's own use, with nothing recorded. It describes even what is hidden.
 func (g *Gate) Peek(at vfs.Name) (vfs.Attr, error) {
 	attr, err := g.peek(at)
 	if err == nil && at.Path != "." && !g.enforced().allows(at.Path, groups.Stat, attr.IsDir()) {
-		return vfs.Attr{}, syscall.ENOENT
+		return attr, vfs.ErrHidden
 	}
 	return attr, err
 }

@@ -54,6 +54,12 @@ func drawHostEdits(w *world, d dice) step {
 		}
 		edits = append(edits, e)
 	}
+	// A new link is noticed only where it stays, in a folder that has been looked in.
+	if i := slices.IndexFunc(edits, func(e hostEdit) bool { return e.kind == "link" }); i >= 0 {
+		if edits = edits[i : i+1]; !w.resolves(path.Dir(edits[0].other)) {
+			return nil
+		}
+	}
 	if len(w.paths) > crowded {
 		return nil
 	}
