@@ -43,6 +43,7 @@ those in a container that is given the mountpoint.`,
 	flags := cmd.Flags()
 	flags.Lookup("log").Usage = "append records to this file, or with - write them to standard output (default: a file in the state directory)"
 	flags.BoolVar(&options.Detach, "detach", false, "serve in the background, and print the session's id once the mount answers")
+	flags.BoolVar(&options.Mkdir, "mkdir", false, "make the mountpoint if it does not exist")
 	flags.BoolVar(&options.AllowOther, "allow-other", false, "let other users in, as a container's usually are")
 	flags.Var(parsed[*vfs.Owner]{&options.Owner, "UID:GID", parseOwner}, "owner", "show every file as theirs; on the host, new files belong to DIR's owner")
 	flags.Var(nonEmpty{&options.Listen, "ADDR"}, "listen", "serve /metrics and /readyz there, such as 127.0.0.1:9400")

@@ -44,6 +44,11 @@ func claimMountpoint(options MountOptions) (p *mountpoint, err error) {
 	if _, taken, _ := mounts.Sandbox(given); taken {
 		return nil, errTaken
 	}
+	if options.Mkdir {
+		if err := os.MkdirAll(given, 0o755); err != nil {
+			return nil, fmt.Errorf("cannot make the mountpoint: %w; choose a folder of your own", err)
+		}
+	}
 	if p.path, err = tree.Resolve("mountpoint", given); err != nil {
 		return nil, err
 	}

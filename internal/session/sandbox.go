@@ -53,6 +53,8 @@ type MountOptions struct {
 	Options
 	Mountpoint, Listen string
 	AllowOther, Detach bool
+	// Mkdir makes the mountpoint if it is absent.
+	Mkdir bool
 	// Owner, if not nil, is shown as every file's.
 	Owner    *vfs.Owner
 	Rotation audit.Rotation
