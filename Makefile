@@ -1,22 +1,27 @@
 GO            ?= go
 GOLANGCI_LINT ?= golangci-lint
 PREFIX        ?= /usr/local
+ARCHES        ?= amd64 arm64
+DIST          ?= dist
 OPERATIONS    ?= 1000000
 VERSION       ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 
 PROGRAM := bin/sandboxfs
-SOURCES := go.mod go.sum $(wildcard configs/presets/*) $(shell find . -name '*.go' ! -name '*_test.go')
+SOURCES := go.mod go.sum $(wildcard configs/*/*) $(shell find . -name '*.go' ! -name '*_test.go')
 
 # Go's own stamp is off: it fails where git distrusts the checkout's owner.
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath -buildvcs=false -ldflags '-X main.version=$(VERSION)' -o $(PROGRAM) ./cmd/sandboxfs
 
-.PHONY: bench build demo test soak lint install clean
+.PHONY: bench build demo dist test soak lint install clean
 
 build:
 	$(BUILD)
 
 demo: build
 	@sh scripts/demo.sh $(PROGRAM)
+
+dist:
+	@GO='$(GO)' sh scripts/dist.sh '$(VERSION)' '$(DIST)' $(ARCHES)
 
 test:
 	$(GO) test ./...
@@ -35,6 +40,7 @@ lint:
 	@unformatted=$$("$$($(GO) env GOROOT)/bin/gofmt" -l .) && test -z "$$unformatted" || \
 		{ echo "gofmt -w needs to be run on:" $$unformatted >&2; exit 1; }
 	$(GO) vet ./...
+	$(GO) vet -tags manual ./cmd/sandboxfs
 	$(GOLANGCI_LINT) run ./...
 
 # Builds only if the program is out of date, since sudo's PATH seldom has go.

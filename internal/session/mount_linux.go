@@ -47,6 +47,9 @@ func Mount(options MountOptions) error {
 	if err := s.mount(point, options); err != nil {
 		return err
 	}
+	if options.AllowOther && isDynamic() {
+		s.options.Warn(dynamicWarning)
+	}
 	if monitor != nil {
 		monitor.Ready.Store(true)
 	}
