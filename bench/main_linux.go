@@ -27,6 +27,7 @@ func main() {
 	peers := flag.String("on", "", "measure only the filesystems that match this `regexp`, and the bare directory")
 	users := flag.String("users", "root,user", "whom to measure as")
 	scale := flag.Bool("scale", false, "measure start-up, memory and growth instead")
+	sessions := flag.Int("sessions", 0, "measure the memory of `N` sessions at once instead")
 	loopback := flag.Bool("serve-loopback", false, "be the go-fuse peer, for the two folders that follow")
 	flag.Parse()
 	if *loopback {
@@ -41,6 +42,12 @@ func main() {
 	}
 	for _, name := range s.users {
 		p := newPlace(s.program, map[string]testbed.User{"root": testbed.Self(), "user": testbed.Ordinary()}[name])
+		if *sessions > 0 {
+			fmt.Printf("\nAs %s:\n\n", name)
+			measureSessions(p, *sessions)
+			check(os.RemoveAll(p.dir))
+			continue
+		}
 		fmt.Printf("\nAs %s, medians of %d rounds:\n\n", name, s.rounds)
 		if *scale {
 			measureScale(p, s.rounds)
