@@ -1,8 +1,12 @@
 package tests
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
@@ -29,6 +33,22 @@ func TestAContainerIsHeldToThePolicy(t *testing.T) {
 			recorded(t, s.Log(), map[string]any{"verdict": "deny", "op": "unlink", "command": "rm"})
 		})
 	}
+}
+
+func TestARunningContainerNeverSeesWhatTheMountCovered(t *testing.T) {
+	e := newEngine(t)
+	s := testbed.Self().NewSandbox(t, archivePolicy, archive)
+	id := detached(t, s, s.Root, "--allow-other")
+	sh := e.start("agent", slices.Concat([]string{"-v", s.Root + ":/work"}, e.busybox(), []string{"sleep", "infinity"})...)
+
+	// The container's own bind keeps the session going.
+	equal(t, "unmount", outside(s, "unmount", s.Root), testbed.Result{})
+	contains(t, sh("cat /work/.env").Stderr, "policy denied read")
+
+	var session struct{ PID int }
+	must(t, json.Unmarshal([]byte(s.Do("status", "--json", "--session", id).Stdout), &session))
+	must(t, syscall.Kill(session.PID, syscall.SIGTERM))
+	equal(t, "cut off", testbed.Eventually(func() bool { return strings.Contains(sh("cat /work/.env").Stderr, "not connected") }), true)
 }
 
 func fuseConf(t *testing.T, text string) {

@@ -139,6 +139,17 @@ func (p *pod) startSidecar() {
 // throughTheServer looks for the backing directory in every process that a container can see.
 const throughTheServer = `pidof sandboxfs > /dev/null && echo in sight; cat /data/.env /proc/[0-9]*/root/data/.env /proc/[0-9]*/cwd/data/.env /proc/[0-9]*/fd/*/.env`
 
+func TestTheKubernetesSidecarWithoutASharedProcessNamespace(t *testing.T) {
+	p := newPod(t)
+	p.sharesPIDs = false
+	p.startSidecar()
+	r := p.run(p.agent, p.busybox()...)("rm -f originals/a.csv; echo x > made; cat .sandboxfs/why; " + throughTheServer)
+	contains(t, r.Stdout, "rule 'sandbox/originals/**' denies")
+	omits(t, r.Stdout, "in sight", "hunter2")
+	p.sandbox.Holds("originals/a.csv", "a\n")
+	p.sandbox.Holds("made", "x\n")
+}
+
 func TestTheKubernetesSidecar(t *testing.T) {
 	p := newPod(t)
 	p.startSidecar()
@@ -164,6 +175,16 @@ func TestTheKubernetesSidecar(t *testing.T) {
 		p.must("exec", p.sidecar.Name, "sandboxfs", "policy", "reload", "--root", "/data")
 		contains(t, agent("rm made/copy").Stderr, "policy denied delete on 'made/copy'")
 		p.sandbox.Holds("made/copy", "a\n")
+	})
+
+	t.Run("the metrics, which the agent can read, do not betray a hidden path", func(t *testing.T) {
+		p.setPolicy("rules: [{path: .env, hide: true}]")
+		p.must("exec", p.sidecar.Name, "sandboxfs", "policy", "reload", "--root", "/data")
+		const counts = "wget -q -O- http://127.0.0.1:9400/metrics | grep ^sandboxfs_"
+		before := agent(counts).Stdout
+		contains(t, before, "sandboxfs_decisions_total")
+		equal(t, "counts", agent("cat .env; "+counts).Stdout, before)
+		contains(t, p.must("logs", p.sidecar.Name), `"hidden":true`)
 	})
 
 	t.Run("a killed sidecar fails closed, and its successor serves the same agent", func(t *testing.T) {

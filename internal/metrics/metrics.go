@@ -31,7 +31,7 @@ func Listen(address string) (*Server, error) {
 	}
 	// No label is the agent's text, so their number is bounded.
 	s := &Server{decisions: prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "sandboxfs_decisions_total", Help: "Decisions that were put to the log.",
+		Name: "sandboxfs_decisions_total", Help: "Decisions that were put to the log, except those on hidden paths.",
 	}, []string{"verdict", "guard", "op"})}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(s.decisions, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -47,8 +47,13 @@ func Listen(address string) (*Server, error) {
 	return s, nil
 }
 
-// Count notes one decision.
-func (s *Server) Count(r *audit.Record) { s.decisions.WithLabelValues(r.Verdict, r.Guard, r.Op).Inc() }
+// Count notes one decision. One on a hidden path is left out: an agent that shares the server's
+// network, as in a pod, could learn from the count which names are hidden.
+func (s *Server) Count(r *audit.Record) {
+	if !r.Hidden {
+		s.decisions.WithLabelValues(r.Verdict, r.Guard, r.Op).Inc()
+	}
+}
 
 // Close stops serving.
 func (s *Server) Close() { _ = s.http.Close() }
