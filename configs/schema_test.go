@@ -46,6 +46,7 @@ func TestTheSchemaAndTheLoaderAgreeOnWhatIsValid(t *testing.T) {
 		"rules: [{path: a, except: a/b, hide: true, final: false, id: 7, reason: r, alternative: a}]",
 		"rules: [{path: 'a..b/~', ask: [list_dir, mutate-content]}]", "extends: [no-delete, base.yaml]",
 		"guards: {forbidden_path: }", "guards: {forbidden-path: {patterns: [], additional_patterns: a, exceptions: [b]}}",
+		"jail:", "jail: {writable: ../out, readable: [/a, ~/b], hide: [], net: none}", "jail: {hide: '~', net: host}",
 	}
 	shipped, err := filepath.Glob("presets/*.yaml")
 	must(t, err)
@@ -62,6 +63,7 @@ func TestTheSchemaAndTheLoaderAgreeOnWhatIsValid(t *testing.T) {
 		"rules: [{path: /etc, deny: read}]", "rules: [{path: a/../b, deny: read}]", "rules: [{path: ~/a, deny: read}]",
 		"rules: [{path: '!a', deny: read}]", "rules: [{path: '', deny: read}]",
 		"guards: {nothing: {}}", "guards: {forbidden_path: {pattern: a}}", "guards: {forbidden_path: {exceptions: /a}}",
+		"jail: {net: off}", "jail: {hide: ~}", "jail: {hide: ''}", "jail: {hide: ~me/a}", "jail: {hide: $HOME/a}", "jail: {hide: /a/*}", "jail: {write: /a}",
 	}
 	for valid, texts := range map[bool][]string{true: good, false: bad} {
 		for _, text := range texts {
@@ -109,6 +111,8 @@ func TestTheSchemaHasTheLoadersKeysAndNames(t *testing.T) {
 		"extends: zzz":                       top.Definitions["preset"],
 		"rules: {zzz: 1}":                    top.Definitions["rule"],
 		"rules: {path: a, deny: zzz}":        top.Definitions["name"],
+		"jail: {zzz: 1}":                     top.Properties["jail"],
+		"jail: {net: zzz}":                   top.Properties["jail"].Properties["net"],
 		"guards: {zzz: 1}":                   top.Properties["guards"],
 		"guards: {forbidden_path: {zzz: 1}}": top.Definitions["forbidden_path"],
 	} {

@@ -26,6 +26,8 @@ type Policy struct {
 	Rules   []Rule
 	// Guards holds each file's guards key. A guard decodes its own keys.
 	Guards []GuardSettings
+	// Jail is for run, and pools every file's.
+	Jail Jail
 	// Files are the absolute paths that were read, with symlinks unresolved.
 	Files []string
 	// Hash identifies the content of those files and presets, as "sha256:…".
@@ -102,6 +104,11 @@ func (l *loader) load(src source) (*Verdict, error) {
 	if v := fields["guards"]; v.Given() {
 		l.policy.Guards = append(l.policy.Guards, GuardSettings{v, src.untrusted})
 	}
+	jail, err := parseJail(fields["jail"], filepath.Dir(src.path), src.untrusted)
+	if err != nil {
+		return nil, err
+	}
+	l.policy.Jail.Add(jail)
 	l.defaults[src.path] = stated
 	return stated, l.addRules(src, fields["rules"])
 }
@@ -116,7 +123,7 @@ func (l *loader) parse(src source) (map[string]setting.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields, err := top.Fields("default", "rules", "extends", "guards")
+	fields, err := top.Fields("default", "rules", "extends", "guards", "jail")
 	if err == nil && len(fields) == 0 {
 		err = top.Errorf("the policy is empty; add rules, or write default: allow if that is what you mean")
 	}

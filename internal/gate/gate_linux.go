@@ -47,6 +47,7 @@ type Gate struct {
 	scratch    scratchTable
 	mappable   mappable
 	walIndexes walIndexes
+	annexed    *annexed // nil for the root's gate
 }
 
 // New puts pipeline in front of t, and records its answers in log.
@@ -109,7 +110,7 @@ func (g *Gate) admitOne(c vfs.Caller, name, path string, op groups.Op, isDir boo
 
 func (g *Gate) recordOrRefuse(req request, r ruling, enforced *bool) error {
 	process := g.processes.Identify(req.caller.TID)
-	record := recordOf(req, &r, process)
+	record := g.fromRoot(recordOf(req, &r, process))
 	record.Enforced = enforced
 	if g.options.AuditOnly {
 		// A policy is learned from these records, so they say all that was done, whatever the ruling is about.
@@ -131,7 +132,7 @@ func (g *Gate) recordOrRefuse(req request, r ruling, enforced *bool) error {
 func (g *Gate) refuse(req request, r ruling) error {
 	r = g.judge().explained(r)
 	process := g.processes.Identify(req.caller.TID)
-	record := recordOf(req, &r, process)
+	record := g.fromRoot(recordOf(req, &r, process))
 	_ = g.log.Append(&record) // the answer is no either way
 	if !r.Hidden {
 		g.tell(process, &record)
@@ -147,7 +148,7 @@ func (g *Gate) refuse(req request, r ruling) error {
 }
 
 func (g *Gate) tell(process notice.Process, record *audit.Record) {
-	g.recent.add(*record)
+	g.remember(*record)
 	if g.options.Notify {
 		g.notifier.Tell(process, record.Line())
 	}

@@ -52,6 +52,11 @@ func startCommand(p plan, streams *stdio) (pid int, err error) {
 	go func() {
 		defer close(done)
 		runtime.LockOSThread()
+		if p.Config.NoNetwork {
+			if err = leaveNetwork(); err != nil {
+				return
+			}
+		}
 		if err = restrictThread(p.Group); err != nil {
 			err = fmt.Errorf("cannot take the command's privileges away: %w", err)
 		} else if pid, err = forkExec(p.Config.Argv, attr); err != nil {

@@ -24,7 +24,12 @@ type Config struct {
 	Timeout time.Duration
 	// Hide lists host files and folders to hide, besides the home directory's credentials. One that
 	// is absent when Run is called is skipped, as is one inside Root, which is the policy's to hide.
+	// Each is absolute.
 	Hide []string
+	// Grants each have a path of their own, outside Root. One on a path in Hide has no effect.
+	Grants []Grant
+	// NoNetwork leaves the command only a loopback of its own.
+	NoNetwork bool
 }
 
 func (c Config) check() error {
@@ -37,6 +42,17 @@ func (c Config) check() error {
 	return checkRoot(c.Root)
 }
 
+// fuseMounts counts the root and the Served grants.
+func (c Config) fuseMounts() int {
+	count := 1
+	for _, g := range c.Grants {
+		if g.Access == Served {
+			count++
+		}
+	}
+	return count
+}
+
 func checkRoot(root string) error {
 	resolved, err := filepath.EvalSymlinks(root)
 	if err != nil {
@@ -45,7 +61,7 @@ func checkRoot(root string) error {
 	if !filepath.IsAbs(root) || resolved != root {
 		return fmt.Errorf("the root %s is not an absolute path with symlinks resolved", quote.Single(root))
 	}
-	if root == "/" || withinAny(root, []string{"/proc", "/sys", "/dev"}) && !within(root, "/dev/shm") {
+	if root == "/" || kernelPath(root) {
 		return fmt.Errorf("the root cannot be %s, where the sandbox needs mounts of its own: name a project's folder with --root", quote.Single(root))
 	}
 	if info, err := os.Stat(root); err != nil || !info.IsDir() {

@@ -61,7 +61,7 @@ func drive(settings string) (int, error) {
 	if d.CloseEarly {
 		return 0, nil
 	}
-	server, err := d.serve(j.Device())
+	server, err := d.serve(j.Devices()[0])
 	if err != nil {
 		return 0, err
 	}

@@ -28,20 +28,25 @@ func openFuse() (device, context int, err error) {
 	return device, context, nil
 }
 
-// createSuperblock is the server's half. It keeps no hold on the superblock, which therefore ends
+// createSuperblocks is the server's half. It keeps no hold on the superblocks, which therefore end
 // with the jail.
-func createSuperblock(l *link) (device int, err error) {
-	fds, err := l.awaitGreeting(2)
+func createSuperblocks(l *link, count int) (devices []int, err error) {
+	if err := l.send(count); err != nil {
+		return nil, fmt.Errorf("the sandbox's init ended as it started: %w", err)
+	}
+	fds, err := l.awaitGreeting(2 * count)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	device, context := fds[0], fds[1]
-	defer closeAll(context)
-	if err := configureFuse(context, device); err != nil {
-		closeAll(device)
-		return 0, fmt.Errorf("cannot create the FUSE filesystem: %w", err)
+	devices, contexts := fds[:count], fds[count:]
+	defer closeAll(contexts...)
+	for i, device := range devices {
+		if err := configureFuse(contexts[i], device); err != nil {
+			closeAll(devices...)
+			return nil, fmt.Errorf("cannot create the FUSE filesystem: %w", err)
+		}
 	}
-	return device, nil
+	return devices, nil
 }
 
 func configureFuse(context, device int) error {
@@ -62,13 +67,4 @@ func configureFuse(context, device int) error {
 		return fmt.Errorf("option default_permissions: %w", err)
 	}
 	return unix.FsconfigCreate(context)
-}
-
-// mountFuse is init's second half.
-func mountFuse(context int, root string) error {
-	tree, err := unix.Fsmount(context, unix.FSMOUNT_CLOEXEC, unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NODEV)
-	if err != nil {
-		return pathError("mount FUSE on", root, err)
-	}
-	return attach(tree, root)
 }

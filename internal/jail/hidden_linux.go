@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"os"
 	"os/user"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,22 +26,6 @@ func kernelSecrets() []string {
 	return []string{"/sys/firmware", "/sys/fs/bpf", "/sys/kernel/debug", "/sys/kernel/tracing", "/sys/devices/virtual/powercap"}
 }
 
-// withCredentials returns hide and the user's credentials, as absolute paths.
-func withCredentials(hide []string) (paths []string, err error) {
-	paths = slices.Clone(hide)
-	for _, home := range homes() {
-		for _, name := range credentials() {
-			paths = append(paths, filepath.Join(home, name))
-		}
-	}
-	for i, path := range paths {
-		if paths[i], err = filepath.Abs(path); err != nil {
-			return nil, err
-		}
-	}
-	return paths, nil
-}
-
 // homes has the account's home as well as $HOME, since pointing $HOME elsewhere moves no keys.
 func homes() (dirs []string) {
 	if home, err := os.UserHomeDir(); err == nil {
@@ -63,10 +46,17 @@ func (v *view) findCovered() error {
 	if err != nil {
 		return err
 	}
-	hidden, err := resolveExisting(slices.Concat(v.Hide, sockets))
+	hidden, err := resolveExisting(v.Hide)
 	if err != nil {
 		return err
 	}
+	unlessGranted, err := resolveExisting(slices.Concat(v.credentials, sockets))
+	if err != nil {
+		return err
+	}
+	hidden = append(hidden, slices.DeleteFunc(unlessGranted, func(path string) bool {
+		return slices.ContainsFunc(v.Grants, func(g Grant) bool { return g.Path == path })
+	})...)
 	covered := slices.Concat(kernelSecrets(), table.procMounts())
 	for _, path := range append(hidden, v.Root) {
 		aliases, err := table.aliases(path)

@@ -33,7 +33,7 @@ func InitMain() {
 }
 
 func runInit(l *link) (status int, err error) {
-	context, err := offerFuse(l)
+	contexts, err := offerFuse(l)
 	if err != nil {
 		return 0, errors.Join(err, l.greet())
 	}
@@ -43,14 +43,14 @@ func runInit(l *link) (status int, err error) {
 	if err := l.receive(&p); err != nil {
 		return 0, err
 	}
-	streams, err := enterView(p.Config, context)
+	streams, err := enterView(p, contexts)
 	if err != nil {
 		return 0, err
 	}
 	defer streams.returnOffsets()
 	pid, err := startCommand(p, streams)
 	if failure := new(execError); errors.As(err, &failure) {
-		fmt.Fprintln(os.Stderr, "sandboxfs:", failure)
+		warn(failure.Error())
 		return failure.status(), nil
 	} else if err != nil {
 		return 0, err
@@ -59,17 +59,27 @@ func runInit(l *link) (status int, err error) {
 	return reap(l, pid)
 }
 
-// offerFuse hands the server the device and the context, and keeps only the context.
-func offerFuse(l *link) (context int, err error) {
+func warn(message string) { fmt.Fprintln(os.Stderr, "sandboxfs:", quote.Line(message)) }
+
+// offerFuse hands the server the devices and the contexts, and keeps only the contexts.
+func offerFuse(l *link) (contexts []int, err error) {
+	var count int
+	if err := l.receive(&count); err != nil {
+		return nil, err
+	}
 	if err := isolateInit(); err != nil {
-		return 0, explainNamespaces(err)
+		return nil, explainNamespaces(err)
 	}
-	device, context, err := openFuse()
-	if err != nil {
-		return 0, err
+	var devices []int
+	for range count {
+		device, context, err := openFuse()
+		if err != nil {
+			return nil, err
+		}
+		defer closeAll(device)
+		devices, contexts = append(devices, device), append(contexts, context)
 	}
-	defer closeAll(device)
-	return context, l.greet(device, context)
+	return contexts, l.greet(append(devices, contexts...)...)
 }
 
 // isolateInit keeps init's mounts from the host, and its memory and descriptors from the command.

@@ -13,7 +13,7 @@ type Jail struct {
 	config   Config
 	init     *initProcess
 	link     *link
-	device   int
+	devices  []int
 	timedOut atomic.Bool
 }
 
@@ -27,23 +27,21 @@ func Start(cfg Config) (*Jail, error) {
 	if err := checkStdio(); err != nil {
 		return nil, err
 	}
-	if cfg.Hide, err = withCredentials(cfg.Hide); err != nil {
-		return nil, err
-	}
 	j := &Jail{config: cfg}
 	if j.init, j.link, err = spawnInit(); err != nil {
 		return nil, err
 	}
-	if j.device, err = createSuperblock(j.link); err != nil {
+	if j.devices, err = createSuperblocks(j.link, cfg.fuseMounts()); err != nil {
 		j.Close()
 		return nil, err
 	}
 	return j, nil
 }
 
-// Device returns the /dev/fuse descriptor, which is close-on-exec. The caller serves it and closes
-// it. Requests carry pids of the caller's namespace, and reads fail with ENODEV once the jail ends.
-func (j *Jail) Device() int { return j.device }
+// Devices returns the /dev/fuse descriptors, which are close-on-exec: the root's, and then each Served
+// grant's. The caller serves them and closes them. Requests carry pids of the caller's namespace,
+// and reads fail with ENODEV once the jail ends.
+func (j *Jail) Devices() []int { return j.devices }
 
 // Run finishes the view, starts the command, and returns when nothing is left inside. Call it once,
 // when the device is being served. Meanwhile, signals to this process are passed to the command.
@@ -54,7 +52,7 @@ func (j *Jail) Run() (status int, err error) {
 	job := newJob(j.link, j.init.process.Pid)
 	defer job.end()
 	defer j.Close()
-	if err := j.link.send(plan{Config: j.config, Group: job.group}); err != nil {
+	if err := j.link.send(plan{Config: j.config, Credentials: Credentials(), Group: job.group}); err != nil {
 		return 0, fmt.Errorf("the sandbox ended before the command started: %w", err)
 	}
 	go job.forwardSignals()

@@ -13,10 +13,11 @@ import (
 // linkFD is where init finds its end of the link.
 const linkFD = 3
 
-// plan is the server's first message. Orders follow it.
+// plan is the server's second message, after the number of FUSE mounts. Orders follow it.
 type plan struct {
-	Config Config
-	Group  group
+	Config      Config
+	Credentials []string
+	Group       group
 }
 
 // order asks init to signal the command.

@@ -40,26 +40,24 @@ func bindSealed(source, target string) error {
 	return seal(target)
 }
 
-// cover makes path look empty, but for the mountpoint of a root that lies beneath it.
-func cover(path, root string) error {
+// mountContext makes a mount, attached nowhere, of a filesystem that is meant for path.
+func mountContext(context int, path string) (tree int, err error) {
+	tree, err = unix.Fsmount(context, unix.FSMOUNT_CLOEXEC, unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NODEV)
+	return tree, pathError("make the mount for", path, err)
+}
+
+// cover makes path look empty. If it is a folder, the caller must go on to seal it.
+func cover(path string) (isFolder bool, err error) {
 	info, err := os.Lstat(path)
 	switch {
 	case unreachable(err):
-		return nil
+		return false, nil
 	case err != nil:
-		return err
+		return false, err
 	case !info.IsDir():
-		return coverFile(path)
+		return false, coverFile(path)
 	}
-	if err := mountTmpfs(path, "755"); err != nil {
-		return err
-	}
-	if within(root, path) {
-		if err := os.MkdirAll(root, 0o755); err != nil {
-			return err
-		}
-	}
-	return seal(path)
+	return true, mountTmpfs(path, "755")
 }
 
 // coverFile allows for a file that has just gone, as the host's sockets do. The bind mount is

@@ -37,7 +37,10 @@ func guardProcEntry(entry fs.DirEntry) error {
 		return nil
 	case "acpi", "asound", "kcore", "key-users", "keys", "kmsg", "kpagecgroup", "kpagecount", "kpageflags",
 		"latency_stats", "sched_debug", "scsi", "sysrq-trigger", "timer_list", "vmallocinfo":
-		return cover(path, "")
+		if isFolder, err := cover(path); err != nil || !isFolder {
+			return err
+		}
+		return seal(path)
 	}
 	if entry.Type() == fs.ModeSymlink {
 		return nil

@@ -61,8 +61,9 @@ func namespaces() *syscall.SysProcAttr {
 		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
 		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
 		// In a user namespace of its own the command can search any folder that the user owns,
-		// whatever its mode. Init must see as far, to cover what lies there.
-		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SETPCAP, unix.CAP_DAC_READ_SEARCH}
+		// whatever its mode. Init must see as far, to cover what lies there. Overlayfs acts with
+		// init's rights, in a work folder of mode 0.
+		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SETPCAP, unix.CAP_DAC_READ_SEARCH, unix.CAP_DAC_OVERRIDE, unix.CAP_NET_ADMIN}
 	}
 	return attr
 }

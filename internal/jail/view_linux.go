@@ -1,11 +1,10 @@
 package jail
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -15,24 +14,28 @@ import (
 // view is what init learns from the host's tree before it lays anything over it.
 type view struct {
 	Config
-	fuse     int      // the filesystem context
-	private  []string // host folders that give way to empty, writable ones
-	covered  []string // host paths to hide, each folder before its contents
-	devices  []device
-	resolver []byte // resolv.conf, if it would be lost with a private folder
-	streams  *stdio
+	fuse        []int // the filesystem contexts, the root's first
+	credentials []string
+	private     []string // host folders that give way to empty, writable ones
+	covered     []string // host paths to hide, each folder before its contents
+	grafts      []graft
+	forgetful   []string // layered folders whose changes are only in memory, quoted
+	devices     []device
+	resolver    []byte // resolv.conf, if it would be lost with a private folder
+	streams     *stdio
 }
 
 // enterView builds the command's view of the machine, moves into it, and returns the command's
 // standard descriptors.
-func enterView(cfg Config, fuse int) (*stdio, error) {
-	defer closeAll(fuse)
-	v := &view{Config: cfg, fuse: fuse, streams: &stdio{0, 1, 2}}
+func enterView(p plan, fuse []int) (*stdio, error) {
+	defer closeAll(fuse...)
+	v := &view{Config: p.Config, credentials: p.Credentials, fuse: fuse, streams: &stdio{0, 1, 2}}
 	for _, step := range []func() error{
 		v.findPrivate,
 		v.findCovered,
 		v.cloneDevices,
 		v.readResolver,
+		v.makeGrafts,
 		sealHost,
 		v.streams.sealFiles,
 		v.mountDev,
@@ -40,15 +43,17 @@ func enterView(cfg Config, fuse int) (*stdio, error) {
 		mountProc,
 		v.mountPrivate,
 		v.restoreResolver,
-		v.mountCovers,
-		v.mountRoot,
+		v.mountStack,
 	} {
 		if err := step(); err != nil {
 			return nil, fmt.Errorf("cannot build the sandbox: %w", err)
 		}
 	}
-	if err := unix.Chdir(cfg.Dir); err != nil {
-		return nil, fmt.Errorf("cannot enter %s in the sandbox (%w): start from a folder inside the root", quote.Single(cfg.Dir), err)
+	if err := unix.Chdir(v.Dir); err != nil {
+		return nil, fmt.Errorf("cannot enter %s in the sandbox (%w): start from a folder inside the root", quote.Single(v.Dir), err)
+	}
+	if len(v.forgetful) > 0 {
+		warn("changes to " + strings.Join(v.forgetful, ", ") + " are kept in memory and lost at the end, as the state directory cannot hold an overlay's layer; set XDG_STATE_HOME to a folder on a local disk")
 	}
 	return v.streams, nil
 }
@@ -89,28 +94,4 @@ func (v *view) makeNamedFolders() error {
 		}
 	}
 	return nil
-}
-
-func (v *view) mountCovers() error {
-	replaced := slices.Concat(v.private, []string{"/dev", "/proc", v.Root})
-	for _, path := range v.covered {
-		if path == "/" {
-			return errors.New("hiding the root or a hidden path would hide all of '/': unmount the bind mount of '/' inside it")
-		}
-		if withinAny(path, replaced) {
-			continue
-		}
-		if err := cover(path, v.Root); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (v *view) mountRoot() error {
-	// A root in a private folder has no mountpoint yet.
-	if err := os.MkdirAll(v.Root, 0o755); err != nil {
-		return err
-	}
-	return mountFuse(v.fuse, v.Root)
 }

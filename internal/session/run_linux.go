@@ -13,6 +13,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/inside"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 	"github.com/sandboxfs/sandboxfs/internal/query"
+	"github.com/sandboxfs/sandboxfs/internal/reach"
 	"github.com/sandboxfs/sandboxfs/internal/tally"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -34,6 +35,12 @@ func Run(options RunOptions, argv []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	profile, err := reach.ProfileFor(argv[0])
+	if err != nil {
+		return 0, err
+	} else if profile != nil {
+		options.locked = profile.Project
+	}
 	s, err := prepare(options.Options, outputs...)
 	if err != nil {
 		return 0, err
@@ -45,13 +52,18 @@ func Run(options RunOptions, argv []string) (int, error) {
 	if err := s.begin(""); err != nil {
 		return 0, err
 	}
+	plan, err := s.planReach(options, profile)
+	if err != nil {
+		return 0, err
+	}
+	defer plan.Close()
 	file, err := openReport(options.Report)
 	if err != nil {
 		return 0, err
 	}
 	defer file.Close() //nolint:errcheck // writing it has reported
 	r := report{V: 1, Session: s.live.ID, Root: s.live.Root, Started: s.live.Started}
-	if r.Status, r.TimedOut, err = s.confine(options, argv); err != nil {
+	if r.Status, r.TimedOut, err = s.confine(options, plan, argv); err != nil {
 		return 0, err
 	}
 	r.Summary = counts.Summary(func(path string) bool {
@@ -62,13 +74,14 @@ func Run(options RunOptions, argv []string) (int, error) {
 	return r.deliver(options, file)
 }
 
-func (s *session) confine(options RunOptions, argv []string) (status int, timedOut bool, err error) {
+func (s *session) confine(options RunOptions, plan *reach.Plan, argv []string) (status int, timedOut bool, err error) {
 	tell := func() {}
 	if !options.Quiet {
 		tell = s.warnOfTracked()
 	}
 	j, err := jail.Start(jail.Config{
-		Root: s.Root, Dir: query.PlaceIn(s.Root).Dir, Argv: argv, Env: s.environment(), Umask: s.umask, Hide: s.hidden, Timeout: options.Timeout,
+		Root: s.Root, Dir: query.PlaceIn(s.Root).Dir, Argv: argv, Env: s.environment(plan.Env), Umask: s.umask, Timeout: options.Timeout,
+		Hide: plan.Hide, Grants: plan.Grants, NoNetwork: plan.NoNetwork,
 	})
 	if err != nil {
 		return 0, false, err
@@ -76,8 +89,16 @@ func (s *session) confine(options RunOptions, argv []string) (status int, timedO
 	defer j.Close()
 	// The command has no capabilities, and without root no other id exists in its
 	// namespace. Unless files look like its own, it could not change them.
-	if err := s.serve(j.Device(), &vfs.Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())}); err != nil {
+	self := &vfs.Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())}
+	if err := s.serve(j.Devices()[0], self); err != nil {
 		return 0, false, err
+	}
+	if plan.Git != nil {
+		stop, err := s.serveGit(plan.Git, j.Devices()[1], self)
+		if err != nil {
+			return 0, false, err
+		}
+		defer stop()
 	}
 	tell()
 	status, err = j.Run()
@@ -85,9 +106,12 @@ func (s *session) confine(options RunOptions, argv []string) (status int, timedO
 	return status, j.TimedOut(), err
 }
 
-func (s *session) environment() []string {
+func (s *session) environment(planned map[string]string) []string {
 	env := setVariable(os.Environ(), "PWD", query.PlaceIn(s.Root).Dir)
 	env = setVariable(env, query.RootVariable, s.Root)
+	for name, value := range planned {
+		env = setVariable(env, name, value)
+	}
 	if bin := filepath.Join(s.Root, inside.Bin); !strings.Contains(bin, ":") { // PATH cannot hold such a name
 		env = setVariable(env, "PATH", bin+":"+cmp.Or(os.Getenv("PATH"), "/usr/local/bin:/usr/bin:/bin"))
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/config"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/state"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
@@ -27,6 +28,8 @@ var ErrReported = errors.New("the mount failed")
 type Terms struct {
 	Root, Policy string
 	Scope        []string
+	// locked are further paths, relative to the root, that cannot be changed.
+	locked []string
 }
 
 // Options are a session's terms, and how it keeps its record.
@@ -46,6 +49,9 @@ type RunOptions struct {
 	Timeout           time.Duration
 	Report            string
 	FailOnDeny, Quiet bool
+	// Jail has the paths that flags name. Net, if not "", is "host" or "none" whatever the files say.
+	Jail policy.Jail
+	Net  string
 }
 
 // MountOptions are the choices that only a mount has.
@@ -119,9 +125,9 @@ func (s *Sandbox) compile(terms Terms, backing string) (*policy.Policy, *guard.P
 	if err != nil {
 		return nil, nil, err
 	}
-	session := guard.Session{Root: s.Root, Scope: terms.Scope, Hidden: s.hidden}
-	if dir, err := state.ConfigPath(); err == nil {
-		session.Locked = []string{dir}
+	session := guard.Session{Root: s.Root, Scope: terms.Scope, Hidden: s.hidden, Locked: config.Paths()}
+	for _, path := range terms.locked {
+		session.Locked = append(session.Locked, filepath.Join(s.Root, path))
 	}
 	pipeline, err := guard.Compile(loaded, session)
 	return loaded, pipeline, err

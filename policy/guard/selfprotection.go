@@ -1,17 +1,13 @@
 package guard
 
 import (
-	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/index"
+	"github.com/sandboxfs/sandboxfs/internal/trail"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
-
-// maxSymlinks is the kernel's own limit for one path.
-const maxSymlinks = 40
 
 // newSelfProtection keeps the sandbox from rewriting its own rules or record.
 func newSelfProtection(root string, locked, hidden []string) guard {
@@ -28,7 +24,7 @@ func newSelfProtection(root string, locked, hidden []string) guard {
 	state := policy.Rule{Hide: true, Reason: "it is the sandbox's own record"}
 	protect := func(rule *policy.Rule, paths []string) {
 		for _, path := range paths {
-			steps, end := resolveSteps(path)
+			steps, end := trail.Follow(path)
 			for _, step := range steps {
 				if inside, ok := beneath(root, step); ok && inside != "." && step != end {
 					ways.Paths = append(ways.Paths, index.Literal(inside))
@@ -49,28 +45,6 @@ func newSelfProtection(root string, locked, hidden []string) guard {
 func beneath(dir, path string) (string, bool) {
 	relative, err := filepath.Rel(dir, path)
 	return relative, err == nil && filepath.IsLocal(relative)
-}
-
-// resolveSteps follows an absolute path as the kernel would. It gives every
-// folder and symlink met on the way, and where it ends, which need not exist.
-func resolveSteps(path string) (steps []string, end string) {
-	end = "/"
-	for todo, links := strings.Split(path, "/"), 0; len(todo) > 0; {
-		next := filepath.Join(end, todo[0])
-		todo = todo[1:]
-		steps = append(steps, next)
-		target, err := os.Readlink(next)
-		if err != nil || links == maxSymlinks {
-			end = next
-			continue
-		}
-		links++
-		todo = append(strings.Split(target, "/"), todo...)
-		if filepath.IsAbs(target) {
-			end = "/"
-		}
-	}
-	return steps, end
 }
 
 // mustParse reads the program's own patterns.

@@ -1,0 +1,56 @@
+package gate
+
+import (
+	"path"
+	"syscall"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/tree"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+	"github.com/sandboxfs/sandboxfs/policy/guard"
+)
+
+// Annex is the gate of a folder outside the root that the host's programs write to as well.
+// It shares the root's log and latest refusals, and enforces its rules even in an audit-only session.
+type Annex struct{ *Gate }
+
+// annexed is what an annex's gate knows of the root's.
+type annexed struct {
+	root *Gate
+	// place is the folder's path, relative to the root.
+	place string
+}
+
+// Annex puts pipeline in front of t, which lies at place and whose new files are keeper's.
+func (g *Gate) Annex(pipeline *guard.Pipeline, t *tree.Tree, place string, keeper vfs.Owner) Annex {
+	annex := New(pipeline, t, g.log, Options{Notify: g.options.Notify, Keeper: &keeper, ShownAs: g.options.ShownAs})
+	annex.annexed = &annexed{g, place}
+	return Annex{annex}
+}
+
+// Make refuses symlinks, through which the host's programs would write wherever they were led.
+func (a Annex) Make(c vfs.Caller, at vfs.Name, n vfs.New) (vfs.Attr, error) {
+	if n.Mode&syscall.S_IFMT == syscall.S_IFLNK {
+		return vfs.Attr{}, a.refuse(request{caller: c, op: "symlink"}, never(at.Path, groups.Link, "programs outside the sandbox would write through a symlink here"))
+	}
+	return a.Gate.Make(c, at, n)
+}
+
+// fromRoot makes a record's paths relative to the root, as all in the log are.
+func (g *Gate) fromRoot(record audit.Record) audit.Record {
+	for _, name := range []*quote.Text{&record.Path, &record.To} {
+		if g.annexed != nil && *name != "" {
+			*name = quote.Text(path.Join(g.annexed.place, string(*name)))
+		}
+	}
+	return record
+}
+
+func (g *Gate) remember(record audit.Record) {
+	if g.annexed != nil {
+		g = g.annexed.root
+	}
+	g.recent.add(record)
+}

@@ -1,0 +1,152 @@
+package jail
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+)
+
+// layer makes a Layered grant's mount. Failing that it tries a layer in memory, and then leaves the
+// folder read-only, which it notes in g. The command gains nothing by either, and the user is told.
+func (v *view) layer(g *Grant, bench *workbench) (int, error) {
+	mask, err := v.mask(g.Path, bench)
+	if err != nil {
+		return 0, err
+	}
+	tree, onDisk := overlay(*g, mask)
+	if onDisk == nil {
+		return tree, nil
+	}
+	if g.Layer, err = bench.folder(); err != nil {
+		return 0, err
+	}
+	if tree, err = overlay(*g, mask); err == nil {
+		v.forgetful = append(v.forgetful, quote.Single(g.Path))
+		return tree, nil
+	}
+	warn(fmt.Sprintf("%s stays read-only, as no private layer can be laid over it (%v); check for the overlay module, and for mounts beneath it", quote.Single(g.Path), err))
+	g.Access = Readable
+	return cloneTree(g.Path, Readable)
+}
+
+// mask makes a lower layer that takes the covered paths out of dir. A cover would not do: the
+// command could rename the file beneath it, and read the copy in the next run.
+func (v *view) mask(dir string, bench *workbench) (string, error) {
+	mask, err := bench.folder()
+	if err != nil {
+		return "", err
+	}
+	var masked []string
+	for _, path := range sortedSet(slices.Concat(v.credentials, v.covered)) {
+		if path == dir || !within(path, dir) || withinAny(path, masked) {
+			continue
+		}
+		whiteout := rebase(path, dir, mask)
+		if err := os.MkdirAll(filepath.Dir(whiteout), 0o700); err != nil {
+			return "", err
+		}
+		if err := unix.Mknod(whiteout, unix.S_IFCHR, 0); err != nil {
+			return "", pathError("mask", path, err)
+		}
+		masked = append(masked, path)
+	}
+	return mask, nil
+}
+
+func overlay(g Grant, mask string) (int, error) {
+	upper, work := upperOf(g.Layer), filepath.Join(g.Layer, "work")
+	// A volatile mount leaves a mark that bars the next one.
+	if err := errors.Join(os.RemoveAll(filepath.Join(work, "work", "incompat")), os.MkdirAll(upper, 0o700), os.MkdirAll(work, 0o700)); err != nil {
+		return 0, err
+	}
+	// Descriptors spare the escaping of commas and colons, and the limit on an option's length.
+	var links []string
+	for _, path := range []string{g.Path, upper, work} {
+		fd, err := openExact(path)
+		if err != nil {
+			return 0, err
+		}
+		defer closeAll(fd)
+		links = append(links, fdLink(fd))
+	}
+	context, err := unix.Fsopen("overlay", unix.FSOPEN_CLOEXEC)
+	if err != nil {
+		return 0, err
+	}
+	defer closeAll(context)
+	err = errors.Join(
+		unix.FsconfigSetFlag(context, "userxattr"),
+		unix.FsconfigSetString(context, "index", "off"), // it would tie the layer to one lower folder
+		unix.FsconfigSetString(context, "lowerdir", mask+":"+links[0]),
+		unix.FsconfigSetString(context, "upperdir", links[1]),
+		unix.FsconfigSetString(context, "workdir", links[2]),
+	)
+	if err == nil && g.Disposable {
+		err = unix.FsconfigSetFlag(context, "volatile")
+	}
+	if err != nil {
+		return 0, err
+	}
+	if err := unix.FsconfigCreate(context); err != nil {
+		return 0, err
+	}
+	return mountLayers(context, g)
+}
+
+func mountLayers(context int, g Grant) (int, error) {
+	tree, err := mountContext(context, g.Path)
+	if err != nil {
+		return 0, err
+	}
+	// Where it cannot use its work folder, overlayfs mounts read-only and reports success.
+	var st unix.Statfs_t
+	if err = unix.Fstatfs(tree, &st); err == nil && st.Flags&unix.ST_RDONLY != 0 {
+		err = unix.EROFS
+	}
+	for name, source := range g.Seeds {
+		if err == nil {
+			err = seed(filepath.Join(fdLink(tree), name), source)
+		}
+	}
+	if err != nil {
+		closeAll(tree)
+	}
+	return tree, err
+}
+
+// seed replaces the file and never opens it, since an earlier command may have left a symlink there.
+func seed(path, source string) error {
+	original, err := os.Stat(source)
+	if err != nil {
+		return err
+	}
+	if copied, err := os.Lstat(path); err == nil && copied.ModTime().After(original.ModTime()) {
+		return nil
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	content, err := os.ReadFile(source)
+	if err != nil {
+		return err
+	}
+	if err := os.RemoveAll(path); err != nil {
+		return err
+	}
+	return os.WriteFile(path, content, 0o600)
+}
+
+func upperOf(layer string) string { return filepath.Join(layer, "upper") }
+
+func clonePrivate(layer string) (int, error) {
+	if err := os.MkdirAll(upperOf(layer), 0o700); err != nil {
+		return 0, err
+	}
+	return cloneTree(upperOf(layer), Writable)
+}

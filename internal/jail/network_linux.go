@@ -1,0 +1,34 @@
+package jail
+
+import (
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// leaveNetwork gives the calling thread a network with only a loopback. Init itself stays in the
+// host's, where it finds the sockets to cover.
+func leaveNetwork() error {
+	if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
+		return fmt.Errorf("cannot make a network namespace (%w): check 'sysctl user.max_net_namespaces'", err)
+	}
+	if err := raiseLoopback(); err != nil {
+		return fmt.Errorf("cannot bring the sandbox's loopback up (%w): in a container, add '--cap-add NET_ADMIN'", err)
+	}
+	return nil
+}
+
+func raiseLoopback() error {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return os.NewSyscallError("socket", err)
+	}
+	defer closeAll(socket)
+	request, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP)
+	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
+}

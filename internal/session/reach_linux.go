@@ -1,0 +1,84 @@
+package session
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/sandboxfs/sandboxfs/fusefs"
+	"github.com/sandboxfs/sandboxfs/internal/config"
+	"github.com/sandboxfs/sandboxfs/internal/reach"
+	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/tree"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+// planReach pools the flags, the policy and the user's settings, once the session has begun.
+func (s *session) planReach(options RunOptions, profile *reach.Profile) (*reach.Plan, error) {
+	settings, err := config.Load()
+	if err != nil {
+		return nil, err
+	}
+	r := reach.Request{Root: s.Root, Hidden: s.hidden, Profile: profile, Warn: options.Warn}
+	for _, jail := range []policy.Jail{options.Jail, s.Policy.Jail, settings.Jail} {
+		r.Jail.Add(jail)
+	}
+	if options.Net != "" {
+		r.Jail.NoNetwork = options.Net == "none"
+	}
+	if r.State, err = state.Path(); err != nil {
+		return nil, err
+	}
+	if options.Report != "" {
+		if r.Report, err = filepath.Abs(options.Report); err != nil {
+			return nil, err
+		}
+	}
+	program, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	r.Locked = slices.Concat(s.Policy.Files, config.Paths(), []string{program}, calledAs())
+	return reach.Make(r)
+}
+
+// calledAs gives the path by which this program was started, which may be a symlink to it.
+func calledAs() []string {
+	path, err := exec.LookPath(os.Args[0])
+	if err == nil {
+		path, err = filepath.Abs(path)
+	}
+	if err != nil {
+		return nil
+	}
+	return []string{path}
+}
+
+// serveGit answers a linked worktree's git directory on device, which it takes over.
+func (s *session) serveGit(git *reach.GitDirectory, device int, showAs *vfs.Owner) (stop func(), err error) {
+	place, err := filepath.Rel(s.Root, git.Path)
+	if err != nil {
+		return nil, errors.Join(err, syscall.Close(device))
+	}
+	backing, err := tree.Open(git.Path)
+	if err != nil {
+		return nil, errors.Join(err, syscall.Close(device))
+	}
+	top, err := backing.Stat(".")
+	if err != nil {
+		backing.Close()
+		return nil, errors.Join(err, syscall.Close(device))
+	}
+	annex := s.gate.Annex(git.Pipeline, backing, place, top.Owner)
+	release := func() { annex.Close(); backing.Close() }
+	server, err := fusefs.Serve(device, annex, fusefs.Options{ShowAs: showAs, Warn: s.options.Warn})
+	if err != nil {
+		release()
+		return nil, err
+	}
+	return func() { server.Close(); release() }, nil
+}

@@ -1,0 +1,102 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/internal/setting"
+)
+
+// Jail adjusts what run's command can reach outside the root.
+type Jail struct {
+	Writable, Readable, Hide []HostPath
+	NoNetwork                bool
+}
+
+// HostPath is an absolute path, with symlinks unresolved.
+type HostPath struct {
+	Path string
+	// Source is the file and line that named it, or "" for a flag.
+	Source string
+}
+
+// Add pools other with j.
+func (j *Jail) Add(other Jail) {
+	j.Writable = append(j.Writable, other.Writable...)
+	j.Readable = append(j.Readable, other.Readable...)
+	j.Hide = append(j.Hide, other.Hide...)
+	j.NoNetwork = j.NoNetwork || other.NoNetwork
+}
+
+// ParseJail reads the jail key of a trusted file that lies in dir.
+func ParseJail(v setting.Value, dir string) (Jail, error) { return parseJail(v, dir, false) }
+
+func parseJail(v setting.Value, dir string, untrusted bool) (j Jail, err error) {
+	f, err := v.Fields("writable", "readable", "hide", "net")
+	if err != nil {
+		return j, err
+	}
+	var net string
+	if f["net"].Given() {
+		if net, err = f["net"].OneOf("network", "host", "none"); err != nil {
+			return j, err
+		}
+	}
+	j.NoNetwork = net == "none"
+	for _, key := range []string{"writable", "readable", "net"} {
+		if untrusted && f[key].Given() && (key != "net" || !j.NoNetwork) {
+			return j, f[key].Errorf("%s may have come with a cloned repository, so its jail can only hide paths and set net: none; if you trust it, pass it with --policy", RootFile)
+		}
+	}
+	if j.Writable, err = parseHostPaths(f["writable"], dir); err != nil {
+		return j, err
+	}
+	if j.Readable, err = parseHostPaths(f["readable"], dir); err != nil {
+		return j, err
+	}
+	j.Hide, err = parseHostPaths(f["hide"], dir)
+	return j, err
+}
+
+func parseHostPaths(v setting.Value, dir string) (paths []HostPath, err error) {
+	if v.Given() && v.Empty() {
+		return nil, v.Errorf(`no path is named; YAML reads a lone ~ as nothing, so write "~" for the home directory`)
+	}
+	for _, item := range v.List() {
+		text, err := item.Text()
+		if err != nil {
+			return nil, err
+		}
+		if strings.ContainsAny(text, "*$") || !item.Quoted() && strings.Contains(text, ", ") {
+			return nil, item.Errorf("%.100q is not one plain path; write a list as [~/a, /b], with no wildcards or variables", text)
+		}
+		path, err := ExpandPath(text, dir)
+		if err != nil {
+			return nil, item.Errorf("%v", err)
+		}
+		paths = append(paths, HostPath{path, item.Source()})
+	}
+	return paths, nil
+}
+
+// ExpandPath makes a path absolute: from the home directory if it starts with ~, else from dir.
+func ExpandPath(text, dir string) (string, error) {
+	switch first, rest, _ := strings.Cut(text, "/"); {
+	case text == "":
+		return "", errors.New("the path is empty")
+	case first == "":
+		return filepath.Clean(text), nil
+	case first == "~":
+		home, _ := os.UserHomeDir()
+		if !filepath.IsAbs(home) {
+			return "", fmt.Errorf("~ means nothing, as HOME is %q; write the whole path", home)
+		}
+		return filepath.Join(home, rest), nil
+	case strings.HasPrefix(first, "~"):
+		return "", fmt.Errorf("%.100q is not expanded; write the whole path", first)
+	}
+	return filepath.Join(dir, text), nil
+}

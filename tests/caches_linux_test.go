@@ -1,0 +1,122 @@
+package tests
+
+import (
+	"bufio"
+	"io"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
+)
+
+func TestCachesShowTheHostsContentAndKeepChangesPerRoot(t *testing.T) {
+	for name, c := range map[string]struct{ env, goEnv, dirs string }{
+		"usual": {"", "", "home/.npm home/.cache/pip home/.cache/go-build home/go/pkg/mod home/go/pkg/sumdb home/.cargo"},
+		"moved": {
+			"npm_config_cache=/srv/a,b:c PIP_CACHE_DIR=/srv/p GOCACHE=/srv/b GOMODCACHE=/srv/m GOPATH=/srv/g:/srv/h CARGO_HOME=/srv/c", "",
+			"a,b:c p b m g/pkg/sumdb c",
+		},
+		"saved": {"XDG_CACHE_HOME=/srv/x NPM_CONFIG_CACHE=/srv/n", "GOFLAGS=-v\nGOMODCACHE=/srv/m\n", "x/pip x/go-build n m"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
+				content, dirs := files{"second/": "", "home/.config/go/env": c.goEnv}, []string{}
+				for dir := range strings.FieldsSeq(c.dirs) {
+					content[dir+"/d/kept"], content[dir+"/changed"], content[dir+"/gone/f"] = "host ", "host ", ""
+					dirs = append(dirs, "/srv/"+dir)
+				}
+				s := onLaptop(t, u, content)
+				s.Env = append(s.Env, strings.Fields(c.env)...)
+				defer untouched(t, dirs...)()
+				each := "for d in " + strings.Join(dirs, " ") + "; do cd $d; "
+				s.Works(each + "printf 'agent ' > changed; rm -r gone; mkdir gone; touch d/new; done")
+				const show = "cat d/kept changed; ls gone; done"
+				equal(t, "the next run", s.Works(each+show), strings.Repeat("host agent ", len(dirs)))
+				equal(t, "another root", runWith(s, each+show, "--root", "../second").Stdout, strings.Repeat("host host f\n", len(dirs)))
+				s.Host("chmod -R u+rwx ~/.local/state/sandboxfs/layers; rm -r ~/.local/state/sandboxfs/layers")
+				equal(t, "once cleared", s.Works(each+show), strings.Repeat("host host f\n", len(dirs)))
+			})
+		})
+	}
+}
+
+func TestCachesThatTheHostLacksLeaveItsHomeAlone(t *testing.T) {
+	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
+		s := onLaptop(t, u, nil)
+		const each = `for d in "$npm_config_cache" "$PIP_CACHE_DIR" "$CARGO_HOME" "$GOCACHE" "$GOMODCACHE" "$GOPATH/pkg"; do `
+		s.Works(each + `printf x >> "$d/f"; done`)
+		equal(t, "kept", s.Works(each+`cat "$d/f"; done`), "xxxxxx")
+		equal(t, "home", s.Host("ls -A ~"), ".local\n")
+	})
+}
+
+func TestACacheVariableLeadsNowhereThatIsGuarded(t *testing.T) {
+	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
+		s := onLaptop(t, u, files{"root/.env": "SECRET", "root/cache/": "", "home/.ssh/id": "SECRET"})
+		s.Env = append(s.Env, "GOCACHE=/srv/root/cache", "PIP_CACHE_DIR=/srv/home/.ssh", "CARGO_HOME=/srv", "npm_config_cache=/srv/home/.local/state/sandboxfs")
+		r := s.Sh(`cat .env $CARGO_HOME/root/.env $PIP_CACHE_DIR/id ~/.ssh/id; find $npm_config_cache ~/.local -type f; echo x > $GOCACHE/f`)
+		equal(t, "seen", r.Stdout, "")
+		s.Holds("cache/f", "x\n")
+	})
+}
+
+func TestCredentialsInACacheAreAbsent(t *testing.T) {
+	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
+		for _, dir := range []string{"home/.cargo", "cargo"} {
+			t.Run(dir, func(t *testing.T) {
+				s := onLaptop(t, u, files{dir + "/credentials.toml": "SECRET", dir + "/private/a": "SECRET", dir + "/config.toml": ""})
+				s.Env, s.Flags = append(s.Env, "CARGO_HOME=/srv/"+dir), []string{"--hide", "/srv/" + dir + "/private"}
+				equal(t, "listed", s.Works("ls $CARGO_HOME"), "config.toml\n")
+			})
+		}
+	})
+}
+
+func TestParallelRunsDoNotShareALayer(t *testing.T) {
+	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
+		s := onLaptop(t, u, files{"home/.npm/host": ""})
+		first := s.Inside("touch ~/.npm/first; echo ready; read -r _; ls ~/.npm")
+		stdin, err := first.StdinPipe()
+		must(t, err)
+		stdout, err := first.StdoutPipe()
+		must(t, err)
+		must(t, first.Start())
+		said := bufio.NewReader(stdout)
+		_, err = said.ReadString('\n')
+		must(t, err)
+		equal(t, "the second run", s.Works("touch ~/.npm/second; ls ~/.npm"), "host\nsecond\n")
+		must(t, stdin.Close())
+		rest, err := io.ReadAll(said)
+		must(t, err)
+		must(t, first.Wait())
+		equal(t, "the first run", string(rest), "first\nhost\n")
+		equal(t, "a later run", s.Works("ls ~/.npm"), "first\nhost\n")
+	})
+}
+
+func TestAStateDirectoryThatCannotHoldALayerIsReported(t *testing.T) {
+	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
+		s := onLaptop(t, u, files{"home/.npm/a": "host ", "state/": "", "lower/": "", "upper/": "", "work/": ""})
+		// As in a container: an overlay cannot be another's upper layer.
+		mountOn(t, "overlay", "/srv/state", "overlay", unix.MS_NOSUID, "userxattr,lowerdir=/srv/lower,upperdir=/srv/upper,workdir=/srv/work")
+		s.Env = append(s.Env, "XDG_STATE_HOME=/srv/state")
+		defer untouched(t, "/srv/home")()
+		for range 2 {
+			r := s.Sh("printf agent >> ~/.npm/a; cat ~/.npm/a")
+			equal(t, "content", r.Stdout, "host agent")
+			contains(t, r.Stderr, "'/srv/home/.npm' are kept in memory", "set XDG_STATE_HOME")
+		}
+	})
+}
+
+func TestACacheThatCannotBeLayeredStaysReadOnlyAndIsReported(t *testing.T) {
+	s := onLaptop(t, testbed.Ordinary(), files{"home/.npm/a": "host", "home/.npm/mounted/": ""})
+	// In a user namespace, the kernel makes no layer of a folder with a mount beneath it.
+	mountOn(t, "tmpfs", "/srv/home/.npm/mounted", "tmpfs", 0, "")
+	defer untouched(t, "/srv/home/.npm")()
+	r := s.Sh("cat ~/.npm/a;" + eachFails("touch ~/.npm/a", "touch ~/.npm/mounted/a"))
+	equal(t, "content", r.Stdout, "host")
+	contains(t, r.Stderr, "'/srv/home/.npm' stays read-only")
+}

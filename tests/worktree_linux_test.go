@@ -1,0 +1,113 @@
+package tests
+
+import (
+	"testing"
+
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
+)
+
+// linkWorktree makes the root a worktree of ../main, which has another at ../other.
+func linkWorktree(t *testing.T, s *testbed.Sandbox) (common string) {
+	t.Helper()
+	testbed.NeedPrograms(t, "git")
+	s.Host(`cd ..; git init -q -b main main; cd main; echo a > a; git add a; git commit -qm first
+		git worktree add -q ../root; git worktree add -q ../other`)
+	return s.Host(`cd ../main/.git; printf %s "$PWD"`)
+}
+
+func TestGitWorksInALinkedWorktree(t *testing.T) {
+	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
+		s := u.NewSandbox(t, "", nil) // in the temporary folder, which is private inside
+		linkWorktree(t, s)
+		s.Host("git pack-refs --all; git tag old; git pack-refs --all")
+		s.Works(`echo b > b; git add b; git commit -qm second; git tag -d old
+			echo c >> a; git stash -q; git stash pop -q; git commit -qam third
+			git checkout -qb topic main; git cherry-pick root; git rebase -q root; git checkout -q root
+			git fetch -q . main:copy; git gc -q`)
+		equal(t, "the host's view", s.Host("cd ../main; git fsck --strict --no-dangling; git tag; git log --format=%s topic; git -C ../other status -s"), "third\nsecond\nfirst\n")
+	})
+}
+
+func TestAWorktreeCannotMakeTheHostsGitRunAProgram(t *testing.T) {
+	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
+		s := onLaptop(t, u, nil)
+		common := linkWorktree(t, s)
+		s.Host("cd " + common + "; mkdir -p modules/old; touch modules/old/config")
+		defer untouched(t, "/srv/main", "/srv/root")()
+		for _, flags := range [][]string{nil, {"--audit-only"}} {
+			r := runWith(s, "cd "+common+" || echo lost\n"+eachFails(
+				"git config core.fsmonitor x", "echo >> config", "rm config", "touch hooks/pre-commit", "mv hooks refs/h", "ln config objects/c",
+				"touch commondir", "touch config.worktree", "touch info/attributes", "echo >> HEAD", "echo >> index", "mkdir rebase-merge",
+				"echo >> modules/old/config", "mkdir modules/old/hooks", "mkdir modules/new", "touch objects/info/alternates",
+				"echo >> worktrees/other/commondir", "touch worktrees/other/config.worktree", "mkdir worktrees/new", "rm worktrees/other/gitdir",
+				"echo >> worktrees/root/commondir", "echo >> worktrees/root/gitdir", "touch worktrees/root/config.worktree",
+				"mkdir worktrees/root/modules", "mv worktrees/root refs/r", "mv worktrees refs/w", "ln -s ~/.profile logs/refs/heads/next", "touch ../a",
+			), flags...)
+			equal(t, "what succeeded", r.Stdout, "")
+			recorded(t, s.Log(), map[string]any{"verdict": "deny", "path": "../main/.git/hooks/pre-commit"})
+		}
+		contains(t, s.Sh("git config a.b c 2>/dev/null; sandboxfs why").Stdout, "../main/.git/config.lock", "git -c KEY=VALUE")
+	})
+}
+
+func TestAForgedGitFileGrantsNothing(t *testing.T) {
+	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
+		s := onLaptop(t, u, files{
+			"copied/": "", "linked/.git": "-> ../root/.git", "own/.git": "gitdir: x/worktrees/w",
+			"own/x/objects/": "", "own/x/worktrees/w/gitdir": "/srv/own/.git", "own/x/worktrees/w/commondir": "/srv/main/.git",
+		})
+		common := linkWorktree(t, s)
+		s.Host("cp .git ../copied/")
+		defer untouched(t, common)()
+		for _, root := range []string{"../copied", "../linked", "../own"} {
+			r := runWith(s, eachFails("touch "+common+"/refs/heads/x"), "--root", root)
+			equal(t, "what succeeded in "+root, r.Stdout, "")
+			contains(t, r.Stderr, "git cannot commit here", "git worktree repair")
+		}
+		equal(t, "with --readable", runWith(s, eachFails("git tag x"), "--readable", common).Stdout, "")
+	})
+}
+
+func TestAWorktreeInsideItsBareRepositoryStaysUnderThePolicy(t *testing.T) {
+	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
+		s := onLaptop(t, u, nil)
+		linkWorktree(t, s)
+		s.Host("cd ..; git clone -q --bare main bare; git -C bare worktree add -q 'w{1},x' main; echo SECRET > 'bare/w{1},x/.env'")
+		s.Root = "/srv/bare/w{1},x"
+		equal(t, "seen", s.Sh("cat .env ../w*/.env; echo b >> a; git commit -qam second").Stdout, "")
+		equal(t, "log", s.Host("git log --format=%s"), "second\nfirst\n")
+	})
+}
+
+func TestALaptopNeedsNoFlags(t *testing.T) {
+	testbed.NeedPrograms(t, "go", "npm", "python3")
+	s := onLaptop(t, testbed.Ordinary(), nil)
+	common := linkWorktree(t, s)
+	files{
+		"go.mod": "module hello\n\ngo 1.21\n", "main.go": "package main\n\nfunc main() { println(`go`) }\n",
+		"package.json": `{"name": "app"}`, "lib/package.json": `{"name": "lib", "version": "1.0.0"}`, "lib/index.js": "console.log('npm')",
+		".gitignore": "hello\nnode_modules\nvenv\n",
+	}.WriteIn(t, s.Root)
+	s.Own(t, s.Root)
+	s.Env = append(s.Env, "npm_config_offline=true", "npm_config_audit=false", "npm_config_update_notifier=false")
+	work := func(message string) {
+		t.Helper()
+		r := s.Do("run", "--", "sh", "-ec", `rm -rf hello node_modules venv
+			go build; ./hello 2>&1
+			npm pack --silent ./lib >/dev/null; npm install --silent ./lib-1.0.0.tgz; node -e 'require("lib")'
+			python3 -m venv venv; venv/bin/python -c 'import pip; print("python")'
+			git add -A; git commit -q --allow-empty -m `+message)
+		if r.Status != 0 || r.Stdout != "go\nnpm\npython\n" {
+			t.Fatalf("%+v", r)
+		}
+		omits(t, r.Stderr, "denied", "refus")
+		equal(t, "the commit", s.Host("git -C ../main log -1 --format=%s root"), message+"\n")
+	}
+	defer untouched(t, common+"/hooks", common+"/config")()
+	work("fresh")
+	equal(t, "home", s.Host("ls -A ~"), ".local\n")
+
+	s.Host("go build -o /dev/null; npm cache add ./lib-1.0.0.tgz; echo '// new' >> main.go")
+	defer untouched(t, s.Home+"/.cache", s.Home+"/.npm")()
+	work("used")
+}
