@@ -35,7 +35,7 @@ func TestCachesShowTheHostsContentAndKeepChangesPerRoot(t *testing.T) {
 				const show = "cat d/kept changed; ls gone; done"
 				equal(t, "the next run", s.Works(each+show), strings.Repeat("host agent ", len(dirs)))
 				equal(t, "another root", runWith(s, each+show, "--root", "../second").Stdout, strings.Repeat("host host f\n", len(dirs)))
-				s.Host("chmod -R u+rwx ~/.local/state/sandboxfs/layers; rm -r ~/.local/state/sandboxfs/layers")
+				s.Host("rm -r ~/.local/state/sandboxfs/layers")
 				equal(t, "once cleared", s.Works(each+show), strings.Repeat("host host f\n", len(dirs)))
 			})
 		})
@@ -69,6 +69,8 @@ func TestCredentialsInACacheAreAbsent(t *testing.T) {
 				s := onLaptop(t, u, files{dir + "/credentials.toml": "SECRET", dir + "/private/a": "SECRET", dir + "/config.toml": ""})
 				s.Env, s.Flags = append(s.Env, "CARGO_HOME=/srv/"+dir), []string{"--hide", "/srv/" + dir + "/private"}
 				equal(t, "listed", s.Works("ls $CARGO_HOME"), "config.toml\n")
+				equal(t, "once an earlier run has a copy", s.Host(`sandboxfs run -- touch $CARGO_HOME/private/a
+					sandboxfs run --hide $CARGO_HOME/private -- ls $CARGO_HOME/private`), "")
 			})
 		}
 	})

@@ -152,6 +152,12 @@ func TestSettingsThatLinkIntoTheRootAreLocked(t *testing.T) {
 	s.Refuses("echo 'jail: {readable: ~/.ssh}' > mine.yaml", "locked")
 }
 
+func TestRunWarnsIfTheCommandCouldReplaceTheProgram(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, "", nil)
+	contains(t, s.Host("cp "+testbed.Program(t)+" own; ./own run -- true 2>&1"), "'own' is this program")
+	equal(t, "under read-only", s.Host("./own run --policy read-only -- true 2>&1"), "")
+}
+
 func TestTheRootsOwnPolicyCanOnlyNarrowTheJail(t *testing.T) {
 	s := onLaptop(t, testbed.Ordinary(), files{"out/a": "seen", "root/base.yaml": "jail: {writable: /srv/out}"})
 	write := func(text string) { files{".sandboxfs.yaml": text}.WriteIn(t, s.Root) }

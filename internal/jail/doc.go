@@ -14,7 +14,8 @@
 // which closes its memory and its links in /proc to the command, and it takes orders only from
 // the server.
 //
-// The view is the host's own tree, read-only, with mounts laid over what must not be seen. They
-// cannot be lifted: the command may not unmount, and in a user namespace of its own the kernel
-// locks inherited mounts together. docs/confinement.md has each promise beside its limit.
+// The view is the host's own tree, read-only, with mounts laid over what must not be seen, and
+// over each [Grant]. They cannot be lifted: the command may not unmount, and in a user namespace of
+// its own the kernel locks inherited mounts together.
+// docs/confinement.md has each promise beside its limit.
 package jail

@@ -62,8 +62,7 @@ func (v *view) mask(dir string, bench *workbench) (string, error) {
 
 func overlay(g Grant, mask string) (int, error) {
 	upper, work := upperOf(g.Layer), filepath.Join(g.Layer, "work")
-	// A volatile mount leaves a mark that bars the next one.
-	if err := errors.Join(os.RemoveAll(filepath.Join(work, "work", "incompat")), os.MkdirAll(upper, 0o700), os.MkdirAll(work, 0o700)); err != nil {
+	if err := errors.Join(tidy(work), os.MkdirAll(upper, 0o700), os.MkdirAll(work, 0o700)); err != nil {
 		return 0, err
 	}
 	// Descriptors spare the escaping of commas and colons, and the limit on an option's length.
@@ -97,7 +96,22 @@ func overlay(g Grant, mask string) (int, error) {
 	if err := unix.FsconfigCreate(context); err != nil {
 		return 0, err
 	}
+	if err := tidy(work); err != nil {
+		return 0, err
+	}
 	return mountLayers(context, g)
+}
+
+// tidy removes the mark with which a volatile mount bars the next one, and the
+// mode 0 that would keep the user from deleting the layer.
+func tidy(work string) error {
+	inner := filepath.Join(work, "work")
+	if err := os.Chmod(inner, 0o700); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return os.RemoveAll(filepath.Join(inner, "incompat"))
 }
 
 func mountLayers(context int, g Grant) (int, error) {

@@ -49,10 +49,8 @@ func (v *view) mountStack() error {
 
 // inSight tells whether the view may still show the host's path.
 func (v *view) inSight(path string) bool {
-	if g, ok := v.graftAbove(path); ok {
-		return g.Access != Layered // which has masked it
-	}
-	return !withinAny(path, v.private) && !withinAny(path, []string{"/dev", "/proc"})
+	_, grafted := v.graftAbove(path)
+	return grafted || !withinAny(path, v.private) && !withinAny(path, []string{"/dev", "/proc"})
 }
 
 func (v *view) graftAbove(path string) (nearest graft, ok bool) {

@@ -9,7 +9,9 @@ import (
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/fusefs"
+	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/config"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/reach"
 	"github.com/sandboxfs/sandboxfs/internal/state"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
@@ -42,8 +44,22 @@ func (s *session) planReach(options RunOptions, profile *reach.Profile) (*reach.
 	if err != nil {
 		return nil, err
 	}
+	s.warnIfChangeable(program)
 	r.Locked = slices.Concat(s.Policy.Files, config.Paths(), []string{program}, calledAs())
 	return reach.Make(r)
+}
+
+// warnIfChangeable does not lock the program, since a project may build its own copy.
+func (s *session) warnIfChangeable(program string) {
+	path, err := filepath.Rel(s.Root, program)
+	if err != nil || !filepath.IsLocal(path) {
+		return
+	}
+	if s.options.AuditOnly || slices.ContainsFunc([]groups.Op{groups.Edit, groups.Delete, groups.Move}, func(op groups.Op) bool {
+		return s.pipeline.Decide(policy.Check{Path: path, Op: op}).Verdict != policy.Deny
+	}) {
+		s.options.Warn(quote.Single(path) + " is this program, and the command could replace it for the next run; install it outside the root")
+	}
 }
 
 // calledAs gives the path by which this program was started, which may be a symlink to it.
