@@ -99,11 +99,12 @@ func TestWhatMakeDistBuilds(t *testing.T) {
 	t.Run("the unit", func(t *testing.T) { servesUnderSystemd(t, deb) })
 }
 
-const dpkg = `PATH=$PATH:/usr/sbin:/sbin dpkg --root="$1" --log=/dev/null --force-not-root --force-script-chrootless `
+const dpkg = `PATH=$PATH:/usr/sbin:/sbin dpkg --root="$1" --log=/dev/null --force-script-chrootless `
 
 // installed gives a new root filesystem that holds before, and the package.
 func installed(t *testing.T, deb string, before files) string {
 	t.Helper()
+	testbed.NeedRoot(t) // dpkg gives every file to root
 	root := testbed.Self().TempDir(t)
 	files{"var/lib/dpkg/status": "", "var/lib/dpkg/updates/": ""}.WriteIn(t, root)
 	before.WriteIn(t, root)
