@@ -43,6 +43,31 @@ func (t *nodeTable) aliased(a *vfs.Attr) bool {
 	return a.Volatile || a.Nlink > 1 || t.formerNames[a.FileID] > 0
 }
 
+// trust reports whether the kernel may cache a node's attributes, and notes that.
+func (t *nodeTable) trust(n *node, a *vfs.Attr) bool {
+	if t.aliased(a) {
+		return false
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if n.gone && a.Nlink > 0 && !a.IsDir() {
+		return false // it lives on under another name
+	}
+	n.trusted = true
+	return true
+}
+
+// expire drops a node's attributes, and reports whether the kernel knows the node. It spares an open
+// file that has none cached: the kernel would also discard a reply that is on its way, and the read
+// that asked would go by the size and content from before a write under another name.
+func (fs *filesystem) expire(n *node) bool {
+	fs.nodes.mu.Lock()
+	needed := n.trusted || n.opening == nil
+	n.trusted = false
+	fs.nodes.mu.Unlock()
+	return !needed || fs.kernel.dropAttrs(n.id)
+}
+
 // inode is the backing inode number, made distinct for a filesystem mounted beneath the root.
 func (fs *filesystem) inode(id vfs.FileID) uint64 {
 	return id.Ino ^ bits.Reverse64(id.Dev^fs.rootDev)
@@ -71,7 +96,7 @@ func (fs *filesystem) fillEntry(out *fuse.EntryOut, dir *node, name string, a *v
 	out.SetEntryTimeout(seen.lifetime())
 	if a.IsDir() {
 		out.SetAttrTimeout(atFirst)
-	} else if !fs.nodes.aliased(a) {
+	} else if fs.nodes.trust(n, a) {
 		out.SetAttrTimeout(seen.lifetime())
 	}
 	return n
@@ -80,7 +105,7 @@ func (fs *filesystem) fillEntry(out *fuse.EntryOut, dir *node, name string, a *v
 func (fs *filesystem) fillAttrOut(out *fuse.AttrOut, n *node, a *vfs.Attr, seen look) {
 	fs.nodes.show(n, a)
 	fs.fillAttr(&out.Attr, a)
-	if !fs.nodes.aliased(a) {
+	if fs.nodes.trust(n, a) {
 		out.SetTimeout(seen.lifetime())
 	}
 }

@@ -27,8 +27,8 @@ func (fs *filesystem) followHost() {
 			b.reconcile(dir, names)
 			fs.kernel.dropContent(dir.id)
 		}
-		for _, id := range fs.nodes.namesOf(b.linked) {
-			fs.kernel.dropAttrs(id)
+		for _, n := range fs.nodes.namesOf(b.linked) {
+			fs.expire(n)
 		}
 	}
 }
@@ -68,7 +68,7 @@ func (b *batch) check(dir *node, names ...string) { b.names[dir] = append(b.name
 // dropAttrsOf falls back on the name where the kernel has been told of the node
 // but has yet to take it in: dropping the name waits for that.
 func (b *batch) dropAttrsOf(dir *node, name string, n *node) {
-	if !b.kernel.dropAttrs(n.id) {
+	if !b.expire(n) {
 		b.kernel.dropName(dir.id, name)
 	}
 }
@@ -145,16 +145,16 @@ func (t *nodeTable) is(n *node, attr *vfs.Attr) bool {
 	return n.is(attr)
 }
 
-func (t *nodeTable) namesOf(files map[vfs.FileID]bool) (ids []uint64) {
+func (t *nodeTable) namesOf(files map[vfs.FileID]bool) (nodes []*node) {
 	if len(files) == 0 {
 		return nil
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for id, n := range t.byID {
+	for _, n := range t.byID {
 		if files[n.file] {
-			ids = append(ids, id)
+			nodes = append(nodes, n)
 		}
 	}
-	return ids
+	return nodes
 }

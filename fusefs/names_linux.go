@@ -52,7 +52,7 @@ func (fs *filesystem) Link(_ <-chan struct{}, in *fuse.LinkIn, name string, out 
 		attr, err := fs.backend.Link(callerOf(&in.InHeader), old.Object, fresh.at())
 		if err == nil {
 			fs.fillNewEntry(out, fresh.node, name, &attr, look{})
-			fs.kernel.dropAttrs(old.id)
+			fs.expire(old.node)
 		}
 		return err
 	}, old, fresh)

@@ -27,6 +27,8 @@ type node struct {
 	lookups       uint32 // wraps, as only the kernel's last FORGET matters
 	kind          uint16
 	gone, claimed bool
+	// trusted says that the kernel has been allowed to cache its attributes since they were last dropped.
+	trusted bool
 	// made says that the mount created it, and the watcher has yet to hear of that.
 	made bool
 	// mappable says that a mapping of the backing file may remain, which later

@@ -143,3 +143,22 @@ func TestEachLookAtAHiddenPathIsRecorded(t *testing.T) {
 	}
 	equal(t, "looks", looks, 3)
 }
+
+// The events of one name arrive while the kernel is asking about the other.
+func TestAnOpenFileFollowsWritesUnderItsOtherName(t *testing.T) {
+	s := testbed.Self().NewSandbox(t, "default: allow", testbed.Files{"a": "0123456789"})
+	s.Host("ln a b")
+	m := s.Mount()
+	reader, err := os.Open(m.Path("a"))
+	testbed.Must(t, err)
+	defer reader.Close()
+	buf := make([]byte, 64)
+	for round := range 5000 {
+		size := 1 + round%9
+		testbed.Must(t, reader.Chmod(0o644))
+		testbed.Must(t, os.Truncate(m.Path("b"), int64(size)))
+		if n, _ := reader.ReadAt(buf, 0); n != size {
+			t.Fatalf("round %d: read %d bytes of a file cut to %d", round, n, size)
+		}
+	}
+}
