@@ -24,7 +24,6 @@ type Config struct {
 	Timeout time.Duration
 	// Hide lists host files and folders to hide, besides the home directory's credentials. One that
 	// is absent when Run is called is skipped, as is one inside Root, which is the policy's to hide.
-	// Each is absolute.
 	Hide []string
 	// Grants each have a path of their own, outside Root. One on a path in Hide has no effect.
 	Grants []Grant

@@ -27,6 +27,9 @@ func Start(cfg Config) (*Jail, error) {
 	if err := checkStdio(); err != nil {
 		return nil, err
 	}
+	if cfg.Hide, err = absolute(cfg.Hide); err != nil {
+		return nil, err
+	}
 	j := &Jail{config: cfg}
 	if j.init, j.link, err = spawnInit(); err != nil {
 		return nil, err

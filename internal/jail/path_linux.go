@@ -23,6 +23,17 @@ func rebase(path, from, to string) string {
 	return filepath.Join(to, strings.TrimPrefix(path, from))
 }
 
+// absolute is for paths that go to init, whose working directory is another.
+func absolute(paths []string) (all []string, err error) {
+	all = make([]string, len(paths))
+	for i, path := range paths {
+		if all[i], err = filepath.Abs(path); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
 // unreachable tells whether err shows that a path leads nowhere for init, and so for the command.
 func unreachable(err error) bool {
 	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.EACCES)
