@@ -46,9 +46,10 @@ func parseJail(v setting.Value, dir string, untrusted bool) (j Jail, err error) 
 		}
 	}
 	j.NoNetwork = net == "none"
-	for _, key := range []string{"writable", "readable", "net"} {
+	// Hiding can loosen too: what is hidden may be an agent's own deny rules, or npm's ignore-scripts.
+	for _, key := range []string{"writable", "readable", "hide", "net"} {
 		if untrusted && f[key].Given() && (key != "net" || !j.NoNetwork) {
-			return j, f[key].Errorf("%s may have come with a cloned repository, so its jail can only hide paths and set net: none; if you trust it, pass it with --policy", RootFile)
+			return j, f[key].Errorf("%s may have come with a cloned repository, so its jail can only set net: none; if you trust it, pass it with --policy", RootFile)
 		}
 	}
 	if j.Writable, err = parseHostPaths(f["writable"], dir); err != nil {

@@ -161,7 +161,7 @@ func TestRunWarnsIfTheCommandCouldReplaceTheProgram(t *testing.T) {
 func TestTheRootsOwnPolicyCanOnlyNarrowTheJail(t *testing.T) {
 	s := onLaptop(t, testbed.Ordinary(), files{"out/a": "seen", "root/base.yaml": "jail: {writable: /srv/out}"})
 	write := func(text string) { files{".sandboxfs.yaml": text}.WriteIn(t, s.Root) }
-	for _, text := range []string{"jail: {writable: /srv/out}", "jail: {readable: /srv/out}", "jail: {net: host}", "extends: base.yaml"} {
+	for _, text := range []string{"jail: {writable: /srv/out}", "jail: {readable: /srv/out}", "jail: {hide: ~/.claude/settings.json}", "jail: {net: host}", "extends: base.yaml"} {
 		write(text)
 		r := s.Sh("touch ran")
 		equal(t, text, r.Status, 125)
@@ -169,8 +169,10 @@ func TestTheRootsOwnPolicyCanOnlyNarrowTheJail(t *testing.T) {
 	}
 	s.Lacks("ran")
 	equal(t, "once trusted", runWith(s, "touch /srv/out/b", "--policy", ".sandboxfs.yaml").Status, 0)
-	write("jail: {hide: [../out, ~/absent], net: none}")
-	equal(t, "narrowed", s.Works("ls /srv/out; grep -c : /proc/net/dev"), "1\n")
+	write("jail: {net: none}")
+	equal(t, "narrowed", s.Works("grep -c : /proc/net/dev"), "1\n")
+	write("jail: {hide: [../out, ~/absent]}")
+	equal(t, "hidden, once trusted", runWith(s, "ls /srv/out", "--policy", ".sandboxfs.yaml"), testbed.Result{})
 }
 
 func TestNetNoneLeavesOnlyALoopbackOfTheSandboxsOwn(t *testing.T) {
