@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
@@ -50,6 +51,55 @@ func TestAWorktreeCannotMakeTheHostsGitRunAProgram(t *testing.T) {
 	})
 }
 
+func TestAWorktreesGitDirectoryGetsNoMoreThanAGitFolderWould(t *testing.T) {
+	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
+		s := onLaptop(t, u, nil)
+		common := linkWorktree(t, s)
+		git := "git --git-dir " + common
+		changes := eachFails(git+" tag new", git+" update-ref -d refs/heads/other", "rm -r "+common+"/objects/??")
+		check := untouched(t, common)
+		for _, flags := range []string{"--policy read-only", "--scope sandbox/**:read,search --scope sandbox/a", "--audit-only --scope sandbox/**:read,search"} {
+			r := runWith(s, "git status -s; git show HEAD:a;"+changes, strings.Fields(flags)...)
+			equal(t, flags, r.Stdout, "a\n")
+			contains(t, r.Stderr, "does not let '.git' be changed")
+		}
+		equal(t, "out of scope", runWith(s, changes+eachFails(git+" show HEAD:a"), "--scope", "sandbox/src/**").Stdout, "")
+		check()
+
+		const commit = "echo b >> a; git commit -qam next;"
+		equal(t, "no-delete", runWith(s, commit+eachFails("rm "+common+"/refs/heads/other", "rm -r "+common+"/objects/??"), "--policy", "no-delete").Stdout, "")
+		runWith(s, commit, "--scope", "sandbox/a", "--scope", "sandbox/.git/**")
+		runWith(s, commit, "--policy", "read-only", "--audit-only")
+		equal(t, "commits", s.Host("git fsck --strict --no-dangling; git log --format=%s other..root"), "next\nnext\nnext\n")
+	})
+}
+
+func TestAReloadReachesAWorktreesGitDirectory(t *testing.T) {
+	s := onLaptop(t, testbed.Ordinary(), files{"policy.yaml": "extends: default"})
+	linkWorktree(t, s)
+	s.Host(`mkfifo ../in ../out
+		sandboxfs run --policy ../policy.yaml -- sh -c 'git tag before; echo; read -r _; git tag after; true' < ../in > ../out 2>/dev/null &
+		exec 3> ../in; read -r _ < ../out
+		echo 'extends: read-only' > ../policy.yaml; sandboxfs policy reload; echo >&3; wait $!`)
+	equal(t, "tags", s.Host("git tag"), "before\n")
+}
+
+func TestTheSummaryCountsChangesToAWorktreesGitDirectory(t *testing.T) {
+	s := onLaptop(t, testbed.Ordinary(), nil)
+	linkWorktree(t, s)
+	contains(t, runWith(s, "git tag new; touch b", "--report", "../report").Stderr, "2 paths changed: b, 1 in .git")
+	contains(t, s.Host("cat ../report"), `"changed":["../main/.git/refs/tags/new","b"]`)
+}
+
+func TestGitFindsTheRepositoryAboveTheRoot(t *testing.T) {
+	s := onLaptop(t, testbed.Ordinary(), nil)
+	common := linkWorktree(t, s)
+	s.Host("mkdir ../main/sub")
+	s.Root = "/srv/main/sub"
+	defer untouched(t, common)()
+	equal(t, "status", s.Sh("touch b; git status -s -uall;"+eachFails("git add b")).Stdout, "?? b\n")
+}
+
 func TestAForgedGitFileGrantsNothing(t *testing.T) {
 	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
 		s := onLaptop(t, u, files{
@@ -76,6 +126,7 @@ func TestAWorktreeInsideItsBareRepositoryStaysUnderThePolicy(t *testing.T) {
 		s.Root = "/srv/bare/w{1},x"
 		equal(t, "seen", s.Sh("cat .env ../w*/.env; echo b >> a; git commit -qam second").Stdout, "")
 		equal(t, "log", s.Host("git log --format=%s"), "second\nfirst\n")
+		equal(t, "with the repository out of scope", runWith(s, "cat a ../HEAD", "--scope", "sandbox/a").Stdout, "a\nb\n")
 	})
 }
 

@@ -2,6 +2,7 @@
 # or a submodule: its .git is a file that says where the hooks and config are.
 rules:
   - path: "sandbox/.git"
+    except: "sandbox/.git/{objects,refs}/**"   # what the other rules say of these holds for a worktree's git directory
     deny: [mutate-content, mutate-structure]
     final: true
     reason: "this file tells git where its hooks and config are, so it cannot be changed"

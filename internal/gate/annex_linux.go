@@ -25,7 +25,11 @@ type annexed struct {
 
 // Annex puts pipeline in front of t, which lies at place and whose new files are keeper's.
 func (g *Gate) Annex(pipeline *guard.Pipeline, t *tree.Tree, place string, keeper vfs.Owner) Annex {
-	annex := New(pipeline, t, g.log, Options{Notify: g.options.Notify, Keeper: &keeper, ShownAs: g.options.ShownAs})
+	options := Options{Notify: g.options.Notify, Keeper: &keeper, ShownAs: g.options.ShownAs}
+	if changed := g.options.Changed; changed != nil {
+		options.Changed = func(name string, existed, exists bool) { changed(path.Join(place, name), existed, exists) }
+	}
+	annex := New(pipeline, t, g.log, options)
 	annex.annexed = &annexed{g, place}
 	return Annex{annex}
 }

@@ -2,6 +2,7 @@ package reach
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/sandboxfs/sandboxfs/internal/jail"
@@ -14,11 +15,25 @@ import (
 // GitDirectory is the common directory of a root that is a linked worktree. It is served, not bound:
 // git must create packed-refs.lock at its top, where the command must not create commondir.
 type GitDirectory struct {
-	Path     string
-	Pipeline *guard.Pipeline
+	Path    string
+	rules   []policy.Rule
+	session guard.Session
+}
+
+// Pipeline gives the directory no more than root, the root's pipeline, would give a .git folder.
+func (g *GitDirectory) Pipeline(root *guard.Pipeline) (*guard.Pipeline, error) {
+	inherited, err := inheritedRules(root)
+	if err != nil {
+		return nil, err
+	}
+	return guard.Compile(&policy.Policy{Default: policy.Allow, Rules: slices.Concat(inherited, g.rules)}, g.session)
 }
 
 func (p *planner) addGitDirectory() error {
+	if !exists(filepath.Join(p.Root, ".git")) {
+		// The root is a mount, at which git would stop looking for the repository that holds it.
+		p.Env["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"
+	}
 	w, err := repo.LinkedWorktree(p.Root)
 	if err != nil {
 		p.Warn(fmt.Sprintf("git cannot commit here: %v; if this worktree is yours, run 'git worktree repair' in it", err))
@@ -32,11 +47,7 @@ func (p *planner) addGitDirectory() error {
 	}
 	// A hidden folder above it would hide all of it.
 	hidden := slices.DeleteFunc(slices.Concat(p.own, p.hidden), func(path string) bool { return !within(path, w.Common) })
-	pipeline, err := guard.Compile(&policy.Policy{Default: policy.Allow, Rules: rules}, guard.Session{Root: w.Common, Locked: p.Locked, Hidden: hidden})
-	if err != nil {
-		return err
-	}
-	p.Git = &GitDirectory{w.Common, pipeline}
+	p.Git = &GitDirectory{w.Common, rules, guard.Session{Root: w.Common, Locked: p.Locked, Hidden: hidden}}
 	p.add(jail.Grant{Path: w.Common, Access: jail.Served})
 	return nil
 }

@@ -1,21 +1,16 @@
 package session
 
 import (
-	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"syscall"
 
-	"github.com/sandboxfs/sandboxfs/fusefs"
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/config"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/reach"
 	"github.com/sandboxfs/sandboxfs/internal/state"
-	"github.com/sandboxfs/sandboxfs/internal/tree"
-	"github.com/sandboxfs/sandboxfs/internal/vfs"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -72,29 +67,4 @@ func calledAs() []string {
 		return nil
 	}
 	return []string{path}
-}
-
-// serveGit answers a linked worktree's git directory on device, which it takes over.
-func (s *session) serveGit(git *reach.GitDirectory, device int, showAs *vfs.Owner) (stop func(), err error) {
-	place, err := filepath.Rel(s.Root, git.Path)
-	if err != nil {
-		return nil, errors.Join(err, syscall.Close(device))
-	}
-	backing, err := tree.Open(git.Path)
-	if err != nil {
-		return nil, errors.Join(err, syscall.Close(device))
-	}
-	top, err := backing.Stat(".")
-	if err != nil {
-		backing.Close()
-		return nil, errors.Join(err, syscall.Close(device))
-	}
-	annex := s.gate.Annex(git.Pipeline, backing, place, top.Owner)
-	release := func() { annex.Close(); backing.Close() }
-	server, err := fusefs.Serve(device, annex, fusefs.Options{ShowAs: showAs, Warn: s.options.Warn})
-	if err != nil {
-		release()
-		return nil, err
-	}
-	return func() { server.Close(); release() }, nil
 }

@@ -30,6 +30,9 @@ func (s *session) reload() (reply control.Reply, err error) {
 		return reply, errors.New("the mount covers its own policy, so nobody can have changed that; to reload, mount with a --policy that lies outside")
 	}
 	loaded, pipeline, err := s.compile(s.options.Terms, backing)
+	if err == nil {
+		err = s.rejudgeGit(pipeline)
+	}
 	if err != nil {
 		return reply, fmt.Errorf("the old policy stays in force: %w", err)
 	}

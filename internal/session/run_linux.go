@@ -87,23 +87,27 @@ func (s *session) confine(options RunOptions, plan *reach.Plan, argv []string) (
 		return 0, false, err
 	}
 	defer j.Close()
-	// The command has no capabilities, and without root no other id exists in its
-	// namespace. Unless files look like its own, it could not change them.
-	self := &vfs.Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())}
-	if err := s.serve(j.Devices()[0], self); err != nil {
+	defer s.stopGit()
+	if err := s.serveJail(j.Devices(), plan.Git); err != nil {
 		return 0, false, err
-	}
-	if plan.Git != nil {
-		stop, err := s.serveGit(plan.Git, j.Devices()[1], self)
-		if err != nil {
-			return 0, false, err
-		}
-		defer stop()
 	}
 	tell()
 	status, err = j.Run()
 	tell() // a late answer waits until now, so as not to land on a full-screen program
 	return status, j.TimedOut(), err
+}
+
+func (s *session) serveJail(devices []int, git *reach.GitDirectory) error {
+	// A reload between the two mounts would leave the second with the old policy.
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
+	// The command has no capabilities, and without root no other id exists in its
+	// namespace. Unless files look like its own, it could not change them.
+	self := &vfs.Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())}
+	if err := s.serve(devices[0], self); err != nil || git == nil {
+		return err
+	}
+	return s.serveGit(git, devices[1], self)
 }
 
 func (s *session) environment(planned map[string]string) []string {

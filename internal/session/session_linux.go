@@ -38,6 +38,8 @@ type session struct {
 	// stopControl is set once the operator's socket is served.
 	stopControl func()
 	reloading   sync.Mutex
+	// git is guarded by reloading.
+	git *servedGit
 }
 
 // prepare checks the options, and changes nothing. outputs are files that the session writes, besides its log.

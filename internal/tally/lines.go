@@ -37,7 +37,7 @@ func (s *Summary) changes() string {
 	var names []string
 	inGit := 0
 	for _, path := range s.Changed {
-		if strings.HasPrefix(string(path), ".git/") {
+		if strings.HasPrefix(string(path), ".git/") || strings.HasPrefix(string(path), "../") { // outside the root, only a worktree's git directory is served
 			inGit++
 		} else if len(names) < shown {
 			names = append(names, quote.Name(string(path)))

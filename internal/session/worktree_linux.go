@@ -1,0 +1,76 @@
+package session
+
+import (
+	"errors"
+	"path/filepath"
+	"syscall"
+
+	"github.com/sandboxfs/sandboxfs/fusefs"
+	"github.com/sandboxfs/sandboxfs/internal/gate"
+	"github.com/sandboxfs/sandboxfs/internal/reach"
+	"github.com/sandboxfs/sandboxfs/internal/tree"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+	"github.com/sandboxfs/sandboxfs/policy/guard"
+)
+
+// servedGit is a linked worktree's git directory, while it is mounted.
+type servedGit struct {
+	*reach.GitDirectory
+	backing *tree.Tree
+	annex   gate.Annex
+	server  *fusefs.Server
+}
+
+// serveGit answers a linked worktree's git directory on device, which it takes over. The caller holds reloading.
+func (s *session) serveGit(git *reach.GitDirectory, device int, showAs *vfs.Owner) error {
+	place, err1 := filepath.Rel(s.Root, git.Path)
+	pipeline, err2 := git.Pipeline(s.enforced(s.pipeline))
+	if err := errors.Join(err1, err2); err != nil {
+		return errors.Join(err, syscall.Close(device))
+	}
+	backing, err := tree.Open(git.Path)
+	if err != nil {
+		return errors.Join(err, syscall.Close(device))
+	}
+	top, err := backing.Stat(".")
+	if err != nil {
+		backing.Close()
+		return errors.Join(err, syscall.Close(device))
+	}
+	s.git = &servedGit{GitDirectory: git, backing: backing, annex: s.gate.Annex(pipeline, backing, place, top.Owner)}
+	s.git.server, err = fusefs.Serve(device, s.git.annex, fusefs.Options{ShowAs: showAs, Warn: s.options.Warn})
+	return err
+}
+
+// rejudgeGit holds the git directory to the root's new pipeline. The caller holds reloading.
+func (s *session) rejudgeGit(root *guard.Pipeline) error {
+	if s.git == nil || s.git.server == nil {
+		return nil
+	}
+	pipeline, err := s.git.Pipeline(s.enforced(root))
+	if err == nil {
+		s.git.server.Rejudge(func() { s.git.annex.Use(pipeline) })
+	}
+	return err
+}
+
+func (s *session) enforced(pipeline *guard.Pipeline) *guard.Pipeline {
+	if s.options.AuditOnly {
+		return pipeline.Essential()
+	}
+	return pipeline
+}
+
+func (s *session) stopGit() {
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
+	if s.git == nil {
+		return
+	}
+	if s.git.server != nil {
+		s.git.server.Close()
+	}
+	s.git.annex.Close()
+	s.git.backing.Close()
+	s.git = nil
+}
