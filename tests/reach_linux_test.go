@@ -147,6 +147,16 @@ func TestAMistakenGrantStartsNothing(t *testing.T) {
 	})
 }
 
+func TestARefusedWritablePathNamesAWayThatWorks(t *testing.T) {
+	s := onLaptop(t, testbed.Ordinary(), files{"home/.local/bin/": "", "project/sub/": ""})
+	contains(t, runWith(s, "true", "--writable", "~/.local").Stderr, "name only the other parts", "XDG_STATE_HOME")
+	contains(t, runWith(s, "true", "--root", "/srv/project/sub", "--writable", "/srv/project").Stderr, "make it the root with --root")
+	contains(t, runWith(s, "true", "--writable", "/tmp", "--report", "/tmp/absent/report").Stderr, "an empty /tmp of its own")
+	s.Host(`sandboxfs run --writable ~/.local/bin -- touch ~/.local/bin/a
+		XDG_STATE_HOME=/srv/state sandboxfs run --writable ~/.local -- touch ~/.local/b
+		test -e ~/.local/bin/a; test -e ~/.local/b`)
+}
+
 func TestSettingsThatLinkIntoTheRootAreLocked(t *testing.T) {
 	s := testbed.Ordinary().NewSandbox(t, "", files{"mine.yaml": "", "../home/.config/sandboxfs/config.yaml": "-> ../../../root/mine.yaml"})
 	s.Refuses("echo 'jail: {readable: ~/.ssh}' > mine.yaml", "locked")

@@ -50,6 +50,16 @@ func TestTheReportAndSummarySayWhatHappened(t *testing.T) {
 	})
 }
 
+func TestAReportOverwritesNeitherThePolicyNorTheLog(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, allowAll, files{"../log": "{}\n"})
+	for _, flags := range [][]string{{"--report", s.PolicyFile()}, {"--report", "../log", "--log", "../log"}, {"--report", "-"}} {
+		r := runWith(s, "touch ran", flags...)
+		equal(t, fmt.Sprint(flags), r.Status, 125)
+		contains(t, r.Stderr, "give --report")
+	}
+	equal(t, "on the host", s.Host("ls; cat ../log "+s.PolicyFile()), "{}\n"+allowAll)
+}
+
 func TestARunThatDidNothingSaysNothing(t *testing.T) {
 	s := testbed.Ordinary().NewSandbox(t, "", files{"f": "x"})
 	equal(t, "result", runWith(s, "cat f", "--fail-on-deny"), testbed.Result{Stdout: "x"})

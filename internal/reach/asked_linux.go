@@ -69,7 +69,9 @@ func (p *planner) grant(h policy.HostPath, access jail.Access) error {
 	case access == jail.Readable && p.granted(path, jail.Writable):
 		return errors.New("it lies in a writable path, where nothing can be kept read-only; make only the other parts writable")
 	case access == jail.Writable:
-		if err := p.checkWritable(path); err != nil {
+		if err := p.checkWritable(path); err != nil && (path == "/tmp" || path == "/var/tmp") {
+			return fmt.Errorf("%w; without this, the command has an empty %s of its own to write in", err, path)
+		} else if err != nil {
 			return err
 		}
 	}
@@ -110,11 +112,13 @@ func (p *planner) checkWritable(path string) error {
 		paths []string
 		// whole is set where no part may be writable, even one that is named.
 		whole bool
+		// otherwise is a way forward, besides naming less.
+		otherwise string
 	}{
-		{"the root", []string{p.Root}, true},
-		{"the sandbox's own record", append([]string{p.Report}, p.Hidden...), true},
-		{"what governs the next run", p.Locked, true},
-		{"a hidden path", slices.Concat(hidden, p.credentials), false},
+		{"the root", []string{p.Root}, true, "make it the root with --root"},
+		{"the sandbox's own record", append([]string{p.Report}, p.Hidden...), true, "move the record with XDG_STATE_HOME, --log or --report"},
+		{"what governs the next run", p.Locked, true, "keep that elsewhere"},
+		{"a hidden path", slices.Concat(hidden, p.credentials), false, "keep that elsewhere"},
 	} {
 		for _, target := range guarded.paths {
 			steps, end := trail.Follow(target)
@@ -123,7 +127,8 @@ func (p *planner) checkWritable(path string) error {
 			}
 			holds := slices.ContainsFunc(steps, func(step string) bool { return withinAny(step, aliases) })
 			if holds || guarded.whole && slices.ContainsFunc(aliases, func(alias string) bool { return within(alias, end) }) {
-				return fmt.Errorf("that would let the command change or move %s, %s; name a path apart from it", guarded.what, quote.Single(target))
+				return fmt.Errorf("that would let the command change or move %s, %s; name only the other parts that it needs, or %s",
+					guarded.what, quote.Single(target), guarded.otherwise)
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/tally"
 )
@@ -39,10 +40,29 @@ func reportOutputs(options RunOptions) ([]string, error) {
 	return nil, nil
 }
 
+// checkReport refuses a file whose emptying would lose something of the session's own.
+func (s *session) checkReport(path string) error {
+	if path == audit.StandardOutput {
+		return errors.New("under run, standard output is the command's, which could forge a report there; give --report a file")
+	}
+	report, err := os.Stat(path)
+	if err != nil || !report.Mode().IsRegular() {
+		return nil
+	}
+	for _, own := range append([]string{string(s.live.Log)}, s.Policy.Files...) {
+		if info, err := os.Stat(own); err == nil && os.SameFile(info, report) {
+			return fmt.Errorf("the report would overwrite %s, which is the session's log or policy; give --report another file", quote.Single(own))
+		}
+	}
+	return nil
+}
+
 // openReport empties the file at the start, so that an earlier run's report is never taken for this one's.
-func openReport(path string) (*os.File, error) {
+func (s *session) openReport(path string) (*os.File, error) {
 	if path == "" {
 		return nil, nil
+	} else if err := s.checkReport(path); err != nil {
+		return nil, err
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {

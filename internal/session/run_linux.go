@@ -57,7 +57,7 @@ func Run(options RunOptions, argv []string) (int, error) {
 		return 0, err
 	}
 	defer plan.Close()
-	file, err := openReport(options.Report)
+	file, err := s.openReport(options.Report)
 	if err != nil {
 		return 0, err
 	}
