@@ -117,11 +117,12 @@ func (m *Model) Hidden(name string) bool {
 	return len(m.hiders(name)) > 0
 }
 
+// hiders hide all beneath what their paths match. An exception lifts that only for what it matches itself.
 func (m *Model) hiders(name string) (found []cover) {
 	for above := name; above != "."; above = path.Dir(above) {
-		for _, r := range m.covering(above) {
-			if r.Hide && !anyMatches(r.except, name) {
-				found = append(found, r)
+		for i := range m.Rules {
+			if m.Rules[i].Hide && anyMatches(m.paths[i], above) && !anyMatches(m.except[i], name) {
+				found = append(found, cover{Rule: &m.Rules[i], except: m.except[i]})
 			}
 		}
 	}
