@@ -13,6 +13,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"gopkg.in/yaml.v3"
 
+	"github.com/sandboxfs/sandboxfs/internal/history"
+	"github.com/sandboxfs/sandboxfs/internal/setting"
 	"github.com/sandboxfs/sandboxfs/policy"
 	"github.com/sandboxfs/sandboxfs/policy/guard"
 )
@@ -35,6 +37,9 @@ func load(t *testing.T, text string) error {
 	if err == nil {
 		_, err = guard.Compile(p, guard.Session{Root: dir})
 	}
+	if err == nil {
+		_, err = history.ReadSettings(setting.Value{}, p)
+	}
 	return err
 }
 
@@ -46,6 +51,7 @@ func TestTheSchemaAndTheLoaderAgreeOnWhatIsValid(t *testing.T) {
 		"rules: [{path: a, except: a/b, hide: true, final: false, id: 7, reason: r, alternative: a}]",
 		"rules: [{path: 'a..b/~', ask: [list_dir, mutate-content]}]", "extends: [no-delete, base.yaml]",
 		"guards: {forbidden_path: }", "guards: {forbidden-path: {patterns: [], additional_patterns: a, exceptions: [b]}}",
+		"history:", "history: {max_file_size: 50MiB, max_size: 2000000, keep: 1h30m, exclude: [build, '**/*.o'], required: true}",
 		"jail:", "jail: {writable: ../out, readable: [/a, ~/b], hide: [], net: none}", "jail: {hide: '~', net: host}",
 	}
 	shipped, err := filepath.Glob("presets/*.yaml")
@@ -63,6 +69,7 @@ func TestTheSchemaAndTheLoaderAgreeOnWhatIsValid(t *testing.T) {
 		"rules: [{path: /etc, deny: read}]", "rules: [{path: a/../b, deny: read}]", "rules: [{path: ~/a, deny: read}]",
 		"rules: [{path: '!a', deny: read}]", "rules: [{path: '', deny: read}]",
 		"guards: {nothing: {}}", "guards: {forbidden_path: {pattern: a}}", "guards: {forbidden_path: {exceptions: /a}}",
+		"history: {max_size: lots}", "history: {max_size: 0}", "history: {keep: soon}", "history: {exclude: /a}", "history: off",
 		"jail: {net: off}", "jail: {hide: ~}", "jail: {hide: ''}", "jail: {hide: ~me/a}", "jail: {hide: $HOME/a}", "jail: {hide: /a/*}", "jail: {write: /a}",
 	}
 	for valid, texts := range map[bool][]string{true: good, false: bad} {
@@ -111,6 +118,7 @@ func TestTheSchemaHasTheLoadersKeysAndNames(t *testing.T) {
 		"extends: zzz":                       top.Definitions["preset"],
 		"rules: {zzz: 1}":                    top.Definitions["rule"],
 		"rules: {path: a, deny: zzz}":        top.Definitions["name"],
+		"history: {zzz: 1}":                  top.Properties["history"],
 		"jail: {zzz: 1}":                     top.Properties["jail"],
 		"jail: {net: zzz}":                   top.Properties["jail"].Properties["net"],
 		"guards: {zzz: 1}":                   top.Properties["guards"],

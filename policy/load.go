@@ -25,7 +25,9 @@ type Policy struct {
 	Default Verdict
 	Rules   []Rule
 	// Guards holds each file's guards key. A guard decodes its own keys.
-	Guards []GuardSettings
+	Guards []Section
+	// History holds each file's history key, with the files that it extends first.
+	History []Section
 	// Jail is for run, and pools every file's.
 	Jail Jail
 	// Files are the absolute paths that were read, with symlinks unresolved.
@@ -34,8 +36,8 @@ type Policy struct {
 	Hash string
 }
 
-// GuardSettings is the guards key of one file.
-type GuardSettings struct {
+// Section is one key of one file, for the package that knows it to decode.
+type Section struct {
 	Value setting.Value
 	// Untrusted marks settings that came with the root, and so may only narrow.
 	Untrusted bool
@@ -102,7 +104,10 @@ func (l *loader) load(src source) (*Verdict, error) {
 		}
 	}
 	if v := fields["guards"]; v.Given() {
-		l.policy.Guards = append(l.policy.Guards, GuardSettings{v, src.untrusted})
+		l.policy.Guards = append(l.policy.Guards, Section{v, src.untrusted})
+	}
+	if v := fields["history"]; v.Given() {
+		l.policy.History = append(l.policy.History, Section{v, src.untrusted})
 	}
 	jail, err := parseJail(fields["jail"], filepath.Dir(src.path), src.untrusted)
 	if err != nil {
@@ -123,7 +128,7 @@ func (l *loader) parse(src source) (map[string]setting.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields, err := top.Fields("default", "rules", "extends", "guards", "jail")
+	fields, err := top.Fields("default", "rules", "extends", "guards", "history", "jail")
 	if err == nil && len(fields) == 0 {
 		err = top.Errorf("the policy is empty; add rules, or write default: allow if that is what you mean")
 	}

@@ -102,12 +102,13 @@ func addPolicyFlags(cmd *cobra.Command, terms *session.Terms) {
 }
 
 func addSessionFlags(cmd *cobra.Command, options *session.Options) {
-	options.Warn, options.Notify = warn, true
+	options.Warn, options.Notify, options.History = warn, true, true
 	addPolicyFlags(cmd, &options.Terms)
 	flags := cmd.Flags()
 	flags.Var(nonEmpty{&options.Log, "FILE"}, "log", "append records to this file (default: one in the state directory)")
 	flags.Var(nonEmpty{&options.ID, "ID"}, "session", "the session's id (default: a new one)")
 	flags.Var(onOff{&options.Notify}, "notify", "write each refusal to the refused process's standard error")
+	flags.Var(onOff{&options.History}, "history", "keep the earlier state of what is changed, for diff and undo")
 	flags.StringArrayVar(&options.Labels, "label", nil, "tag every record with `KEY=VALUE` (repeatable)")
 	flags.BoolVar(&options.AuditOnly, "audit-only", false, "record what would be refused, and let it through")
 	flags.BoolVar(&options.LogReads, "log-reads", false, "record allowed reads and listings too")

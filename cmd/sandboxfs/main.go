@@ -64,7 +64,7 @@ of every program to a YAML policy. A refusal comes with its reason and a way for
 	root.AddCommand(newInspectCommand(), newWhyCommand(), newGrepCommand(), newGlobCommand())
 	policy := newPolicyCommand()
 	policy.AddCommand(newPolicyTestCommand(), newPolicyLearnCommand())
-	root.AddCommand(policy, newLogCommand(), newStatusCommand())
+	root.AddCommand(policy, newLogCommand(), newStatusCommand(), newDiffCommand(), newUndoCommand())
 	addBuiltins(root)
 	return groupOnly(root)
 }

@@ -24,18 +24,21 @@ const (
 	red    style = "31"
 	green  style = "32"
 	yellow style = "33"
+	cyan   style = "36"
 )
 
 // output is standard output. It keeps the first error for flush to report.
 type output struct {
-	w      *bufio.Writer
-	colour bool
-	err    error
+	w *bufio.Writer
+	// terminal says that a person is reading, and colour that they want that.
+	terminal, colour bool
+	err              error
 }
 
 func newOutput() *output {
-	colour := term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-	return &output{w: bufio.NewWriter(os.Stdout), colour: colour}
+	terminal := term.IsTerminal(int(os.Stdout.Fd()))
+	colour := terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return &output{w: bufio.NewWriter(os.Stdout), terminal: terminal, colour: colour}
 }
 
 func (o *output) flush() error { return cmp.Or(o.err, o.w.Flush()) }

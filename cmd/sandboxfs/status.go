@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/setting"
 	"github.com/sandboxfs/sandboxfs/internal/state"
 )
 
@@ -19,8 +20,9 @@ func newStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status [flags]",
 		Short: "Show live and past sessions",
-		Long: `Show a session: whether it is live, ended or crashed, its policy, and how many
-refusals and changes it has had. Without flags it is the working directory's newest.`,
+		Long: `Show a session: whether it is live, ended or crashed, its policy, how many refusals
+and changes it has had, and the space that its history takes. Without flags it is the
+working directory's newest.`,
 		Example: `  sandboxfs status
   sandboxfs status --all
   sandboxfs status --session nightly --json`,
@@ -87,18 +89,23 @@ func (o *output) status(s session.Status) {
 	add("log", nameCell(cmp.Or(s.LogError, s.Log)))
 	add("refusals", refusals)
 	add("changes", changes)
+	add("undoes", nameCell(quote.Text(s.Undoes)))
+	add("history", historyCell(s))
 	o.table(rows)
 }
 
 func (o *output) statusTable(statuses []session.Status) {
-	rows := [][]cell{{{"session", bold}, {"state", bold}, {"started", bold}, {"refusals", bold}, {"changes", bold}, {"root", bold}}}
+	rows := [][]cell{{{"session", bold}, {"state", bold}, {"started", bold}, {"refusals", bold}, {"changes", bold}, {"history", bold}, {"root", bold}}}
 	for _, s := range statuses {
 		refusals, changes := countCells(s)
 		where := nameCell(s.Root)
 		if s.Mountpoint != "" {
 			where.text += " at " + quote.Name(string(s.Mountpoint))
 		}
-		rows = append(rows, []cell{{text: quote.Name(s.ID)}, stateCell(s), timeCell(&s.Started), refusals, changes, where})
+		if s.Undoes != "" {
+			where.text += ", undoing " + quote.Name(s.Undoes)
+		}
+		rows = append(rows, []cell{{text: quote.Name(s.ID)}, stateCell(s), timeCell(&s.Started), refusals, changes, historyCell(s), where})
 	}
 	o.table(rows)
 }
@@ -118,6 +125,13 @@ func stateCell(s session.Status) cell {
 		c.text += ", audit-only"
 	}
 	return c
+}
+
+func historyCell(s session.Status) cell {
+	if s.HistoryBytes == 0 && s.History != "" && s.History != state.HistoryBegun {
+		return cell{text: quote.Name(s.History)}
+	}
+	return cell{text: setting.SizeText(s.HistoryBytes)}
 }
 
 func countCells(s session.Status) (refusals, changes cell) {

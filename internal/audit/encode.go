@@ -39,6 +39,9 @@ func (r *Record) appendJSON(b []byte) []byte {
 	if r.Failed {
 		b = append(b, `,"error":true`...)
 	}
+	if r.Irreversible {
+		b = append(b, `,"not_reversible":true`...)
+	}
 	b = appendNumber(b, `,"pid":`, r.PID)
 	b = appendText(b, `,"command":`, r.Command)
 	b = appendText(b, `,"policy":`, r.Policy)

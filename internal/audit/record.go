@@ -11,31 +11,32 @@ const version = 1
 
 // Record is one decision.
 type Record struct {
-	V           int        `json:"v"`
-	Seq         uint64     `json:"seq"` // from 1, within the session
-	Time        time.Time  `json:"time"`
-	Session     string     `json:"session"`
-	Verdict     string     `json:"verdict"` // "allow", "ask" or "deny"
-	Op          string     `json:"op"`
-	Group       string     `json:"group"`
-	Tool        string     `json:"tool"`
-	Path        quote.Text `json:"path"`
-	To          quote.Text `json:"to"` // the destination of a rename or link
-	Guard       string     `json:"guard"`
-	Rule        quote.Text `json:"rule"`
-	RuleID      quote.Text `json:"rule_id"`
-	Source      quote.Text `json:"source"`
-	Reason      quote.Text `json:"reason"`
-	Alternative quote.Text `json:"alternative"`
-	Hidden      bool       `json:"hidden"`
-	Failed      bool       `json:"error"` // the guard failed, and gave no verdict
-	PID         int        `json:"pid"`
-	Command     quote.Text `json:"command"`
-	Policy      string     `json:"policy"`
-	Labels      Labels     `json:"labels"`
-	Count       int        `json:"count"`    // how many repeats this record stands for; without it, one decision
-	Enforced    *bool      `json:"enforced"` // false if the operation went ahead despite the verdict
-	Flags       Flags      `json:"flags"`    // only in an audit-only session
+	V            int        `json:"v"`
+	Seq          uint64     `json:"seq"` // from 1, within the session
+	Time         time.Time  `json:"time"`
+	Session      string     `json:"session"`
+	Verdict      string     `json:"verdict"` // "allow", "ask" or "deny"
+	Op           string     `json:"op"`
+	Group        string     `json:"group"`
+	Tool         string     `json:"tool"`
+	Path         quote.Text `json:"path"`
+	To           quote.Text `json:"to"` // the destination of a rename or link
+	Guard        string     `json:"guard"`
+	Rule         quote.Text `json:"rule"`
+	RuleID       quote.Text `json:"rule_id"`
+	Source       quote.Text `json:"source"`
+	Reason       quote.Text `json:"reason"`
+	Alternative  quote.Text `json:"alternative"`
+	Hidden       bool       `json:"hidden"`
+	Failed       bool       `json:"error"`          // the guard failed, and gave no verdict
+	Irreversible bool       `json:"not_reversible"` // history could not keep what the change before it replaced
+	PID          int        `json:"pid"`
+	Command      quote.Text `json:"command"`
+	Policy       string     `json:"policy"`
+	Labels       Labels     `json:"labels"`
+	Count        int        `json:"count"`    // how many repeats this record stands for; without it, one decision
+	Enforced     *bool      `json:"enforced"` // false if the operation went ahead despite the verdict
+	Flags        Flags      `json:"flags"`    // only in an audit-only session
 }
 
 // Line returns the refusal as the one line that a person or an agent is shown.

@@ -16,6 +16,8 @@ import (
 // Config is the content of config.yaml. The zero Config is that of a user who has none.
 type Config struct {
 	Jail policy.Jail
+	// History is the key of that name, which a policy's own overrides.
+	History setting.Value
 }
 
 // Paths gives the folder of the settings and the file, which may be a symlink to
@@ -49,10 +51,11 @@ func Load() (c Config, err error) {
 	if err != nil {
 		return c, err
 	}
-	fields, err := top.Fields("jail")
+	fields, err := top.Fields("history", "jail")
 	if err != nil {
 		return c, err
 	}
+	c.History = fields["history"]
 	c.Jail, err = policy.ParseJail(fields["jail"], filepath.Dir(file))
 	return c, err
 }

@@ -24,8 +24,13 @@ const (
 	requestTime = 5 * time.Second
 )
 
-// Reload is the order to read the policy again.
-const Reload = "reload"
+// The orders.
+const (
+	// Reload reads the policy again.
+	Reload = "reload"
+	// Locate asks for a way to a root that its own mount covers.
+	Locate = "locate"
+)
 
 // Request is an order to the session.
 type Request struct {
@@ -37,6 +42,8 @@ type Reply struct {
 	Error quote.Text `json:"error,omitempty"`
 	// Policy is the hash of the policy that is now in force.
 	Policy string `json:"policy,omitempty"`
+	// Backing is a path to the root, for as long as the session lives.
+	Backing string `json:"backing,omitempty"`
 	// Outlawed are the open handles that it would refuse.
 	Outlawed []audit.Record `json:"outlawed,omitempty"`
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/notice"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
@@ -29,6 +30,8 @@ type Options struct {
 	Keeper *vfs.Owner
 	// ShownAs is whose every file seems to be under a Keeper.
 	ShownAs vfs.Owner
+	// History, if not nil, keeps the earlier state of what is changed.
+	History *history.Keeper
 	// Changed, if not nil, hears of each path that was changed, and whether it existed before and does now.
 	Changed func(path string, existed, exists bool)
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -17,9 +18,13 @@ type handle struct {
 	id      vfs.FileID
 	access  access
 	scratch *scratchFile // set if opening it created the file
-	users   atomic.Int32 // the kernel, and each borrower
-	node    atomic.Uint64
-	path    string // guarded by handleTable.mu
+	// change is history's, for a handle that can write. It lasts until Close.
+	change *history.Change
+	// stored says that the file has lost its last name, and lives on in history by a link.
+	stored bool
+	users  atomic.Int32 // the kernel, and each borrower
+	node   atomic.Uint64
+	path   string // guarded by handleTable.mu
 	// raised says that the file has setuid or setgid bits, which its first write drops.
 	raised   atomic.Bool
 	mayClose atomic.Bool
@@ -121,6 +126,11 @@ func (h *handle) Close() {
 	h.gate.handles.remove(h)
 	if h.scratch != nil {
 		h.gate.scratch.closed(h.scratch, h.Born())
+	}
+	if h.gate.mappable.has(h.id) {
+		h.change.DoneAtEnd()
+	} else {
+		h.change.Done(true)
 	}
 	h.release()
 }

@@ -72,6 +72,12 @@ func (t *handleTable) accessTo(id vfs.FileID, surely bool) (all access) {
 	return all
 }
 
+func (t *handleTable) has(id vfs.FileID) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.byFile[id]) > 0
+}
+
 func (t *handleTable) pathOf(h *handle) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -34,7 +34,11 @@ func (g *Gate) Lookup(c vfs.Caller, at vfs.Name) (vfs.Attr, error) {
 func (g *Gate) Stat(o vfs.Object) (vfs.Attr, error) {
 	if h := g.handles.borrow(o, anyAccess); h != nil {
 		defer h.release()
-		return h.Stat()
+		attr, err := h.Stat()
+		if h.stored {
+			attr.Nlink = 0
+		}
+		return attr, err
 	}
 	if !o.Gone {
 		if attr, err := g.tree.Stat(o.Path); err == nil && o.Is(&attr) || err != nil && !vanished(err) {
@@ -67,7 +71,7 @@ func (g *Gate) reach(o vfs.Object, suits func(access) bool, act func(tree.File) 
 	}
 	if h := g.handles.borrow(o, anyAccess); h != nil {
 		defer h.release()
-		if attr, err := h.Stat(); err == nil && attr.Nlink == 0 {
+		if attr, err := h.Stat(); err == nil && attr.Nlink == 0 && !h.stored {
 			return act(h.File)
 		}
 	}

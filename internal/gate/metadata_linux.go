@@ -33,7 +33,7 @@ func (g *Gate) SetAttr(c vfs.Caller, o vfs.Object, change vfs.Change) (attr vfs.
 	if g.options.Keeper != nil {
 		change.UID, change.GID = nil, nil
 	}
-	err = g.alter(o, func(f tree.File) (err error) {
+	err = g.alter(request{caller: c, op: nameOfChange(change)}, o, change.Size != nil, func(f tree.File) (err error) {
 		if err = apply(f, change); err == nil {
 			attr, err = f.Stat()
 		}
@@ -42,9 +42,15 @@ func (g *Gate) SetAttr(c vfs.Caller, o vfs.Object, change vfs.Change) (attr vfs.
 	return attr, err
 }
 
-// alter calls act to change a file without renaming it.
-func (g *Gate) alter(o vfs.Object, act func(tree.File) error) error {
-	err := g.reach(o, canEdit, act)
+// alter calls act to change a file's metadata, and perhaps its content, without renaming it.
+func (g *Gate) alter(req request, o vfs.Object, content bool, act func(tree.File) error) error {
+	prepare := g.options.History.Altering
+	if content {
+		prepare = g.options.History.Writing
+	}
+	err := g.reach(o, canEdit, func(f tree.File) error {
+		return g.keeping(req, o.Path, groups.Edit, prepare(nameOf(o), f), func() error { return act(f) })
+	})
 	if err == nil && !o.Gone {
 		g.changed(o.Path, true, true)
 	}
@@ -57,12 +63,20 @@ func (g *Gate) admitChange(c vfs.Caller, o vfs.Object, change vfs.Change) error 
 		return g.refuse(request{caller: c, op: "chmod"}, never(o.Path, groups.Edit, noSetuid))
 	case change.Size != nil:
 		return g.admitOne(c, "truncate", o.Path, groups.Edit, false)
-	case change.UID != nil || change.GID != nil:
-		return g.admitMetadata(c, "chown", o)
-	case change.Mode != nil:
-		return g.admitMetadata(c, "chmod", o)
 	}
-	return g.admitMetadata(c, "utimes", o)
+	return g.admitMetadata(c, nameOfChange(change), o)
+}
+
+func nameOfChange(change vfs.Change) string {
+	switch {
+	case change.Size != nil:
+		return "truncate"
+	case change.UID != nil || change.GID != nil:
+		return "chown"
+	case change.Mode != nil:
+		return "chmod"
+	}
+	return "utimes"
 }
 
 // apply sets the times last, since truncating moves them.
@@ -143,5 +157,5 @@ func (g *Gate) changeXattr(c vfs.Caller, op string, o vfs.Object, name string, a
 	if err := g.admitMetadata(c, op, o); err != nil {
 		return err
 	}
-	return g.alter(o, act)
+	return g.alter(request{caller: c, op: op}, o, false, act)
 }

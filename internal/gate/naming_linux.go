@@ -29,8 +29,14 @@ func (g *Gate) Make(c vfs.Caller, at vfs.Name, n vfs.New) (vfs.Attr, error) {
 		return vfs.Attr{}, err
 	}
 	defer dir.Close()
-	if err = g.admit(request{caller: c, op: op}, func(j *Judge) ruling { return j.make(at.Path, kind) }); err == nil {
+	req := request{caller: c, op: op}
+	if err = g.admit(req, func(j *Judge) ruling { return j.make(at.Path, kind) }); err != nil {
+		return vfs.Attr{}, err
+	}
+	change := g.options.History.Creating(at.Path)
+	if err = g.kept(req, at.Path, groups.Create, change); err == nil {
 		err = dir.Make(name, n, g.ownerFor(c))
+		change.Made(err == nil)
 	}
 	if err != nil {
 		return vfs.Attr{}, err
@@ -54,7 +60,7 @@ func (g *Gate) Link(c vfs.Caller, o vfs.Object, to vfs.Name) (vfs.Attr, error) {
 	defer dir.Close()
 	req := request{caller: c, op: "link", from: o.Path, to: to.Path}
 	if err = g.admit(req, func(j *Judge) ruling { return j.hardLink(o.Path, to.Path, o.Kind) }); err == nil {
-		err = dir.Link(o.Path, name)
+		err = g.keeping(req, to.Path, groups.Link, g.options.History.Linking(o.Path, to.Path), func() error { return dir.Link(o.Path, name) })
 	}
 	if err != nil {
 		return vfs.Attr{}, err
@@ -95,8 +101,13 @@ func (g *Gate) Remove(c vfs.Caller, at vfs.Name, isDir bool) (left vfs.Remains, 
 	// Freeing an inode is most of a delete's cost. Held until the kernel forgets it,
 	// that is paid after the caller has its answer. Large files free their space at once.
 	const small = 256 << 10
-	left = g.remains(dir, name, at.Path, attr, attr.Size <= small && g.tree.Local(attr.FileID))
-	if err = dir.Remove(name, isDir); err == nil {
+	change := g.options.History.Removing(at.Path, g.handles.has(attr.FileID))
+	err = g.keeping(req, at.Path, groups.Delete, change, func() error {
+		// One that history has taken is not freed at all.
+		left = g.remains(dir, name, at.Path, attr, attr.Size <= small && g.tree.Local(attr.FileID) && !change.Linked(), false)
+		return dir.Remove(name, isDir)
+	})
+	if err == nil {
 		g.scratch.drop(attr.FileID)
 		g.mappable.removed(&attr)
 		g.changed(at.Path, true, false)
@@ -112,7 +123,7 @@ func (g *Gate) Remove(c vfs.Caller, at vfs.Name, isDir bool) (left vfs.Remains, 
 }
 
 // remains describes a file that is about to lose its name, and holds on to it if asked to.
-func (g *Gate) remains(dir *tree.Folder, name, path string, attr vfs.Attr, hold bool) vfs.Remains {
+func (g *Gate) remains(dir *tree.Folder, name, path string, attr vfs.Attr, hold, stored bool) vfs.Remains {
 	left := vfs.Remains{Attr: attr}
 	if !hold {
 		return left
@@ -120,6 +131,7 @@ func (g *Gate) remains(dir *tree.Folder, name, path string, attr vfs.Attr, hold 
 	if ref, err := dir.Ref(name); err == nil {
 		if now, err := ref.Stat(); err == nil && now.FileID == attr.FileID {
 			h := g.newHandle(ref, path, &attr, access{})
+			h.stored = stored
 			h.orphaned.Store(new(time.Now()))
 			left.File = h
 		} else {

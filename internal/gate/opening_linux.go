@@ -5,6 +5,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -12,7 +13,8 @@ import (
 // Open opens a regular file that was looked up.
 func (g *Gate) Open(c vfs.Caller, o vfs.Object, flags int) (vfs.File, vfs.Attr, error) {
 	wanted := accessOf(flags)
-	if err := g.admit(request{caller: c, op: "open", flags: wanted.flags()}, func(j *Judge) ruling { return j.open(o.Path, wanted) }); err != nil {
+	req := request{caller: c, op: "open", flags: wanted.flags()}
+	if err := g.admit(req, func(j *Judge) ruling { return j.open(o.Path, wanted) }); err != nil {
 		return nil, vfs.Attr{}, err
 	}
 	// An appender may clear O_APPEND later, so it matters now whether it could have edited.
@@ -22,7 +24,17 @@ func (g *Gate) Open(c vfs.Caller, o vfs.Object, flags int) (vfs.File, vfs.Attr, 
 	if err != nil {
 		return nil, attr, err
 	}
+	var change *history.Change
+	if granted.edit || granted.append {
+		// Not at the first write, which the server may never see.
+		change = g.options.History.Writing(nameOf(o), file)
+		if err := g.kept(req, o.Path, groups.Edit, change); err != nil {
+			file.Close()
+			return nil, attr, err
+		}
+	}
 	h := g.newHandle(file, o.Path, &attr, granted)
+	h.change = change
 	h.editUnjudged.Store(g.options.AuditOnly && !wanted.edit)
 	if !o.Gone && (granted.edit || granted.append) {
 		g.changed(o.Path, true, true)
@@ -112,19 +124,27 @@ func (g *Gate) Create(c vfs.Caller, at vfs.Name, flags int, n vfs.New) (vfs.File
 	}
 	mayWrite := !granted.append || g.enforced().allows(path, groups.Create, false)
 	granted.edit = granted.edit || granted.append && mayWrite && g.enforced().allows(path, groups.Edit, false)
+	change := g.options.History.Creating(path)
+	if err := g.kept(req, path, groups.Create, change); err != nil {
+		return nil, vfs.Attr{}, err
+	}
 	file, err := dir.Create(name, backingFlags(flags&^syscall.O_TRUNC, granted), n, g.ownerFor(c))
 	if err == syscall.EEXIST {
 		err = taken(flags)
 	}
 	if err != nil {
+		change.Made(false)
 		return nil, vfs.Attr{}, err
 	}
 	attr, err := file.Stat()
 	if err != nil {
 		file.Close()
+		change.Made(true)
 		return nil, attr, err
 	}
+	change.Opened(file, &attr)
 	h := g.newHandle(file, path, &attr, granted)
+	h.change = change
 	g.changed(path, false, true)
 	if mayWrite {
 		// SQLite creates its journals without O_EXCL, and one that it cannot delete leaves the database unusable.

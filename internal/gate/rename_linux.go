@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -46,14 +47,21 @@ func (g *Gate) Rename(c vfs.Caller, from, to vfs.Name, flags uint32) (done vfs.R
 	if err := g.admitMoves(c, moves); err != nil {
 		return done, err
 	}
-	if m = moves[0]; g.options.Keeper != nil && m.scratch && m.saves() {
-		g.keepAccess(m)
-	}
-	if len(moves) == 1 && m.replaces != nil {
-		done.Replaced = new(g.remains(toDir, newName, to.Path, *m.replaces, !m.replaces.IsDir()))
-		done.Replaced.Replaced = true
-	}
-	if err = fromDir.Rename(oldName, toDir, newName, flags); err == nil {
+	m = moves[0]
+	change := g.options.History.Moving(history.Move{
+		From: m.from, To: m.to, Exchange: len(moves) > 1, InUse: m.replaces != nil && g.handles.has(m.replaces.FileID),
+	})
+	err = g.keeping(request{caller: c, op: "rename"}, m.from, groups.Move, change, func() error {
+		if g.options.Keeper != nil && m.scratch && m.saves() {
+			g.keepAccess(m)
+		}
+		if len(moves) == 1 && m.replaces != nil {
+			done.Replaced = new(g.remains(toDir, newName, to.Path, *m.replaces, !m.replaces.IsDir(), change.Linked()))
+			done.Replaced.Replaced = true
+		}
+		return fromDir.Rename(oldName, toDir, newName, flags)
+	})
+	if err == nil {
 		done.Retreated = g.afterRename(moves)
 	} else if done.Replaced != nil {
 		done.Replaced.Close()

@@ -60,7 +60,7 @@ func (r *Run) Add(record *audit.Record) {
 	}
 	from, to := string(record.Path), string(record.To)
 	twoNames := record.Op == "rename" || record.Op == "link"
-	if !inRoot(from) || twoNames && !inRoot(to) || r.withholds(record) {
+	if record.Irreversible || !inRoot(from) || twoNames && !inRoot(to) || r.withholds(record) {
 		return
 	}
 	if record.Verdict != "allow" {

@@ -3,18 +3,25 @@ package session
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/sandboxfs/sandboxfs/internal/control"
+	"github.com/sandboxfs/sandboxfs/internal/history"
 )
 
 // obey carries out an order from the operator's socket.
 func (s *session) obey(request control.Request) (control.Reply, error) {
-	if request.Op != control.Reload {
-		return control.Reply{}, fmt.Errorf("this session cannot %q; it may be of an older version", request.Op)
+	switch request.Op {
+	case control.Reload:
+		return s.reload()
+	case control.Locate:
+		return control.Reply{Backing: strings.Replace(s.tree.Path(), "self", strconv.Itoa(os.Getpid()), 1)}, nil
 	}
-	return s.reload()
+	return control.Reply{}, fmt.Errorf("this session cannot %q; it may be of an older version", request.Op)
 }
 
 // reload reads the policy again, and returns once the kernel's caches agree with it.
@@ -30,6 +37,10 @@ func (s *session) reload() (reply control.Reply, err error) {
 		return reply, errors.New("the mount covers its own policy, so nobody can have changed that; to reload, mount with a --policy that lies outside")
 	}
 	loaded, pipeline, err := s.compile(s.options.Terms, backing)
+	var keeping history.Settings
+	if err == nil {
+		keeping, err = s.historySettings(loaded)
+	}
 	if err == nil {
 		err = s.rejudgeGit(pipeline)
 	}
@@ -37,6 +48,7 @@ func (s *session) reload() (reply control.Reply, err error) {
 		return reply, fmt.Errorf("the old policy stays in force: %w", err)
 	}
 	s.server.Rejudge(func() {
+		s.gating.History.Use(keeping)
 		s.gate.Use(pipeline)
 		s.log.SetPolicy(loaded.Hash)
 	})

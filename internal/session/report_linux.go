@@ -75,7 +75,7 @@ func (s *session) openReport(path string) (*os.File, error) {
 func (r *report) deliver(options RunOptions, file *os.File) (status int, err error) {
 	r.Ended, status = time.Now().UTC(), r.Status
 	if !options.Quiet {
-		for _, line := range r.Lines(r.Session) {
+		for _, line := range r.Lines(r.Session, options.History) {
 			options.Warn(line)
 		}
 	}

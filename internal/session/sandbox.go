@@ -13,7 +13,9 @@ import (
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/config"
+	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/setting"
 	"github.com/sandboxfs/sandboxfs/internal/state"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
@@ -37,6 +39,7 @@ type Options struct {
 	Terms
 	Log, ID                     string
 	Notify, AuditOnly, LogReads bool
+	History                     bool
 	// Labels are KEY=VALUE pairs for every record.
 	Labels []string
 	// Warn receives what the operator should know of. It must be set.
@@ -123,6 +126,9 @@ func deniesOnlyCopy(r policy.Rule) bool {
 func (s *Sandbox) compile(terms Terms, backing string) (*policy.Policy, *guard.Pipeline, error) {
 	loaded, err := policy.Load(backing, terms.Policy)
 	if err != nil {
+		return nil, nil, err
+	}
+	if _, err := history.ReadSettings(setting.Value{}, loaded); err != nil {
 		return nil, nil, err
 	}
 	session := guard.Session{Root: s.Root, Scope: terms.Scope, Hidden: s.hidden, Locked: config.Paths()}

@@ -89,6 +89,7 @@ func (s *session) begin(mountpoint string) error {
 	s.live, err = state.Begin(dir, state.Session{
 		ID: s.options.ID, Root: quote.Text(s.Root), Mountpoint: quote.Text(mountpoint),
 		Log: quote.Text(s.options.Log), Policy: s.Policy.Hash, PolicyName: s.policyName(), AuditOnly: s.options.AuditOnly,
+		History: map[bool]string{false: state.HistoryOff}[s.options.History],
 	})
 	if err != nil {
 		return err
@@ -98,7 +99,7 @@ func (s *session) begin(mountpoint string) error {
 		return err
 	}
 	s.umask = syscall.Umask(0o077)
-	return nil
+	return s.keepHistory(dir)
 }
 
 // policyName is the file or preset that the session was given.
@@ -152,9 +153,9 @@ func (s *session) end() {
 	if s.gate != nil {
 		s.gate.Close()
 	}
-	var err error
+	err := s.gating.History.Close()
 	if s.log != nil {
-		err = s.log.Close()
+		err = errors.Join(err, s.log.Close())
 	}
 	if s.server != nil {
 		err = errors.Join(err, s.live.End())

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/state"
 )
@@ -17,6 +18,8 @@ type Status struct {
 	// Counts is nil if the log cannot be read, and LogError says why.
 	*Counts
 	LogError quote.Text `json:"log_error,omitempty"`
+	// HistoryBytes is the space that its history takes. History is "pruned" once that is gone.
+	HistoryBytes int64 `json:"history_bytes"`
 }
 
 // Counts are a session's decisions, with folded repeats.
@@ -65,6 +68,10 @@ func Statuses(sessions ...state.Session) ([]Status, error) {
 	byLog := map[quote.Text]map[string]*Status{}
 	for i, s := range sessions {
 		statuses[i] = standing(dir, s)
+		var found bool
+		if statuses[i].HistoryBytes, found = history.Usage(dir, s.ID); !found && s.History == state.HistoryBegun {
+			statuses[i].History = "pruned"
+		}
 		if byLog[s.Log] == nil {
 			byLog[s.Log] = map[string]*Status{}
 		}

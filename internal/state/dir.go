@@ -3,6 +3,7 @@
 //	sessions/ID/session.json   what was mounted, where and when
 //	sessions/ID/log.jsonl      the log, unless the session named another file
 //	sessions/ID/lock           locked for as long as the session runs
+//	history/ID/                what package history keeps
 package state
 
 import (

@@ -46,6 +46,7 @@ func List(dir string) ([]Session, error) {
 }
 
 // Newest returns the latest session whose root or mountpoint is root, or else the nearest folder above it.
+// An undo is passed over, so that undoing twice does not redo.
 func Newest(dir, root string) (Session, error) {
 	root, err := filepath.Abs(root)
 	if err != nil {
@@ -77,7 +78,7 @@ func resolve(path string) string {
 
 func nearest(sessions []Session, path string) (Session, bool) {
 	for _, s := range slices.Backward(sessions) {
-		if string(s.Root) == path || string(s.Mountpoint) == path {
+		if s.Undoes == "" && (string(s.Root) == path || string(s.Mountpoint) == path) {
 			return s, true
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/internal/quote"
@@ -16,6 +17,7 @@ import (
 type Live struct {
 	Session
 	folder string
+	saving sync.Mutex
 	lock   *os.File // nil once the session is over
 }
 
@@ -71,7 +73,18 @@ func (l *Live) publish() error {
 
 // SetPolicy records the hash of a policy that was reloaded.
 func (l *Live) SetPolicy(hash string) error {
-	l.Policy = hash
+	return l.amend(func() { l.Policy = hash })
+}
+
+// BeginHistory records that there is one, so that its absence will mean that it was pruned.
+func (l *Live) BeginHistory() error {
+	return l.amend(func() { l.History = HistoryBegun })
+}
+
+func (l *Live) amend(change func()) error {
+	l.saving.Lock()
+	defer l.saving.Unlock()
+	change()
 	return l.save(l.folder)
 }
 

@@ -33,7 +33,17 @@ type Session struct {
 	Policy     string     `json:"policy,omitempty"`      // its hash
 	PolicyName quote.Text `json:"policy_name,omitempty"` // its file or preset
 	AuditOnly  bool       `json:"audit_only,omitempty"`
+	// History is HistoryOff, HistoryBegun, or "" until something is changed.
+	History string `json:"history,omitempty"`
+	// Undoes is set if this is no mount, but the undoing of that session.
+	Undoes string `json:"undoes,omitempty"`
 }
+
+// How a session's history stands.
+const (
+	HistoryOff   = "off"
+	HistoryBegun = "begun"
+)
 
 // save renames the file into place, so that a reader never sees half of it.
 func (s *Session) save(folder string) error {

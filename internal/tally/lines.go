@@ -11,8 +11,8 @@ import (
 const shown = 3
 
 // Lines sums a session up for a person, and is empty if nothing happened. The
-// agent may be reading too, so it does not speak of hidden paths.
-func (s *Summary) Lines(session string) (lines []string) {
+// agent may be reading too, so it does not speak of hidden paths. kept says that it has a history.
+func (s *Summary) Lines(session string, kept bool) (lines []string) {
 	rules := 0
 	for _, r := range s.Refusals {
 		if r.Hidden {
@@ -27,8 +27,17 @@ func (s *Summary) Lines(session string) (lines []string) {
 	if len(s.Changed) > 0 {
 		lines = append(lines, s.changes())
 	}
+	for _, loss := range s.Irreversible[:min(shown, len(s.Irreversible))] {
+		lines = append(lines, fmt.Sprintf("the change to %s is %s", quote.Single(string(loss.Path)), loss.Reason))
+	}
+	if more := len(s.Irreversible) - shown; more > 0 {
+		lines = append(lines, "and "+quote.Count(more, "more change")+" that undo cannot take back")
+	}
 	if len(lines) > 0 {
 		lines = append(lines, "see: sandboxfs log --session "+session)
+	}
+	if kept && len(s.Changed) > 0 {
+		lines[len(lines)-1] += ", and likewise diff and undo"
 	}
 	return lines
 }

@@ -23,6 +23,8 @@ type Tally struct {
 	// changed says of each path whether the session created it.
 	changed map[string]bool
 	capped  bool
+	// irreversible has the reason for each path that history could not keep.
+	irreversible map[quote.Text]quote.Text
 }
 
 type cause struct {
@@ -45,19 +47,30 @@ type Refusal struct {
 // Summary is what a session came to. Its JSON is a contract.
 type Summary struct {
 	// Refusals has the most frequent first.
-	Refusals    []Refusal    `json:"refusals"`
-	GuardErrors int          `json:"guard_errors"`
-	Changed     []quote.Text `json:"changed"`
-	Capped      bool         `json:"changed_capped,omitempty"`
+	Refusals     []Refusal    `json:"refusals"`
+	GuardErrors  int          `json:"guard_errors"`
+	Changed      []quote.Text `json:"changed"`
+	Capped       bool         `json:"changed_capped,omitempty"`
+	Irreversible []Loss       `json:"not_reversible"`
+}
+
+// Loss is a change that undo cannot take back. Its JSON is a contract.
+type Loss struct {
+	Path   quote.Text `json:"path"`
+	Reason quote.Text `json:"reason"`
 }
 
 // Count notes one decision.
 func (t *Tally) Count(r *audit.Record) {
-	if r.Verdict == "allow" {
+	if r.Verdict == "allow" && !r.Irreversible {
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if r.Irreversible {
+		t.lose(r)
+		return
+	}
 	key := cause{r.Guard, r.Rule, r.Source}
 	if t.refusals == nil {
 		t.refusals = map[cause]*Refusal{}
@@ -67,6 +80,15 @@ func (t *Tally) Count(r *audit.Record) {
 	}
 	if t.refusals[key].Count++; r.Failed {
 		t.guardErrors++
+	}
+}
+
+func (t *Tally) lose(r *audit.Record) {
+	if t.irreversible == nil {
+		t.irreversible = map[quote.Text]quote.Text{}
+	}
+	if len(t.irreversible) < maxPaths {
+		t.irreversible[r.Path] = r.Reason
 	}
 }
 
@@ -92,7 +114,10 @@ func (t *Tally) Touched(path string, existed, exists bool) {
 func (t *Tally) Summary(exists func(path string) bool) Summary {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	s := Summary{Refusals: []Refusal{}, GuardErrors: t.guardErrors, Changed: []quote.Text{}, Capped: t.capped}
+	s := Summary{Refusals: []Refusal{}, GuardErrors: t.guardErrors, Changed: []quote.Text{}, Capped: t.capped, Irreversible: []Loss{}}
+	for _, path := range slices.Sorted(maps.Keys(t.irreversible)) {
+		s.Irreversible = append(s.Irreversible, Loss{path, t.irreversible[path]})
+	}
 	for _, r := range t.refusals {
 		s.Refusals = append(s.Refusals, *r)
 	}

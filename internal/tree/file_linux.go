@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"os"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -46,6 +47,14 @@ func (f File) Reopen(flags int) (File, error) {
 
 // Descriptor is for handing the file to the kernel. It stays the File's own.
 func (f File) Descriptor() int { return f.fd }
+
+// OS hands the descriptor over to an os.File.
+func (f File) OS() *os.File { return os.NewFile(uintptr(f.fd), "") }
+
+// LinkAt gives this very file a name in a folder outside the tree.
+func (f File) LinkAt(dir int, name string) error {
+	return unix.Linkat(unix.AT_FDCWD, f.link(), dir, name, unix.AT_SYMLINK_FOLLOW)
+}
 
 // Close releases the descriptor. Writers have long been answered, so an error has nowhere to go.
 func (f File) Close() { _ = unix.Close(f.fd) }

@@ -76,7 +76,7 @@ func (f *Folder) groupFor(owner *vfs.Owner) int {
 
 // Link gives the file at the path from a further name in the folder.
 func (f *Folder) Link(from, name string) error {
-	return f.tree.inParent(from, func(dir *Folder, old string) error { return unix.Linkat(dir.fd, old, f.fd, name, 0) })
+	return f.tree.InParent(from, func(dir *Folder, old string) error { return unix.Linkat(dir.fd, old, f.fd, name, 0) })
 }
 
 // Rename is renameat2.

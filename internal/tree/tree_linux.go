@@ -45,6 +45,9 @@ func Open(dir string) (*Tree, error) {
 // NFS keeps a name for a file that is removed while it is held.
 func (t *Tree) Local(id vfs.FileID) bool { return t.local && id.Dev == t.dev }
 
+// Device is the root's filesystem.
+func (t *Tree) Device() uint64 { return t.dev }
+
 // Path leads to the root even when it has been mounted over, for as long as the tree is open.
 func (t *Tree) Path() string { return File{t.root}.link() }
 
@@ -76,8 +79,8 @@ func openBeneath(dir int, path string, flags int, mode uint32) (fd int, err erro
 	return fd, err
 }
 
-// inParent calls act with path's folder, and its last name.
-func (t *Tree) inParent(path string, act func(dir *Folder, name string) error) error {
+// InParent calls act with path's folder, and its last name.
+func (t *Tree) InParent(path string, act func(dir *Folder, name string) error) error {
 	dir, name, err := t.parent(path)
 	if err != nil {
 		return err
@@ -88,7 +91,7 @@ func (t *Tree) inParent(path string, act func(dir *Folder, name string) error) e
 
 // Stat describes path without following it.
 func (t *Tree) Stat(path string) (attr vfs.Attr, err error) {
-	err = t.inParent(path, func(dir *Folder, name string) (err error) {
+	err = t.InParent(path, func(dir *Folder, name string) (err error) {
 		attr, err = dir.Stat(name)
 		return err
 	})
@@ -96,7 +99,7 @@ func (t *Tree) Stat(path string) (attr vfs.Attr, err error) {
 }
 
 func (t *Tree) lstat(path string) (attr vfs.Attr, err error) {
-	err = t.inParent(path, func(dir *Folder, name string) (err error) {
+	err = t.InParent(path, func(dir *Folder, name string) (err error) {
 		attr, err = dir.lstat(name)
 		return err
 	})

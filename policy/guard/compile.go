@@ -64,7 +64,7 @@ func Compile(p *policy.Policy, s Session) (*Pipeline, error) {
 	return &Pipeline{append(stages, stage{"rules", newRules(p.Rules, p.Default)})}, nil
 }
 
-func blocksByGuard(settings []policy.GuardSettings) (map[string][]block, error) {
+func blocksByGuard(settings []policy.Section) (map[string][]block, error) {
 	var names []string
 	for _, o := range optional {
 		names = append(names, o.name)

@@ -39,6 +39,9 @@ var hostKinds = map[string]func(e hostEdit, name, other string) error{
 }
 
 func drawHostEdits(w *world, d dice) step {
+	if !w.hosted {
+		return nil
+	}
 	var edits hostEdits
 	for range 1 + d.below(3) {
 		e := hostEdit{data: string(drawData(d)), mode: drawMode(d), other: w.drawPlace(d)}

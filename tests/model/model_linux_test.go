@@ -34,7 +34,7 @@ var actions = []struct {
 	{2, onHandle(writer, drawFallocate)}, {4, onHandle(writer, drawCopy)},
 	{1, drawTruncate}, {1, drawChmod}, {1, drawTimes}, {1, drawSetxattr}, {1, drawRemovexattr},
 	{3, drawMkdir}, {1, drawMkfifo}, {2, drawSymlink}, {3, drawLink}, {6, drawUnlink}, {2, drawRmdir}, {20, drawRename}, {6, drawSave},
-	{1, drawHostEdits},
+	{3, drawHostEdits},
 }
 
 func (w *world) steps() *rapid.Generator[step] {
@@ -78,9 +78,11 @@ func TestMountAgreesWithModelTwinAndInspect(t *testing.T) {
 		failing = true
 		rt.Cleanup(func() { failing = failing || rt.Failed() })
 		w := newWorld(trial{t, rt}, generator(drawTerms).Draw(rt, "terms"), generator(drawLayout).Draw(rt, "tree"), tally)
+		w.hosted = generator(func(d dice) bool { return d.oneIn(3) }).Draw(rt, "the host edits too")
 		steps := w.steps()
 		rt.Repeat(map[string]func(*rapid.T){"take": func(rt *rapid.T) { w.take(steps.Draw(rt, "step")) }})
 		w.mustBeUntouched()
+		w.mustBeUndoable(generator(func(d dice) bool { return d.oneIn(3) }).Draw(rt, "the server is killed"))
 		tally.mounts++
 		failing = failedBefore
 	})

@@ -43,6 +43,10 @@ type world struct {
 	ledger    ledger
 	tally     *tally
 	began     time.Time
+	// first is the backing tree before the mount. hosted says that the host has a hand in it too.
+	first  likeness
+	hosted bool
+	layout layout
 }
 
 func newWorld(t testing.TB, terms terms, l layout, tally *tally) *world {
@@ -60,6 +64,7 @@ func newWorld(t testing.TB, terms terms, l layout, tally *tally) *world {
 	t.Cleanup(inspector.Close)
 
 	w := &world{
+		first: likenessOf(t, s.Root), layout: l,
 		t: t, sandbox: s, roots: [2]string{s.Mount().Dir, twin}, inspector: inspector, tally: tally, began: time.Now(),
 		model: reference.New(reference.Terms(terms), append([]string{"other", "x"}, names...)),
 		state: reference.State{Scratch: map[uint64]reference.Scratch{}},

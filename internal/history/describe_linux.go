@@ -1,0 +1,81 @@
+package history
+
+import (
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/tree"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// maxXattr is the kernel's limit on one attribute's value.
+const maxXattr = 64 << 10
+
+// stateOf describes a file of t. Attributes that this user may not read are left out.
+func stateOf(t *tree.Tree, file tree.File, attr *vfs.Attr) *state {
+	s := &state{
+		stamp: stamp{attr.Mode, attr.Size, instantOf(attr.Mtime)},
+		inode: inode{attr.Dev, attr.Ino, instantOf(file.Born())},
+		UID:   attr.UID, GID: attr.GID, Links: attr.Nlink, Atime: instantOf(attr.Atime), Ctime: instantOf(attr.Ctime),
+	}
+	if attr.Dev == t.Device() {
+		s.Dev = 0
+	}
+	if attr.Kind() == syscall.S_IFLNK {
+		target, _ := file.Readlink() // it cannot fail on a symlink that is held
+		s.Target = quote.Text(target)
+		return s
+	}
+	for _, name := range xattrNames(file) {
+		value := make([]byte, maxXattr)
+		if n, err := file.GetXattr(name, value); err == nil {
+			s.Xattrs = append(s.Xattrs, xattr{quote.Text(name), slices.Clone(value[:n])})
+		}
+	}
+	return s
+}
+
+// xattrNames are those that a sandbox can change. The system gives a new file its others.
+func xattrNames(file tree.File) (names []string) {
+	list, _ := file.ListXattr() // the filesystem has none
+	for name := range strings.SplitSeq(string(list), "\x00") {
+		if strings.HasPrefix(name, "user.") || strings.HasPrefix(name, "system.posix_acl_") {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// absent reports whether an error says that nothing is at a path. ESTALE is the
+// tree's word for a file or a symlink where a folder should be.
+func absent(err error) bool { return err == syscall.ENOENT || err == syscall.ESTALE }
+
+// withOwner calls act, and if a file's own mode is in the way, again with the given
+// bits of its owner's set for that moment.
+func withOwner(file tree.File, bits uint32, act func() error) error {
+	err := act()
+	if err != syscall.EACCES {
+		return err
+	}
+	attr, statErr := file.Stat()
+	mode := attr.Mode &^ syscall.S_IFMT
+	if statErr != nil || mode&bits == bits || file.Chmod(mode|bits) != nil {
+		return err
+	}
+	err = act()
+	if restoreErr := file.Chmod(mode); err == nil {
+		return restoreErr
+	}
+	return err
+}
+
+func reopen(file tree.File, flags int, bits uint32) (opened tree.File, err error) {
+	err = withOwner(file, bits, func() (err error) {
+		opened, err = file.Reopen(flags)
+		return err
+	})
+	return opened, err
+}

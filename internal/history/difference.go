@@ -1,0 +1,54 @@
+package history
+
+import (
+	"io"
+
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+)
+
+// Difference is how one path differs from what it was before the session. Its JSON is a contract.
+type Difference struct {
+	Path quote.Text `json:"path"`
+	// Status is added, deleted, modified, renamed, or metadata if the content is the same.
+	Status string `json:"status"`
+	// From is the path that a renamed file had.
+	From quote.Text `json:"from,omitempty"`
+	Old  *Version   `json:"old,omitempty"`
+	New  *Version   `json:"new,omitempty"`
+	// SameContent says that at most the name and the metadata differ.
+	SameContent bool `json:"-"`
+	// NotKept is why the earlier content is not to be had.
+	NotKept quote.Text `json:"not_kept,omitempty"`
+	// ChangedSince says that someone else has changed the path since the session did.
+	ChangedSince bool `json:"changed_since,omitempty"`
+}
+
+// Version is a file at one time.
+type Version struct {
+	// Type is file, folder, symlink or other, and Mode its permission bits in octal.
+	Type   string     `json:"type"`
+	Mode   string     `json:"mode"`
+	Size   int64      `json:"size_bytes"`
+	Target quote.Text `json:"target,omitempty"`
+
+	Executable bool `json:"-"`
+	// Open gives a file's content.
+	Open func() (io.ReadCloser, error) `json:"-"`
+}
+
+// The statuses of a Difference.
+const (
+	Added    = "added"
+	Deleted  = "deleted"
+	Modified = "modified"
+	Renamed  = "renamed"
+	Metadata = "metadata"
+)
+
+// Step is what undo does with one path.
+type Step struct {
+	Path string
+	// Action is restore or remove, or "" if the path is left alone, for Reason.
+	Action, Reason string
+	IsDir          bool
+}
