@@ -29,7 +29,7 @@ test:
 # The model test at length. SEED=N repeats a run.
 soak:
 	@seed=$(SEED); seed=$${seed:-$$(od -An -N4 -tu4 /dev/urandom | tr -d ' ')}; echo "seed $$seed"; \
-		$(GO) test ./tests/model -v -count=1 -timeout=2h -run=TestMountAgrees -operations=$(OPERATIONS) -rapid.seed=$$seed
+		$(GO) test ./tests/model -v -count=1 -timeout=2h -operations=$(OPERATIONS) -rapid.seed=$$seed
 
 # BENCH holds flags for the benchmark, such as -rounds 5 or -scale.
 bench: build

@@ -11,6 +11,8 @@ import (
 // step is a script that is run in the mount. One with no name is not timed.
 type step struct {
 	name, script string
+	// before is run on the bare directory, ahead of the mount, and after once that has ended.
+	before, after string
 	// rested steps come two seconds after the last, when one-second caches have run out.
 	rested bool
 }
@@ -19,6 +21,9 @@ const (
 	find = `find src -printf '%s\n' | wc -l`
 	grep = `grep -r 'func Open' src | wc -l`
 	git  = `git status --porcelain`
+	// makeOld gives history 10,000 files that were there before the session.
+	makeOld = `mkdir old; git ls-files src | head -n 10000 | tar cT - | tar xC old`
+	edit    = `find old -type f -exec sh -c 'for f; do echo edited >> "$f"; done' sh {} +`
 )
 
 // workloads each start on a fresh mount. A timed step's output must be the same on every filesystem.
@@ -28,6 +33,8 @@ var workloads = [][]step{
 	// The first status brings the index in line with the inode numbers that this filesystem shows.
 	{{script: git + "; " + git}, {name: "git status", script: git, rested: true}},
 	{{script: "mkdir out"}, {name: "tar x", script: `tar xf "$BENCH/src.tar" -C out`}, {name: "rm -rf", script: "rm -rf out"}},
+	{{name: "delete old files", script: "rm -rf old", before: makeOld, after: "rm -rf old"}},
+	{{name: "edit old files", script: edit, before: makeOld, after: "rm -rf old"}},
 	{{name: "large file", script: "dd if=/dev/zero of=large bs=1M count=1024 status=none; dd if=large of=/dev/null bs=1M status=none"}, {script: "rm large"}},
 	{{name: "go build", script: `GOROOT=$PWD GOCACHE=$BENCH/cache "$REAL_GOROOT/bin/go" build text/template`}, {script: `rm -r "$BENCH/cache"`}},
 }
@@ -55,7 +62,7 @@ func compare(p *place, s settings) {
 	p.sh(".", makeTree)
 	p.writePolicy(100)
 	chosen := []filesystem{bare}
-	for _, f := range append([]filesystem{sandboxfs}, peers...) {
+	for _, f := range append([]filesystem{sandboxfs, noHistory}, peers...) {
 		if s.rest.MatchString(f.name) {
 			chosen = append(chosen, f)
 		}
@@ -82,7 +89,10 @@ func compare(p *place, s settings) {
 }
 
 func (r *results) run(p *place, f filesystem, steps []step) (cpu, peak float64) {
+	p.sh("tree", steps[0].before)
 	p.sh(".", "sync -f .")
+	defer p.sh(".", "rm -rf .local/state") // no later step is to pay for pruning
+	defer p.sh("tree", steps[0].after)
 	m := p.mount(f)
 	for _, st := range steps {
 		if st.rested {

@@ -25,6 +25,7 @@ type filesystem struct{ name, serve string }
 var (
 	bare      = filesystem{name: "bare"}
 	sandboxfs = filesystem{"sandboxfs", "exec sandboxfs mount --policy policy.yaml tree mnt"}
+	noHistory = filesystem{"no history", "exec sandboxfs mount --history=off --policy policy.yaml tree mnt"}
 	peers     = []filesystem{
 		{"bindfs", "exec bindfs -f --no-allow-other tree mnt"},
 		{"fuse-overlayfs", "rm -rf upper work; mkdir upper work; exec fuse-overlayfs -f -o lowerdir=tree,upperdir=upper,workdir=work mnt"},

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -145,5 +146,5 @@ func (k *Keeper) Close() error {
 	err := k.flush()
 	a := k.about()
 	a.Ended, a.Bytes = time.Now().UTC(), k.space.own
-	return errors.Join(err, k.journal.Close(), k.kept.Close(), k.shelf.describe(a))
+	return cmp.Or(err, k.journal.Close(), k.kept.Close(), k.shelf.describe(a))
 }

@@ -184,5 +184,10 @@ func within(name, dir string) bool {
 
 // Knows reports whether the session has had to do with path, or anything beneath it.
 func (p *Past) Knows(path string) bool {
-	return slices.ContainsFunc(p.sorted, func(e *entry) bool { return within(e.path, path) })
+	for name := range p.entries {
+		if within(name, path) {
+			return true
+		}
+	}
+	return false
 }

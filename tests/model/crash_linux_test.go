@@ -101,10 +101,10 @@ func killUndo(t testing.TB, s *testbed.Sandbox, facts, microseconds int) bool {
 		return info.Size()
 	}
 	goal := size() + int64(facts*len(fmt.Sprintln(`{"fact":"undoing","path":"a/b"}`)))
-	undo, ended := s.Command("sandboxfs", "undo"), make(chan error, 1)
+	undo, ended := s.Command("sandboxfs", "undo"), make(chan bool, 1)
 	undo.Dir = s.Root
 	testbed.Must(t, undo.Start())
-	go func() { ended <- undo.Wait() }()
+	go func() { ended <- undo.Wait() == nil }()
 	for size() <= goal && len(ended) == 0 {
 		linger(10)
 	}

@@ -1,0 +1,222 @@
+package tests
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
+)
+
+// picture is all of a tree that undo brings back.
+func picture(s *testbed.Sandbox) string {
+	cmd := s.Command("sh", "-ec", `find . ! -type d -printf '%p %y %m %U:%G %T@ %n %s %l\n' -o -printf '%p %m %U:%G %T@\n' | sort
+		find . -type f -readable -exec cksum {} + | sort; getfattr -hRPd -m - . 2>/dev/null | sort`)
+	cmd.Dir = s.Root
+	r := s.Finish(cmd)
+	return r.Stdout + r.Stderr
+}
+
+// undone runs undo, which must end with the given status, and gives what it printed.
+func undone(t *testing.T, s *testbed.Sandbox, status int, args ...string) string {
+	t.Helper()
+	r := s.Do(append([]string{"undo"}, args...)...)
+	if r.Status != status {
+		t.Fatalf("undo %q: %+v", args, r)
+	}
+	return r.Stdout + r.Stderr
+}
+
+func sessionNamed(said string) string {
+	return regexp.MustCompile(`--session ([^\s,]+)`).FindStringSubmatch(said)[1]
+}
+
+func storeOf(s *testbed.Sandbox) string { return s.Home + "/.local/state/sandboxfs/history" }
+
+const everyChange = `
+	echo new > overwritten; echo more >> appended; truncate -s 1 truncated; sed -i s/was/is/ saved
+	python3 -c 'import mmap; f = open("mapped", "r+b"); m = mmap.mmap(f.fileno(), 0); f.close(); m[:3] = b"MAP"; m.close()'
+	rm deleted; mv renamed other; mv folder moved; echo x >> moved/deep/a; mv one swap; mv two one; mv swap two
+	chmod 600 mode; touch -d 2001-01-01 time; setfattr -n user.note -v new noted; setfacl -m u:$(id -u):r noted
+	ln -sfn elsewhere symlink; mkdir -p new/folder; echo x > new/folder/file; mkfifo fifo
+	echo through >> linked; rm twin; ln mode third
+	rm -r replaced; echo file > replaced; rm was-file; mkdir was-file; echo x > was-file/x
+	rm -f locked; chmod u+w sealed; rm sealed/a; chmod 500 sealed; echo x > write-only`
+
+func withEverything(s *testbed.Sandbox) {
+	s.Host(`for f in overwritten appended truncated saved deleted renamed one two mode time noted linked was-file locked write-only; do echo "$f was" > $f; done
+		seq 300000 > mapped; mkdir -p folder/deep folder/empty replaced sealed apart; echo a > folder/deep/a; echo b > folder/b; echo r > replaced/r
+		ln -s target symlink; ln linked twin; ln linked apart/unused; setfattr -n user.note -v old noted; setfattr -n user.note -v gone deleted
+		echo s > sealed/a; chmod 555 sealed; chmod 0 locked; chmod 200 write-only; chmod 755 deleted; touch -d 2020-02-02 . folder deleted saved`)
+}
+
+func TestEveryKindOfChangeIsUndoneAndRedone(t *testing.T) {
+	testbed.NeedPrograms(t, "python3", "getfattr", "setfacl")
+	for _, store := range []string{"beside", "elsewhere"} {
+		t.Run(store, func(t *testing.T) {
+			testbed.ForEachWay(t, func(t *testing.T, open opener) {
+				s := open("", nil)
+				t.Cleanup(func() { s.Host("chmod -R u+rwX .") })
+				if store == "elsewhere" {
+					smallDisk(t, storeOf(s), "20m")
+					s.Own(t, s.Home)
+				}
+				withEverything(s)
+				before := picture(s)
+				s.Works(everyChange)
+				after := picture(s)
+				contains(t, undone(t, s, 0, "--dry-run"), "restore  deleted\n", "remove   new/folder/\n", "would restore")
+				equal(t, "after a dry run", picture(s), after)
+				said := undone(t, s, 0)
+				equal(t, "after undo", picture(s), before)
+				contains(t, undone(t, s, 0), "nothing to undo")
+				undone(t, s, 0, "--session", sessionNamed(said))
+				equal(t, "after undoing that", picture(s), after)
+				if s.Mounted != nil {
+					s.Unmount()
+				}
+			})
+		})
+	}
+}
+
+func TestUndoOpensFoldersThatTheAgentClosed(t *testing.T) {
+	testbed.NeedPrograms(t, "getfattr")
+	s := testbed.Ordinary().NewSandbox(t, "", files{"d/e/a": "a"})
+	before := picture(s)
+	s.Works("rm d/e/a; mkdir -p new/deep; echo x > new/deep/x; chmod 0 new/deep/x new/deep new d/e d")
+	undone(t, s, 0)
+	equal(t, "after undo", picture(s), before)
+}
+
+func TestRemovingARepositoryIsUndoneWhole(t *testing.T) {
+	testbed.NeedPrograms(t, "git", "go", "tar", "getfattr")
+	s := testbed.Ordinary().NewSandbox(t, "default: allow", nil)
+	withProject(t, s)
+	s.Host("echo precious > untracked")
+	before := picture(s)
+	s.Works("rm -rf ./* .[!.]*")
+	equal(t, "what is left", s.Host("ls -A"), "")
+	contains(t, undone(t, s, 0), "more\n", "removed 0, left 0 alone")
+	equal(t, "after undo", picture(s), before)
+	equal(t, "git", s.Host("git fsck --strict; git status --porcelain"), "?? untracked\n")
+}
+
+func TestWhatTheHostChangedAfterwardsIsLeftAloneAndNamed(t *testing.T) {
+	testbed.ForEachWay(t, func(t *testing.T, open opener) {
+		s := open("", files{"edited": "first\n", "plain": "first\n", "deleted": "first\n", "renamed": "first\n"})
+		s.Works("echo agent > edited; echo agent > plain; rm deleted; mv renamed moved; mkdir made; echo agent > made/a")
+		if s.Mounted != nil {
+			s.Unmount()
+		}
+		s.Host("echo person >> edited; echo person > deleted; echo person > made/b; echo person > saved; mv saved moved")
+		contains(t, s.Do("diff").Stdout, "Someone else has changed edited since")
+		contains(t, undone(t, s, 1), "leave    edited: someone else has changed it since; --force", "leave    deleted: someone",
+			"leave    made/: it holds 'b'", "leave    renamed: it is now 'moved'")
+		equal(t, "the tree", s.Host("grep -r . | sort"), "deleted:person\nedited:agent\nedited:person\nmade/b:person\nmoved:person\nplain:first\n")
+		forced := undone(t, s, 1, "--force")
+		equal(t, "the tree, by force", s.Host("grep -r . | sort"), "deleted:first\nedited:first\nmade/b:person\nplain:first\nrenamed:person\n")
+		undone(t, s, 0, "--session", sessionNamed(forced))
+		s.Holds("edited", "agent\nperson\n")
+	})
+}
+
+func TestWhatAPersonWroteDuringTheSessionSurvivesItsRemoval(t *testing.T) {
+	s, _ := mounted(t, "", files{"old": "first\n"})
+	s.Works("echo agent > made; mv old moved")
+	s.Host("echo person > made; echo person > saved; mv saved moved")
+	s.Works("cat made moved; rm made; echo junk > moved")
+	undone(t, s, 0)
+	equal(t, "the tree", s.Host("grep -r . | sort"), "made:person\nold:person\n")
+}
+
+func TestUndoTakesOnlyTheNamedPathsAndTheirOtherEnds(t *testing.T) {
+	s := testbed.Self().NewSandbox(t, "", files{"src/a": "a", "src/deep/b": "b", "src/deep/c": "c", "name": "n", "same": "s"})
+	s.Works("echo x > src/a; rm -r src/deep; mv name other; echo x > new")
+	inSrc := s.Command("sandboxfs", "undo", "deep/b", "../other")
+	inSrc.Dir = s.Root + "/src"
+	equal(t, "status", s.Finish(inSrc).Status, 0)
+	equal(t, "the tree", s.Host("grep -r . | sort"), "name:n\nnew:x\nsame:s\nsrc/a:x\nsrc/deep/b:b\n")
+	contains(t, undone(t, s, 0, "same"), "nothing to undo")
+	contains(t, undone(t, s, 2, "sarc"), "'sarc' does not exist")
+	contains(t, undone(t, s, 2, "../x"), "outside the session's root")
+	undone(t, s, 0)
+	equal(t, "the rest", s.Host("grep -r . | sort"), "name:n\nsame:s\nsrc/a:a\nsrc/deep/b:b\nsrc/deep/c:c\n")
+}
+
+func TestSessionsAreUndoneNewestFirst(t *testing.T) {
+	testbed.NeedPrograms(t, "getfattr")
+	s := testbed.Self().NewSandbox(t, "", files{"d/a": "a", "d/b": "b"})
+	before := picture(s)
+	s.Do("run", "--session", "one", "--", "mv", "d", "e")
+	s.Do("run", "--session", "two", "--", "sh", "-c", "sed -i s/a/x/ e/a; rm e/b")
+	contains(t, undone(t, s, 1, "--session", "one", "--dry-run"), "leave    e/a: someone else")
+	undone(t, s, 0)
+	undone(t, s, 0, "--session", "one")
+	equal(t, "after both", picture(s), before)
+}
+
+func TestUndoFollowsNoSymlinkThatTheAgentLeft(t *testing.T) {
+	testbed.ForEachWay(t, func(t *testing.T, open opener) {
+		s := open("", files{"d/f": "first", "file": "first"})
+		files{"outside/f": "outside"}.WriteIn(t, s.Home)
+		s.Own(t, s.Home)
+		outside := testbed.TakeSnapshot(t, s.Home+"/outside")
+		s.Works(`echo x > d/new; rm -r d file; ln -s "$HOME/outside" d; ln -s "$HOME/outside/f" file`)
+		omits(t, s.Do("diff").Stdout, "+outside", "-outside")
+		undone(t, s, 0, "--force", "d/f")
+		undone(t, s, 0)
+		equal(t, "the tree", s.Host("grep -r . | sort"), "d/f:first\nfile:first\n")
+		equal(t, "outside", outside.Diff(testbed.TakeSnapshot(t, s.Home+"/outside")), "")
+	})
+}
+
+func TestAKeptFileCannotBeWrittenThroughWhatStillHoldsIt(t *testing.T) {
+	testbed.NeedPrograms(t, "python3")
+	testbed.ForEachWay(t, func(t *testing.T, open opener) {
+		s := open("", files{"writer": "first", "reader": "first", "path": "first", "replaced": "first", "host": "first"})
+		host, err := os.OpenFile(filepath.Join(s.Root, "host"), os.O_WRONLY, 0)
+		must(t, err)
+		s.Works(`python3 -c '
+import os
+held = [os.open(n, f) for n, f in [("writer", os.O_WRONLY), ("reader", os.O_RDONLY), ("path", os.O_PATH), ("replaced", os.O_PATH)]]
+for name in "writer", "reader", "path", "host": os.unlink(name)
+open("new", "w").close(); os.rename("new", "replaced")
+for fd in held:
+    assert os.fstat(fd).st_nlink == 0
+    try: open(f"/proc/self/fd/{fd}", "w").write("spoilt")
+    except OSError: assert fd in held[2:]'`)
+		_, err = host.WriteString("spoilt")
+		must(t, err)
+		must(t, host.Close())
+		undone(t, s, 0)
+		equal(t, "the tree", s.Host("cat writer reader path replaced host"), strings.Repeat("first", 5))
+	})
+}
+
+func TestUndoWorksBeneathALiveMountOverItsOwnRoot(t *testing.T) {
+	testbed.NeedRoot(t)
+	s := testbed.Self().NewSandbox(t, "rules: [{path: drop/**, allow: [read, search, mutate-content]}]", files{"drop/old": "first"})
+	equal(t, "mount", s.Do("mount", "--detach", "--policy", s.PolicyFile(), s.Root, s.Root).Status, 0)
+	t.Cleanup(func() {
+		unmount := s.Command("sandboxfs", "unmount", s.Root)
+		unmount.Dir = "/"
+		equal(t, "unmount", s.Finish(unmount).Status, 0)
+	})
+	s.Host("echo x > drop/old; echo x > drop/new")
+	undone(t, s, 0)
+	if !testbed.Eventually(func() bool { return s.Host("ls drop; cat drop/old") == "old\nfirst" }) {
+		t.Error("the mount does not show the undo:", s.Host("grep -r ."))
+	}
+}
+
+func TestFilesOnAFilesystemBeneathTheRootAreUndone(t *testing.T) {
+	s := testbed.Self().NewSandbox(t, "", nil)
+	smallDisk(t, s.Root+"/disk", "1m")
+	s.Host("mkdir disk/d; echo a > disk/d/a; echo b > disk/b")
+	s.Works("mv disk/d disk/e; rm disk/b")
+	undone(t, s, 0)
+	equal(t, "the tree", s.Host("grep -r . | sort; ls -A"), "disk/b:b\ndisk/d/a:a\ndisk\n")
+}
