@@ -91,6 +91,15 @@ func TestTheSummaryCountsChangesToAWorktreesGitDirectory(t *testing.T) {
 	contains(t, s.Host("cat ../report"), `"changed":["../main/.git/refs/tags/new","b"]`)
 }
 
+func TestALearnedPolicyLetsAWorktreeCommitAgain(t *testing.T) {
+	s := onLaptop(t, testbed.Ordinary(), nil)
+	linkWorktree(t, s)
+	s.Host(`work='echo b >> a; git commit -qam next'
+		sandboxfs run --audit-only -- sh -ec "$work"; sandboxfs policy learn > ../learned.yaml
+		sandboxfs run --policy ../learned.yaml -- sh -ec "$work"`)
+	equal(t, "commits", s.Host("git log --format=%s"), "next\nnext\nfirst\n")
+}
+
 func TestGitFindsTheRepositoryAboveTheRoot(t *testing.T) {
 	s := onLaptop(t, testbed.Ordinary(), nil)
 	common := linkWorktree(t, s)

@@ -2,13 +2,14 @@ package learn
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 )
 
 func (r *Run) noteGit(record *audit.Record) {
 	// Even git status takes the index's lock, to store the times that it has seen.
-	if record.Path != ".git/index.lock" && changes(record) {
+	if !strings.HasSuffix(string(record.Path), "/index.lock") && changes(record) {
 		r.gitChanged = true
 	}
 	r.gitRead = true

@@ -60,6 +60,9 @@ func (r *Run) Add(record *audit.Record) {
 	}
 	from, to := string(record.Path), string(record.To)
 	twoNames := record.Op == "rename" || record.Op == "link"
+	if strings.HasPrefix(from, "../") { // a linked worktree's git directory, which follows the rules for .git
+		r.noteGit(record)
+	}
 	if record.Irreversible || !inRoot(from) || twoNames && !inRoot(to) || r.withholds(record) {
 		return
 	}
