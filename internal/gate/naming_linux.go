@@ -101,7 +101,7 @@ func (g *Gate) Remove(c vfs.Caller, at vfs.Name, isDir bool) (left vfs.Remains, 
 	// Freeing an inode is most of a delete's cost. Held until the kernel forgets it,
 	// that is paid after the caller has its answer. Large files free their space at once.
 	const small = 256 << 10
-	change := g.options.History.Removing(at.Path, g.handles.has(attr.FileID))
+	change := g.options.History.Removing(at.Path, &attr, g.handles.has(attr.FileID))
 	err = g.keeping(req, at.Path, groups.Delete, change, func() error {
 		// One that history has taken is not freed at all.
 		left = g.remains(dir, name, at.Path, attr, attr.Size <= small && g.tree.Local(attr.FileID) && !change.Linked(), false)

@@ -15,6 +15,8 @@ type Change struct {
 	settings *Settings
 	names    []renamed
 	holds    []*hold
+	// discards is a file that ends with the change.
+	discards *tracked
 	loss     *Loss
 }
 
@@ -48,12 +50,15 @@ func (k *Keeper) prepare(path string, facts func(*Change)) *Change {
 	c := &Change{keeper: k, settings: k.settings.Load()}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.begin()
-	if k.broken == nil {
+	before := len(k.pending)
+	if k.begin(); k.broken == nil {
 		facts(c)
 	}
-	if err := k.flush(); err != nil && !c.settings.excludes(path) {
-		c.lose(path, err)
+	if len(k.pending) > before {
+		_ = k.flush()
+	}
+	if k.broken != nil && !c.settings.excludes(path) {
+		c.lose(path, k.broken)
 	}
 	return c
 }
@@ -154,8 +159,11 @@ func (c *Change) Done(made bool) {
 	for _, h := range c.holds {
 		k.release(h, made)
 	}
+	if made && c.discards != nil {
+		k.forget(c.discards)
+	}
 	c.leaveNames(made)
-	_ = k.flush() // until the journal hears otherwise, the change counts as under way
+	k.flushSoon()
 	k.mu.Unlock()
 	for _, h := range c.holds {
 		if h.owned {

@@ -14,8 +14,12 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// maxJournal bounds a journal, which goes on when the store is full so that new files can still be told from old.
-const maxJournal = 1 << 30
+const (
+	// maxJournal bounds a journal, which goes on when the store is full so that new files can still be told from old.
+	maxJournal = 1 << 30
+	// soon is less time than anyone takes to ask for a diff.
+	soon = 2 * time.Millisecond
+)
 
 // Session says whose history a Keeper keeps.
 type Session struct {
@@ -39,8 +43,10 @@ type Keeper struct {
 	// journal and kept are nil until the first change.
 	journal, kept *os.File
 	// broken is why the journal has ended early.
-	broken   error
-	pending  []byte // facts that the journal has yet to get
+	broken  error
+	pending []byte // facts that the journal has yet to get
+	// later is set while facts that can wait are pending.
+	later    *time.Timer
 	written  int64
 	space    space
 	names    map[string]name
@@ -116,6 +122,19 @@ func (k *Keeper) flush() error {
 		k.space.own += int64(len(facts))
 	}
 	return k.broken
+}
+
+// flushSoon is for facts that only narrow down what the journal says already. They mostly go with the next change's.
+func (k *Keeper) flushSoon() {
+	if k.later != nil || len(k.pending) == 0 {
+		return
+	}
+	k.later = time.AfterFunc(soon, func() {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		k.later = nil
+		_ = k.flush() // the next change will report it
+	})
 }
 
 func (k *Keeper) giveUp(err error) {

@@ -39,7 +39,8 @@ func (c *Change) Opened(file tree.File, attr *vfs.Attr) {
 	f.busy++
 	k.write(f)
 	c.holds, c.names[0].to = []*hold{{tracked: f, ref: file}}, f
-	c.leaveNames(true) // which need not be written yet, as the path counts as moving until it is
+	c.leaveNames(true)
+	k.flushSoon()
 }
 
 // Altering readies history for a change of a file's metadata. path is "" for a
@@ -62,8 +63,11 @@ func (k *Keeper) Writing(path string, file tree.File) *Change {
 	return c
 }
 
-// Removing readies history for path to go. inUse says that the sandbox has the file open.
-func (k *Keeper) Removing(path string, inUse bool) *Change {
+// Removing readies history for the file at path to go. inUse says that the sandbox has it open.
+func (k *Keeper) Removing(path string, attr *vfs.Attr, inUse bool) *Change {
+	if c := k.discarding(path, attr); c != nil {
+		return c
+	}
 	var h *hold
 	c := k.prepare(path, func(c *Change) {
 		c.inFolder(path)
@@ -75,6 +79,22 @@ func (k *Keeper) Removing(path string, inUse bool) *Change {
 		c.keep(path, h, !inUse)
 	}
 	return c
+}
+
+// discarding is Removing for what is all the session's own work. The journal need not
+// know beforehand, since the path will be as it was at first.
+func (k *Keeper) discarding(path string, attr *vfs.Attr) *Change {
+	if k == nil {
+		return nil
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	known := k.names[path]
+	f := known.file
+	if !known.made || f == nil || f.described || f.busy > 0 || f.id != attr.FileID || f.left != stampOf(attr) || attr.Nlink > 1 && !attr.IsDir() {
+		return nil
+	}
+	return &Change{keeper: k, names: []renamed{{path, nil}}, discards: f}
 }
 
 // Linking readies history for the file at from to get the further name to.

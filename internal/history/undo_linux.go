@@ -202,10 +202,11 @@ func forbidden(c *Change) error {
 }
 
 func (u *undo) remove(path string, isDir bool) error {
-	if _, err := u.tree.Stat(path); err != nil {
+	attr, err := u.tree.Stat(path)
+	if err != nil {
 		return err
 	}
-	return keeping(u.keeper.Removing(path, false), func() error {
+	return keeping(u.keeper.Removing(path, &attr, false), func() error {
 		return u.tree.InParent(path, func(dir *tree.Folder, name string) error { return dir.Remove(name, isDir) })
 	})
 }
