@@ -44,6 +44,12 @@ func (k *Keeper) Moving(m Move) *Change {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for _, path := range slices.Sorted(maps.Keys(arrivals)) {
+		if _, recorded := k.names[path]; !recorded && replaced != nil {
+			// If something is there, the folder is not empty and the rename will fail.
+			step := &Change{keeper: k, settings: c.settings}
+			step.holdAt(path, false)
+			step.end()
+		}
 		c.point(path, arrivals[path])
 	}
 	if err := k.flush(); err != nil {
@@ -72,7 +78,9 @@ func (c *Change) follow(r route, arrivals map[string]*tracked) {
 	if h != nil && (c.covered(r.to) == "" || h.id.Dev != k.tree.Device()) {
 		step.keep(r.from, h, false)
 	}
+	k.mu.Lock()
 	step.end()
+	k.mu.Unlock()
 	if c.loss == nil {
 		c.loss = step.loss
 	}
@@ -92,10 +100,8 @@ func (c *Change) follow(r route, arrivals map[string]*tracked) {
 	}
 }
 
-// end is Done for a step that has changed nothing, and leaves its facts to be written with the rest.
+// end is Done for a step that has changed nothing, and leaves its facts to be written with the rest. It needs mu.
 func (c *Change) end() {
-	c.keeper.mu.Lock()
-	defer c.keeper.mu.Unlock()
 	for _, h := range c.holds {
 		h.busy--
 		h.ref.Close()

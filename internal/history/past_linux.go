@@ -39,6 +39,7 @@ type entry struct {
 	// was is what it first led to, and left what the session left there. nil is nothing.
 	was, left *object
 	// moving says that the journal ends before it tells how a change of the name came out.
+	// moved says that one did.
 	moving, moved bool
 
 	now   *state // nil if nothing is there
@@ -121,9 +122,9 @@ func (p *Past) take(f *fact) bool {
 	case f.Fact == factWas && (o == nil || o.was != nil):
 		p.entries[name] = &entry{path: name, was: o, left: o}
 	case f.Fact == factMoving && e != nil:
-		e.moving, e.moved = true, true
+		e.moving = true
 	case f.Fact == factNow && e != nil:
-		if e.left, e.moving = o, false; o == nil && e.was == nil {
+		if e.left, e.moving, e.moved = o, false, e.moved || o != e.left; o == nil && e.was == nil {
 			delete(p.entries, name)
 		}
 	default:

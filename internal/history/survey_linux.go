@@ -102,7 +102,7 @@ func (e *entry) asLeft() bool {
 }
 
 // passive reports whether the session left the path alone, as it does a folder in which it only changed entries.
-func (e *entry) passive() bool { return e.was != nil && !e.moved && !e.was.written }
+func (e *entry) passive() bool { return e.was != nil && !e.moving && !e.moved && !e.was.written }
 
 func (e *entry) differs(p *Past) bool {
 	switch o := e.was; {
