@@ -42,6 +42,9 @@ func (r *Record) appendJSON(b []byte) []byte {
 	if r.Irreversible {
 		b = append(b, `,"not_reversible":true`...)
 	}
+	if r.Evidence != "" {
+		b = append(append(b, `,"evidence":`...), r.Evidence...)
+	}
 	b = appendNumber(b, `,"pid":`, r.PID)
 	b = appendText(b, `,"command":`, r.Command)
 	b = appendText(b, `,"policy":`, r.Policy)

@@ -30,6 +30,7 @@ type Record struct {
 	Hidden       bool       `json:"hidden"`
 	Failed       bool       `json:"error"`          // the guard failed, and gave no verdict
 	Irreversible bool       `json:"not_reversible"` // history could not keep what the change before it replaced
+	Evidence     Evidence   `json:"evidence"`
 	PID          int        `json:"pid"`
 	Command      quote.Text `json:"command"`
 	Policy       string     `json:"policy"`

@@ -26,7 +26,8 @@ func TestRecordsHaveTheDocumentedForm(t *testing.T) {
 func TestEveryFieldSurvivesJSON(t *testing.T) {
 	want := Record{
 		1, 2, time.UnixMilli(3).UTC(), "session", "deny", "op", "group", "tool", "a\n\xff", `"to`, "guard",
-		"rule", "id", "source", "\u202e", "alternative", true, true, true, 4, "\x1b", "policy", `{"v":"1"}`, 5, new(false), Reads | Linked,
+		"rule", "id", "source", "\u202e", "alternative", true, true, true,
+		EvidenceOf([]Finding{{"guard", "signal", "low", "\x1b"}}), 4, "\x1b", "policy", `{"v":"1"}`, 5, new(false), Reads | Linked,
 	}
 	if got := parse(want.appendJSON(nil)); !reflect.DeepEqual(got, &want) {
 		t.Errorf("got %+v", got)
