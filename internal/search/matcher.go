@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"slices"
+
+	"github.com/sandboxfs/sandboxfs/internal/needle"
 )
 
 const (
@@ -31,7 +33,7 @@ type Matcher struct {
 	// Every match holds one of needles, if there are any. They are in lower case if folded.
 	needles [][]byte
 	folded  bool
-	stretch *stretch // for a pattern without needles, if it has one
+	stretch *needle.Stretch // for a pattern without needles, if it has one
 	// exact says that finding a needle is a match.
 	exact bool
 	re    *regexp.Regexp
@@ -57,10 +59,10 @@ func NewMatcher(pattern string, ignoreCase, fixed bool) (*Matcher, error) {
 		return nil, errors.New("the pattern is too complex; use fewer or smaller repetitions")
 	}
 	m := &Matcher{exact: parsed.Op == syntax.OpLiteral}
-	m.needles, m.folded = needlesOf(parsed)
+	m.needles, m.folded = needle.Of(parsed)
 	m.exact = m.exact && len(m.needles) == 1 && len(m.needles[0]) == len(string(parsed.Rune))
 	if m.needles == nil {
-		m.stretch = stretchOf(parsed)
+		m.stretch = needle.StretchOf(parsed)
 	}
 	m.re, err = regexp.Compile(prefix + pattern)
 	return m, err
@@ -106,7 +108,7 @@ func (s *Scanner) Scan(content io.Reader, found func(number int, line []byte)) e
 func (s *Scanner) lines(text []byte, number int, found func(int, []byte)) (int, error) {
 	haystack := text
 	if s.folded {
-		s.lower = lowerASCII(s.lower, text)
+		s.lower = needle.Lower(s.lower, text)
 		haystack = s.lower
 	}
 	next, counted := slices.Repeat([]int{-1}, len(s.needles)), 0
@@ -131,22 +133,14 @@ func (s *Scanner) lines(text []byte, number int, found func(int, []byte)) (int, 
 	return number + bytes.Count(text[counted:], []byte{'\n'}), nil
 }
 
-// candidate is the first place, at or after from, where a match could be. next
-// remembers each needle's, so that a rare one is not sought again for every line.
+// candidate is the first place, at or after from, where a match could be.
 func (m *Matcher) candidate(haystack []byte, from int, next []int) int {
 	if m.stretch != nil {
-		return m.stretch.find(haystack, from)
+		return m.stretch.Find(haystack, from)
 	} else if m.needles == nil {
 		return from
 	}
-	for i, needle := range m.needles {
-		if next[i] < from {
-			if next[i] = from + bytes.Index(haystack[from:], needle); next[i] < from {
-				next[i] = len(haystack)
-			}
-		}
-	}
-	return slices.Min(next)
+	return needle.Next(haystack, from, m.needles, next)
 }
 
 // ScanFile is Scan for a file that this process opens by its own rights.

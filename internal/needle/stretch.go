@@ -1,22 +1,22 @@
-package search
+package needle
 
 import (
 	"regexp/syntax"
 	"unicode"
 )
 
-// stretch is so many bytes in a row, all from one class. It stands in for the
+// Stretch is so many bytes in a row, all from one class. It stands in for the
 // needles of a pattern that has none, such as [0-9]{12}.
-type stretch struct {
+type Stretch struct {
 	class  [256]bool
 	length int
 }
 
-// stretchOf gives the longest stretch that is in every match, or nil.
-func stretchOf(re *syntax.Regexp) (longest *stretch) {
+// StretchOf gives the longest stretch that is in every match within one line, or nil.
+func StretchOf(re *syntax.Regexp) (longest *Stretch) {
 	switch re.Op {
 	case syntax.OpCharClass:
-		s := &stretch{length: 1}
+		s := &Stretch{length: 1}
 		for i := 0; i < len(re.Rune); i += 2 {
 			for r := re.Rune[i]; r <= min(re.Rune[i+1], unicode.MaxASCII); r++ {
 				s.class[r] = r != '\n'
@@ -27,16 +27,16 @@ func stretchOf(re *syntax.Regexp) (longest *stretch) {
 		}
 		return s
 	case syntax.OpCapture, syntax.OpPlus:
-		return stretchOf(re.Sub[0])
+		return StretchOf(re.Sub[0])
 	case syntax.OpRepeat:
 		if re.Min > 0 {
-			if longest = stretchOf(re.Sub[0]); re.Sub[0].Op == syntax.OpCharClass {
+			if longest = StretchOf(re.Sub[0]); re.Sub[0].Op == syntax.OpCharClass {
 				longest.length = re.Min
 			}
 		}
 	case syntax.OpConcat:
 		for _, part := range re.Sub {
-			if s := stretchOf(part); s != nil && (longest == nil || s.length > longest.length) {
+			if s := StretchOf(part); s != nil && (longest == nil || s.length > longest.length) {
 				longest = s
 			}
 		}
@@ -44,9 +44,9 @@ func stretchOf(re *syntax.Regexp) (longest *stretch) {
 	return longest
 }
 
-// find gives where the first stretch at or after from begins, or the end of text.
+// Find gives where the first stretch at or after from begins, or the end of text.
 // It looks at each place's last byte first, so it skips most of the others.
-func (s *stretch) find(text []byte, from int) int {
+func (s *Stretch) Find(text []byte, from int) int {
 	for known := from; from+s.length <= len(text); {
 		end := from + s.length
 		i := end - 1

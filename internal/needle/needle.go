@@ -1,6 +1,8 @@
-package search
+// Package needle finds what every match of a regular expression must hold, which is far quicker to look for.
+package needle
 
 import (
+	"bytes"
 	"encoding/binary"
 	"regexp/syntax"
 	"slices"
@@ -8,21 +10,35 @@ import (
 	"unicode"
 )
 
-// maxNeedles is where looking for each in turn stops being quicker than the regular expression.
-const maxNeedles = 16
+// Max is where looking for each in turn stops being quicker than the regular expression.
+const Max = 16
 
-// needlesOf gives pieces of text, one of which is in every match. Go's regular
+// Of gives pieces of text, one of which is in every match. Go's regular
 // expressions read some tens of megabytes a second, and bytes.Index thousands.
-func needlesOf(re *syntax.Regexp) (needles [][]byte, folded bool) {
+// If folded, they are to be sought in what Lower makes of the text.
+func Of(re *syntax.Regexp) (needles [][]byte, folded bool) {
 	for _, text := range required(re, &folded) {
 		needles = append(needles, []byte(text))
 	}
 	if folded {
 		for i, needle := range needles {
-			needles[i] = lowerASCII(nil, needle)
+			needles[i] = Lower(nil, needle)
 		}
 	}
 	return needles, folded && needles != nil
+}
+
+// Next is the first place of any needle at or after from, or the end of haystack. places starts
+// as -1 for each needle and remembers where it is, so that a rare one is not sought again and again.
+func Next(haystack []byte, from int, needles [][]byte, places []int) int {
+	for i, needle := range needles {
+		if places[i] < from {
+			if places[i] = from + bytes.Index(haystack[from:], needle); places[i] < from {
+				places[i] = len(haystack)
+			}
+		}
+	}
+	return slices.Min(places)
 }
 
 func required(re *syntax.Regexp, folded *bool) (texts []string) {
@@ -50,7 +66,7 @@ func required(re *syntax.Regexp, folded *bool) (texts []string) {
 	case syntax.OpAlternate:
 		for _, choice := range re.Sub {
 			some := required(choice, folded)
-			if texts = append(texts, some...); some == nil || len(texts) > maxNeedles {
+			if texts = append(texts, some...); some == nil || len(texts) > Max {
 				return nil
 			}
 		}
@@ -67,8 +83,8 @@ func shortest(texts []string) int {
 	return len(slices.MinFunc(texts, byLength))
 }
 
-// lowerASCII keeps every offset, which bytes.ToLower does not, and takes eight bytes at a time.
-func lowerASCII(buf, text []byte) []byte {
+// Lower keeps every offset, which bytes.ToLower does not, and takes eight bytes at a time.
+func Lower(buf, text []byte) []byte {
 	const ones, high = 0x0101010101010101, 0x8080808080808080
 	buf = append(append(buf[:0], text...), make([]byte, 7)...)
 	for i := 0; i < len(text); i += 8 {

@@ -1,0 +1,75 @@
+package secrets
+
+import "strings"
+
+// alphabet is a set of ASCII bytes, as a union of the classes below.
+type alphabet uint16
+
+const (
+	digit alphabet = 1 << iota
+	lower
+	upper
+	underscore
+	dash
+	dot
+	tilde
+	plus
+	slash
+	equals
+	blank
+	newline
+	quotation
+	backslash
+	punctuation
+
+	alnum     = digit | lower | upper
+	base64Std = alnum | plus | slash
+	base64URL = alnum | dash | underscore
+)
+
+// classes gives each byte's class. It is never written again.
+var classes = func() (table [256]alphabet) {
+	for class, members := range map[alphabet]string{
+		digit: "0123456789", lower: "abcdefghijklmnopqrstuvwxyz", upper: "ABCDEFGHIJKLMNOPQRSTUVWXYZ",
+		underscore: "_", dash: "-", dot: ".", tilde: "~", plus: "+", slash: "/", equals: "=",
+		blank: " \t", newline: "\r\n", quotation: "\"'`", backslash: `\`, punctuation: "#*,:;>()[]|",
+	} {
+		for _, b := range []byte(members) {
+			table[b] = class
+		}
+	}
+	return table
+}()
+
+// at reports whether data has a byte at i, and it is in the alphabet.
+func (a alphabet) at(data []byte, i int) bool {
+	return uint(i) < uint(len(data)) && classes[data[i]]&a != 0
+}
+
+// after is where the run that begins at from ends, after limit bytes at most.
+func (a alphabet) after(data []byte, from, limit int) int {
+	for end := from + limit; from < end && a.at(data, from); {
+		from++
+	}
+	return from
+}
+
+// before is where the run that ends at to begins, limit bytes earlier at most.
+func (a alphabet) before(data []byte, to, limit int) int {
+	for start := to - limit; to > start && a.at(data, to-1); {
+		to--
+	}
+	return to
+}
+
+func starts(data []byte, text string) bool {
+	return len(data) >= len(text) && string(data[:len(text)]) == text
+}
+
+func ends(data []byte, text string) bool {
+	return len(data) >= len(text) && string(data[len(data)-len(text):]) == text
+}
+
+func startsFolded(data []byte, text string) bool {
+	return len(data) >= len(text) && strings.EqualFold(string(data[:len(text)]), text)
+}

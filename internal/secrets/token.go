@@ -1,0 +1,51 @@
+package secrets
+
+const (
+	// longestToken leaves room for tokens that carry claims, as PyPI's and Google's do.
+	longestToken = 4 << 10
+	// sample is how much of a run is read before it is judged, which bounds the cost of a failure.
+	sample = 64
+)
+
+// run is between least and most bytes of an alphabet, after a fixed text.
+type run struct {
+	lead string
+	alphabet
+	least, most int
+}
+
+// atLeast is a run that takes all it can, as vendors lengthen their tokens without notice.
+func atLeast(n int, a alphabet) run { return run{"", a, n, longestToken} }
+
+// edges are the bytes that may not touch a token. The commoner its anchor, the more there are.
+type edges struct{ left, right alphabet }
+
+// token is a secret made of an anchor and runs. Only the last run may be longer than sample.
+type token struct {
+	edges
+	head run
+	body []run
+}
+
+func (t *token) around(data []byte, from, to int) (start, end int, ok bool) {
+	start, end = t.head.before(data, from, t.head.most), to
+	if from-start < t.head.least || t.left.at(data, start-1) && !endsInEscape(data[:start]) {
+		return 0, 0, false
+	}
+	var last run
+	for _, last = range t.body {
+		if !starts(data[end:], last.lead) {
+			return 0, 0, false
+		}
+		from = end + len(last.lead)
+		if end = last.after(data, from, min(last.most, sample)); end-from < last.least {
+			return 0, 0, false
+		}
+	}
+	if isPhrase(data[from:end]) || inBlob(data[:start]) {
+		return 0, 0, false
+	}
+	end = last.after(data, end, last.most-(end-from))
+	// A full stop belongs to the sentence.
+	return start, dot.before(data, end, 1), !t.right.at(data, end)
+}
