@@ -132,6 +132,74 @@ func TestWhatAPersonWroteDuringTheSessionSurvivesItsRemoval(t *testing.T) {
 	equal(t, "the tree", s.Host("grep -r . | sort"), "made:person\nold:person\n")
 }
 
+func TestAPersonsVersionBetweenTwoOfTheAgentsChangesIsKeptAndNamed(t *testing.T) {
+	s, _ := mounted(t, "", files{"edited": "first\n", "deleted": "first\n"})
+	s.Works("echo agent >> edited; rm deleted; echo agent > made; echo agent > moved")
+	s.Host("echo superseded > edited")
+	s.Works("echo junk > edited")
+	s.Host("for f in edited deleted made moved; do echo \"person's $f\" > $f; done")
+	if !testbed.Eventually(func() bool { return s.Sh("cat edited deleted made moved").Status == 0 }) {
+		t.Fatal("the mount does not show the person's files")
+	}
+	s.Works("rm edited; echo junk > deleted; sed -i s/p/x/ made; mv moved other; rm other")
+	equal(t, "warnings for one path", strings.Count(s.Do("diff", "made").Stderr, "\n"), 1)
+	var versions string
+	for _, found := range regexp.MustCompile(`changed '(\w+)' between .* kept as (.*)`).FindAllStringSubmatch(undone(t, s, 0), -1) {
+		versions += found[1] + ":" + s.Host("cat "+found[2])
+	}
+	equal(t, "the versions", versions, "edited:person's edited\ndeleted:person's deleted\nmade:person's made\nmoved:person's moved\n")
+	equal(t, "the tree", s.Host("grep -r . | sort"), "deleted:first\nedited:first\n")
+}
+
+func TestAPersonsFileComesBackWithTheAgentsFolderThatHeldIt(t *testing.T) {
+	s, _ := mounted(t, "", files{"old/a": "first\n"})
+	s.Works("mkdir -p stays gone/deep moves; echo agent > stays/a; mv old new")
+	s.Host("for d in stays gone/deep moves new; do echo person > $d/p; done")
+	if !testbed.Eventually(func() bool { return s.Sh("cat */p gone/deep/p").Stdout == strings.Repeat("person\n", 4) }) {
+		t.Fatal("the mount does not show the person's files")
+	}
+	s.Works("rm stays/p; rm -r gone new; mv moves moved")
+	undone(t, s, 0)
+	equal(t, "the tree", s.Host("grep -r . | sort"), "gone/deep/p:person\nmoves/p:person\nnew/p:person\nold/a:first\nstays/p:person\n")
+}
+
+func TestWorkAfterAnUndoInALiveSessionIsUndoneToo(t *testing.T) {
+	testbed.NeedPrograms(t, "getfattr")
+	for name, scripts := range map[string][2]string{
+		"renamed and altered": {"mv a c; chmod 600 c", "echo junk > a"},
+		"renamed over":        {"mv b a", "echo junk > a; rm b"},
+		"swapped":             {"mv a t; mv b a; mv t b; chmod 600 a b", "echo junk > a; rm b"},
+		"removed":             {"rm a; echo x > b", "rm a b"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, _ := mounted(t, "", files{"a": "A", "b": "BB"})
+			before := picture(s)
+			for _, script := range scripts {
+				if !testbed.Eventually(func() bool { return s.Sh("ls; cat a b").Stdout == "a\nb\nABB" }) {
+					t.Fatal("the mount does not show the undo")
+				}
+				s.Works(script)
+				if !testbed.Eventually(func() bool { return !strings.Contains(s.Do("diff").Stdout, "Someone else") }) {
+					t.Fatal("the journal does not catch up")
+				}
+				omits(t, undone(t, s, 0), "someone else")
+				equal(t, "after "+script, picture(s), before)
+			}
+		})
+	}
+}
+
+// It takes passthrough, and a filesystem that hands out inode numbers again, as ext4 does.
+func TestANewFileIsNotTakenForAMappedOneWhoseInodeItGot(t *testing.T) {
+	s, _ := mounted(t, "", nil)
+	s.Host("for i in $(seq 20); do truncate -s 1M old$i; done")
+	s.Works("for i in $(seq 20); do : 3<>old$i; done")
+	s.Host("mkdir new; for i in $(seq 100); do rm -f old$i; echo person > p$i; mv p$i new; done")
+	s.Works("rm -r new")
+	undone(t, s, 0, "new")
+	equal(t, "the person's files", s.Host("cat new/*"), strings.Repeat("person\n", 100))
+}
+
 func TestUndoTakesOnlyTheNamedPathsAndTheirOtherEnds(t *testing.T) {
 	s := testbed.Self().NewSandbox(t, "", files{"src/a": "a", "src/deep/b": "b", "src/deep/c": "c", "name": "n", "same": "s"})
 	s.Works("echo x > src/a; rm -r src/deep; mv name other; echo x > new")

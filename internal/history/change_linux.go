@@ -94,7 +94,7 @@ func (c *Change) covered(path string) string {
 
 // hold tracks the file that ref stands for. It gives nil for one that history has no part in.
 func (c *Change) hold(path string, ref tree.File, removing bool) *hold {
-	f, _, err := c.keeper.track(c.covered(path), ref, removing)
+	f, err := c.keeper.track(c.covered(path), ref, removing)
 	if err != nil {
 		c.lose(path, err)
 	}
@@ -211,7 +211,7 @@ func (c *Change) DoneAtEnd() {
 	c.keeper.mu.Lock()
 	for _, h := range c.holds {
 		if !h.unseen {
-			h.unseen = true
+			h.unseen, h.born = true, instantOf(h.ref.Born())
 			h.busy++
 		}
 	}

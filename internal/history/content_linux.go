@@ -34,8 +34,20 @@ func (c *Change) keep(path string, h *hold, leaving bool) {
 		}
 		k.note(fact{Fact: factLost, File: h.number, Reason: quote.Text(err.Error())})
 		_ = k.flush() // the loss is being reported
+	} else if h.interim {
+		k.supersede(h.tracked)
 	}
 	h.original = nil
+}
+
+// supersede keeps one interim version for each path. An IDE and an agent that take turns
+// at git's index would otherwise fill the store. It needs mu.
+func (k *Keeper) supersede(f *tracked) {
+	if old := k.interim[f.from]; old != nil && old != f && old.interim && os.Remove(k.shelf.kept(old.number)) == nil {
+		k.space.own -= inBlocks(old.was.Size)
+		k.forget(old)
+	}
+	k.interim[f.from] = f
 }
 
 func (c *Change) store(h *hold, leaving bool) error {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/internal/quote"
@@ -14,7 +13,7 @@ import (
 // Differences lists what differs at or beneath paths, or anywhere if there are none.
 func (p *Past) Differences(paths []string) (all []Difference) {
 	p.survey()
-	shown := func(e *entry) bool { return e.changed && e.among(paths) && !within(e.path, vfs.OwnFolder) }
+	shown := func(e *entry) bool { return e.changed && among(e.path, paths) && !within(e.path, vfs.OwnFolder) }
 	sources, renamed := map[*entry]*entry{}, map[*entry]bool{}
 	for _, e := range p.sorted {
 		if from := e.renamedFrom(); from != nil && shown(e) && shown(from) && !renamed[from] {
@@ -27,10 +26,6 @@ func (p *Past) Differences(paths []string) (all []Difference) {
 		}
 	}
 	return all
-}
-
-func (e *entry) among(paths []string) bool {
-	return len(paths) == 0 || slices.ContainsFunc(paths, func(dir string) bool { return within(e.path, dir) })
 }
 
 // renamedFrom gives the name that a new path's file has given up, if there is one.

@@ -19,6 +19,7 @@ const (
 	factWas     = "was"     // Path led to File
 	factMoving  = "moving"  // Path is about to lead elsewhere
 	factNow     = "now"     // the session left Path leading to File
+	factFound   = "found"   // someone else had put File at Path since
 	factWriting = "writing" // File is about to change
 	factLeft    = "left"    // the session left File with Stamp
 	factLost    = "lost"    // File's content could not be kept, for Reason

@@ -51,6 +51,7 @@ type Keeper struct {
 	space    space
 	names    map[string]name
 	files    map[vfs.FileID]*tracked
+	interim  map[string]*tracked
 	numbered int
 }
 
@@ -75,7 +76,7 @@ func (k *Keeper) begin() {
 	if k.names != nil {
 		return
 	}
-	k.names, k.files = map[string]name{}, map[vfs.FileID]*tracked{}
+	k.names, k.files, k.interim = map[string]name{}, map[vfs.FileID]*tracked{}, map[string]*tracked{}
 	k.space.measure(k.session.Root, k.session.ID, k.session.Undoes)
 	if err := k.create(); err != nil {
 		k.giveUp(err)

@@ -91,7 +91,7 @@ func (k *Keeper) discarding(path string, attr *vfs.Attr) *Change {
 	defer k.mu.Unlock()
 	known := k.names[path]
 	f := known.file
-	if !known.made || f == nil || f.described || f.busy > 0 || f.id != attr.FileID || f.left != stampOf(attr) || attr.Nlink > 1 && !attr.IsDir() {
+	if !known.made() || f == nil || f.was != nil || f.busy > 0 || f.id != attr.FileID || f.left != stampOf(attr) || attr.Nlink > 1 && !attr.IsDir() {
 		return nil
 	}
 	return &Change{keeper: k, names: []renamed{{path, nil}}, discards: f}

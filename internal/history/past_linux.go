@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -27,6 +28,8 @@ type Past struct {
 	// sorted has each folder before what is in it.
 	sorted  []*entry
 	objects map[int]*object
+	// found are the facts about versions that someone else wrote between the session's changes.
+	found []*fact
 	// undoing are the paths with which an earlier undo did not finish.
 	undoing map[string]bool
 	// opened holds the modes of the folders that this one has had to open to their owner.
@@ -87,6 +90,7 @@ func Open(stateDir, id string, t *tree.Tree) (*Past, error) {
 
 func (p *Past) replay() error {
 	p.entries, p.objects, p.undoing, p.opened = map[string]*entry{}, map[int]*object{}, map[string]bool{}, map[string]uint32{}
+	p.found = nil
 	journal, err := os.Open(p.shelf.path(journalName))
 	if err != nil {
 		return fmt.Errorf("cannot read the history's journal: %v", err) //nolint:errorlint // the history does exist
@@ -121,6 +125,8 @@ func (p *Past) take(f *fact) bool {
 		p.undoing[name] = f.Fact == factUndoing
 	case f.Fact == factWas && (o == nil || o.was != nil):
 		p.entries[name] = &entry{path: name, was: o, left: o}
+	case f.Fact == factFound && o != nil:
+		p.found = append(p.found, f)
 	case f.Fact == factMoving && e != nil:
 		e.moving = true
 	case f.Fact == factNow && e != nil:
@@ -181,6 +187,23 @@ func comparePaths(a, b string) int {
 func within(name, dir string) bool {
 	rest, ok := strings.CutPrefix(name, dir)
 	return dir == "." || ok && (rest == "" || rest[0] == '/')
+}
+
+// among is true of any name if there are no paths.
+func among(name string, paths []string) bool {
+	return len(paths) == 0 || slices.ContainsFunc(paths, func(dir string) bool { return within(name, dir) })
+}
+
+// Interim says where to find the versions that someone else wrote between two of the session's
+// changes to a path. Undo goes back further, and neither it nor a patch would bring them back.
+func (p *Past) Interim(paths []string) (messages []string) {
+	for _, f := range p.found {
+		if _, err := os.Lstat(p.shelf.kept(f.File)); err == nil && among(string(f.Path), paths) {
+			messages = append(messages, fmt.Sprintf("someone else changed %s between the session's changes; their version is kept as %s",
+				quote.Single(string(f.Path)), quote.Name(p.shelf.kept(f.File))))
+		}
+	}
+	return messages
 }
 
 // Knows reports whether the session has had to do with path, or anything beneath it.

@@ -42,7 +42,7 @@ func (p *Past) plan(paths []string, force bool) *plan {
 func (n *plan) choose(paths []string) {
 	var queue []*entry
 	for _, e := range n.sorted {
-		if e.among(paths) || within(e.path, vfs.OwnFolder) {
+		if among(e.path, paths) || within(e.path, vfs.OwnFolder) {
 			queue = append(queue, e)
 		}
 	}

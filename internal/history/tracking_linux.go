@@ -10,13 +10,17 @@ import (
 
 // name is a path whose earlier state is in the journal.
 type name struct {
-	file *tracked // what the session left there, or nil
-	made bool     // nothing was there at first
+	// first is what was there at first, and file what the session left there. nil is nothing.
+	first, file *tracked
 }
+
+func (n name) made() bool { return n.first == nil }
 
 // tracked is a file that the session has had to do with.
 type tracked struct {
-	id     vfs.FileID
+	id vfs.FileID
+	// born, where it is known, tells the file from a later one that has been given its id.
+	born   instant
 	number int
 	left   stamp
 	// busy counts the changes under way, and writing says that the journal knows of one.
@@ -24,8 +28,11 @@ type tracked struct {
 	writing bool
 	// unseen says that one of them lasts until the session ends.
 	unseen bool
-	// described says that the journal has its earlier state.
-	described bool
+	// was is set if the journal has its earlier state, which it had at the path from.
+	was  *stamp
+	from string
+	// interim says that this state is someone else's version of from, which the session had already changed.
+	interim bool
 	// original is set while its earlier content is nowhere but in the file itself.
 	original *original
 }
@@ -57,38 +64,68 @@ func (k *Keeper) forget(f *tracked) {
 
 // track makes sure that the journal knows what path first led to, and that it now leads
 // to the file that ref holds. With no path it is only about the file, and may find none.
-func (k *Keeper) track(path string, ref tree.File, removing bool) (*tracked, vfs.Attr, error) {
+func (k *Keeper) track(path string, ref tree.File, removing bool) (*tracked, error) {
 	attr, err := ref.Stat()
 	f := k.files[attr.FileID]
+	if f != nil && f.born != (instant{}) && f.born != instantOf(ref.Born()) {
+		f = nil
+	}
 	if err != nil || path == "" && f == nil {
-		return nil, attr, err
+		return nil, err
 	}
 	known, recorded := k.names[path]
-	if f == nil || f.busy == 0 && f.left != stampOf(&attr) {
-		f = k.adopt(known.file, ref, &attr)
-		// The session made this name, but what is about to go with it is someone else's work.
-		recorded = recorded && (!known.made || !removing || f.described || attr.IsDir())
+	foreign := f == nil || f.busy == 0 && f.left != stampOf(&attr)
+	if foreign {
+		f = k.adopt(k.forerunner(f, path), ref, &attr)
 	}
+	foreign = foreign && f.was == nil && !attr.IsDir()
 	switch {
 	case path == "":
-	case !recorded:
-		k.describe(f, ref, &attr)
-		k.names[path] = name{file: f}
-		k.note(fact{Fact: factWas, Path: quote.Text(path), File: f.number})
-	case known.file != f:
+		return f, nil
+	// In the second case the session made this name, but what is about to go with it is someone else's work.
+	case !recorded || foreign && known.made() && removing:
+		k.noteFirst(path, f, ref, &attr)
+		return f, nil
+	case foreign && attr.IsRegular() && !known.first.keptAs(f.left):
+		k.describe(f, path, ref, &attr)
+		f.interim = true
+		k.note(fact{Fact: factFound, Path: quote.Text(path), File: f.number})
+	}
+	if known.file != f {
 		k.leave(path, f)
 	}
-	return f, attr, nil
+	return f, nil
 }
 
-// adopt tracks a file that is new to the session, or that someone else has changed. If it stands
-// in the place of one whose content was not kept yet, its content is the earliest that is left.
-func (k *Keeper) adopt(before *tracked, ref tree.File, attr *vfs.Attr) *tracked {
-	f := before
-	if f != nil && f.original != nil && f.busy == 0 && attr.IsRegular() {
+// keptAs reports whether a file with this stamp is only f's earlier state again, as after an undo.
+func (f *tracked) keptAs(s stamp) bool { return f != nil && f.original == nil && *f.was == s }
+
+// forerunner gives the file whose content was not kept yet, and has now given way to someone
+// else's: the very same file, or else the one that the session left at path.
+func (k *Keeper) forerunner(same *tracked, path string) *tracked {
+	if same != nil && same.original != nil {
+		return same
+	}
+	f := k.names[path].file
+	if f == nil || f.original == nil || f.busy > 0 {
+		return nil
+	}
+	// If an undo or a person has put its first name back, what is at path has nothing to do with it.
+	if attr, err := k.tree.Stat(f.from); err == nil && f.from != path {
+		if left := k.names[f.from].file; left == nil || left.id != attr.FileID {
+			return nil
+		}
+	}
+	return f
+}
+
+// adopt tracks a file that is new to the session, or that someone else has changed.
+// If it has a forerunner, its content is the earliest that is left of that.
+func (k *Keeper) adopt(f *tracked, ref tree.File, attr *vfs.Attr) *tracked {
+	if f != nil && attr.IsRegular() {
 		k.forget(f)
 		f.id, f.left, k.files[attr.FileID] = attr.FileID, stampOf(attr), f
-		k.note(fact{Fact: factFile, File: f.number, State: stateOf(k.tree, ref, attr)})
+		k.noteState(f, ref, attr)
 	} else {
 		f = k.newFile(attr)
 	}
@@ -96,14 +133,32 @@ func (k *Keeper) adopt(before *tracked, ref tree.File, attr *vfs.Attr) *tracked 
 	return f
 }
 
-func (k *Keeper) describe(f *tracked, ref tree.File, attr *vfs.Attr) {
-	if f.described {
+func (k *Keeper) noteFirst(path string, f *tracked, ref tree.File, attr *vfs.Attr) {
+	// A folder of the session's that holds someone else's work counts as theirs, or that would have nowhere to go back to.
+	dir, _ := vfs.Split(path)
+	if known, recorded := k.names[dir]; recorded && known.made() {
+		delete(k.names, dir)
+		k.noteFolder(dir)
+	}
+	k.describe(f, path, ref, attr)
+	k.names[path], f.interim = name{f, f}, false
+	k.note(fact{Fact: factWas, Path: quote.Text(path), File: f.number})
+}
+
+func (k *Keeper) describe(f *tracked, path string, ref tree.File, attr *vfs.Attr) {
+	if f.was != nil {
 		return
 	}
-	if f.described = true; attr.IsRegular() {
+	if f.from = path; attr.IsRegular() {
 		f.original = &original{}
 	}
-	k.note(fact{Fact: factFile, File: f.number, State: stateOf(k.tree, ref, attr)})
+	k.noteState(f, ref, attr)
+}
+
+func (k *Keeper) noteState(f *tracked, ref tree.File, attr *vfs.Attr) {
+	s := stateOf(k.tree, ref, attr)
+	f.was, f.born = new(s.stamp), s.Born
+	k.note(fact{Fact: factFile, File: f.number, State: s})
 }
 
 // noteFolder keeps the time of a folder whose entries are about to change.
@@ -112,7 +167,7 @@ func (k *Keeper) noteFolder(path string) {
 		return
 	}
 	if ref, err := k.tree.Ref(path); err == nil { // if not, the change itself will fail
-		_, _, _ = k.track(path, ref, false)
+		_, _ = k.track(path, ref, false)
 		ref.Close()
 	}
 }
@@ -120,17 +175,17 @@ func (k *Keeper) noteFolder(path string) {
 // noteFree is track for a path that leads nowhere.
 func (k *Keeper) noteFree(path string) {
 	if _, recorded := k.names[path]; !recorded {
-		k.names[path] = name{made: true}
+		k.names[path] = name{}
 		k.note(fact{Fact: factWas, Path: quote.Text(path)})
 	}
 }
 
 // leave says what path leads to. A temporary that has come and gone is forgotten.
 func (k *Keeper) leave(path string, f *tracked) {
-	if known := k.names[path]; f == nil && known.made {
+	if known := k.names[path]; f == nil && known.made() {
 		delete(k.names, path)
 	} else {
-		k.names[path] = name{f, known.made}
+		k.names[path] = name{known.first, f}
 	}
 	k.note(fact{Fact: factNow, Path: quote.Text(path), File: f.numberOrNone()})
 }

@@ -90,7 +90,7 @@ func withPast(s state.Session, given []string, warn func(string), use func(past 
 	case err != nil:
 		return err
 	}
-	for _, warning := range past.Warnings {
+	for _, warning := range slices.Concat(past.Warnings, past.Interim(paths)) {
 		warn(warning)
 	}
 	if i := slices.IndexFunc(paths, func(path string) bool { return !past.Knows(path) }); i >= 0 {

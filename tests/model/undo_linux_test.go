@@ -70,6 +70,8 @@ func (l likeness) mustBe(t testing.TB, root, after string) {
 	}
 }
 
+var interim = regexp.MustCompile(`sandboxfs: someone else changed .* their version is kept as .*\n`)
+
 // mustBeUndoable ends the session, and takes it back, forth and back again.
 func (w *world) mustBeUndoable(killed bool) {
 	if killed {
@@ -83,7 +85,8 @@ func (w *world) mustBeUndoable(killed bool) {
 	final := likenessOf(w.t, w.sandbox.Root)
 	if w.hosted {
 		// Nobody can say what should be left of the host's work, but none of it may be lost.
-		if r := w.sandbox.Do("undo", "--force"); r.Status > 1 || strings.Contains(r.Stdout, "cannot be put back: ") || r.Stderr != "" && !strings.Contains(r.Stderr, "changed nothing") {
+		r := w.sandbox.Do("undo", "--force")
+		if r.Stderr = interim.ReplaceAllString(r.Stderr, ""); r.Status > 1 || strings.Contains(r.Stdout, "cannot be put back: ") || r.Stderr != "" && !strings.Contains(r.Stderr, "changed nothing") {
 			w.t.Fatalf("undo --force: %+v", r)
 		} else if _, err := os.Lstat(w.sandbox.Root + "/.sandboxfs"); err == nil {
 			w.t.Fatalf("undo left files aside:\n%s", r.Stdout)
