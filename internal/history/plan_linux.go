@@ -153,6 +153,8 @@ func (n *plan) willHaveFolder(e *entry) bool {
 func (n *plan) source(o *object) *entry {
 	if home := o.home(); home != nil && n.reasons[home] == "" && (n.force || !home.foreign || !home.changed) {
 		return home
+	} else if i := slices.IndexFunc(o.holders, func(e *entry) bool { return within(e.path, vfs.OwnFolder) }); home == nil && i >= 0 {
+		return o.holders[i] // an interrupted undo has set it aside already
 	} else if i := slices.IndexFunc(o.holders, func(e *entry) bool { return n.todo[e] }); home == nil && i >= 0 {
 		return o.holders[i]
 	}
