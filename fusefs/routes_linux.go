@@ -62,13 +62,16 @@ func (fs *filesystem) route(h *handle, attr *vfs.Attr, flags uint32, out *fuse.O
 	// Passed through, a handle would go on appending after fcntl has cleared the flag.
 	appends := flags&syscall.O_APPEND != 0
 	pays := !appends && (access == syscall.O_WRONLY || attr.Size >= largeFile)
-	fd, unseen := 0, false
+	unseen := false
 	if o.backing != 0 || first && (pays || h.node.mappable) && fs.passthrough.Load() {
-		fd, unseen = h.file.Passthrough()
+		unseen = h.file.Passthrough()
 	}
 	if first && unseen {
-		var err error
-		if o.backing, err = fs.kernel.openBacking(fd); err != nil && err != syscall.ENOMEM {
+		err := h.file.Lend(func(fd int) (err error) {
+			o.backing, err = fs.kernel.openBacking(fd)
+			return err
+		})
+		if err != nil && err != syscall.ENOMEM {
 			fs.passthrough.Store(false)
 		}
 	}

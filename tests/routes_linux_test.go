@@ -77,3 +77,12 @@ func TestAMappingThatOutlivesItsPassedThroughHandleStillCountsAsOpen(t *testing.
 	must(t, unix.Munmap(mapped))
 	s.Works("mv large inbox/")
 }
+
+func TestAReaderIsNotTakenForTheWriterThatWasPassedThroughBeforeIt(t *testing.T) {
+	s, m := mounted(t, `rules: [{path: inbox, allow: [read, search, move]}]`, files{"large": largeContent, "inbox/": ""})
+	writer := openFile(t, m.Path("large"), os.O_RDWR)
+	openFile(t, m.Path("large"), os.O_RDONLY)
+	must(t, writer.Close())
+	must(t, os.Rename(m.Path("large"), m.Path("inbox/large")))
+	s.Holds("inbox/large", largeContent)
+}

@@ -10,11 +10,25 @@ import (
 
 // Passthrough is for a handle whose reads and writes need no check. One that only
 // reads can write nothing this way: the kernel holds it to its own open flags.
-func (h *handle) Passthrough() (int, bool) {
+func (h *handle) Passthrough() bool {
 	// The first handle settles it for those that follow, and an appender may.
 	path := h.gate.handles.pathOf(h)
 	appendOnly := !h.gate.enforced().allows(path, groups.Edit, false) && h.gate.enforced().allows(path, groups.Append, false)
-	return h.Descriptor(), !appendOnly && !h.Uncached() && !h.raised.Load()
+	return !appendOnly && !h.Uncached() && !h.raised.Load()
+}
+
+// Lend gives one that only reads. The kernel keeps it for as long as the file has any
+// handle, and one that could write would look like a mapping to stillMapped.
+func (h *handle) Lend(use func(fd int) error) error {
+	if !h.access.edit && !h.access.append {
+		return use(h.Descriptor())
+	}
+	reader, err := h.Reopen(syscall.O_RDONLY)
+	if err != nil {
+		return use(h.Descriptor())
+	}
+	defer reader.Close()
+	return use(reader.Descriptor())
 }
 
 func (h *handle) Bypassed() {

@@ -54,7 +54,8 @@ func (file) Allocate(vfs.Caller, uint32, int64, int64) error { return syscall.EO
 func (file) Sync(bool) error                                 { return nil }
 func (file) Flock(int) error                                 { return syscall.ENOLCK }
 func (file) NewLocker(vfs.Caller) (vfs.Locker, error)        { return nil, syscall.ENOLCK }
-func (file) Passthrough() (int, bool)                        { return -1, false }
+func (file) Passthrough() bool                               { return false }
+func (file) Lend(func(int) error) error                      { return syscall.EBADF }
 func (file) Bypassed()                                       {}
 func (file) Bind(uint64)                                     {}
 func (file) MayClose()                                       {}

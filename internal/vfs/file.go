@@ -22,8 +22,10 @@ type File interface {
 	NewLocker(c Caller) (Locker, error)
 	// Uncached says that every read and write must come to the server.
 	Uncached() bool
-	// Passthrough gives the backing descriptor, and whether the kernel may use it with nobody watching.
-	Passthrough() (fd int, ok bool)
+	// Passthrough says whether the kernel may use the backing file with nobody watching.
+	Passthrough() bool
+	// Lend calls use with a descriptor by which the kernel can find that file.
+	Lend(use func(fd int) error) error
 	// Bypassed says that the kernel will.
 	Bypassed()
 	// Bind says which node the file was opened by.
