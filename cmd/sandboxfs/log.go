@@ -15,14 +15,15 @@ import (
 
 func newLogCommand() *cobra.Command {
 	var choice sessionChoice
-	var asJSON, deniedOnly, follow bool
+	var asJSON, deniedOnly, follow, signed bool
 	cmd := &cobra.Command{
 		Use:   "log [flags]",
 		Short: "Show a session's refusals and changes",
 		Example: `  sandboxfs log
   sandboxfs log --follow --denied
-  sandboxfs log --denied --json --session nightly`,
-		Args: wantArgs(0, 0, "no arguments"),
+  sandboxfs log --denied --json --session nightly
+  sandboxfs log --signed > receipts.jsonl`,
+		Args: wantArgs(0, 0, "no arguments, or the command verify"),
 		RunE: func(*cobra.Command, []string) error {
 			s, err := choice.find()
 			if err != nil {
@@ -40,9 +41,13 @@ func newLogCommand() *cobra.Command {
 				return nil
 			}
 			var damaged int
-			if follow {
+			switch {
+			case signed:
+				// A line that sandboxfs wrote is printable, so quoting changes only a forged one.
+				damaged, err = session.ReadChain(s, func(raw []byte) { out.line("%s", quote.Line(string(raw))) })
+			case follow:
 				damaged, err = session.FollowLog(s, show, out.flush)
-			} else {
+			default:
 				damaged, err = session.ReadLog(s, show)
 			}
 			warnOfDamage(s, damaged)
@@ -53,6 +58,10 @@ func newLogCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON record a line")
 	cmd.Flags().BoolVar(&deniedOnly, "denied", false, "leave out what was allowed")
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing records until the session ends")
+	cmd.Flags().BoolVar(&signed, "signed", false, "print JSON with the hashes and seals that 'log verify' needs")
+	cmd.MarkFlagsMutuallyExclusive("signed", "denied")
+	cmd.MarkFlagsMutuallyExclusive("signed", "follow")
+	cmd.AddCommand(newLogVerifyCommand())
 	return cmd
 }
 
@@ -73,6 +82,11 @@ func (o *output) record(r *audit.Record) {
 	if r.Reason != "" {
 		what += "  " + quote.Line(string(r.Reason))
 	}
+	for _, f := range r.Evidence.Findings() {
+		if f.Verdict == "signal" {
+			what += "  " + o.paint(yellow, signalText(f))
+		}
+	}
 	if r.Count > 0 {
 		what += fmt.Sprintf("  [%d more]", r.Count)
 	}
@@ -81,4 +95,12 @@ func (o *output) record(r *audit.Record) {
 	}
 	verdict := verdictCell(r.Verdict)
 	o.line("%s  %s  %-8s %s", r.Time.Local().Format(time.TimeOnly), o.paint(verdict.style, fmt.Sprintf("%-5s", verdict.text)), quote.Name(r.Op), what)
+}
+
+func signalText(f audit.Finding) string {
+	kind := f.Verdict
+	if f.Severity != "" {
+		kind += ", " + f.Severity
+	}
+	return quote.Line(fmt.Sprintf("[%s: %s: %s]", kind, f.Guard, f.Details))
 }

@@ -10,13 +10,15 @@ import (
 // recordStart cannot occur within a record, where every double quote in a value is escaped and a label is text.
 const recordStart = `{"v":1`
 
-// MarshalJSON returns the record as the log holds it, with empty fields left out.
+// MarshalJSON returns the record as the log holds it, but for its place in the chain.
 func (r Record) MarshalJSON() ([]byte, error) {
 	return r.appendJSON(nil), nil
 }
 
-// appendJSON avoids encoding/json, whose reflection would be paid for every file created or deleted.
-func (r *Record) appendJSON(b []byte) []byte {
+func (r *Record) appendJSON(b []byte) []byte { return append(r.appendFields(b), '}') }
+
+// appendFields avoids encoding/json, whose reflection would be paid for every file created or deleted.
+func (r *Record) appendFields(b []byte) []byte {
 	b = strconv.AppendInt(append(b, `{"v":`...), int64(r.V), 10)
 	b = strconv.AppendUint(append(b, `,"seq":`...), r.Seq, 10)
 	b = appendTime(b, `,"time":`, r.Time)
@@ -55,8 +57,7 @@ func (r *Record) appendJSON(b []byte) []byte {
 	if r.Enforced != nil {
 		b = strconv.AppendBool(append(b, `,"enforced":`...), *r.Enforced)
 	}
-	b = appendText(b, `,"flags":`, r.Flags.String())
-	return append(b, '}')
+	return appendText(b, `,"flags":`, r.Flags.String())
 }
 
 func appendText[T ~string](b []byte, key string, text T) []byte {

@@ -36,7 +36,7 @@ func (l *Log) appendRefusal(r *Record, now time.Time) error {
 	if err := l.write(r); err != nil {
 		return err
 	}
-	l.pacer.charge(now, len(l.line))
+	l.pacer.charge(now, len(l.line)-prevSize)
 	l.remember(r, now, len(l.line))
 	return nil
 }
@@ -87,7 +87,7 @@ func (l *Log) writeRepeats() error {
 		if err := l.write(&record); err != nil {
 			return err
 		}
-		l.pacer.charge(now, len(l.line))
+		l.pacer.charge(now, len(l.line)-prevSize)
 		f.repeats.Seq, f.repeats.Count, f.written = record.Seq, 0, now
 		l.folds.pending = l.folds.pending[1:]
 	}

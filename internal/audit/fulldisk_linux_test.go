@@ -71,3 +71,28 @@ func TestRepeatsOutlastAFullDisk(t *testing.T) {
 		}
 	})
 }
+
+func TestAChainOutlastsAFullDisk(t *testing.T) {
+	for name, moved := range map[string]bool{"blanked": false, "torn": true} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				path, makeRoom := smallDisk(t)
+				l := open(t, path, "s")
+				if moved {
+					must(t, os.Rename(path, path+".1"))
+				}
+				n := uint64(fill(l))
+				pass(3 * sealDelay)
+				makeRoom()
+				pass(sealDelay)
+				if c := verifyFile(t, path).Chains[0]; c.Signed != n {
+					t.Errorf("%d records, and %+v", n, c)
+				}
+				must(t, l.Close())
+				if r := verifyFile(t, path); !whole(r) || (r.Torn.Count > 0) != moved {
+					t.Errorf("got %+v", r)
+				}
+			})
+		})
+	}
+}

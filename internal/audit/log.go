@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"crypto/ed25519"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -18,6 +20,8 @@ const StandardOutput = "-"
 type Options struct {
 	Labels   Labels
 	Rotation Rotation
+	// Key signs the chain. Without one there are no seals, and the log cannot be verified.
+	Key ed25519.PrivateKey
 	// Observe, if not nil, sees each decision, even one that is folded or cannot be written.
 	Observe func(*Record)
 }
@@ -40,6 +44,8 @@ type Log struct {
 	policy string
 	seq    uint64
 	line   []byte // the last record encoded
+	head   digest // of the last line that reached the file
+	seals  seals
 	folds  folds
 	pacer  pacer
 }
@@ -103,21 +109,44 @@ func (l *Log) Append(r *Record) error {
 
 // write spends a number only on a record that reached the file, so a gap in seq means a lost line.
 func (l *Log) write(r *Record) error {
+	if err := l.sealNewPart(); err != nil {
+		return l.unwritable(err)
+	}
 	r.Seq = l.seq + 1
-	line := append(r.appendJSON(l.line[:0]), '\n')
+	line := append(appendPrev(r.appendFields(l.line[:0]), &l.head), "}\n"...)
 	if len(line) > maxLine {
 		return fmt.Errorf("cannot log a record of %d bytes, as the limit is %d; use a shorter path", len(line), maxLine)
 	}
 	l.line = line
-	if err := l.file.appendLine(line); err != nil {
-		return fmt.Errorf("cannot write to the log %s: %w; check that its disk has room", l.file.Name(), err)
+	if err := l.extend(line); err != nil {
+		return l.unwritable(err)
 	}
 	l.seq++
+	l.sealSoon()
 	return nil
 }
 
-// Close writes the repeats that are still being counted, and closes the file. A second call does nothing.
-func (l *Log) Close() error {
+// extend leaves a line that failed out of the chain, so a full disk does not break it.
+func (l *Log) extend(line []byte) error {
+	err := l.file.appendLine(line)
+	if err == nil {
+		l.head = sha256.Sum256(line[:len(line)-len("\n")])
+	}
+	return err
+}
+
+func (l *Log) unwritable(err error) error {
+	return fmt.Errorf("cannot write to the log %s: %w; check that its disk has room", l.file.Name(), err)
+}
+
+// Close writes the repeats that are still being counted and the closing seal, and closes the file.
+// A second call does nothing.
+func (l *Log) Close() error { return l.close(true) }
+
+// Abandon is Close for a session that failed to start. It leaves an empty chain unsealed, since the id may be used again.
+func (l *Log) Abandon() error { return l.close(false) }
+
+func (l *Log) close(started bool) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.file == nil {
@@ -127,7 +156,15 @@ func (l *Log) Close() error {
 	if l.folds.timer != nil {
 		l.folds.timer.Stop()
 	}
-	err := errors.Join(l.writeRepeats(), l.file.Close())
+	err := l.writeRepeats()
+	// A log that has lost counts must not pass for whole.
+	if err == nil && (started || l.seq > 0) {
+		err = l.seal(true)
+	}
+	if l.seals.timer != nil {
+		l.seals.timer.Stop()
+	}
+	err = errors.Join(err, l.file.Close())
 	l.file, l.folds = nil, folds{}
 	return err
 }

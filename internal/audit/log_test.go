@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"bytes"
+	"crypto/ed25519"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,9 +19,13 @@ func must(t testing.TB, err error) {
 	}
 }
 
+func testKey(n byte) ed25519.PrivateKey {
+	return ed25519.NewKeyFromSeed(bytes.Repeat([]byte{n}, ed25519.SeedSize))
+}
+
 func open(t testing.TB, path, session string) *Log {
 	t.Helper()
-	l, err := Open(path, session, "sha256:"+strings.Repeat("0", 64), Options{})
+	l, err := Open(path, session, "sha256:"+strings.Repeat("0", 64), Options{Key: testKey(1)})
 	must(t, err)
 	t.Cleanup(func() { must(t, l.Close()) })
 	return l

@@ -13,6 +13,8 @@ type Parts struct {
 	file *os.File
 	// number is the file's, or the one that it will get when it is set aside.
 	number int
+	// midLine says that the last byte read was no newline.
+	midLine bool
 }
 
 // OpenParts opens the log at path.
@@ -39,14 +41,26 @@ func (p *Parts) advance() error {
 }
 
 func (p *Parts) Read(buf []byte) (int, error) {
+	n, err := p.read(buf)
+	if n > 0 {
+		p.midLine = buf[n-1] != '\n'
+	}
+	return n, err
+}
+
+func (p *Parts) read(buf []byte) (int, error) {
 	for {
 		n, err := p.file.Read(buf)
 		if err != io.EOF || !p.superseded() {
 			return n, err
 		}
 		// It may have grown just before it was set aside.
-		if n, err = p.file.Read(buf); err != io.EOF || p.advance() != nil {
+		if n, err = p.file.Read(buf); err != io.EOF {
 			return n, err
+		} else if p.midLine {
+			return copy(buf, "\n"), nil // no line goes on in the next file
+		} else if p.advance() != nil {
+			return 0, io.EOF
 		}
 	}
 }
@@ -56,6 +70,9 @@ func (p *Parts) superseded() bool {
 	named, missing := os.Stat(p.path)
 	return err == nil && (missing != nil || !os.SameFile(ours, named))
 }
+
+// Name is that of the file that is being read.
+func (p *Parts) Name() string { return p.file.Name() }
 
 // Close releases the file that is being read.
 func (p *Parts) Close() error { return p.file.Close() }

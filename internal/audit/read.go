@@ -10,29 +10,62 @@ import (
 )
 
 // Read calls each for every record in r, and stops at its first error. raw is the record's JSON,
-// without a line ending, and is valid only during the call.
+// without a line ending, and is valid only during the call. Seals are passed over.
 //
 // Lines that are torn, too long or not records are skipped, and counted in damaged.
 // A byte order mark, CRLF and blank lines are not damage.
 func Read(r io.Reader, each func(rec *Record, raw []byte) error) (damaged int, err error) {
+	return readEntries(r, func(e *entry, raw []byte) error {
+		if e.Seal > 0 {
+			return nil
+		}
+		return each(&e.Record, raw)
+	})
+}
+
+// ReadChain is [Read] for the lines that make up one session's chain, seals included.
+func ReadChain(r io.Reader, session string, each func(raw []byte)) (damaged int, err error) {
+	return readEntries(r, func(e *entry, raw []byte) error {
+		if e.Session == session {
+			each(raw)
+		}
+		return nil
+	})
+}
+
+// entry is a line of the log: a record, or a seal.
+type entry struct {
+	Record
+	seal
+	Prev string `json:"prev"`
+}
+
+func readEntries(r io.Reader, each func(e *entry, raw []byte) error) (damaged int, err error) {
+	err = readLines(r, func(line []byte, tooLong bool) error {
+		e, raw := salvage(line)
+		if tooLong || len(raw) != len(line) {
+			damaged++
+		}
+		if e == nil {
+			return nil
+		}
+		return each(e, raw)
+	})
+	return damaged, err
+}
+
+func readLines(r io.Reader, each func(line []byte, tooLong bool) error) error {
 	lines := bufio.NewReaderSize(r, maxLine+len(byteOrderMark+"\r"))
 	for more := true; more; {
 		line, tooLong, err := nextLine(lines)
 		if more = err == nil; !more && !errors.Is(err, io.EOF) {
-			return damaged, fmt.Errorf("cannot read the log: %w", err)
+			return fmt.Errorf("cannot read the log: %w", err)
 		}
-		rec, raw := salvage(line)
-		if tooLong || len(raw) != len(line) {
-			damaged++
-		}
-		if rec == nil {
-			continue
-		}
-		if err := each(rec, raw); err != nil {
-			return damaged, err
+		if err := each(line, tooLong); err != nil {
+			return err
 		}
 	}
-	return damaged, nil
+	return nil
 }
 
 const byteOrderMark = "\ufeff"
@@ -48,7 +81,7 @@ func nextLine(lines *bufio.Reader) (line []byte, tooLong bool, err error) {
 
 // salvage returns the record that line ends with, if any. When a session dies in mid-line,
 // another that shares the file appends its next record straight after the fragment.
-func salvage(line []byte) (*Record, []byte) {
+func salvage(line []byte) (*entry, []byte) {
 	if rec := parse(line); rec != nil {
 		return rec, line
 	}
@@ -60,8 +93,8 @@ func salvage(line []byte) (*Record, []byte) {
 	return nil, nil
 }
 
-func parse(raw []byte) *Record {
-	var rec Record
+func parse(raw []byte) *entry {
+	var rec entry
 	if json.Unmarshal(raw, &rec) != nil || rec.V < version {
 		return nil
 	}

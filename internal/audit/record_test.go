@@ -29,7 +29,7 @@ func TestEveryFieldSurvivesJSON(t *testing.T) {
 		"rule", "id", "source", "\u202e", "alternative", true, true, true,
 		EvidenceOf([]Finding{{"guard", "signal", "low", "\x1b"}}), 4, "\x1b", "policy", `{"v":"1"}`, 5, new(false), Reads | Linked,
 	}
-	if got := parse(want.appendJSON(nil)); !reflect.DeepEqual(got, &want) {
+	if got := parse(want.appendJSON(nil)); !reflect.DeepEqual(got, &entry{Record: want}) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -27,25 +27,32 @@ type Rotation struct {
 type rotating struct {
 	*lineFile
 	Rotation
+	// turn is set by a rotation, until a seal has told of it.
+	turn *turn
+}
+
+// turn is what a seal says of a rotation. It lets a verifier tell what Keep deleted from what somebody removed.
+type turn struct {
+	// Left is the number of the part that holds the session's line before this one.
+	Left int `json:"left"`
+	// Deleted is the highest number that Keep has no room for.
+	Deleted int `json:"deleted"`
 }
 
 func newRotating(file *lineFile, rotation Rotation) (sink, error) {
 	if info, err := os.Lstat(file.Name()); err != nil || !info.Mode().IsRegular() {
 		return nil, errors.Join(fmt.Errorf("%s is not a plain file, so it cannot be rotated", file.Name()), file.Close())
 	}
-	return &rotating{file, rotation}, nil
+	return &rotating{lineFile: file, Rotation: rotation}, nil
 }
 
-// appendLine looks at the size every time, since another session may share the file.
-func (r *rotating) appendLine(line []byte) error {
+// makeRoom looks at the size every time, since another session may share the file.
+func (r *rotating) makeRoom() error {
 	size, err := r.Seek(0, io.SeekEnd)
-	if err == nil && size >= r.MaxSize {
-		err = r.rotate()
-	}
-	if err != nil {
+	if err != nil || size < r.MaxSize {
 		return err
 	}
-	return r.lineFile.appendLine(line)
+	return r.rotate()
 }
 
 func (r *rotating) rotate() error {
@@ -54,6 +61,9 @@ func (r *rotating) rotate() error {
 		return err
 	}
 	err := errors.Join(r.setAside(), unix.Flock(int(full.Fd()), unix.LOCK_UN))
+	if err == nil {
+		err = r.noteTurn()
+	}
 	if err != nil {
 		return err
 	}
@@ -84,6 +94,31 @@ func (r *rotating) setAside() error {
 		err = os.Remove(numbered(r.Name(), numbers[0]))
 	}
 	return err
+}
+
+// noteTurn looks for the full file among the parts, since another session may have set it aside, or deleted it.
+func (r *rotating) noteTurn() error {
+	ours, err := r.Stat()
+	if err != nil {
+		return err
+	}
+	numbers, err := setAsideNumbers(r.Name())
+	if err != nil || len(numbers) == 0 {
+		return err
+	}
+	if r.turn == nil {
+		r.turn = &turn{Left: numbers[0] - 1}
+		for _, n := range slices.Backward(numbers) {
+			if part, err := os.Stat(numbered(r.Name(), n)); err == nil && os.SameFile(ours, part) {
+				r.turn.Left = n
+				break
+			}
+		}
+	}
+	if r.Keep > 0 {
+		r.turn.Deleted = max(slices.Max(numbers)-r.Keep, 0)
+	}
+	return nil
 }
 
 func numbered(path string, n int) string { return path + "." + strconv.Itoa(n) }

@@ -86,6 +86,9 @@ func (s *session) begin(mountpoint string) error {
 	if err != nil {
 		return err
 	}
+	if s.logging.Key, err = state.SigningKey(dir); err != nil {
+		return err
+	}
 	s.live, err = state.Begin(dir, state.Session{
 		ID: s.options.ID, Root: quote.Text(s.Root), Mountpoint: quote.Text(mountpoint),
 		Log: quote.Text(s.options.Log), Policy: s.Policy.Hash, PolicyName: s.policyName(), AuditOnly: s.options.AuditOnly,
@@ -154,12 +157,12 @@ func (s *session) end() {
 		s.gate.Close()
 	}
 	err := s.gating.History.Close()
-	if s.log != nil {
-		err = errors.Join(err, s.log.Close())
-	}
 	if s.server != nil {
-		err = errors.Join(err, s.live.End())
+		err = errors.Join(err, s.log.Close(), s.live.End())
 	} else if s.live != nil {
+		if s.log != nil {
+			err = errors.Join(err, s.log.Abandon())
+		}
 		s.live.Discard()
 	}
 	if err != nil {

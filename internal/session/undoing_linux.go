@@ -1,6 +1,7 @@
 package session
 
 import (
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -32,6 +33,10 @@ func Undo(s state.Session, options UndoOptions) (done Undone, err error) {
 			options.Planned(done.Steps)
 			return nil
 		}
+		key, err := state.SigningKey(stateDir)
+		if err != nil {
+			return err
+		}
 		live, err := state.Begin(stateDir, state.Session{Root: s.Root, Undoes: s.ID})
 		if err != nil {
 			return err
@@ -44,13 +49,13 @@ func Undo(s state.Session, options UndoOptions) (done Undone, err error) {
 			return err
 		}
 		done.ID = live.ID
-		return errors.Join(err, logSteps(live, done.Steps), live.End())
+		return errors.Join(err, logSteps(live, key, done.Steps), live.End())
 	})
 	return done, err
 }
 
-func logSteps(live *state.Live, steps []history.Step) error {
-	log, err := audit.Open(string(live.Log), live.ID, "", audit.Options{})
+func logSteps(live *state.Live, key ed25519.PrivateKey, steps []history.Step) error {
+	log, err := audit.Open(string(live.Log), live.ID, "", audit.Options{Key: key})
 	if err != nil {
 		return err
 	}

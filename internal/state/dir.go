@@ -4,6 +4,8 @@
 //	sessions/ID/log.jsonl      the log, unless the session named another file
 //	sessions/ID/lock           locked for as long as the session runs
 //	history/ID/                what package history keeps
+//	signing.key, signing.pub   the key that signs the logs, and its public half
+//	lock                       locked while those are written
 package state
 
 import (
