@@ -28,13 +28,7 @@ func vector(items ...string) string {
 	return text
 }
 
-func i64(n int64) string {
-	out := []byte{0x42}
-	for ; n < -64 || n > 63; n >>= 7 {
-		out = append(out, byte(n)|0x80)
-	}
-	return string(append(out, byte(n)&0x7f))
-}
+func i64(n int64) string { return string(appendSigned([]byte{opI64Const}, n)) }
 
 func answering(text string) tiny {
 	return tiny{
@@ -46,11 +40,16 @@ func answering(text string) tiny {
 	}
 }
 
+func (m *tiny) importing(from, name string, typeIndex byte) {
+	m.imports = vector(sized(from) + sized(name) + string([]byte{0, typeIndex}))
+	m.exports = []string{m.exports[0], sized("buffer") + "\x00\x01", sized("judge") + "\x00\x02"}
+}
+
 func (m tiny) binary() []byte {
 	function := func(body string) string { return sized("\x00" + body + "\x0b") }
 	text := magic
 	for id, section := range []string{
-		1: vector("\x60\x01\x7f\x01\x7f", "\x60\x01\x7f\x01\x7e", "\x60\x00\x00"),
+		1: vector("\x60\x01\x7f\x01\x7f", "\x60\x01\x7f\x01\x7e", "\x60\x00\x00", "\x60\x02\x7f\x7f\x01\x7f"),
 		2: m.imports, 3: vector("\x00", "\x01", "\x02"), 4: m.tables, 5: m.memory, 7: vector(m.exports...), 8: m.start,
 		10: vector(function(m.buffer), function(m.judge), function(m.third)),
 		11: vector("\x00\x41\x00\x0b" + sized(m.data)),

@@ -5,121 +5,126 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+
+	wasi "github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
+
+	"github.com/sandboxfs/sandboxfs/internal/quote"
 )
 
 const (
-	magic = "\x00asm\x01\x00\x00\x00"
-
-	tableSection, codeSection = 4, 10
-	mostTables, longestTable  = 4, 1 << 18
-	mostLocals                = 50_000
-
-	emptyLoop          = "\x03\x40\x0b"
-	call, callIndirect = 0x10, 0x11
+	magic                    = "\x00asm\x01\x00\x00\x00"
+	mostTables, longestTable = 4, 1 << 18
 )
 
-var errNotModule = errors.New("not a valid WebAssembly module")
+// The sections of a module, by their ids.
+const (
+	customSection = iota
+	typeSection
+	importSection
+	functionSection
+	tableSection
+	memorySection
+	globalSection
+	exportSection
+	startSection
+	elementSection
+	codeSection
+	dataSection
+	dataCountSection
+)
 
-// bound rewrites a module to close two gaps in wazero's limits. Tables grow outside the module's
-// memory, so each gets a maximum. And the deadline is checked only in loops, so a function that
-// may call gets an empty one: without it, a recursion could run for ever and stall the collector.
-func bound(module []byte) ([]byte, error) {
+var errNotModule = errors.New("not a valid WebAssembly 2.0 module without SIMD")
+
+// section is a count, and so many items.
+type section struct {
+	count uint64
+	reader
+}
+
+func (s *section) add(item ...byte) {
+	s.count, s.rest = s.count+1, append(s.rest[:len(s.rest):len(s.rest)], item...)
+}
+
+// bound rewrites a module so that it meters its own work, and its tables, which lie outside its
+// memory, have a maximum. It also gives the index of the meter's function. What it adds goes
+// at the end of each section, so the module's own indices stand.
+func bound(module []byte) (bounded []byte, checkpoint uint32, err error) {
+	s, err := split(module)
+	if err != nil {
+		return nil, 0, err
+	}
+	if err := vetImports(s[importSection]); err != nil {
+		return nil, 0, err
+	}
+	if err := boundTables(&s[tableSection]); err != nil {
+		return nil, 0, err
+	}
+	m := meter{fuel: s[globalSection].count, checkpoint: s[importSection].count + s[functionSection].count}
+	if !lengthsHold(s) || !m.install(s) {
+		return nil, 0, errNotModule
+	}
+	bounded = []byte(magic)
+	for _, id := range []byte{
+		typeSection, importSection, functionSection, tableSection, memorySection, globalSection,
+		exportSection, startSection, elementSection, dataCountSection, codeSection, dataSection,
+	} {
+		if s[id].rest != nil {
+			bounded = appendSized(append(bounded, id), append(binary.AppendUvarint(nil, s[id].count), s[id].rest...))
+		}
+	}
+	return bounded, uint32(m.checkpoint), nil
+}
+
+// split leaves out custom sections, which hold only names and debugging data.
+func split(module []byte) ([]section, error) {
 	rest, ok := bytes.CutPrefix(module, []byte(magic))
-	r, out := &reader{rest: rest, failed: !ok}, append(make([]byte, 0, len(module)+len(module)/64), magic...)
-	for len(r.rest) > 0 && !r.failed {
-		id := r.number()
-		section := &reader{rest: r.take(r.number())}
-		var body []byte
-		var err error
-		switch id {
-		case tableSection:
-			body, err = boundTables(section)
-		case codeSection:
-			body, err = boundFunctions(section)
-		default:
-			body = section.take(uint64(len(section.rest)))
+	r, sections := reader{rest, !ok}, make([]section, dataCountSection+1)
+	for r.more() {
+		id := r.byte()
+		body := reader{rest: r.take(r.number())}
+		if r.require(id <= dataCountSection && sections[id].rest == nil); id != customSection && !r.failed {
+			count := body.number()
+			sections[id] = section{count, body}
+			// wazero allocates for the count before it reads the items.
+			r.require(!body.failed && count <= uint64(len(module)))
 		}
-		if err != nil {
-			return nil, err
-		}
-		r.failed = r.failed || section.failed || len(section.rest) > 0
-		out = appendSized(binary.AppendUvarint(out, id), body)
 	}
 	if r.failed {
 		return nil, errNotModule
 	}
-	return out, nil
+	return sections, nil
 }
 
-func boundTables(r *reader) ([]byte, error) {
-	count := r.number()
-	if count > mostTables {
-		return nil, fmt.Errorf("the module has more than %d tables", mostTables)
+func vetImports(s section) error {
+	for range s.count {
+		from, name, isFunction := string(s.take(s.number())), string(s.take(s.number())), s.byte() == 0
+		if s.failed {
+			return errNotModule
+		} else if from != wasi.ModuleName || !isFunction {
+			return fmt.Errorf("the module imports %s, and may import only functions of %s", quote.Single(from+"."+name), wasi.ModuleName)
+		}
+		s.skip(1)
 	}
-	out := binary.AppendUvarint(nil, count)
-	for range count {
-		kind, hasMost, least, most := r.number(), r.number(), r.number(), uint64(longestTable)
+	return nil
+}
+
+func boundTables(s *section) error {
+	if s.count > mostTables {
+		return fmt.Errorf("the module has more than %d tables", mostTables)
+	}
+	var out []byte
+	for range s.count {
+		kind, hasMost, least, most := s.byte(), s.byte(), s.number(), uint64(longestTable)
 		if hasMost == 1 {
-			most = min(most, r.number())
+			most = min(most, s.number())
 		}
-		if kind != 0x70 && kind != 0x6f || hasMost > 1 {
-			return nil, errNotModule
+		if s.failed || kind < 0x6f || hasMost > 1 {
+			return errNotModule
 		} else if least > longestTable {
-			return nil, fmt.Errorf("the module has a table of more than %d entries", longestTable)
+			return fmt.Errorf("the module has a table of more than %d entries", longestTable)
 		}
-		out = binary.AppendUvarint(binary.AppendUvarint(append(out, byte(kind), 1), least), most)
+		out = binary.AppendUvarint(binary.AppendUvarint(append(out, kind, 1), least), most)
 	}
-	return out, nil
-}
-
-func boundFunctions(r *reader) ([]byte, error) {
-	count := r.number()
-	out := binary.AppendUvarint(make([]byte, 0, len(r.rest)+len(r.rest)/64), count)
-	for ; count > 0 && !r.failed; count-- {
-		whole := r.take(r.number())
-		f, locals := &reader{rest: whole}, uint64(0)
-		for groups := f.number(); groups > 0 && !f.failed; groups-- {
-			locals += min(f.number(), mostLocals+1)
-			// Only a type of one byte is sure to end where wazero thinks it does.
-			if kind := f.number(); kind < 0x6f || kind > 0x7f {
-				f.failed = true
-			}
-		}
-		if f.failed || locals > mostLocals {
-			return nil, errNotModule
-		}
-		var check []byte
-		if bytes.IndexByte(f.rest, call) >= 0 || bytes.IndexByte(f.rest, callIndirect) >= 0 {
-			check = []byte(emptyLoop)
-		}
-		out = binary.AppendUvarint(out, uint64(len(whole)+len(check)))
-		out = append(append(append(out, whole[:len(whole)-len(f.rest)]...), check...), f.rest...)
-	}
-	return out, nil
-}
-
-func appendSized(out, body []byte) []byte {
-	return append(binary.AppendUvarint(out, uint64(len(body))), body...)
-}
-
-// reader gives zeros once it has failed.
-type reader struct {
-	rest   []byte
-	failed bool
-}
-
-func (r *reader) number() uint64 {
-	n, size := binary.Uvarint(r.rest)
-	if r.failed = r.failed || size <= 0; r.failed {
-		return 0
-	}
-	r.rest = r.rest[size:]
-	return n
-}
-
-func (r *reader) take(n uint64) (taken []byte) {
-	if r.failed = r.failed || n > uint64(len(r.rest)); !r.failed {
-		taken, r.rest = r.rest[:n], r.rest[n:]
-	}
-	return taken
+	s.rest = out
+	return nil
 }

@@ -11,8 +11,6 @@ import (
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
 	wasi "github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
-
-	"github.com/sandboxfs/sandboxfs/internal/quote"
 )
 
 const pageSize = 64 << 10
@@ -25,32 +23,34 @@ type code struct {
 }
 
 func compile(binary []byte, cache string) (*code, error) {
-	binary, err := bound(binary)
+	binary, checkpoint, err := bound(binary)
 	if err != nil {
 		return nil, err
 	}
 	if cache != "" {
 		// A cache that is damaged or cannot be written costs only time.
 		if kept, err := wazero.NewCompilationCacheWithDir(cache); err == nil {
-			if c, err := compileWith(binary, kept); err == nil {
+			if c, err := compileWith(binary, checkpoint, kept); err == nil {
 				return c, nil
 			}
 		}
 	}
-	return compileWith(binary, nil)
+	return compileWith(binary, checkpoint, nil)
 }
 
-func compileWith(binary []byte, cache wazero.CompilationCache) (c *code, err error) {
+func compileWith(binary []byte, checkpoint uint32, cache wazero.CompilationCache) (c *code, err error) {
 	ctx := experimental.WithCompilationWorkers(context.Background(), runtime.GOMAXPROCS(0))
-	config := wazero.NewRuntimeConfig().WithCloseOnContextDone(true).WithDebugInfoEnabled(false)
+	config := wazero.NewRuntimeConfig()
 	if cache != nil {
 		config = config.WithCompilationCache(cache)
 	}
 	c = &code{runtime: wazero.NewRuntimeWithConfig(ctx, config), cache: cache}
-	if c.compiled, err = c.runtime.CompileModule(ctx, binary); err != nil {
+	metered := checkingDeadline(ctx, func(index uint32) bool { return index == checkpoint })
+	if c.compiled, err = c.runtime.CompileModule(metered, binary); err != nil {
 		err = fmt.Errorf("%w: %s", errNotModule, firstLine(err.Error()))
 	} else if err = vet(c.compiled); err == nil {
-		_, err = wasi.Instantiate(ctx, c.runtime)
+		// WASI burns no fuel, and can be asked to fill the whole memory.
+		_, err = wasi.Instantiate(checkingDeadline(ctx, func(uint32) bool { return true }), c.runtime)
 	}
 	if err != nil {
 		c.close()
@@ -60,11 +60,6 @@ func compileWith(binary []byte, cache wazero.CompilationCache) (c *code, err err
 }
 
 func vet(m wazero.CompiledModule) error {
-	for _, f := range m.ImportedFunctions() {
-		if from, name, _ := f.Import(); from != wasi.ModuleName {
-			return fmt.Errorf("the module imports %s, and may import only from %s", quote.Single(from+"."+name), wasi.ModuleName)
-		}
-	}
 	for _, want := range []struct {
 		name   string
 		result api.ValueType

@@ -1,7 +1,6 @@
 package wasm
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -22,7 +21,7 @@ func (w *lastWords) Write(text []byte) (int, error) {
 }
 
 // explain names the cause of a failed call. The causes come before their effects: a module without memory goes on to trap.
-func (i *instance) explain(ctx context.Context, err error) error {
+func (i *instance) explain(err error) error {
 	var words string
 	if len(i.stderr) > 0 {
 		words = "; it said: " + firstLine(string(i.stderr))
@@ -33,8 +32,8 @@ func (i *instance) explain(ctx context.Context, err error) error {
 		return fmt.Errorf("the module ran out of memory; the limit is %d MiB", memoryLimit>>20)
 	case errors.Is(err, errSlept):
 		return errSlept
-	case ctx.Err() != nil:
-		return fmt.Errorf("the module ran out of time; the limit is %v", timeLimit)
+	case errors.Is(err, errTimedOut):
+		return errTimedOut
 	case exited:
 		return fmt.Errorf("the module exited with status %d%s", exit.ExitCode(), words)
 	}

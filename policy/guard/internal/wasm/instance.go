@@ -29,15 +29,13 @@ func (c *code) start() (*instance, error) {
 	i := &instance{}
 	// Left alone, wazero gives no file, socket, variable or argument, and a made-up clock and randomness.
 	config := wazero.NewModuleConfig().WithName("").WithStartFunctions("_initialize").WithStderr(&i.stderr).WithNanosleep(i.sleep)
-	ctx, cancel := context.WithTimeout(experimental.WithMemoryAllocator(context.Background(), &i.memory), timeLimit)
-	defer cancel()
-	module, err := c.runtime.InstantiateModule(ctx, c.compiled, config)
+	module, err := c.runtime.InstantiateModule(experimental.WithMemoryAllocator(timed(), &i.memory), c.compiled, config)
 	// wazero takes an exit with status 0 for a good start.
 	if err == nil && module.IsClosed() {
 		err = sys.NewExitError(0)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("on starting, %w", i.explain(ctx, err))
+		return nil, fmt.Errorf("on starting, %w", i.explain(err))
 	}
 	i.module, i.buffer, i.judge = module, module.ExportedFunction("buffer"), module.ExportedFunction("judge")
 	return i, nil
@@ -56,18 +54,16 @@ func (i *instance) ask(r Request) (Answer, error) {
 		return Answer{}, err
 	}
 	i.stderr, i.slept, i.memory.refused = i.stderr[:0], false, false
-	ctx, cancel := context.WithTimeout(context.Background(), timeLimit)
-	defer cancel()
-	stack := []uint64{uint64(len(request))}
+	ctx, stack := timed(), []uint64{uint64(len(request))}
 	if err := i.buffer.CallWithStack(ctx, stack); err != nil {
-		return Answer{}, i.explain(ctx, err)
+		return Answer{}, i.explain(err)
 	}
 	if address := uint32(stack[0]); address == 0 || !i.module.Memory().Write(address, request) {
 		return Answer{}, nonsense("buffer gave no room for %d bytes", len(request))
 	}
 	stack[0] = uint64(len(request))
 	if err := i.judge.CallWithStack(ctx, stack); err != nil {
-		return Answer{}, i.explain(ctx, err)
+		return Answer{}, i.explain(err)
 	} else if i.slept {
 		return Answer{}, errSlept
 	}

@@ -82,10 +82,7 @@ func TestOnlyAWellFormedAnswerCounts(t *testing.T) {
 func TestABadModuleFailsToLoad(t *testing.T) {
 	t.Parallel()
 	importing := func(from, name string) []byte {
-		return changed(func(m *tiny) {
-			m.imports = vector(sized(from) + sized(name) + "\x00\x02")
-			m.exports = []string{m.exports[0], sized("buffer") + "\x00\x01", sized("judge") + "\x00\x02"}
-		})
+		return changed(func(m *tiny) { m.importing(from, name, 2) })
 	}
 	for _, c := range []struct {
 		words  string
@@ -95,6 +92,8 @@ func TestABadModuleFailsToLoad(t *testing.T) {
 		{"not a valid", []byte("#!/bin/sh")},
 		{"not a valid", answering(allow).binary()[:40]},
 		{"not a valid", changed(func(m *tiny) { m.judge = "" })},
+		// This would fill the meter's tank.
+		{"not a valid", changed(func(m *tiny) { m.third = "\x41\x01\x24\x00" })},
 		{"judge(i32) -> i64", changed(func(m *tiny) { m.exports = m.exports[:2] })},
 		{"judge(i32) -> i64", changed(func(m *tiny) { m.exports[2] = sized("judge") + "\x00\x00" })},
 		{"its memory", changed(func(m *tiny) { m.exports = m.exports[1:] })},
