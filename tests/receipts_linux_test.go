@@ -172,3 +172,12 @@ func TestTheSandboxCannotReadTheSigningKey(t *testing.T) {
 		contains(t, s.Host("cat state/sandboxfs/signing.key"), "PRIVATE KEY")
 	})
 }
+
+func TestARunCannotReadTheSigningKeyInAHomeThatItSees(t *testing.T) {
+	s := onLaptop(t, testbed.Ordinary(), nil)
+	contains(t, s.Sh("ls -A ~; cat ~"+stateFolder+"/signing.key 2>&1").Stdout, ".local\n", "No such file")
+	s.Env = append(s.Env, "XDG_STATE_HOME=/srv/state")
+	said := s.Sh("cat ~" + stateFolder + "/signing.*").Stdout
+	contains(t, said, "PUBLIC KEY")
+	omits(t, said, "PRIVATE KEY")
+}

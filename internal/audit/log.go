@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"crypto/ed25519"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -20,8 +19,6 @@ const StandardOutput = "-"
 type Options struct {
 	Labels   Labels
 	Rotation Rotation
-	// Key signs the chain. Without one there are no seals, and the log cannot be verified.
-	Key ed25519.PrivateKey
 	// Observe, if not nil, sees each decision, even one that is folded or cannot be written.
 	Observe func(*Record)
 }

@@ -25,8 +25,9 @@ func testKey(n byte) ed25519.PrivateKey {
 
 func open(t testing.TB, path, session string) *Log {
 	t.Helper()
-	l, err := Open(path, session, "sha256:"+strings.Repeat("0", 64), Options{Key: testKey(1)})
+	l, err := Open(path, session, "sha256:"+strings.Repeat("0", 64), Options{})
 	must(t, err)
+	l.SignWith(testKey(1))
 	t.Cleanup(func() { must(t, l.Close()) })
 	return l
 }

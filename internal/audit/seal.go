@@ -32,9 +32,17 @@ type seal struct {
 
 // seals is the writer's account of them.
 type seals struct {
+	key     ed25519.PrivateKey
 	written int
 	signed  uint64      // the last record that one covers
 	timer   *time.Timer // runs only while a record is unsigned
+}
+
+// SignWith must come before the first record. Without it there are no seals, and the log cannot be verified.
+func (l *Log) SignWith(key ed25519.PrivateKey) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.seals.key = key
 }
 
 func appendPrev(b []byte, prev *digest) []byte {
@@ -50,7 +58,7 @@ func keyID(key ed25519.PublicKey) string {
 // sealSoon follows each record, and starts the timer for the first that is unsigned.
 func (l *Log) sealSoon() {
 	switch {
-	case l.options.Key == nil || l.seq != l.seals.signed+1:
+	case l.seals.key == nil || l.seq != l.seals.signed+1:
 	case l.seals.timer == nil:
 		l.seals.timer = time.AfterFunc(sealDelay, l.sealDue)
 	default:
@@ -96,15 +104,15 @@ func (l *Log) seal(closed bool) error {
 }
 
 func (l *Log) writeSeal(closed bool) error {
-	if l.options.Key == nil {
+	if l.seals.key == nil {
 		return nil
 	}
-	s := seal{Seal: l.seals.written + 1, Records: l.seq, Closed: closed, Key: keyID(l.options.Key.Public().(ed25519.PublicKey))}
+	s := seal{Seal: l.seals.written + 1, Records: l.seq, Closed: closed, Key: keyID(l.seals.key.Public().(ed25519.PublicKey))}
 	parts, rotates := l.file.(*rotating)
 	if rotates && parts.turn != nil {
 		s.turn = *parts.turn
 	}
-	if err := l.extend(append(sign(l.sealFields(&s), l.options.Key), '\n')); err != nil {
+	if err := l.extend(append(sign(l.sealFields(&s), l.seals.key), '\n')); err != nil {
 		return err
 	}
 	if l.seals.written, l.seals.signed = s.Seal, s.Records; rotates {

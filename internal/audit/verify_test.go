@@ -159,8 +159,9 @@ func sharedLog(t *testing.T, dice *rand.Rand, records int, rotation Rotation) (p
 	var logs [2]*Log
 	for i := range logs {
 		var err error
-		logs[i], err = Open(path, fmt.Sprint("s", i), "", Options{Key: testKey(1), Rotation: rotation, Labels: `{"prev":"1","sig":"2"}`})
+		logs[i], err = Open(path, fmt.Sprint("s", i), "", Options{Rotation: rotation, Labels: `{"prev":"1","sig":"2"}`})
 		must(t, err)
+		logs[i].SignWith(testKey(1))
 		must(t, logs[i].Append(decision("allow", "first")))
 	}
 	for n := range records {

@@ -41,7 +41,11 @@ func (s *session) planReach(options RunOptions, profile *reach.Profile) (*reach.
 	}
 	s.warnIfChangeable(program)
 	r.Locked = slices.Concat(s.Policy.Files, config.Paths(), []string{program}, calledAs())
-	return reach.Make(r)
+	plan, err := reach.Make(r)
+	if err == nil {
+		plan.Hide = append(plan.Hide, state.OtherKeys(r.State)...)
+	}
+	return plan, err
 }
 
 // warnIfChangeable does not lock the program, since a project may build its own copy.

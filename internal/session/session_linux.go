@@ -86,9 +86,6 @@ func (s *session) begin(mountpoint string) error {
 	if err != nil {
 		return err
 	}
-	if s.logging.Key, err = state.SigningKey(dir); err != nil {
-		return err
-	}
 	s.live, err = state.Begin(dir, state.Session{
 		ID: s.options.ID, Root: quote.Text(s.Root), Mountpoint: quote.Text(mountpoint),
 		Log: quote.Text(s.options.Log), Policy: s.Policy.Hash, PolicyName: s.policyName(), AuditOnly: s.options.AuditOnly,
@@ -120,6 +117,9 @@ func (s *session) policyName() quote.Text {
 // serve answers the mount on device, which it takes over. If showAs is not nil,
 // every file looks like theirs, and new files belong to the root's owner.
 func (s *session) serve(device int, showAs *vfs.Owner) error {
+	if err := s.signLog(); err != nil {
+		return errors.Join(err, syscall.Close(device))
+	}
 	if showAs != nil {
 		root, err := s.tree.Stat(".")
 		if err != nil {

@@ -55,10 +55,11 @@ func Undo(s state.Session, options UndoOptions) (done Undone, err error) {
 }
 
 func logSteps(live *state.Live, key ed25519.PrivateKey, steps []history.Step) error {
-	log, err := audit.Open(string(live.Log), live.ID, "", audit.Options{Key: key})
+	log, err := audit.Open(string(live.Log), live.ID, "", audit.Options{})
 	if err != nil {
 		return err
 	}
+	log.SignWith(key)
 	for _, step := range steps {
 		if step.Action != "" && err == nil {
 			err = log.Append(&audit.Record{Verdict: "allow", Op: step.Action, Group: "mutate-structure", Path: quote.Text(step.Path)})

@@ -14,10 +14,13 @@ import (
 	"path/filepath"
 )
 
-const private = 0o700
+const (
+	private     = 0o700
+	defaultBase = ".local/state"
+)
 
 // Path returns the state directory, $XDG_STATE_HOME/sandboxfs, which may not exist yet.
-func Path() (string, error) { return xdgDir("XDG_STATE_HOME", ".local/state") }
+func Path() (string, error) { return xdgDir("XDG_STATE_HOME", defaultBase) }
 
 // ConfigPath returns the folder of the user's own settings, $XDG_CONFIG_HOME/sandboxfs.
 func ConfigPath() (string, error) { return xdgDir("XDG_CONFIG_HOME", ".config") }

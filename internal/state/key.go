@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -45,6 +46,18 @@ func SigningKey(dir string) (ed25519.PrivateKey, error) {
 
 // PublicKeyPath is where the public half of [SigningKey] is kept.
 func PublicKeyPath(dir string) string { return filepath.Join(dir, publicKeyFile) }
+
+// OtherKeys finds the private keys of the usual state directories besides dir: the default one, and those of systemd's instances.
+func OtherKeys(dir string) []string {
+	keys, _ := filepath.Glob("/var/lib/sandboxfs/*/sandboxfs/" + privateKeyFile) // the pattern is well formed
+	if home, err := os.UserHomeDir(); err == nil {
+		keys = append(keys, filepath.Join(home, defaultBase, "sandboxfs", privateKeyFile))
+	}
+	return slices.DeleteFunc(keys, func(path string) bool {
+		_, err := os.Stat(path)
+		return err != nil || resolve(filepath.Dir(path)) == resolve(dir)
+	})
+}
 
 func published(dir string, key ed25519.PrivateKey) bool {
 	public, err := ReadPublicKey(PublicKeyPath(dir))
