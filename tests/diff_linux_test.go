@@ -36,6 +36,21 @@ func TestDiffReadsLikeGits(t *testing.T) {
 		`"new":{"type":"file","mode":"0644","size_bytes":21},"binary":false,"added_lines":1,"removed_lines":1}`+"\n")
 }
 
+func TestDiffNamesTheChangesThatAPatchCannotHold(t *testing.T) {
+	testbed.NeedPrograms(t, "setfacl", "setfattr")
+	s := testbed.Self().NewSandbox(t, "", files{"shared": "s", "noted": "n", "piped": "p\n", "hollowed": "h\n", "filled/": ""})
+	s.Works("setfacl -m u:$(id -u):r shared; setfattr -n user.a -v b noted; rm -r piped hollowed filled; mkfifo piped; mkdir hollowed; echo f > filled")
+	notes, patches, _ := strings.Cut(s.Do("diff").Stdout, "diff --git")
+	equal(t, "the notes", notes, `Folder filled was deleted
+Folder hollowed was added
+Owner, ACL or attributes of noted changed
+Special file piped was added
+Owner, ACL or attributes of shared changed
+`)
+	contains(t, patches, "\n+f\n", "\n-h\n", "\n-p\n")
+	contains(t, s.Do("diff", "--json", "noted").Stdout, `"attributes_changed":true`)
+}
+
 func TestGitAppliesADiffOfAwkwardNamesAndContent(t *testing.T) {
 	testbed.NeedPrograms(t, "git")
 	content := files{"crlf": "\ufeffa\r\nb\r\n", "latin": "caf\xe9\n", "markers": "-- a\n@@ b\n\\ c\ndiff --git a/x b/x\n", "emptied": "x", "empty": "", "long": ""}

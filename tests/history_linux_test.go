@@ -71,6 +71,18 @@ func TestOlderSessionsOfARootMakeWayAndThenTheStoreIsFull(t *testing.T) {
 	equal(t, "the space used", fmt.Sprintln(status.Bytes), s.Host("cd "+storeOf(s)+"/four; cat journal.jsonl kept/* | wc -c"))
 }
 
+func TestAnUndoLeavesOlderSessionsTheirHistory(t *testing.T) {
+	content := strings.Repeat("x", 60<<10)
+	s := testbed.Self().NewSandbox(t, "history: {max_size: 100KiB}", files{"precious": content, "other": content})
+	s.Do("run", "--policy", s.PolicyFile(), "--session", "one", "--", "rm", "precious")
+	s.Works("cp other copy")
+	s.Host(`sed -i 's/"keep_ns":[0-9]*/"keep_ns":1/' ` + storeOf(s) + "/one/about.json")
+	undone(t, s, 0)
+	undone(t, s, 0, "--session", "one")
+	s.Lacks("copy")
+	s.Holds("precious", content)
+}
+
 func TestHistoryExpiresByItsOwnSettingAndNeverWhileLive(t *testing.T) {
 	s, _ := mounted(t, "history: {keep: 1ms}", files{"a": "a", "b": "b", "c": "c"}, "--session", "live")
 	s.Works("rm a")

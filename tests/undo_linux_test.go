@@ -87,6 +87,11 @@ func TestUndoOpensFoldersThatTheAgentClosed(t *testing.T) {
 	s := testbed.Ordinary().NewSandbox(t, "", files{"d/e/a": "a"})
 	before := picture(s)
 	s.Works("rm d/e/a; mkdir -p new/deep; echo x > new/deep/x; chmod 0 new/deep/x new/deep new d/e d")
+	for _, args := range [][]string{{"diff"}, {"diff", "--stat"}} {
+		said := s.Do(args...).Stdout
+		contains(t, said, "new/deep/x", "permission denied")
+		omits(t, said, "reversible")
+	}
 	undone(t, s, 0)
 	equal(t, "after undo", picture(s), before)
 }
@@ -198,6 +203,41 @@ func TestANewFileIsNotTakenForAMappedOneWhoseInodeItGot(t *testing.T) {
 	s.Works("rm -r new")
 	undone(t, s, 0, "new")
 	equal(t, "the person's files", s.Host("cat new/*"), strings.Repeat("person\n", 100))
+}
+
+func TestUndoSparesAPersonsEditUnderALinkThatTheAgentLeftAlone(t *testing.T) {
+	s := testbed.Self().NewSandbox(t, "", files{"removed": "first\n", "renamed": "first\n"})
+	s.Host("ln removed edited; ln renamed closed")
+	s.Works("rm removed; mv renamed moved")
+	s.Host("echo person > edited; chmod 600 closed")
+	contains(t, undone(t, s, 1), "restore  removed\n", "leave    moved: someone else")
+	equal(t, "the tree", s.Host("grep -r . | sort; stat -c %a closed"), "closed:first\nedited:person\nmoved:first\nremoved:first\n600\n")
+	contains(t, undone(t, s, 0, "removed"), "nothing to undo")
+}
+
+func TestANameThatWasPutBackByHandGetsItsOtherLinkAgain(t *testing.T) {
+	s := testbed.Self().NewSandbox(t, "", files{"a": "first"})
+	s.Host("ln a b")
+	s.Works("rm a; mv b c")
+	s.Host("mv c b")
+	undone(t, s, 0)
+	equal(t, "the tree", s.Host("stat -c '%n %h' *; cat a"), "a 2\nb 2\nfirst")
+}
+
+func TestAnUndoThatRunsOutOfRoomSaysWhereThingsStandAndCanBeFinished(t *testing.T) {
+	s := testbed.Self().NewSandbox(t, "", nil)
+	smallDisk(t, s.Root, "1m")
+	smallDisk(t, s.Home+"/.local/state", "1m")
+	s.Host("echo first > a; seq 100000 > large")
+	s.Works("mv a backup; rm large; head -c 600k /dev/zero > a")
+	s.Host("cat /dev/zero > ~/.local/state/filler || true")
+	contains(t, undone(t, s, 2), "is full, and undo needs room")
+	s.Host("rm ~/.local/state/filler")
+	said := undone(t, s, 1)
+	contains(t, said, "leave    large: it cannot be put back: no space left on device; it is incomplete until the next undo")
+	s.Holds(regexp.MustCompile(`leave    a: .* waits in '(.*)'`).FindStringSubmatch(said + "leave    a:  waits in 'nowhere'")[1], "first\n")
+	undone(t, s, 0, "--force")
+	equal(t, "the tree", s.Host("ls -A; cat a; seq 100000 | cmp - large"), "a\nlarge\nfirst\n")
 }
 
 func TestUndoTakesOnlyTheNamedPathsAndTheirOtherEnds(t *testing.T) {

@@ -86,6 +86,9 @@ func (o *output) patches(all []history.Difference) error {
 		if note := patch.Outline(&d).Note; note != "" {
 			o.line("%s", o.paint(yellow, note))
 		}
+		if d.Attributes {
+			o.line("%s", o.paint(yellow, "Owner, ACL or attributes of "+quote.Name(string(d.Path))+" changed"))
+		}
 		if d.ChangedSince {
 			o.line("%s", o.paint(yellow, "Someone else has changed "+quote.Name(string(d.Path))+" since the session did"))
 		}

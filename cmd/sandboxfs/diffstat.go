@@ -56,6 +56,8 @@ func (o *output) amount(d *history.Difference, p patch.Patch, most int) (text st
 	}
 	size := func(v *history.Version) int64 { return cmp.Or(v, &history.Version{}).Size }
 	switch lines := p.Added + p.Removed; {
+	case d.NotSeen != "":
+		text = o.paint(yellow, "cannot be compared: "+quote.Line(string(d.NotSeen)))
 	case d.NotKept != "":
 		text = o.paint(yellow, d.Status+", not reversible: "+quote.Line(string(d.NotKept)))
 	case p.Binary:

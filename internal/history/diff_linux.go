@@ -45,10 +45,13 @@ func (p *Past) difference(from, to *entry) Difference {
 	if o != nil {
 		d.Old, d.NotKept = versionOf(o.was, func() (io.ReadCloser, error) { return p.openEarlier(o) }), quote.Text(o.missing())
 	}
-	d.SameContent = o != nil && to.now != nil && p.sameSubstance(o, to)
+	if o != nil && to.now != nil {
+		d.SameContent = p.sameSubstance(o, to)
+		d.Attributes = o.was.UID != to.now.UID || o.was.GID != to.now.GID || !sameXattrs(o.was.Xattrs, to.now.Xattrs)
+	}
 	switch {
 	case to.unseen != nil:
-		d.Status, d.NotKept, d.ChangedSince = Modified, quote.Text(unseenReason(to)), false
+		d.Status, d.NotSeen, d.ChangedSince = Modified, quote.Text(to.unseen.Error()), false
 	case from != to:
 		d.Status, d.From = Renamed, quote.Text(from.path)
 	case o == nil:
@@ -62,8 +65,6 @@ func (p *Past) difference(from, to *entry) Difference {
 	}
 	return d
 }
-
-func unseenReason(e *entry) string { return "it cannot be looked at: " + e.unseen.Error() }
 
 func (p *Past) sameSubstance(o *object, e *entry) bool {
 	switch {

@@ -17,8 +17,12 @@ type Difference struct {
 	New  *Version   `json:"new,omitempty"`
 	// SameContent says that at most the name and the metadata differ.
 	SameContent bool `json:"-"`
+	// Attributes says that the owner, an ACL or an extended attribute differs.
+	Attributes bool `json:"attributes_changed,omitempty"`
 	// NotKept is why the earlier content is not to be had.
 	NotKept quote.Text `json:"not_kept,omitempty"`
+	// NotSeen is why the path cannot be looked at now. Status is then only a guess.
+	NotSeen quote.Text `json:"not_seen,omitempty"`
 	// ChangedSince says that someone else has changed the path since the session did.
 	ChangedSince bool `json:"changed_since,omitempty"`
 }

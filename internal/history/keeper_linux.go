@@ -24,8 +24,8 @@ const (
 // Session says whose history a Keeper keeps.
 type Session struct {
 	StateDir, ID, Root string
-	// Undoes is the session that this one takes back, whose history must not make way for it.
-	Undoes string
+	// Undo says that it takes another back. It then prunes nothing, as an older session may be the next to be undone.
+	Undo bool
 	// Begun is called once there is a history.
 	Begun func()
 }
@@ -60,7 +60,9 @@ func NewKeeper(t *tree.Tree, session Session, settings Settings) *Keeper {
 	k := &Keeper{session: session, tree: t, shelf: shelfOf(session.StateDir, session.ID)}
 	k.space.stateDir = session.StateDir
 	k.Use(settings)
-	k.space.working.Go(func() { k.space.survey() })
+	if !session.Undo {
+		k.space.working.Go(func() { k.space.survey() })
+	}
 	return k
 }
 
@@ -77,7 +79,9 @@ func (k *Keeper) begin() {
 		return
 	}
 	k.names, k.files, k.interim = map[string]name{}, map[vfs.FileID]*tracked{}, map[string]*tracked{}
-	k.space.measure(k.session.Root, k.session.ID, k.session.Undoes)
+	if !k.session.Undo {
+		k.space.measure(k.session.Root, k.session.ID)
+	}
 	if err := k.create(); err != nil {
 		k.giveUp(err)
 	}

@@ -121,7 +121,7 @@ func (n *plan) settle() {
 func (n *plan) obstacle(e *entry) string {
 	switch o := e.was; {
 	case e.unseen != nil:
-		return unseenReason(e)
+		return "it cannot be looked at: " + e.unseen.Error()
 	case e.foreign && !n.force:
 		return changedSince
 	case o != nil && o.missing() != "":
@@ -149,9 +149,10 @@ func (n *plan) willHaveFolder(e *entry) bool {
 	}
 }
 
-// source is the path from which a reused file gets its earlier names back.
+// source is the path from which a reused file gets its earlier names back. A home that someone
+// else has been at will do only if all they did was to put it back.
 func (n *plan) source(o *object) *entry {
-	if home := o.home(); home != nil && n.reasons[home] == "" && (n.force || !home.foreign || !home.changed) {
+	if home := o.home(); home != nil && n.reasons[home] == "" && (n.force || !home.foreign || !home.changed && !home.passive()) {
 		return home
 	} else if i := slices.IndexFunc(o.holders, func(e *entry) bool { return within(e.path, vfs.OwnFolder) }); home == nil && i >= 0 {
 		return o.holders[i] // an interrupted undo has set it aside already

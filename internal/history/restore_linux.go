@@ -1,15 +1,14 @@
 package history
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -51,7 +50,7 @@ func (u *undo) place(e *entry) error {
 		return nil
 	case within(from, vfs.OwnFolder):
 		if err := u.rename(from, e.path); err != nil {
-			return fmt.Errorf("%w; the file waits in %s for the next undo", err, quote.Single(from))
+			return err
 		}
 	case from != "":
 		return keeping(u.keeper.Linking(from, e.path), func() error {
@@ -147,8 +146,14 @@ func (u *undo) refill(o *object, ref tree.File) error {
 	if err == nil {
 		err = to.Truncate(size)
 	}
-	return cause(errors.Join(cause(err), to.Close()))
+	if err = cmp.Or(err, to.Close()); err != nil {
+		return halfFilled{cause(err)}
+	}
+	return nil
 }
+
+// halfFilled is why a file has only some of its earlier content.
+type halfFilled struct{ error }
 
 // setMetadata sets only what differs, as a user may not set anything on another's file.
 func (u *undo) setMetadata(ref tree.File, was *state, timed bool) error {

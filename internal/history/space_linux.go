@@ -1,7 +1,5 @@
 package history
 
-import "slices"
-
 // space shares a root's max_size among its sessions. The newest comes first.
 type space struct {
 	pruner
@@ -11,10 +9,10 @@ type space struct {
 	spare []stored
 }
 
-// measure counts the root's histories, all but those with the given ids.
-func (s *space) measure(root string, except ...string) {
+// measure counts the root's histories, all but the one with the given id.
+func (s *space) measure(root, except string) {
 	for _, other := range s.survey() {
-		if string(other.Root) != root || slices.Contains(except, other.id) {
+		if string(other.Root) != root || other.id == except {
 			continue
 		}
 		other.Bytes = other.size(other.about)

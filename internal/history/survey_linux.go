@@ -38,6 +38,7 @@ func (p *Past) survey() {
 		if e.was != nil {
 			claim(e.was, byInode[e.was.was.inode])
 			p.findContent(e.was)
+			e.was.leaveToOthers()
 		}
 	}
 	for _, e := range p.sorted {
@@ -55,6 +56,17 @@ func (p *Past) survey() {
 			e.holds.reused = e.holds.reusable(e.now)
 		}
 		e.changed = e.path != vfs.OwnFolder && (!e.passive() || p.undoing[e.path]) && e.differs(p)
+	}
+}
+
+// leaveToOthers gives up a file that someone else has changed under a name that the session
+// left alone. Its other names come back as a copy, since repairing it would overwrite their work.
+func (o *object) leaveToOthers() {
+	if o.kept && slices.ContainsFunc(o.holders, func(e *entry) bool { return e.passive() && e.foreign }) {
+		for _, e := range o.holders {
+			e.holds = nil
+		}
+		o.holders = nil
 	}
 }
 

@@ -50,16 +50,17 @@ func (p *Past) Undo(how Undoing) (steps []Step, err error) {
 	if u.journal, err = p.amend(); err != nil {
 		return nil, err
 	}
-	how.As.Undoes = p.id
+	how.As.Undo = true
 	u.keeper = NewKeeper(p.tree, how.As, Settings{Limits: p.about.Limits, Required: !how.Force})
 	defer func() { err = errors.Join(err, u.keeper.Close(), u.journal.Close()) }()
 	u.openFolders()
 	u.plan = p.plan(how.Paths, how.Force)
 	how.Planned(u.steps())
-	done, total := 0, 2*len(u.todo)
+	const passes = 3
+	done, total := 0, len(u.todo)
 	u.progress = func() {
 		done++
-		how.Progress(done/2, total/2)
+		how.Progress(done/passes, total)
 	}
 	u.run()
 	return u.steps(), nil
@@ -110,32 +111,39 @@ func (u *undo) run() {
 		u.dropStray(e.was)
 	}
 	for _, e := range slices.Backward(u.sorted) {
-		if u.attempt(e, u.clear) {
-			u.progress()
-		}
+		u.attempt(e, u.clear)
 	}
 	for _, e := range u.sorted {
-		if u.attempt(e, u.restore) {
-			u.progress()
-		}
+		u.attempt(e, u.restore)
 	}
 	_ = u.remove(vfs.OwnFolder, true) // it stays if anything is still set aside in it
 	for _, e := range slices.Backward(folders) {
 		if err := u.finishFolder(e); err != nil && u.todo[e] {
-			u.leaveOut(e, "it cannot be put back: "+err.Error())
+			u.fail(e, err)
 		}
 	}
 }
 
-// attempt takes one step for a path that is still in the plan, and reports whether it was.
-func (u *undo) attempt(e *entry, step func(*entry) error) bool {
+// attempt takes one step for a path that is still in the plan.
+func (u *undo) attempt(e *entry, step func(*entry) error) {
 	if !u.todo[e] {
-		return false
+		return
 	}
 	if err := step(e); err != nil {
-		u.leaveOut(e, "it cannot be put back: "+err.Error())
+		u.fail(e, err)
 	}
-	return true
+	u.progress()
+}
+
+// fail says what has become of the file, if it is neither as the session left it nor as it was.
+func (u *undo) fail(e *entry, err error) {
+	why := "it cannot be put back: " + err.Error()
+	if at := u.placed[e.was]; within(at, vfs.OwnFolder) {
+		why += "; the earlier file waits in " + quote.Single(at) + " for the next undo"
+	} else if errors.As(err, new(halfFilled)) {
+		why += "; it is incomplete until the next undo"
+	}
+	u.leaveOut(e, why)
 }
 
 // setAside moves a file that needs its earlier name back to where nothing is in its way, and

@@ -28,10 +28,12 @@ func outline(d *history.Difference) (p Patch, pairs [][2]side) {
 	before, after := sidesOf(d)
 	gone, come := [2]side{before, {path: before.path}}, [2]side{{path: after.path}, after}
 	switch {
+	case d.NotSeen != "":
+		return Patch{Note: fmt.Sprintf("Cannot compare %s: %s", quoteName("", after.path), quote.Line(string(d.NotSeen)))}, nil
 	case d.NotKept != "":
 		return Patch{Note: fmt.Sprintf("Not reversible: %s was %s, and %s", quoteName("", after.path), d.Status, quote.Line(string(d.NotKept)))}, nil
 	case before.mode == "" && after.mode == "" && d.Status != history.Metadata:
-		return Patch{Note: kindNote(d)}, nil
+		return Patch{Note: kindNote(cmp.Or(d.New, d.Old), d.Path, d.Status)}, nil
 	case d.SameContent:
 		return Patch{Note: modeNote(d, before, after)}, [][2]side{{before, after}}
 	}
@@ -45,6 +47,10 @@ func outline(d *history.Difference) (p Patch, pairs [][2]side) {
 		return current, [][2]side{gone}
 	case current.Note != "":
 		return current, nil
+	case d.New != nil && after.mode == "":
+		return Patch{Note: kindNote(d.New, d.Path, history.Added)}, [][2]side{gone}
+	case d.Old != nil && before.mode == "":
+		return Patch{Note: kindNote(d.Old, d.Path, history.Deleted)}, [][2]side{come}
 	case before.mode != "" && after.mode != "" && d.Old.Type != d.New.Type:
 		return p, [][2]side{gone, come}
 	}
@@ -74,7 +80,7 @@ func modeNote(d *history.Difference, before, after side) string {
 }
 
 // kindNote is for what git has no word for.
-func kindNote(d *history.Difference) string {
-	kind := map[string]string{"folder": "Folder", "other": "Special file"}[cmp.Or(d.New, d.Old).Type]
-	return fmt.Sprintf("%s %s was %s", kind, quoteName("", string(d.Path)), d.Status)
+func kindNote(v *history.Version, path quote.Text, status string) string {
+	kind := map[string]string{"folder": "Folder", "other": "Special file"}[v.Type]
+	return fmt.Sprintf("%s %s was %s", kind, quoteName("", string(path)), status)
 }

@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/control"
@@ -38,7 +39,10 @@ func Undo(s state.Session, options UndoOptions) (done Undone, err error) {
 			return err
 		}
 		live, err := state.Begin(stateDir, state.Session{Root: s.Root, Undoes: s.ID})
-		if err != nil {
+		if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+			// The usual advice, to use another state directory, would leave the history behind.
+			return fmt.Errorf("the disk of %s is full, and undo needs room; remove something first, such as a large new file that 'sandboxfs diff --stat' lists", quote.Single(stateDir))
+		} else if err != nil {
 			return err
 		}
 		done.Steps, err = past.Undo(history.Undoing{
