@@ -62,7 +62,7 @@ func compare(p *place, s settings) {
 	p.sh(".", makeTree)
 	p.writePolicy(100)
 	chosen := []filesystem{bare}
-	for _, f := range append([]filesystem{sandboxfs, noHistory}, peers...) {
+	for _, f := range append([]filesystem{sandboxfs, strict, noHistory}, peers...) {
 		if s.rest.MatchString(f.name) {
 			chosen = append(chosen, f)
 		}

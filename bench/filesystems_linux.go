@@ -25,6 +25,7 @@ type filesystem struct{ name, serve string }
 var (
 	bare      = filesystem{name: "bare"}
 	sandboxfs = filesystem{"sandboxfs", "exec sandboxfs mount --policy policy.yaml tree mnt"}
+	strict    = filesystem{"strict", "exec sandboxfs mount --policy strict.yaml tree mnt"}
 	noHistory = filesystem{"no history", "exec sandboxfs mount --history=off --policy policy.yaml tree mnt"}
 	peers     = []filesystem{
 		{"bindfs", "exec bindfs -f --no-allow-other tree mnt"},

@@ -56,10 +56,9 @@ func (p *place) sh(dir, script string) (string, float64) {
 	return string(output), time.Since(start).Seconds()
 }
 
-// writePolicy writes the default preset with further rules of the usual shapes,
+// writePolicy writes the default and strict presets with further rules of the usual shapes,
 // none of which the workloads break.
 func (p *place) writePolicy(rules int) {
-	text := "extends: default\nrules:\n"
 	shapes := []string{
 		`{path: "src/vendor%d/**", deny: [mutate-content, mutate-structure]}`,
 		`{path: "**/*.key%d", deny: [read, search]}`,
@@ -71,5 +70,7 @@ func (p *place) writePolicy(rules int) {
 	for i := range rules {
 		fmt.Fprintf(&list, "  - "+shapes[i%len(shapes)]+"\n", i)
 	}
-	check(os.WriteFile(p.path("policy.yaml"), []byte(text+list.String()), 0o644))
+	for file, preset := range map[string]string{"policy.yaml": "default", "strict.yaml": "strict"} {
+		check(os.WriteFile(p.path(file), []byte("extends: "+preset+"\nrules:\n"+list.String()), 0o644))
+	}
 }

@@ -51,6 +51,10 @@ func TestTheSchemaAndTheLoaderAgreeOnWhatIsValid(t *testing.T) {
 		"rules: [{path: a, except: a/b, hide: true, final: false, id: 7, reason: r, alternative: a}]",
 		"rules: [{path: 'a..b/~', ask: [list_dir, mutate-content]}]", "extends: [no-delete, base.yaml]",
 		"guards: {forbidden_path: }", "guards: {forbidden-path: {patterns: [], additional_patterns: a, exceptions: [b]}}",
+		"guards: {secret_leak: , patch-integrity: {max_additions: 0, forbidden_patterns: [a, {name: b, pattern: c}], advisory: low}, output: {action: redact}}",
+		"guards: {velocity: {delete: {max: 5, window: 1m}}, data_flow: {max_bytes_read: 1GB}, advisory: {promote: {min_severity: high}}}",
+		"guards: {sequence: {required_predecessors: {edit: read}, forbidden_transitions: [[delete, write], {from: read, to: delete}]}}",
+		"guards: {information_flow: {labels: {a: {paths: a, may_flow_to: [b]}}}, path_allowlist: {read: []}, tool_access: {block: link}}",
 		"history:", "history: {max_file_size: 50MiB, max_size: 2000000, keep: 1h30m, exclude: [build, '**/*.o'], required: true}",
 		"jail:", "jail: {writable: ../out, readable: [/a, ~/b], hide: [], net: none}", "jail: {hide: '~', net: host}",
 	}
@@ -69,6 +73,8 @@ func TestTheSchemaAndTheLoaderAgreeOnWhatIsValid(t *testing.T) {
 		"rules: [{path: /etc, deny: read}]", "rules: [{path: a/../b, deny: read}]", "rules: [{path: ~/a, deny: read}]",
 		"rules: [{path: '!a', deny: read}]", "rules: [{path: '', deny: read}]",
 		"guards: {nothing: {}}", "guards: {forbidden_path: {pattern: a}}", "guards: {forbidden_path: {exceptions: /a}}",
+		"guards: {velocity: {delete: 5}}", "guards: {velocity: {grep: {max: 1, window: 1s}}}", "guards: {output: {action: drop}}", "guards: {wasm: [{name: a}]}",
+		"guards: {patch_integrity: {max_additions: -1}}", "guards: {information_flow: {labels: {a: {}}}}", "guards: {advisory: {promote: [{}]}}",
 		"history: {max_size: lots}", "history: {max_size: 0}", "history: {keep: soon}", "history: {exclude: /a}", "history: off",
 		"jail: {net: off}", "jail: {hide: ~}", "jail: {hide: ''}", "jail: {hide: ~me/a}", "jail: {hide: $HOME/a}", "jail: {hide: /a/*}", "jail: {write: /a}",
 	}
@@ -113,16 +119,26 @@ func TestTheSchemaHasTheLoadersKeysAndNames(t *testing.T) {
 		return slices.Compact(folded)
 	}
 	for text, n := range map[string]node{
-		"zzz: 1":                             top,
-		"default: zzz":                       top.Properties["default"],
-		"extends: zzz":                       top.Definitions["preset"],
-		"rules: {zzz: 1}":                    top.Definitions["rule"],
-		"rules: {path: a, deny: zzz}":        top.Definitions["name"],
-		"history: {zzz: 1}":                  top.Properties["history"],
-		"jail: {zzz: 1}":                     top.Properties["jail"],
-		"jail: {net: zzz}":                   top.Properties["jail"].Properties["net"],
-		"guards: {zzz: 1}":                   top.Properties["guards"],
-		"guards: {forbidden_path: {zzz: 1}}": top.Definitions["forbidden_path"],
+		"zzz: 1":                               top,
+		"default: zzz":                         top.Properties["default"],
+		"extends: zzz":                         top.Definitions["preset"],
+		"rules: {zzz: 1}":                      top.Definitions["rule"],
+		"rules: {path: a, deny: zzz}":          top.Definitions["name"],
+		"history: {zzz: 1}":                    top.Properties["history"],
+		"jail: {zzz: 1}":                       top.Properties["jail"],
+		"jail: {net: zzz}":                     top.Properties["jail"].Properties["net"],
+		"guards: {path_allowlist: {zzz: 1}}":   top.Definitions["path_allowlist"],
+		"guards: {tool_access: {zzz: 1}}":      top.Definitions["tool_access"],
+		"guards: {secret_leak: {zzz: 1}}":      top.Definitions["secret_leak"],
+		"guards: {patch_integrity: {zzz: 1}}":  top.Definitions["patch_integrity"],
+		"guards: {data_flow: {zzz: 1}}":        top.Definitions["data_flow"],
+		"guards: {sequence: {zzz: 1}}":         top.Definitions["sequence"],
+		"guards: {information_flow: {zzz: 1}}": top.Definitions["information_flow"],
+		"guards: {output: {zzz: 1}}":           top.Definitions["output"],
+		"guards: {advisory: {zzz: 1}}":         top.Definitions["advisory"],
+		"guards: {wasm: {zzz: 1}}":             top.Definitions["module"],
+		"guards: {zzz: 1}":                     top.Properties["guards"],
+		"guards: {forbidden_path: {zzz: 1}}":   top.Definitions["forbidden_path"],
 	} {
 		valid := regexp.MustCompile(`\(valid: (.*)\)`).FindStringSubmatch(load(t, text).Error())
 		if got, want := fold(n.words()), fold(strings.Split(valid[1], ", ")); !slices.Equal(got, want) {

@@ -19,7 +19,7 @@ func (fs *filesystem) through(fh uint64, act func(vfs.File) error) fuse.Status {
 
 func (fs *filesystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buf []byte) (result fuse.ReadResult, status fuse.Status) {
 	status = fs.through(in.Fh, func(f vfs.File) error {
-		n, err := f.ReadAt(buf, int64(in.Offset))
+		n, err := f.Read(callerOf(&in.InHeader), buf, int64(in.Offset))
 		result = filled(buf[:n])
 		return err
 	})
@@ -43,6 +43,9 @@ func (fs *filesystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (w
 		return 0, fuse.EBADF
 	}
 	n, err := h.file.WriteAt(callerOf(&in.InHeader), data, offset)
+	if err != nil {
+		fs.nodes.distrust(h.node) // the cache may hold what the file does not
+	}
 	if n > 0 && h.direct && fs.nodes.shared(h) {
 		fs.kernel.dropRange(h.node.id, in.Offset, uint64(n)) // older kernels do not, after a direct write
 	}

@@ -89,6 +89,9 @@ func (fs *filesystem) route(h *handle, attr *vfs.Attr, flags uint32, out *fuse.O
 	case access == syscall.O_WRONLY || h.file.Uncached():
 		// Cached, an append-only handle's write would be seen before it could be refused.
 		out.OpenFlags, h.direct = fuse.FOPEN_DIRECT_IO, true
+	case h.file.Watched():
+		// Direct I/O would be exact, but rules out shared mappings, which compilers and databases need.
+		fs.nodes.distrust(h.node)
 	case contentHolds || first && attrsHold && access == syscall.O_RDONLY && fs.store(h, attr):
 		out.OpenFlags = fuse.FOPEN_KEEP_CACHE
 	}
@@ -107,7 +110,7 @@ func (fs *filesystem) store(h *handle, attr *vfs.Attr) bool {
 	}
 	buf := smallBuffers.Get().(*[smallFile]byte)
 	defer smallBuffers.Put(buf)
-	n, err := h.file.ReadAt(buf[:attr.Size], 0)
+	n, err := h.file.Read(vfs.Caller{}, buf[:attr.Size], 0)
 	return err == nil && int64(n) == attr.Size && fs.kernel.store(h.node.id, buf[:n]) == nil
 }
 

@@ -36,13 +36,6 @@ type Policy struct {
 	Hash string
 }
 
-// Section is one key of one file, for the package that knows it to decode.
-type Section struct {
-	Value setting.Value
-	// Untrusted marks settings that came with the root, and so may only narrow.
-	Untrusted bool
-}
-
 // Load reads the policy for the directory root. That is file, exactly as written,
 // or a preset if file names one. With no file it is the default preset, narrowed
 // by the root's .sandboxfs.yaml if there is one.
@@ -104,10 +97,10 @@ func (l *loader) load(src source) (*Verdict, error) {
 		}
 	}
 	if v := fields["guards"]; v.Given() {
-		l.policy.Guards = append(l.policy.Guards, Section{v, src.untrusted})
+		l.policy.Guards = append(l.policy.Guards, l.section(src, v))
 	}
 	if v := fields["history"]; v.Given() {
-		l.policy.History = append(l.policy.History, Section{v, src.untrusted})
+		l.policy.History = append(l.policy.History, l.section(src, v))
 	}
 	jail, err := parseJail(fields["jail"], filepath.Dir(src.path), src.untrusted)
 	if err != nil {

@@ -63,11 +63,22 @@ func explainOrder(sandbox *session.Sandbox, asJSON bool) error {
 		if stage.Guard == "rules" {
 			rows = append(rows, []cell{heading, {text: "default: " + fallback}})
 		} else if stage.Rules == nil {
-			rows = append(rows, []cell{heading, {text: map[string]string{"scope": "the whole root"}[stage.Guard]}})
+			rows = append(rows, []cell{heading, {text: stageSummary(stage)}})
 		}
 	}
 	out.table(rows)
 	return out.flush()
+}
+
+func stageSummary(stage gate.Stage) string {
+	text := cmp.Or(quote.Line(string(stage.Summary)), map[string]string{"scope": "the whole root"}[stage.Guard])
+	if stage.Severity != "" {
+		text = strings.TrimSuffix("advisory, "+stage.Severity+": "+text, ": ")
+	}
+	if stage.Source != "" {
+		text += " (" + quote.Name(string(stage.Source)) + ")"
+	}
+	return text
 }
 
 func stageRule(rule gate.StageRule) string {
@@ -122,6 +133,9 @@ func stepGrounds(w gate.Walk, step gate.Answer) string {
 	text := grounds(step)
 	if step.Guard == "forbidden-path" && step.Verdict != "allow" {
 		text = quote.Name(string(cmp.Or(w.JudgedAs, w.Path))) + " matches " + quote.Name(strings.TrimPrefix(string(step.Rule), "sandbox/"))
+	}
+	if step.Severity != "" {
+		text = step.Severity + ": " + text
 	}
 	if step.Source != "" {
 		text += " (" + quote.Name(string(step.Source)) + ")"

@@ -14,7 +14,8 @@ func (h *handle) Passthrough() bool {
 	// The first handle settles it for those that follow, and an appender may.
 	path := h.gate.handles.pathOf(h)
 	appendOnly := !h.gate.enforced().allows(path, groups.Edit, false) && h.gate.enforced().allows(path, groups.Append, false)
-	return !appendOnly && !h.Uncached() && !h.raised.Load()
+	// Any file could be moved under a guard while it is open, and passthrough cannot be revoked.
+	return !h.gate.judge().pipeline.SeesBytes() && !appendOnly && !h.Uncached() && !h.raised.Load()
 }
 
 // Lend gives one that only reads. The kernel keeps it for as long as the file has any

@@ -2,17 +2,19 @@ package gate
 
 import (
 	"path"
-	"slices"
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/policy"
 )
 
 // Stage is one guard of a pipeline, with its rules. Its JSON is a contract.
 type Stage struct {
 	Guard string      `json:"guard"`
 	Rules []StageRule `json:"rules,omitempty"`
+	// Summary says what a guard without rules does, and Severity is set if it is advisory.
+	Summary  quote.Text `json:"summary,omitempty"`
+	Severity string     `json:"severity,omitempty"`
+	Source   quote.Text `json:"source,omitempty"`
 }
 
 // StageRule is a rule, and whether more specific ones can loosen it.
@@ -24,8 +26,9 @@ type StageRule struct {
 // Stages gives the guards in their order. It shows hiding rules, so it is for the operator alone.
 func (j *Judge) Stages() (stages []Stage) {
 	rules, summaries := j.pipeline.Beneath("."), j.rulesBeneath(".", true)
-	for _, name := range j.pipeline.Guards() {
-		stage := Stage{Guard: name}
+	for n, about := range j.pipeline.Summaries() {
+		name := j.pipeline.Guards()[n]
+		stage := Stage{Guard: name, Summary: quote.Text(about.Text), Severity: about.Severity, Source: quote.Text(about.Source)}
 		for i, rule := range rules {
 			if rule.Guard == name {
 				stage.Rules = append(stage.Rules, StageRule{summaries[i], rule.Final})
@@ -69,13 +72,18 @@ func (v *View) Walk(tool groups.Tool, name string) (Walk, error) {
 	} else if r.Path != string(w.Path) {
 		w.JudgedAs = quote.Text(r.Path)
 	}
-	steps := v.pipeline.Walk(r.Check)
-	for _, d := range steps {
-		step := v.answer(ruling{Decision: d})
-		step.Guard = d.Guard
+	reviewing, strictest := v.newReview(usualCalls[r.Op], r), allowed().Decision
+	defer reviewing.closeFiles()
+	for _, s := range v.pipeline.Walk(reviewing.act(r.Check)) {
+		step := v.answer(ruling{Decision: s.Decision})
+		if step.Guard, step.Severity = s.Guard, s.Severity; s.Severity != "" {
+			step.Verdict = "signal"
+		} else if s.Verdict < strictest.Verdict {
+			strictest = s.Decision
+		}
 		w.Steps = append(w.Steps, step)
 	}
-	switch strictest := slices.MinFunc(steps, func(a, b policy.Decision) int { return int(a.Verdict) - int(b.Verdict) }); {
+	switch {
 	case r.Verdict > strictest.Verdict:
 		w.Beyond = "listing never asks"
 	case r.Verdict < strictest.Verdict || r.Hidden != strictest.Hidden:

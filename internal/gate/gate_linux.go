@@ -2,6 +2,7 @@ package gate
 
 import (
 	"os"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
@@ -30,6 +31,8 @@ type Options struct {
 	Keeper *vfs.Owner
 	// ShownAs is whose every file seems to be under a Keeper.
 	ShownAs vfs.Owner
+	// Spool is a folder out of the sandbox's reach, for content that a guard may want back.
+	Spool string
 	// History, if not nil, keeps the earlier state of what is changed.
 	History *history.Keeper
 	// Changed, if not nil, hears of each path that was changed, and whether it existed before and does now.
@@ -50,7 +53,11 @@ type Gate struct {
 	scratch    scratchTable
 	mappable   mappable
 	walIndexes walIndexes
-	annexed    *annexed // nil for the root's gate
+	saves      saveTable
+	formers    formerTable
+	// renames is held by each rename, and excludes them while a refused file is taken away by its path.
+	renames sync.RWMutex
+	annexed *annexed // nil for the root's gate
 }
 
 // New puts pipeline in front of t, and records its answers in log.
@@ -67,6 +74,7 @@ func New(pipeline *guard.Pipeline, t *tree.Tree, log *audit.Log, options Options
 // Close releases what the gate holds. The tree and the log stay open.
 func (g *Gate) Close() {
 	g.scratch.close()
+	g.formers.close()
 	g.notifier.Close()
 	g.processes.Close()
 }
@@ -79,6 +87,7 @@ type request struct {
 	// whichever of them the ruling is about.
 	from, to string
 	flags    audit.Flags
+	moves    []move // of a rename or a link
 	// unrecorded marks a change that an earlier record covers.
 	unrecorded bool
 }
@@ -91,8 +100,8 @@ func (g *Gate) admit(req request, rule func(*Judge) ruling) error {
 
 // settle is admit for a caller that already has r, the whole policy's ruling.
 func (g *Gate) settle(req request, r ruling, rule func(*Judge) ruling) error {
-	if r.Allowed() {
-		if req.unrecorded || !r.Op.Changes() && !g.options.LogReads {
+	if r = g.reviewed(&req, r); r.Allowed() {
+		if r.evidence == nil && (req.unrecorded || !r.Op.Changes() && !g.options.LogReads) {
 			return nil
 		}
 		return g.recordOrRefuse(req, r, nil)
@@ -178,6 +187,16 @@ func (g *Gate) RefuseOwn(c vfs.Caller, name, path string, op groups.Op) error {
 func (g *Gate) InForce() ([]RuleSummary, policy.Verdict) {
 	// No pattern spells out a name with a zero byte.
 	return g.judge().rulesBeneath(".", false), g.judge().verdict("\x00", groups.Create, false)
+}
+
+// Guards says what the guards that look past the path do, but for advisory ones.
+func (g *Gate) Guards() (summaries []string) {
+	for _, s := range g.judge().pipeline.Summaries() {
+		if s.Text != "" && s.Severity == "" {
+			summaries = append(summaries, s.Text)
+		}
+	}
+	return summaries
 }
 
 func (g *Gate) changed(path string, existed, exists bool) {

@@ -1,12 +1,14 @@
 package gate
 
 import (
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/history"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -32,6 +34,17 @@ type handle struct {
 	editUnjudged atomic.Bool
 	// orphaned is when the file lost its name, for a handle that only holds on to it.
 	orphaned atomic.Pointer[time.Time]
+
+	// opener is who opened it, and writer that program, where guards see bytes.
+	opener  vfs.Caller
+	writer  creator
+	joining sync.Mutex // guards save
+	save    *save
+	// refused says that its save has been taken back. The save's mu guards it.
+	refused bool
+	noting  sync.Mutex // guards noted
+	// noted are the guards whose word on its transfers is in the log.
+	noted []quote.Text
 }
 
 func (g *Gate) newHandle(file tree.File, path string, attr *vfs.Attr, granted access) *handle {
@@ -41,6 +54,26 @@ func (g *Gate) newHandle(file tree.File, path string, attr *vfs.Attr, granted ac
 	g.handles.add(h)
 	return h
 }
+
+// openedBy readies a handle that a program has opened. made is set if that created the file.
+func (h *handle) openedBy(c vfs.Caller, attr *vfs.Attr, made *creation) {
+	g := h.gate
+	if h.opener = c; !g.judge().pipeline.SeesBytes() || !h.access.edit && !h.access.append && made == nil {
+		return
+	}
+	h.writer = g.creator(c)
+	s := h.joinSave()
+	if s == nil {
+		return
+	}
+	defer s.mu.Unlock()
+	if made != nil {
+		s.begin(attr)
+		s.made, s.anonymous, s.former = true, made.exclusive && attr.Mode&0o077 == 0, g.formers.take(g.handles.pathOf(h), &h.writer)
+	}
+}
+
+type creation struct{ exclusive bool }
 
 func (h *handle) Bind(node uint64) { h.node.Store(node) }
 
@@ -87,13 +120,18 @@ func (h *handle) WriteAt(c vfs.Caller, data []byte, offset int64) (n int, err er
 	if err != nil {
 		return 0, err
 	}
-	return h.File.WriteAt(data, offset)
+	err = h.guarded(c, write{call: "write", offset: offset, data: data}, func() (err error) {
+		n, err = h.File.WriteAt(data, offset)
+		return err
+	})
+	return n, err
 }
 
-func (h *handle) truncate(c vfs.Caller, size int64) (vfs.Attr, error) {
+// truncate is told whether it is part of an open.
+func (h *handle) truncate(c vfs.Caller, size int64, opening bool) (vfs.Attr, error) {
 	err := h.beforeEdit(c, "truncate")
 	if err == nil {
-		err = h.Truncate(size)
+		err = h.guarded(c, write{call: "truncate", offset: size, cut: true, judged: opening}, func() error { return h.Truncate(size) })
 	}
 	if err != nil {
 		return vfs.Attr{}, err
@@ -105,7 +143,7 @@ func (h *handle) Allocate(c vfs.Caller, mode uint32, offset, size int64) error {
 	if err := h.beforeEdit(c, "fallocate"); err != nil {
 		return err
 	}
-	return h.File.Allocate(mode, offset, size)
+	return h.guarded(c, write{call: "fallocate", offset: offset, length: size}, func() error { return h.File.Allocate(mode, offset, size) })
 }
 
 func (h *handle) CopyTo(c vfs.Caller, dest vfs.File, from, to int64, size int) (int, error) {
@@ -119,10 +157,18 @@ func (h *handle) CopyTo(c vfs.Caller, dest vfs.File, from, to int64, size int) (
 	if err := target.beforeEdit(c, "copy_file_range"); err != nil {
 		return 0, err
 	}
+	if s := target.joinSave(); s != nil || h.Watched() {
+		if s != nil {
+			s.copied = true
+			s.mu.Unlock()
+		}
+		return 0, syscall.EXDEV // the kernel then reads and writes, which the guards see
+	}
 	return h.File.CopyTo(target.File, from, to, size)
 }
 
 func (h *handle) Close() {
+	_ = h.leaveSave() // the program has gone on, and hears of it on its standard error
 	h.gate.handles.remove(h)
 	if h.scratch != nil {
 		h.gate.scratch.closed(h.scratch, h.Born())

@@ -41,6 +41,9 @@ type Answer struct {
 	Reason      quote.Text `json:"reason,omitempty"`
 	Alternative quote.Text `json:"alternative,omitempty"`
 	Hidden      bool       `json:"hidden,omitempty"`
+	// Failed says that the guard gave no verdict. Severity is set where it is only advisory.
+	Failed   bool   `json:"error,omitempty"`
+	Severity string `json:"severity,omitempty"`
 }
 
 var typeNames = map[uint32]string{
@@ -91,8 +94,13 @@ func (r *Report) add(tool groups.Tool, answer Answer) {
 	}
 }
 
-// tool judges names where they are, and content where the symlinks lead.
+// tool is the ruling on a tool, by its paths and then by the guards that look further.
 func (j *Judge) tool(tool groups.Tool, entry, target subject) ruling {
+	return j.reviewed(j.toolByPath(tool, entry, target))
+}
+
+// toolByPath judges names where they are, and content where the symlinks lead.
+func (j *Judge) toolByPath(tool groups.Tool, entry, target subject) ruling {
 	switch op := tool.Existing; op {
 	case groups.Link:
 		return j.make(entry.path, syscall.S_IFLNK)
@@ -147,7 +155,7 @@ func (v *View) answer(r ruling) Answer {
 	}
 	a := Answer{
 		Verdict: r.Verdict.String(), Rule: quote.Text(r.Rule), RuleID: quote.Text(r.RuleID), Source: quote.Text(r.Source),
-		Reason: quote.Text(r.Reason), Alternative: quote.Text(r.Alternative), Hidden: r.Hidden,
+		Reason: quote.Text(r.Reason), Alternative: quote.Text(r.Alternative), Hidden: r.Hidden, Failed: r.Failed,
 	}
 	if !r.Allowed() {
 		a.Guard = r.Guard

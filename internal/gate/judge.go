@@ -4,6 +4,7 @@ import (
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 	"github.com/sandboxfs/sandboxfs/policy"
@@ -29,6 +30,8 @@ type ruling struct {
 	final bool
 	// busy says that only an open handle stands in the way.
 	busy bool
+	// evidence is what guards have said besides the one that decided.
+	evidence []audit.Finding
 }
 
 func (j *Judge) check(path string, op groups.Op, isDir bool) ruling {

@@ -25,7 +25,7 @@ func (g *Gate) admitMetadata(c vfs.Caller, name string, o vfs.Object) error {
 func (g *Gate) SetAttr(c vfs.Caller, o vfs.Object, change vfs.Change) (attr vfs.Attr, err error) {
 	if h, ok := change.Through.(*handle); ok && change.Size != nil {
 		// ftruncate is a write, under the rights that the handle was granted.
-		return h.truncate(c, *change.Size)
+		return h.truncate(c, *change.Size, false)
 	}
 	if err := g.admitChange(c, o, change); err != nil {
 		return attr, err
@@ -34,7 +34,7 @@ func (g *Gate) SetAttr(c vfs.Caller, o vfs.Object, change vfs.Change) (attr vfs.
 		change.UID, change.GID = nil, nil
 	}
 	err = g.alter(request{caller: c, op: nameOfChange(change)}, o, change.Size != nil, func(f tree.File) (err error) {
-		if err = apply(f, change); err == nil {
+		if err = apply(f, change, func(size int64) error { return g.truncate(c, o.Path, f, size) }); err == nil {
 			attr, err = f.Stat()
 		}
 		return err
@@ -80,7 +80,7 @@ func nameOfChange(change vfs.Change) string {
 }
 
 // apply sets the times last, since truncating moves them.
-func apply(f tree.File, change vfs.Change) (err error) {
+func apply(f tree.File, change vfs.Change, truncate func(int64) error) (err error) {
 	if change.UID != nil || change.GID != nil {
 		err = f.Chown(change.UID, change.GID)
 	}
@@ -88,7 +88,7 @@ func apply(f tree.File, change vfs.Change) (err error) {
 		err = f.Chmod(*change.Mode)
 	}
 	if err == nil && change.Size != nil {
-		err = truncate(f, *change.Size)
+		err = truncate(*change.Size)
 	}
 	if err == nil && (change.Atime != nil || change.Mtime != nil) {
 		err = f.SetTimes(change.Atime, change.Mtime)
@@ -96,16 +96,24 @@ func apply(f tree.File, change vfs.Change) (err error) {
 	return err
 }
 
-func truncate(f tree.File, size int64) error {
+// truncate is a save of its own, through a handle that lasts as long.
+func (g *Gate) truncate(c vfs.Caller, path string, f tree.File, size int64) error {
 	writable, err := f.Reopen(syscall.O_WRONLY)
 	if err != nil {
 		return err
 	}
-	defer writable.Close()
-	if err := dropRaisingBits(writable); err != nil {
+	attr, err := writable.Stat()
+	if err != nil {
+		writable.Close()
 		return err
 	}
-	return writable.Truncate(size)
+	h := g.newHandle(writable, path, &attr, access{edit: true})
+	defer h.Close()
+	h.openedBy(c, &attr, nil)
+	if _, err := h.truncate(c, size, false); err != nil {
+		return err
+	}
+	return h.leaveSave()
 }
 
 // GetXattr reads an extended attribute. One in user.* is content.
@@ -148,8 +156,12 @@ func (g *Gate) RemoveXattr(c vfs.Caller, o vfs.Object, name string) error {
 	return g.changeXattr(c, "removexattr", o, name, func(f tree.File) error { return f.RemoveXattr(name) })
 }
 
+func changeable(xattr string) bool {
+	return strings.HasPrefix(xattr, "user.") || strings.HasPrefix(xattr, "system.posix_acl_")
+}
+
 func (g *Gate) changeXattr(c vfs.Caller, op string, o vfs.Object, name string, act func(tree.File) error) error {
-	if !strings.HasPrefix(name, "user.") && !strings.HasPrefix(name, "system.posix_acl_") {
+	if !changeable(name) {
 		r := never(o.Path, groups.Edit, "only user.* attributes and ACLs can be changed in a sandbox")
 		r.errno = syscall.EOPNOTSUPP // which cp -a, tar and mv take in their stride
 		return g.refuse(request{caller: c, op: op}, r)

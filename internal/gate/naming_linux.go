@@ -46,11 +46,11 @@ func (g *Gate) Make(c vfs.Caller, at vfs.Name, n vfs.New) (vfs.Attr, error) {
 }
 
 // Link gives a file a further name.
-func (g *Gate) Link(c vfs.Caller, o vfs.Object, to vfs.Name) (vfs.Attr, error) {
+func (g *Gate) Link(c vfs.Caller, o vfs.Object, to vfs.Name) (attr vfs.Attr, err error) {
 	if o.Gone {
 		return vfs.Attr{}, syscall.ENOENT
 	}
-	if attr, err := g.tree.Stat(o.Path); err != nil || !o.Is(&attr) {
+	if attr, err = g.tree.Stat(o.Path); err != nil || !o.Is(&attr) {
 		return vfs.Attr{}, syscall.ESTALE
 	}
 	dir, name, err := g.tree.FolderOf(to)
@@ -58,7 +58,8 @@ func (g *Gate) Link(c vfs.Caller, o vfs.Object, to vfs.Name) (vfs.Attr, error) {
 		return vfs.Attr{}, err
 	}
 	defer dir.Close()
-	req := request{caller: c, op: "link", from: o.Path, to: to.Path}
+	req := request{caller: c, op: "link", from: o.Path, to: to.Path, moves: []move{{from: o.Path, to: to.Path, file: attr}}}
+	defer g.succeeding(c, &req.moves[0])(&err)
 	if err = g.admit(req, func(j *Judge) ruling { return j.hardLink(o.Path, to.Path, o.Kind) }); err == nil {
 		err = g.keeping(req, to.Path, groups.Link, g.options.History.Linking(o.Path, to.Path), func() error { return dir.Link(o.Path, name) })
 	}
@@ -105,7 +106,10 @@ func (g *Gate) Remove(c vfs.Caller, at vfs.Name, isDir bool) (left vfs.Remains, 
 	err = g.keeping(req, at.Path, groups.Delete, change, func() error {
 		// One that history has taken is not freed at all.
 		left = g.remains(dir, name, at.Path, attr, attr.Size <= small && g.tree.Local(attr.FileID) && !change.Linked(), false)
-		return dir.Remove(name, isDir)
+		before := g.holdFormer(dir, name, at.Path, &attr)
+		err := dir.Remove(name, isDir)
+		g.formers.add(before, err == nil)
+		return err
 	})
 	if err == nil {
 		g.scratch.drop(attr.FileID)

@@ -13,6 +13,9 @@ import (
 // Open opens a regular file that was looked up.
 func (g *Gate) Open(c vfs.Caller, o vfs.Object, flags int) (vfs.File, vfs.Attr, error) {
 	wanted := accessOf(flags)
+	if g.judge().pipeline.SeesBytes() {
+		g.saves.await(o.FileID)
+	}
 	req := request{caller: c, op: "open", flags: wanted.flags()}
 	if err := g.admit(req, func(j *Judge) ruling { return j.open(o.Path, wanted) }); err != nil {
 		return nil, vfs.Attr{}, err
@@ -35,12 +38,13 @@ func (g *Gate) Open(c vfs.Caller, o vfs.Object, flags int) (vfs.File, vfs.Attr, 
 	}
 	h := g.newHandle(file, o.Path, &attr, granted)
 	h.change = change
+	h.openedBy(c, &attr, nil)
 	h.editUnjudged.Store(g.options.AuditOnly && !wanted.edit)
 	if !o.Gone && (granted.edit || granted.append) {
 		g.changed(o.Path, true, true)
 	}
 	if flags&syscall.O_TRUNC != 0 {
-		if attr, err = h.truncate(c, 0); err != nil {
+		if attr, err = h.truncate(c, 0, true); err != nil {
 			h.Close()
 			return nil, attr, err
 		}
@@ -145,6 +149,7 @@ func (g *Gate) Create(c vfs.Caller, at vfs.Name, flags int, n vfs.New) (vfs.File
 	change.Opened(file, &attr)
 	h := g.newHandle(file, path, &attr, granted)
 	h.change = change
+	h.openedBy(c, &attr, &creation{flags&syscall.O_EXCL != 0})
 	g.changed(path, false, true)
 	if mayWrite {
 		// SQLite creates its journals without O_EXCL, and one that it cannot delete leaves the database unusable.

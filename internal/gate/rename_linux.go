@@ -44,6 +44,9 @@ func (g *Gate) Rename(c vfs.Caller, from, to vfs.Name, flags uint32) (done vfs.R
 		return done, err
 	}
 	moves := g.movesOf(c, m, flags)
+	g.renames.RLock()
+	defer g.renames.RUnlock()
+	defer g.succeeding(c, &moves[0])(&err)
 	if err := g.admitMoves(c, moves); err != nil {
 		return done, err
 	}
@@ -59,7 +62,15 @@ func (g *Gate) Rename(c vfs.Caller, from, to vfs.Name, flags uint32) (done vfs.R
 			done.Replaced = new(g.remains(toDir, newName, to.Path, *m.replaces, !m.replaces.IsDir(), change.Linked()))
 			done.Replaced.Replaced = true
 		}
-		return fromDir.Rename(oldName, toDir, newName, flags)
+		var before *former
+		if len(moves) == 1 && !m.scratch && sameFolder(m.from, m.to) {
+			if before = g.holdFormer(fromDir, oldName, m.from, &m.file); before != nil {
+				before.mover = new(g.creator(c))
+			}
+		}
+		err := fromDir.Rename(oldName, toDir, newName, flags)
+		g.formers.add(before, err == nil)
+		return err
 	})
 	if err == nil {
 		done.Retreated = g.afterRename(moves)
@@ -72,7 +83,8 @@ func (g *Gate) Rename(c vfs.Caller, from, to vfs.Name, flags uint32) (done vfs.R
 // movesOf makes two moves of an exchange.
 func (g *Gate) movesOf(c vfs.Caller, m move, flags uint32) []move {
 	if m.replaces != nil && flags&unix.RENAME_EXCHANGE != 0 {
-		return []move{m, {from: m.to, to: m.from, file: *m.replaces, replaces: &m.file}}
+		m.exchanged = true
+		return []move{m, {from: m.to, to: m.from, file: *m.replaces, replaces: &m.file, exchanged: true}}
 	}
 	m.scratch = g.scratchOf(c, m.file.FileID, m.from) != nil
 	return []move{m}
@@ -103,7 +115,7 @@ func (g *Gate) admitMoves(c vfs.Caller, moves []move) error {
 	if r.errno == syscall.EXDEV && !g.options.AuditOnly {
 		return r.errno // not a refusal: mv goes on file by file, and each is judged
 	}
-	return g.settle(request{caller: c, op: "rename", from: moves[0].from, to: moves[0].to, flags: flagsOf(moves)}, r, rule)
+	return g.settle(request{caller: c, op: "rename", from: moves[0].from, to: moves[0].to, flags: flagsOf(moves), moves: moves}, r, rule)
 }
 
 func flagsOf(moves []move) (flags audit.Flags) {

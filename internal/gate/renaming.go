@@ -2,6 +2,7 @@ package gate
 
 import (
 	"fmt"
+	"io"
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/groups"
@@ -20,6 +21,10 @@ type move struct {
 	replaces *vfs.Attr
 	// scratch says that the file is the caller's own temporary one.
 	scratch bool
+	// exchanged says that what it replaces takes its name in turn.
+	exchanged bool
+	// former gives the content that its new name has just lost, if it has.
+	former func() (*io.SectionReader, error)
 }
 
 // saves reports whether the move changes a file's content, as most tools do.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/groups"
@@ -52,7 +53,7 @@ func (v *View) Shown(dir string, op groups.Op) (shown []vfs.Entry) {
 
 // OpenToGrep opens a regular file for counting matches. Its content must not reach the asker.
 func (v *View) OpenToGrep(path string) (io.ReadCloser, error) {
-	if !v.allows(path, groups.Grep, false) {
+	if r := v.reviewed(v.check(path, groups.Grep, false)); !r.Allowed() {
 		return nil, syscall.EACCES
 	}
 	content, file, err := v.tree.OpenReader(path)
@@ -65,7 +66,7 @@ func (v *View) OpenToGrep(path string) (io.ReadCloser, error) {
 
 // RefusalToRead is nil if the asker may read a file's content.
 func (v *View) RefusalToRead(path string) *audit.Record {
-	r := v.check(path, groups.Read, false)
+	r := v.reviewed(v.check(path, groups.Read, false))
 	if r.Allowed() {
 		return nil
 	}
@@ -91,6 +92,9 @@ func (r *ruling) record(op string) audit.Record {
 	}
 	if r.Verdict != policy.Allow {
 		record.Guard = r.Guard
+		record.Evidence = audit.EvidenceOf(append(slices.Clip(r.evidence), findingOf(&r.Decision)))
+	} else {
+		record.Evidence = audit.EvidenceOf(r.evidence)
 	}
 	return record
 }

@@ -65,7 +65,7 @@ func (e *exchange) WriteAt(_ vfs.Caller, data []byte, _ int64) (int, error) {
 	return len(data), nil
 }
 
-func (e *exchange) ReadAt(buf []byte, _ int64) (int, error) {
+func (e *exchange) Read(_ vfs.Caller, buf []byte, _ int64) (int, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.reply == nil {

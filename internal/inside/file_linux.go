@@ -39,7 +39,7 @@ type file struct {
 	attr    vfs.Attr
 }
 
-func (f file) ReadAt(buf []byte, offset int64) (int, error) {
+func (f file) Read(_ vfs.Caller, buf []byte, offset int64) (int, error) {
 	n, err := f.content.ReadAt(buf, offset)
 	if err == io.EOF {
 		err = nil
@@ -56,6 +56,7 @@ func (file) Flock(int) error                                 { return syscall.EN
 func (file) NewLocker(vfs.Caller) (vfs.Locker, error)        { return nil, syscall.ENOLCK }
 func (file) Passthrough() bool                               { return false }
 func (file) Lend(func(int) error) error                      { return syscall.EBADF }
+func (file) Watched() bool                                   { return false }
 func (file) Bypassed()                                       {}
 func (file) Bind(uint64)                                     {}
 func (file) MayClose()                                       {}

@@ -45,6 +45,9 @@ func (b *Backend) readme() string {
 		fmt.Fprintf(&text, "- %s\n", quote.Line(describe(rule)))
 	}
 	fmt.Fprintf(&text, "- anything else: %s\n", fallback)
+	for _, summary := range b.Guards() {
+		fmt.Fprintf(&text, "- besides, %s\n", quote.Line(summary))
+	}
 	return text.String() + advice
 }
 

@@ -77,6 +77,7 @@ type Sandbox struct {
 	pipeline *guard.Pipeline
 	tree     *tree.Tree
 	hidden   []string
+	memory   guard.Memory
 }
 
 // Open loads the terms, and changes nothing. hidden are further files of the session's own.
@@ -131,11 +132,14 @@ func (s *Sandbox) compile(terms Terms, backing string) (*policy.Policy, *guard.P
 	if _, err := history.ReadSettings(setting.Value{}, loaded); err != nil {
 		return nil, nil, err
 	}
-	session := guard.Session{Root: s.Root, Scope: terms.Scope, Hidden: s.hidden, Locked: config.Paths()}
+	session := guard.Session{Root: s.Root, Scope: terms.Scope, Hidden: s.hidden, Locked: config.Paths(), Memory: &s.memory, Cache: state.CompiledPath()}
 	for _, path := range terms.locked {
 		session.Locked = append(session.Locked, filepath.Join(s.Root, path))
 	}
 	pipeline, err := guard.Compile(loaded, session)
+	if err == nil {
+		loaded.Files, loaded.Hash = pipeline.Sources()
+	}
 	return loaded, pipeline, err
 }
 

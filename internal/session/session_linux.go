@@ -95,6 +95,7 @@ func (s *session) begin(mountpoint string) error {
 		return err
 	}
 	s.folder = state.Folder(dir, s.live.ID)
+	s.gating.Spool = s.folder
 	if s.log, err = audit.Open(string(s.live.Log), s.live.ID, s.Policy.Hash, s.logging); err != nil {
 		return err
 	}

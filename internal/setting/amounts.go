@@ -53,3 +53,18 @@ func SizeText(size int64) string {
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", n), ".0") + " " + unit
 }
+
+// ParseCount reads a whole number, which may be zero.
+func ParseCount(text string) (int, error) {
+	n, err := strconv.ParseUint(strings.ReplaceAll(text, "_", ""), 10, 31)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not a count; write a whole number, such as 500", text)
+	}
+	return int(n), nil
+}
+
+// DurationText writes a length of time for a person.
+func DurationText(d time.Duration) string {
+	text := strings.Replace(d.String(), "m0s", "m", 1)
+	return strings.Replace(text, "h0m", "h", 1)
+}

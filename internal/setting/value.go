@@ -67,6 +67,35 @@ func (v Value) Fields(known ...string) (map[string]Value, error) {
 	return fields, nil
 }
 
+// IsMapping reports whether the value has keys.
+func (v Value) IsMapping() bool { return v.node != nil && v.node.Kind == yaml.MappingNode }
+
+// Entry is a key that its author chose, with its value.
+type Entry struct {
+	Key string
+	Value
+}
+
+// Entries reads a mapping whose keys are names, in order.
+func (v Value) Entries() (entries []Entry, err error) {
+	if v.Empty() {
+		return nil, nil
+	} else if !v.IsMapping() {
+		return nil, v.Errorf("expected names, each followed by a colon and a space")
+	}
+	seen := map[string]bool{}
+	for pair := range slices.Chunk(v.node.Content, 2) {
+		key, err := v.at(pair[0]).Text()
+		if err != nil {
+			return nil, err
+		} else if seen[key] {
+			return nil, v.at(pair[0]).Errorf("duplicate key %q; join the two", key)
+		}
+		seen[key], entries = true, append(entries, Entry{key, v.at(pair[1])})
+	}
+	return entries, nil
+}
+
 // OneOf reads one of the known words. noun says what kind of word it is.
 func (v Value) OneOf(noun string, known ...string) (string, error) {
 	text, err := v.Text()

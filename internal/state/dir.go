@@ -12,6 +12,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -21,6 +23,15 @@ const (
 
 // Path returns the state directory, $XDG_STATE_HOME/sandboxfs, which may not exist yet.
 func Path() (string, error) { return xdgDir("XDG_STATE_HOME", defaultBase) }
+
+// CompiledPath returns the folder for compiled guards, or "" if there is no state directory that can be written.
+func CompiledPath() string {
+	dir, err := Path()
+	if err != nil || unix.Access(dir, unix.W_OK) != nil {
+		return ""
+	}
+	return filepath.Join(dir, "compiled")
+}
 
 // ConfigPath returns the folder of the user's own settings, $XDG_CONFIG_HOME/sandboxfs.
 func ConfigPath() (string, error) { return xdgDir("XDG_CONFIG_HOME", ".config") }

@@ -56,3 +56,12 @@ func (t *Tree) OpenReader(path string) (io.ReadCloser, vfs.Attr, error) {
 
 // HasXattr cannot tell, and is only asked on behalf of a process in a mount.
 func (t *Tree) HasXattr(string, string) bool { return true }
+
+// OpenContent opens the regular file at path to be read, and gives its size.
+func (t *Tree) OpenContent(path string) (*os.File, int64, error) {
+	file, attr, err := t.OpenReader(path)
+	if err != nil {
+		return nil, 0, err
+	}
+	return file.(*os.File), attr.Size, nil
+}

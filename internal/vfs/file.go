@@ -8,7 +8,7 @@ import (
 // File is an open regular file. It keeps the rights that it was opened with.
 type File interface {
 	Stat() (Attr, error)
-	ReadAt(buf []byte, offset int64) (int, error)
+	Read(c Caller, buf []byte, offset int64) (int, error)
 	// WriteAt writes at offset, or at the end of the file if that is AtEnd.
 	WriteAt(c Caller, data []byte, offset int64) (int, error)
 	CopyTo(c Caller, dest File, from, to int64, size int) (int, error)
@@ -22,6 +22,8 @@ type File interface {
 	NewLocker(c Caller) (Locker, error)
 	// Uncached says that every read and write must come to the server.
 	Uncached() bool
+	// Watched says that its reads must come to the server, short of repeats through the same handle.
+	Watched() bool
 	// Passthrough says whether the kernel may use the backing file with nobody watching.
 	Passthrough() bool
 	// Lend calls use with a descriptor by which the kernel can find that file.

@@ -1,10 +1,12 @@
 package guard
 
 import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 
 	"github.com/sandboxfs/sandboxfs/groups"
-	"github.com/sandboxfs/sandboxfs/internal/setting"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -17,20 +19,10 @@ type Session struct {
 	// Locked and Hidden are absolute paths. They count wherever they, or the
 	// folders and symlinks that lead to them, lie in the root.
 	Locked, Hidden []string
-}
-
-// block is one file's settings for one guard.
-type block struct {
-	setting.Value
-	untrusted bool
-}
-
-// optional are the guards that a policy may name, in the pipeline's order.
-var optional = []struct {
-	name  string
-	build func([]block, *setting.PatternBudget) (guard, error)
-}{
-	{"forbidden-path", newForbiddenPath},
+	// Cache, if not "", is a folder for compiled modules, which no sandbox can write.
+	Cache string
+	// Memory is the same for each pipeline of a session. If it is nil, nothing has been done yet.
+	Memory *Memory
 }
 
 // Compile builds the pipeline for a policy in a session.
@@ -39,56 +31,36 @@ func Compile(p *policy.Policy, s Session) (*Pipeline, error) {
 	if err != nil {
 		return nil, err
 	}
-	stages := []stage{
-		{"scope", scope},
-		{"self-protection", newSelfProtection(s.Root, slices.Concat(p.Files, s.Locked), s.Hidden)},
+	b := &build{session: s}
+	if s.Memory == nil {
+		b.session.Memory = new(Memory)
 	}
-	blocks, err := blocksByGuard(p.Guards)
-	if err != nil {
+	before, after, err := b.optional(p.Guards)
+	if err = cmp.Or(err, refuseLoosening(p)); err != nil {
 		return nil, err
 	}
-	var budget setting.PatternBudget
-	for _, o := range optional {
-		if blocks[o.name] == nil {
-			continue
-		}
-		g, err := o.build(blocks[o.name], &budget)
-		if err != nil {
-			return nil, err
-		}
-		stages = append(stages, stage{o.name, g})
+	files, hash := slices.Clone(p.Files), p.Hash
+	for _, file := range b.loaded {
+		files, hash = append(files, file.path), fmt.Sprintf("sha256:%x", sha256.Sum256(append([]byte(hash), file.content...)))
 	}
-	if err := refuseLoosening(p); err != nil {
-		return nil, err
-	}
-	return &Pipeline{append(stages, stage{"rules", newRules(p.Rules, p.Default)})}, nil
+	pipeline := newPipeline(b.session.Memory, slices.Concat(
+		[]stage{{name: "scope", guard: scope}, {name: "self-protection", guard: newSelfProtection(s.Root, slices.Concat(files, s.Locked), s.Hidden)}},
+		before, []stage{{name: rulesGuard, guard: newRules(p.Rules, p.Default)}}, after,
+	)...)
+	pipeline.files, pipeline.hash = files, hash
+	return pipeline, nil
 }
 
-func blocksByGuard(settings []policy.Section) (map[string][]block, error) {
-	var names []string
-	for _, o := range optional {
-		names = append(names, o.name)
-	}
-	blocks := map[string][]block{}
-	for _, s := range settings {
-		fields, err := s.Value.Fields(names...)
-		if err != nil {
-			return nil, err
-		}
-		for name, value := range fields {
-			blocks[name] = append(blocks[name], block{value, s.Untrusted})
-		}
-	}
-	return blocks, nil
-}
+// Sources gives the policy's files and hash, with those of the guards' own files added.
+func (p *Pipeline) Sources() (files []string, hash string) { return p.files, p.hash }
 
 // Essential is the part of the pipeline that even an audit-only session
 // enforces: the scope, the locked files and the hidden paths.
 func (p *Pipeline) Essential() *Pipeline {
 	const always = 2 // scope and self-protection
-	rules := p.stages[len(p.stages)-1].guard.(*ruleGuard).source
+	rules := p.stages[slices.Index(p.Guards(), rulesGuard)].guard.(*ruleGuard).source
 	hiding := slices.DeleteFunc(slices.Clone(rules), func(r policy.Rule) bool { return !r.Hide })
-	return &Pipeline{append(p.stages[:always:always], stage{"rules", newRules(hiding, policy.Allow)})}
+	return newPipeline(nil, append(p.stages[:always:always], stage{name: rulesGuard, guard: newRules(hiding, policy.Allow)})...)
 }
 
 // everyOp is each operation that a whitelist can pass.

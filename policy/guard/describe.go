@@ -1,6 +1,10 @@
 package guard
 
-import "github.com/sandboxfs/sandboxfs/policy"
+import (
+	"slices"
+
+	"github.com/sandboxfs/sandboxfs/policy"
+)
 
 // GuardRule is a rule, and the guard that holds it.
 type GuardRule struct {
@@ -27,14 +31,39 @@ func (p *Pipeline) Guards() (names []string) {
 	return names
 }
 
-// Walk gives the decision of each guard that Decide would ask, which is up to the first deny.
-func (p *Pipeline) Walk(c policy.Check) (steps []policy.Decision) {
+// Walk gives the word of each guard that would be asked about an act and its path, which is up to the first deny.
+// Only an advisory guard's objection has a Severity.
+func (p *Pipeline) Walk(a *Act) (steps []Signal) {
 	for i := range p.stages {
-		alone := *p
-		alone.stages = p.stages[i : i+1]
-		if steps = append(steps, alone.Decide(c)); steps[i].Verdict == policy.Deny {
+		s := &p.stages[i]
+		step := Signal{Decision: newPipeline(nil, *s).Decide(a.Check)}
+		if step.Guard = s.name; slices.Contains(p.reviewing, s) && Reviewed(a.Op) {
+			if step.Decision = p.ask(s, a); !step.Allowed() && !step.Failed {
+				step.Severity = s.severity
+			}
+		}
+		if steps = append(steps, step); step.Verdict == policy.Deny && step.Severity == "" {
 			break
 		}
 	}
 	return steps
+}
+
+// Summary is what a guard does, where its rules do not say.
+type Summary struct {
+	Text, Source string
+	// Severity is set if it is advisory.
+	Severity string
+}
+
+// Summaries has one entry for each of Guards.
+func (p *Pipeline) Summaries() (all []Summary) {
+	for _, s := range p.stages {
+		summary := Summary{Source: s.source, Severity: s.severity}
+		if r, ok := s.guard.(reviewer); ok {
+			summary.Text = r.summary()
+		}
+		all = append(all, summary)
+	}
+	return all
 }

@@ -1,12 +1,12 @@
 package guard
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/index"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/setting"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -36,36 +36,26 @@ type forbiddenPath struct {
 
 // newForbiddenPath pools the blocks of every file: all their patterns, less all
 // their exceptions.
-func newForbiddenPath(blocks []block, budget *setting.PatternBudget) (guard, error) {
+func newForbiddenPath(s *settings) guard {
 	// The patterns share one rule, because each rule keeps its own list of the exceptions.
-	var named, exceptions []index.Pattern
+	var named []index.Pattern
 	sources := map[string]string{}
 	defaults := false
-	for _, b := range blocks {
-		fields, err := b.Fields("patterns", "additional_patterns", "exceptions")
-		if err != nil {
-			return nil, err
-		}
-		defaults = defaults || fields["patterns"].Empty()
-		for _, key := range []string{"patterns", "additional_patterns", "exceptions"} {
-			patterns, err := fields[key].Patterns(budget)
-			switch {
-			case err != nil:
-				return nil, err
-			case !fields[key].Given():
-			case b.untrusted && key != "additional_patterns":
-				return nil, fields[key].Errorf("%s would loosen forbidden-path. %s", key, ErrMayOnlyNarrow)
-			case key == "exceptions":
-				exceptions = append(exceptions, patterns...)
-			default:
-				named = append(named, patterns...)
-				source := fields[key].Source()
-				for _, p := range patterns {
-					sources[p.String()] = source
-				}
+	for _, b := range s.blocks {
+		defaults = defaults || b.fields["patterns"].Empty()
+		for _, key := range []string{"patterns", "exceptions", advisoryKey} {
+			if b.fields[key].Given() && b.section.Untrusted {
+				s.fail(b.fields[key].Errorf("%s would loosen forbidden-path. %s", key, ErrMayOnlyNarrow))
 			}
 		}
 	}
+	for _, v := range slices.Concat(s.all("patterns"), s.all("additional_patterns")) {
+		source := v.Source()
+		for _, p := range s.patterns(v) {
+			named, sources[p.String()] = append(named, p), source
+		}
+	}
+	exceptions := s.patterns(s.all("exceptions")...)
 	rules := []policy.Rule{{Paths: named}}
 	if defaults {
 		rules[0].Paths = append(named, mustParse(credentials...)...)
@@ -76,7 +66,7 @@ func newForbiddenPath(blocks []block, budget *setting.PatternBudget) (guard, err
 		rules[i].Paths = withBeneath(rules[i].Paths)
 		rules[i].Except = append(rules[i].Except, exceptions...)
 	}
-	return forbiddenPath{newRules(rules, policy.Allow), sources}, nil
+	return forbiddenPath{newRules(rules, policy.Allow), sources}
 }
 
 func withBeneath(patterns []index.Pattern) []index.Pattern {

@@ -3,11 +3,16 @@
 // Guards run in a fixed order, and each judges only what is in its subject. The
 // first deny stops the pipeline, and an ask is kept while later guards run. So a
 // guard can only narrow, and the order changes the grounds but never the verdict.
+//
+// There are two questions. [Pipeline.Decide] is about a path alone: its answer may be cached,
+// and asked about things that nobody is doing. [Pipeline.Review] is about an [Act] on a path
+// that is allowed, and is for the guards that look at content or at the session's past.
 package guard
 
 import (
-	"fmt"
+	"slices"
 
+	"github.com/sandboxfs/sandboxfs/index"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -21,24 +26,57 @@ type guard interface {
 type stage struct {
 	name string
 	guard
+	// source is the file and line that name the guard.
+	source string
+	// severity is set for an advisory guard, and promoted in its place for one that has been.
+	severity, promoted string
 }
 
 // Pipeline is a compiled policy. It is safe for concurrent use.
-type Pipeline struct{ stages []stage }
+type Pipeline struct {
+	stages []stage
+	// deciding are the stages that Decide asks, reviewing those that Review does, and counting those that Commit tells.
+	deciding, reviewing, counting []*stage
+	seesBytes                     bool
+	memory                        *Memory
+	files                         []string
+	hash                          string
+}
+
+func newPipeline(memory *Memory, stages ...stage) *Pipeline {
+	p := &Pipeline{stages: stages, memory: memory}
+	for i := range stages {
+		s := &stages[i]
+		if _, reviews := s.guard.(reviewer); reviews || s.severity != "" {
+			p.reviewing = append(p.reviewing, s)
+		} else {
+			p.deciding = append(p.deciding, s)
+		}
+		if _, counts := s.guard.(counter); counts {
+			p.counting = append(p.counting, s)
+		}
+		p.seesBytes = p.seesBytes || slices.Contains(seeingBytes, s.name)
+	}
+	return p
+}
 
 // Decide puts one check to every guard. A guard that panics denies.
 func (p *Pipeline) Decide(c policy.Check) (d policy.Decision) {
 	var current string
 	defer func() {
 		if failure := recover(); failure != nil {
-			d = policy.Decision{Guard: current, Failed: true, Reason: fmt.Sprintf("the guard %s failed: %v", current, failure)}
+			d = failed(current, failure)
 		}
 	}()
 	d.Verdict = policy.Allow
-	for i := range p.stages {
-		current = p.stages[i].name
+	for _, s := range p.deciding {
+		current = s.name
 		// Among allows the last is kept, which is that of the rules.
-		if next := p.stages[i].check(c); next.Verdict < d.Verdict || d.Allowed() && next.Allowed() {
+		next := s.check(c)
+		if s.promoted != "" {
+			next = s.promote(next)
+		}
+		if next.Verdict < d.Verdict || d.Allowed() && next.Allowed() {
 			d, d.Guard = next, current
 		}
 		if d.Verdict == policy.Deny {
@@ -50,7 +88,7 @@ func (p *Pipeline) Decide(c policy.Check) (d policy.Decision) {
 
 // anyRules reports whether test holds for the rules of some guard.
 func (p *Pipeline) anyRules(test func(guard string, rules *policy.Rules) bool) bool {
-	for _, s := range p.stages {
+	for _, s := range p.deciding {
 		for _, rules := range s.patterns() {
 			if test(s.name, rules) {
 				return true
@@ -63,6 +101,11 @@ func (p *Pipeline) anyRules(test func(guard string, rules *policy.Rules) bool) b
 // SameBeneath reports whether it is proved that everything beneath folder a
 // would be treated the same beneath folder b.
 func (p *Pipeline) SameBeneath(a, b string) bool {
+	for _, s := range p.reviewing {
+		if r, ok := s.guard.(reviewer); ok && slices.ContainsFunc(r.indexes(), func(x *index.Index) bool { return !x.SameBeneath(a, b) }) {
+			return false
+		}
+	}
 	return !p.anyRules(func(_ string, rules *policy.Rules) bool { return !rules.SameBeneath(a, b) })
 }
 

@@ -29,17 +29,17 @@ func TestTheFirstDenyStopsAndAnAskIsKept(t *testing.T) {
 		{"ask allow deny", policy.Deny, "c", 3},
 		{"ask panic allow", policy.Deny, "b", 2},
 	} {
-		var p Pipeline
+		var stages []stage
 		ran := 0
 		for i, word := range strings.Fields(c.guards) {
-			p.stages = append(p.stages, stage{string(rune('a' + i)), stub(func() policy.Decision {
+			stages = append(stages, stage{name: string(rune('a' + i)), guard: stub(func() policy.Decision {
 				if ran++; word == "panic" {
 					panic("broken")
 				}
 				return policy.Decision{Verdict: verdicts[word]}
 			})})
 		}
-		if d := p.Decide(policy.Check{Path: "x", Op: groups.Read}); d.Verdict != c.verdict || d.Guard != c.by || ran != c.ran {
+		if d := newPipeline(nil, stages...).Decide(policy.Check{Path: "x", Op: groups.Read}); d.Verdict != c.verdict || d.Guard != c.by || ran != c.ran {
 			t.Errorf("%s: got %v by %s after %d guards, want %v by %s after %d", c.guards, d.Verdict, d.Guard, ran, c.verdict, c.by, c.ran)
 		}
 	}

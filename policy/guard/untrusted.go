@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/setting"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -20,11 +19,8 @@ func refuseLoosening(p *policy.Policy) error {
 	if !slices.ContainsFunc(p.Rules, untrusted) {
 		return nil
 	}
-	credentials, err := newForbiddenPath([]block{{}}, new(setting.PatternBudget))
-	if err != nil {
-		return err
-	}
-	preset := Pipeline{[]stage{{guard: credentials}, {guard: newRules(slices.DeleteFunc(slices.Clone(p.Rules), untrusted), policy.Allow)}}}
+	credentials := newForbiddenPath(&settings{blocks: []block{{}}})
+	preset := newPipeline(nil, stage{guard: credentials}, stage{guard: newRules(slices.DeleteFunc(slices.Clone(p.Rules), untrusted), policy.Allow)})
 	for _, rule := range p.Rules {
 		if !rule.Untrusted || rule.Allow|rule.Ask == 0 {
 			continue

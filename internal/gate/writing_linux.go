@@ -1,0 +1,178 @@
+package gate
+
+import (
+	"math"
+	"slices"
+	"syscall"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+	"github.com/sandboxfs/sandboxfs/policy"
+	"github.com/sandboxfs/sandboxfs/policy/guard"
+)
+
+// write is a change of content through a handle.
+type write struct {
+	call   string
+	offset int64 // or vfs.AtEnd
+	data   []byte
+	// length is for a range that gets no data. With cut, the file is to end at offset.
+	length int64
+	cut    bool
+	// judged says that it is part of an open, which the guards have passed.
+	judged bool
+}
+
+// joinSave gives the save that the handle is part of, locked, or nil if no guard needs to see its writes.
+func (h *handle) joinSave() *save {
+	pipeline := h.gate.judge().pipeline
+	if !pipeline.SeesBytes() {
+		return nil
+	}
+	h.joining.Lock()
+	defer h.joining.Unlock()
+	if h.save == nil {
+		if pipeline.Needs(h.gate.handles.pathOf(h))&guard.Writes == 0 {
+			return nil
+		}
+		h.save = h.gate.saves.join(h.id)
+	}
+	h.save.mu.Lock()
+	h.save.file.ref = h.File // any of its handles will do, and this one is open for now
+	return h.save
+}
+
+// guarded calls act to make a write, unless a guard refuses it.
+func (h *handle) guarded(c vfs.Caller, w write, act func() error) error {
+	s := h.joinSave()
+	if s == nil {
+		return act()
+	}
+	defer s.mu.Unlock()
+	if h.refused {
+		return syscall.EACCES // the rest of a save that has been taken back
+	}
+	attr, err := h.Stat()
+	if err != nil {
+		return err
+	}
+	if c.TID == 0 {
+		c = h.opener // the kernel writes a mapping's pages in nobody's name
+	}
+	if !s.begun {
+		s.begin(&attr)
+	}
+	if w.offset == vfs.AtEnd {
+		w.offset = attr.Size
+	}
+	s.mixed = s.mixed || attr.Size != s.size || s.author != nil && *s.author != h.writer
+	end, size := w.offset+int64(len(w.data))+w.length, max(attr.Size, w.offset+int64(len(w.data)))
+	if w.cut {
+		end, size = math.MaxInt64, w.offset
+	}
+	if !w.judged {
+		if err := h.reviewWrite(c, s, &w, size, end); err != nil {
+			return err
+		}
+	}
+	if err := s.before.preserve(h.gate.options.Spool, w.offset, end); err != nil {
+		r := never(h.gate.handles.pathOf(h), groups.Edit, "its earlier content cannot be set aside, in case a guard refuses the new: "+cause(err))
+		r.errno, r.Failed = syscall.EACCES, true
+		return h.gate.refuse(request{caller: c, op: w.call}, r)
+	}
+	err = act()
+	if s.author, s.size = &h.writer, size; err != nil || w.length > 0 {
+		attr, _ = h.Stat()
+		s.size = attr.Size
+	}
+	return err
+}
+
+func (h *handle) reviewWrite(c vfs.Caller, s *save, w *write, size, end int64) error {
+	j, path := h.gate.judge(), h.gate.handles.pathOf(h)
+	a := &guard.Act{
+		Check: policy.Check{Path: path, Op: groups.Edit}, Stage: guard.Transfer, Offset: w.offset, Bytes: int64(len(w.data)) + w.length,
+		File: (&overlay{&s.file, size, w.data, w.offset}).content, Draft: s.draftAt(j, path),
+	}
+	if s.made {
+		a.Op = groups.Create
+	} else if !h.access.edit {
+		a.Op = groups.Append
+	}
+	a.Draft.Extends = a.Draft.Extends && (w.offset >= s.before.attr.Size || end == w.offset)
+	v := j.newReview(w.call, allowed().as(path, a.Op))
+	v.put(a)
+	r := h.gate.committed(v)
+	if r.Allowed() || h.gate.options.AuditOnly {
+		return h.noteOnce(c, w.call, r)
+	}
+	s.mixed = s.mixed || s.isDatabase(path)
+	if !s.mixed && (s.destroys() || guard.JudgesContent(r.Guard)) {
+		h.refused = true
+		r.Reason += h.takeBack(s)
+	}
+	return h.gate.refuse(request{caller: c, op: w.call}, r)
+}
+
+// noteOnce records what guards have said of a transfer that goes ahead, unless they have said it of this handle before.
+func (h *handle) noteOnce(c vfs.Caller, call string, r ruling) error {
+	if r.Allowed() && r.evidence == nil {
+		return nil
+	}
+	h.noting.Lock()
+	defer h.noting.Unlock()
+	known := func(f audit.Finding) bool {
+		if slices.Contains(h.noted, f.Guard) {
+			return true
+		}
+		h.noted = append(h.noted, f.Guard)
+		return false
+	}
+	r.evidence = slices.DeleteFunc(r.evidence, known)
+	switch req := (request{caller: c, op: call}); {
+	case !r.Allowed() && !known(findingOf(&r.Decision)):
+		return h.gate.recordOrRefuse(req, r, new(false))
+	case len(r.evidence) > 0:
+		r.Decision = allowed().Decision
+		return h.gate.recordOrRefuse(req, r, nil)
+	}
+	return nil
+}
+
+// leaveSave has the whole save judged if this is its last handle. An error means that it was refused.
+func (h *handle) leaveSave() (err error) {
+	s := h.save
+	if s == nil {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.file.ref, h.save = h.File, nil; h.gate.saves.alone(s) && (s.author != nil || s.former != nil) {
+		err = h.reviewSave(s)
+	}
+	if h.gate.saves.leave(h.id, s) {
+		s.close()
+	}
+	return err
+}
+
+func (h *handle) reviewSave(s *save) error {
+	j, path := h.gate.judge(), h.gate.handles.pathOf(h)
+	attr, err := h.Stat()
+	if err != nil || attr.Nlink == 0 {
+		return nil
+	}
+	v := j.newReview("close", allowed().as(path, groups.Edit))
+	v.put(&guard.Act{Check: v.ruling.Check, Stage: guard.Save, File: (&overlay{file: &s.file, size: attr.Size}).content, Draft: s.draftAt(j, path)})
+	r := v.ruling
+	switch {
+	case r.Allowed() || h.gate.options.AuditOnly:
+		return h.noteOnce(h.opener, "close", r)
+	case attr.Size != s.size:
+		r.Reason += "; it stands, as a program outside is writing to the file too"
+		return h.gate.recordOrRefuse(request{caller: h.opener, op: "close"}, r, new(false))
+	}
+	r.Reason += h.takeBack(s)
+	return h.gate.refuse(request{caller: h.opener, op: "close"}, r)
+}

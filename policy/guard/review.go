@@ -1,0 +1,181 @@
+package guard
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/sandboxfs/sandboxfs/index"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+// reviewer is a guard that looks past the path.
+type reviewer interface {
+	guard
+	// review has no side effects. An error is a refusal.
+	review(*Act) (policy.Decision, error)
+	needs(path string) Needs
+	// indexes are the patterns by which it tells paths apart.
+	indexes() []*index.Index
+	// summary says in a few words what it does.
+	summary() string
+}
+
+// counter is a reviewer that is told of each act that goes ahead. Memory's lock is held for both.
+type counter interface {
+	reviewer
+	count(*Act)
+}
+
+// pathless is the start of a reviewer: it has nothing against any path as such.
+type pathless struct{}
+
+func (pathless) check(policy.Check) policy.Decision { return allow }
+func (pathless) patterns() []*policy.Rules          { return nil }
+func (pathless) needs(string) Needs                 { return 0 }
+func (pathless) indexes() []*index.Index            { return nil }
+
+var allow = policy.Decision{Verdict: policy.Allow}
+
+// Memory is what the guards know of a session. It outlasts a reload. Its zero value is ready.
+type Memory struct {
+	mu      sync.Mutex
+	byGuard map[string]any
+}
+
+func recall[T any](m *Memory, guard string) *T {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.byGuard == nil {
+		m.byGuard = map[string]any{}
+	}
+	if m.byGuard[guard] == nil {
+		m.byGuard[guard] = new(T)
+	}
+	return m.byGuard[guard].(*T)
+}
+
+// Signal is what an advisory guard would have refused.
+type Signal struct {
+	policy.Decision
+	Severity string
+}
+
+// Reviews reports whether any guard needs to hear of acts.
+func (p *Pipeline) Reviews() bool { return len(p.reviewing) > 0 }
+
+// Needs says what the guards must see of the file at path.
+func (p *Pipeline) Needs(path string) (all Needs) {
+	for _, s := range p.reviewing {
+		if r, ok := s.guard.(reviewer); ok {
+			all |= r.needs(path)
+		}
+	}
+	return all
+}
+
+// Screens reports whether a guard may keep part of a file from a reader.
+func (p *Pipeline) Screens(path string) bool {
+	return slices.ContainsFunc(p.reviewing, func(s *stage) bool {
+		o, ok := s.guard.(*output)
+		return ok && o.covered.has(path)
+	})
+}
+
+// JudgesContent reports whether a guard's refusal of a write is for what is written.
+func JudgesContent(guard string) bool { return guard == "secret-leak" || guard == "patch-integrity" }
+
+// SeesBytes reports whether the guards need to see the reads or writes of any file.
+func (p *Pipeline) SeesBytes() bool { return p.seesBytes }
+
+// Review puts an act whose path is allowed to the guards that look further. It changes nothing.
+func (p *Pipeline) Review(a *Act) (d policy.Decision, signals []Signal) {
+	d = allow
+	for _, s := range p.reviewing {
+		switch next := p.ask(s, a); {
+		case next.Allowed():
+		case s.severity != "" && !next.Failed:
+			signals = append(signals, Signal{next, s.severity})
+		case next.Verdict == policy.Deny:
+			return next, signals
+		case d.Allowed():
+			d = next
+		}
+	}
+	return d, signals
+}
+
+func (p *Pipeline) ask(s *stage, a *Act) policy.Decision {
+	if _, counts := s.guard.(counter); counts {
+		p.memory.mu.Lock()
+		defer p.memory.mu.Unlock()
+	}
+	return s.ask(a)
+}
+
+// ask gives one guard's word on an act. One that errs or panics denies.
+func (s *stage) ask(a *Act) (d policy.Decision) {
+	var err error
+	defer func() {
+		if failure := recover(); failure != nil {
+			d = failed(s.name, failure)
+		} else if err != nil {
+			d = failed(s.name, err)
+		}
+		if d.Guard = s.name; d.Source == "" && !d.Allowed() {
+			d.Source = s.source
+		}
+	}()
+	if r, ok := s.guard.(reviewer); ok {
+		d, err = r.review(a)
+	} else if d = allow; a.Stage == Start {
+		d = s.checkBothEnds(a)
+	}
+	return s.promote(d)
+}
+
+// checkBothEnds is for an advisory guard of paths, which Decide passes over.
+func (s *stage) checkBothEnds(a *Act) policy.Decision {
+	d := s.check(a.Check)
+	if d.Allowed() && a.To != "" {
+		return s.check(policy.Check{Path: a.To, Op: a.Op, Dir: a.Dir})
+	}
+	return d
+}
+
+func failed(guard string, why any) policy.Decision {
+	return policy.Decision{Guard: guard, Failed: true, Reason: fmt.Sprintf("the guard %s failed: %v", guard, why)}
+}
+
+// Commit tells the guards that count of the acts of one operation, which Review has passed. Since
+// other operations may have been counted meanwhile it asks those guards again, unless regardless is set.
+func (p *Pipeline) Commit(regardless bool, acts ...*Act) policy.Decision {
+	if len(p.counting) == 0 {
+		return allow
+	}
+	p.memory.mu.Lock()
+	defer p.memory.mu.Unlock()
+	for _, s := range p.counting {
+		for _, a := range acts {
+			if d := s.ask(a); !regardless && d.Verdict == policy.Deny && s.severity == "" {
+				return d
+			}
+		}
+	}
+	for _, s := range p.counting {
+		for _, a := range acts {
+			s.guard.(counter).count(a)
+		}
+	}
+	return allow
+}
+
+// Mask blots out of data, which a read has just fetched, what must not be shown.
+func (p *Pipeline) Mask(a *Act, data []byte) error {
+	for _, s := range p.reviewing {
+		if o, ok := s.guard.(*output); ok && s.severity == "" {
+			return o.mask(a, data)
+		}
+	}
+	return nil
+}
