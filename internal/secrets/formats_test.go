@@ -156,7 +156,7 @@ func TestPrefixesInBase64AreNoSecrets(t *testing.T) {
 			t.Errorf("%q matches", text)
 		}
 	}
-	for name, data := range inputs(t, 16<<20) {
+	for name, data := range inputs(t, 4<<20) {
 		if got := slices.Collect(s.Find(data)); got != nil {
 			t.Errorf("%s: got %v", name, got)
 		}

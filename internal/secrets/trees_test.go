@@ -20,6 +20,9 @@ func goSource(t testing.TB) string {
 
 // matching lists the files with a match, other than tests and their data.
 func matching(t *testing.T, root string) (names []string) {
+	if testbed.Race() {
+		t.Skip("one goroutine, and minutes under the race detector")
+	}
 	s, tree, files := New(true, nil), os.DirFS(root), 0
 	testbed.Must(t, fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {

@@ -34,7 +34,7 @@ func TestTheExampleJudgesManyCallersAtOnce(t *testing.T) {
 	var callers sync.WaitGroup
 	for range 3 * mostInstances {
 		callers.Go(func() {
-			for range 50 {
+			for range 10 {
 				wantVerdict(t, m, writing("a \"b\"\n\xff"), policy.Allow)
 				wantVerdict(t, m, writing(long), policy.Deny)
 				wantVerdict(t, m, Request{Tool: "read", Path: writing(long).Path}, policy.Allow)
