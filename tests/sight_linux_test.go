@@ -103,3 +103,10 @@ func TestTheSandboxCannotRewriteItsOwnRulesOrRecord(t *testing.T) {
 		equal(t, "the log", r.Stdout+r.Stderr, "cat: sub/log.jsonl: No such file or directory\n")
 	})
 }
+
+func TestMakingAFolderDoesNotTellOfAHiddenFileOfItsName(t *testing.T) {
+	s := testbed.Self().NewSandbox(t, "rules: [{path: [a, b], except: '*/open', hide: true}]", files{"a": "hidden"})
+	s.Works("mkdir b")
+	contains(t, s.Sh("mkdir a").Stderr, "No such file or directory")
+	s.Holds("a", "hidden")
+}

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
@@ -117,6 +119,29 @@ func TestParallelRunsKeepTheirOwnRecords(t *testing.T) {
 		equal(t, "labelled", strings.Count(log, `"labels":{"job":"`+id+`"}`), 50)
 		equal(t, "changed", len(readReport(t, s.Home+"/"+id).Changed), 50)
 	}
+}
+
+func TestRunStartsWhileTheHostChangesTheRoot(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, "", nil)
+	var ended atomic.Bool
+	var host sync.WaitGroup
+	host.Go(func() {
+		for !ended.Load() {
+			_ = os.Chmod(s.Root, 0o755)
+			time.Sleep(20 * time.Microsecond)
+		}
+	})
+	var runs sync.WaitGroup
+	for range 6 {
+		runs.Go(func() {
+			for range 15 {
+				equal(t, "run", runWith(s, "true"), testbed.Result{})
+			}
+		})
+	}
+	runs.Wait()
+	ended.Store(true)
+	host.Wait()
 }
 
 func TestRunWarnsOfATrackedFileThatCannotBeRead(t *testing.T) {

@@ -38,6 +38,12 @@ func (g *Gate) Make(c vfs.Caller, at vfs.Name, n vfs.New) (vfs.Attr, error) {
 		err = dir.Make(name, n, g.ownerFor(c))
 		change.Made(err == nil)
 	}
+	if err == syscall.EEXIST && !g.exists(at.Path) {
+		// A folder would be the way to something allowed, and the file that has its name is hidden.
+		if r := g.enforced().check(at.Path, groups.Stat, false); r.Hidden {
+			err = g.refuse(req, r)
+		}
+	}
 	if err != nil {
 		return vfs.Attr{}, err
 	}

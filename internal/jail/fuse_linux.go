@@ -54,7 +54,8 @@ func configureFuse(context, device int) error {
 		{"source", "sandboxfs"},
 		{"subtype", "sandboxfs"},
 		{"fd", strconv.Itoa(device)},
-		{"rootmode", strconv.FormatInt(unix.S_IFDIR, 8)},
+		// The kernel goes by this mode if a host's edit makes it discard the server's first answer.
+		{"rootmode", strconv.FormatInt(unix.S_IFDIR|0o755, 8)},
 		{"user_id", strconv.Itoa(os.Geteuid())},
 		{"group_id", strconv.Itoa(os.Getegid())},
 		{"max_read", strconv.Itoa(1 << 20)},

@@ -159,10 +159,10 @@ func (s *session) end() {
 	}
 	err := s.gating.History.Close()
 	if s.server != nil {
-		err = errors.Join(err, s.log.Close(), s.live.End())
+		err = cmp.Or(err, s.log.Close(), s.live.End())
 	} else if s.live != nil {
 		if s.log != nil {
-			err = errors.Join(err, s.log.Abandon())
+			err = cmp.Or(err, s.log.Abandon())
 		}
 		s.live.Discard()
 	}

@@ -50,7 +50,7 @@ func TestUndoRestoresTheTreeWhereverTheServerOrAnUndoIsKilled(t *testing.T) {
 	testbed.Program(t)
 	rounds, cutShort := 0, 0
 	rapid.Check(t, func(rt *rapid.T) {
-		if rounds++; rounds > *operations/200 {
+		if rounds++; rounds > 100+*operations/2000 {
 			return
 		}
 		t := trial{t, rt}
