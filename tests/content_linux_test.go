@@ -174,3 +174,20 @@ func TestOutputBlocksOrMasksWhatAReadWouldShow(t *testing.T) {
 		}
 	})
 }
+
+func TestOneGuardDoesNotVouchForAPlaceThatAnotherSkips(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, "extends: strict", files{"src/a": "a\n", "testdata/b": "b\n"})
+	withToken(s)
+	s.Works("ln testdata/b testdata/c; echo $token > a_test.go")
+	keepsOut(t, s, "ln src/a testdata/a && echo $token >> testdata/a", "would not treat its two names alike")
+	keepsOut(t, s, "mv testdata/b src/b && echo $token >> testdata/c", "it has another hard link")
+	keepsOut(t, s, "echo $token > a_test.go.txt", "it would bring")
+}
+
+func TestATemporaryIsJudgedAgainWhoeverPutsItInAFilesPlace(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, secretLeak, files{"plain": "plain\n"})
+	withToken(s)
+	s.Host("echo $token > f")
+	s.Works("echo $token > f.tmp")
+	keepsOut(t, s, "mv f.tmp plain", "it would bring")
+}

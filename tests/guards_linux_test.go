@@ -144,3 +144,11 @@ func TestTheExampleModuleJudgesRealOperations(t *testing.T) {
 	s.Refuses("mv docs Docs", "the module 'mine' says: the names differ only in case")
 	contains(t, s.Do("policy", "explain", "--policy", s.PolicyFile(), "--tool", "write", long).Stdout, "4 wasm", "stopped    at guard 4 of 4")
 }
+
+func TestATemporaryCannotTakeAnUnclearedLinkIntoAClearedPlace(t *testing.T) {
+	testbed.NeedPrograms(t, "perl")
+	s := testbed.Ordinary().NewSandbox(t, labelled, files{"out/reports/r": "earlier\n"})
+	r := s.Sh(`perl -e 'open F, ">tmp"; close F; link "tmp", "public"; rename "tmp", "out/reports/r"'`)
+	contains(t, r.Stderr, "it has another hard link")
+	s.Holds("out/reports/r", "earlier\n")
+}

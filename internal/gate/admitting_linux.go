@@ -62,8 +62,8 @@ func (v *review) putLink(m move) {
 	a := &guard.Act{Check: policy.Check{Path: m.from, Op: groups.Link}, To: m.to}
 	switch v.describe(a, &m.file); {
 	case !v.put(a) || !m.file.IsRegular():
-	case (v.pipeline.Needs(m.from)^v.pipeline.Needs(m.to))&guard.Content != 0:
-		v.weigh(a, policy.Decision{Guard: "self-protection", Reason: "the guards would not treat its two names alike"})
+	case v.pipeline.JudgesMore(m.from, m.to) || v.pipeline.JudgesMore(m.to, m.from):
+		v.weigh(a, policy.Decision{Guard: "self-protection", Reason: "the guards would not treat its two names alike", Alternative: "copy it"})
 	default:
 		m.scratch = true
 		v.putArrival(m, false)

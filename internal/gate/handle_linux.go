@@ -35,9 +35,7 @@ type handle struct {
 	// orphaned is when the file lost its name, for a handle that only holds on to it.
 	orphaned atomic.Pointer[time.Time]
 
-	// opener is who opened it, and writer that program, where guards see bytes.
 	opener  vfs.Caller
-	writer  creator
 	joining sync.Mutex // guards save
 	save    *save
 	// refused says that its save has been taken back. The save's mu guards it.
@@ -61,7 +59,6 @@ func (h *handle) openedBy(c vfs.Caller, attr *vfs.Attr, made *creation) {
 	if h.opener = c; !g.judge().pipeline.SeesBytes() || !h.access.edit && !h.access.append && made == nil {
 		return
 	}
-	h.writer = g.creator(c)
 	s := h.joinSave()
 	if s == nil {
 		return
@@ -69,7 +66,7 @@ func (h *handle) openedBy(c vfs.Caller, attr *vfs.Attr, made *creation) {
 	defer s.mu.Unlock()
 	if made != nil {
 		s.begin(attr)
-		s.made, s.anonymous, s.former = true, made.exclusive && attr.Mode&0o077 == 0, g.formers.take(g.handles.pathOf(h), &h.writer)
+		s.made, s.anonymous, s.former = true, made.exclusive && attr.Mode&0o077 == 0, g.formers.take(g.handles.pathOf(h), new(g.creator(c)))
 	}
 }
 

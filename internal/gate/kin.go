@@ -9,7 +9,6 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
-	"github.com/sandboxfs/sandboxfs/policy/guard"
 )
 
 // maxKinBytes bounds the look at a temporary's neighbours.
@@ -17,14 +16,13 @@ const maxKinBytes = 64 << 20
 
 // kin gives the files that a new one may be standing in for: a neighbour after which it is named,
 // as f.tmp and .f.swp are, or if it is anonymous, as sed's temporaries are, any neighbour.
-func (j *Judge) kin(path string, anonymous bool) iter.Seq[*io.SectionReader] {
+func (j *Judge) kin(path string, anonymous bool) iter.Seq2[string, *io.SectionReader] {
 	dir, name := vfs.Split(path)
-	return func(yield func(*io.SectionReader) bool) {
+	return func(yield func(string, *io.SectionReader) bool) {
 		budget := int64(maxKinBytes)
 		_ = j.tree.ReadDir(dir, func(e vfs.Entry) bool { // then it has none
 			neighbour := vfs.Join(dir, e.Name)
-			if e.Kind != syscall.S_IFREG || e.Name == name || !anonymous && !namedAfter(name, e.Name) ||
-				!j.readable(neighbour) || j.pipeline.Needs(neighbour)&guard.Content == 0 {
+			if e.Kind != syscall.S_IFREG || e.Name == name || !anonymous && !namedAfter(name, e.Name) || !j.readable(neighbour) {
 				return true
 			}
 			file, size, err := j.tree.OpenContent(neighbour)
@@ -36,7 +34,7 @@ func (j *Judge) kin(path string, anonymous bool) iter.Seq[*io.SectionReader] {
 				return true
 			}
 			budget -= max(size, 4096)
-			return yield(io.NewSectionReader(file, 0, size)) && budget > 0
+			return yield(neighbour, io.NewSectionReader(file, 0, size)) && budget > 0
 		})
 	}
 }

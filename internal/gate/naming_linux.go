@@ -65,6 +65,7 @@ func (g *Gate) Link(c vfs.Caller, o vfs.Object, to vfs.Name) (attr vfs.Attr, err
 	}
 	defer dir.Close()
 	req := request{caller: c, op: "link", from: o.Path, to: to.Path, moves: []move{{from: o.Path, to: to.Path, file: attr}}}
+	g.saves.naming(attr.FileID)
 	defer g.succeeding(c, &req.moves[0])(&err)
 	if err = g.admit(req, func(j *Judge) ruling { return j.hardLink(o.Path, to.Path, o.Kind) }); err == nil {
 		err = g.keeping(req, to.Path, groups.Link, g.options.History.Linking(o.Path, to.Path), func() error { return dir.Link(o.Path, name) })

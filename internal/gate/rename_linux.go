@@ -44,6 +44,9 @@ func (g *Gate) Rename(c vfs.Caller, from, to vfs.Name, flags uint32) (done vfs.R
 		return done, err
 	}
 	moves := g.movesOf(c, m, flags)
+	for _, m := range moves {
+		g.saves.naming(m.file.FileID)
+	}
 	g.renames.RLock()
 	defer g.renames.RUnlock()
 	defer g.succeeding(c, &moves[0])(&err)

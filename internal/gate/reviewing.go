@@ -128,8 +128,8 @@ func (j *Judge) reviewed(r ruling) ruling {
 // putMove reviews a rename, and whatever it carries to where the guards would treat that differently.
 func (v *review) putMove(m move, carried bool) bool {
 	a := &guard.Act{Check: policy.Check{Path: m.from, Op: groups.Move, Dir: m.file.IsDir()}, To: m.to, Carried: carried}
-	// A temporary that takes a file's place is a save, and no move.
-	if v.describe(a, &m.file); !(m.scratch && m.saves()) && !v.put(a) {
+	// A temporary that takes a file's place is a save, and no move, unless it brings another name along.
+	if v.describe(a, &m.file); (!m.scratch || !m.saves() || a.Aliased) && !v.put(a) {
 		return false
 	}
 	if m.replaces != nil && !m.exchanged {
@@ -152,12 +152,14 @@ func (v *review) putMove(m move, carried bool) bool {
 
 // putArrival has a file's content judged by the guards of its new name.
 func (v *review) putArrival(m move, carried bool) bool {
-	needs := v.pipeline.Needs(m.to)
 	a := &guard.Act{Check: policy.Check{Path: m.to, Op: groups.Create}, Stage: guard.Save, Carried: carried, File: v.content(m.from)}
-	if m.file.Nlink > 1 && needs&^v.pipeline.Needs(m.from)&guard.Content != 0 {
-		v.weigh(a, policy.Decision{Guard: "self-protection", Reason: "it has another hard link, which would get round the guards of its new name"})
+	if m.file.Nlink > 1 && v.pipeline.JudgesMore(m.to, m.from) {
+		v.weigh(a, policy.Decision{
+			Guard: "self-protection", Reason: "it has another hard link, which would get round the guards of its new name",
+			Alternative: "copy it, and delete the original",
+		})
 		return false
-	} else if needs&guard.Content == 0 {
+	} else if v.pipeline.Needs(m.to)&guard.Content == 0 {
 		return true
 	}
 	a.Draft = &guard.Draft{From: m.from, Temporary: m.scratch, Unreadable: !v.readable(m.to)}

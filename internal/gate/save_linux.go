@@ -10,7 +10,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy/guard"
 )
 
-// save is a guarded file from its first open for writing to its last close. All its handles share it.
+// save is what one handle has done to a guarded file, until it is closed or another handle writes.
+// All the file's writing handles share the struct, which begin readies for each save.
 type save struct {
 	users int // guarded by saveTable.mu
 
@@ -24,10 +25,12 @@ type save struct {
 	former *former
 	// anonymous says that it looks like a temporary from mkstemp, and copied that it is a copy of another file.
 	anonymous, copied bool
-	draft             *guard.Draft
-	// size is how long the save has left the file, and author who changed it. mixed says that others have too.
+	// emptied says that it began with O_TRUNC.
+	emptied bool
+	draft   *guard.Draft
+	// size is how long author has left the file. mixed says that taking the save back would take others' work too.
 	size   int64
-	author *creator
+	author *handle
 	mixed  bool
 }
 
@@ -80,14 +83,29 @@ func (t *saveTable) leave(id vfs.FileID, s *save) bool {
 	return s.users == 0
 }
 
-// await lets a file's last close finish, which the kernel does not wait for and which may take the save back.
-func (t *saveTable) await(id vfs.FileID) {
+func (t *saveTable) find(id vfs.FileID) *save {
 	t.mu.Lock()
-	s := t.byFile[id]
-	t.mu.Unlock()
-	if s != nil {
+	defer t.mu.Unlock()
+	return t.byFile[id]
+}
+
+// await lets a file's close finish, which the kernel does not wait for and which may take the save back.
+func (t *saveTable) await(id vfs.FileID) {
+	if s := t.find(id); s != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
+	}
+}
+
+// naming ends the save of a new file that is about to get another name, where a refusal must not remove it.
+// The caller must not hold Gate.renames, which taking a save back waits for.
+func (t *saveTable) naming(id vfs.FileID) {
+	if s := t.find(id); s != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.made {
+			s.end()
+		}
 	}
 }
 
@@ -95,15 +113,20 @@ func (t *saveTable) await(id vfs.FileID) {
 
 // begin takes the file as it is now for the earlier content.
 func (s *save) begin(attr *vfs.Attr) {
+	s.end()
+	s.begun, s.size, s.before = true, attr.Size, earlier{attr: *attr, live: &s.file}
+}
+
+// end lets what has been written stand.
+func (s *save) end() {
 	s.before.close()
 	s.former.close()
-	s.before = earlier{attr: *attr, live: &s.file}
-	s.begun, s.size, s.made, s.former, s.draft, s.author, s.mixed = true, attr.Size, false, nil, nil, nil, false
+	s.before, s.former, s.draft, s.author = earlier{}, nil, nil, nil
+	s.begun, s.made, s.emptied, s.mixed = false, false, false, false
 }
 
 func (s *save) close() {
-	s.before.close()
-	s.former.close()
+	s.end()
 	if s.file.opened != nil {
 		_ = s.file.opened.Close() // only read
 	}
@@ -119,7 +142,7 @@ func (s *save) draftAt(j *Judge, path string) *guard.Draft {
 		case s.before.attr.Size > 0:
 			s.draft.Earlier = s.before.content
 		}
-		s.draft.Kin = func(yield func(*io.SectionReader) bool) {
+		s.draft.Kin = func(yield func(string, *io.SectionReader) bool) {
 			if s.before.attr.Size == 0 && s.former == nil && !s.copied {
 				j.kin(path, s.anonymous)(yield)
 			}
@@ -135,8 +158,11 @@ func (s *save) destroys() bool {
 }
 
 // isDatabase tells SQLite's files, which it puts right by itself after a failed
-// write, and which would lose what it has committed if they were put back.
+// write, and which would lose what it has committed if they were put back. It never opens one with O_TRUNC.
 func (s *save) isDatabase(path string) bool {
+	if s.emptied {
+		return false
+	}
 	const magic = "SQLite format 3\x00"
 	start := make([]byte, len(magic))
 	_, _ = s.file.ReadAt(start, 0) // if it cannot be read, it is none

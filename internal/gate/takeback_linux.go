@@ -14,6 +14,7 @@ import (
 
 // takeBack leaves the tree as it was before a save, and gives the words for that. It needs the save's mu.
 func (h *handle) takeBack(s *save) string {
+	h.refused = true
 	said := "; the file is as it was"
 	file, err := h.OpenAsOwner(os.O_WRONLY)
 	if err == nil {
@@ -25,10 +26,7 @@ func (h *handle) takeBack(s *save) string {
 			said = "; the new file has been removed"
 		}
 	}
-	if attr, statErr := h.Stat(); statErr == nil {
-		s.begin(&attr)
-	}
-	if err != nil {
+	if s.end(); err != nil {
 		return "; the earlier content could not be put back (" + cause(err) + "), so ask a person to run sandboxfs undo"
 	}
 	return said

@@ -53,20 +53,17 @@ func (h *handle) guarded(c vfs.Caller, w write, act func() error) error {
 	if h.refused {
 		return syscall.EACCES // the rest of a save that has been taken back
 	}
-	attr, err := h.Stat()
+	attr, err := h.takeTurn(s)
 	if err != nil {
 		return err
 	}
 	if c.TID == 0 {
 		c = h.opener // the kernel writes a mapping's pages in nobody's name
 	}
-	if !s.begun {
-		s.begin(&attr)
-	}
 	if w.offset == vfs.AtEnd {
 		w.offset = attr.Size
 	}
-	s.mixed = s.mixed || attr.Size != s.size || s.author != nil && *s.author != h.writer
+	s.mixed, s.emptied = s.mixed || attr.Size != s.size, s.emptied || w.judged
 	end, size := w.offset+int64(len(w.data))+w.length, max(attr.Size, w.offset+int64(len(w.data)))
 	if w.cut {
 		end, size = math.MaxInt64, w.offset
@@ -82,11 +79,28 @@ func (h *handle) guarded(c vfs.Caller, w write, act func() error) error {
 		return h.gate.refuse(request{caller: c, op: w.call}, r)
 	}
 	err = act()
-	if s.author, s.size = &h.writer, size; err != nil || w.length > 0 {
+	if s.author, s.size = h, size; err != nil || w.length > 0 {
 		attr, _ = h.Stat()
 		s.size = attr.Size
 	}
 	return err
+}
+
+// takeTurn makes the save this handle's, so that a refusal takes back nothing that another has written.
+// A file that has only been emptied so far has nothing of theirs, and its earlier content is still wanted.
+func (h *handle) takeTurn(s *save) (vfs.Attr, error) {
+	if other := s.author; other != nil && other != h && s.size > 0 {
+		made := s.made
+		if err := other.endSave(s); err != nil && made {
+			h.refused = true // the file that it has open is gone
+			return vfs.Attr{}, err
+		}
+	}
+	attr, err := h.Stat()
+	if err == nil && !s.begun {
+		s.begin(&attr)
+	}
+	return attr, err
 }
 
 func (h *handle) reviewWrite(c vfs.Caller, s *save, w *write, size, end int64) error {
@@ -109,7 +123,6 @@ func (h *handle) reviewWrite(c vfs.Caller, s *save, w *write, size, end int64) e
 	}
 	s.mixed = s.mixed || s.isDatabase(path)
 	if !s.mixed && (s.destroys() || guard.JudgesContent(r.Guard)) {
-		h.refused = true
 		r.Reason += h.takeBack(s)
 	}
 	return h.gate.refuse(request{caller: c, op: w.call}, r)
@@ -140,7 +153,7 @@ func (h *handle) noteOnce(c vfs.Caller, call string, r ruling) error {
 	return nil
 }
 
-// leaveSave has the whole save judged if this is its last handle. An error means that it was refused.
+// leaveSave has the handle's save judged as a whole. An error means that it was refused.
 func (h *handle) leaveSave() (err error) {
 	s := h.save
 	if s == nil {
@@ -148,8 +161,8 @@ func (h *handle) leaveSave() (err error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.file.ref, h.save = h.File, nil; h.gate.saves.alone(s) && (s.author != nil || s.former != nil) {
-		err = h.reviewSave(s)
+	if s.file.ref, h.save = h.File, nil; s.author == h || s.former != nil && h.gate.saves.alone(s) {
+		err = h.endSave(s)
 	}
 	if h.gate.saves.leave(h.id, s) {
 		s.close()
@@ -157,7 +170,8 @@ func (h *handle) leaveSave() (err error) {
 	return err
 }
 
-func (h *handle) reviewSave(s *save) error {
+func (h *handle) endSave(s *save) error {
+	defer s.end()
 	j, path := h.gate.judge(), h.gate.handles.pathOf(h)
 	attr, err := h.Stat()
 	if err != nil || attr.Nlink == 0 {

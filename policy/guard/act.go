@@ -50,8 +50,8 @@ const (
 type Draft struct {
 	// Earlier gives the content that is being replaced, and is nil for a new file.
 	Earlier func() (*io.SectionReader, error)
-	// Kin are other files whose content is not new here, such as the one that a temporary stands in for.
-	Kin iter.Seq[*io.SectionReader]
+	// Kin are other files, by path, whose content is not new here, such as the one that a temporary stands in for.
+	Kin iter.Seq2[string, *io.SectionReader]
 	// From is where a file that arrives by a rename has been, and Temporary says that its mover has just made it.
 	From      string
 	Temporary bool
@@ -64,9 +64,9 @@ type Draft struct {
 	notes map[any]any
 }
 
-// arrivesFrom reports whether a rename brings content that a guard which skips these paths has not passed for this name.
-func (d *Draft) arrivesFrom(skipped paths) bool {
-	return d.From != "" && (d.Temporary || skipped.has(d.From))
+// arrivesFrom reports whether a rename brings content that a guard which skips these paths has not passed for this file.
+func (a *Act) arrivesFrom(skipped paths) bool {
+	return a.Draft.From != "" && (a.Draft.Temporary || a.Op == groups.Edit || skipped.has(a.Draft.From))
 }
 
 func noteOf[T any](d *Draft, owner any) *T {

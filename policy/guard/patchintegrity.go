@@ -39,8 +39,8 @@ func (g *patchIntegrity) review(a *Act) (policy.Decision, error) {
 	if a.Draft == nil || a.Draft.Earlier == nil && g.forbidden.Scanner == nil || g.skipped.has(a.Path) {
 		return allow, nil
 	}
-	if g.forbidden.Scanner != nil && (a.Stage == Transfer || a.Draft.arrivesFrom(g.skipped)) {
-		if kind, err := g.forbidden.firstNew(a); err != nil {
+	if g.forbidden.Scanner != nil && (a.Stage == Transfer || a.arrivesFrom(g.skipped)) {
+		if kind, err := g.forbidden.firstNew(a, g.skipped); err != nil {
 			return policy.Decision{}, err
 		} else if kind != "" {
 			return policy.Decision{Reason: "it would add a forbidden line, with " + withArticle(kind), Alternative: "save it without that line"}, nil

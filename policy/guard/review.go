@@ -74,6 +74,14 @@ func (p *Pipeline) Needs(path string) (all Needs) {
 	return all
 }
 
+// JudgesMore reports whether some guard would refuse content at path that it does not look at in other.
+func (p *Pipeline) JudgesMore(path, other string) bool {
+	return slices.ContainsFunc(p.reviewing, func(s *stage) bool {
+		r, ok := s.guard.(reviewer)
+		return ok && s.severity == "" && r.needs(path)&^r.needs(other)&Content != 0
+	})
+}
+
 // Screens reports whether a guard may keep part of a file from a reader.
 func (p *Pipeline) Screens(path string) bool {
 	return slices.ContainsFunc(p.reviewing, func(s *stage) bool {

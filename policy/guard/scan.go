@@ -106,12 +106,12 @@ type held struct {
 	err   error
 }
 
-// firstNew gives the kind of a match that a write or a save brings into a file.
-func (s scanner) firstNew(a *Act) (string, error) {
+// firstNew gives the kind of a match that a write or a save brings into a file. Kin in skipped places excuse none.
+func (s scanner) firstNew(a *Act, skipped paths) (string, error) {
 	var earlier *held
 	kind, err := s.first(a, func(f find) bool {
 		if earlier = noteOf[held](a.Draft, s); !earlier.known {
-			earlier.learn(s, a.Draft)
+			earlier.learn(s, a.Draft, skipped)
 		}
 		// A file that is being written anew has only the start of an old match, at first.
 		i, exact := slices.BinarySearch(earlier.texts, string(f.text))
@@ -123,7 +123,7 @@ func (s scanner) firstNew(a *Act) (string, error) {
 	return kind, err
 }
 
-func (h *held) learn(s scanner, d *Draft) {
+func (h *held) learn(s scanner, d *Draft, skipped paths) {
 	size := 0
 	add := func(file *io.SectionReader) error {
 		return s.scan(file, 0, file.Size(), func(f find) bool {
@@ -139,8 +139,10 @@ func (h *held) learn(s scanner, d *Draft) {
 		}
 	}
 	if d.Kin != nil {
-		for file := range d.Kin {
-			_ = add(file) // then its matches count as new
+		for path, file := range d.Kin {
+			if !skipped.has(path) {
+				_ = add(file) // then its matches count as new
+			}
 		}
 	}
 	slices.Sort(h.texts)

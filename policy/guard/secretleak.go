@@ -25,10 +25,10 @@ func newSecretLeak(s *settings) guard {
 
 func (g *secretLeak) review(a *Act) (policy.Decision, error) {
 	// What was written here has been scanned on the way, and what comes from such a place has been too.
-	if a.Draft == nil || a.Stage == Save && !a.Draft.arrivesFrom(g.skipped) || g.skipped.has(a.Path) {
+	if a.Draft == nil || a.Stage == Save && !a.arrivesFrom(g.skipped) || g.skipped.has(a.Path) {
 		return allow, nil
 	}
-	kind, err := g.firstNew(a)
+	kind, err := g.firstNew(a, g.skipped)
 	if kind == "" {
 		return allow, err
 	}
