@@ -191,3 +191,11 @@ func TestATemporaryIsJudgedAgainWhoeverPutsItInAFilesPlace(t *testing.T) {
 	s.Works("echo $token > f.tmp")
 	keepsOut(t, s, "mv f.tmp plain", "it would bring")
 }
+
+func TestGitChangesBranchesUnderTheStrictPresetHoweverMuchTheyDiffer(t *testing.T) {
+	testbed.NeedPrograms(t, "git")
+	s := testbed.Ordinary().NewSandbox(t, "extends: strict", nil)
+	s.Host("git init -qb short; seq 10 > f; git add f; git commit -qm short; git checkout -qb long; seq 2000 > f; git commit -qam long")
+	equal(t, "what is modified", s.Works("for b in short long; do git checkout -q $b; cat f | wc -l; git status -s; done"), "10\n2000\n")
+	keepsOut(t, s, "rm f; seq 5000 7000 > f", "may add at most 1000 lines")
+}

@@ -2,7 +2,7 @@
 extends: default
 guards:
   secret_leak: {}
-  patch_integrity: {}
+  patch_integrity: {skip_git: true}
   velocity:
     delete: {max: 500, window: 1m}
     skip_paths: ["**/.git", "**/{node_modules,.venv,__pycache__,build,dist,target}"]

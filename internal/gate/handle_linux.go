@@ -66,7 +66,9 @@ func (h *handle) openedBy(c vfs.Caller, attr *vfs.Attr, made *creation) {
 	defer s.mu.Unlock()
 	if made != nil {
 		s.begin(attr)
-		s.made, s.anonymous, s.former = true, made.exclusive && attr.Mode&0o077 == 0, g.formers.take(g.handles.pathOf(h), new(g.creator(c)))
+		by := g.creator(c)
+		s.made, s.anonymous, s.byGit = true, made.exclusive && attr.Mode&0o077 == 0, by.process.Command == "git"
+		s.former = g.formers.take(g.handles.pathOf(h), &by)
 	}
 }
 

@@ -23,6 +23,8 @@ type save struct {
 	// made says that the save created the file, and former is what had the name until just before.
 	made   bool
 	former *former
+	// byGit says that git made it.
+	byGit bool
 	// anonymous says that it looks like a temporary from mkstemp, and copied that it is a copy of another file.
 	anonymous, copied bool
 	// emptied says that it began with O_TRUNC.
@@ -135,7 +137,7 @@ func (s *save) close() {
 // draftAt describes the save to the guards of path.
 func (s *save) draftAt(j *Judge, path string) *guard.Draft {
 	if s.draft == nil {
-		s.draft = &guard.Draft{Unreadable: !j.readable(path)}
+		s.draft = &guard.Draft{Unreadable: !j.readable(path), Checkout: s.byGit && s.former != nil}
 		switch {
 		case s.former != nil:
 			s.draft.Earlier = s.former.content

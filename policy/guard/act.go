@@ -55,6 +55,8 @@ type Draft struct {
 	// From is where a file that arrives by a rename has been, and Temporary says that its mover has just made it.
 	From      string
 	Temporary bool
+	// Checkout says that git is making anew a file that has just been removed, as it does to change branches.
+	Checkout bool
 	// Extends says that all of the earlier content is still in place.
 	Extends bool
 	// Unreadable says that the writer may not read the earlier content, and must not learn it by trial.

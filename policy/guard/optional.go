@@ -28,7 +28,7 @@ var (
 	}
 	afterRules = []kind{
 		{name: "secret-leak", keys: append([]string{"patterns"}, skipKeys...), build: newSecretLeak},
-		{name: "patch-integrity", keys: append([]string{"max_additions", "max_deletions", "forbidden_patterns"}, skipKeys...), build: newPatchIntegrity},
+		{name: "patch-integrity", keys: append([]string{"max_additions", "max_deletions", "forbidden_patterns", "skip_git"}, skipKeys...), build: newPatchIntegrity},
 		{name: "velocity", keys: append(groups.All.Names(), "skip_paths"), build: newVelocity},
 		{name: "data-flow", keys: []string{"max_bytes_read", "max_bytes_written"}, build: newDataFlow},
 		{name: "sequence", keys: append([]string{"required_predecessors", "forbidden_transitions"}, skipKeys...), build: newSequence},

@@ -22,12 +22,18 @@ type patchIntegrity struct {
 	maxAdded, maxRemoved int
 	forbidden            scanner // with no Scanner if nothing is
 	skipped              paths
+	skipsGit             bool
 }
 
 func newPatchIntegrity(s *settings) guard {
 	g := &patchIntegrity{
 		maxAdded: last(s, "max_additions", 1000, setting.ParseCount), maxRemoved: last(s, "max_deletions", 500, setting.ParseCount),
 		skipped: s.skipped(generated...),
+	}
+	for _, v := range s.all("skip_git") {
+		var err error
+		g.skipsGit, err = v.Bool()
+		s.fail(err)
 	}
 	if patterns := s.regexps("forbidden_patterns"); patterns != nil {
 		g.forbidden = scanner{secrets.New(false, patterns), true}
@@ -45,6 +51,9 @@ func (g *patchIntegrity) review(a *Act) (policy.Decision, error) {
 		} else if kind != "" {
 			return policy.Decision{Reason: "it would add a forbidden line, with " + withArticle(kind), Alternative: "save it without that line"}, nil
 		}
+	}
+	if g.skipsGit && a.Draft.Checkout {
+		return allow, nil
 	}
 	added, removed, err := noteOf[lineCount](a.Draft, g).after(a)
 	const smaller = "make the change in smaller steps, each saved by itself"
@@ -68,6 +77,9 @@ func (g *patchIntegrity) indexes() []*index.Index { return []*index.Index{g.skip
 
 func (g *patchIntegrity) summary() string {
 	text := fmt.Sprintf("one save of a text file may add %d lines and remove %d", g.maxAdded, g.maxRemoved)
+	if g.skipsGit {
+		text += " (git may change any number)"
+	}
 	if g.forbidden.Scanner != nil {
 		text += ", and add none that is forbidden"
 	}
