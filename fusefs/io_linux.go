@@ -2,6 +2,7 @@ package fusefs
 
 import (
 	"syscall"
+	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
@@ -44,7 +45,7 @@ func (fs *filesystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (w
 	}
 	n, err := h.file.WriteAt(callerOf(&in.InHeader), data, offset)
 	if err != nil {
-		fs.nodes.distrust(h.node) // the cache may hold what the file does not
+		fs.dropRefused(h.node, mapped)
 	}
 	if n > 0 && h.direct && fs.nodes.shared(h) {
 		fs.kernel.dropRange(h.node.id, in.Offset, uint64(n)) // older kernels do not, after a direct write
@@ -53,6 +54,25 @@ func (fs *filesystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (w
 		err = nil // a short write; the next one reports the error
 	}
 	return uint32(n), statusOf(err)
+}
+
+// dropRefused is for a write that failed. The kernel keeps its bytes in the cache, and those of a save
+// that was taken back, where open handles would read them and a mapping would write them out.
+// It may hold a page's lock until the write is answered, so the wait for the drop is bounded.
+func (fs *filesystem) dropRefused(n *node, mapped bool) {
+	fs.nodes.distrust(n)
+	dropped := make(chan struct{})
+	go func() {
+		defer close(dropped)
+		fs.kernel.dropContent(n.id)
+	}()
+	if mapped {
+		return // its pages are always held
+	}
+	select {
+	case <-dropped:
+	case <-time.After(10 * time.Millisecond):
+	}
 }
 
 func (fs *filesystem) CopyFileRange(_ <-chan struct{}, in *fuse.CopyFileRangeIn) (copied uint32, status fuse.Status) {

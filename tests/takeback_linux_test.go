@@ -37,3 +37,16 @@ func TestAFileThatOnlyLooksLikeSQLitesAtWorkIsPutBack(t *testing.T) {
 	keepsOut(t, s, "echo $token > dev-journal", "the file is as it was")
 	keepsOut(t, s, `exec >db; printf 'SQLite format 3\0newer '; echo $token`, "the file is as it was")
 }
+
+func TestRefusedContentDoesNotStayInTheKernelsCache(t *testing.T) {
+	testbed.NeedPrograms(t, "perl")
+	// The cache may be dropped just after the refusal. Opening the file again would drop it anyway.
+	const reread = `perl -e 'for my $try (1..500) { sysseek STDIN, 0, 0; sysread STDIN, $_, 99; last if /^earlier/; select undef, undef, undef, 0.01 } print' <&4`
+	s := testbed.Ordinary().NewSandbox(t, secretLeak, files{"f": "earlier content\n"})
+	withToken(s)
+	for _, writes := range []string{"exec 3<>f; echo $token >&3", "exec 3<>f; echo new >&3; echo $token >&3"} {
+		r := s.Sh("exec 4<f 5<f; cat <&5 >/dev/null; " + writes + " || true; " + reread)
+		contains(t, r.Stderr, "the file is as it was")
+		equal(t, "what is read after "+writes, r.Stdout, "earlier content\n")
+	}
+}
