@@ -50,3 +50,16 @@ func TestRefusedContentDoesNotStayInTheKernelsCache(t *testing.T) {
 		equal(t, "what is read after "+writes, r.Stdout, "earlier content\n")
 	}
 }
+
+func TestUndoGivesTheFirstTreeAfterRefusalsThatRacedWithOtherWriters(t *testing.T) {
+	testbed.NeedPrograms(t, "perl")
+	s := testbed.Self().NewSandbox(t, secretLeak, files{"kept": "kept\n"})
+	withToken(s)
+	s.Sh(`perl -e 'fork; $refused = fork;
+		for $n (1..300) { for (1..($refused ? 1 : 8)) {
+			if ($refused) { open F, ">", $n; syswrite F, $ENV{token} } else { open F, "+<", $n; chmod 0644, $n }
+			close F } } 1 while wait > 0' 2>/dev/null`)
+	r := s.Do("undo")
+	omits(t, r.Stderr, "someone else")
+	equal(t, "the tree", s.Host("ls"), "kept\n")
+}

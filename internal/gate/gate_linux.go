@@ -55,8 +55,9 @@ type Gate struct {
 	walIndexes walIndexes
 	saves      saveTable
 	formers    formerTable
-	// renames is held by each rename, and excludes them while a refused file is taken away by its path.
-	renames sync.RWMutex
+	// names is shared by whatever changes a name or tells history of one, and held alone while a refused file is taken away.
+	// The kernel does not know of that change, so its lock on the folder does not keep them apart.
+	names   sync.RWMutex
 	annexed *annexed // nil for the root's gate
 }
 

@@ -49,7 +49,7 @@ func (g *Gate) alter(req request, o vfs.Object, content bool, act func(tree.File
 		prepare = g.options.History.Writing
 	}
 	err := g.reach(o, canEdit, func(f tree.File) error {
-		return g.keeping(req, o.Path, groups.Edit, prepare(nameOf(o), f), func() error { return act(f) })
+		return g.keeping(req, o.Path, groups.Edit, g.prepared(prepare, o, f), func() error { return act(f) })
 	})
 	if err == nil && !o.Gone {
 		g.changed(o.Path, true, true)

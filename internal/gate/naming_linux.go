@@ -33,6 +33,8 @@ func (g *Gate) Make(c vfs.Caller, at vfs.Name, n vfs.New) (vfs.Attr, error) {
 	if err = g.admit(req, func(j *Judge) ruling { return j.make(at.Path, kind) }); err != nil {
 		return vfs.Attr{}, err
 	}
+	g.names.RLock()
+	defer g.names.RUnlock()
 	change := g.options.History.Creating(at.Path)
 	if err = g.kept(req, at.Path, groups.Create, change); err == nil {
 		err = dir.Make(name, n, g.ownerFor(c))
@@ -66,6 +68,8 @@ func (g *Gate) Link(c vfs.Caller, o vfs.Object, to vfs.Name) (attr vfs.Attr, err
 	defer dir.Close()
 	req := request{caller: c, op: "link", from: o.Path, to: to.Path, moves: []move{{from: o.Path, to: to.Path, file: attr}}}
 	g.saves.naming(attr.FileID)
+	g.names.RLock()
+	defer g.names.RUnlock()
 	defer g.succeeding(c, &req.moves[0])(&err)
 	if err = g.admit(req, func(j *Judge) ruling { return j.hardLink(o.Path, to.Path, o.Kind) }); err == nil {
 		err = g.keeping(req, to.Path, groups.Link, g.options.History.Linking(o.Path, to.Path), func() error { return dir.Link(o.Path, name) })
@@ -106,6 +110,8 @@ func (g *Gate) Remove(c vfs.Caller, at vfs.Name, isDir bool) (left vfs.Remains, 
 	if err != nil {
 		return left, err
 	}
+	g.names.RLock()
+	defer g.names.RUnlock()
 	// Freeing an inode is most of a delete's cost. Held until the kernel forgets it,
 	// that is paid after the caller has its answer. Large files free their space at once.
 	const small = 256 << 10

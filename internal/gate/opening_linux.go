@@ -30,7 +30,7 @@ func (g *Gate) Open(c vfs.Caller, o vfs.Object, flags int) (vfs.File, vfs.Attr, 
 	var change *history.Change
 	if granted.edit || granted.append {
 		// Not at the first write, which the server may never see.
-		change = g.options.History.Writing(nameOf(o), file)
+		change = g.prepared(g.options.History.Writing, o, file)
 		if err := g.kept(req, o.Path, groups.Edit, change); err != nil {
 			file.Close()
 			return nil, attr, err
@@ -128,6 +128,8 @@ func (g *Gate) Create(c vfs.Caller, at vfs.Name, flags int, n vfs.New) (vfs.File
 	}
 	mayWrite := !granted.append || g.enforced().allows(path, groups.Create, false)
 	granted.edit = granted.edit || granted.append && mayWrite && g.enforced().allows(path, groups.Edit, false)
+	g.names.RLock()
+	defer g.names.RUnlock()
 	change := g.options.History.Creating(path)
 	if err := g.kept(req, path, groups.Create, change); err != nil {
 		return nil, vfs.Attr{}, err

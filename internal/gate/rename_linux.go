@@ -47,8 +47,8 @@ func (g *Gate) Rename(c vfs.Caller, from, to vfs.Name, flags uint32) (done vfs.R
 	for _, m := range moves {
 		g.saves.naming(m.file.FileID)
 	}
-	g.renames.RLock()
-	defer g.renames.RUnlock()
+	g.names.RLock()
+	defer g.names.RUnlock()
 	defer g.succeeding(c, &moves[0])(&err)
 	if err := g.admitMoves(c, moves); err != nil {
 		return done, err

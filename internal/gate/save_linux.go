@@ -100,7 +100,7 @@ func (t *saveTable) await(id vfs.FileID) {
 }
 
 // naming ends the save of a new file that is about to get another name, where a refusal must not remove it.
-// The caller must not hold Gate.renames, which taking a save back waits for.
+// The caller must not hold Gate.names, which taking a save back waits for.
 func (t *saveTable) naming(id vfs.FileID) {
 	if s := t.find(id); s != nil {
 		s.mu.Lock()

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -36,8 +37,8 @@ func (h *handle) takeBack(s *save) string {
 // a new file, since this handle may have rights that the earlier content would not have given it.
 func (h *handle) unmake(before *former) error {
 	g := h.gate
-	g.renames.Lock()
-	defer g.renames.Unlock()
+	g.names.Lock()
+	defer g.names.Unlock()
 	path := g.handles.pathOf(h)
 	return g.tree.InParent(path, func(dir *tree.Folder, name string) error {
 		attr, err := dir.Stat(name)
@@ -58,6 +59,19 @@ func (h *handle) unmake(before *former) error {
 		g.changed(path, false, true)
 		return err
 	})
+}
+
+// prepared readies history for a change of f, which unmake may have taken from its name since it was opened.
+// History would take it for a file that had been there from the start, and undo would bring it back.
+func (g *Gate) prepared(prepare func(string, tree.File) *history.Change, o vfs.Object, f tree.File) *history.Change {
+	if g.judge().pipeline.SeesBytes() {
+		g.names.RLock()
+		defer g.names.RUnlock()
+		if attr, err := f.Stat(); err == nil && attr.Nlink == 0 {
+			o.Gone = true
+		}
+	}
+	return prepare(nameOf(o), f)
 }
 
 func (f *former) recreate(dir *tree.Folder, name string) error {
