@@ -17,6 +17,10 @@ func TestPathAllowlistRefusesWhatIsOffItsLists(t *testing.T) {
 	s.Refuses("cat a/notes", "not on the allowlist for read, which has a/src, out")
 	s.Refuses("echo x > a/src/b.c", "not on the allowlist for patch")
 	s.Refuses("rm a/src/main.c", "not on the allowlist for write")
+	for _, told := range []string{s.Do("policy", "explain", "--policy", s.PolicyFile()).Stdout, s.Works("cat .sandboxfs/README")} {
+		contains(t, told, "a/src, out: nothing else can be read or searched", "out: nothing else can be made, moved or deleted", "out, a/src/main.c: nothing else can be edited")
+		omits(t, told, "allows everything")
+	}
 }
 
 func TestToolAccessRefusesAToolEverywhere(t *testing.T) {

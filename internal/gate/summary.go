@@ -30,7 +30,7 @@ func (j *Judge) rulesBeneath(dir string, hiddenToo bool) (all []RuleSummary) {
 		}
 		if hiddenToo || !r.Hide && len(r.Paths) > 0 {
 			all = append(all, RuleSummary{
-				r.Guard, spell(r.Paths), spell(r.Except), r.Effect(), quote.Text(r.Source), quote.Text(r.Reason), quote.Text(r.Alternative),
+				r.Guard, spell(r.Paths), spell(r.Except), r.Effect, quote.Text(r.Source), quote.Text(r.Reason), quote.Text(r.Alternative),
 			})
 		}
 	}

@@ -9,17 +9,24 @@ import (
 // GuardRule is a rule, and the guard that holds it.
 type GuardRule struct {
 	Guard string
+	// Effect says in a few words what the rule does in that guard.
+	Effect string
 	policy.Rule
 }
 
 // Beneath gives every guard's rules that can apply beneath a folder, in the pipeline's order.
 func (p *Pipeline) Beneath(dir string) (all []GuardRule) {
-	p.anyRules(func(guard string, rules *policy.Rules) bool {
-		for _, rule := range rules.Beneath(dir) {
-			all = append(all, GuardRule{guard, rule})
+	for _, s := range p.deciding {
+		effect := (*policy.Rule).Effect
+		if lists, ok := s.guard.(*pathAllowlist); ok {
+			effect = lists.effect
 		}
-		return false
-	})
+		for _, rules := range s.patterns() {
+			for _, rule := range rules.Beneath(dir) {
+				all = append(all, GuardRule{s.name, effect(&rule), rule})
+			}
+		}
+	}
 	return all
 }
 

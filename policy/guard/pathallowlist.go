@@ -15,6 +15,15 @@ type allowlist struct {
 	refusal policy.Decision
 }
 
+// allowlistEffects stand in for the effect of a list's rule, which allows everything but is asked about only some operations.
+var allowlistEffects = map[string]string{
+	onList + "read":  "nothing else can be read or searched",
+	onList + "write": "nothing else can be made, moved or deleted",
+	onList + "patch": "nothing else can be edited",
+}
+
+const onList = "on the allowlist for "
+
 func newPathAllowlist(s *settings) guard {
 	list := func(key string) *allowlist {
 		given := s.all(key)
@@ -22,7 +31,7 @@ func newPathAllowlist(s *settings) guard {
 			return nil
 		}
 		patterns, source := s.patterns(given...), given[len(given)-1].Source()
-		rule := policy.Rule{Paths: patterns, Whitelist: true, Allow: groups.All, Source: source, Reason: "on the allowlist for " + key}
+		rule := policy.Rule{Paths: patterns, Whitelist: true, Allow: groups.All, Source: source, Reason: onList + key}
 		return &allowlist{policy.Compile([]policy.Rule{rule}, policy.Deny), policy.Decision{
 			Source: source, Reason: "it is not on the allowlist for " + key + ", which has " + paths{patterns: patterns}.String(),
 		}}
@@ -46,6 +55,14 @@ func (g *pathAllowlist) check(c policy.Check) policy.Decision {
 		return allow
 	}
 	return list.refusal
+}
+
+// effect is what the rule of one of the lists does.
+func (g *pathAllowlist) effect(rule *policy.Rule) string {
+	if g.patch == g.write && rule.Reason == onList+"write" {
+		return "nothing else can be changed"
+	}
+	return allowlistEffects[rule.Reason]
 }
 
 func (g *pathAllowlist) patterns() (all []*policy.Rules) {
