@@ -67,6 +67,20 @@ func TestSequenceWantsAFileReadBeforeItIsOverwritten(t *testing.T) {
 	s.Lacks("c")
 }
 
+func TestAnAppenderThatGoesOnToOverwriteIsJudgedAsEditing(t *testing.T) {
+	testbed.NeedPrograms(t, "perl")
+	s, _ := mounted(t, "guards: {sequence: {required_predecessors: {edit: read}}}", files{"a": "earlier\n"})
+	s.Works("echo more >> a")
+	for _, edit := range []string{"truncate F, 0", `fcntl F, F_SETFL, 0; sysseek F, 0, 0; syswrite F, "x"`} {
+		s.Refuses(`perl -MFcntl -e 'open F, ">>a"; `+edit+` or exit 1'`, "needs an earlier read")
+	}
+	s.Works(`cat a; perl -e 'open F, ">>a"; truncate F, 2 or exit 1'`)
+	s.Holds("a", "ea")
+
+	s = testbed.Self().NewSandbox(t, "guards: {velocity: {edit: {max: 0, window: 1h}}}", files{"a": "earlier\n"})
+	s.Refuses(`perl -e 'open F, "+>>a" or exit 0; truncate F, 0 or exit 1'`, "the limit of 0 × edit")
+}
+
 const labelled = "guards: {information_flow: {labels: {customer: {paths: data/customers, may_flow_to: out/reports}}}}"
 
 func TestAfterALabelledReadOnlyClearedPlacesCanBeWritten(t *testing.T) {

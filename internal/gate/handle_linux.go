@@ -30,7 +30,8 @@ type handle struct {
 	// raised says that the file has setuid or setgid bits, which its first write drops.
 	raised   atomic.Bool
 	mayClose atomic.Bool
-	// editUnjudged marks an appender that an audit-only session let edit without asking the policy.
+	// editUnjudged marks an appender whose first edit has yet to be put to the guards that look past the path, or
+	// in an audit-only session to the policy.
 	editUnjudged atomic.Bool
 	// orphaned is when the file lost its name, for a handle that only holds on to it.
 	orphaned atomic.Pointer[time.Time]
@@ -102,7 +103,8 @@ func (h *handle) beforeEdit(c vfs.Caller, op string) error {
 		}
 		return h.beforeWrite()
 	}
-	r := h.gate.judge().check(h.gate.handles.pathOf(h), groups.Edit, false)
+	j := h.gate.judge()
+	r := j.reviewed(j.check(h.gate.handles.pathOf(h), groups.Edit, false))
 	if r.Allowed() {
 		r = r.because("it was opened where only appending was allowed")
 		r.Alternative = "open it again"

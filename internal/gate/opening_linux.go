@@ -8,6 +8,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
+	"github.com/sandboxfs/sandboxfs/policy"
 )
 
 // Open opens a regular file that was looked up.
@@ -23,6 +24,10 @@ func (g *Gate) Open(c vfs.Caller, o vfs.Object, flags int) (vfs.File, vfs.Attr, 
 	// An appender may clear O_APPEND later, so it matters now whether it could have edited.
 	granted := wanted
 	granted.edit = wanted.edit || wanted.append && g.enforced().allows(o.Path, groups.Edit, false)
+	if j := g.enforced(); granted.edit && !wanted.edit && wanted.read {
+		// Its first edit may be through a mapping, which passthrough would hide.
+		granted.edit = j.reviewed(j.check(o.Path, groups.Edit, false)).Verdict == policy.Allow
+	}
 	file, attr, err := g.openObject(o, granted, flags)
 	if err != nil {
 		return nil, attr, err
@@ -39,7 +44,7 @@ func (g *Gate) Open(c vfs.Caller, o vfs.Object, flags int) (vfs.File, vfs.Attr, 
 	h := g.newHandle(file, o.Path, &attr, granted)
 	h.change = change
 	h.openedBy(c, &attr, nil)
-	h.editUnjudged.Store(g.options.AuditOnly && !wanted.edit)
+	h.editUnjudged.Store(!wanted.edit && (g.options.AuditOnly || g.judge().pipeline.Reviews()))
 	if !o.Gone && (granted.edit || granted.append) {
 		g.changed(o.Path, true, true)
 	}
