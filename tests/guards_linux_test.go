@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
@@ -65,6 +67,14 @@ func TestSequenceWantsAFileReadBeforeItIsOverwritten(t *testing.T) {
 	s.Works("cat a; echo x > a; sed -i s/b/y/ b; echo again > b; echo 1 > new; echo 2 > new; mv new newer; echo 3 > newer; git init -q; git add -A; git commit -qm a")
 	contains(t, s.Sh("rm c; echo x > c").Stderr, "write of a file may not come straight after delete of it")
 	s.Lacks("c")
+}
+
+func TestAnExchangeDoesNotGiveAnUnreadFileTheOthersPast(t *testing.T) {
+	testbed.NeedPrograms(t, "perl")
+	s := testbed.Self().NewSandbox(t, "guards: {sequence: {required_predecessors: {edit: read}}}", files{"a": "unread"})
+	exchange := fmt.Sprintf(`perl -e 'exit syscall %d, %d, $x = "new", %[2]d, $y = "a", %d'`, unix.SYS_RENAMEAT2, unix.AT_FDCWD, unix.RENAME_EXCHANGE)
+	contains(t, s.Sh("echo made > new; "+exchange+" && echo x > new").Stderr, "needs an earlier read")
+	s.Holds("new", "unread")
 }
 
 func TestAnAppenderThatGoesOnToOverwriteIsJudgedAsEditing(t *testing.T) {

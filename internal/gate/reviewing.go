@@ -127,7 +127,7 @@ func (j *Judge) reviewed(r ruling) ruling {
 
 // putMove reviews a rename, and whatever it carries to where the guards would treat that differently.
 func (v *review) putMove(m move, carried bool) bool {
-	a := &guard.Act{Check: policy.Check{Path: m.from, Op: groups.Move, Dir: m.file.IsDir()}, To: m.to, Carried: carried}
+	a := &guard.Act{Check: policy.Check{Path: m.from, Op: groups.Move, Dir: m.file.IsDir()}, To: m.to, Carried: carried, Exchanged: m.exchanged}
 	// A temporary that takes a file's place is a save, and no move, unless it brings another name along.
 	if v.describe(a, &m.file); (!m.scratch || !m.saves() || a.Aliased) && !v.put(a) {
 		return false

@@ -19,6 +19,8 @@ type Act struct {
 	To string
 	// Carried says that a file only moves because its folder does, and Aliased that it has other names.
 	Carried, Aliased bool
+	// Exchanged says that a move is half of a swap of two names.
+	Exchanged bool
 	// Offset and Bytes are the range of a Transfer.
 	Offset, Bytes int64
 	// File gives the content as it is, or for a write or a save as it would then be. It is nil

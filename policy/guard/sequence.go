@@ -102,10 +102,13 @@ func (g *sequence) count(a *Act) {
 	if makes(a.Op) {
 		done.all = groups.All
 	}
+	if a.Exchanged { // its halves are counted one after the other, so each file keeps what is true of both
+		done.all &= g.pasts.of(a.To).all | a.Op.Names()
+	}
 	if a.To != "" {
 		g.pasts.set(a.To, done)
 	}
-	if a.Op == groups.Delete || a.Op == groups.Move {
+	if a.Op == groups.Delete || a.Op == groups.Move && !a.Exchanged {
 		done.all = 0 // whatever is there next is another file
 	}
 	g.pasts.set(a.Path, done)
