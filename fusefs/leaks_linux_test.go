@@ -80,6 +80,13 @@ func (b *bed) held() int {
 	return len(b.nodes.byID) + len(b.nodes.remains) + len(b.handles.byID) + len(b.locks.byFile)
 }
 
+// made counts every node so far. How many are left is up to the kernel, which may reclaim them at any time.
+func (b *bed) made() uint64 {
+	b.nodes.mu.Lock()
+	defer b.nodes.mu.Unlock()
+	return b.nodes.lastID
+}
+
 func (b *bed) backingDescriptors() (open []string) {
 	links, _ := filepath.Glob("/proc/self/fd/*")
 	for _, link := range links {
@@ -101,8 +108,8 @@ func TestNothingLeaksAfterHalfAMillionFiles(t *testing.T) {
 		}
 	}
 	b.sh("find . -type f -exec cat {} +")
-	if held := b.held(); held < folders*each {
-		t.Fatalf("the server holds only %d nodes of %d files", held, folders*each)
+	if made := b.made(); made < folders*each {
+		t.Fatalf("the server made only %d nodes for %d files", made, folders*each)
 	}
 	b.sh("flock d0/file0 mv d1 d2/moved; ln d3/file0 link; cp -r d4 copy; mv copy/file1 copy/file2; rm -r ./*")
 	if !testbed.Eventually(func() bool { return b.held() == 1 && b.backingDescriptors() == nil }) {
