@@ -126,7 +126,7 @@ func TestGoInstallInAClone(t *testing.T) {
 		git -C "$1/clone" rev-parse --short=12 HEAD`, dir)
 	install := func(t *testing.T, cgo string) string {
 		// -buildvcs=auto is the default, which the machine may have changed.
-		inCheckout(t, `cd "$1/clone"; GOFLAGS=-buildvcs=auto CGO_ENABLED=`+cgo+` GOBIN="$1/cgo`+cgo+`" go install ./cmd/sandboxfs`, dir)
+		inCheckout(t, `cd "$1/clone"; GOFLAGS="$GOFLAGS -buildvcs=auto" CGO_ENABLED=`+cgo+` GOBIN="$1/cgo`+cgo+`" go install ./cmd/sandboxfs`, dir)
 		program := filepath.Join(dir, "cgo"+cgo, "sandboxfs")
 		contains(t, doesItsJob(t, program), commit)
 		return program

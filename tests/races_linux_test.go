@@ -16,8 +16,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-// raceRounds is how often each race is run. make race runs them with the detector on.
-const raceRounds = 3000
+// raceRounds is how often each race is run, with the detector and without. .ci/run does both.
+var raceRounds = map[bool]int{true: 3000, false: 1000}[testbed.Race()]
 
 // meanwhile repeats each of others for as long as the rounds take.
 func meanwhile(round func(i int), others ...func()) {

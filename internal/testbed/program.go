@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -15,10 +14,20 @@ import (
 // scratchVar names the run's scratch folder, and marks the re-executed binary.
 const scratchVar = "SANDBOXFS_TEST_SCRATCH"
 
+// checkout is found from the folder in which go test starts a package's tests, before any of them leaves it.
+var checkout = func() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
+}()
+
 // Checkout is the path of a file in the project's source.
 func Checkout(names ...string) string {
-	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(append([]string{filepath.Dir(here), "..", ".."}, names...)...)
+	return filepath.Join(append([]string{checkout}, names...)...)
 }
 
 // Race reports whether the tests, and so the program, have the race detector.
