@@ -136,11 +136,25 @@ func mustApply(t testing.TB, s *testbed.Sandbox, l layout, final likeness) {
 		_ = unix.Rmdir(filepath.Join(copied, seedling.name)) // a patch has no way to remove an empty folder
 	}
 	diff := s.Do("diff")
-	apply := s.Command("git", "apply", "--allow-empty", "--whitespace=nowarn")
-	apply.Dir, apply.Stdin = copied, strings.NewReader(diff.Stdout)
-	if r := s.Finish(apply); strings.Contains(r.Stderr, "Too many levels of symbolic links") {
-		return // git cannot put a folder in the place of a symlink that loops, whoever wrote the patch
-	} else if diff.Status != 0 || r.Status != 0 {
+	apply := func(flags ...string) testbed.Result {
+		cmd := s.Command("git", append([]string{"apply", "--allow-empty", "--whitespace=nowarn"}, flags...)...)
+		cmd.Dir, cmd.Stdin = copied, strings.NewReader(diff.Stdout)
+		return s.Finish(cmd)
+	}
+	r := apply()
+	// git looks through a symlink that is to become a folder, whoever wrote the patch. So those must go first.
+	if strings.Contains(r.Stderr, "symbolic link") {
+		var first, rest []string
+		for name, was := range likenessOf(t, copied) {
+			if was.target != "" && final[name].mode&unix.S_IFMT == unix.S_IFDIR {
+				first, rest = append(first, "--include="+name), append(rest, "--exclude="+name)
+			}
+		}
+		if r = apply(first...); r.Status == 0 {
+			r = apply(rest...)
+		}
+	}
+	if diff.Status != 0 || r.Status != 0 {
 		t.Fatalf("git apply: %+v\nof %+v", r, diff)
 	}
 	got, all := likenessOf(t, copied), maps.Clone(final)
