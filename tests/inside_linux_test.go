@@ -42,6 +42,11 @@ func TestTheOwnFolderExplainsTheRulesWithNothingButCat(t *testing.T) {
 	})
 }
 
+func TestTheOwnFolderSaysWhenOnlyWritingIsLimited(t *testing.T) {
+	s, _ := mounted(t, "guards: {path_allowlist: {write: out}}", nil)
+	contains(t, s.Works("cat .sandboxfs/README"), "- anything else: allow reading, deny writing\n")
+}
+
 func TestTheOwnFolderCannotBeChangedAndShadowsARealOne(t *testing.T) {
 	testbed.ForEachWay(t, func(t *testing.T, open opener) {
 		s := open("", files{".sandboxfs/README": "planted", ".sandboxfs/other": "planted", "f": "", "d/": ""})

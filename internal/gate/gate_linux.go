@@ -184,10 +184,11 @@ func (g *Gate) RefuseOwn(c vfs.Caller, name, path string, op groups.Op) error {
 	return g.refuse(request{caller: c, op: name}, r)
 }
 
-// InForce gives the rules that may be spoken of inside, and the verdict where none applies.
-func (g *Gate) InForce() ([]RuleSummary, policy.Verdict) {
-	// No pattern spells out a name with a zero byte.
-	return g.judge().rulesBeneath(".", false), g.judge().verdict("\x00", groups.Create, false)
+// InForce gives the rules that may be spoken of inside, and the verdicts where none applies.
+func (g *Gate) InForce() (rules []RuleSummary, read, write policy.Verdict) {
+	const unnamed = "\x00" // no pattern spells out a name with a zero byte
+	j := g.judge()
+	return j.rulesBeneath(".", false), j.verdict(unnamed, groups.Read, false), j.verdict(unnamed, groups.Create, false)
 }
 
 // Guards says what the guards that look past the path do, but for advisory ones.

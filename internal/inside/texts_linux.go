@@ -34,7 +34,7 @@ Ask before you try. The program is .sandboxfs/bin/sandboxfs in this directory:
 `
 
 func (b *Backend) readme() string {
-	rules, fallback := b.InForce()
+	rules, read, write := b.InForce()
 	var text strings.Builder
 	text.WriteString(introduction)
 	for i, rule := range rules {
@@ -44,7 +44,11 @@ func (b *Backend) readme() string {
 		}
 		fmt.Fprintf(&text, "- %s\n", quote.Line(describe(rule)))
 	}
-	fmt.Fprintf(&text, "- anything else: %s\n", fallback)
+	if read == write {
+		fmt.Fprintf(&text, "- anything else: %s\n", read)
+	} else {
+		fmt.Fprintf(&text, "- anything else: %s reading, %s writing\n", read, write)
+	}
 	for _, summary := range b.Guards() {
 		fmt.Fprintf(&text, "- besides, %s\n", quote.Line(summary))
 	}
