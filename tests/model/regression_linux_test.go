@@ -36,6 +36,17 @@ func TestFolderCannotCarryAFileToWhereItCanBeAppendedTo(t *testing.T) {
 	s.Refuses("mv a b", "for something inside it")
 }
 
+func TestFolderCannotCarryAFileIntoOrOutOfHiding(t *testing.T) {
+	s, _ := mounted(t, `rules: [{path: "*.k", except: "*.k", hide: true}]`, testbed.Files{"a/f": "shown", "b.k/f": "hidden"})
+	for _, script := range []string{"mv a a.k", "mv b.k b"} {
+		if r := s.Sh(script); r.Status == 0 {
+			t.Errorf("%s was allowed", script)
+		}
+	}
+	s.Holds("a/f", "shown")
+	s.Holds("b.k/f", "hidden")
+}
+
 func TestWriteThroughARemovedNameShowsUnderTheOther(t *testing.T) {
 	_, m := mounted(t, "default: allow", nil)
 	f, err := os.Create(m.Path("temporary"))

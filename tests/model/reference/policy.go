@@ -119,14 +119,17 @@ func (m *Model) Hidden(name string) bool {
 
 // hiders hide all beneath what their paths match. An exception lifts that only for what it matches itself.
 func (m *Model) hiders(name string) (found []cover) {
-	for above := name; above != "."; above = path.Dir(above) {
-		for i := range m.Rules {
-			if m.Rules[i].Hide && anyMatches(m.paths[i], above) && !anyMatches(m.except[i], name) {
-				found = append(found, cover{Rule: &m.Rules[i], except: m.except[i]})
-			}
+	for i := range m.Rules {
+		if m.Rules[i].Hide && m.hidesBeneath(i, name) && !anyMatches(m.except[i], name) {
+			found = append(found, cover{Rule: &m.Rules[i], except: m.except[i]})
 		}
 	}
 	return found
+}
+
+// hidesBeneath reports whether a rule's paths match name or a folder above it.
+func (m *Model) hidesBeneath(rule int, name string) bool {
+	return name != "." && (anyMatches(m.paths[rule], name) || m.hidesBeneath(rule, path.Dir(name)))
 }
 
 // perhapsShown reports whether a hidden folder may be the way to an exception.

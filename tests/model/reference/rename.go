@@ -139,6 +139,11 @@ func (m *Model) samePatterns(a, b string) bool {
 }
 
 func (m *Model) samePatternsBeneath(a, b string) bool {
+	for i, r := range m.Rules {
+		if r.Hide && m.hidesBeneath(i, a) != m.hidesBeneath(i, b) {
+			return false
+		}
+	}
 	return !slices.ContainsFunc(m.everyPattern(), func(p pattern) bool { return !slices.Equal(p.remainders(a), p.remainders(b)) })
 }
 
