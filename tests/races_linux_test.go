@@ -19,8 +19,9 @@ import (
 // raceRounds is how often each race is run, with the detector and without. .ci/run does both.
 var raceRounds = map[bool]int{true: 3000, false: 1000}[testbed.Race()]
 
-// meanwhile repeats each of others for as long as the rounds take.
-func meanwhile(round func(i int), others ...func()) {
+// meanwhile repeats each of others for as long as the rounds take. Whether the sides meet is up to
+// the scheduler, so there are more rounds while the last one says that they have not met often enough.
+func meanwhile(round func(i int) (enough bool), others ...func()) {
 	var done atomic.Bool
 	var running sync.WaitGroup
 	for _, other := range others {
@@ -33,8 +34,10 @@ func meanwhile(round func(i int), others ...func()) {
 	}
 	defer running.Wait()
 	defer done.Store(true)
-	for i := range raceRounds {
-		round(i)
+	for i := range 50 * raceRounds {
+		if round(i) && i >= raceRounds {
+			return
+		}
 	}
 }
 
@@ -81,12 +84,13 @@ func TestRaceSwappingAFolderForASymlinkTouchesNothingBehindIt(t *testing.T) {
 					files{"d/in/f": "plain", "link": "-> " + behind, behind + "/in/f": "SECRET", behind + "/f": "SECRET"}, "--notify=off")
 				before := testbed.TakeSnapshot(t, filepath.Join(s.Root, behind))
 				dirs := []*os.File{openFile(t, m.Path("d"), os.O_RDONLY), openFile(t, m.Path("d/in"), os.O_RDONLY)}
-				var swaps, worked int
-				meanwhile(func(i int) {
+				var swaps, worked atomic.Int64
+				raced := func() bool { return swaps.Load() >= 100 && worked.Load() >= 100 }
+				meanwhile(func(i int) bool {
 					for _, dir := range dirs {
 						read, ok := meddle(int(dir.Fd()), i)
 						if ok {
-							worked++
+							worked.Add(1)
 						}
 						omits(t, read, "SECRET")
 					}
@@ -96,15 +100,16 @@ func TestRaceSwappingAFolderForASymlinkTouchesNothingBehindIt(t *testing.T) {
 							dirs[0] = fresh
 						}
 					}
+					return raced()
 				}, func() {
 					if exchange(map[string]string{"inside": m.Dir, "host": s.Root}[swapper], "d", "link") == nil {
-						swaps++
+						swaps.Add(1)
 					}
 				})
 				_ = dirs[0].Close()
 				equal(t, "behind the symlink", before.Diff(testbed.TakeSnapshot(t, filepath.Join(s.Root, behind))), "")
-				if swaps < 100 || worked < 100 {
-					t.Errorf("there was no race: %d swaps, %d operations that worked", swaps, worked)
+				if !raced() {
+					t.Errorf("there was no race: %d swaps, %d operations that worked", swaps.Load(), worked.Load())
 				}
 			})
 		}
@@ -137,9 +142,10 @@ func TestRaceAFileMovedIntoProtectionIsNeverWrittenThere(t *testing.T) {
 				}
 			}
 			arrivals := 0
-			meanwhile(func(int) {
+			raced := func() bool { return writes.Load() >= 100 && arrivals >= 100 }
+			meanwhile(func(int) bool {
 				if unix.Rename(m.Path(moved), m.Path("inbox/"+moved)) != nil {
-					return
+					return raced()
 				}
 				arrivals++
 				arrived := size()
@@ -147,8 +153,9 @@ func TestRaceAFileMovedIntoProtectionIsNeverWrittenThere(t *testing.T) {
 				equal(t, "size in the inbox", size(), arrived)
 				writing.Unlock()
 				must(t, unix.Rename(m.Path("inbox/"+moved), m.Path(moved)))
+				return raced()
 			}, writer)
-			if writes.Load() < 100 || arrivals < 100 {
+			if !raced() {
 				t.Errorf("there was no race: %d writes, %d moves", writes.Load(), arrivals)
 			}
 		})
@@ -166,13 +173,14 @@ func TestRaceRenamesNeverLoseAnOpenFileOrAName(t *testing.T) {
 			}
 		}
 	}
-	meanwhile(func(i int) {
+	meanwhile(func(i int) bool {
 		must(t, exchange(m.Dir, "a", "b"))
 		must(t, os.WriteFile(m.Path("saved.tmp"), fmt.Append(nil, "version ", i), 0o644))
 		must(t, os.Rename(m.Path("saved.tmp"), m.Path("saved")))
 		must(t, errors.Join(os.WriteFile(m.Path("brief"), nil, 0o644), os.Remove(m.Path("brief"))))
 		var st unix.Stat_t
 		must(t, errors.Join(unix.Fstat(int(held.Fd()), &st), unix.Fstatat(int(dir.Fd()), "f", &st, 0)))
+		return true
 	}, read("a/sub/f", "content"), read("saved", "version "), read("saved", "version "), func() {
 		if _, err := os.ReadFile(m.Path("brief")); err != nil {
 			fails(t, "a name that comes and goes", err, unix.ENOENT)
