@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"text/tabwriter"
@@ -68,14 +69,16 @@ func compare(p *place, s settings) {
 		}
 	}
 	r := results{samples: map[cell][]float64{}, outputs: map[string]string{}}
-	for round := range s.rounds {
+	// Each run inherits the memory and the free inodes that the last one left, so nobody may always follow the same one.
+	order := rand.New(rand.NewPCG(1, 1))
+	for range s.rounds {
 		cpu, peak := map[string]float64{}, map[string]float64{}
 		for _, steps := range workloads {
 			if !slices.ContainsFunc(steps, func(st step) bool { return st.name != "" && s.rows.MatchString(st.name) }) {
 				continue
 			}
-			for i := range chosen {
-				f := chosen[(i+round)%len(chosen)] // nobody always follows the same one
+			for _, i := range order.Perm(len(chosen)) {
+				f := chosen[i]
 				used, memory := r.run(p, f, steps)
 				cpu[f.name], peak[f.name] = cpu[f.name]+used, max(peak[f.name], memory/1e6)
 			}
