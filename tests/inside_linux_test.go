@@ -44,7 +44,7 @@ func TestTheOwnFolderExplainsTheRulesWithNothingButCat(t *testing.T) {
 
 func TestTheOwnFolderSaysWhenOnlyWritingIsLimited(t *testing.T) {
 	s, _ := mounted(t, "guards: {path_allowlist: {write: out}}", nil)
-	contains(t, s.Works("cat .sandboxfs/README"), "- anything else: allow reading, deny writing\n")
+	contains(t, s.Works("cat .sandboxfs/README"), "out: nothing else can be changed", "- anything else: allow reading, deny writing\n")
 }
 
 func TestTheOwnFolderCannotBeChangedAndShadowsARealOne(t *testing.T) {

@@ -17,13 +17,13 @@ type GuardRule struct {
 // Beneath gives every guard's rules that can apply beneath a folder, in the pipeline's order.
 func (p *Pipeline) Beneath(dir string) (all []GuardRule) {
 	for _, s := range p.deciding {
-		effect := (*policy.Rule).Effect
-		if lists, ok := s.guard.(*pathAllowlist); ok {
-			effect = lists.effect
-		}
 		for _, rules := range s.patterns() {
 			for _, rule := range rules.Beneath(dir) {
-				all = append(all, GuardRule{s.name, effect(&rule), rule})
+				effect := rule.Effect()
+				if lists, ok := s.guard.(*pathAllowlist); ok {
+					effect = lists.listOf(rules).effect
+				}
+				all = append(all, GuardRule{s.name, effect, rule})
 			}
 		}
 	}

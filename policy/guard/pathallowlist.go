@@ -13,32 +13,29 @@ type pathAllowlist struct{ read, write, patch *allowlist }
 type allowlist struct {
 	*policy.Rules
 	refusal policy.Decision
+	// effect stands in for that of the list's rule, which allows everything but is asked about only some operations.
+	effect string
 }
-
-// allowlistEffects stand in for the effect of a list's rule, which allows everything but is asked about only some operations.
-var allowlistEffects = map[string]string{
-	onList + "read":  "nothing else can be read or searched",
-	onList + "write": "nothing else can be made, moved or deleted",
-	onList + "patch": "nothing else can be edited",
-}
-
-const onList = "on the allowlist for "
 
 func newPathAllowlist(s *settings) guard {
-	list := func(key string) *allowlist {
+	list := func(key, effect string) *allowlist {
 		given := s.all(key)
 		if given == nil {
 			return nil
 		}
 		patterns, source := s.patterns(given...), given[len(given)-1].Source()
-		rule := policy.Rule{Paths: patterns, Whitelist: true, Allow: groups.All, Source: source, Reason: onList + key}
+		rule := policy.Rule{Paths: patterns, Whitelist: true, Allow: groups.All, Source: source, Reason: "on the allowlist for " + key}
 		return &allowlist{policy.Compile([]policy.Rule{rule}, policy.Deny), policy.Decision{
 			Source: source, Reason: "it is not on the allowlist for " + key + ", which has " + paths{patterns: patterns}.String(),
-		}}
+		}, effect}
 	}
-	g := &pathAllowlist{list("read"), list("write"), list("patch")}
-	if g.patch == nil {
-		g.patch = g.write
+	g := &pathAllowlist{
+		list("read", "nothing else can be read or searched"),
+		list("write", "nothing else can be made, moved or deleted"),
+		list("patch", "nothing else can be edited"),
+	}
+	if g.patch == nil && g.write != nil {
+		g.patch, g.write.effect = g.write, "nothing else can be changed"
 	}
 	s.need(g.read != nil || g.patch != nil, "a list for read, write or patch")
 	return g
@@ -57,12 +54,10 @@ func (g *pathAllowlist) check(c policy.Check) policy.Decision {
 	return list.refusal
 }
 
-// effect is what the rule of one of the lists does.
-func (g *pathAllowlist) effect(rule *policy.Rule) string {
-	if g.patch == g.write && rule.Reason == onList+"write" {
-		return "nothing else can be changed"
-	}
-	return allowlistEffects[rule.Reason]
+// listOf gives the list that some of the guard's patterns belong to.
+func (g *pathAllowlist) listOf(rules *policy.Rules) *allowlist {
+	lists := []*allowlist{g.read, g.write, g.patch}
+	return lists[slices.IndexFunc(lists, func(list *allowlist) bool { return list != nil && list.Rules == rules })]
 }
 
 func (g *pathAllowlist) patterns() (all []*policy.Rules) {
