@@ -17,7 +17,7 @@ import (
 )
 
 // raceRounds is how often each race is run, with the detector and without. .ci/run does both.
-var raceRounds = map[bool]int{true: 3000, false: 1000}[testbed.Race()]
+const raceRounds = 3000
 
 // meanwhile repeats each of others for as long as the rounds take. Whether the sides meet is up to
 // the scheduler, so there are more rounds while the last one says that they have not met often enough.
