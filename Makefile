@@ -36,6 +36,9 @@ bench: build
 	CGO_ENABLED=0 $(GO) build -buildvcs=false -o bin/bench ./bench
 	bin/bench $(BENCH)
 
+# The linter's cache names files by the path at which it first saw them, and it reads //nolint from there.
+# So a cache that two checkouts share reports false findings once the first is removed.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/.lint-cache
 lint:
 	@unformatted=$$("$$($(GO) env GOROOT)/bin/gofmt" -l .) && test -z "$$unformatted" || \
 		{ echo "gofmt -w needs to be run on:" $$unformatted >&2; exit 1; }
