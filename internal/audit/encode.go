@@ -29,6 +29,8 @@ func (r *Record) appendFields(b []byte) []byte {
 	b = appendText(b, `,"tool":`, r.Tool)
 	b = appendText(b, `,"path":`, r.Path)
 	b = appendText(b, `,"to":`, r.To)
+	b = appendText(b, `,"host":`, r.Host)
+	b = appendText(b, `,"call":`, r.Call)
 	b = appendText(b, `,"guard":`, r.Guard)
 	b = appendText(b, `,"rule":`, r.Rule)
 	b = appendText(b, `,"rule_id":`, r.RuleID)

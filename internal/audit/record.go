@@ -20,7 +20,9 @@ type Record struct {
 	Group        string     `json:"group"`
 	Tool         string     `json:"tool"`
 	Path         quote.Text `json:"path"`
-	To           quote.Text `json:"to"` // the destination of a rename or link
+	To           quote.Text `json:"to"`   // the destination of a rename or link
+	Host         quote.Text `json:"host"` // the host and port of a connection
+	Call         quote.Text `json:"call"` // a harness's name for the tool that it was about to run
 	Guard        string     `json:"guard"`
 	Rule         quote.Text `json:"rule"`
 	RuleID       quote.Text `json:"rule_id"`
@@ -42,11 +44,22 @@ type Record struct {
 
 // Line returns the refusal as the one line that a person or an agent is shown.
 func (r *Record) Line() string {
-	line := "sandboxfs: policy denied " + cmp.Or(r.Tool, r.Op) + " on " + quote.Single(string(r.Path)) + ": " + string(r.Reason)
+	line := "sandboxfs: policy denied " + r.Subject() + ": " + string(r.Reason)
 	if r.Alternative != "" {
 		line += " — alternative: " + string(r.Alternative)
 	}
 	return quote.Line(line)
+}
+
+// Subject says what was done to what, as in: delete on 'a.csv'.
+func (r *Record) Subject() string {
+	switch {
+	case r.Host != "":
+		return r.Op + " to " + quote.Single(string(r.Host))
+	case r.Path == "" && r.Call != "":
+		return "the call of " + quote.Single(string(r.Call))
+	}
+	return cmp.Or(r.Tool, r.Op) + " on " + quote.Single(string(r.Path))
 }
 
 // Refused reports whether the operation was stopped, and so changed nothing.

@@ -67,7 +67,7 @@ type Summary struct {
 func (p *Pipeline) Summaries() (all []Summary) {
 	for _, s := range p.stages {
 		summary := Summary{Source: s.source, Severity: s.severity}
-		if r, ok := s.guard.(reviewer); ok {
+		if r, ok := s.guard.(interface{ summary() string }); ok {
 			summary.Text = r.summary()
 		}
 		all = append(all, summary)

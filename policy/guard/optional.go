@@ -27,6 +27,8 @@ var (
 		{name: "tool-access", keys: []string{"allow", "block", "ask"}, build: newToolAccess},
 	}
 	afterRules = []kind{
+		{name: "shell-command", keys: []string{"forbidden_patterns"}, build: newShellCommand},
+		{name: "egress-allowlist", keys: []string{"allow", "block"}, build: newEgressAllowlist},
 		{name: "secret-leak", keys: append([]string{"patterns"}, skipKeys...), build: newSecretLeak},
 		{name: "patch-integrity", keys: append([]string{"max_additions", "max_deletions", "forbidden_patterns", "skip_git"}, skipKeys...), build: newPatchIntegrity},
 		{name: "velocity", keys: append(groups.All.Names(), "skip_paths"), build: newVelocity},

@@ -23,6 +23,13 @@ type guard interface {
 	patterns() []*policy.Rules
 }
 
+// offMount is the start of a guard that judges nothing on the mount, and is never asked about it.
+type offMount struct{}
+
+func (offMount) check(policy.Check) policy.Decision { return allow }
+func (offMount) patterns() []*policy.Rules          { return nil }
+func (offMount) pastTheMount()                      {}
+
 type stage struct {
 	name string
 	guard
@@ -47,6 +54,9 @@ func newPipeline(memory *Memory, stages ...stage) *Pipeline {
 	p := &Pipeline{stages: stages, memory: memory}
 	for i := range stages {
 		s := &stages[i]
+		if _, elsewhere := s.guard.(interface{ pastTheMount() }); elsewhere {
+			continue
+		}
 		if _, reviews := s.guard.(reviewer); reviews || s.severity != "" {
 			p.reviewing = append(p.reviewing, s)
 		} else {
