@@ -2,7 +2,13 @@
 // their rules. Deciding is pure: it touches no file and knows nothing of FUSE.
 package policy
 
-import "github.com/sandboxfs/sandboxfs/groups"
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+)
 
 // Verdict is an answer to a check. Verdicts are ordered from the strictest, and
 // the zero value denies.
@@ -40,6 +46,30 @@ type Decision struct {
 	Rule, RuleID, Source string
 	// Reason is empty for an allow. Alternative is only ever the rule's own text.
 	Reason, Alternative string
+	// joined are the further askers of an ask, each ended by a zero byte.
+	joined string
+}
+
+// Askers identifies each rule or guard that asks. Not all need be the one that the grounds name.
+func (d *Decision) Askers() []string {
+	return strings.Split(d.joined+d.asker(), "\x00")
+}
+
+func (d *Decision) asker() string {
+	return strconv.Quote(d.Source) + strconv.Quote(d.Rule) + strconv.Quote(d.RuleID)
+}
+
+// Join notes that other asks as well, so that an answer for one rule is not taken for the other's.
+// It does nothing unless both are asks.
+func (d *Decision) Join(other *Decision) {
+	if d.Verdict != Ask || other.Verdict != Ask {
+		return
+	}
+	for _, asker := range other.Askers() {
+		if !slices.Contains(d.Askers(), asker) {
+			d.joined += asker + "\x00"
+		}
+	}
 }
 
 // Allowed reports whether the operation may go ahead without asking anyone.

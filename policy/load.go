@@ -28,12 +28,16 @@ type Policy struct {
 	Guards []Section
 	// History holds each file's history key, with the files that it extends first.
 	History []Section
+	// Rego, Config and Disabled hold each file's rego, config and disabled_rules keys.
+	Rego, Config, Disabled []Section
 	// Jail is for run, and pools every file's.
 	Jail Jail
 	// Files are the absolute paths that were read, with symlinks unresolved.
 	Files []string
 	// Hash identifies the content of those files and presets, as "sha256:…".
 	Hash string
+	// Notes are what whoever loads it should be told.
+	Notes []string
 }
 
 // Load reads the policy for the directory root. That is file, exactly as written,
@@ -50,14 +54,19 @@ func Load(root, file string) (*Policy, error) {
 		return nil, err
 	}
 	l.policy.Default = Allow
+	omitted := true
 	for _, src := range sources {
 		stated, err := l.load(src)
 		if err != nil {
 			return nil, err
 		}
 		if stated != nil {
-			l.policy.Default = min(l.policy.Default, *stated)
+			l.policy.Default, omitted = min(l.policy.Default, *stated), false
 		}
+	}
+	if omitted && l.policy.Rego != nil {
+		l.policy.Default = Ask
+		l.policy.Notes = append(l.policy.Notes, l.policy.Rego[0].Value.Source()+": with Rego and no default, whatever no rule decides is asked about; add default: allow, ask or deny to choose")
 	}
 	l.policy.Hash = fmt.Sprintf("sha256:%x", l.digest.Sum(nil))
 	return &l.policy, nil
@@ -96,11 +105,8 @@ func (l *loader) load(src source) (*Verdict, error) {
 			return nil, err
 		}
 	}
-	if v := fields["guards"]; v.Given() {
-		l.policy.Guards = append(l.policy.Guards, l.section(src, v))
-	}
-	if v := fields["history"]; v.Given() {
-		l.policy.History = append(l.policy.History, l.section(src, v))
+	if err := l.addSections(src, fields); err != nil {
+		return nil, err
 	}
 	jail, err := parseJail(fields["jail"], filepath.Dir(src.path), src.untrusted)
 	if err != nil {
@@ -109,6 +115,20 @@ func (l *loader) load(src source) (*Verdict, error) {
 	l.policy.Jail.Add(jail)
 	l.defaults[src.path] = stated
 	return stated, l.addRules(src, fields["rules"])
+}
+
+func (l *loader) addSections(src source, fields map[string]setting.Value) error {
+	if v := fields["rego"]; v.Given() && len(v.List()) == 0 {
+		return v.Errorf("rego names nothing; name a file or a folder, or remove the key")
+	}
+	p := &l.policy
+	for key, sections := range map[string]*[]Section{"guards": &p.Guards, "history": &p.History, "rego": &p.Rego, "config": &p.Config, "disabled_rules": &p.Disabled} {
+		if v := fields[key]; v.Given() {
+			*sections = append(*sections, l.section(src, v))
+		}
+	}
+	_, err := fields["config"].Data()
+	return err
 }
 
 func (l *loader) parse(src source) (map[string]setting.Value, error) {
@@ -121,7 +141,7 @@ func (l *loader) parse(src source) (map[string]setting.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields, err := top.Fields("default", "rules", "extends", "guards", "history", "jail")
+	fields, err := top.Fields("default", "rules", "extends", "guards", "history", "jail", "rego", "config", "disabled_rules")
 	if err == nil && len(fields) == 0 {
 		err = top.Errorf("the policy is empty; add rules, or write default: allow if that is what you mean")
 	}

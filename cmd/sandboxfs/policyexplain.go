@@ -61,6 +61,9 @@ func explainOrder(sandbox *session.Sandbox, asJSON bool) error {
 			rows, heading = append(rows, []cell{heading, {text: stageRule(rule)}}), cell{}
 		}
 		if stage.Guard == "rules" {
+			if stage.Summary != "" {
+				rows, heading = append(rows, []cell{heading, {text: stageSummary(stage)}}), cell{}
+			}
 			rows = append(rows, []cell{heading, {text: "default: " + fallback}})
 		} else if stage.Rules == nil {
 			rows = append(rows, []cell{heading, {text: stageSummary(stage)}})

@@ -9,5 +9,6 @@ rules:
     except: "sandbox/.git/modules/**/refs/{heads,remotes,tags}/**"   # a branch may be called hooks
     deny: [mutate-content, mutate-structure]
     final: true
+    id: library/default/git-hooks-and-config
     reason: "git's hooks and config can run programs outside the sandbox, so they cannot be changed"
     alternative: "give a setting for one command with git -c KEY=VALUE, or have it changed outside the sandbox"

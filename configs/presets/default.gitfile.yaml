@@ -5,4 +5,5 @@ rules:
     except: "sandbox/.git/{objects,refs}/**"   # what the other rules say of these holds for a worktree's git directory
     deny: [mutate-content, mutate-structure]
     final: true
+    id: library/default/git-pointer
     reason: "this file tells git where its hooks and config are, so it cannot be changed"

@@ -10,5 +10,6 @@ rules:
       - "sandbox/Jenkinsfile{,.*}"
     deny: [mutate-content, mutate-structure]
     final: true
+    id: library/protect-ci/pipelines
     reason: "CI runs this outside the sandbox, with the project's secrets, so it cannot be changed"
     alternative: "tell the user what should change, so that they can make the change outside the sandbox"

@@ -16,6 +16,7 @@ rules:
       - "sandbox/**/.git"   # a branch may be called test
     deny: [mutate-content, mutate-structure]
     final: true
+    id: library/protect-tests/tests
     reason: "tests cannot be changed, added or removed in this sandbox"
     alternative: "fix the code under test; if the test itself is wrong, tell the user what should change"
   - path:
@@ -27,5 +28,6 @@ rules:
     except: *not-the-projects-own
     deny: [mutate-content, mutate-structure]
     final: true
+    id: library/protect-tests/settings
     reason: "a test runner's settings decide which tests count, so they cannot be changed in this sandbox"
     alternative: "give the runner an option for one run on its command line, or tell the user what should change"

@@ -11,6 +11,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/setting"
 	"github.com/sandboxfs/sandboxfs/internal/state"
 	"github.com/sandboxfs/sandboxfs/policy"
+	"github.com/sandboxfs/sandboxfs/policy/guard"
 )
 
 // Config is the content of config.yaml. The zero Config is that of a user who has none.
@@ -18,6 +19,14 @@ type Config struct {
 	Jail policy.Jail
 	// History is the key of that name, which a policy's own overrides.
 	History setting.Value
+	// All is the whole file, which rules in Rego can read.
+	All setting.Value
+}
+
+// misplaced are keys of a policy, of jail and of history. At the top of this file they would silently do nothing.
+var misplaced = []string{
+	"default", "rules", "extends", "guards", "rego", "config",
+	"writable", "readable", "hide", "net", "max_file_size", "max_size", "keep", "exclude", "required",
 }
 
 // Paths gives the folder of the settings and the file, which may be a symlink to
@@ -51,11 +60,11 @@ func Load() (c Config, err error) {
 	if err != nil {
 		return c, err
 	}
-	fields, err := top.Fields("history", "jail")
+	fields, err := top.OpenFields([]string{"history", "jail", guard.DisabledKey}, misplaced)
 	if err != nil {
 		return c, err
 	}
-	c.History = fields["history"]
+	c.History, c.All = fields["history"], top
 	c.Jail, err = policy.ParseJail(fields["jail"], filepath.Dir(file))
 	return c, err
 }

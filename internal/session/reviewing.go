@@ -2,6 +2,7 @@ package session
 
 import (
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -9,9 +10,13 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/lint"
 	"github.com/sandboxfs/sandboxfs/internal/query"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/setting"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
+
+// ErrInside starts the error for an attempt to review a live session's policy from within.
+var ErrInside = errors.New("this is inside a sandbox, whose own policy can be checked and explained only from outside")
 
 // OpenForReview is Open for a command that shows a whole policy. A session does not
 // give its own away, since that would reveal what it hides, and the policy that the
@@ -19,8 +24,7 @@ import (
 func OpenForReview(terms Terms, warn func(string)) (*Sandbox, error) {
 	if terms.Policy == "" {
 		if client := query.Connect(terms.Root); client != nil && (terms.Root == "." || contains(client.Root(), absolute(terms.Root))) {
-			return nil, errors.New("this is inside a sandbox, whose own policy can be checked and explained only from outside; " +
-				"here, use 'sandboxfs inspect PATH', read " + filepath.Join(client.Root(), ".sandboxfs", "README") + ", or name a policy with --policy")
+			return nil, fmt.Errorf("%w; here, use 'sandboxfs inspect PATH', read %s, or name a policy with --policy", ErrInside, filepath.Join(client.Root(), ".sandboxfs", "README"))
 		}
 	}
 	return Open(terms, warn)
@@ -44,8 +48,12 @@ func Check(terms Terms, file string) ([]lint.Finding, error) {
 		return nil, err
 	}
 	defer s.Close()
-	subject := lint.Subject{Root: s.Root, Rules: s.Policy.Rules, Pipeline: s.pipeline, Look: s.look}
-	return append(lint.Warnings(subject), lint.Tracked(s.Root, s.pipeline)...), nil
+	subject := lint.Subject{Root: s.Root, Rules: s.pipeline.Rules(), Pipeline: s.pipeline, Look: s.look}
+	findings := append(lint.Warnings(subject), lint.Tracked(s.Root, s.pipeline)...)
+	for _, note := range s.pipeline.Notes() {
+		findings = append(findings, lint.Finding{Severity: "warning", Check: "loading", Message: quote.Text(note)})
+	}
+	return findings, nil
 }
 
 func (s *Sandbox) look(path string) (exists, isDir bool) {

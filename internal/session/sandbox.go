@@ -99,6 +99,9 @@ func Open(terms Terms, warn func(string), hidden ...string) (*Sandbox, error) {
 	if s.tree, err = tree.Open(root); err != nil {
 		return nil, err
 	}
+	for _, note := range s.pipeline.Notes() {
+		warn(note)
+	}
 	if i := slices.IndexFunc(s.Policy.Rules, deniesOnlyCopy); i >= 0 {
 		warn(s.Policy.Rules[i].Source + ": denying copy is only a tripwire, since a program can read a file and write another; deny read to keep it in")
 	}
@@ -132,7 +135,11 @@ func (s *Sandbox) compile(terms Terms, backing string) (*policy.Policy, *guard.P
 	if _, err := history.ReadSettings(setting.Value{}, loaded); err != nil {
 		return nil, nil, err
 	}
-	session := guard.Session{Root: s.Root, Scope: terms.Scope, Hidden: s.hidden, Locked: config.Paths(), Memory: &s.memory, Cache: state.CompiledPath()}
+	user, err := config.ForGuards()
+	if err != nil {
+		return nil, nil, err
+	}
+	session := guard.Session{Root: s.Root, Scope: terms.Scope, Hidden: s.hidden, Locked: config.Paths(), Memory: &s.memory, Cache: state.CompiledPath(), User: user}
 	for _, path := range terms.locked {
 		session.Locked = append(session.Locked, filepath.Join(s.Root, path))
 	}

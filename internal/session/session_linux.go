@@ -95,7 +95,7 @@ func (s *session) begin(mountpoint string) error {
 		return err
 	}
 	s.folder = state.Folder(dir, s.live.ID)
-	s.gating.Spool = s.folder
+	s.gating.Spool, s.memory.SessionID = s.folder, s.live.ID
 	if s.log, err = audit.Open(string(s.live.Log), s.live.ID, s.Policy.Hash, s.logging); err != nil {
 		return err
 	}

@@ -23,6 +23,7 @@ type Session struct {
 	Cache string
 	// Memory is the same for each pipeline of a session. If it is nil, nothing has been done yet.
 	Memory *Memory
+	User   User
 }
 
 // Compile builds the pipeline for a policy in a session.
@@ -31,35 +32,66 @@ func Compile(p *policy.Policy, s Session) (*Pipeline, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &build{session: s}
+	b := &build{session: s, notes: slices.Clone(p.Notes)}
 	if s.Memory == nil {
 		b.session.Memory = new(Memory)
 	}
+	if b.disabled, err = readDisabled(p, s.User.Config); err != nil {
+		return nil, err
+	}
+	b.keeps(scopeID, "")
+	b.keeps(selfProtectionID, "")
 	before, after, err := b.optional(p.Guards)
 	if err = cmp.Or(err, refuseLoosening(p)); err != nil {
 		return nil, err
 	}
-	files, hash := slices.Clone(p.Files), p.Hash
-	for _, file := range b.loaded {
-		files, hash = append(files, file.path), fmt.Sprintf("sha256:%x", sha256.Sum256(append([]byte(hash), file.content...)))
+	rules, err := b.rules(p)
+	if err != nil {
+		return nil, err
+	}
+	files, hash := b.sources(p)
+	locked := slices.Concat(files, s.Locked)
+	for _, file := range s.User.Added {
+		locked = append(locked, file.Path)
 	}
 	pipeline := newPipeline(b.session.Memory, slices.Concat(
-		[]stage{{name: "scope", guard: scope}, {name: "self-protection", guard: newSelfProtection(s.Root, slices.Concat(files, s.Locked), s.Hidden)}},
-		before, []stage{{name: rulesGuard, guard: newRules(p.Rules, p.Default)}}, after,
+		[]stage{{name: "scope", guard: scope}, {name: "self-protection", guard: newSelfProtection(s.Root, locked, s.Hidden)}},
+		before, []stage{{name: rulesGuard, guard: rules}}, after,
 	)...)
-	pipeline.files, pipeline.hash = files, hash
+	pipeline.files, pipeline.hash, pipeline.named, pipeline.notes = files, hash, b.named, b.notes
 	return pipeline, nil
+}
+
+// sources adds to the policy's files and hash all else that has gone into the pipeline.
+func (b *build) sources(p *policy.Policy) (files []string, hash string) {
+	files, hash = slices.Clone(p.Files), p.Hash
+	mix := func(content []byte) { hash = fmt.Sprintf("sha256:%x", sha256.Sum256(append([]byte(hash), content...))) }
+	for _, file := range b.loaded {
+		files = append(files, file.path)
+		mix(file.content)
+	}
+	for _, content := range b.ambient {
+		mix(content)
+	}
+	for _, item := range b.disabled {
+		mix([]byte(item.pattern))
+	}
+	return files, hash
 }
 
 // Sources gives the policy's files and hash, with those of the guards' own files added.
 func (p *Pipeline) Sources() (files []string, hash string) { return p.files, p.hash }
 
+// Rules are the policy's rules in YAML, less the disabled ones.
+func (p *Pipeline) Rules() []policy.Rule {
+	return p.stages[slices.Index(p.Guards(), rulesGuard)].guard.(interface{ rules() []policy.Rule }).rules()
+}
+
 // Essential is the part of the pipeline that even an audit-only session
 // enforces: the scope, the locked files and the hidden paths.
 func (p *Pipeline) Essential() *Pipeline {
 	const always = 2 // scope and self-protection
-	rules := p.stages[slices.Index(p.Guards(), rulesGuard)].guard.(*ruleGuard).source
-	hiding := slices.DeleteFunc(slices.Clone(rules), func(r policy.Rule) bool { return !r.Hide })
+	hiding := slices.DeleteFunc(slices.Clone(p.Rules()), func(r policy.Rule) bool { return !r.Hide })
 	return newPipeline(nil, append(p.stages[:always:always], stage{name: rulesGuard, guard: newRules(hiding, policy.Allow)})...)
 }
 

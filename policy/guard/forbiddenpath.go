@@ -57,7 +57,7 @@ func newForbiddenPath(s *settings) guard {
 	}
 	exceptions := s.patterns(s.all("exceptions")...)
 	rules := []policy.Rule{{Paths: named}}
-	if defaults {
+	if defaults && s.keeps(credentialsID, "") {
 		rules[0].Paths = append(named, mustParse(credentials...)...)
 		rules = append(rules, policy.Rule{Paths: mustParse(envVariants), Except: mustParse(envExample)})
 	}
@@ -79,7 +79,9 @@ func withBeneath(patterns []index.Pattern) []index.Pattern {
 func (g forbiddenPath) check(c policy.Check) policy.Decision {
 	d := g.ruleGuard.check(c)
 	if !d.Allowed() {
-		d.Source = g.sources[d.Rule]
+		if d.Source = g.sources[d.Rule]; d.Source == "" {
+			d.RuleID = credentialsID
+		}
 		d.Reason = "it matches " + quote.Single(strings.TrimPrefix(d.Rule, "sandbox/")) + ", a path that holds credentials"
 	}
 	return d

@@ -48,6 +48,8 @@ type Pipeline struct {
 	memory                        *Memory
 	files                         []string
 	hash                          string
+	named                         []NamedRule
+	notes                         []string
 }
 
 func newPipeline(memory *Memory, stages ...stage) *Pipeline {
@@ -88,6 +90,8 @@ func (p *Pipeline) Decide(c policy.Check) (d policy.Decision) {
 		}
 		if next.Verdict < d.Verdict || d.Allowed() && next.Allowed() {
 			d, d.Guard = next, current
+		} else if next.Verdict == policy.Ask {
+			d.Join(&next)
 		}
 		if d.Verdict == policy.Deny {
 			break
@@ -111,6 +115,9 @@ func (p *Pipeline) anyRules(test func(guard string, rules *policy.Rules) bool) b
 // SameBeneath reports whether it is proved that everything beneath folder a
 // would be treated the same beneath folder b.
 func (p *Pipeline) SameBeneath(a, b string) bool {
+	if slices.ContainsFunc(p.deciding, func(s *stage) bool { _, opaque := s.guard.(*regoRules); return opaque }) {
+		return false
+	}
 	for _, s := range p.reviewing {
 		if r, ok := s.guard.(reviewer); ok && slices.ContainsFunc(r.indexes(), func(x *index.Index) bool { return !x.SameBeneath(a, b) }) {
 			return false

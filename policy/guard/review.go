@@ -39,6 +39,9 @@ var allow = policy.Decision{Verdict: policy.Allow}
 
 // Memory is what the guards know of a session. It outlasts a reload. Its zero value is ready.
 type Memory struct {
+	// SessionID is set before the first check, if there is a session.
+	SessionID string
+
 	mu      sync.Mutex
 	byGuard map[string]any
 }
@@ -108,6 +111,8 @@ func (p *Pipeline) Review(a *Act) (d policy.Decision, signals []Signal) {
 			return next, signals
 		case d.Allowed():
 			d = next
+		default:
+			d.Join(&next)
 		}
 	}
 	return d, signals

@@ -18,3 +18,5 @@ func newRules(rules []policy.Rule, fallback policy.Verdict) *ruleGuard {
 func (g *ruleGuard) check(c policy.Check) policy.Decision { return g.compiled[0].Decide(c) }
 
 func (g *ruleGuard) patterns() []*policy.Rules { return g.compiled[:] }
+
+func (g *ruleGuard) rules() []policy.Rule { return g.source }

@@ -60,7 +60,7 @@ func (s *scope) check(c policy.Check) policy.Decision {
 			return d
 		}
 	}
-	return policy.Decision{Source: "--scope", Reason: s.reason}
+	return policy.Decision{RuleID: scopeID, Source: "--scope", Reason: s.reason}
 }
 
 func (s *scope) patterns() []*policy.Rules { return s.grants }

@@ -12,16 +12,18 @@ import (
 // newSelfProtection keeps the sandbox from rewriting its own rules or record.
 func newSelfProtection(root string, locked, hidden []string) guard {
 	files := policy.Rule{
+		ID:     selfProtectionID,
 		Paths:  mustParse("**/"+policy.RootFile, ".sandboxfs"),
 		Deny:   groups.Of("mutate-content", "mutate-structure"),
 		Reason: "it is part of the sandbox's own configuration, which is locked",
 	}
 	// These may still be created as folders, and have their times set, as tar does.
 	ways := policy.Rule{
+		ID:     selfProtectionID,
 		Deny:   groups.Of("delete", "move", "link"),
 		Reason: "it leads to the sandbox's own configuration, which is locked",
 	}
-	state := policy.Rule{Hide: true, Reason: "it is the sandbox's own record"}
+	state := policy.Rule{ID: selfProtectionID, Hide: true, Reason: "it is the sandbox's own record"}
 	protect := func(rule *policy.Rule, paths []string) {
 		for _, path := range paths {
 			steps, end := trail.Follow(path)

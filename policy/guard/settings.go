@@ -42,6 +42,12 @@ type build struct {
 	session Session
 	// loaded are the files that guards have read, with their content.
 	loaded []loaded
+	// ambient is what they have of the user's. It is hashed like those, but is no file of the policy's.
+	ambient  [][]byte
+	disabled disabled
+	named    []NamedRule
+	seen     map[string]bool // the ids in named
+	notes    []string
 }
 
 type loaded struct {

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+func newPolicyListCommand() *cobra.Command {
+	var terms session.Terms
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "list [flags]",
+		Short: "List the presets, and the rules that have ids",
+		Long: `List the presets. Use one as --policy NAME, or any number under extends: in a
+policy or in .sandboxfs.yaml. Each includes the default preset.
+
+Then list the rules of the policy that have ids, each as enabled, disabled or
+locked. Inside a sandbox, its own policy's are left out.`,
+		Example: `  sandboxfs policy list
+  sandboxfs policy list --policy no-delete`,
+		Args: wantArgs(0, 0, "no arguments"),
+		RunE: func(*cobra.Command, []string) error {
+			out := newOutput()
+			out.presets(asJSON)
+			rules, err := session.Rules(terms)
+			if errors.Is(err, session.ErrInside) {
+				err = nil
+			} else if err == nil && !asJSON {
+				out.line("")
+			}
+			out.namedRules(rules, asJSON)
+			return cmp.Or(out.flush(), err)
+		},
+	}
+	addRootFlag(cmd, &terms.Root, "the directory that the policy is for")
+	addPolicyFlags(cmd, &terms)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line")
+	return cmd
+}
+
+func (o *output) presets(asJSON bool) {
+	var rows [][]cell
+	for _, name := range policy.Presets() {
+		if summary := policy.PresetSummary(name); asJSON {
+			o.json(map[string]string{"name": name, "summary": summary})
+		} else {
+			rows = append(rows, []cell{{name, bold}, {text: summary}})
+		}
+	}
+	o.table(rows)
+}
+
+func (o *output) namedRules(rules []session.Rule, asJSON bool) {
+	var rows [][]cell
+	for _, rule := range rules {
+		if asJSON {
+			o.json(rule)
+			continue
+		}
+		place := "built in"
+		if rule.Source != "" {
+			place = quote.Name(string(rule.Source))
+		}
+		if rule.DisabledAt != "" {
+			place += "; disabled at " + quote.Name(string(rule.DisabledAt))
+		}
+		rows = append(rows, []cell{{quote.Name(string(rule.ID)), bold}, {rule.State, map[string]style{"disabled": yellow}[rule.State]}, {text: place}})
+	}
+	o.table(rows)
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandboxfs/sandboxfs/internal/config"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/session"
+)
+
+const afterReload = "a live session follows after 'sandboxfs policy reload'"
+
+func newPolicyAddCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "add FILE",
+		Short: "Add a file of Rego rules to every policy of yours",
+		Long: `Check a file of Rego rules, and copy it beside your settings, where every policy
+loads it. Each rule_id in NAME.rego must start with custom/NAME/. To take it out
+again, delete the copy.`,
+		Example: `  sandboxfs policy add migrations.rego`,
+		Args:    wantArgs(1, 1, "one file"),
+		RunE: func(_ *cobra.Command, args []string) error {
+			added, err := config.Add(args[0])
+			if err != nil {
+				return err
+			}
+			out := newOutput()
+			out.line("%s %s, with %s", map[bool]string{false: "added", true: "replaced"}[added.Replaced], quote.Name(added.Path), quote.Line(strings.Join(added.IDs, ", ")))
+			out.line(afterReload)
+			return out.flush()
+		},
+	}
+}
+
+func newPolicyDisableCommand() *cobra.Command {
+	return switchCommand(session.Disable, "enabled", &cobra.Command{
+		Use:   "disable [flags] ID",
+		Short: "Drop a rule from every policy of yours",
+		Long: `Put a rule's id, or a glob of ids, under disabled_rules in your config.yaml.
+The status is 1 if the rule is locked.`,
+		Example: `  sandboxfs policy disable custom/migrations/frozen
+  sandboxfs policy disable 'custom/migrations/*'`,
+	})
+}
+
+func newPolicyEnableCommand() *cobra.Command {
+	return switchCommand(session.Enable, "disabled", &cobra.Command{
+		Use:   "enable [flags] ID",
+		Short: "Undo policy disable",
+		Long: `Take a rule's id, or a glob of ids, out of disabled_rules in your config.yaml.
+The status is 1 if another line still disables the rule.`,
+		Example: `  sandboxfs policy enable custom/migrations/frozen`,
+	})
+}
+
+// switchCommand completes a command that should leave no rule in the state unwanted.
+func switchCommand(set func(session.Terms, string) ([]session.Rule, string, error), unwanted string, cmd *cobra.Command) *cobra.Command {
+	var terms session.Terms
+	cmd.Args = wantArgs(1, 1, "one id, as 'sandboxfs policy list' shows them")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		rules, file, err := set(terms, args[0])
+		if errors.Is(err, session.ErrLocked) {
+			warn(err.Error())
+			return statusNo
+		} else if err != nil {
+			return err
+		}
+		out := newOutput()
+		if out.namedRules(rules, false); slices.ContainsFunc(rules, func(r session.Rule) bool { return r.State == unwanted }) {
+			out.line("another line still disables it; remove that one")
+			return errors.Join(out.flush(), statusNo)
+		}
+		out.line("this is kept in %s; %s", quote.Name(file), afterReload)
+		return out.flush()
+	}
+	addRootFlag(cmd, &terms.Root, "the directory whose policy has the rule")
+	addPolicyFlags(cmd, &terms)
+	return cmd
+}

@@ -1,0 +1,51 @@
+package rego
+
+import (
+	"fmt"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+)
+
+// Rule is a place where a module spells out a candidate.
+type Rule struct {
+	// ID is "" if it is computed.
+	ID     string
+	Source string
+}
+
+// rulesOf finds the objects that have a rule_id, and refuses an action that is sure to fail.
+func rulesOf(module *ast.Module) (rules []Rule, err error) {
+	ast.WalkTerms(module, func(term *ast.Term) bool {
+		object, ok := term.Value.(ast.Object)
+		if !ok || object.Get(idKey) == nil {
+			return false
+		}
+		if action, spelled := textAt(object, actionKey); spelled && err == nil {
+			if _, bad := parseAction(action); bad != nil {
+				err = mistake(object.Get(actionKey).Location, "%v", bad)
+			}
+		}
+		id, _ := textAt(object, idKey)
+		at := object.Get(idKey).Location
+		rules = append(rules, Rule{id, fmt.Sprintf("%s:%d", at.File, at.Row)})
+		return false
+	})
+	return rules, err
+}
+
+// refuseIdle reports a module of which nothing leads to a candidate, as after a slip in that word.
+func refuseIdle(compiler *ast.Compiler, files []File) error {
+	for _, file := range files {
+		module, used := compiler.Modules[file.Name], false
+		for _, rule := range module.Rules {
+			used = used || nameOf(rule) == candidateSet
+			for dependent := range compiler.Graph.Dependents(rule) {
+				used = used || dependent.(*ast.Rule).Module != module
+			}
+		}
+		if !used {
+			return mistake(module.Package.Location, "this file adds nothing to the set candidate, and no other uses it; write candidate contains r if { … }, or leave it out")
+		}
+	}
+	return nil
+}
