@@ -13,6 +13,8 @@ type Backend interface {
 	namer
 	describer
 	watched
+	// Await follows each vfs.ErrAsked, and lasts until a person has answered or gone is closed. With nil, the operation is tried again.
+	Await(c vfs.Caller, gone <-chan struct{}) error
 }
 
 type looker interface {

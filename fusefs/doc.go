@@ -26,4 +26,5 @@
 // may do it. Invalidating content takes the second, so it is done only with none
 // of this package's locks held, while another worker can answer the read.
 // Invalidating attributes takes neither. The server must never use its own mount.
+// A request that waits for a person does so with none of this package's locks or pins.
 package fusefs

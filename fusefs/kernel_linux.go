@@ -16,6 +16,7 @@ type kernel struct {
 	mu     sync.Mutex
 	hushed bool
 	active sync.WaitGroup
+	held   heldNames
 }
 
 // hush waits for the notifications under way, and drops those that follow. They
@@ -65,13 +66,19 @@ func (k *kernel) dropRange(id, offset, size uint64) {
 // dropName drops a name, or its absence, with all that is cached beneath it.
 // Here and in store, a 32-bit size and its padding are sent as one little-endian word.
 func (k *kernel) dropName(dir uint64, name string) {
-	_ = k.notify(fuse.NOTIFY_INVAL_ENTRY, append([]byte(name), 0), dir, uint64(len(name)))
+	k.invalidateName(dir, name, 0)
 }
 
 // expireName has the kernel ask about a name before it uses it again. Before Linux 6.2 it is dropName.
 func (k *kernel) expireName(dir uint64, name string) {
 	const expireOnly = 1 << 32
-	_ = k.notify(fuse.NOTIFY_INVAL_ENTRY, append([]byte(name), 0), dir, expireOnly|uint64(len(name)))
+	k.invalidateName(dir, name, expireOnly)
+}
+
+func (k *kernel) invalidateName(dir uint64, name string, flags uint64) {
+	if !k.held.putOff(dir, name) {
+		_ = k.notify(fuse.NOTIFY_INVAL_ENTRY, append([]byte(name), 0), dir, flags|uint64(len(name)))
+	}
 }
 
 // store puts a file's whole content in the kernel's cache.

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandboxfs/sandboxfs/internal/approval"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/mounts"
@@ -46,7 +47,7 @@ func newBed(t *testing.T) *bed {
 	must(t, err)
 	device, err := mounts.Attach(b.point, false)
 	must(t, err)
-	g := gate.New(pipeline, backing, log, gate.Options{})
+	g := gate.New(pipeline, backing, log, gate.Options{Approvals: approval.New(approval.MaxWait, log.Append)})
 	server, err := Serve(device, g, Options{Warn: func(message string) { t.Error(message) }})
 	must(t, err)
 	t.Cleanup(func() {

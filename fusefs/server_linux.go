@@ -79,7 +79,7 @@ func Serve(device int, backend Backend, options Options) (*Server, error) {
 	} else {
 		s.following.Go(fs.followHost)
 	}
-	if s.transport, err = startTransport(device, fuse.NewProtocolServer(fs, fs.protocolOptions())); err != nil {
+	if s.transport, err = startTransport(device, fuse.NewProtocolServer(patient{fs}, fs.protocolOptions())); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("cannot start the FUSE session: %w", err)
 	}
@@ -136,7 +136,7 @@ func (s *Server) Close() {
 }
 
 func callerOf(h *fuse.InHeader) vfs.Caller {
-	return vfs.Caller{Owner: vfs.Owner{UID: h.Uid, GID: h.Gid}, TID: h.Pid}
+	return vfs.Caller{Owner: vfs.Owner{UID: h.Uid, GID: h.Gid}, TID: h.Pid, Request: h.Unique}
 }
 
 func statusOf(err error) fuse.Status {

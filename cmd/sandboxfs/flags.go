@@ -3,9 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandboxfs/sandboxfs/internal/approval"
 	"github.com/sandboxfs/sandboxfs/internal/session"
 	"github.com/sandboxfs/sandboxfs/internal/setting"
 	"github.com/sandboxfs/sandboxfs/internal/state"
@@ -111,7 +113,16 @@ func addSessionFlags(cmd *cobra.Command, options *session.Options) {
 	flags.Var(onOff{&options.History}, "history", "keep the earlier state of what is changed, for diff and undo")
 	flags.StringArrayVar(&options.Labels, "label", nil, "tag every record with `KEY=VALUE` (repeatable)")
 	flags.BoolVar(&options.AuditOnly, "audit-only", false, "record what would be refused, and let it through")
+	flags.Var(parsed[time.Duration]{&options.AskTimeout, "DURATION", parseAskTimeout}, "ask-timeout", "how long an operation waits for an answer in 'sandboxfs watch' (default and longest: 60s)")
 	flags.BoolVar(&options.LogReads, "log-reads", false, "record allowed reads and listings too")
+}
+
+func parseAskTimeout(text string) (time.Duration, error) {
+	patience, err := setting.ParseDuration(text)
+	if err == nil && patience > approval.MaxWait {
+		err = errors.New("an operation waits for 60s at most")
+	}
+	return patience, err
 }
 
 // sessionChoice is how a command about a session is told which.

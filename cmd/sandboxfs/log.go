@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -32,7 +31,7 @@ func newLogCommand() *cobra.Command {
 			out := newOutput()
 			show := func(r *audit.Record, _ []byte) error {
 				switch {
-				case deniedOnly && r.Verdict == "allow":
+				case deniedOnly && (r.Verdict == "allow" || r.Event != ""):
 				case asJSON:
 					out.json(r)
 				default:
@@ -69,38 +68,4 @@ func warnOfDamage(s state.Session, lines int) {
 	if lines > 0 {
 		warn(fmt.Sprintf("damaged lines were left out of %s: %d", quote.Single(string(s.Log)), lines))
 	}
-}
-
-func (o *output) record(r *audit.Record) {
-	what := quote.Name(string(r.Path))
-	if r.To != "" {
-		what += " -> " + quote.Name(string(r.To))
-	}
-	if r.Command != "" {
-		what += o.paint(faint, fmt.Sprintf("  (%s, pid %d)", quote.Name(string(r.Command)), r.PID))
-	}
-	if r.Reason != "" {
-		what += "  " + quote.Line(string(r.Reason))
-	}
-	for _, f := range r.Evidence.Findings() {
-		if f.Verdict == "signal" {
-			what += "  " + o.paint(yellow, signalText(f))
-		}
-	}
-	if r.Count > 0 {
-		what += fmt.Sprintf("  [%d more]", r.Count)
-	}
-	if r.Enforced != nil && !*r.Enforced {
-		what += "  [not enforced]"
-	}
-	verdict := verdictCell(r.Verdict)
-	o.line("%s  %s  %-8s %s", r.Time.Local().Format(time.TimeOnly), o.paint(verdict.style, fmt.Sprintf("%-5s", verdict.text)), quote.Name(r.Op), what)
-}
-
-func signalText(f audit.Finding) string {
-	kind := f.Verdict
-	if f.Severity != "" {
-		kind += ", " + f.Severity
-	}
-	return quote.Line(fmt.Sprintf("[%s: %s: %s]", kind, f.Guard, f.Details))
 }

@@ -49,6 +49,9 @@ func (r *Record) appendFields(b []byte) []byte {
 	if r.Evidence != "" {
 		b = append(append(b, `,"evidence":`...), r.Evidence...)
 	}
+	b = appendText(b, `,"request":`, r.Request)
+	b = appendText(b, `,"event":`, r.Event)
+	b = appendText(b, `,"by":`, r.By)
 	b = appendNumber(b, `,"pid":`, r.PID)
 	b = appendText(b, `,"command":`, r.Command)
 	b = appendText(b, `,"policy":`, r.Policy)

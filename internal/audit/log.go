@@ -45,6 +45,7 @@ type Log struct {
 	seals  seals
 	folds  folds
 	pacer  pacer
+	feeds  []*Feed
 }
 
 // Open opens the log at path for appending, and creates it with mode 0600 if need be.
@@ -95,8 +96,11 @@ func (l *Log) Append(r *Record) error {
 	}
 	now := time.Now()
 	r.V, r.Time, r.Session, r.Policy = version, now.UTC().Truncate(time.Millisecond), l.session, l.policy
-	if r.Labels = l.options.Labels; l.options.Observe != nil {
+	if r.Labels = l.options.Labels; l.options.Observe != nil && r.Event == "" {
 		l.options.Observe(r)
+	}
+	for _, feed := range l.feeds {
+		feed.add(r)
 	}
 	if r.Refused() {
 		return l.appendRefusal(r, now)

@@ -33,6 +33,9 @@ type Record struct {
 	Failed       bool       `json:"error"`          // the guard failed, and gave no verdict
 	Irreversible bool       `json:"not_reversible"` // history could not keep what the change before it replaced
 	Evidence     Evidence   `json:"evidence"`
+	Request      string     `json:"request"` // the id under which a person was asked
+	Event        string     `json:"event"`   // what has become of that request; such a record stands for no operation
+	By           quote.Text `json:"by"`      // who answered it
 	PID          int        `json:"pid"`
 	Command      quote.Text `json:"command"`
 	Policy       string     `json:"policy"`
@@ -64,5 +67,5 @@ func (r *Record) Subject() string {
 
 // Refused reports whether the operation was stopped, and so changed nothing.
 func (r *Record) Refused() bool {
-	return r.Verdict != "allow" && (r.Enforced == nil || *r.Enforced)
+	return r.Verdict != "allow" && r.Event == "" && (r.Enforced == nil || *r.Enforced)
 }

@@ -3,10 +3,12 @@
 package control
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"net"
 	"os"
 	"path/filepath"
@@ -14,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sandboxfs/sandboxfs/internal/approval"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 )
@@ -30,11 +33,26 @@ const (
 	Reload = "reload"
 	// Locate asks for a way to a root that its own mount covers.
 	Locate = "locate"
+	// Pending lists the open requests, and Approve and Reject answer one.
+	Pending = "pending"
+	Approve = "approve"
+	Reject  = "reject"
+	// Watch gets a reply whenever there are new records or the open requests change. While it lasts, asks wait.
+	Watch = "watch"
 )
 
 // Request is an order to the session.
 type Request struct {
 	Op string `json:"op"`
+	// ID and Always are for an answer.
+	ID     string `json:"id,omitempty"`
+	Always bool   `json:"always,omitempty"`
+
+	// Peer says who has sent it, by the kernel's word.
+	Peer string `json:"-"`
+	// Send gives a reply before the last. Ended is closed once the client or the session has gone.
+	Send  func(Reply) error `json:"-"`
+	Ended <-chan struct{}   `json:"-"`
 }
 
 // Reply is how it went.
@@ -46,6 +64,11 @@ type Reply struct {
 	Backing string `json:"backing,omitempty"`
 	// Outlawed are the open handles that it would refuse.
 	Outlawed []audit.Record `json:"outlawed,omitempty"`
+	// Open are the requests that have no answer.
+	Open []approval.Request `json:"open,omitempty"`
+	// Records are a watcher's news, before which it has missed so many, or else the request that was answered.
+	Records []audit.Record `json:"records,omitempty"`
+	Missed  int            `json:"missed,omitempty"`
 }
 
 // Lines tells a person how a reload went.
@@ -70,62 +93,90 @@ func reach[T any](dir string, act func(address *net.UnixAddr) (T, error)) (resul
 	return act(&net.UnixAddr{Net: "unix", Name: filepath.Join(dir, socketName)})
 }
 
-// Listen answers requests, one at a time, on a socket in dir until stop is called.
+// Listen answers requests on a socket in dir until stop is called.
 func Listen(dir string, answer func(Request) (Reply, error)) (stop func(), err error) {
 	listener, err := reach(dir, func(address *net.UnixAddr) (*net.UnixListener, error) { return net.ListenUnix("unix", address) })
 	if err != nil {
 		return nil, fmt.Errorf("cannot make the session's control socket: %w; set XDG_STATE_HOME to a folder on a local disk", err)
 	}
 	listener.SetUnlinkOnClose(false) // the name that it was bound by is gone
+	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
 	serving.Go(func() {
 		for {
-			conn, err := listener.Accept()
+			conn, err := listener.AcceptUnix()
 			if errors.Is(err, net.ErrClosed) {
 				return
 			} else if err != nil {
 				time.Sleep(time.Second) // out of descriptors
 				continue
 			}
-			serve(conn, answer)
+			serving.Go(func() { serve(ctx, conn, answer) })
 		}
 	})
 	return func() {
+		cancel()
 		_ = listener.Close()
 		serving.Wait()
 		_ = os.Remove(filepath.Join(dir, socketName))
 	}, nil
 }
 
-func serve(conn net.Conn, answer func(Request) (Reply, error)) {
+func serve(ctx context.Context, conn *net.UnixConn, answer func(Request) (Reply, error)) {
 	defer conn.Close() //nolint:errcheck // the client sees any failure
 	var request Request
 	var reply Reply
-	_ = conn.SetDeadline(time.Now().Add(requestTime))
+	_ = conn.SetReadDeadline(time.Now().Add(requestTime))
 	err := json.NewDecoder(io.LimitReader(conn, maxRequest)).Decode(&request)
 	if err == nil {
+		request.Peer, err = peerOf(conn)
+	}
+	if err == nil {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		go func() {
+			_ = conn.SetReadDeadline(time.Time{})
+			_, _ = io.Copy(io.Discard, conn) // until the client goes
+			cancel()
+		}()
+		context.AfterFunc(ctx, func() { _ = conn.SetWriteDeadline(time.Now().Add(time.Second)) })
+		request.Ended, request.Send = ctx.Done(), func(r Reply) error { return json.NewEncoder(conn).Encode(r) }
 		reply, err = answer(request)
 	}
 	if err != nil {
 		reply.Error = quote.Text(err.Error())
 	}
-	_ = conn.SetDeadline(time.Now().Add(requestTime))
+	_ = conn.SetWriteDeadline(time.Now().Add(requestTime))
 	_ = json.NewEncoder(conn).Encode(reply)
 }
 
 // Send gives an order to the session whose folder is dir, and waits for it to be carried out.
-func Send(dir string, request Request) (reply Reply, err error) {
-	conn, err := reach(dir, func(address *net.UnixAddr) (*net.UnixConn, error) { return net.DialUnix("unix", nil, address) })
-	if err == nil {
-		defer conn.Close() //nolint:errcheck // the reply says how it went
-		if err = json.NewEncoder(conn).Encode(request); err == nil {
-			err = json.NewDecoder(conn).Decode(&reply)
+func Send(dir string, request Request) (Reply, error) {
+	for reply, err := range Replies(dir, request) {
+		return reply, err
+	}
+	return Reply{}, errors.New("the session has ended")
+}
+
+// Replies is Send for an order that gets any number of replies. An error is the last of them.
+func Replies(dir string, request Request) iter.Seq2[Reply, error] {
+	return func(yield func(Reply, error) bool) {
+		conn, err := reach(dir, func(address *net.UnixAddr) (*net.UnixConn, error) { return net.DialUnix("unix", nil, address) })
+		if err == nil {
+			defer conn.Close() //nolint:errcheck // the reply says how it went
+			err = json.NewEncoder(conn).Encode(request)
 		}
+		for decoder := json.NewDecoder(conn); err == nil; {
+			var reply Reply
+			if err = decoder.Decode(&reply); err == io.EOF {
+				return
+			} else if reply.Error != "" {
+				yield(reply, errors.New(string(reply.Error)))
+				return
+			} else if err == nil && !yield(reply, nil) {
+				return
+			}
+		}
+		yield(Reply{}, fmt.Errorf("cannot reach the session: %w", err))
 	}
-	if err != nil {
-		return reply, fmt.Errorf("cannot reach the session: %w", err)
-	} else if reply.Error != "" {
-		return reply, errors.New(string(reply.Error))
-	}
-	return reply, nil
 }

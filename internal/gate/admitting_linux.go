@@ -8,13 +8,13 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy/guard"
 )
 
-// reviewed puts an operation whose paths are settled to the guards that look further, and
-// counts it if it is to go ahead.
+// reviewed puts an operation whose paths are settled to the guards that look further, looks
+// for a person's answer if it needs one, and counts it if it is to go ahead.
 func (g *Gate) reviewed(req *request, r ruling) ruling {
 	j := g.judge()
 	if !j.pipeline.Reviews() || !guard.Reviewed(r.Op) ||
 		r.Verdict == policy.Deny && (!g.options.AuditOnly || r.Hidden) {
-		return r
+		return g.answered(req, r)
 	}
 	v := j.newReview(req.op, r)
 	switch {
@@ -33,6 +33,7 @@ func (g *Gate) reviewed(req *request, r ruling) ruling {
 	default:
 		v.put(v.act(r.Check))
 	}
+	v.ruling = g.answered(req, v.ruling)
 	return g.committed(v)
 }
 

@@ -5,7 +5,6 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
-	"github.com/sandboxfs/sandboxfs/policy"
 )
 
 const (
@@ -22,9 +21,6 @@ const maxNeighbours = 256
 // explained completes a refusal's words. An alternative is offered only after
 // checking that following it succeeds.
 func (j *Judge) explained(r ruling) ruling {
-	if r.Verdict == policy.Ask {
-		r.Reason += ", and there is nobody to ask"
-	}
 	if r.Allowed() || r.Hidden || r.final || r.Alternative != "" {
 		return r
 	}

@@ -25,7 +25,7 @@ type annexed struct {
 
 // Annex puts pipeline in front of t, which lies at place and whose new files are keeper's.
 func (g *Gate) Annex(pipeline *guard.Pipeline, t *tree.Tree, place string, keeper vfs.Owner) Annex {
-	options := Options{Notify: g.options.Notify, Keeper: &keeper, ShownAs: g.options.ShownAs}
+	options := Options{Notify: g.options.Notify, Keeper: &keeper, ShownAs: g.options.ShownAs, Approvals: g.options.Approvals}
 	if changed := g.options.Changed; changed != nil {
 		options.Changed = func(name string, existed, exists bool) { changed(path.Join(place, name), existed, exists) }
 	}
@@ -45,11 +45,18 @@ func (a Annex) Make(c vfs.Caller, at vfs.Name, n vfs.New) (vfs.Attr, error) {
 // fromRoot makes a record's paths relative to the root, as all in the log are.
 func (g *Gate) fromRoot(record audit.Record) audit.Record {
 	for _, name := range []*quote.Text{&record.Path, &record.To} {
-		if g.annexed != nil && *name != "" {
-			*name = quote.Text(path.Join(g.annexed.place, string(*name)))
+		if *name != "" {
+			*name = quote.Text(g.place(string(*name)))
 		}
 	}
 	return record
+}
+
+func (g *Gate) place(name string) string {
+	if g.annexed == nil {
+		return name
+	}
+	return path.Join(g.annexed.place, name)
 }
 
 func (g *Gate) remember(record audit.Record) {

@@ -7,6 +7,7 @@ import (
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/approval"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/notice"
@@ -33,6 +34,8 @@ type Options struct {
 	ShownAs vfs.Owner
 	// Spool is a folder out of the sandbox's reach, for content that a guard may want back.
 	Spool string
+	// Approvals is where asks are put. It must be set.
+	Approvals *approval.Queue
 	// History, if not nil, keeps the earlier state of what is changed.
 	History *history.Keeper
 	// Changed, if not nil, hears of each path that was changed, and whether it existed before and does now.
@@ -55,6 +58,7 @@ type Gate struct {
 	walIndexes walIndexes
 	saves      saveTable
 	formers    formerTable
+	held       sync.Map // of *held, by the kernel's number for the request
 	// names is shared by whatever changes a name or tells history of one, and held alone while a refused file is taken away.
 	// The kernel does not know of that change, so its lock on the folder does not keep them apart.
 	names   sync.RWMutex
@@ -91,6 +95,8 @@ type request struct {
 	moves    []move // of a rename or a link
 	// unrecorded marks a change that an earlier record covers.
 	unrecorded bool
+	// approved, if not nil, is given the askers of an ask that a person has said yes to.
+	approved *[]string
 }
 
 // admit rules on an operation and records the answer. It returns nil only if
@@ -107,7 +113,9 @@ func (g *Gate) settle(req request, r ruling, rule func(*Judge) ruling) error {
 		}
 		return g.recordOrRefuse(req, r, nil)
 	}
-	if !g.options.AuditOnly {
+	if r.Verdict == policy.Ask && !g.options.AuditOnly {
+		return g.ask(req, r)
+	} else if !g.options.AuditOnly {
 		return g.refuse(req, r)
 	}
 	if essential := rule(g.enforced()); !essential.Allowed() {

@@ -36,6 +36,9 @@ type handle struct {
 	// orphaned is when the file lost its name, for a handle that only holds on to it.
 	orphaned atomic.Pointer[time.Time]
 
+	// approved are the askers to which a person said yes when it was opened.
+	approved []string
+
 	opener  vfs.Caller
 	joining sync.Mutex // guards save
 	save    *save
@@ -109,7 +112,7 @@ func (h *handle) beforeEdit(c vfs.Caller, op string) error {
 		r = r.because("it was opened where only appending was allowed")
 		r.Alternative = "open it again"
 	}
-	return h.gate.refuse(request{caller: c, op: op}, r)
+	return h.gate.refuse(request{caller: c, op: op}, r.tooLateToAsk())
 }
 
 func (h *handle) WriteAt(c vfs.Caller, data []byte, offset int64) (n int, err error) {

@@ -78,6 +78,21 @@ func (t *handleTable) has(id vfs.FileID) bool {
 	return len(t.byFile[id]) > 0
 }
 
+// readersIn gives the handles that only read a file in this folder.
+func (t *handleTable) readersIn(dir string) (handles []*handle) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, ofFile := range t.byFile {
+		for _, h := range ofFile {
+			// One that has its node has been completely opened.
+			if folder, _ := vfs.Split(h.path); folder == dir && h.access == (access{read: true}) && h.node.Load() != 0 {
+				handles = append(handles, h)
+			}
+		}
+	}
+	return handles
+}
+
 func (t *handleTable) pathOf(h *handle) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()

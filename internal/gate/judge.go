@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"slices"
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/groups"
@@ -32,6 +33,10 @@ type ruling struct {
 	busy bool
 	// evidence is what guards have said besides the one that decided.
 	evidence []audit.Finding
+	// alsoAsked are the further checks of an ask that need approval too.
+	alsoAsked []policy.Check
+	// request is the id under which a person was asked, and by who answered.
+	request, by string
 }
 
 func (j *Judge) check(path string, op groups.Op, isDir bool) ruling {
@@ -63,8 +68,21 @@ func (j *Judge) listed(path string, isDir bool) bool {
 func (r ruling) and(other ruling) ruling {
 	if other.Verdict < r.Verdict {
 		return other
+	} else if other.Verdict == policy.Ask && r.Verdict == policy.Ask {
+		r.join(other.Check, &other.Decision, other.alsoAsked...)
 	}
 	return r
+}
+
+// join adds an ask to an ask, so that a person is shown all that a yes would allow.
+func (r *ruling) join(c policy.Check, d *policy.Decision, more ...policy.Check) {
+	r.Join(d)
+	for _, c := range append([]policy.Check{c}, more...) {
+		same := func(known policy.Check) bool { return known.Path == c.Path && known.Op.Group() == c.Op.Group() }
+		if !same(r.Check) && !slices.ContainsFunc(r.alsoAsked, same) {
+			r.alsoAsked = append(slices.Clip(r.alsoAsked), c)
+		}
+	}
 }
 
 // because refuses for a reason of the gate's own, which builds on the rule's.
@@ -78,7 +96,7 @@ func (r ruling) because(why string) ruling {
 
 // as names the operation that a ruling on one of its parts settles.
 func (r ruling) as(path string, op groups.Op) ruling {
-	r.Path, r.Op = path, op
+	r.Path, r.Op, r.alsoAsked = path, op, nil
 	return r
 }
 
@@ -174,8 +192,8 @@ func (j *Judge) hardLink(from, to string, kind uint32) ruling {
 		}
 	}
 	// The new name could be moved to where it is writable, and the file changed from there.
-	if edit := j.check(from, groups.Edit, false); !edit.Allowed() && j.allows(to, groups.Move, false) &&
-		(!j.allows(from, groups.Move, false) || !j.allows(from, groups.MoveIn, false)) {
+	if edit := j.check(from, groups.Edit, false); !edit.Allowed() &&
+		j.verdict(to, groups.Move, false) > min(j.verdict(from, groups.Move, false), j.verdict(from, groups.MoveIn, false)) {
 		return edit.because("the new name could be moved away and written through").as(to, groups.Link)
 	}
 	return r

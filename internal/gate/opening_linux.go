@@ -17,7 +17,8 @@ func (g *Gate) Open(c vfs.Caller, o vfs.Object, flags int) (vfs.File, vfs.Attr, 
 	if g.judge().pipeline.SeesBytes() {
 		g.saves.await(o.FileID)
 	}
-	req := request{caller: c, op: "open", flags: wanted.flags()}
+	var approved []string
+	req := request{caller: c, op: "open", flags: wanted.flags(), approved: &approved}
 	if err := g.admit(req, func(j *Judge) ruling { return j.open(o.Path, wanted) }); err != nil {
 		return nil, vfs.Attr{}, err
 	}
@@ -42,7 +43,7 @@ func (g *Gate) Open(c vfs.Caller, o vfs.Object, flags int) (vfs.File, vfs.Attr, 
 		}
 	}
 	h := g.newHandle(file, o.Path, &attr, granted)
-	h.change = change
+	h.change, h.approved = change, approved
 	h.openedBy(c, &attr, nil)
 	h.editUnjudged.Store(!wanted.edit && (g.options.AuditOnly || g.judge().pipeline.Reviews()))
 	if !o.Gone && (granted.edit || granted.append) {

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"io"
+	"slices"
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/groups"
@@ -36,9 +37,13 @@ func (h *handle) Read(c vfs.Caller, buf []byte, offset int64) (int, error) {
 	}
 	v := j.newReview("read", allowed().as(path, groups.Read))
 	v.put(a)
+	unapproved := func(asker string) bool { return !slices.Contains(h.approved, asker) }
+	if v.ruling.Verdict == policy.Ask && !slices.ContainsFunc(v.ruling.Askers(), unapproved) {
+		v.ruling.Decision = allowed().Decision
+	}
 	r := h.gate.committed(v)
 	if !r.Allowed() && !h.gate.options.AuditOnly {
-		return 0, h.gate.refuse(request{caller: c, op: "read"}, r)
+		return 0, h.gate.refuse(request{caller: c, op: "read"}, r.tooLateToAsk())
 	}
 	if err := h.noteOnce(c, "read", r); err != nil {
 		return 0, err

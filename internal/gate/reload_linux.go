@@ -22,6 +22,9 @@ func (g *Gate) Use(pipeline *guard.Pipeline) {
 		next.enforced = NewJudge(pipeline.Essential(), g.tree)
 	}
 	g.judges.Store(next)
+	if _, hash := pipeline.Sources(); hash != "" { // an annex's has none, and follows the root's
+		g.options.Approvals.Use(hash)
+	}
 }
 
 // Outlawed gives the refusals that open handles would get if they were opened now.

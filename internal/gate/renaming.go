@@ -165,7 +165,7 @@ func (r *renaming) beneath(from, to string) ruling {
 		return result
 	}
 	err := r.tree.ReadDir(from, func(e vfs.Entry) bool {
-		result = result.and(r.carried(vfs.Join(from, e.Name), vfs.Join(to, e.Name)))
+		result = result.and(r.carried(vfs.Join(from, e.Name), vfs.Join(to, e.Name)).as(from, groups.Move))
 		return result.Verdict != policy.Deny
 	})
 	if err != nil {

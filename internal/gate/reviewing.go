@@ -52,6 +52,13 @@ func (v *review) closeFiles() {
 }
 
 func (v *review) weigh(a *guard.Act, d policy.Decision) {
+	if d.Verdict == policy.Ask && v.ruling.Verdict == policy.Ask {
+		if v.ruling.add(findingOf(&d)); a.Carried {
+			v.ruling.Join(&d)
+		} else {
+			v.ruling.join(a.Check, &d)
+		}
+	}
 	if d.Verdict >= v.ruling.Verdict {
 		return
 	}

@@ -122,3 +122,16 @@ func (g *Gate) reborn(path string, born vfs.Time) bool {
 	defer now.Close()
 	return now.Born() != born
 }
+
+// renewer gives a function that starts a scratch file's time afresh, even if it has run out by then.
+func (t *scratchTable) renewer(id vfs.FileID, path string) func() {
+	f, _ := t.find(id, path)
+	return func() {
+		t.mu.Lock()
+		closed := f != nil && !f.expires.IsZero()
+		t.mu.Unlock()
+		if closed {
+			t.closed(t.add(id, path, f.creator, f.exclusive), f.born)
+		}
+	}
+}

@@ -77,6 +77,9 @@ func (v *View) RefusalToRead(path string) *audit.Record {
 }
 
 func (v *View) refusal(op string, r ruling) audit.Record {
+	if r.Verdict == policy.Ask {
+		r.Reason += ", and a search asks nobody"
+	}
 	if r = v.explained(r); v.asker != nil {
 		return v.asker.record(op, r)
 	}
@@ -89,6 +92,7 @@ func (r *ruling) record(op string) audit.Record {
 		Verdict: r.Verdict.String(), Op: op, Group: r.Op.Group(), Tool: r.Op.Tool(), Path: quote.Text(r.Path),
 		Rule: quote.Text(r.Rule), RuleID: quote.Text(r.RuleID), Source: quote.Text(r.Source),
 		Reason: quote.Text(r.Reason), Alternative: quote.Text(r.Alternative), Hidden: r.Hidden, Failed: r.Failed,
+		Request: r.request, By: quote.Text(r.by),
 	}
 	if r.Verdict != policy.Allow {
 		record.Guard = r.Guard

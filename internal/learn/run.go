@@ -54,7 +54,9 @@ func NewRun(ground Ground) *Run {
 
 // Add takes in one record.
 func (r *Run) Add(record *audit.Record) {
-	if record.Refused() {
+	if record.Event != "" || record.Host != "" || record.Call != "" {
+		return // it is no operation on the mount
+	} else if record.Refused() {
 		r.refused += max(record.Count, 1)
 		return
 	}

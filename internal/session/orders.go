@@ -1,19 +1,86 @@
 package session
 
 import (
+	"errors"
 	"fmt"
+	"iter"
+	"slices"
+	"strings"
 
+	"github.com/sandboxfs/sandboxfs/internal/approval"
+	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/control"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/state"
 )
 
 // Reload has a live session read its policy again.
 func Reload(s state.Session) (control.Reply, error) {
-	dir, err := state.Path()
+	return order(s, control.Request{Op: control.Reload})
+}
+
+func order(s state.Session, request control.Request) (control.Reply, error) {
+	folder, err := liveFolder(s)
 	if err != nil {
 		return control.Reply{}, err
-	} else if !state.Running(dir, s.ID) {
-		return control.Reply{}, fmt.Errorf("session %s has ended; name a live one with --session, as 'sandboxfs status' lists them", s.ID)
 	}
-	return control.Send(state.Folder(dir, s.ID), control.Request{Op: control.Reload})
+	return control.Send(folder, request)
+}
+
+func liveFolder(s state.Session) (string, error) {
+	dir, err := state.Path()
+	if err != nil {
+		return "", err
+	} else if !state.Running(dir, s.ID) {
+		return "", fmt.Errorf("session %s has ended; name a live one with --session, as 'sandboxfs status' lists them", s.ID)
+	}
+	return state.Folder(dir, s.ID), nil
+}
+
+// Live gives the sessions that are running.
+func Live() ([]state.Session, error) {
+	sessions, err := All("")
+	return slices.DeleteFunc(sessions, func(s state.Session) bool {
+		_, err := liveFolder(s)
+		return err != nil || s.Undoes != ""
+	}), err
+}
+
+// Watch gives a live session's news until it ends. Meanwhile its asks wait for an answer.
+func Watch(s state.Session) (iter.Seq2[control.Reply, error], error) {
+	folder, err := liveFolder(s)
+	return control.Replies(folder, control.Request{Op: control.Watch}), err
+}
+
+// Pending gives a live session's open requests.
+func Pending(s state.Session) ([]approval.Request, error) {
+	reply, err := order(s, control.Request{Op: control.Pending})
+	for i := range reply.Open {
+		reply.Open[i].Record.Session = s.ID
+	}
+	return reply.Open, err
+}
+
+// Answer answers a live session's request, and describes that.
+func Answer(s state.Session, id string, yes, always bool) (audit.Record, error) {
+	reply, err := order(s, control.Request{Op: map[bool]string{true: control.Approve, false: control.Reject}[yes], ID: id, Always: always})
+	if err != nil {
+		return audit.Record{}, err
+	}
+	return reply.Records[0], nil
+}
+
+// Asked finds the session that has a request open.
+func Asked(sessions []state.Session, id string) (state.Session, error) {
+	var unreached error
+	for _, s := range sessions {
+		open, err := Pending(s)
+		if unreached = errors.Join(unreached, err); slices.ContainsFunc(open, func(r approval.Request) bool { return strings.EqualFold(r.Record.Request, id) }) {
+			return s, nil
+		}
+	}
+	if unreached != nil {
+		return state.Session{}, unreached
+	}
+	return state.Session{}, fmt.Errorf("no open request %.40s: %w", quote.Single(id), approval.ErrUnknown)
 }

@@ -40,6 +40,8 @@ type Options struct {
 	Log, ID                     string
 	Notify, AuditOnly, LogReads bool
 	History                     bool
+	// AskTimeout is how long an operation waits for a person who is watching. Zero is the longest.
+	AskTimeout time.Duration
 	// Labels are KEY=VALUE pairs for every record.
 	Labels []string
 	// Warn receives what the operator should know of. It must be set.

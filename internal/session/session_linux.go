@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/fusefs"
+	"github.com/sandboxfs/sandboxfs/internal/approval"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/control"
 	"github.com/sandboxfs/sandboxfs/internal/gate"
@@ -99,6 +100,7 @@ func (s *session) begin(mountpoint string) error {
 	if s.log, err = audit.Open(string(s.live.Log), s.live.ID, s.Policy.Hash, s.logging); err != nil {
 		return err
 	}
+	s.gating.Approvals = approval.New(cmp.Or(s.options.AskTimeout, approval.MaxWait), s.log.Append)
 	s.umask = syscall.Umask(0o077)
 	return s.keepHistory(dir)
 }
@@ -139,12 +141,15 @@ func (s *session) serve(device int, showAs *vfs.Owner) error {
 	if s.server, err = fusefs.Serve(device, s.backend, fusefs.Options{ShowAs: showAs, Warn: s.options.Warn}); err != nil {
 		return err
 	}
-	s.stopControl, err = control.Listen(s.folder, s.obey)
+	s.stopControl, err = control.Listen(s.folder, s.attend)
 	return err
 }
 
 // end releases whatever the session has got to. One that never served leaves no trace.
 func (s *session) end() {
+	if s.gating.Approvals != nil {
+		s.gating.Approvals.Close()
+	}
 	if s.stopControl != nil {
 		s.stopControl()
 	}

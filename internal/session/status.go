@@ -32,7 +32,9 @@ type Counts struct {
 
 func (c *Counts) add(r *audit.Record) {
 	n := max(r.Count, 1)
-	if r.Refused() {
+	if r.Event != "" {
+		return
+	} else if r.Refused() {
 		c.Refusals += n
 		return
 	}

@@ -15,6 +15,9 @@ const OwnFolder = ".sandboxfs"
 // ErrHidden is ENOENT for a name that is hidden, whose absence must not be cached: each attempt is recorded.
 var ErrHidden = fmt.Errorf("hidden: %w", syscall.ENOENT)
 
+// ErrAsked says that an operation has done nothing, and waits for a person. It is no errno that Linux uses.
+const ErrAsked = syscall.Errno(511)
+
 // Owner is a user and a group.
 type Owner struct{ UID, GID uint32 }
 
@@ -22,6 +25,8 @@ type Owner struct{ UID, GID uint32 }
 type Caller struct {
 	Owner
 	TID uint32
+	// Request is the kernel's number for the request.
+	Request uint64
 }
 
 // FileID is a file's identity on the host.

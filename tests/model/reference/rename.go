@@ -158,5 +158,6 @@ func (m *Model) Link(s State, old, name string) Bounds {
 	return m.Make(name, kind).
 		And(when(!differs(reading, listing, grepping, changing, appending))).
 		And(when(!differs(inspecting, copying)).perhaps("only inspect or copy differs")).
-		And(m.Change(old).Or(m.Move(name).not()).Or(outAndBack))
+		And(m.Change(old).Or(when(m.decide(name, moving) == Deny)).Or(outAndBack).
+			Or(when(m.decide(name, moving) == Ask).And(Either("a person could let the new name be moved"))))
 }

@@ -1,0 +1,151 @@
+package main
+
+import (
+	"fmt"
+	"iter"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/sandboxfs/sandboxfs/internal/approval"
+	"github.com/sandboxfs/sandboxfs/internal/control"
+	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/state"
+)
+
+func newWatchCommand() *cobra.Command {
+	var choice sessionChoice
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "watch [flags]",
+		Short: "Follow a live session, and answer what it asks",
+		Long: `Show a live session's refusals and changes as they happen. While this runs, an
+operation that a rule asks about waits for one key: y lets it go ahead, n refuses
+it, and a and d do so whenever that rule asks. Tab shows the next, and q leaves.
+
+Without a terminal, print a line for each record. Answer with approve and reject.`,
+		Example: `  sandboxfs watch
+  sandboxfs watch --json --session nightly`,
+		Args: wantArgs(0, 0, "no arguments"),
+		RunE: func(*cobra.Command, []string) error {
+			s, err := choice.find()
+			if err != nil {
+				return err
+			}
+			news, err := session.Watch(s)
+			if err != nil {
+				return err
+			}
+			out := newOutput()
+			if asJSON || !out.terminal || !term.IsTerminal(int(os.Stdin.Fd())) || os.Getenv("TERM") == "dumb" {
+				return printNews(out, news, asJSON)
+			}
+			ended, err := watchOnScreen(out, s, news)
+			if ended {
+				warn("session " + s.ID + " has ended; 'sandboxfs log' shows what it did")
+			}
+			return err
+		},
+	}
+	choice.addFlags(cmd)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON record a line")
+	return cmd
+}
+
+func printNews(out *output, news iter.Seq2[control.Reply, error], asJSON bool) error {
+	first := true
+	for reply, err := range news {
+		if err != nil {
+			return err
+		} else if reply.Missed > 0 {
+			warn(missedText(reply.Missed))
+		}
+		for i := 0; first && i < len(reply.Open); i++ {
+			reply.Records = append(reply.Records, reply.Open[i].Record)
+		}
+		for _, r := range reply.Records {
+			if asJSON {
+				out.json(r)
+			} else {
+				out.record(&r)
+			}
+		}
+		if first = false; out.flush() != nil {
+			break
+		}
+	}
+	return out.flush()
+}
+
+func missedText(n int) string {
+	return fmt.Sprintf("%d records came too fast to show; 'sandboxfs log' has them", n)
+}
+
+// answers are by key.
+var answers = map[byte]approval.Answer{'y': {Yes: true}, 'a': {Yes: true, Always: true}, 'n': {}, 'd': {Always: true}}
+
+func watchOnScreen(out *output, s state.Session, news iter.Seq2[control.Reply, error]) (ended bool, err error) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGWINCH, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT)
+	screen := &screen{output: out, session: s}
+	restore, err := screen.take()
+	if err != nil {
+		return false, err
+	}
+	defer restore()
+	replies, failure, keys := make(chan control.Reply), make(chan error), readKeys()
+	go func() {
+		var last error
+		for reply, err := range news {
+			if last = err; err == nil {
+				replies <- reply
+			}
+		}
+		failure <- last
+	}()
+	for clock := time.Tick(time.Second); err == nil; err = screen.draw() {
+		select {
+		case reply := <-replies:
+			screen.update(reply)
+		case err := <-failure:
+			return err == nil, err
+		case key, open := <-keys:
+			if !open || key == 'q' || key == ctrlC || key == ctrlD {
+				return false, nil
+			}
+			screen.press(key)
+		case received := <-signals:
+			if received != syscall.SIGWINCH {
+				return false, nil
+			}
+		case <-clock:
+		}
+	}
+	return false, err
+}
+
+const (
+	ctrlC = 3
+	ctrlD = 4
+)
+
+// readKeys passes over whatever comes several bytes at a time. An arrow key ends in a letter, and pasted text is no answer.
+func readKeys() <-chan byte {
+	keys := make(chan byte)
+	go func() {
+		defer close(keys)
+		for buf := make([]byte, 4096); ; {
+			n, err := os.Stdin.Read(buf)
+			if err != nil {
+				return
+			} else if n == 1 || n == 2 && buf[1] == '\r' && buf[0] != '\x1b' {
+				keys <- buf[0]
+			}
+		}
+	}()
+	return keys
+}

@@ -1,0 +1,73 @@
+package approval
+
+import (
+	"path"
+	"slices"
+	"time"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+)
+
+const (
+	// grantTime is how long an approval waits to be used, and finishTime how long its process may go on after that.
+	grantTime  = 10 * time.Minute
+	finishTime = time.Minute
+	// maxTemporaries is how many names one save may make on its way.
+	maxTemporaries = 8
+)
+
+// grant is an approval of one request.
+type grant struct {
+	Ruling
+	claims      []Claim
+	nameless    bool
+	expires     time.Time
+	temporaries []string
+	// users are the processes that have acted under it.
+	users []any
+	spent bool
+}
+
+// covers lets an operation through if it is part of the approved save, and notes that it has.
+func (g *grant) covers(q *Question, now time.Time) bool {
+	claims := slices.DeleteFunc(slices.Clone(q.Claims), g.ownsTemporary)
+	known := slices.Contains(g.users, q.Process)
+	switch {
+	case len(claims) == 0, q.Temporary != "" && slices.Contains(g.temporaries, q.Temporary):
+		return true
+	case q.Finishing && known && within(claims, g.claims):
+		return true
+	case g.spent && (!known || q.Temporary == "" || q.Nameless): // a database's journal comes after the database
+		return false
+	case q.Temporary != "":
+		if len(g.temporaries) == maxTemporaries || !g.leadsHere(q) {
+			return false
+		}
+		if g.temporaries = append(g.temporaries, q.Temporary); g.nameless {
+			g.spend(now)
+		}
+	case g.nameless || !within(claims, g.claims):
+		return false
+	default:
+		g.spend(now)
+	}
+	if !known {
+		g.users = append(g.users, q.Process)
+	}
+	return true
+}
+
+func (g *grant) spend(now time.Time) { g.spent, g.expires = true, now.Add(finishTime) }
+
+// ownsTemporary is false of reading one, as another file may have been given its name, and of moving it anywhere but into place.
+func (g *grant) ownsTemporary(c Claim) bool {
+	return !c.Dir && c.Group != groups.Read.Group() && slices.Contains(g.temporaries, c.Path) && (c.Other == "" || c.Other == g.claims[0].Path)
+}
+
+func (g *grant) leadsHere(q *Question) bool {
+	wanted, held := q.Claims[0], g.claims[0]
+	if q.Nameless {
+		wanted.Path, held.Path = path.Dir(wanted.Path), path.Dir(held.Path)
+	}
+	return wanted == held
+}
