@@ -22,7 +22,7 @@ func (o *output) recordText(r *audit.Record) string {
 	if r.Request != "" {
 		what += "  " + requestText(r)
 	}
-	if r.Reason != "" && r.By == "" || r.Refused() {
+	if r.Reason != "" && (r.By == "" || r.Refused()) {
 		what += "  " + quote.Line(string(r.Reason))
 	}
 	for _, f := range r.Evidence.Findings() {
