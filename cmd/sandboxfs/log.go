@@ -55,7 +55,7 @@ func newLogCommand() *cobra.Command {
 	}
 	choice.addFlags(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON record a line")
-	cmd.Flags().BoolVar(&deniedOnly, "denied", false, "leave out what was allowed")
+	cmd.Flags().BoolVar(&deniedOnly, "denied", false, "show only refusals")
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing records until the session ends")
 	cmd.Flags().BoolVar(&signed, "signed", false, "print JSON with the hashes and seals that 'log verify' needs")
 	cmd.MarkFlagsMutuallyExclusive("signed", "denied")
