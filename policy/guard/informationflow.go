@@ -14,7 +14,7 @@ import (
 // maxLabels bounds what each write is checked against.
 const maxLabels = 64
 
-// informationFlow refuses writes to where a label is not cleared, once the session has read a file that bears it.
+// informationFlow refuses writes and connections to where a label is not cleared, once the session has read a file that bears it.
 type informationFlow struct {
 	pathless
 	labels []*label
@@ -24,6 +24,7 @@ type label struct {
 	name, source string // name is quoted
 	// cleared has the labelled paths too, and outlets only the others.
 	labelled, cleared, outlets paths
+	hosts                      hosts
 	// read is the first labelled file that the session read, or "".
 	read *string
 }
@@ -34,7 +35,7 @@ func newInformationFlow(s *settings) guard {
 		entries, err := v.Entries()
 		s.fail(err)
 		for _, entry := range entries {
-			fields := s.fields(entry.Value, "paths", "may_flow_to")
+			fields := s.fields(entry.Value, "paths", "may_flow_to", "may_connect_to")
 			labelled, outlets := s.patterns(fields["paths"]), s.patterns(fields["may_flow_to"])
 			if labelled == nil || len(g.labels) == maxLabels {
 				s.fail(entry.Errorf("a label needs paths, and there may be at most %d labels", maxLabels))
@@ -42,7 +43,7 @@ func newInformationFlow(s *settings) guard {
 			}
 			g.labels = append(g.labels, &label{
 				quote.Single(entry.Key), entry.Source(), pathsOf(labelled), pathsOf(slices.Concat(labelled, outlets)), paths{patterns: outlets},
-				recall[string](s.session.Memory, s.name+" "+entry.Key),
+				s.hosts(fields["may_connect_to"]), recall[string](s.session.Memory, s.name+" "+entry.Key),
 			})
 		}
 	}
@@ -72,7 +73,23 @@ func (l *label) objection(a *Act) string {
 	case *l.read == "" || l.cleared.has(destination) || a.Op == groups.Mkdir && l.leadsThrough(destination):
 		return ""
 	}
-	return "this session has read " + quote.Single(*l.read) + ", which is labelled " + l.name + ", and this path is not cleared for that"
+	return l.notCleared("this path")
+}
+
+func (l *label) notCleared(place string) string {
+	return "this session has read " + quote.Single(*l.read) + ", which is labelled " + l.name + ", and " + place + " is not cleared for that"
+}
+
+func (g *informationFlow) judgeConnection(to Destination) policy.Decision {
+	for _, l := range g.labels {
+		if *l.read != "" && l.hosts.findAsked(to) == nil {
+			return policy.Decision{
+				Source: l.source, Reason: l.notCleared(to.String()),
+				Alternative: "what is labelled " + l.name + " may go to " + l.hosts.String() + "; ask the user to add to its may_connect_to, or for a new session",
+			}
+		}
+	}
+	return allow
 }
 
 // leadsThrough reports whether a folder is spelled out on the way to a cleared place.
@@ -105,7 +122,8 @@ func (g *informationFlow) indexes() (all []*index.Index) {
 func (g *informationFlow) summary() string {
 	var parts []string
 	for _, l := range g.labels {
-		parts = append(parts, "after reading anything in "+l.labelled.String()+", a session can write only there and in "+l.outlets.String())
+		parts = append(parts, "after reading anything in "+l.labelled.String()+", a session can write only there and in "+l.outlets.String()+
+			", and through the proxy of egress-allowlist reach "+l.hosts.String())
 	}
 	return strings.Join(parts, "; ")
 }

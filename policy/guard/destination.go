@@ -1,0 +1,66 @@
+package guard
+
+import (
+	"cmp"
+	"errors"
+	"net"
+	"net/netip"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Destination is where a connection is to go.
+type Destination struct {
+	// Name is in lower case, with no dot at its end. It is "" if the client gave an address.
+	Name string
+	// Addr is the address that the client gave, or one of Name's. It is invalid until Name is resolved.
+	Addr netip.Addr
+	Port uint16
+	// Own says that Addr is one of this machine's, which no firewall stands in front of.
+	Own bool
+}
+
+// ParseDestination reads a host and a port as a client gives them.
+func ParseDestination(host, port string) (to Destination, err error) {
+	if to.Port, err = parsePort(port); err != nil {
+		return to, err
+	}
+	if addr, err := netip.ParseAddr(host); err == nil && addr.Zone() == "" {
+		to.Addr = addr.Unmap()
+		return to, nil
+	}
+	to.Name, err = parseHostName(host)
+	return to, err
+}
+
+// String gives the host and port that the client asked for.
+func (d Destination) String() string {
+	return net.JoinHostPort(cmp.Or(d.Name, d.Addr.String()), strconv.Itoa(int(d.Port)))
+}
+
+const maxHostName = 253
+
+var (
+	hostName = regexp.MustCompile(`^([A-Za-z0-9_][A-Za-z0-9_-]{0,62}\.)*[A-Za-z0-9_][A-Za-z0-9_-]{0,62}$`)
+	// C's resolver takes 127.1 and 0x7f000001 for addresses.
+	endsInNumber = regexp.MustCompile(`(?i)(^|\.)([0-9]+|0x[0-9a-f]*)$`)
+)
+
+func parseHostName(text string) (string, error) {
+	switch text = strings.TrimSuffix(text, "."); {
+	case len(text) > maxHostName || !hostName.MatchString(text):
+		return "", errors.New("a name has letters, digits, - and _ between single dots; write an international one in its xn-- form")
+	case endsInNumber.MatchString(text):
+		return "", errors.New("it is neither a name nor an address; write an address as four numbers up to 255, with no leading zeros")
+	}
+	return strings.ToLower(text), nil
+}
+
+func parsePort(text string) (uint16, error) {
+	port, err := strconv.ParseUint(text, 10, 16)
+	if err != nil || port == 0 {
+		return 0, errors.New("a port is one number from 1 to 65535")
+	}
+	return uint16(port), nil
+}
