@@ -52,10 +52,8 @@ func startCommand(p plan, streams *stdio) (pid int, err error) {
 	go func() {
 		defer close(done)
 		runtime.LockOSThread()
-		if p.Config.NoNetwork {
-			if err = leaveNetwork(); err != nil {
-				return
-			}
+		if err = enterNetwork(p.Config); err != nil {
+			return
 		}
 		if err = restrictThread(p.Group); err != nil {
 			err = fmt.Errorf("cannot take the command's privileges away: %w", err)

@@ -3,6 +3,7 @@ package jail
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"time"
@@ -29,6 +30,10 @@ type Config struct {
 	Grants []Grant
 	// NoNetwork leaves the command only a loopback of its own.
 	NoNetwork bool
+	// Proxy, if valid, is an address on that loopback to listen at. Run then gives the socket to
+	// ServeProxy, which must not block.
+	Proxy      netip.AddrPort
+	ServeProxy func(*Outlet)
 }
 
 func (c Config) check() error {

@@ -14,6 +14,9 @@
 // which closes its memory and its links in /proc to the command, and it takes orders only from
 // the server.
 //
+// A socket stays in the network namespace that made it. So init can hand the server an [Outlet],
+// which listens inside while the server dials from outside.
+//
 // The view is the host's own tree, read-only, with mounts laid over what must not be seen, and
 // over each [Grant]. They cannot be lifted: the command may not unmount, and in a user namespace of
 // its own the kernel locks inherited mounts together.

@@ -60,6 +60,9 @@ func (j *Jail) Run() (status int, err error) {
 	}
 	go job.forwardSignals()
 	defer j.limitTime()()
+	if err := j.awaitOutlet(); err != nil {
+		return 0, err
+	}
 	for {
 		var r report
 		switch err := j.link.receive(&r); {
@@ -81,6 +84,7 @@ func (j *Jail) Run() (status int, err error) {
 func (j *Jail) Close() {
 	j.init.kill()
 	j.link.close()
+	j.init.hatch.close()
 }
 
 // exitStatus is the status that a shell gives to a process that ended so.

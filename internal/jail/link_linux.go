@@ -10,8 +10,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// linkFD is where init finds its end of the link.
-const linkFD = 3
+// linkFD is where init finds its end of the link, and hatchFD that of a second one, which carries only
+// the outlet. On the first, gob would read ahead and drop the descriptors.
+const (
+	linkFD  = 3
+	hatchFD = 4
+)
 
 // plan is the server's second message, after the number of FUSE mounts. Orders follow it.
 type plan struct {
@@ -90,15 +94,17 @@ func (l *link) awaitGreeting(count int) ([]int, error) {
 	fds, err := unix.ParseUnixRights(&messages[0])
 	if err != nil || len(fds) != count {
 		closeAll(fds...)
-		return nil, errors.New("cannot receive the FUSE device: raise the limit on open files with 'ulimit -n'")
+		return nil, errors.New("cannot receive the sandbox's descriptors: raise the limit on open files with 'ulimit -n'")
 	}
 	return fds, nil
 }
 
+var errInitEnded = errors.New("the sandbox's init ended as it started")
+
 func (l *link) failure() error {
 	var r report
 	if err := l.receive(&r); errors.Is(err, io.EOF) {
-		return errors.New("the sandbox's init ended as it started")
+		return errInitEnded
 	} else if err != nil {
 		return err
 	}

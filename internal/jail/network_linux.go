@@ -7,6 +7,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// enterNetwork puts the calling thread in the command's network.
+func enterNetwork(c Config) error {
+	if !c.NoNetwork && !c.Proxy.IsValid() {
+		return nil
+	}
+	if err := leaveNetwork(); err != nil || !c.Proxy.IsValid() {
+		return err
+	}
+	if err := offerOutlet(c.Proxy); err != nil {
+		return fmt.Errorf("cannot listen for the proxy in the sandbox: %w", err)
+	}
+	return nil
+}
+
 // leaveNetwork gives the calling thread a network with only a loopback. Init itself stays in the
 // host's, where it finds the sockets to cover.
 func leaveNetwork() error {

@@ -12,6 +12,7 @@ import (
 // initProcess is the server's hold on init.
 type initProcess struct {
 	process *os.Process
+	hatch   *link
 	reaped  chan struct{}
 	state   *os.ProcessState // set before reaped is closed; nil if the wait failed
 }
@@ -22,11 +23,18 @@ func spawnInit() (*initProcess, *link, error) {
 		return nil, nil, err
 	}
 	defer release(theirs)
-	p := &initProcess{reaped: make(chan struct{})}
+	ourHatch, theirHatch, err := socketPair()
+	if err != nil {
+		release(ours)
+		return nil, nil, err
+	}
+	defer release(theirHatch)
+	p := &initProcess{hatch: newLink(ourHatch), reaped: make(chan struct{})}
 	started := make(chan error)
-	go p.keep(theirs, started)
+	go p.keep(theirs, theirHatch, started)
 	if err := <-started; err != nil {
 		release(ours)
+		release(ourHatch)
 		return nil, nil, explainNamespaces(err)
 	}
 	return p, newLink(ours), nil
@@ -34,14 +42,14 @@ func spawnInit() (*initProcess, *link, error) {
 
 // keep starts init and waits for it on one thread, because the death signal is sent when the
 // thread that forked exits, even if its process lives on.
-func (p *initProcess) keep(socket *os.File, started chan<- error) {
+func (p *initProcess) keep(socket, hatch *os.File, started chan<- error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	var err error
 	p.process, err = os.StartProcess("/proc/self/exe", []string{initName}, &os.ProcAttr{
 		Dir:   "/",
 		Env:   []string{},
-		Files: []*os.File{os.Stdin, os.Stdout, os.Stderr, linkFD: socket},
+		Files: []*os.File{os.Stdin, os.Stdout, os.Stderr, linkFD: socket, hatchFD: hatch},
 		Sys:   namespaces(),
 	})
 	started <- err

@@ -50,6 +50,9 @@ func Mount(options MountOptions) error {
 	if options.AllowOther && isDynamic() {
 		s.options.Warn(dynamicWarning)
 	}
+	if warning := openNetworkWarning(s.pipeline); warning != "" {
+		s.options.Warn(warning)
+	}
 	if monitor != nil {
 		monitor.Ready.Store(true)
 	}

@@ -42,6 +42,9 @@ func (s *session) reload() (reply control.Reply, err error) {
 		keeping, err = s.historySettings(loaded)
 	}
 	if err == nil {
+		err = s.checkNetwork(pipeline)
+	}
+	if err == nil {
 		err = s.rejudgeGit(pipeline)
 	}
 	if err != nil {
@@ -55,5 +58,6 @@ func (s *session) reload() (reply control.Reply, err error) {
 	if err := s.live.SetPolicy(loaded.Hash); err != nil {
 		s.options.Warn("status will go on showing the old policy: " + err.Error())
 	}
+	s.warnOfNewLabels(pipeline)
 	return control.Reply{Policy: loaded.Hash, Outlawed: s.gate.Outlawed()}, nil
 }

@@ -79,10 +79,13 @@ func (s *session) confine(options RunOptions, plan *reach.Plan, argv []string) (
 	if !options.Quiet {
 		tell = s.warnOfTracked()
 	}
-	j, err := jail.Start(jail.Config{
+	config := jail.Config{
 		Root: s.Root, Dir: query.PlaceIn(s.Root).Dir, Argv: argv, Env: s.environment(plan.Env), Umask: s.umask, Timeout: options.Timeout,
 		Hide: plan.Hide, Grants: plan.Grants, NoNetwork: plan.NoNetwork,
-	})
+	}
+	way := s.planNetwork(options, &config)
+	defer way.close()
+	j, err := jail.Start(config)
 	if err != nil {
 		return 0, false, err
 	}
@@ -94,6 +97,9 @@ func (s *session) confine(options RunOptions, plan *reach.Plan, argv []string) (
 	tell()
 	status, err = j.Run()
 	tell() // a late answer waits until now, so as not to land on a full-screen program
+	if status != 0 && !options.Quiet && way.bypassed() {
+		s.options.Warn(bypassHint)
+	}
 	return status, j.TimedOut(), err
 }
 

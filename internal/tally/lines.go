@@ -1,6 +1,7 @@
 package tally
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -18,7 +19,7 @@ func (s *Summary) Lines(session string, kept bool) (lines []string) {
 		if r.Hidden {
 			continue
 		} else if rules++; rules <= shown {
-			lines = append(lines, fmt.Sprintf("%s, first on %s: %s", quote.Count(r.Count, "refusal"), quote.Single(string(r.Path)), r.Reason))
+			lines = append(lines, fmt.Sprintf("%s, first on %s: %s", quote.Count(r.Count, "refusal"), quote.Single(string(cmp.Or(r.Path, r.Host))), r.Reason))
 		}
 	}
 	if rules > shown {

@@ -1,0 +1,108 @@
+package tests
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
+)
+
+// heard is what a test's server has received.
+type heard struct {
+	mu    sync.Mutex
+	lines []string
+}
+
+func (h *heard) add(line string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.lines = append(h.lines, line)
+}
+
+func (h *heard) String() string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return strings.Join(h.lines, "\n")
+}
+
+// ownResolver gives every name the address 127.0.0.1, until the test ends, and notes the names.
+// It does so for all of the tests' mount namespace, so the test must not be parallel itself.
+func ownResolver(t *testing.T) *heard {
+	t.Helper()
+	testbed.NeedRoot(t) // for port 53
+	address := net.IPv4(127, 53, byte(os.Getpid()>>8), byte(os.Getpid()))
+	socket, err := net.ListenUDP("udp", &net.UDPAddr{IP: address, Port: 53})
+	must(t, err)
+	t.Cleanup(func() { socket.Close() })
+	dir := testbed.Self().TempDir(t)
+	etc := files{"resolv.conf": fmt.Sprintln("nameserver", address), "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n"}
+	etc.WriteIn(t, dir)
+	for name := range etc {
+		must(t, unix.Mount(dir+"/"+name, "/etc/"+name, "", unix.MS_BIND, ""))
+		t.Cleanup(func() { must(t, unix.Unmount("/etc/"+name, unix.MNT_DETACH)) })
+	}
+	asked := &heard{}
+	go func() {
+		for query := make([]byte, 1500); ; {
+			n, from, err := socket.ReadFrom(query)
+			if err != nil {
+				return
+			}
+			name, reply := answerDNS(query[:n])
+			asked.add(name)
+			_, _ = socket.WriteTo(reply, from)
+		}
+	}()
+	return asked
+}
+
+func answerDNS(query []byte) (name string, reply []byte) {
+	at := 12
+	for ; query[at] != 0; at += 1 + int(query[at]) {
+		name += string(query[at+1:at+1+int(query[at])]) + "."
+	}
+	reply = slices.Concat(query[:2], []byte{0x85, 0x80, 0, 1, 0, 0, 0, 0, 0, 0}, query[12:at+5])
+	if typeA := query[at+2] == 1; typeA && !strings.HasPrefix(name, "absent.") {
+		reply[7] = 1
+		reply = append(reply, 0xc0, 12, 0, 1, 0, 1, 0, 0, 0, 0, 0, 4, 127, 0, 0, 1)
+	}
+	return name, reply
+}
+
+// site is a web server on loopback, with and without TLS, that answers "hello".
+type site struct {
+	heard
+	plain, secure int
+}
+
+func newSite(t *testing.T) *site {
+	s := &site{}
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		name, _, _ := strings.Cut(r.Host, ":")
+		s.add(name + r.RequestURI + string(body) + r.Header.Get("Proxy-Authorization"))
+		_, _ = fmt.Fprintln(w, "hello")
+	})
+	plain, secure := httptest.NewServer(handler), httptest.NewTLSServer(handler)
+	t.Cleanup(plain.Close)
+	t.Cleanup(secure.Close)
+	s.plain, s.secure = plain.Listener.Addr().(*net.TCPAddr).Port, secure.Listener.Addr().(*net.TCPAddr).Port
+	return s
+}
+
+// sandbox has the site's ports in $plain and $secure.
+func (s *site) sandbox(t *testing.T, u testbed.User, policy string, content files) *testbed.Sandbox {
+	box := u.NewSandbox(t, policy, content)
+	box.Env = append(box.Env, fmt.Sprint("plain=", s.plain), fmt.Sprint("secure=", s.secure))
+	return box
+}
