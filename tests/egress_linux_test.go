@@ -253,3 +253,12 @@ func TestANetworkThatIsNotHeldIsWarnedOf(t *testing.T) {
 	must(t, server.Process.Signal(syscall.SIGTERM))
 	must(t, server.Wait())
 }
+
+func TestASandboxThatFailsBeforeItsProxyGivesItsOwnReason(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, egress+"\nrules: {path: unseen, hide: true}", files{"unseen/": ""})
+	cmd := s.Command("sandboxfs", "run", "--root", s.Root, "--policy", s.PolicyFile(), "--", "true")
+	cmd.Dir += "/unseen"
+	r := s.Finish(cmd)
+	equal(t, "status", r.Status, 125)
+	contains(t, r.Stderr, "unseen")
+}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"time"
 )
 
 // tunnel answers CONNECT.
@@ -39,6 +40,7 @@ func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 		relay(host, io.MultiReader(io.LimitReader(buffered, int64(buffered.Reader.Buffered())), client))
 	})
 	relay(client, host)
+	_ = client.SetReadDeadline(time.Now().Add(idleTime)) // with the host finished, nothing else bounds a client that lingers
 	outward.Wait()
 }
 

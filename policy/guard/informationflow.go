@@ -123,7 +123,7 @@ func (g *informationFlow) summary() string {
 	var parts []string
 	for _, l := range g.labels {
 		parts = append(parts, "after reading anything in "+l.labelled.String()+", a session can write only there and in "+l.outlets.String()+
-			", and through the proxy of egress-allowlist reach "+l.hosts.String())
+			", and under egress-allowlist may then connect to "+l.hosts.String())
 	}
 	return strings.Join(parts, "; ")
 }
