@@ -228,8 +228,8 @@ func TestAReloadCannotAddAGuardThatWouldNotHold(t *testing.T) {
 	r := s.Do("policy", "reload")
 	equal(t, "status", r.Status, 2)
 	contains(t, r.Stderr, "the old policy stays in force", "policy.yaml:1: egress-allowlist cannot be added")
-	reload(t, s, labelled)
-	contains(t, finish().Stderr, "information-flow does not close the network")
+	contains(t, reload(t, s, labelled), "information-flow does not close the network")
+	finish()
 
 	s.Flags = append(s.Flags, "--net", "none")
 	finish = paused(t, s, "touch ready; cat")

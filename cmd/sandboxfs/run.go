@@ -19,7 +19,8 @@ func newRunCommand() *cobra.Command {
 		Short: "Run a command, confined, with the directory under the policy",
 		Long: `Run a command with the sandbox at the directory's own path. The rest of the
 machine is read-only to it, apart from a linked worktree's git directory and private
-layers over the package caches. The network and the environment pass through.
+layers over the package caches. The environment passes through, and so does the
+network unless the policy has egress_allowlist.
 
 The status is the command's, 128+N for signal N, 124 after --timeout, 125 if the
 sandbox could not be made, and 126 or 127 if the command could not be run or found.`,

@@ -64,6 +64,8 @@ type Reply struct {
 	Backing string `json:"backing,omitempty"`
 	// Outlawed are the open handles that it would refuse.
 	Outlawed []audit.Record `json:"outlawed,omitempty"`
+	// Notes are what a session would warn of if it started with that policy.
+	Notes []quote.Text `json:"notes,omitempty"`
 	// Open are the requests that have no answer.
 	Open []approval.Request `json:"open,omitempty"`
 	// Records are a watcher's news, before which it has missed so many, or else the request that was answered.
@@ -74,6 +76,9 @@ type Reply struct {
 // Lines tells a person how a reload went.
 func (r *Reply) Lines() []string {
 	lines := []string{"reloaded the policy; it is now " + r.Policy}
+	for _, note := range r.Notes {
+		lines = append(lines, quote.Line(string(note)))
+	}
 	for _, record := range r.Outlawed {
 		lines = append(lines, quote.Line(fmt.Sprintf("%s is open and keeps its right to %s, though %s", quote.Single(string(record.Path)), record.Tool, record.Reason)))
 	}

@@ -93,7 +93,7 @@ func openNetworkWarning(pipeline *guard.Pipeline) string {
 
 func (s *session) hasHostNetwork() bool {
 	egress, _ := s.pipeline.NetworkGuards()
-	return s.live.Mountpoint != "" || egress == "" && !s.Policy.Jail.NoNetwork
+	return s.live.Mountpoint != "" || egress == "" && !s.noNetwork
 }
 
 // checkNetwork refuses a reload that would bring in a guard which this session cannot enforce.
@@ -103,10 +103,4 @@ func (s *session) checkNetwork(next *guard.Pipeline) error {
 		return errors.New(egress + ": egress-allowlist cannot be added to a session that has the host's network; start a new one with 'sandboxfs run'")
 	}
 	return nil
-}
-
-func (s *session) warnOfNewLabels(next *guard.Pipeline) {
-	if warning := openNetworkWarning(next); warning != "" && s.hasHostNetwork() && openNetworkWarning(s.pipeline) == "" {
-		s.options.Warn(warning)
-	}
 }

@@ -27,7 +27,7 @@ func (s *session) planReach(options RunOptions, profile *reach.Profile) (*reach.
 	if options.Net != "" {
 		r.Jail.NoNetwork = options.Net == "none"
 	}
-	s.Policy.Jail.NoNetwork = r.Jail.NoNetwork // a reload must know what the command was really given
+	s.noNetwork = r.Jail.NoNetwork
 	if r.State, err = state.Path(); err != nil {
 		return nil, err
 	}

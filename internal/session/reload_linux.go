@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/control"
 	"github.com/sandboxfs/sandboxfs/internal/history"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
 )
 
 // obey carries out an order from the operator's socket.
@@ -58,6 +59,12 @@ func (s *session) reload() (reply control.Reply, err error) {
 	if err := s.live.SetPolicy(loaded.Hash); err != nil {
 		s.options.Warn("status will go on showing the old policy: " + err.Error())
 	}
-	s.warnOfNewLabels(pipeline)
-	return control.Reply{Policy: loaded.Hash, Outlawed: s.gate.Outlawed()}, nil
+	reply = control.Reply{Policy: loaded.Hash, Outlawed: s.gate.Outlawed()}
+	for _, note := range pipeline.Notes() {
+		reply.Notes = append(reply.Notes, quote.Text(note))
+	}
+	if warning := openNetworkWarning(pipeline); warning != "" && s.hasHostNetwork() {
+		reply.Notes = append(reply.Notes, quote.Text(warning))
+	}
+	return reply, nil
 }

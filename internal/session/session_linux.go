@@ -36,6 +36,8 @@ type session struct {
 	server  *fusefs.Server
 	// umask is the operator's. The process's own follows whoever creates a file.
 	umask int
+	// noNetwork says that the command was given none, which a reload cannot change.
+	noNetwork bool
 	// stopControl is set once the operator's socket is served.
 	stopControl func()
 	reloading   sync.Mutex
