@@ -1,0 +1,121 @@
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+)
+
+const (
+	// nameOnly are the programs that take a path for its name and do not open it, or that may mean another machine's.
+	nameOnly = "printf test [ ls stat du df tree realpath readlink basename dirname which type ln git gh sandboxfs ssh docker podman kubectl"
+	// revealing are those that print, copy or send a file, unlike ssh-add, which only uses a key.
+	revealing = "cat tac head tail less more strings base64 xxd od hexdump grep rg sed awk jq cp tar zip curl"
+)
+
+// usage is what a program does to its operands.
+type usage struct {
+	options
+	op groups.Op
+	// lead says that the first operand is no path, but a pattern, a script or a mode.
+	lead bool
+	// last, if it is not Stat, is what is done to the last operand, or inside it.
+	last groups.Op
+}
+
+var (
+	grep = usage{options: options{"ABCdDefm", "regexp file include exclude exclude-dir"}, op: groups.Read, lead: true}
+	// usages leaves out the programs that only read their arguments, as any other is taken to.
+	usages = map[string]usage{
+		"grep": grep, "egrep": grep, "fgrep": grep,
+		"rg":       {options: options{"ABCefgmrtT", "regexp file glob iglob type replace"}, op: groups.Read, lead: true},
+		"sed":      {options: options{"ef", "expression file"}, op: groups.Read, lead: true},
+		"awk":      {options: options{"Ffv", ""}, op: groups.Read, lead: true},
+		"jq":       {op: groups.Read, lead: true},
+		"diff":     {options: options{"xI", "exclude"}, op: groups.Read},
+		"cp":       {op: groups.Read, last: groups.Edit},
+		"mv":       {op: groups.Move, last: groups.MoveIn},
+		"rm":       {op: groups.Delete},
+		"rmdir":    {op: groups.Delete},
+		"unlink":   {op: groups.Delete},
+		"mkdir":    {options: options{"m", "mode"}, op: groups.Mkdir},
+		"tee":      {op: groups.Edit},
+		"touch":    {options: options{"drt", "date reference"}, op: groups.Edit},
+		"truncate": {options: options{"rs", "reference size"}, op: groups.Edit},
+		"shred":    {options: options{"ns", ""}, op: groups.Edit},
+		"chmod":    {op: groups.Edit, lead: true},
+		"chown":    {op: groups.Edit, lead: true},
+	}
+)
+
+func (r *reader) arguments(c command) {
+	u, known := usages[c.program()]
+	if !known {
+		r.guess(c)
+		return
+	}
+	operands := c.operands(u.options)
+	switch name := c.program(); {
+	case name == "tee" && c.has("a", "append"):
+		u.op = groups.Append
+	case name == "sed" && c.has("i", "in-place"):
+		u.op = groups.Edit
+	case u.last != groups.Stat && c.has("t", "target-directory"):
+		return
+	}
+	if u.lead && len(operands) > 0 && (!strings.Contains(u.letters, "f") || !c.has("ef", "regexp", "expression", "file")) {
+		operands = operands[1:]
+	}
+	var destination word
+	if last := len(operands) - 1; u.last != groups.Stat && last > 0 {
+		operands, destination = operands[:last], operands[last]
+	}
+	for _, w := range operands {
+		r.argument(c, w, u.op)
+		r.use(destination, u.last, path.Base(w.text))
+	}
+}
+
+// guess takes any argument for a file to be read, even as in --file=NAME or @NAME, unless it is one to leave out.
+func (r *reader) guess(c command) {
+	if among(c.program(), nameOnly) {
+		return
+	}
+	leftOut := false
+	for _, w := range c.words[1:] {
+		key, value, paired := strings.Cut(w.text, "=")
+		excludes := isOption(w) && (key == "-x" || slices.ContainsFunc([]string{"exclude", "ignore"}, func(part string) bool { return strings.Contains(key, part) }))
+		if paired {
+			w.text = value
+		}
+		switch w.text = strings.TrimPrefix(w.text, "@"); {
+		case c.program() == "dd" && key == "of":
+			r.use(w, groups.Edit, "")
+		case !leftOut && !excludes && !isOption(w):
+			r.argument(c, w, groups.Read)
+		}
+		leftOut = excludes && !paired
+	}
+}
+
+func (r *reader) argument(c command, w word, op groups.Op) {
+	r.use(w, op, "")
+	if rest, inHome := fromHome(path.Clean(r.place(w.text))); inHome && r.err == nil && op == groups.Read && among(c.program(), revealing) {
+		r.Revealed = append(r.Revealed, rest)
+	}
+}
+
+func (r *reader) use(w word, op groups.Op, inside string) {
+	name := r.place(w.text)
+	if name == unknown || strings.Contains(inside, unknown) {
+		return
+	}
+	if op.Changes() && isDisk(name) {
+		r.warn(wipesDisk)
+	}
+	if r.afford(name) {
+		r.Uses = append(r.Uses, Use{name, op, inside, w.glob})
+	}
+}

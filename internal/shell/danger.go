@@ -1,0 +1,79 @@
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+const (
+	runsUnseen = "run code that is downloaded or decoded, unseen"
+	opensShell = "give a shell to another machine"
+	wipesDisk  = "overwrite a disk"
+
+	systemFolders = "/ /bin /boot /dev /etc /home /lib /lib64 /opt /root /sbin /srv /usr /var /Users /System"
+)
+
+// danger completes "it would", or is empty. It knows only what ordinary work never needs.
+func (r *reader) danger(c command) string {
+	operands := c.operands(options{})
+	switch name := c.program(); {
+	case name == "rm" && c.has("rR", "recursive") && slices.ContainsFunc(operands, r.isVital),
+		name == "find" && len(c.words) == 3 && r.isVital(c.words[1]) && c.words[2].text == "-delete":
+		return "delete a home directory or a part of the system"
+	case among(name, "chmod chown chgrp") && c.has("R", "recursive") && slices.ContainsFunc(operands, r.isVital):
+		return "change who may use all of a home directory or a part of the system"
+	case (strings.HasPrefix(name, "mkfs") || among(name, "mke2fs mkswap wipefs blkdiscard")) && slices.ContainsFunc(operands, func(w word) bool { return isDisk(w.text) }):
+		return wipesDisk
+	case among(name, "nc ncat netcat") && c.has("ec", "exec", "sh-exec"), name == "socat" && slices.ContainsFunc(operands, startsShell):
+		return opensShell
+	case among(name, "shutdown reboot halt poweroff"), name == "systemctl" && len(operands) > 0 && among(operands[0].text, "reboot halt poweroff"):
+		return "stop the machine"
+	case name == "kill" && len(c.words) > 2 && c.words[len(c.words)-1].text == "-1":
+		return "signal every process"
+	}
+	return ""
+}
+
+// isVital also counts all that is in such a folder.
+func (r *reader) isVital(w word) bool {
+	name := path.Clean(r.place(w.text))
+	if w.glob && path.Base(name) == "*" {
+		name = path.Dir(name)
+	}
+	rest, inHome := fromHome(name)
+	return among(name, systemFolders) || inHome && rest == ""
+}
+
+// fromHome gives the part of a clean path that follows a home directory.
+func fromHome(name string) (string, bool) {
+	names := strings.Split(name, "/")
+	switch {
+	case names[0] == "~":
+		return path.Join(names[1:]...), true
+	case len(names) > 1 && names[0] == "" && names[1] == "root":
+		return path.Join(names[2:]...), true
+	case len(names) > 2 && names[0] == "" && among(names[1], "home Users"):
+		return path.Join(names[3:]...), true
+	}
+	return "", false
+}
+
+func isDisk(name string) bool {
+	device, ok := strings.CutPrefix(name, "/dev/")
+	return ok && slices.ContainsFunc([]string{"sd", "hd", "vd", "xvd", "nvme", "mmcblk", "md", "dm-", "mapper/", "disk", "rdisk"}, func(kind string) bool {
+		return strings.HasPrefix(device, kind)
+	})
+}
+
+// startsShell reads one of socat's addresses.
+func startsShell(w word) bool {
+	kind, rest, _ := strings.Cut(strings.ToLower(w.text), ":")
+	program := rest[:strings.IndexAny(rest+",", ", ")]
+	return among(kind, "exec system") && among(path.Base(program), shells)
+}
+
+// fetches reports whether a command's output is something that the line does not show.
+func fetches(c command) bool {
+	return among(c.program(), "curl wget nc ncat netcat") || c.program() == "base64" && c.has("dD", "decode")
+}
