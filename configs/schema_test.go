@@ -55,6 +55,8 @@ func TestTheSchemaAndTheLoaderAgreeOnWhatIsValid(t *testing.T) {
 		"guards: {velocity: {delete: {max: 5, window: 1m}}, data_flow: {max_bytes_read: 1GB}, advisory: {promote: {min_severity: high}}}",
 		"guards: {sequence: {required_predecessors: {edit: read}, forbidden_transitions: [[delete, write], {from: read, to: delete}]}}",
 		"guards: {information_flow: {labels: {a: {paths: a, may_flow_to: [b]}}}, path_allowlist: {read: []}, tool_access: {block: link}}",
+		"guards: {shell_command: , tool_access: {allow: [Read, Bash, 'mcp__github__*'], block: 'call:Glob', ask: WebFetch}}",
+		"guards: {shell-command: {forbidden_patterns: [a, {name: b, pattern: c}], advisory: low}}",
 		"history:", "history: {max_file_size: 50MiB, max_size: 2000000, keep: 1h30m, exclude: [build, '**/*.o'], required: true}",
 		"jail:", "jail: {writable: ../out, readable: [/a, ~/b], hide: [], net: none}", "jail: {hide: '~', net: host}",
 	}
@@ -129,6 +131,7 @@ func TestTheSchemaHasTheLoadersKeysAndNames(t *testing.T) {
 		"jail: {net: zzz}":                     top.Properties["jail"].Properties["net"],
 		"guards: {path_allowlist: {zzz: 1}}":   top.Definitions["path_allowlist"],
 		"guards: {tool_access: {zzz: 1}}":      top.Definitions["tool_access"],
+		"guards: {shell_command: {zzz: 1}}":    top.Definitions["shell_command"],
 		"guards: {secret_leak: {zzz: 1}}":      top.Definitions["secret_leak"],
 		"guards: {patch_integrity: {zzz: 1}}":  top.Definitions["patch_integrity"],
 		"guards: {data_flow: {zzz: 1}}":        top.Definitions["data_flow"],

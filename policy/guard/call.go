@@ -1,6 +1,9 @@
 package guard
 
-import "github.com/sandboxfs/sandboxfs/policy"
+import (
+	"github.com/sandboxfs/sandboxfs/internal/shell"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
 
 // Call is a harness's tool call, before it runs. All of it is the agent's text.
 type Call struct {
@@ -10,9 +13,53 @@ type Call struct {
 	Event []byte
 	// ByPath says that the call is a file tool's, whose paths in the root are judged as checks too.
 	ByPath bool
+	// MCP is the name mcp__SERVER__TOOL, where the harness gives those two apart from Tool.
+	MCP string
+	// Command is a shell tool's line.
+	Command string
+	// Try gives the mount's refusal of a use, worded for a call, and allows what the mount has no say in.
+	Try func(Use) policy.Decision
 }
+
+// Use is something that a call would do to a path.
+type Use = shell.Use
 
 // callJudge is a guard that has a word on tool calls. Giving it has no side effects.
 type callJudge interface {
 	judgeCall(*Call) policy.Decision
+}
+
+// JudgeCall puts a call to every guard that has a word on calls. It changes nothing.
+func (p *Pipeline) JudgeCall(c *Call) (d policy.Decision, signals []Signal) {
+	d = allow
+	for i := range p.stages {
+		s := &p.stages[i]
+		switch next := s.askAboutCall(c); {
+		case next.Allowed():
+		case s.severity != "" && !next.Failed:
+			signals = append(signals, Signal{next, s.severity})
+		case next.Verdict == policy.Deny:
+			return next, signals
+		case d.Allowed():
+			d = next
+		}
+	}
+	return d, signals
+}
+
+// askAboutCall gives one guard's word. One that panics denies.
+func (s *stage) askAboutCall(c *Call) (d policy.Decision) {
+	judge, ok := s.guard.(callJudge)
+	if !ok {
+		return allow
+	}
+	defer func() {
+		if failure := recover(); failure != nil {
+			d = failed(s.name, failure)
+		}
+		if d.Guard = s.name; d.Source == "" {
+			d.Source = s.source
+		}
+	}()
+	return s.promote(judge.judgeCall(c))
 }
