@@ -30,7 +30,7 @@ func TestTheHookHandsBackEachRefusalOnce(t *testing.T) {
 	testbed.ForEachWay(t, func(t *testing.T, open opener) {
 		s := open(hookPolicy, files{"kept/a": "a", "kept/b": "", "vault/v": ""})
 		for _, event := range []string{"PostToolUse", "PostToolUseFailure", "AfterTool"} {
-			r := s.Sh("rm kept/a kept/a kept/a kept/b vault/v 2>/dev/null; cd kept; " + hookAfter("PreToolUse") + hookAfter(event) + hookAfter(event))
+			r := s.Sh("rm kept/a kept/a kept/a kept/b vault/v 2>/dev/null; cd kept; " + hookAfter("Stop") + hookAfter(event) + hookAfter(event))
 			equal(t, "errors", r.Stderr, "")
 			context := hookContext(t, r.Stdout, event)
 			contains(t, context, "delete on 'kept/a': rule 'sandbox/kept' denies", " (3 times)\n  likewise on 'kept/b'\n")
@@ -53,7 +53,7 @@ func TestABadEventLeavesTheRefusalsToTheHooksNextCall(t *testing.T) {
 		return `{ printf '{"hook_event_name":"PostToolUse","tool_response":"'; head -c ` + size + ` /dev/zero | tr '\0' x; echo '"}'; } | sandboxfs hook`
 	}
 	for script, says := range map[string]string{
-		withOutput("64M"): "larger than 64 MiB", "yes | sandboxfs hook": "larger than 64 MiB",
+		withOutput("64M"): "larger than 64 MiB",
 		`echo '{"hook_event_name":"PostToolUse",' | sandboxfs hook`: "cannot read the event",
 	} {
 		r := s.Sh(script)

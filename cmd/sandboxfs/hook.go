@@ -8,45 +8,50 @@ import (
 	"golang.org/x/term"
 
 	"github.com/sandboxfs/sandboxfs/internal/hook"
+	"github.com/sandboxfs/sandboxfs/internal/query"
+	"github.com/sandboxfs/sandboxfs/internal/session"
 )
 
 func newHookCommand() *cobra.Command {
+	var terms session.Terms
 	cmd := &cobra.Command{
-		Use:   "hook",
-		Short: "Tell an agent's harness what was refused during a tool call",
-		Long: `Read an event of Claude Code, Codex or Gemini CLI on standard input. After a tool
-call, reply with the refusals since the last such event. If there were none, or
-outside a sandbox, print nothing. 'sandboxfs init --agent' installs the hook.
+		Use:   "hook [flags]",
+		Short: "Judge an agent's tool call before it runs, and report refusals after it",
+		Long: `Read an event of Claude Code, Codex or Gemini CLI on standard input. Before a tool
+call, reply with deny or ask. After one, reply with the refusals since the last
+such event. With nothing to say, or outside a sandbox, print nothing.
+'sandboxfs init --agent' installs the hook. It is a tripwire: the mount is the boundary.
 
-The status of an error is 1, since 2 tells a harness to block the call.`,
-		Example: `  echo '{"hook_event_name":"PostToolUse"}' | sandboxfs hook`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			return withoutBlocking(wantArgs(0, 0, "no arguments")(cmd, args))
+With a flag, judge the call by that policy, with no session and no log.
+
+The status of an error is 2, which has a harness block the call. After a call it is 1.`,
+		Example: `  echo '{"hook_event_name":"PostToolUse"}' | sandboxfs hook
+  echo '{"hook_event_name":"PreToolUse","tool_name":"Read","tool_input":{"file_path":".env"}}' | sandboxfs hook --policy default`,
+		Args: wantArgs(0, 0, "no arguments"),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if term.IsTerminal(int(os.Stdin.Fd())) {
+				return usageError(cmd, errors.New("hook takes a harness's event on standard input"))
+			} else if cmd.Flags().NFlag() == 0 {
+				return answerHook(nil)
+			}
+			return answerHook(func(r query.Request) (query.Reply, error) { return session.TryCall(terms, warn, r) })
 		},
-		RunE: func(cmd *cobra.Command, _ []string) error { return withoutBlocking(answerHook(cmd)) },
 	}
-	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return withoutBlocking(usageError(cmd, err)) })
+	addRootFlag(cmd, &terms.Root, "the directory to try a call against")
+	addPolicyFlags(cmd, &terms)
 	return cmd
 }
 
-func answerHook(cmd *cobra.Command) error {
-	if term.IsTerminal(int(os.Stdin.Fd())) {
-		return usageError(cmd, errors.New("hook takes a harness's event on standard input"))
-	}
-	reply, err := hook.Answer(os.Stdin)
-	if reply == nil {
+func answerHook(try hook.Ask) error {
+	reply, err := hook.Answer(os.Stdin, try)
+	if err != nil && !errors.Is(err, hook.ErrBlocked) {
+		// With status 2 a harness would hide the tool's result from the agent.
+		warn(err.Error())
+		return statusNo
+	} else if reply == nil {
 		return err
 	}
 	out := newOutput()
 	out.json(reply)
 	return out.flush()
-}
-
-// withoutBlocking avoids status 2, with which a harness stops the call or hides its result from the agent.
-func withoutBlocking(err error) error {
-	if err == nil {
-		return nil
-	}
-	warn(err.Error())
-	return statusNo
 }

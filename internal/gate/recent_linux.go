@@ -18,23 +18,28 @@ const maxRecent = 200
 type recent struct {
 	mu      sync.Mutex
 	records []audit.Record
-	// unseen is how many of them came after the last call of Unseen. It counts dropped ones too.
+	// unseen is how many of them came after the last call of Unseen, and lost says that one such has been dropped untold.
 	unseen int
+	lost   bool
 }
 
 func (r *recent) add(record audit.Record) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for i := max(len(r.records)-r.unseen, 0); i < len(r.records); i++ {
-		if old := &r.records[i]; old.Path == record.Path && old.Tool == record.Tool && old.Reason == record.Reason {
+	for i := len(r.records) - r.unseen; i < len(r.records); i++ {
+		if old := &r.records[i]; old.Path == record.Path && old.Host == record.Host && old.Call == record.Call && old.Tool == record.Tool && old.Reason == record.Reason {
 			record.Count = old.Count + 1
 			r.records = append(slices.Delete(r.records, i, i+1), record)
 			return
 		}
 	}
+	r.lost = r.lost || r.unseen == maxRecent && !toldAlready(r.records[0])
 	r.records = append(r.records[max(len(r.records)-maxRecent+1, 0):], record)
-	r.unseen++
+	r.unseen = min(r.unseen+1, maxRecent)
 }
+
+// toldAlready reports whether a refusal was itself the hook's reply.
+func toldAlready(record audit.Record) bool { return record.Call != "" }
 
 // Recent gives the latest refusals, oldest first.
 func (g *Gate) Recent() []audit.Record {
@@ -48,9 +53,9 @@ func (g *Gate) Unseen() (records []audit.Record, capped bool) {
 	r := &g.recent
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	first := len(r.records) - r.unseen
-	r.unseen = 0
-	return slices.Clone(r.records[max(first, 0):]), first < 0
+	records, capped = slices.Clone(r.records[len(r.records)-r.unseen:]), r.lost
+	r.unseen, r.lost = 0, false
+	return slices.DeleteFunc(records, toldAlready), capped
 }
 
 // View is for a question from a process inside, which sees the tree at root.

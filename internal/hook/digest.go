@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,7 +20,7 @@ const (
 )
 
 const (
-	opening = "The sandbox's policy refused these file operations since the last report. Paths are from the sandbox's root.\n"
+	opening = "The sandbox's policy refused these operations since the last report. Paths are from the sandbox's root.\n"
 	dropped = "There were earlier refusals too, more than are kept.\n"
 	closing = "Refusals are deliberate, so a retry or another tool gets the same answer. The rules are in .sandboxfs/README, and the latest refusals in .sandboxfs/why."
 	// frame is room for those three, and for the count of what did not fit.
@@ -46,11 +47,11 @@ func digest(records []audit.Record, capped bool) string {
 	return opening + body.String() + closing
 }
 
-// byCause gathers the refusals that differ only in their path, so that one rm -r cannot crowd out the rest.
+// byCause gathers the refusals that differ only in their path or host, so that one rm -r cannot crowd out the rest.
 func byCause(records []audit.Record) (causes [][]audit.Record) {
 	for _, r := range records {
 		i := slices.IndexFunc(causes, func(alike []audit.Record) bool {
-			return alike[0].Tool == r.Tool && alike[0].Reason == r.Reason && alike[0].Alternative == r.Alternative
+			return cmp.Or(alike[0].Tool, alike[0].Op) == cmp.Or(r.Tool, r.Op) && alike[0].Reason == r.Reason && alike[0].Alternative == r.Alternative
 		})
 		if i < 0 {
 			i, causes = len(causes), append(causes, nil)
@@ -68,13 +69,23 @@ func describe(alike []audit.Record) string {
 	}
 	var names []string
 	for _, r := range rest[:min(len(rest), maxAlike)] {
-		names = append(names, shorten(quote.Single(string(r.Path)), maxName)+times(r))
+		names = append(names, shorten(quote.Single(string(cmp.Or(r.Host, r.Path, r.Call))), maxName)+times(r))
 	}
-	text += "  likewise on " + strings.Join(names, ", ")
+	text += "  likewise " + preposition(first) + " " + strings.Join(names, ", ")
 	if more := len(rest) - len(names); more > 0 {
 		text += fmt.Sprintf(" and %d more", more)
 	}
 	return text + "\n"
+}
+
+func preposition(r audit.Record) string {
+	switch {
+	case r.Host != "":
+		return "to"
+	case r.Path == "":
+		return "for"
+	}
+	return "on"
 }
 
 func times(r audit.Record) string {

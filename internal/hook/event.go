@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,12 +13,20 @@ const maxEvent = 64 << 20
 
 // event has the fields that every harness sends and a handler needs.
 type event struct {
-	Name string `json:"hook_event_name"`
-	Dir  string `json:"cwd"`
+	Name string  `json:"hook_event_name"`
+	Dir  string  `json:"cwd"`
+	Turn *string `json:"turn_id"`
+	text []byte
 }
 
+// readEvent gives the event's name even with an error, if that much can be told.
 func readEvent(input io.Reader) (e event, err error) {
 	text, err := io.ReadAll(io.LimitReader(input, maxEvent+1))
+	defer func() {
+		if e.text = text; err != nil {
+			e.Name = nameIn(text)
+		}
+	}()
 	if err != nil {
 		return e, fmt.Errorf("cannot read the event: %w", err)
 	} else if len(text) > maxEvent {
@@ -32,4 +41,21 @@ func readEvent(input io.Reader) (e event, err error) {
 		return e, fmt.Errorf(`cannot read the event: %w; give one JSON object on standard input, such as {"hook_event_name":"PostToolUse"}`, err)
 	}
 	return e, nil
+}
+
+// nameIn reads a broken event as far as its name.
+func nameIn(text []byte) (name string) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	if first, _ := decoder.Token(); first != json.Delim('{') {
+		return ""
+	}
+	for {
+		key, err := decoder.Token()
+		if key == "hook_event_name" {
+			_ = decoder.Decode(&name) // it stays empty
+			return name
+		} else if err != nil || decoder.Decode(new(json.RawMessage)) != nil {
+			return ""
+		}
+	}
 }

@@ -21,9 +21,9 @@ type Harness struct {
 }
 
 var harnesses = []Harness{
-	{Name: "claude", Settings: ".claude/settings.json", events: []string{"PostToolUse", "PostToolUseFailure"}},
-	{Name: "codex", Settings: ".codex/hooks.json", events: []string{"PostToolUse"}, Trust: "Codex runs it once you have trusted the project, and the hook under /hooks"},
-	{Name: "gemini", Settings: ".gemini/settings.json", events: []string{"AfterTool"}, Trust: "Gemini CLI runs it only in a trusted folder", comments: true},
+	{Name: "claude", Settings: ".claude/settings.json", events: []string{before, "PostToolUse", "PostToolUseFailure"}},
+	{Name: "codex", Settings: ".codex/hooks.json", events: []string{before, "PostToolUse"}, Trust: "Codex runs it once you have trusted the project, and the hook under /hooks"},
+	{Name: "gemini", Settings: ".gemini/settings.json", events: []string{geminiBefore, "AfterTool"}, Trust: "Gemini CLI runs it only in a trusted folder", comments: true},
 }
 
 // Names lists the harnesses.
@@ -43,6 +43,8 @@ func Find(name string) (Harness, error) {
 	return harnesses[slices.Index(Names(), name)], nil
 }
 
+const ownProgram = vfs.OwnFolder + "/bin/sandboxfs"
+
 // command climbs to the root of the mount, and runs the program that is there.
 //
 //   - It is wrapped in sh, since Codex uses the login shell, which may be fish and may reset PATH.
@@ -53,4 +55,4 @@ func Find(name string) (Harness, error) {
 var command = fmt.Sprintf(`sh -c 'cd "${%s-${CLAUDE_PROJECT_DIR-.}}" 2>/dev/null; `+
 	`until [ -e %[2]s ] && ls -di %[2]s | grep -q %d; `+
 	`do [ ! . -ef .. ] && cd -P .. 2>/dev/null || exec cat >/dev/null; done; `+
-	`exec %s/bin/sandboxfs hook'`, query.RootVariable, query.File, uint64(query.FileInode), vfs.OwnFolder)
+	`exec %s hook'`, query.RootVariable, query.File, uint64(query.FileInode), ownProgram)

@@ -1,59 +1,95 @@
 // Package hook answers the events of an agent's harness, and adds itself to a harness's settings.
 //
-// A hook only informs. The mount enforces the policy whether or not one is installed, so
-// nothing here may block a tool call or replace its result by accident.
+// A hook is a tripwire: the mount enforces the policy whether or not one is installed. Before a
+// tool call it blocks what it cannot decide. After one it only informs, and must never replace
+// the tool's result by accident.
 package hook
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"io"
 
 	"github.com/sandboxfs/sandboxfs/internal/query"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
 )
 
 // Reply is what a harness is told. Codex rejects a reply with a field that it does not know.
 type Reply struct {
-	Output Output `json:"hookSpecificOutput"`
+	Output Output `json:"hookSpecificOutput,omitzero"`
+	// Decision and Reason are Gemini CLI's, and Message is what it shows a person.
+	Decision string `json:"decision,omitempty"`
+	Reason   string `json:"reason,omitempty"`
+	Message  string `json:"systemMessage,omitempty"`
 }
 
 // Output is the part of a Reply that depends on the event.
 type Output struct {
-	Event   string `json:"hookEventName"`
-	Context string `json:"additionalContext"`
+	Event    string `json:"hookEventName"`
+	Context  string `json:"additionalContext,omitempty"`
+	Decision string `json:"permissionDecision,omitempty"`
+	Reason   string `json:"permissionDecisionReason,omitempty"`
 }
 
+// Ask puts a request to a session or a policy.
+type Ask func(query.Request) (query.Reply, error)
+
+// ErrBlocked marks an error for which the harness must not run the call.
+var ErrBlocked = errors.New("the call is blocked, as it cannot be judged")
+
+const (
+	before       = "PreToolUse"
+	geminiBefore = "BeforeTool"
+)
+
 // A handler gives nil if it has nothing to say.
-type handler func(event, *query.Client) (*Reply, error)
+type handler func(event, Ask) (*Reply, error)
 
 // handlers has the events that get an answer, under every harness's name for them.
 var handlers = map[string]handler{
+	before:               beforeTool,
+	geminiBefore:         beforeTool,
 	"PostToolUse":        afterTool,
 	"PostToolUseFailure": afterTool,
 	"AfterTool":          afterTool,
 }
 
 // Answer reads one event. The reply is nil where the harness should hear nothing.
-func Answer(input io.Reader) (*Reply, error) {
+// try, if not nil, judges a call in the live session's stead.
+func Answer(input io.Reader, try Ask) (reply *Reply, err error) {
 	// Asking uses the refusals up, so it waits until the whole event has proved sound.
 	e, err := readEvent(input)
-	if err != nil {
-		return nil, err
+	blocks := e.Name == "" || e.Name == before || e.Name == geminiBefore
+	switch handle := handlers[e.Name]; {
+	case err != nil || handle == nil:
+	case try == nil:
+		reply, err = live(e, handle)
+	case blocks:
+		reply, err = handle(e, try)
 	}
-	handle := handlers[e.Name]
-	if handle == nil {
-		return nil, nil
+	if err != nil && blocks {
+		err = fmt.Errorf("%w: %w", ErrBlocked, err)
 	}
+	return reply, err
+}
+
+func live(e event, handle handler) (*Reply, error) {
 	for _, dir := range []string{".", e.Dir} {
 		if session := query.Connect(dir); session != nil {
-			return handle(e, session)
+			return handle(e, func(r query.Request) (query.Reply, error) {
+				r.Dir = cmp.Or(r.Dir, quote.Text(query.PlaceIn(session.Root()).Dir))
+				return session.Ask(r)
+			})
 		}
 	}
 	return nil, nil
 }
 
-func afterTool(e event, session *query.Client) (*Reply, error) {
-	unseen, err := session.Ask(query.Request{Op: "why", Unseen: true})
+func afterTool(e event, ask Ask) (*Reply, error) {
+	unseen, err := ask(query.Request{Op: "why", Unseen: true})
 	if err != nil || len(unseen.Refusals) == 0 {
 		return nil, err
 	}
-	return &Reply{Output{e.Name, digest(unseen.Refusals, unseen.Capped)}}, nil
+	return &Reply{Output: Output{Event: e.Name, Context: digest(unseen.Refusals, unseen.Capped)}}, nil
 }

@@ -28,6 +28,18 @@ func TestRefusalsWithOneCauseAreFolded(t *testing.T) {
 	}
 }
 
+func TestARefusalWithNoPathNamesItsHostOrCall(t *testing.T) {
+	records := []audit.Record{
+		{Op: "connect", Host: "a.test:443", Reason: "no"}, {Op: "call", Call: "Bash", Reason: "no"},
+		{Op: "connect", Host: "b.test:80", Reason: "no"}, {Op: "call", Call: "Agent", Reason: "no"},
+	}
+	const want = "sandboxfs: policy denied connect to 'a.test:443': no\n  likewise to 'b.test:80'\n" +
+		"sandboxfs: policy denied the call of 'Bash': no\n  likewise for 'Agent'\n"
+	if got := digest(records, false); got != opening+want+closing {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
 func TestADigestIsBoundedAndSaysWhatItLeftOut(t *testing.T) {
 	var records []audit.Record
 	for i := range 200 {

@@ -18,6 +18,7 @@ func TestTheHookIsInsertedInTheFilesOwnStyle(t *testing.T) {
 	"z": 1.50, // "hooks": {}
 	"url": "http://é/*",
 	"hooks": {
+		"BeforeTool": [{"hooks": [{"command": "sandboxfs hook"}]}],
 		"AfterTool": [
 			{"matcher": "x", "hooks": [{"command": "lint"}]} // mine
 		]
@@ -57,8 +58,15 @@ func TestSettingsThatMakeNoSenseAreAnError(t *testing.T) {
 }
 
 func TestAHookThatAPersonWroteIsNotDoubled(t *testing.T) {
-	const settings = `{"hooks":{"AfterTool":[7,{"hooks":[{"command":"/opt/sandboxfs hook"}]}]}}`
+	const settings = `{"hooks":{"BeforeTool":[{"hooks":[{"command":"sandboxfs hook"}]}],"AfterTool":[7,{"hooks":[{"command":"/opt/sandboxfs hook"}]}]}}`
 	if got, err := gemini.withHook(settings); err != nil || got != settings {
+		t.Errorf("%v:\n%s", err, got)
+	}
+}
+
+func TestSettingsWithOnlyTheLaterHookGainTheEarlier(t *testing.T) {
+	got, err := gemini.withHook(`{"hooks":{"AfterTool":[{"hooks":[{"command":"sandboxfs hook"}]}]}}`)
+	if _, added, _ := strings.Cut(brief(got), `"BeforeTool"`); err != nil || !strings.Contains(added, "OURS") || strings.Count(got, "sandboxfs hook") != 2 {
 		t.Errorf("%v:\n%s", err, got)
 	}
 }

@@ -4,11 +4,15 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/query"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
@@ -18,12 +22,18 @@ const (
 	// maxOpenQueries and maxAnswering bound the memory and the processors that the sandbox can take up.
 	maxOpenQueries = 64
 	maxAnswering   = 2
+	// maxHeld bounds the requests that are written and not yet answered, all together.
+	maxHeld = 4 * query.MaxEvent
 )
 
-type queries struct{ open, answering chan struct{} }
+// queries has calls take turns apart from the rest, since a hook must not queue behind searches.
+type queries struct {
+	open, answering, judging chan struct{}
+	held                     *atomic.Int64
+}
 
 func newQueries() queries {
-	return queries{make(chan struct{}, maxOpenQueries), make(chan struct{}, maxAnswering)}
+	return queries{make(chan struct{}, maxOpenQueries), make(chan struct{}, maxAnswering), make(chan struct{}, maxAnswering), new(atomic.Int64)}
 }
 
 // exchange is one open handle of the query file: a request is written, and the
@@ -34,7 +44,9 @@ type exchange struct {
 	caller  vfs.Caller
 	mu      sync.Mutex
 	request []byte
-	tooLong bool
+	// refused is the reply to a request that was not taken whole, and errno what its writes get.
+	refused error
+	errno   syscall.Errno
 	reply   *bytes.Buffer // nil until it is answered
 }
 
@@ -47,7 +59,17 @@ func (b *Backend) newExchange(c vfs.Caller, f file) (vfs.File, error) {
 	}
 }
 
-func (e *exchange) Close() { <-e.backend.queries.open }
+func (e *exchange) Close() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.release()
+	<-e.backend.queries.open
+}
+
+func (e *exchange) release() {
+	e.backend.queries.held.Add(-int64(len(e.request)))
+	e.request = nil
+}
 
 func (e *exchange) WriteAt(_ vfs.Caller, data []byte, _ int64) (int, error) {
 	// The kernel holds the file's lock for a write, so it must not wait for an answer.
@@ -58,11 +80,25 @@ func (e *exchange) WriteAt(_ vfs.Caller, data []byte, _ int64) (int, error) {
 	if e.reply != nil {
 		return 0, syscall.EPIPE
 	}
-	if e.tooLong = e.tooLong || len(e.request)+len(data) > query.MaxRequest; e.tooLong {
-		return 0, syscall.EFBIG
+	if e.refused != nil {
+		return 0, e.errno
 	}
 	e.request = append(e.request, data...)
-	return len(data), nil
+	held := e.backend.queries.held.Add(int64(len(data)))
+	switch size := len(e.request); {
+	case size <= query.MaxRequest:
+		return len(data), nil
+	case !query.IsCall(e.request):
+		e.refused, e.errno = fmt.Errorf("the request is larger than %d KiB; ask in parts", query.MaxRequest>>10), syscall.EFBIG
+	case size > query.MaxRequest+query.MaxEvent:
+		e.refused, e.errno = query.ErrLargeEvent, syscall.EFBIG
+	case held > maxHeld:
+		e.refused, e.errno = errors.New("too many large calls are waiting; try again"), syscall.EBUSY
+	default:
+		return len(data), nil
+	}
+	e.release()
+	return 0, e.errno
 }
 
 func (e *exchange) Read(_ vfs.Caller, buf []byte, _ int64) (int, error) {
@@ -70,7 +106,7 @@ func (e *exchange) Read(_ vfs.Caller, buf []byte, _ int64) (int, error) {
 	defer e.mu.Unlock()
 	if e.reply == nil {
 		reply, err := e.answer()
-		if err != nil {
+		if e.release(); err != nil {
 			reply = query.Reply{Error: quote.Text(err.Error())}
 		}
 		e.reply = new(bytes.Buffer)
@@ -84,18 +120,34 @@ func (e *exchange) Read(_ vfs.Caller, buf []byte, _ int64) (int, error) {
 }
 
 func (e *exchange) answer() (query.Reply, error) {
-	if e.tooLong {
-		return query.Reply{}, fmt.Errorf("the request is larger than %d KiB; ask in parts", query.MaxRequest>>10)
+	if e.refused != nil {
+		return query.Reply{}, e.refused
 	}
 	r, err := query.Parse(e.request)
 	if err != nil {
 		return query.Reply{}, err
 	}
 	b := e.backend
-	if r.Op != "why" { // a hook must not queue behind searches
+	if r.Op == query.CallOp {
+		return e.judge(r)
+	} else if r.Op != "why" {
 		b.queries.answering <- struct{}{}
 		defer func() { <-b.queries.answering }()
 	}
 	// Without a root, every absolute symlink leads outside.
 	return query.Answer(b.View(e.caller, path.Join("/", cmp.Or(string(r.Root), "\x00"))), b, r)
+}
+
+func (e *exchange) judge(r query.Request) (_ query.Reply, err error) {
+	b := e.backend
+	b.queries.judging <- struct{}{}
+	defer func() {
+		if failure := recover(); failure != nil {
+			err = fmt.Errorf("the session failed to judge it: %v", failure)
+		}
+		<-b.queries.judging
+	}()
+	return query.AnswerCall(r, func(call *gate.Call) (audit.Record, error) {
+		return b.AdmitCall(e.caller, path.Clean(string(r.Root)), call)
+	})
 }

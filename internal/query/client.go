@@ -66,15 +66,19 @@ func (c *Client) Ask(r Request) (reply Reply, err error) {
 		return reply, err
 	} else if len(text) > MaxRequest {
 		return reply, fmt.Errorf("the request is larger than %d KiB; name fewer paths, or a shorter pattern", MaxRequest>>10)
+	} else if len(r.Event) > MaxEvent {
+		return reply, ErrLargeEvent
 	}
 	file, err := os.OpenFile(filepath.Join(c.root, File), os.O_RDWR, 0)
 	if err == nil {
 		defer file.Close() //nolint:errcheck // the reply says how it went
-		if _, err = file.Write(text); err == nil {
+		if _, err = file.Write(append(text, r.Event...)); err == nil {
 			err = json.NewDecoder(file).Decode(&reply)
 		}
 	}
-	if err != nil {
+	if errors.Is(err, syscall.EBUSY) {
+		return reply, errors.New("the session has too many questions open; try again")
+	} else if err != nil {
 		return reply, fmt.Errorf("cannot ask the session: %w", err)
 	} else if reply.Error != "" {
 		return reply, errors.New(string(reply.Error))

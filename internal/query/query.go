@@ -28,7 +28,7 @@ const (
 
 // Request is one question. Its JSON is a contract.
 type Request struct {
-	// Op is inspect, tree, grep, glob or why.
+	// Op is inspect, tree, grep, glob, why or call.
 	Op string `json:"op"`
 	// Root is where the asker sees the mount, for following absolute symlinks.
 	Root quote.Text `json:"root,omitempty"`
@@ -41,6 +41,12 @@ type Request struct {
 	Content bool `json:"content,omitempty"`
 	// Unseen has why give only the refusals since the last such request.
 	Unseen bool `json:"unseen,omitempty"`
+	// Dir and Home are what a call's relative paths and ~ start from. Both are absolute.
+	Dir  quote.Text `json:"dir,omitempty"`
+	Home quote.Text `json:"home,omitempty"`
+	// CanAsk says that a call's harness can put a question to a person.
+	CanAsk bool   `json:"can_ask,omitempty"`
+	Event  []byte `json:"-"`
 }
 
 // Reply is the answer to a Request. Its JSON is a contract.
@@ -48,6 +54,8 @@ type Reply struct {
 	Error    quote.Text      `json:"error,omitempty"`
 	Reports  []gate.Report   `json:"reports,omitempty"`
 	Outlines []*gate.Outline `json:"outlines,omitempty"`
+	// Verdict is a call's. Unless it is allow, the one refusal gives the grounds.
+	Verdict string `json:"verdict,omitempty"`
 	search.Result
 }
 
@@ -59,10 +67,12 @@ type Memory interface {
 
 // Parse reads a request strictly, so that a misspelt field is not taken for a default.
 func Parse(text []byte) (r Request, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder := json.NewDecoder(bytes.NewReader(text[:min(len(text), MaxRequest)]))
 	decoder.DisallowUnknownFields()
 	if err = decoder.Decode(&r); err == nil {
-		if _, end := decoder.Token(); end != io.EOF {
+		if r.Op == CallOp {
+			r.Event = text[decoder.InputOffset():]
+		} else if _, end := decoder.Token(); end != io.EOF || len(text) > MaxRequest {
 			err = errors.New("there is more after it")
 		} else if r.Op == "" {
 			err = errors.New("it has no op")
@@ -76,7 +86,7 @@ func Parse(text []byte) (r Request, err error) {
 	return r, nil
 }
 
-// Answer answers a request. Only why needs memory.
+// Answer answers any request but a call. Only why needs memory.
 func Answer(view *gate.View, memory Memory, r Request) (reply Reply, err error) {
 	op, err := setting.Choose("op", r.Op, []string{"inspect", "tree", "grep", "glob", "why"})
 	if err != nil {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"path/filepath"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
@@ -52,6 +53,17 @@ func (a *Asker) Ask(r query.Request, paths ...string) (query.Reply, error) {
 		return a.client.Ask(r)
 	}
 	return query.Answer(a.sandbox.view(), nil, r)
+}
+
+// TryCall judges a harness's tool call by the terms alone, and records nothing.
+func TryCall(terms Terms, warn func(string), r query.Request) (query.Reply, error) {
+	s, err := Open(terms, warn)
+	if err != nil {
+		return query.Reply{}, err
+	}
+	defer s.Close()
+	r.Root, r.Dir = quote.Text(s.Root), cmp.Or(r.Dir, quote.Text(query.PlaceIn(s.Root).Dir))
+	return query.AnswerCall(r, func(call *gate.Call) (audit.Record, error) { return s.view().JudgeCall(call), nil })
 }
 
 func (s *Sandbox) view() *gate.View { return gate.NewJudge(s.pipeline, s.tree).OperatorView(s.Root) }

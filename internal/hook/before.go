@@ -1,0 +1,50 @@
+package hook
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/query"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+)
+
+// beforeTool is silent on an allow, since to say so would skip the harness's own prompts.
+func beforeTool(e event, ask Ask) (*Reply, error) {
+	// Codex, which alone sends a turn, takes an ask for a failed hook and runs the call.
+	request := query.Request{Op: query.CallOp, Event: e.text, Dir: resolved(e.Dir), Home: resolved(os.Getenv("HOME")), CanAsk: e.Turn == nil}
+	answer, err := ask(request)
+	if err != nil || answer.Verdict == "allow" {
+		return nil, err
+	} else if len(answer.Refusals) != 1 {
+		return nil, fmt.Errorf("the session gave no verdict; run the program that it serves, %s", ownProgram)
+	}
+	reason := shorten(objection(&answer.Refusals[0]), maxDigest)
+	switch {
+	case e.Name != geminiBefore:
+		return &Reply{Output: Output{Event: e.Name, Decision: answer.Verdict, Reason: reason}}, nil
+	case answer.Verdict == "ask":
+		return &Reply{Decision: answer.Verdict, Reason: reason, Message: reason}, nil
+	}
+	return &Reply{Decision: answer.Verdict, Reason: reason}, nil
+}
+
+func objection(r *audit.Record) string {
+	if r.Verdict == "ask" {
+		return quote.Line("sandboxfs: policy asks about " + r.Subject() + ": " + string(r.Reason))
+	}
+	return r.Line()
+}
+
+// resolved follows symlinks here, as the session may not see the same folders.
+func resolved(dir string) quote.Text {
+	if dir == "" {
+		return ""
+	}
+	dir, _ = filepath.Abs(dir)
+	if target, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = target
+	}
+	return quote.Text(dir)
+}
