@@ -60,13 +60,11 @@ func explainOrder(sandbox *session.Sandbox, asJSON bool) error {
 		for _, rule := range stage.Rules {
 			rows, heading = append(rows, []cell{heading, {text: stageRule(rule)}}), cell{}
 		}
+		if stage.Summary != "" || stage.Rules == nil && stage.Guard != "rules" {
+			rows, heading = append(rows, []cell{heading, {text: stageSummary(stage)}}), cell{}
+		}
 		if stage.Guard == "rules" {
-			if stage.Summary != "" {
-				rows, heading = append(rows, []cell{heading, {text: stageSummary(stage)}}), cell{}
-			}
 			rows = append(rows, []cell{heading, {text: "default: " + fallback}})
-		} else if stage.Rules == nil {
-			rows = append(rows, []cell{heading, {text: stageSummary(stage)}})
 		}
 	}
 	out.table(rows)

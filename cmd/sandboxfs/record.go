@@ -21,6 +21,8 @@ func (o *output) recordText(r *audit.Record) string {
 	}
 	if r.Request != "" {
 		what += "  " + requestText(r)
+	} else if r.Event != "" {
+		what += "  [" + quote.Line(r.Event) + "]"
 	}
 	if r.Reason != "" && (r.By == "" || r.Refused()) {
 		what += "  " + quote.Line(string(r.Reason))

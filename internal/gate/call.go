@@ -42,7 +42,7 @@ func (v *View) ruleOnCall(c *Call) ruling {
 		byPath = allowed()
 	}
 	call := c.Call
-	call.Try = paths.ofCommand
+	call.Try, call.ByPath = paths.ofCommand, call.ByPath && !paths.outside
 	d, signals := v.pipeline.JudgeCall(&call)
 	if d.Verdict == policy.Ask && !c.CanAsk {
 		d.Verdict, d.Reason = policy.Deny, d.Reason+", and this harness cannot ask a person"

@@ -26,7 +26,11 @@ func (g *Gate) AdmitCall(c vfs.Caller, root string, call *Call) (audit.Record, e
 	}
 	process := g.processes.Identify(c.TID)
 	record.PID, record.Command = process.PID, quote.Text(process.Command)
+	if record.Refused() && record.Verdict == "ask" {
+		record.Event = "passed-on" // what the harness then does is out of sight, so the log does not count it as a refusal
+	}
 	err := g.log.Append(&record)
+	record.Event = ""
 	if record.Refused() && record.Verdict == "deny" {
 		g.recent.add(record)
 	} else if err != nil {

@@ -24,6 +24,8 @@ type callPaths struct {
 	*View
 	dir, home string
 	globs     int
+	// outside says that a path has led out of the root.
+	outside bool
 }
 
 // ofFileTool gives the strictest ruling on a file tool's uses.
@@ -88,7 +90,7 @@ func (p *callPaths) judge(use guard.Use) (ruling, error) {
 		s, err = p.find(use.Path+"/"+use.Inside, true)
 	}
 	op, refusable := opOn(s, use.Op)
-	if err != nil || path.IsAbs(s.path) || !refusable {
+	if p.outside = p.outside || path.IsAbs(s.path); err != nil || path.IsAbs(s.path) || !refusable {
 		return allowed(), err
 	}
 	r := p.check(s.path, op, s.file.IsDir() || op == groups.Mkdir)

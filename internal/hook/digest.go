@@ -22,7 +22,7 @@ const (
 const (
 	opening = "The sandbox's policy refused these operations since the last report. Paths are from the sandbox's root.\n"
 	dropped = "There were earlier refusals too, more than are kept.\n"
-	closing = "Refusals are deliberate, so a retry or another tool gets the same answer. The rules are in .sandboxfs/README, and the latest refusals in .sandboxfs/why."
+	closing = "Refusals are deliberate: follow the alternative, as a plain retry or another tool gets the same answer. The rules are in .sandboxfs/README, and the latest refusals in .sandboxfs/why."
 	// frame is room for those three, and for the count of what did not fit.
 	frame = len(opening+dropped+closing) + 50
 )

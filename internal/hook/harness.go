@@ -48,11 +48,12 @@ const ownProgram = vfs.OwnFolder + "/bin/sandboxfs"
 // command climbs to the root of the mount, and runs the program that is there.
 //
 //   - It is wrapped in sh, since Codex uses the login shell, which may be fish and may reset PATH.
-//   - It knows the mount by the query file's inode number. Outside a sandbox, anyone who can write
+//   - Under run it is told the root, and starts no other program, as each costs a millisecond or two.
+//   - Otherwise it knows the mount by the query file's inode number. Outside a sandbox, anyone who can write
 //     in a folder above, such as /tmp, could otherwise plant a program for it to run.
 //   - Outside, it reads the event to its end, since Codex reports a closed pipe as a failure.
 //   - Gemini CLI pastes the values of $NAME and ${NAME} into the text, but leaves ${NAME-…} alone.
-var command = fmt.Sprintf(`sh -c 'cd "${%s-${CLAUDE_PROJECT_DIR-.}}" 2>/dev/null; `+
-	`until [ -e %[2]s ] && ls -di %[2]s | grep -q %d; `+
+var command = fmt.Sprintf(`sh -c '[ -e "${%[1]s-/dev/null}/%[2]s" ] && exec "${%[1]s-}/%[4]s" hook; cd "${CLAUDE_PROJECT_DIR-.}" 2>/dev/null; `+
+	`until [ -e %[2]s ] && ls -di %[2]s | grep -q %[3]d; `+
 	`do [ ! . -ef .. ] && cd -P .. 2>/dev/null || exec cat >/dev/null; done; `+
-	`exec %s hook'`, query.RootVariable, query.File, uint64(query.FileInode), ownProgram)
+	`exec %[4]s hook'`, query.RootVariable, query.File, uint64(query.FileInode), ownProgram)

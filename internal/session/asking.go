@@ -94,7 +94,7 @@ func Why(path string, named bool, find func() (state.Session, error)) ([]audit.R
 	const kept = 200
 	var records []audit.Record
 	_, err = ReadLog(s, func(r *audit.Record, _ []byte) error {
-		if r.Verdict != "allow" && query.Concerns(r, path) {
+		if r.Verdict != "allow" && r.Event == "" && query.Concerns(r, path) {
 			records = append(records[max(len(records)-kept+1, 0):], *r)
 		}
 		return nil

@@ -19,7 +19,7 @@ func (s *Summary) Lines(session string, kept bool) (lines []string) {
 		if r.Hidden {
 			continue
 		} else if rules++; rules <= shown {
-			lines = append(lines, fmt.Sprintf("%s, first on %s: %s", quote.Count(r.Count, "refusal"), quote.Single(string(cmp.Or(r.Path, r.Host))), r.Reason))
+			lines = append(lines, fmt.Sprintf("%s, first on %s: %s", quote.Count(r.Count, "refusal"), quote.Single(string(cmp.Or(r.Path, r.Host, r.Call))), r.Reason))
 		}
 	}
 	if rules > shown {

@@ -38,9 +38,10 @@ type Refusal struct {
 	Rule   quote.Text `json:"rule,omitempty"`
 	Source quote.Text `json:"source,omitempty"`
 	Count  int        `json:"count"`
-	// Path, Host and Reason are those of the first.
+	// Path, Host, Call and Reason are those of the first.
 	Path   quote.Text `json:"path"`
 	Host   quote.Text `json:"host,omitempty"`
+	Call   quote.Text `json:"call,omitempty"`
 	Reason quote.Text `json:"reason"`
 	Hidden bool       `json:"hidden,omitempty"`
 }
@@ -77,7 +78,7 @@ func (t *Tally) Count(r *audit.Record) {
 		t.refusals = map[cause]*Refusal{}
 	}
 	if t.refusals[key] == nil {
-		t.refusals[key] = &Refusal{r.Guard, r.Rule, r.Source, 0, r.Path, r.Host, r.Reason, r.Hidden}
+		t.refusals[key] = &Refusal{r.Guard, r.Rule, r.Source, 0, r.Path, r.Host, r.Call, r.Reason, r.Hidden}
 	}
 	if t.refusals[key].Count++; r.Failed {
 		t.guardErrors++

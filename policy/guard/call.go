@@ -11,7 +11,7 @@ type Call struct {
 	Tool string
 	// Event is the harness's JSON, as it came.
 	Event []byte
-	// ByPath says that the call is a file tool's, whose paths in the root are judged as checks too.
+	// ByPath says that the call is a file tool's, whose paths all lie in the root and are judged as checks too.
 	ByPath bool
 	// MCP is the name mcp__SERVER__TOOL, where the harness gives those two apart from Tool.
 	MCP string

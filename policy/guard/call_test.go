@@ -67,3 +67,20 @@ func TestACallsFirstDenyStopsAnAskIsKeptAndAPanicDenies(t *testing.T) {
 		}
 	}
 }
+
+func TestTheBuiltInRulesForCallsCanBeDisabledOneByOne(t *testing.T) {
+	const guards = "guards: {tool_access: {allow: [Bash], block: WebFetch, ask: WebSearch}, shell_command: {}}\n"
+	refuse := func(Use) policy.Decision { return policy.Decision{} }
+	calls := map[string]*Call{
+		dangerousID: {Tool: "Bash", Command: "reboot"}, revealingID: {Tool: "Bash", Command: "cat ~/.netrc", Try: func(Use) policy.Decision { return allow }},
+		argumentsID: {Tool: "Bash", Command: "cat a", Try: refuse}, blockedToolID: {Tool: "WebFetch"}, askedToolID: {Tool: "WebSearch"}, unlistedToolID: {Tool: "mcp__a__b"},
+	}
+	for disabled := range calls {
+		p := newRoot(t).compile(guards+"disabled_rules: "+disabled, Session{})
+		for id, call := range calls {
+			if d, _ := p.JudgeCall(call); (d.RuleID == id) == (id == disabled) {
+				t.Errorf("with %s disabled, the call for %s got %+v", disabled, id, d)
+			}
+		}
+	}
+}

@@ -24,6 +24,12 @@ const (
 	scopeID          = "file_policy/scope"
 	selfProtectionID = "file_policy/self_protection"
 	credentialsID    = "file_policy/sensitive_credential"
+	dangerousID      = "command_policy/dangerous"
+	revealingID      = "command_policy/sensitive_credential"
+	argumentsID      = "command_policy/protected_path"
+	blockedToolID    = "mcp_policy/blocked"
+	askedToolID      = "mcp_policy/ask"
+	unlistedToolID   = "mcp_policy/not_allowed"
 )
 
 // lockedIDs cannot be disabled. After our own come those that agentjail locks, for the files that it ships.

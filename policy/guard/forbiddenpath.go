@@ -69,6 +69,11 @@ func newForbiddenPath(s *settings) guard {
 	return forbiddenPath{newRules(rules, policy.Allow), sources}
 }
 
+// defaultCredentials is the guard with its defaults, whatever a policy says.
+func defaultCredentials() guard {
+	return newForbiddenPath(&settings{blocks: []block{{}}, build: new(build)})
+}
+
 func withBeneath(patterns []index.Pattern) []index.Pattern {
 	for i, p := range patterns {
 		patterns[i] = p.WithBeneath()

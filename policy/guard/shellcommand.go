@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,10 +21,15 @@ type shellCommand struct {
 	forbidden []secrets.Pattern
 	// credentials are forbidden-path's defaults, for a home directory, where the policy's own patterns mean nothing.
 	credentials guard
+	// These say which of its own rules are in force.
+	dangerous, revealing, arguments bool
 }
 
 func newShellCommand(s *settings) guard {
-	return &shellCommand{forbidden: s.regexps("forbidden_patterns"), credentials: newForbiddenPath(&settings{blocks: []block{{}}})}
+	return &shellCommand{
+		forbidden: s.regexps("forbidden_patterns"), credentials: defaultCredentials(),
+		dangerous: s.keeps(dangerousID, ""), revealing: s.keeps(revealingID, ""), arguments: s.keeps(argumentsID, ""),
+	}
 }
 
 // judgeCall never repeats the line, which may hold a secret, in a reason.
@@ -36,20 +42,21 @@ func (g *shellCommand) judgeCall(c *Call) policy.Decision {
 		return policy.Decision{
 			Reason: fmt.Sprintf("the command line cannot be checked: %.200s", err), Alternative: "write it in Bash's syntax, or as several simpler commands",
 		}
-	} else if line.Danger != "" {
-		return policy.Decision{Reason: "it would " + line.Danger, Alternative: leaveToUser}
+	} else if line.Danger != "" && g.dangerous {
+		return policy.Decision{RuleID: dangerousID, Reason: "it would " + line.Danger, Alternative: leaveToUser}
 	}
 	for _, p := range g.forbidden {
 		if p.Regexp.MatchString(c.Command) || slices.ContainsFunc(line.Commands, p.Regexp.MatchString) {
 			return policy.Decision{Reason: "the command line is forbidden, as it has " + withArticle(p.Kind), Alternative: leaveToUser}
 		}
 	}
-	if i := slices.IndexFunc(line.Revealed, g.isCredential); i >= 0 {
-		return policy.Decision{Reason: "it would reveal " + quote.Single("~/"+line.Revealed[i]) + ", a path that holds credentials"}
+	if i := slices.IndexFunc(line.Revealed, g.isCredential); i >= 0 && g.revealing {
+		return policy.Decision{RuleID: revealingID, Reason: "it would reveal " + quote.Single("~/"+line.Revealed[i]) + ", a path that holds credentials"}
 	}
-	for _, use := range line.Uses {
+	for i := 0; g.arguments && i < len(line.Uses); i++ {
 		// An ask is left to the mount, or a person would be asked twice.
-		if d := c.Try(use); d.Verdict == policy.Deny {
+		if d := c.Try(line.Uses[i]); d.Verdict == policy.Deny {
+			d.RuleID = cmp.Or(d.RuleID, argumentsID)
 			return d
 		}
 	}

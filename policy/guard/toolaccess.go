@@ -33,6 +33,11 @@ func newToolAccess(s *settings) guard {
 	}
 	g.ruleGuard = newRules([]policy.Rule{rule}, policy.Allow)
 	s.need(g.patterns() != nil || g.summary() != "", "tools to allow, block or ask about")
+	for i, names := range []*callNames{&g.blocked, &g.asked, &g.allowed} {
+		if *names != nil && !s.keeps([]string{blockedToolID, askedToolID, unlistedToolID}[i], rule.Source) {
+			*names = nil
+		}
+	}
 	return g
 }
 
@@ -87,13 +92,13 @@ func (g toolAccess) check(c policy.Check) policy.Decision {
 func (g toolAccess) judgeCall(c *Call) policy.Decision {
 	switch {
 	case g.blocked.match(c):
-		return policy.Decision{Reason: "this tool is blocked"}
+		return policy.Decision{RuleID: blockedToolID, Reason: "this tool is blocked"}
 	case g.asked.match(c):
-		return policy.Decision{Verdict: policy.Ask, Reason: "every use of this tool needs approval"}
+		return policy.Decision{Verdict: policy.Ask, RuleID: askedToolID, Reason: "every use of this tool needs approval"}
 	case g.allowed == nil || g.allowed.match(c) || g.allowsOnMount(c):
 		return allow
 	}
-	return policy.Decision{Reason: "of the harness's tools, only these are allowed: " + g.allowed.String()}
+	return policy.Decision{RuleID: unlistedToolID, Reason: "of the harness's tools, only these are allowed: " + g.allowed.String()}
 }
 
 // allowsOnMount lets a file tool through a list that names what it does, as search does for Grep.

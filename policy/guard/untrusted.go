@@ -19,8 +19,7 @@ func refuseLoosening(p *policy.Policy) error {
 	if !slices.ContainsFunc(p.Rules, untrusted) {
 		return nil
 	}
-	credentials := newForbiddenPath(&settings{blocks: []block{{}}, build: new(build)})
-	preset := newPipeline(nil, stage{guard: credentials}, stage{guard: newRules(slices.DeleteFunc(slices.Clone(p.Rules), untrusted), policy.Allow)})
+	preset := newPipeline(nil, stage{guard: defaultCredentials()}, stage{guard: newRules(slices.DeleteFunc(slices.Clone(p.Rules), untrusted), policy.Allow)})
 	for _, rule := range p.Rules {
 		if !rule.Untrusted || rule.Allow|rule.Ask == 0 {
 			continue
