@@ -128,7 +128,23 @@ func TestAnAskGoesToTheHarnessThatCanAsk(t *testing.T) {
 	judged(t, s, toolCall("gemini", "web_fetch", nil), "deny", "this tool is blocked")
 	judged(t, s, toolCall("claude", "mcp__github__delete_repo", nil), "deny", "this tool is blocked")
 	judged(t, s, toolCall("claude", "mcp__github__get_issue", nil))
-	recorded(t, s.Log(), input{"call": "mcp__db__drop", "verdict": "ask", "guard": "tool-access", "path": nil, "tool": nil})
+	recorded(t, s.Log(), input{"call": "mcp__db__drop", "verdict": "ask", "guard": "tool-access", "path": nil, "tool": nil, "event": "passed-on"})
+}
+
+func TestRegoSeesACallAsItCame(t *testing.T) {
+	bash := func(text string) string {
+		return `input.tool_name == "Bash"; input.hook_event == "PreToolUse"; contains(input.tool_input.command, "` + text + `")`
+	}
+	s, _ := mounted(t, "rego: root/r.rego", files{"tests/a.py": "", "r.rego": regoRule("deny", "publish", bash("publish")) +
+		regoCandidate("allow", "npm", bash("npm ")) + regoCandidate("deny", "tests", changesTests) +
+		regoCandidate("deny", "own-field", `input.tool_input.url == "http://a.test"; input.session_id == "s"`)})
+	judged(t, s, bashCall("npm publish"), "deny", "rule 'publish': not today")
+	judged(t, s, bashCall("npm test"))
+	judged(t, s, bashCall("make"), "ask", "default policy is ask")
+	judged(t, s, toolCall("claude", "WebFetch", input{"url": "http://a.test"}), "deny", "own-field")
+	judged(t, s, toolCall("claude", "Edit", input{"file_path": "$ROOT/tests/a.py"}), "deny", "rule 'tests'")
+	judged(t, s, toolCall("gemini", "replace", input{"file_path": "tests/a.py"}), "deny", "rule 'tests'")
+	recorded(t, s.Log(), input{"call": "Bash", "verdict": "deny", "rule_id": "publish"})
 }
 
 func TestACallFindsAHiddenPathAbsent(t *testing.T) {

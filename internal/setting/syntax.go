@@ -8,31 +8,31 @@ import (
 	"unicode/utf8"
 )
 
-var (
-	syntaxLine    = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.{1,255})' referenced`)
-)
-
 const quoteTheStar = `a pattern that starts with * needs quotes, as in "*.pem"`
 
-// habits are the usual causes behind the parser's own terse messages.
-var habits = []struct {
+type habit struct {
 	sign   *regexp.Regexp // its group marks the place
 	advice string
-}{
-	{regexp.MustCompile(`^ *(\t)\s*[^\s#]`), "this line is indented with a tab; YAML needs spaces"},
-	{regexp.MustCompile(`^(?: *|[^#"']*[:\-])(\x{a0})`), "this is a no-break space; YAML needs a plain one"},
-	{regexp.MustCompile("^(```)"), "this is a Markdown fence; remove it, and the one that closes it"},
-	{regexp.MustCompile(`^[^#"']*[:\-\[,] *([“”‘’„])`), `this is a typographic quote; use a plain "`},
-	{regexp.MustCompile(`^[^#"']*[:\-\[,] *(\*\w*[*./]|\* *$)`), quoteTheStar},
-	{regexp.MustCompile(`^[^#']*"[^"]*(\\)[^"\\]`), `in double quotes \ starts a YAML escape; separate folders with /, or use single quotes`},
+}
+
+// usualHabits are the causes behind the parser's own terse messages. They are compiled
+// only for a bad file, since that would add a millisecond to each start of the program.
+func usualHabits() []habit {
+	return []habit{
+		{regexp.MustCompile(`^ *(\t)\s*[^\s#]`), "this line is indented with a tab; YAML needs spaces"},
+		{regexp.MustCompile(`^(?: *|[^#"']*[:\-])(\x{a0})`), "this is a no-break space; YAML needs a plain one"},
+		{regexp.MustCompile("^(```)"), "this is a Markdown fence; remove it, and the one that closes it"},
+		{regexp.MustCompile(`^[^#"']*[:\-\[,] *([“”‘’„])`), `this is a typographic quote; use a plain "`},
+		{regexp.MustCompile(`^[^#"']*[:\-\[,] *(\*\w*[*./]|\* *$)`), quoteTheStar},
+		{regexp.MustCompile(`^[^#']*"[^"]*(\\)[^"\\]`), `in double quotes \ starts a YAML escape; separate folders with /, or use single quotes`},
+	}
 }
 
 // syntaxError looks for a known habit from just before the reported line on: the
 // parser often names the line after the mistake, or where the enclosing block began.
 func syntaxError(file string, data []byte, err error) error {
 	e := &Error{File: file, Line: 1, Column: 1, Message: err.Error()}
-	if m := syntaxLine.FindStringSubmatch(e.Message); m != nil {
+	if m := regexp.MustCompile(`^yaml: (?:line (\d+): )?`).FindStringSubmatch(e.Message); m != nil {
 		line, _ := strconv.Atoi(m[1])
 		e.Line, e.Message = max(line, 1), e.Message[len(m[0]):]
 	}
@@ -40,12 +40,12 @@ func syntaxError(file string, data []byte, err error) error {
 	if at := firstNotUTF8(data); at >= 0 && strings.Contains(e.Message, "UTF-8") {
 		return errorAt(file, data, at, "this character is not UTF-8; save the file as UTF-8")
 	}
-	if m := unknownAnchor.FindStringSubmatch(e.Message); m != nil {
+	if m := regexp.MustCompile(`^unknown anchor '(.{1,255})' referenced`).FindStringSubmatch(e.Message); m != nil {
 		if at := regexp.MustCompile(`(?m)^[^#"'\n]*(\*` + regexp.QuoteMeta(m[1]) + `)`).FindSubmatchIndex(data); at != nil {
 			return errorAt(file, data, at[2], quoteTheStar+" ("+e.Message+")")
 		}
 	}
-	number := 0
+	number, habits := 0, usualHabits()
 	for line := range strings.Lines(string(data)) {
 		if number++; number < e.Line-1 {
 			continue

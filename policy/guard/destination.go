@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // Destination is where a connection is to go.
@@ -42,14 +43,15 @@ func (d Destination) String() string {
 const maxHostName = 253
 
 var (
-	hostName = regexp.MustCompile(`^([A-Za-z0-9_][A-Za-z0-9_-]{0,62}\.)*[A-Za-z0-9_][A-Za-z0-9_-]{0,62}$`)
+	// This one is slow to compile, and most runs of the program never need it.
+	hostName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\w[\w-]{0,62}\.)*\w[\w-]{0,62}$`) })
 	// C's resolver takes 127.1 and 0x7f000001 for addresses.
 	endsInNumber = regexp.MustCompile(`(?i)(^|\.)([0-9]+|0x[0-9a-f]*)$`)
 )
 
 func parseHostName(text string) (string, error) {
 	switch text = strings.TrimSuffix(text, "."); {
-	case len(text) > maxHostName || !hostName.MatchString(text):
+	case len(text) > maxHostName || !hostName().MatchString(text):
 		return "", errors.New("a name has letters, digits, - and _ between single dots; write an international one in its xn-- form")
 	case endsInNumber.MatchString(text):
 		return "", errors.New("it is neither a name nor an address; write an address as four numbers up to 255, with no leading zeros")
