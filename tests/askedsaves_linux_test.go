@@ -16,7 +16,11 @@ func TestOneYesCoversAWholeSave(t *testing.T) {
 	for _, w := range writers {
 		t.Run(w.name, func(t *testing.T) {
 			t.Parallel()
-			s := w.sandbox(t, testbed.Self(), "rules: [{path: w/**, ask: [mutate-content]}]")
+			names := "mutate-content"
+			if w.name == "vim" { // which also moves the old content aside, and removes it
+				names += ", mutate-structure"
+			}
+			s := w.sandbox(t, testbed.Self(), "rules: [{path: w/**, ask: ["+names+"]}]")
 			s.Mount()
 			keepTemporariesAtHome(s)
 			attachWatcher(t, s)
@@ -56,4 +60,57 @@ func TestAnApprovalGivenAfterwardsFitsTheNextTemporary(t *testing.T) {
 	s.Works("sed -i s/old/new/ w/f")
 	asks(t, s, "sed -i s/new/newer/ w/f")
 	s.Holds("w/f", "new\n")
+}
+
+func TestAYesToAnEditIsNoneToADelete(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ script, left string }{
+		"set aside":         {"mv w/f w/f~; rm w/f~", "w/f~"},
+		"over a temporary":  {": > w/f~; mv w/f w/f~; rm w/f~", "w/f~"},
+		"through two names": {"mv w/f w/f~; : > w/f.tmp; mv w/f~ w/f.tmp; rm w/f.tmp", "w/f.tmp"},
+		"after the save":    {"exec perl -e 'open F, \">w/f~\"; open F, \"+<w/f\"; rename \"w/f\", \"w/f~\" or die'", "w/f"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, _ := mounted(t, "rules: [{path: w/**, ask: [write, delete]}]", files{"w/f": "old"})
+			answer(t, s, "approve", asks(t, s, "echo new > w/f"))
+			contains(t, s.Sh(c.script).Stderr, "sandboxfs approve")
+			s.Holds(c.left, "old")
+		})
+	}
+	s, _ := mounted(t, "rules: [{path: f, ask: [write, move], deny: delete}]", files{"f": "old"})
+	answer(t, s, "approve", asks(t, s, "echo new > f"))
+	s.Refuses("mv f f~", "move on 'f'")
+}
+
+func TestAYesLetsNoOtherFileBeLeftBesideIt(t *testing.T) {
+	t.Parallel()
+	s, _ := mounted(t, "default: allow\nrego: root/r.rego\nrules: [{path: w/**, ask: [mutate-content]}]", files{
+		"w/f": "old", "r.rego": regoRule("ask", "tilde", `input.tool_name == "Write"; endswith(input.sandboxfs.path, "~")`),
+	})
+	answer(t, s, "approve", asks(t, s, "echo new > w/f"))
+	for _, name := range []string{"f.tmp.sh", "f.tmp.ps1", ".f.tmp.yml", "f_temp.py", "cpu_temp"} {
+		s.Refuses("echo x > w/"+name, "write on 'w/"+name+"'")
+	}
+	s.Refuses("echo x > w/f~", "through 'f~', which a further rule asks about")
+	s.Works("echo new > w/f.tmp.123.1766700000; mv w/f.tmp.123.1766700000 w/f")
+	s.Holds("w/f", "new\n")
+}
+
+func TestAYesToAppendingIsNoneToEmptying(t *testing.T) {
+	t.Parallel()
+	s, _ := mounted(t, "rules: [{path: f, ask: [mutate-content]}]", files{"f": "old\n"})
+	contains(t, answer(t, s, "approve", asks(t, s, "echo new >> f")), "append on 'f'")
+	asks(t, s, "true > f")
+	asks(t, s, `perl -MFcntl -e 'sysopen F, "f", O_WRONLY|O_APPEND|O_TRUNC or die'`)
+	s.Sh(`perl -e 'open F, ">>f"; truncate F, 0; print F "new\n"'`)
+	s.Holds("f", "old\nnew\n")
+}
+
+func TestOneYesRunsAScriptThatIsOpenedTwice(t *testing.T) {
+	t.Parallel()
+	s, _ := mounted(t, "rules: [{path: run.sh, ask: [read]}]", files{"run.sh": "#!/bin/sh\necho ran\n"})
+	s.Host("chmod +x run.sh")
+	answer(t, s, "approve", asks(t, s, "./run.sh"))
+	equal(t, "output", s.Works("./run.sh"), "ran\n")
+	asks(t, s, "./run.sh")
 }

@@ -295,3 +295,20 @@ func TestTheAgentCanNeitherAnswerNorFloodTheQueue(t *testing.T) {
 		equal(t, "requests", len(ids), 32)
 	})
 }
+
+func TestASuspendedSessionDoesNotKeepOthersFromBeingAnswered(t *testing.T) {
+	t.Parallel()
+	s, _ := mounted(t, askToDelete, files{"d/a": ""})
+	id := asks(t, s, "rm d/a")
+	asleep := background(t, s.Command(testbed.Program(t), "run", "--session", "asleep", "--root", t.TempDir(), "--", "sh", "-c", "touch began; sleep 60"))
+	defer func() { _ = asleep.Process.Kill(); asleep.end() }()
+	if !testbed.Eventually(func() bool { return strings.Contains(s.Do("log", "--session", "asleep").Stdout, "began") }) {
+		t.Fatal("the other session did not start")
+	}
+	must(t, asleep.Process.Signal(syscall.SIGSTOP))
+	listing := s.Do("approve")
+	contains(t, listing.Stdout, id)
+	contains(t, listing.Stderr, "session asleep does not answer")
+	answer(t, s, "approve", id)
+	s.Works("rm d/a")
+}

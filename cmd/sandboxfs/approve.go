@@ -90,11 +90,10 @@ func answer(sessions []state.Session, id string, a approval.Answer, asJSON bool)
 
 func listRequests(sessions []state.Session, asJSON bool) error {
 	out, listed := newOutput(), 0
+	var unreached error
 	for _, s := range sessions {
 		open, err := session.Pending(s)
-		if err != nil {
-			return errors.Join(out.flush(), err)
-		}
+		unreached = errors.Join(unreached, err)
 		for _, r := range open {
 			if asJSON {
 				out.json(r.Record)
@@ -108,11 +107,11 @@ func listRequests(sessions []state.Session, asJSON bool) error {
 			listed++
 		}
 	}
-	if listed == 0 {
+	if listed == 0 && unreached == nil {
 		warn("no request is open")
 		return statusNo
 	}
-	return out.flush()
+	return errors.Join(out.flush(), unreached)
 }
 
 func subjectOf(r *audit.Record) string {

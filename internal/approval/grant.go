@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"time"
@@ -19,10 +20,11 @@ const (
 // grant is an approval of one request.
 type grant struct {
 	Ruling
-	claims      []Claim
-	nameless    bool
+	*request
 	expires     time.Time
 	temporaries []string
+	// aside is the temporary that holds the old content, where the save has moved that out of the way.
+	aside string
 	// users are the processes that have acted under it.
 	users []any
 	spent bool
@@ -30,12 +32,22 @@ type grant struct {
 
 // covers lets an operation through if it is part of the approved save, and notes that it has.
 func (g *grant) covers(q *Question, now time.Time) bool {
+	setsAside := q.To != "" && q.From == cmp.Or(g.aside, g.Claims[0].Path) && (q.To == q.Temporary || slices.Contains(g.temporaries, q.To))
+	if setsAside && g.spent || !g.takes(q, now) {
+		return false
+	} else if setsAside {
+		g.aside = q.To
+	}
+	return true
+}
+
+func (g *grant) takes(q *Question, now time.Time) bool {
 	claims := slices.DeleteFunc(slices.Clone(q.Claims), g.ownsTemporary)
 	known := slices.Contains(g.users, q.Process)
 	switch {
 	case len(claims) == 0, q.Temporary != "" && slices.Contains(g.temporaries, q.Temporary):
 		return true
-	case q.Finishing && known && within(claims, g.claims):
+	case q.Finishing && known && g.holds(claims):
 		return true
 	case g.spent && (!known || q.Temporary == "" || q.Nameless): // a database's journal comes after the database
 		return false
@@ -43,10 +55,10 @@ func (g *grant) covers(q *Question, now time.Time) bool {
 		if len(g.temporaries) == maxTemporaries || !g.leadsHere(q) {
 			return false
 		}
-		if g.temporaries = append(g.temporaries, q.Temporary); g.nameless {
+		if g.temporaries = append(g.temporaries, q.Temporary); g.Nameless {
 			g.spend(now)
 		}
-	case g.nameless || !within(claims, g.claims):
+	case g.Nameless || !g.holds(claims):
 		return false
 	default:
 		g.spend(now)
@@ -57,17 +69,28 @@ func (g *grant) covers(q *Question, now time.Time) bool {
 	return true
 }
 
+func (g *grant) holds(claims []Claim) bool {
+	return !slices.ContainsFunc(claims, func(c Claim) bool {
+		wider := c
+		wider.Appends = false
+		return !slices.Contains(g.Claims, c) && !slices.Contains(g.Claims, wider)
+	})
+}
+
 func (g *grant) spend(now time.Time) { g.spent, g.expires = true, now.Add(finishTime) }
 
 // ownsTemporary is false of reading one, as another file may have been given its name, and of moving it anywhere but into place.
+// The old content may go only once the new has landed, or a yes to an edit would be one to a delete.
 func (g *grant) ownsTemporary(c Claim) bool {
-	return !c.Dir && c.Group != groups.Read.Group() && slices.Contains(g.temporaries, c.Path) && (c.Other == "" || c.Other == g.claims[0].Path)
+	return !c.Dir && c.Group != groups.Read.Group() && slices.Contains(g.temporaries, c.Path) &&
+		(c.Other == "" || c.Other == g.Claims[0].Path) && (c.Path != g.aside || g.spent)
 }
 
-func (g *grant) leadsHere(q *Question) bool {
-	wanted, held := q.Claims[0], g.claims[0]
+// leadsHere reports whether a temporary is on the way to the request's path, and no further rule asks about it.
+func (r *request) leadsHere(q *Question) bool {
+	wanted, held := q.Claims[0], r.Claims[0]
 	if q.Nameless {
 		wanted.Path, held.Path = path.Dir(wanted.Path), path.Dir(held.Path)
 	}
-	return wanted == held
+	return wanted == held && within(q.Askers, r.Askers)
 }

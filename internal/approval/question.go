@@ -2,7 +2,7 @@
 //
 // An approval is for claims: a group on a final path, under one policy. It is spent by the one operation
 // that lands on that path. Until then it also covers the temporaries of that save, and afterwards, for a
-// moment, what the same process does to finish it, such as chmod.
+// moment, what the same process does to finish it, such as chmod, or opening a script again to interpret it.
 //
 // The agent chooses what is asked and when, so everything here is bounded. It cannot reach Answer.
 package approval
@@ -20,6 +20,8 @@ type Claim struct {
 	// Other is the other end, where a name is moved or linked.
 	Other string
 	Dir   bool
+	// Appends narrows the group to that, as the person is told of no more.
+	Appends bool
 }
 
 // Question is one operation that needs approval.
@@ -31,6 +33,8 @@ type Question struct {
 	// Nameless says that this path could not be told, and the claim stands for any in its folder.
 	Temporary string
 	Nameless  bool
+	// From and To are the ends of a rename.
+	From, To string
 	// Finishing marks an operation that can be the tail of a save or of a read.
 	Finishing bool
 	// Process is comparable, and tells callers apart.

@@ -96,10 +96,14 @@ func (q *Queue) Settled(question *Question) (Ruling, bool) {
 	}
 	now := time.Now()
 	q.grants = slices.DeleteFunc(q.grants, func(g *grant) bool { return now.After(g.expires) })
+	// One save may have taken two approvals, of which neither may be left over for the next.
 	for _, g := range q.grants {
 		if g.covers(question, now) {
-			return g.Ruling, true
+			ruling, found = g.Ruling, true
 		}
+	}
+	if found {
+		return ruling, true
 	}
 	q.refusals = slices.DeleteFunc(q.refusals, func(r refusal) bool { return now.After(r.expires) })
 	for _, r := range q.refusals {
@@ -158,6 +162,11 @@ func (q *Queue) requestFor(question Question, now time.Time) *request {
 		}
 		return q.open[i]
 	}
+	for _, r := range q.open {
+		if question.Nameless && r.Process == question.Process && r.leadsHere(&question) {
+			return r // a yes to it covers this as well, such as vim's probe after its swap file
+		}
+	}
 	if len(q.open) == maxRequests {
 		i := slices.IndexFunc(q.open, func(r *request) bool { return r.waits == nil && now.Sub(r.asked) >= minLife })
 		if i < 0 {
@@ -204,7 +213,7 @@ func (q *Queue) Answer(id string, a Answer) (audit.Record, error) {
 			}
 		}
 	case a.Yes:
-		q.grants = append(q.grants, &grant{Ruling: ruling, claims: r.Claims, nameless: r.Nameless, expires: now.Add(grantTime)})
+		q.grants = append(q.grants, &grant{Ruling: ruling, request: r, expires: now.Add(grantTime)})
 	default:
 		q.refusals = append(q.refusals, refusal{ruling, r, now.Add(noTime)})
 	}

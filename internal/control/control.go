@@ -25,6 +25,7 @@ const (
 	socketName  = "control"
 	maxRequest  = 4096
 	requestTime = 5 * time.Second
+	pendingTime = 2 * time.Second
 )
 
 // The orders.
@@ -168,7 +169,10 @@ func Replies(dir string, request Request) iter.Seq2[Reply, error] {
 	return func(yield func(Reply, error) bool) {
 		conn, err := reach(dir, func(address *net.UnixAddr) (*net.UnixConn, error) { return net.DialUnix("unix", nil, address) })
 		if err == nil {
-			defer conn.Close() //nolint:errcheck // the reply says how it went
+			defer conn.Close()         //nolint:errcheck // the reply says how it went
+			if request.Op == Pending { // a session that is suspended must not keep a person from answering the others
+				_ = conn.SetDeadline(time.Now().Add(pendingTime))
+			}
 			err = json.NewEncoder(conn).Encode(request)
 		}
 		for decoder := json.NewDecoder(conn); err == nil; {

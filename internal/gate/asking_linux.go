@@ -86,7 +86,7 @@ func (r ruling) unapproved(o approval.Outcome) ruling {
 		r.Reason += ", and nobody answered in time"
 	case approval.Full:
 		r.Reason += ", and too many requests have no answer yet"
-		next = "ask the user to answer them in `sandboxfs watch`, then try again"
+		next = "ask the user to answer them in `sandboxfs watch`, then try again; it may take a minute until there is room"
 	}
 	if r.Alternative != "" {
 		next += "; or " + r.Alternative

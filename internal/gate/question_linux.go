@@ -20,15 +20,22 @@ var byDefault = new(policy.Decision).Askers()[0]
 // questionOf words what a ruling needs approved. For a temporary that is the file that it will become.
 func (g *Gate) questionOf(req request, r ruling) (approval.Question, ruling) {
 	by := g.creator(req.caller)
-	q := approval.Question{Process: by, Finishing: slices.Contains(finishing, req.op)}
+	q := approval.Question{Process: [2]int{by.process.PID, int(by.uid)}, Finishing: slices.Contains(finishing, req.op) || r.Op == groups.Read && r.alsoAsked == nil}
+	temporary := r.Path
+	if req.op == "rename" {
+		q.From, q.To, temporary = g.place(req.from), g.place(req.to), req.to
+	}
 	if final, nameless := g.finalPathOf(req, r); nameless {
 		dir, _ := vfs.Split(r.Path)
 		q.Temporary, q.Nameless = g.place(r.Path), true
 		q.Claims = []approval.Claim{{Path: g.place(vfs.Join(dir, "\x00")), Group: r.Op.Group()}}
 	} else if save := g.judge().saving(final); save.Verdict == policy.Ask {
-		save.Join(&r.Decision)
-		save.Reason += "; it is being saved through " + quote.Single(path.Base(r.Path))
-		q.Temporary, r, req.from, req.to = g.place(r.Path), save, "", ""
+		own := len(save.Askers())
+		save.Reason += "; it is being saved through " + quote.Single(path.Base(temporary))
+		if save.Join(&r.Decision); len(save.Askers()) > own {
+			save.Reason += ", which a further rule asks about"
+		}
+		q.Temporary, r, req.from, req.to = g.place(temporary), save, "", ""
 	}
 	if q.Nameless {
 		r.Reason += "; it looks like the temporary of a save, whose real name is asked about next"
@@ -54,7 +61,7 @@ func (g *Gate) questionOf(req request, r ruling) (approval.Question, ruling) {
 
 func (g *Gate) claimsOf(req request, r ruling) (claims []approval.Claim) {
 	for _, c := range append([]policy.Check{r.Check}, r.alsoAsked...) {
-		claim := approval.Claim{Path: g.place(c.Path), Group: c.Op.Group(), Dir: c.Dir}
+		claim := approval.Claim{Path: g.place(c.Path), Group: c.Op.Group(), Dir: c.Dir, Appends: c.Op == groups.Append}
 		// Where new content comes from does not matter, and its temporary has another name each time.
 		if req.from != "" && (claim.Group == groups.Move.Group() || c.Dir) {
 			if claim.Other = g.place(req.from); c.Path == req.from {
@@ -70,8 +77,8 @@ func (g *Gate) claimsOf(req request, r ruling) (claims []approval.Claim) {
 
 // finalPathOf gives the file whose temporary an operation makes, or "". nameless says that it makes one, but of which is unknown.
 func (g *Gate) finalPathOf(req request, r ruling) (final string, nameless bool) {
-	if req.op == "rename" && r.Op == groups.MoveIn && r.alsoAsked == nil && g.judge().namedAfter(req.to) == req.from && req.moves[0].file.IsRegular() {
-		return req.from, false // an editor sets the old content aside
+	if req.op == "rename" && g.judge().setsAside(req.moves[0]) {
+		return req.from, false
 	} else if req.op != "create" || !r.Op.Changes() {
 		return "", false
 	}
@@ -91,6 +98,13 @@ func (g *Gate) finalPathOf(req request, r ruling) (final string, nameless bool) 
 		return inputs[0], false
 	}
 	return "", true
+}
+
+// setsAside reports whether a rename is an editor's, which moves the old content to a temporary. It must be no easier to
+// take away from there.
+func (j *Judge) setsAside(m move) bool {
+	looser := func(op groups.Op) bool { return j.verdict(m.to, op, false) > j.verdict(m.from, op, false) }
+	return m.replaces == nil && m.file.IsRegular() && j.namedAfter(m.to) == m.from && !looser(groups.Delete) && !looser(groups.Move)
 }
 
 // saving is the ruling on giving a path new content.

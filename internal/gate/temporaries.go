@@ -8,13 +8,17 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
+// serial is the end of a name that holds a process id, a time or random digits. It is no extension, or a yes to one
+// file would let a program be left beside it.
+const serial = `(?:(?:[._-]\w+)*[._-](?:\d+|\w{3,}\d\w*|\w*\d\w{3,}))?$`
+
 // temporaryNames are how tools name the files that they save through. The first group is the final name.
 var temporaryNames = sync.OnceValue(func() (names struct{ plain, likely []*regexp.Regexp }) {
-	for _, text := range []string{`^(.+)~$`, `^\.(.+)\.sw[a-px]x?$`, `^(.+?)[._-]te?mp([._-][\w.-]+)?$`, `^(.+)___jb_(tmp|old)___$`} {
+	for _, text := range []string{`^(.+)~$`, `^\.(.+)\.sw[a-px]x?$`, `^(.+?)\.te?mp` + serial, `^(.+)___jb_(tmp|old)___$`} {
 		names.plain = append(names.plain, regexp.MustCompile(text))
 	}
 	// These are as often a file's real name, so they count only beside the file that they are named after.
-	for _, text := range []string{`^(.+)(\.lock|-journal|-wal|-shm)$`, `^\.?(.+)\.(o?\w{6}|\d{4,})$`, `^\.(.+?)([._-]te?mp[\w.-]*)$`} {
+	for _, text := range []string{`^(.+)(\.lock|-journal|-wal|-shm)$`, `^\.?(.+)\.(o?\w{6}|\d{4,})$`, `^\.?(.+?)([._-]te?mp[\w-]*` + serial + `)`} {
 		names.likely = append(names.likely, regexp.MustCompile(text))
 	}
 	return names

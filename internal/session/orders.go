@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"os"
 	"slices"
 	"strings"
 
@@ -57,6 +58,9 @@ func Pending(s state.Session) ([]approval.Request, error) {
 	reply, err := order(s, control.Request{Op: control.Pending})
 	for i := range reply.Open {
 		reply.Open[i].Record.Session = s.ID
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		err = fmt.Errorf("session %s does not answer; if it is suspended, resume it with fg", s.ID)
 	}
 	return reply.Open, err
 }
