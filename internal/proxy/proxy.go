@@ -29,6 +29,9 @@ const (
 	reachTime = 30 * time.Second
 	// idleTime is long, as a model may think for many minutes before its first byte.
 	idleTime = time.Hour
+	// lingerTime takes its place once the client has finished. One that has gone looks the same as one that
+	// has only stopped sending, and retries against a host that hangs would otherwise use up every place.
+	lingerTime = time.Minute
 )
 
 // Passage judges one connection. An error is a refusal, as one printable line.

@@ -176,3 +176,28 @@ func TestAClientIsAcceptedOnlyWhileThereIsAPlace(t *testing.T) {
 	must(t, err)
 	must(t, second.Close())
 }
+
+// timed notes the deadline that is in force.
+type timed struct {
+	halfCloser
+	deadline time.Time
+}
+
+func (c *timed) SetDeadline(at time.Time) error { c.deadline = at; return nil }
+
+func TestASilentHostIsNotWaitedForLongOnceTheClientHasFinished(t *testing.T) {
+	at := host(t, func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) })
+	raw, err := net.Dial("tcp", at.String())
+	must(t, err)
+	defer raw.Close()
+	conn := &timed{halfCloser: raw.(halfCloser)}
+	u := &upstream{halfCloser: conn, passage: route{}}
+	_, err = u.Write([]byte("x"))
+	must(t, err)
+	before := time.Until(conn.deadline)
+	must(t, u.CloseWrite())
+	_, _ = u.Read(make([]byte, 1))
+	if after := time.Until(conn.deadline); before <= lingerTime || after > lingerTime {
+		t.Errorf("it waits %v, and then %v", before, after)
+	}
+}

@@ -29,17 +29,20 @@ func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 	if _, err := io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n"); err != nil {
 		return
 	}
-	relay := func(to halfCloser, from io.Reader) {
-		if _, err := io.Copy(to, from); err != nil || to.CloseWrite() != nil {
+	var outward sync.WaitGroup
+	outward.Go(func() {
+		// A client may send its first bytes without waiting for the answer.
+		sent := io.MultiReader(io.LimitReader(buffered, int64(buffered.Reader.Buffered())), client)
+		// A host that breaks off an upload may have said why, which is still to be passed on.
+		if _, err := io.Copy(host, sent); err == nil {
+			_ = host.CloseWrite()
+		} else if !host.deaf.Load() {
 			cut()
 		}
-	}
-	var outward sync.WaitGroup
-	// A client may send its first bytes without waiting for the answer.
-	outward.Go(func() {
-		relay(host, io.MultiReader(io.LimitReader(buffered, int64(buffered.Reader.Buffered())), client))
 	})
-	relay(client, host)
+	if _, err := io.Copy(client, host); err != nil || client.CloseWrite() != nil {
+		cut()
+	}
 	_ = client.SetReadDeadline(time.Now().Add(idleTime)) // with the host finished, nothing else bounds a client that lingers
 	outward.Wait()
 }

@@ -14,6 +14,8 @@ type upstream struct {
 	passage Passage
 	// refused is set once a write has been, and the connection is then closed.
 	refused atomic.Pointer[failure]
+	// deaf is set once the host has stopped taking bytes, and finished once the client has sent its last.
+	deaf, finished atomic.Bool
 }
 
 func (u *upstream) Write(data []byte) (int, error) {
@@ -23,7 +25,15 @@ func (u *upstream) Write(data []byte) (int, error) {
 		return 0, err
 	}
 	u.keepAlive()
-	return u.halfCloser.Write(data)
+	n, err := u.halfCloser.Write(data)
+	u.deaf.Store(err != nil)
+	return n, err
+}
+
+func (u *upstream) CloseWrite() error {
+	u.finished.Store(true)
+	u.keepAlive()
+	return u.halfCloser.CloseWrite()
 }
 
 func (u *upstream) Read(data []byte) (int, error) {
@@ -32,4 +42,9 @@ func (u *upstream) Read(data []byte) (int, error) {
 }
 
 // keepAlive also extends the wait in the other direction.
-func (u *upstream) keepAlive() { _ = u.SetDeadline(time.Now().Add(idleTime)) }
+func (u *upstream) keepAlive() {
+	_ = u.SetDeadline(time.Now().Add(idleTime))
+	if u.finished.Load() { // looked at second, so that a read which races with CloseWrite cannot leave the long wait
+		_ = u.SetDeadline(time.Now().Add(lingerTime))
+	}
+}

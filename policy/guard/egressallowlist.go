@@ -54,7 +54,7 @@ func (g *egressAllowlist) offer() string {
 }
 
 func (g *egressAllowlist) summary() string {
-	text := "under run, connections may go to " + g.allowed.String()
+	text := "under run, unless the network is off, connections may go to " + g.allowed.String()
 	if g.blocked != nil {
 		text += " but not to " + g.blocked.String()
 	}

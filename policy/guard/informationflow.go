@@ -122,8 +122,11 @@ func (g *informationFlow) indexes() (all []*index.Index) {
 func (g *informationFlow) summary() string {
 	var parts []string
 	for _, l := range g.labels {
-		parts = append(parts, "after reading anything in "+l.labelled.String()+", a session can write only there and in "+l.outlets.String()+
-			", and under egress-allowlist may then connect to "+l.hosts.String())
+		text := "after reading anything in " + l.labelled.String() + ", a session can write only there"
+		if len(l.outlets.patterns) > 0 {
+			text += " and in " + l.outlets.String()
+		}
+		parts = append(parts, text+", and under egress-allowlist may then connect to "+l.hosts.String())
 	}
 	return strings.Join(parts, "; ")
 }
