@@ -139,12 +139,37 @@ func TestRegoSeesACallAsItCame(t *testing.T) {
 		regoCandidate("allow", "npm", bash("npm ")) + regoCandidate("deny", "tests", changesTests) +
 		regoCandidate("deny", "own-field", `input.tool_input.url == "http://a.test"; input.session_id == "s"`)})
 	judged(t, s, bashCall("npm publish"), "deny", "rule 'publish': not today")
+	judged(t, s, toolCall("gemini", "run_shell_command", input{"command": "npm publish"}), "deny", "rule 'publish'")
 	judged(t, s, bashCall("npm test"))
 	judged(t, s, bashCall("make"), "ask", "default policy is ask")
 	judged(t, s, toolCall("claude", "WebFetch", input{"url": "http://a.test"}), "deny", "own-field")
 	judged(t, s, toolCall("claude", "Edit", input{"file_path": "$ROOT/tests/a.py"}), "deny", "rule 'tests'")
 	judged(t, s, toolCall("gemini", "replace", input{"file_path": "tests/a.py"}), "deny", "rule 'tests'")
 	recorded(t, s.Log(), input{"call": "Bash", "verdict": "deny", "rule_id": "publish"})
+}
+
+func TestTheHookAgreesWithTheMountOnARuleThatNeedsThePath(t *testing.T) {
+	s, _ := mounted(t, "default: allow\nrego: root/r.rego", files{
+		"src/": "", "r.rego": regoRule("deny", "src-only", `input.tool_name == "Write"; not in_src`) + `in_src if startswith(input.sandboxfs.path, "src/")`,
+	})
+	judged(t, s, toolCall("claude", "Write", input{"file_path": "$ROOT/src/new"}))
+	judged(t, s, toolCall("claude", "Write", input{"file_path": "$ROOT/new"}), "deny", "src-only")
+	s.Works("touch src/new")
+	s.Refuses("touch new", "src-only")
+}
+
+func TestAnEmptyListAllowsNoCallAndPowerShellMeetsThePatterns(t *testing.T) {
+	s, _ := mounted(t, "guards: {tool_access: {allow: []}}", nil)
+	judged(t, s, toolCall("claude", "WebFetch", nil), "deny", "only these are allowed: none")
+	s, _ = mounted(t, callPolicy, nil)
+	judged(t, s, toolCall("claude", "PowerShell", input{"command": "git push o --force"}), "deny", "forced push")
+	judged(t, s, toolCall("claude", "PowerShell", input{"command": "if ($a) { ls }"}))
+}
+
+func TestACopyIntoAFolderThatTheLineMakesIsJudgedByItsName(t *testing.T) {
+	s, _ := mounted(t, "rules: [{path: '**', except: '*.md', deny: [write]}]\nguards: {shell_command: {}}", files{"a.md": "", "b.txt": ""})
+	judged(t, s, bashCall("mkdir out && cp a.md out"))
+	judged(t, s, bashCall("cp b.txt out/"), "deny", "write on 'out/b.txt'")
 }
 
 func TestACallFindsAHiddenPathAbsent(t *testing.T) {

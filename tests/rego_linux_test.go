@@ -76,3 +76,25 @@ func TestAnAddedRuleStopsFiringOnceDisabledAndALockedOneCannotBe(t *testing.T) {
 		m.Wait()
 	})
 }
+
+func TestAnAddedFileCannotSwitchOffAnotherFilesDeny(t *testing.T) {
+	t.Parallel()
+	file := func(name, exempt string) string {
+		return regoRule("deny", "custom/"+name+"/r", `input.tool_name == "Edit"; not exempt`) + "default exempt := false\nexempt if " + exempt
+	}
+	s := testbed.Self().NewSandbox(t, "default: allow\nrego: root/own.rego", files{
+		"a.txt": "", "own.rego": file("own", `endswith(input.sandboxfs.path, ".md")`), "mine.rego": file("mine", `not endswith(input.sandboxfs.path, ".sql")`),
+	})
+	answer(t, s, "policy", "add", "mine.rego")
+	s.Refuses("echo x > a.txt", "custom/own/r")
+	answer(t, s, "policy", "add", "own.rego")
+	s.Refuses("echo x > a.txt", "custom/own/r")
+}
+
+func TestARootsOwnRegoIsNotShownTheUsersConfig(t *testing.T) {
+	t.Parallel()
+	s := testbed.Self().NewSandbox(t, "", files{"f": "", ".sandboxfs.yaml": "default: allow\nrego: r.rego\nconfig: {theirs: shown}", "r.rego": `package agentjail
+candidate contains {"action": "deny", "rule_id": "r", "reason": json.marshal(data.agentjail.config)} if input.tool_name == "Edit"`})
+	s.Host("mkdir -p ~/.config/sandboxfs; echo 'mine: private' > ~/.config/sandboxfs/config.yaml")
+	omits(t, s.Refuses("echo x > f", "shown").Stderr, "private")
+}

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/sandboxfs/sandboxfs/internal/quote"
@@ -86,16 +85,12 @@ func Add(source string) (a Added, err error) {
 	if err != nil {
 		return a, err
 	}
-	all, err := added()
-	if err != nil {
-		return a, err
-	}
 	a.Path = filepath.Join(dir, addedFolder, stem+regoSuffix)
-	others := slices.DeleteFunc(slices.Clone(all), func(f policy.File) bool { return f.Path == a.Path })
-	if a.IDs, err = guard.CheckAdded(file, "custom/"+stem+"/", others); err != nil {
+	if a.IDs, err = guard.CheckAdded(file, "custom/"+stem+"/"); err != nil {
 		return a, err
 	}
-	a.Replaced = len(others) < len(all)
+	_, err = os.Lstat(a.Path)
+	a.Replaced = err == nil
 	return a, replace(a.Path, file.Content)
 }
 

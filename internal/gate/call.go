@@ -2,6 +2,7 @@ package gate
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
@@ -14,8 +15,6 @@ type Call struct {
 	guard.Call
 	// Uses are a file tool's, in their order.
 	Uses []guard.Use
-	// Dir and Home are absolute, as the asker sees them. Home may be unknown.
-	Dir, Home string
 	// CanAsk says that the harness can put a question to a person.
 	CanAsk bool
 }
@@ -43,6 +42,9 @@ func (v *View) ruleOnCall(c *Call) ruling {
 	}
 	call := c.Call
 	call.Try, call.ByPath = paths.ofCommand, call.ByPath && !paths.outside
+	if call.ByPath && !slices.ContainsFunc(c.Uses, func(u guard.Use) bool { return u.Path != c.Uses[0].Path }) {
+		call.Subject = paths.last
+	}
 	d, signals := v.pipeline.JudgeCall(&call)
 	if d.Verdict == policy.Ask && !c.CanAsk {
 		d.Verdict, d.Reason = policy.Deny, d.Reason+", and this harness cannot ask a person"

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"strings"
@@ -26,6 +27,8 @@ type callPaths struct {
 	globs     int
 	// outside says that a path has led out of the root.
 	outside bool
+	// last is what the latest use came to.
+	last *policy.Check
 }
 
 // ofFileTool gives the strictest ruling on a file tool's uses.
@@ -86,10 +89,13 @@ func (p *callPaths) expand(use guard.Use) (names []string) {
 func (p *callPaths) judge(use guard.Use) (ruling, error) {
 	byName := use.Op == groups.Delete || use.Op == groups.Move
 	s, err := p.find(use.Path, !byName)
-	if err == nil && use.Inside != "" && s.file.IsDir() {
+	if err == nil && use.Inside != "" && (s.file.IsDir() || !s.exists && strings.HasSuffix(use.Path, "/")) {
 		s, err = p.find(use.Path+"/"+use.Inside, true)
 	}
 	op, refusable := opOn(s, use.Op)
+	if err == nil {
+		p.last = &policy.Check{Path: s.path, Op: cmp.Or(op, use.Op)}
+	}
 	if p.outside = p.outside || path.IsAbs(s.path); err != nil || path.IsAbs(s.path) || !refusable {
 		return allowed(), err
 	}

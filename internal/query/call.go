@@ -89,7 +89,7 @@ func readCall(r Request) (*gate.Call, error) {
 	} else if event.Tool == "" || len(event.Tool) > maxToolName {
 		return nil, fmt.Errorf("the event needs a tool_name, of at most %d bytes", maxToolName)
 	}
-	call := &gate.Call{Call: guard.Call{Tool: event.Tool, Event: r.Event}, Dir: string(cmp.Or(r.Dir, r.Root)), Home: string(r.Home), CanAsk: r.CanAsk}
+	call := &gate.Call{Call: guard.Call{Tool: event.Tool, Event: r.Event, Dir: string(cmp.Or(r.Dir, r.Root)), Home: string(r.Home)}, CanAsk: r.CanAsk}
 	if event.MCP != nil {
 		call.MCP = fmt.Sprintf("mcp__%.256s__%.256s", event.MCP.Server, event.MCP.Tool)
 		return call, nil
@@ -105,11 +105,12 @@ func readInput(call *gate.Call, input []byte) error {
 	if tool, ok := fileTools[call.Tool]; ok {
 		call.ByPath = true
 		return tool.read(call, input)
-	} else if !slices.Contains([]string{"Bash", "run_shell_command", "Monitor", "apply_patch"}, call.Tool) {
+	} else if !slices.Contains([]string{"Bash", "run_shell_command", "Monitor", "PowerShell", "apply_patch"}, call.Tool) {
 		return nil
 	}
 	fields, err := texts(input, "command", "dir_path")
 	command, given := fields["command"]
+	call.Foreign = call.Tool == "PowerShell"
 	switch {
 	case err != nil:
 	case !given && call.Tool != "Monitor": // which can watch a socket in place of a command

@@ -10,9 +10,11 @@ import (
 
 const (
 	// nameOnly are the programs that take a path for its name and do not open it, or that may mean another machine's.
-	nameOnly = "printf test [ ls stat du df tree realpath readlink basename dirname which type ln git gh sandboxfs ssh docker podman kubectl"
+	nameOnly = "printf test [ ls stat du df tree realpath readlink basename dirname which type ln git gh sandboxfs ssh fd fdfind docker podman kubectl"
 	// revealing are those that print, copy or send a file, unlike ssh-add, which only uses a key.
-	revealing = "cat tac head tail less more strings base64 xxd od hexdump grep rg sed awk jq cp tar zip curl"
+	revealing = "cat tac head tail less more strings base64 xxd od hexdump grep rg sed awk jq cp scp rsync tar zip curl wget"
+	// counts are the long options for which the programs that search take a number.
+	counts = "max-count after-context before-context context"
 )
 
 // usage is what a program does to its operands.
@@ -26,17 +28,21 @@ type usage struct {
 }
 
 var (
-	grep = usage{options: options{"ABCdDefm", "regexp file include exclude exclude-dir"}, op: groups.Read, lead: true}
+	intoFolder = options{"St", "suffix target-directory"}
+	grep       = usage{options: options{"ABCdDefm", "regexp file include exclude exclude-dir " + counts}, op: groups.Read, lead: true}
 	// usages leaves out the programs that only read their arguments, as any other is taken to.
 	usages = map[string]usage{
 		"grep": grep, "egrep": grep, "fgrep": grep,
-		"rg":       {options: options{"ABCefgmrtT", "regexp file glob iglob type replace"}, op: groups.Read, lead: true},
+		"ag": grep, "ack": grep,
+		"rg":       {options: options{"ABCdefgjmMrtT", "regexp file glob iglob type type-not replace max-depth " + counts}, op: groups.Read, lead: true},
 		"sed":      {options: options{"ef", "expression file"}, op: groups.Read, lead: true},
 		"awk":      {options: options{"Ffv", ""}, op: groups.Read, lead: true},
 		"jq":       {op: groups.Read, lead: true},
+		"yq":       {options: options{"opI", "output-format input-format indent"}, op: groups.Read, lead: true},
+		"scp":      {options: options{"cFiJloPS", ""}, op: groups.Read},
 		"diff":     {options: options{"xI", "exclude"}, op: groups.Read},
-		"cp":       {op: groups.Read, last: groups.Edit},
-		"mv":       {op: groups.Move, last: groups.MoveIn},
+		"cp":       {options: intoFolder, op: groups.Read, last: groups.Edit},
+		"mv":       {options: intoFolder, op: groups.Move, last: groups.MoveIn},
 		"rm":       {op: groups.Delete},
 		"rmdir":    {op: groups.Delete},
 		"unlink":   {op: groups.Delete},
@@ -56,21 +62,32 @@ func (r *reader) arguments(c command) {
 		r.guess(c)
 		return
 	}
-	operands := c.operands(u.options)
+	operands, own := c.operands(u.options), u.alone(c)
 	switch name := c.program(); {
-	case name == "tee" && c.has("a", "append"):
+	case name == "tee" && own.has("a", "append"):
 		u.op = groups.Append
-	case name == "sed" && c.has("i", "in-place"):
+	case name == "sed" && own.has("i", "in-place"):
 		u.op = groups.Edit
-	case u.last != groups.Stat && c.has("t", "target-directory"):
-		return
+	case name == "chmod" && own.has("rwxX", "reference"): // such as -x, which is the mode
+		u.lead = false
+	case name == "jq":
+		for _, w := range own.words {
+			if among(w.text, "--arg --argjson --slurpfile --rawfile") {
+				operands = operands[min(2, len(operands)):]
+			}
+		}
+	case u.last != groups.Stat && own.has("t", "target-directory"):
+		u.last = groups.Stat
 	}
-	if u.lead && len(operands) > 0 && (!strings.Contains(u.letters, "f") || !c.has("ef", "regexp", "expression", "file")) {
+	if u.lead && len(operands) > 0 && (!strings.Contains(u.letters, "f") || !own.has("ef", "regexp", "expression", "file")) {
 		operands = operands[1:]
 	}
 	var destination word
 	if last := len(operands) - 1; u.last != groups.Stat && last > 0 {
 		operands, destination = operands[:last], operands[last]
+		if r.made[path.Clean(r.place(destination.text))] {
+			destination.text += "/"
+		}
 	}
 	for _, w := range operands {
 		r.argument(c, w, u.op)
@@ -96,13 +113,21 @@ func (r *reader) guess(c command) {
 		case !leftOut && !excludes && !isOption(w):
 			r.argument(c, w, groups.Read)
 		}
-		leftOut = excludes && !paired
+		leftOut = excludes && !paired || leftOut && c.program() == "zip" && !isOption(w) // which takes a list
 	}
 }
 
 func (r *reader) argument(c command, w word, op groups.Op) {
 	r.use(w, op, "")
-	if rest, inHome := fromHome(path.Clean(r.place(w.text))); inHome && r.err == nil && op == groups.Read && among(c.program(), revealing) {
+	if op == groups.Mkdir {
+		r.made[path.Clean(r.place(w.text))] = true
+	} else if op == groups.Read && among(c.program(), revealing) {
+		r.reveal(w)
+	}
+}
+
+func (r *reader) reveal(w word) {
+	if rest, inHome := r.fromHome(path.Clean(r.place(w.text))); inHome && r.err == nil {
 		r.Revealed = append(r.Revealed, rest)
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 const (
 	shells       = "sh bash dash ash zsh ksh"
-	interpreters = "python python2 python3 perl ruby node php fish source ."
+	interpreters = "python perl ruby node php fish source ."
 )
 
 // code follows text that a shell would run.
@@ -20,6 +20,7 @@ func (r *reader) code(s stream) {
 
 func (r *reader) shell(c command) {
 	defer func(dir string) { r.dir = dir }(r.dir)
+	c.words = slices.DeleteFunc(slices.Clone(c.words), func(w word) bool { return among(w.text, "+e +x +u +v +m +H") })
 	operands, _ := options{"oO", "rcfile init-file"}.skip(c.words[1:])
 	own := command{words: c.words[:len(c.words)-len(operands)]}
 	if i := slices.IndexFunc(c.words, func(w word) bool { return w.text == "-c" }); c.program() == "su" && i > 0 {
@@ -29,7 +30,9 @@ func (r *reader) shell(c command) {
 	case own.has("n"): // it only checks the syntax
 	case own.has("c") && len(operands) > 0:
 		// A download that is only an argument within the script is not run.
-		r.code(stream{operands[0].text, operands[0].unseen && strings.HasPrefix(operands[0].text, unknown)})
+		defer func(outer bool) { r.spliced = outer }(r.spliced)
+		r.spliced = operands[0].unseen
+		r.code(stream{text: operands[0].text})
 	case own.has("s") || len(operands) == 0 || operands[0].text == "-":
 		if c.networked {
 			r.warn(opensShell)
@@ -45,7 +48,11 @@ func (r *reader) shell(c command) {
 // interpreter takes the first operand for the program, and without one the input.
 func (r *reader) interpreter(c command, operands []word) {
 	fromInput := len(operands) == 0 || operands[0].text == "-" || operands[0].text == "/dev/stdin"
-	if fromInput && r.input.unseen && !c.has("cemp") || !fromInput && operands[0].unseen && operands[0].text == unknown {
+	own := c
+	if len(operands) > 0 { // what follows is the program's
+		own.words = c.words[:1+slices.Index(c.words[1:], operands[0])]
+	}
+	if fromInput && r.input.unseen && !own.has("cemp") || !fromInput && operands[0].unseen && operands[0].text == unknown {
 		r.warn(runsUnseen)
 	}
 	r.arguments(c)
@@ -56,11 +63,15 @@ func (r *reader) find(c command) {
 	start := 0
 	for i, w := range c.words {
 		switch {
-		case start == 0 && (w.text == "-exec" || w.text == "-ok"):
+		case start == 0 && among(w.text, "-exec -ok -execdir -okdir"):
 			start = i + 1
 		case start > 0 && (w.text == ";" || w.text == "+"):
+			dir := r.dir
+			if strings.HasSuffix(c.words[start-1].text, "dir") {
+				r.dir = unknown
+			}
 			r.run(command{words: c.words[start:i]})
-			start = 0
+			start, r.dir = 0, dir
 		}
 	}
 }

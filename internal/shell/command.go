@@ -38,6 +38,23 @@ func (o options) takesValue(option string) bool {
 	return strings.IndexAny(option, o.letters) == len(option)-1
 }
 
+// alone gives a command with only its options, and without their values.
+func (o options) alone(c command) command {
+	own := command{words: c.words[:1:1]}
+	for i := 1; i < len(c.words) && c.words[i].text != "--"; i++ {
+		w := c.words[i]
+		if !isOption(w) {
+			continue
+		} else if o.takesValue(w.text) {
+			i++
+		} else if at := strings.IndexAny(w.text, o.letters); at > 0 && w.text[1] != '-' {
+			w.text = w.text[:at+1]
+		}
+		own.words = append(own.words, w)
+	}
+	return own
+}
+
 // skip gives the words from the first operand on, and whether -- has ended the options.
 func (o options) skip(words []word) (_ []word, ended bool) {
 	for len(words) > 0 && isOption(words[0]) {

@@ -19,7 +19,7 @@ func (r *reader) danger(c command) string {
 	operands := c.operands(options{})
 	switch name := c.program(); {
 	case name == "rm" && c.has("rR", "recursive") && slices.ContainsFunc(operands, r.isVital),
-		name == "find" && len(c.words) == 3 && r.isVital(c.words[1]) && c.words[2].text == "-delete":
+		name == "find" && len(c.words) > 2 && r.isVital(c.words[1]) && deletesAll(c):
 		return "delete a home directory or a part of the system"
 	case among(name, "chmod chown chgrp") && c.has("R", "recursive") && slices.ContainsFunc(operands, r.isVital):
 		return "change who may use all of a home directory or a part of the system"
@@ -35,18 +35,32 @@ func (r *reader) danger(c command) string {
 	return ""
 }
 
+// deletesAll reports whether a find removes what it meets, with no test that spares most files.
+func deletesAll(c command) bool {
+	return slices.ContainsFunc(c.words[2:], func(w word) bool { return among(w.text, "-delete rm") }) &&
+		!slices.ContainsFunc(c.words[2:], func(w word) bool {
+			return w.text == "l" || isOption(w) && !among(w.text, "-delete -exec -execdir -type -depth -mindepth -xdev -r -f -rf -fr")
+		})
+}
+
 // isVital also counts all that is in such a folder.
 func (r *reader) isVital(w word) bool {
 	name := path.Clean(r.place(w.text))
-	if w.glob && path.Base(name) == "*" {
+	if !path.IsAbs(name) && name[0] != '~' && name != unknown {
+		name = path.Join(r.at.Dir, name)
+	}
+	if w.glob && among(path.Base(name), "* .*") {
 		name = path.Dir(name)
 	}
-	rest, inHome := fromHome(name)
+	rest, inHome := r.fromHome(name)
 	return among(name, systemFolders) || inHome && rest == ""
 }
 
 // fromHome gives the part of a clean path that follows a home directory.
-func fromHome(name string) (string, bool) {
+func (r *reader) fromHome(name string) (string, bool) {
+	if rest, within := strings.CutPrefix(name+"/", path.Clean(r.at.Home)+"/"); within && path.IsAbs(r.at.Home) {
+		return strings.TrimSuffix(rest, "/"), true
+	}
 	names := strings.Split(name, "/")
 	switch {
 	case names[0] == "~":

@@ -97,6 +97,8 @@ func (r *reader) start(c command) {
 	r.warn(r.danger(c))
 	output := stream{unseen: r.input.unseen || fetches(c)}
 	switch name, operands := c.program(), c.operands(options{}); {
+	case name == unknown && (r.spliced || c.words[0].unseen):
+		r.warn(runsUnseen)
 	case among(name, "cd pushd popd"):
 		r.changeDir(name, operands)
 	case name == "echo":
@@ -110,7 +112,7 @@ func (r *reader) start(c command) {
 		r.find(c)
 	case among(name, shells) || name == "su":
 		r.shell(c)
-	case among(name, interpreters):
+	case among(name, interpreters), strings.TrimRight(name, "0123456789.") == "python":
 		r.interpreter(c, operands)
 	default:
 		r.arguments(c)

@@ -56,12 +56,15 @@ type Use struct {
 	Glob bool
 }
 
-// Read reads a line as Bash would.
-func Read(line string) (*Line, error) {
+// Folders are where a line starts, and what ~ stands for. Each is absolute or unknown.
+type Folders struct{ Dir, Home string }
+
+// Read reads a line in Bash's language.
+func Read(line string, at Folders) (*Line, error) {
 	if len(line) > maxLine {
 		return nil, errTooLong
 	}
-	var r reader
+	r := reader{at: at, made: map[string]bool{}}
 	if r.script(line); r.err != nil {
 		return nil, r.err
 	}
@@ -74,6 +77,11 @@ type reader struct {
 	err error
 	// dir is where cd has led, from the working directory.
 	dir string
+	at  Folders
+	// made are the folders that the line has made so far.
+	made map[string]bool
+	// spliced says that something unseen has been put into the script that is being read.
+	spliced bool
 	// input is what the present command reads, and output what the last one wrote.
 	input, output      stream
 	text, words, depth int

@@ -41,8 +41,22 @@ func (r *reader) visit(node syntax.Node) bool {
 		r.subshell(n.Stmts...)
 	case *syntax.FuncDecl:
 		r.function(n)
+	case *syntax.IfClause:
+		r.all(n.Cond...)
+		if r.perhaps(n.Then...); n.Else != nil {
+			r.walk(n.Else)
+		}
+	case *syntax.CaseItem:
+		for _, pattern := range n.Patterns {
+			r.walk(pattern)
+		}
+		r.perhaps(n.Stmts...)
 	case *syntax.BinaryCmd:
-		if !isPipe(n) {
+		if n.Op == syntax.OrStmt {
+			r.walk(n.X)
+			r.perhaps(n.Y)
+			return false
+		} else if !isPipe(n) {
 			return true
 		}
 		r.subshell(n.X)
@@ -56,12 +70,24 @@ func (r *reader) visit(node syntax.Node) bool {
 
 func isPipe(c *syntax.BinaryCmd) bool { return c.Op == syntax.Pipe || c.Op == syntax.PipeAll }
 
-func (r *reader) subshell(statements ...*syntax.Stmt) {
-	dir := r.dir
+func (r *reader) all(statements ...*syntax.Stmt) {
 	for _, s := range statements {
 		r.walk(s)
 	}
+}
+
+func (r *reader) subshell(statements ...*syntax.Stmt) {
+	dir := r.dir
+	r.all(statements...)
 	r.dir = dir
+}
+
+// perhaps follows a branch. After a cd there, the folder could be either.
+func (r *reader) perhaps(statements ...*syntax.Stmt) {
+	dir := r.dir
+	if r.all(statements...); r.dir != dir {
+		r.dir = unknown
+	}
 }
 
 func (r *reader) function(f *syntax.FuncDecl) {
@@ -82,6 +108,9 @@ func calls(s *syntax.Stmt, name string) bool {
 
 func (r *reader) statement(s *syntax.Stmt) {
 	defer func(outer stream) { r.input = outer }(r.input)
+	if s.Background {
+		defer func(dir string) { r.dir = dir }(r.dir)
+	}
 	var c command
 	for _, redirect := range s.Redirs {
 		c.networked = r.redirect(redirect) || c.networked
@@ -115,6 +144,7 @@ func (r *reader) redirect(redirect *syntax.Redirect) bool {
 	case redirect.Op == syntax.DplOut && strings.Trim(target.text, "0123456789-") == "": // a descriptor
 	case opens:
 		if r.use(target, op, ""); op == groups.Read {
+			r.reveal(target)
 			r.input = stream{unseen: target.unseen}
 		}
 	}

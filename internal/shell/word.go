@@ -54,7 +54,7 @@ func (r *reader) spell(b *spelling, parts []syntax.WordPart, q quoting) {
 		default:
 			r.output = stream{}
 			r.walk(part)
-			b.WriteString(expansion(part, b.Len() == 0))
+			b.WriteString(expansion(part, b.Len() == 0 || strings.HasSuffix(b.String(), "@")))
 			b.unseen = b.unseen || r.output.unseen
 		}
 	}
@@ -81,9 +81,11 @@ func singleQuoted(q *syntax.SglQuoted) string {
 	return q.Value
 }
 
-// expansion knows the two variables with which paths begin.
+// expansion knows the two variables with which paths begin, also in the cautious form ${HOME:?}.
 func expansion(part syntax.WordPart, first bool) string {
-	if p, ok := part.(*syntax.ParamExp); ok && first && p.Param != nil && !p.Length && !p.Excl && p.Exp == nil && p.Repl == nil && p.Slice == nil {
+	p, ok := part.(*syntax.ParamExp)
+	if ok && first && p.Param != nil && !p.Length && !p.Excl && p.Repl == nil && p.Slice == nil &&
+		(p.Exp == nil || p.Exp.Op == syntax.ErrorUnset || p.Exp.Op == syntax.ErrorUnsetOrNull) {
 		switch p.Param.Value {
 		case "HOME":
 			return "~"

@@ -17,12 +17,14 @@ func SetUp(dir, agent string, say func(string)) error {
 		return err
 	}
 	// The hook comes first, so that settings which cannot be read stop everything.
+	var more string
 	if agent != "" {
+		more = forHook
 		if err := addHook(root, agent, say); err != nil {
 			return err
 		}
 	}
-	switch err := writePolicy(root); {
+	switch err := writePolicy(root, more); {
 	case err == nil:
 		say("wrote " + policy.RootFile + "; read its suggestions, then try 'sandboxfs inspect --tree'")
 	case !errors.Is(err, fs.ErrExist):
@@ -30,7 +32,7 @@ func SetUp(dir, agent string, say func(string)) error {
 	case agent == "":
 		return fmt.Errorf("%s exists already, and is left as it is; edit it, or remove it to start again", policy.RootFile)
 	default:
-		say("kept the existing " + policy.RootFile)
+		say("kept the existing " + policy.RootFile + "; the hook judges command lines only if it has shell_command under guards")
 	}
 	return nil
 }

@@ -24,14 +24,20 @@ extends:
   - default
 `
 
+const forHook = `
+guards:
+  ## The hook refuses command lines that are known to be dangerous, or that name a protected path.
+  shell_command: {}
+`
+
 // writePolicy gives root a policy. The error is fs.ErrExist if the name is taken, even by a dangling symlink.
-func writePolicy(root string) error {
+func writePolicy(root, more string) error {
 	path := filepath.Join(root, policy.RootFile)
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
 		return fmt.Errorf("cannot write the policy: %w", err)
 	}
-	_, err = file.WriteString(draft(survey(root)))
+	_, err = file.WriteString(draft(survey(root)) + more)
 	if err = errors.Join(err, file.Close()); err != nil {
 		_ = os.Remove(path) // half a policy might load
 		return fmt.Errorf("cannot write the policy: %w", err)

@@ -13,10 +13,15 @@ type Call struct {
 	Event []byte
 	// ByPath says that the call is a file tool's, whose paths all lie in the root and are judged as checks too.
 	ByPath bool
+	// Subject is the last of those checks, if they are all about one path.
+	Subject *policy.Check
 	// MCP is the name mcp__SERVER__TOOL, where the harness gives those two apart from Tool.
 	MCP string
-	// Command is a shell tool's line.
+	// Command is a shell tool's line. Foreign says that it is not in Bash's language.
 	Command string
+	Foreign bool
+	// Dir and Home are absolute, as the asker sees them. Home may be unknown.
+	Dir, Home string
 	// Try gives the mount's refusal of a use, worded for a call, and allows what the mount has no say in.
 	Try func(Use) policy.Decision
 }

@@ -14,7 +14,7 @@ func TestToolAccessKeepsTheTwoKindsOfNameApart(t *testing.T) {
 	// Each verdict is its first letter, with ? for ask: for each of tools, and then for read, edit, list and delete on the mount.
 	for lists, want := range map[string]string{
 		"allow: [read, search]":                      "aaaaaaaaa adad",
-		"allow: []":                                  "aaaaaaaaa dddd",
+		"allow: []":                                  "ddddddddd dddd",
 		"block: [write, DELETE]":                     "aaaaaaaaa adad",
 		"allow: [Read, Bash]":                        "aaddaaddd aaaa",
 		"allow: [Read, Grep]":                        "aadaddddd addd",

@@ -41,11 +41,15 @@ func (g *regoRules) check(c policy.Check) policy.Decision {
 }
 
 func (g *regoRules) judgeCall(call *Call) policy.Decision {
+	event, err := rego.ReadCall(call.Event, call.Subject, call.Command != "")
+	if err != nil {
+		return failed(rulesGuard, err)
+	}
 	r := resolver{winner: allow, ceiling: policy.Allow}
 	if !call.ByPath && g.byDefault {
 		r.winner = policy.Decision{Verdict: g.fallback, Reason: fmt.Sprintf("default policy is %s — no rule allows this", g.fallback)}
 	}
-	return g.resolve(r, func(p *program) ([]policy.Decision, error) { return p.OnCall(call.Event) })
+	return g.resolve(r, func(p *program) ([]policy.Decision, error) { return p.OnCall(event) })
 }
 
 func (g *regoRules) resolve(r resolver, ask func(*program) ([]policy.Decision, error)) policy.Decision {

@@ -32,40 +32,47 @@ func (b *build) rules(p *policy.Policy) (guard, error) {
 		return plain, nil
 	}
 	g := &regoRules{ruleGuard: plain, fallback: p.Default, byDefault: p.Rego != nil && p.Default != policy.Allow, disabled: b.disabled}
-	// What came with the root is a program apart, or it could add to the helpers and the config of the user's own rules.
+	// Rego joins helpers of one name, by which one file can switch another's deny off. So each added
+	// file is a program apart, and so is what came with the root.
+	for _, file := range b.session.User.Added {
+		b.ambient = append(b.ambient, file.Content)
+		if err := b.addProgram(g, p, modulesOf([]policy.File{file}), false); err != nil {
+			return nil, err
+		}
+	}
 	for _, untrusted := range []bool{false, true} {
 		files, err := b.regoFiles(p, untrusted)
-		if err != nil {
-			return nil, err
-		} else if files == nil {
-			continue
+		if err == nil && files != nil {
+			err = b.addProgram(g, p, files, untrusted)
 		}
-		config, err := b.config(p, untrusted)
 		if err != nil {
 			return nil, err
 		}
-		compiled, err := rego.Compile(files, config)
-		if err != nil {
-			return nil, err
-		}
-		for _, rule := range compiled.Rules() {
-			if b.keeps(rule.ID, rule.Source) && rule.ID != "" && !slices.Contains(g.ids, rule.ID) {
-				g.ids = append(g.ids, rule.ID)
-			}
-		}
-		memory := b.session.Memory
-		g.programs = append(g.programs, program{compiled, compiled.For(b.session.Root, func() string { return memory.SessionID })})
 	}
 	return g, nil
 }
 
-func (b *build) regoFiles(p *policy.Policy, untrusted bool) ([]rego.File, error) {
-	var all []policy.File
-	if !untrusted {
-		for _, file := range b.session.User.Added {
-			all, b.ambient = append(all, file), append(b.ambient, file.Content)
+func (b *build) addProgram(g *regoRules, p *policy.Policy, files []rego.File, untrusted bool) error {
+	config, err := b.config(p, untrusted)
+	if err != nil {
+		return err
+	}
+	compiled, err := rego.Compile(files, config)
+	if err != nil {
+		return err
+	}
+	for _, rule := range compiled.Rules() {
+		if b.keeps(rule.ID, rule.Source) && rule.ID != "" && !slices.Contains(g.ids, rule.ID) {
+			g.ids = append(g.ids, rule.ID)
 		}
 	}
+	memory := b.session.Memory
+	g.programs = append(g.programs, program{compiled, compiled.For(b.session.Root, func() string { return memory.SessionID })})
+	return nil
+}
+
+func (b *build) regoFiles(p *policy.Policy, untrusted bool) ([]rego.File, error) {
+	var all []policy.File
 	budget := policy.FileBudget{Files: maxRegoFiles, Bytes: maxRegoBytes}
 	for _, section := range p.Rego {
 		if section.Untrusted != untrusted {
@@ -106,10 +113,19 @@ func modulesOf(files []policy.File) (modules []rego.File) {
 }
 
 // config is data.agentjail.config: the built-in defaults, then the user's settings, then the policy's.
+// A rule can put it in a reason, so one that came with the root is given nothing of the user's.
 func (b *build) config(p *policy.Policy, untrusted bool) (map[string]any, error) {
-	config, layers := map[string]any{"file": map[string]any{"temp_roots": []any{"/tmp"}}}, []setting.Value{b.session.User.Config}
+	config := map[string]any{"file": map[string]any{"temp_roots": []any{"/tmp"}}}
+	var layers []setting.Value
+	patterns := []any{}
+	if !untrusted {
+		layers = append(layers, b.session.User.Config)
+		for _, item := range b.disabled {
+			patterns = append(patterns, item.pattern)
+		}
+	}
 	for _, section := range p.Config {
-		if untrusted || !section.Untrusted {
+		if section.Untrusted == untrusted {
 			layers = append(layers, section.Value)
 		}
 	}
@@ -119,10 +135,6 @@ func (b *build) config(p *policy.Policy, untrusted bool) (map[string]any, error)
 			return nil, err
 		}
 		overlay(config, data)
-	}
-	patterns := []any{}
-	for _, item := range b.disabled {
-		patterns = append(patterns, item.pattern)
 	}
 	config[DisabledKey] = patterns
 	text, err := json.Marshal(config)
@@ -142,14 +154,14 @@ func overlay(base, over map[string]any) {
 	}
 }
 
-// CheckAdded gives the ids of a file that is to join the user's other rules, which must all lie in its namespace.
-func CheckAdded(file policy.File, namespace string, others []policy.File) (ids []string, err error) {
-	compiled, err := rego.Compile(modulesOf(append([]policy.File{file}, others...)), map[string]any{})
+// CheckAdded gives the ids of a file that is to join the user's rules, which must all lie in its namespace.
+func CheckAdded(file policy.File, namespace string) (ids []string, err error) {
+	compiled, err := rego.Compile(modulesOf([]policy.File{file}), map[string]any{})
 	if err != nil {
 		return nil, err
 	}
 	for _, rule := range compiled.Rules() {
-		if !strings.HasPrefix(rule.Source, file.Name+":") || slices.Contains(ids, rule.ID) {
+		if slices.Contains(ids, rule.ID) {
 			continue
 		} else if rest, within := strings.CutPrefix(rule.ID, namespace); !within || rest == "" {
 			return nil, fmt.Errorf("%s: this rule_id must be plain text that starts with %s; change it, or load the file under rego: in a policy", rule.Source, quote.Single(namespace))

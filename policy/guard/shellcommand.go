@@ -37,10 +37,13 @@ func (g *shellCommand) judgeCall(c *Call) policy.Decision {
 	if c.Command == "" {
 		return allow
 	}
-	line, err := shell.Read(c.Command)
+	line, err := new(shell.Line), error(nil)
+	if !c.Foreign {
+		line, err = shell.Read(c.Command, shell.Folders{Dir: c.Dir, Home: c.Home})
+	}
 	if err != nil {
 		return policy.Decision{
-			Reason: fmt.Sprintf("the command line cannot be checked: %.200s", err), Alternative: "write it in Bash's syntax, or as several simpler commands",
+			Reason: fmt.Sprintf("the command line cannot be checked: %.200s", err), Alternative: "write it in plain Bash, with an array's keys quoted, or as several simpler commands",
 		}
 	} else if line.Danger != "" && g.dangerous {
 		return policy.Decision{RuleID: dangerousID, Reason: "it would " + line.Danger, Alternative: leaveToUser}

@@ -30,6 +30,8 @@ func newToolAccess(s *settings) guard {
 	rule.Ask, g.asked = s.tools("ask")
 	if !rule.Whitelist {
 		rule.Allow = 0
+	} else if rule.Allow == 0 && g.allowed == nil {
+		g.allowed = callNames{} // allow: [] names no kind of tool, and so is about them all
 	}
 	g.ruleGuard = newRules([]policy.Rule{rule}, policy.Allow)
 	s.need(g.patterns() != nil || g.summary() != "", "tools to allow, block or ask about")

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -117,4 +118,4 @@ func matchTool(pattern, tool string) bool {
 	return matched
 }
 
-func (n callNames) String() string { return strings.Join(n, ", ") }
+func (n callNames) String() string { return cmp.Or(strings.Join(n, ", "), "none") }

@@ -66,11 +66,14 @@ func located(name string, err error) error {
 	if all, several := errors.AsType[ast.Errors](err); several {
 		first, ok = all[0], true
 	}
-	if !ok || first.Location == nil {
+	if !ok || first.Location == nil || first.Location.Row == 0 {
 		return &setting.Error{File: name, Line: 1, Column: 1, Message: "bad Rego: " + err.Error()}
 	}
 	if function, undefined := strings.CutPrefix(first.Message, "undefined function "); undefined && ast.BuiltinMap[function] != nil && varies(ast.BuiltinMap[function]) {
 		return mistake(first.Location, "%s is not available, as a rule has no network and its answer may not vary; put what it needs under config", function)
+	}
+	if first.Code == ast.RecursionErr && strings.Contains(first.Message, rulePackage+".config ") {
+		return mistake(first.Location, "a rule called config would hide %s.config; give it another name", rulePackage)
 	}
 	return mistake(first.Location, "bad Rego: %s", first.Message)
 }
