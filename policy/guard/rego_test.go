@@ -104,7 +104,7 @@ func TestNoWayOfReadingThePathIsMissed(t *testing.T) {
 }
 
 func TestRulesAboutWritingAreNotRunForEachEntryOfAListing(t *testing.T) {
-	p, i := withRego(t, "default: allow", twentyRules()), 0
+	p, i := withRego(t, "default: allow", module(twentyRules()...)), 0
 	paths := make([]string, 100)
 	for i := range paths {
 		paths[i] = fmt.Sprint("file", i)
@@ -215,6 +215,18 @@ func TestRegoThatCameWithTheRootCannotLoosenTheUsers(t *testing.T) {
 	}
 }
 
+func TestAddedFilesDoNotShareHelpers(t *testing.T) {
+	var user User
+	for name, test := range map[string]string{
+		"a": "not exempt", "b": "not exempt", "c": "data.agentjail.strict", "d": `$"{[x | x := data.agentjail.strict]}" == "[true]"`, "e": "own.strict",
+	} {
+		head := map[string]string{"e": "import data.agentjail as own\n"}[name] + "strict := true\ndefault exempt := false\nexempt if not " + on(name) + "\n"
+		text := "package agentjail\n" + head + candidate("deny", "custom/"+name+"/r", on(name)+"; "+test+"; data.agentjail.config.file")
+		user.Added = append(user.Added, policy.File{Path: "/" + name, Name: name + ".rego", Content: []byte(text)})
+	}
+	expect(t, newRoot(t).compile("default: allow", Session{User: user}), "rules edit a", "rules edit b", "rules edit c", "rules edit d", "rules edit e", "allow edit f")
+}
+
 func TestRegoSeesACallAsItCame(t *testing.T) {
 	rules := module(candidate("deny", "push", `input.hook_event == "PreToolUse"; input.tool_input.command == "git push"; input.turn == 3`), candidate("allow", "ls", `input.tool_input.command == "ls"`))
 	for _, c := range []struct {
@@ -234,19 +246,26 @@ func TestRegoSeesACallAsItCame(t *testing.T) {
 }
 
 // twentyRules are about changes, and each has to look at the path.
-func twentyRules() string {
+func twentyRules() []string {
 	conditions := []string{`startswith(input.tool_input.file_path, "/repo/dir%d/")`, `endswith(input.tool_input.file_path, ".ext%d")`, "regex.match(`(^|/)secret%d[.]json$`, input.tool_input.file_path)", `contains(input.sandboxfs.path, "/vendor%d/")`}
 	var rules []string
 	for i := range 20 {
 		rules = append(rules, candidate("deny", fmt.Sprint("custom/bench/", i), `input.tool_name in {"Write", "Edit"}; `+fmt.Sprintf(conditions[i%len(conditions)], i)))
 	}
-	return module(rules...)
+	return rules
 }
 
 func BenchmarkRego(b *testing.B) {
-	for name, distinct := range map[string]int{"cached": 100, "first": 1 << 30} {
+	for name, distinct := range map[string]int{"cached": 100, "first": 1 << 30, "first, added": 1 << 30} {
 		b.Run(name, func(b *testing.B) {
-			p := withRego(b, "extends: default\ndefault: allow", twentyRules())
+			p := withRego(b, "extends: default\ndefault: allow", module(twentyRules()...))
+			if name == "first, added" {
+				var user User
+				for i, rule := range twentyRules() {
+					user.Added = append(user.Added, policy.File{Path: fmt.Sprint(i), Name: fmt.Sprint(i), Content: []byte(module(rule))})
+				}
+				p = newRoot(b).compile("extends: default", Session{User: user})
+			}
 			b.ReportAllocs()
 			for i := 0; b.Loop(); i++ {
 				if d := p.Decide(policy.Check{Path: fmt.Sprint("services/api/handler", i%distinct), Op: groups.Edit}); !d.Allowed() {

@@ -32,43 +32,48 @@ func (b *build) rules(p *policy.Policy) (guard, error) {
 		return plain, nil
 	}
 	g := &regoRules{ruleGuard: plain, fallback: p.Default, byDefault: p.Rego != nil && p.Default != policy.Allow, disabled: b.disabled}
-	// Rego joins helpers of one name, by which one file can switch another's deny off. So each added
-	// file is a program apart, and so is what came with the root.
-	for _, file := range b.session.User.Added {
-		b.ambient = append(b.ambient, file.Content)
-		if err := b.addProgram(g, p, modulesOf([]policy.File{file}), false); err != nil {
-			return nil, err
-		}
-	}
+	// What came with the root is a program apart, or it could add to the helpers and the config of the user's own rules.
 	for _, untrusted := range []bool{false, true} {
-		files, err := b.regoFiles(p, untrusted)
-		if err == nil && files != nil {
-			err = b.addProgram(g, p, files, untrusted)
-		}
+		programs, err := b.programs(p, untrusted)
 		if err != nil {
 			return nil, err
+		}
+		for _, compiled := range programs {
+			for _, rule := range compiled.Rules() {
+				if b.keeps(rule.ID, rule.Source) && rule.ID != "" && !slices.Contains(g.ids, rule.ID) {
+					g.ids = append(g.ids, rule.ID)
+				}
+			}
+			memory := b.session.Memory
+			g.programs = append(g.programs, program{compiled, compiled.For(b.session.Root, func() string { return memory.SessionID })})
 		}
 	}
 	return g, nil
 }
 
-func (b *build) addProgram(g *regoRules, p *policy.Policy, files []rego.File, untrusted bool) error {
+// programs compiles the policy's files together, and the user's added ones apart from those and from each other.
+func (b *build) programs(p *policy.Policy, untrusted bool) ([]*rego.Program, error) {
+	var added []policy.File
+	if !untrusted {
+		added = b.session.User.Added
+	}
+	files, err := b.regoFiles(p, untrusted)
+	if err != nil || files == nil && added == nil {
+		return nil, err
+	}
+	for _, file := range added {
+		b.ambient = append(b.ambient, file.Content)
+	}
 	config, err := b.config(p, untrusted)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	compiled, err := rego.Compile(files, config)
-	if err != nil {
-		return err
+	programs, err := rego.CompileApart(modulesOf(added), config)
+	if err != nil || files == nil {
+		return programs, err
 	}
-	for _, rule := range compiled.Rules() {
-		if b.keeps(rule.ID, rule.Source) && rule.ID != "" && !slices.Contains(g.ids, rule.ID) {
-			g.ids = append(g.ids, rule.ID)
-		}
-	}
-	memory := b.session.Memory
-	g.programs = append(g.programs, program{compiled, compiled.For(b.session.Root, func() string { return memory.SessionID })})
-	return nil
+	own, err := rego.Compile(files, config)
+	return append(programs, own), err
 }
 
 func (b *build) regoFiles(p *policy.Policy, untrusted bool) ([]rego.File, error) {

@@ -34,9 +34,9 @@ func rulesOf(module *ast.Module) (rules []Rule, err error) {
 }
 
 // refuseIdle reports a module of which nothing leads to a candidate, as after a slip in that word.
-func refuseIdle(compiler *ast.Compiler, files []File) error {
-	for _, file := range files {
-		module, used := compiler.Modules[file.Name], false
+func refuseIdle(compiler *ast.Compiler, parsed []*ast.Module) error {
+	for _, original := range parsed {
+		module, used := compiler.Modules[fileOf(original)], false
 		for _, rule := range module.Rules {
 			used = used || nameOf(rule) == candidateSet
 			for dependent := range compiler.Graph.Dependents(rule) {

@@ -22,6 +22,19 @@ type File struct {
 	Text []byte
 }
 
+func parseAll(files []File) (modules []*ast.Module, _ error) {
+	for _, file := range files {
+		module, err := parse(file)
+		if err != nil {
+			return nil, err
+		}
+		modules = append(modules, module)
+	}
+	return modules, nil
+}
+
+func fileOf(module *ast.Module) string { return module.Package.Location.File }
+
 // parse reads either version of the language, since agentjail has used both.
 func parse(file File) (*ast.Module, error) {
 	module, err := ast.ParseModuleWithOpts(file.Name, string(file.Text), ast.ParserOptions{RegoVersion: ast.RegoV1})

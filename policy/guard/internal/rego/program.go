@@ -49,17 +49,21 @@ type Program struct {
 
 // Compile makes a program whose data.agentjail.config is config.
 func Compile(files []File, config map[string]any) (*Program, error) {
+	modules, err := parseAll(files)
+	if err != nil {
+		return nil, err
+	}
+	return compile(modules, config)
+}
+
+func compile(parsed []*ast.Module, config map[string]any) (*Program, error) {
 	p, modules := &Program{sources: map[string]string{}}, map[string]*ast.Module{}
-	for _, file := range files {
-		module, err := parse(file)
-		if err != nil {
-			return nil, err
-		}
+	for _, module := range parsed {
 		rules, err := rulesOf(module)
 		if err != nil {
 			return nil, err
 		}
-		modules[file.Name], p.rules = module, append(p.rules, rules...)
+		modules[fileOf(module)], p.rules = module, append(p.rules, rules...)
 	}
 	for _, rule := range slices.Backward(p.rules) {
 		p.sources[rule.ID] = rule.Source
@@ -68,8 +72,8 @@ func Compile(files []File, config map[string]any) (*Program, error) {
 	capabilities.Builtins, capabilities.AllowNet = slices.DeleteFunc(capabilities.Builtins, varies), []string{}
 	p.compiler = ast.NewCompiler().WithCapabilities(capabilities)
 	if p.compiler.Compile(modules); p.compiler.Failed() {
-		return nil, located(files[0].Name, p.compiler.Errors)
-	} else if err := refuseIdle(p.compiler, files); err != nil {
+		return nil, located(fileOf(parsed[0]), p.compiler.Errors)
+	} else if err := refuseIdle(p.compiler, parsed); err != nil {
 		return nil, err
 	}
 	return p, p.prepare(config)
