@@ -62,7 +62,7 @@ func matching(terms Terms, pattern string) (matches []Rule, err error) {
 		if err == nil {
 			err = fmt.Errorf("the id is spelled %q", spelled)
 		}
-		return nil, fmt.Errorf("%w; for a rule of another policy, name that with --policy", err)
+		return nil, fmt.Errorf("%w; for a rule of another policy, name that with --policy, and one whose id is computed goes under disabled_rules by hand", err)
 	}
 	return matches, nil
 }
