@@ -3,6 +3,7 @@ package tests
 import (
 	"cmp"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
@@ -68,18 +69,54 @@ func TestAYesToAnEditIsNoneToADelete(t *testing.T) {
 		"set aside":         {"mv w/f w/f~; rm w/f~", "w/f~"},
 		"over a temporary":  {": > w/f~; mv w/f w/f~; rm w/f~", "w/f~"},
 		"through two names": {"mv w/f w/f~; : > w/f.tmp; mv w/f~ w/f.tmp; rm w/f.tmp", "w/f.tmp"},
+		"another file":      {"echo old > w/../g; : > w/f~; mv g w/f~; rm w/f~", "g"},
 		"after the save":    {"exec perl -e 'open F, \">w/f~\"; open F, \"+<w/f\"; rename \"w/f\", \"w/f~\" or die'", "w/f"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, _ := mounted(t, "rules: [{path: w/**, ask: [write, delete]}]", files{"w/f": "old"})
 			answer(t, s, "approve", asks(t, s, "echo new > w/f"))
 			contains(t, s.Sh(c.script).Stderr, "sandboxfs approve")
-			s.Holds(c.left, "old")
+			equal(t, c.left, strings.TrimSpace(s.Host("cat "+c.left)), "old")
 		})
 	}
 	s, _ := mounted(t, "rules: [{path: f, ask: [write, move], deny: delete}]", files{"f": "old"})
 	answer(t, s, "approve", asks(t, s, "echo new > f"))
 	s.Refuses("mv f f~", "move on 'f'")
+}
+
+func TestAnEarlierSaveDoesNotLetTheNextOneDelete(t *testing.T) {
+	t.Parallel()
+	s, _ := mounted(t, "rules: [{path: w/**, ask: [mutate-content, mutate-structure]}]", files{"w/f": "old"})
+	answer(t, s, "approve", asks(t, s, "echo x > w/f"))
+	s.Works("mv w/f w/f~; echo new > w/f; rm w/f~")
+	answer(t, s, "approve", asks(t, s, "echo x > w/f"))
+	contains(t, s.Sh("mv w/f w/f~; rm w/f~").Stderr, "policy denied delete on 'w/f~'")
+	s.Works("mv w/f~ w/f")
+	s.Holds("w/f", "new\n")
+}
+
+func TestOneYesMakesANewFileThroughAnyUsualTemporary(t *testing.T) {
+	t.Parallel()
+	s, _ := mounted(t, "rules: [{path: w/**, ask: [write, move]}]", files{"w/": ""})
+	for name, ending := range map[string]string{"a": ".tmp.$$", "b": "-tmp-$$", "c": ".$$.tmp", "d": ".tmp.AbCdEf", "e": ".tmp"} {
+		script := "set -e; echo new > w/" + name + ending + "; mv w/" + name + ending + " w/" + name
+		contains(t, answer(t, s, "approve", asks(t, s, script)), "write on 'w/"+name+"'")
+		s.Works(script)
+		s.Holds("w/"+name, "new\n")
+	}
+}
+
+func TestOneSaveUsesUpNoOtherFilesYes(t *testing.T) {
+	t.Parallel()
+	s, _ := mounted(t, "rules: [{path: w/**, ask: [mutate-content]}]", files{"w/": ""})
+	names := strings.Fields("a b c d e f g h i j")
+	for _, name := range names {
+		answer(t, s, "approve", asks(t, s, "echo x > w/"+name))
+	}
+	for _, name := range names {
+		s.Works(`perl -e 'open F, ">w/tmpabcdefg` + name + `" and rename "w/tmpabcdefg` + name + `", "w/` + name + `" or die'`)
+	}
+	equal(t, "files", s.Host("ls w | xargs"), strings.Join(names, " ")+"\n")
 }
 
 func TestAYesLetsNoOtherFileBeLeftBesideIt(t *testing.T) {
@@ -88,7 +125,7 @@ func TestAYesLetsNoOtherFileBeLeftBesideIt(t *testing.T) {
 		"w/f": "old", "r.rego": regoRule("ask", "tilde", `input.tool_name == "Write"; endswith(input.sandboxfs.path, "~")`),
 	})
 	answer(t, s, "approve", asks(t, s, "echo new > w/f"))
-	for _, name := range []string{"f.tmp.sh", "f.tmp.ps1", ".f.tmp.yml", "f_temp.py", "cpu_temp"} {
+	for _, name := range []string{"f.tmp.sh", "f.tmp.psm1", "f.tmp.config", ".f.tmp.yml", "f_temp.py", "cpu_temp"} {
 		s.Refuses("echo x > w/"+name, "write on 'w/"+name+"'")
 	}
 	s.Refuses("echo x > w/f~", "through 'f~', which a further rule asks about")

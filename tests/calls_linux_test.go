@@ -150,8 +150,12 @@ func TestRegoSeesACallAsItCame(t *testing.T) {
 
 func TestTheHookAgreesWithTheMountOnARuleThatNeedsThePath(t *testing.T) {
 	s, _ := mounted(t, "default: allow\nrego: root/r.rego", files{
-		"src/": "", "r.rego": regoRule("deny", "src-only", `input.tool_name == "Write"; not in_src`) + `in_src if startswith(input.sandboxfs.path, "src/")`,
+		"src/": "", "w/f": "", "r.rego": regoRule("deny", "src-only", `input.tool_name == "Write"; not in_src`) +
+			regoCandidate("ask", "w", `startswith(input.sandboxfs.path, "w")`) + `in_src if startswith(input.sandboxfs.path, "src/")`,
 	})
+	judged(t, s, toolCall("claude", "Edit", input{"file_path": "w/f"}), "ask", "rule 'w'")
+	judged(t, s, patchCall("*** Update File: w/f\n@@\n+x"))
+	judged(t, s, toolCall("claude", "Glob", input{"path": "w"}))
 	judged(t, s, toolCall("claude", "Write", input{"file_path": "$ROOT/src/new"}))
 	judged(t, s, toolCall("claude", "Write", input{"file_path": "$ROOT/new"}), "deny", "src-only")
 	s.Works("touch src/new")

@@ -18,7 +18,7 @@ func newInspectCommand() *cobra.Command {
 	var q question
 	var asTree bool
 	cmd := &cobra.Command{
-		Use:   "inspect [flags] PATH...",
+		Use:   "inspect [flags] [PATH...]",
 		Short: "Show what the policy allows on a path",
 		Long: `Show the verdict for each group and tool on each PATH, with the rule that decides,
 and for a folder the rules that can apply inside it. A path that does not exist gets

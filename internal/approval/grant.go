@@ -15,6 +15,8 @@ const (
 	finishTime = time.Minute
 	// maxTemporaries is how many names one save may make on its way.
 	maxTemporaries = 8
+	// disowned is no path, and still counts as one of them.
+	disowned = "\x00"
 )
 
 // grant is an approval of one request.
@@ -32,10 +34,16 @@ type grant struct {
 
 // covers lets an operation through if it is part of the approved save, and notes that it has.
 func (g *grant) covers(q *Question, now time.Time) bool {
-	setsAside := q.To != "" && q.From == cmp.Or(g.aside, g.Claims[0].Path) && (q.To == q.Temporary || slices.Contains(g.temporaries, q.To))
-	if setsAside && g.spent || !g.takes(q, now) {
+	if q.To == "" {
+		return g.takes(q, now)
+	}
+	ownSource := q.From == g.Claims[0].Path && !g.spent || slices.Contains(g.temporaries, q.From)
+	if i := slices.Index(g.temporaries, q.To); i >= 0 && !ownSource {
+		g.temporaries[i] = disowned // the name may be about to hold another file
+	}
+	if q.To == q.Temporary && !ownSource || !g.takes(q, now) {
 		return false
-	} else if setsAside {
+	} else if q.From == cmp.Or(g.aside, g.Claims[0].Path) && slices.Contains(g.temporaries, q.To) {
 		g.aside = q.To
 	}
 	return true
@@ -47,7 +55,7 @@ func (g *grant) takes(q *Question, now time.Time) bool {
 	switch {
 	case len(claims) == 0, q.Temporary != "" && slices.Contains(g.temporaries, q.Temporary):
 		return true
-	case q.Finishing && known && g.holds(claims):
+	case q.Finishing && known && within(claims, g.Claims):
 		return true
 	case g.spent && (!known || q.Temporary == "" || q.Nameless): // a database's journal comes after the database
 		return false
@@ -58,7 +66,7 @@ func (g *grant) takes(q *Question, now time.Time) bool {
 		if g.temporaries = append(g.temporaries, q.Temporary); g.Nameless {
 			g.spend(now)
 		}
-	case g.Nameless || !g.holds(claims):
+	case g.Nameless || !within(claims, g.Claims):
 		return false
 	default:
 		g.spend(now)
@@ -69,21 +77,19 @@ func (g *grant) takes(q *Question, now time.Time) bool {
 	return true
 }
 
-func (g *grant) holds(claims []Claim) bool {
-	return !slices.ContainsFunc(claims, func(c Claim) bool {
-		wider := c
-		wider.Appends = false
-		return !slices.Contains(g.Claims, c) && !slices.Contains(g.Claims, wider)
-	})
-}
-
 func (g *grant) spend(now time.Time) { g.spent, g.expires = true, now.Add(finishTime) }
 
 // ownsTemporary is false of reading one, as another file may have been given its name, and of moving it anywhere but into place.
 // The old content may go only once the new has landed, or a yes to an edit would be one to a delete.
 func (g *grant) ownsTemporary(c Claim) bool {
-	return !c.Dir && c.Group != groups.Read.Group() && slices.Contains(g.temporaries, c.Path) &&
-		(c.Other == "" || c.Other == g.Claims[0].Path) && (c.Path != g.aside || g.spent)
+	switch final := g.Claims[0].Path; {
+	case c.Dir || c.Group == groups.Read.Group():
+		return false
+	case c.Path == final:
+		return c.Other != "" && slices.Contains(g.temporaries, c.Other)
+	default:
+		return slices.Contains(g.temporaries, c.Path) && (c.Other == final || c.Other == "" && (c.Path != g.aside || g.spent))
+	}
 }
 
 // leadsHere reports whether a temporary is on the way to the request's path, and no further rule asks about it.

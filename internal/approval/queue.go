@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -97,13 +98,14 @@ func (q *Queue) Settled(question *Question) (Ruling, bool) {
 	now := time.Now()
 	q.grants = slices.DeleteFunc(q.grants, func(g *grant) bool { return now.After(g.expires) })
 	// One save may have taken two approvals, of which neither may be left over for the next.
+	var first *grant
 	for _, g := range q.grants {
-		if g.covers(question, now) {
-			ruling, found = g.Ruling, true
+		if (first == nil || g.Claims[0] == first.Claims[0]) && g.covers(question, now) {
+			first = cmp.Or(first, g)
 		}
 	}
-	if found {
-		return ruling, true
+	if first != nil {
+		return first.Ruling, true
 	}
 	q.refusals = slices.DeleteFunc(q.refusals, func(r refusal) bool { return now.After(r.expires) })
 	for _, r := range q.refusals {

@@ -20,7 +20,9 @@ var byDefault = new(policy.Decision).Askers()[0]
 // questionOf words what a ruling needs approved. For a temporary that is the file that it will become.
 func (g *Gate) questionOf(req request, r ruling) (approval.Question, ruling) {
 	by := g.creator(req.caller)
-	q := approval.Question{Process: [2]int{by.process.PID, int(by.uid)}, Finishing: slices.Contains(finishing, req.op) || r.Op == groups.Read && r.alsoAsked == nil}
+	q := approval.Question{Process: [2]int{by.process.PID, int(by.uid)}}
+	// Processes that are out of sight cannot be told apart, so none of them is let read again.
+	q.Finishing = slices.Contains(finishing, req.op) || r.Op == groups.Read && r.alsoAsked == nil && by.process.PID != 0
 	temporary := r.Path
 	if req.op == "rename" {
 		q.From, q.To, temporary = g.place(req.from), g.place(req.to), req.to

@@ -8,17 +8,19 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// serial is the end of a name that holds a process id, a time or random digits. It is no extension, or a yes to one
-// file would let a program be left beside it.
-const serial = `(?:(?:[._-]\w+)*[._-](?:\d+|\w{3,}\d\w*|\w*\d\w{3,}))?$`
-
-// temporaryNames are how tools name the files that they save through. The first group is the final name.
+// temporaryNames are how tools name the files that they save through. The first group is the final name, and any second is a serial.
 var temporaryNames = sync.OnceValue(func() (names struct{ plain, likely []*regexp.Regexp }) {
-	for _, text := range []string{`^(.+)~$`, `^\.(.+)\.sw[a-px]x?$`, `^(.+?)\.te?mp` + serial, `^(.+)___jb_(tmp|old)___$`} {
+	for _, text := range []string{
+		`^(.+)~$`, `^\.(.+)\.sw[a-px]x?$`, `^(.+)___jb_(?:tmp|old)___$`,
+		`^(.+)\.(\d+)\.te?mp$`, `^(.+)\.te?mp$`, `^(.+?)[._-]te?mp(?:_|(?:[.-]\w+)*[.-])(\w+)$`,
+	} {
 		names.plain = append(names.plain, regexp.MustCompile(text))
 	}
 	// These are as often a file's real name, so they count only beside the file that they are named after.
-	for _, text := range []string{`^(.+)(\.lock|-journal|-wal|-shm)$`, `^\.?(.+)\.(o?\w{6}|\d{4,})$`, `^\.?(.+?)([._-]te?mp[\w-]*` + serial + `)`} {
+	for _, text := range []string{
+		`^(.+)(?:\.lock|-journal|-wal|-shm)$`, `^\.?(.+)\.(o?\w{6}|\d{4,})$`,
+		`^\.?(.+)[._-]te?mp$`, `^\.?(.+)\.([\w-]+)\.te?mp$`, `^\.(.+?)[._-]te?mp(?:[\w.-]*[.-])?(\w+)$`,
+	} {
 		names.likely = append(names.likely, regexp.MustCompile(text))
 	}
 	return names
@@ -34,19 +36,31 @@ func (j *Judge) namedAfter(path string) string {
 	dir, name := vfs.Split(path)
 	names := temporaryNames()
 	for _, pattern := range names.likely {
-		if match := pattern.FindStringSubmatch(name); match != nil && !isWord(match[len(match)-1]) {
-			if file, err := j.tree.Stat(vfs.Join(dir, match[1])); err == nil && file.IsRegular() {
-				return vfs.Join(dir, match[1])
+		if final := finalName(pattern, name); final != "" {
+			if file, err := j.tree.Stat(vfs.Join(dir, final)); err == nil && file.IsRegular() {
+				return vfs.Join(dir, final)
 			}
 		}
 	}
 	for _, pattern := range names.plain {
-		if match := pattern.FindStringSubmatch(name); match != nil && match[1] != "." && match[1] != ".." {
-			return vfs.Join(dir, match[1])
+		if final := finalName(pattern, name); final != "" {
+			return vfs.Join(dir, final)
 		}
 	}
 	return ""
 }
 
-// isWord tells an ending such as "backup" from random letters.
-func isWord(ending string) bool { return strings.Trim(ending, "abcdefghijklmnopqrstuvwxyz") == "" }
+// finalName gives the name that a temporary's is made from, or "". A serial is a number, or six or more characters that are no
+// word such as "backup". So it is no extension, or a yes to one file would let a script be left beside it.
+func finalName(pattern *regexp.Regexp, name string) string {
+	match := pattern.FindStringSubmatch(name)
+	if match == nil || match[1] == "." || match[1] == ".." {
+		return ""
+	}
+	for _, serial := range match[2:] {
+		if strings.Trim(serial, "0123456789") != "" && (len(serial) < 6 || strings.Trim(serial, "abcdefghijklmnopqrstuvwxyz") == "") {
+			return ""
+		}
+	}
+	return match[1]
+}

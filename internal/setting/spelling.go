@@ -28,6 +28,9 @@ func Choose(noun, word string, known []string) (string, error) {
 		return "", fmt.Errorf("unknown %s %q; write a list in brackets, as in [a, b]", noun, word)
 	}
 	nearest := slices.MinFunc(known, func(a, b string) int { return distance(plain, fold(a)) - distance(plain, fold(b)) })
+	if 3*distance(plain, fold(nearest)) > 2*max(len(plain), len(nearest)) { // a far guess would mislead
+		return "", fmt.Errorf("unknown %s %q (valid: %s)", noun, word, strings.Join(known, ", "))
+	}
 	return "", fmt.Errorf("unknown %s %q; did you mean %q? (valid: %s)", noun, word, nearest, strings.Join(known, ", "))
 }
 

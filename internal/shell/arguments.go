@@ -12,7 +12,9 @@ const (
 	// nameOnly are the programs that take a path for its name and do not open it, or that may mean another machine's.
 	nameOnly = "printf test [ ls stat du df tree realpath readlink basename dirname which type ln git gh sandboxfs ssh fd fdfind docker podman kubectl"
 	// revealing are those that print, copy or send a file, unlike ssh-add, which only uses a key.
-	revealing = "cat tac head tail less more strings base64 xxd od hexdump grep rg sed awk jq cp scp rsync tar zip curl wget"
+	revealing = "cat tac head tail less more strings base64 xxd od hexdump grep rg sed awk jq cp scp rsync tar zip curl"
+	// relaying are those that do so only with their input.
+	relaying = "nc ncat netcat socat ssh tee"
 	// counts are the long options for which the programs that search take a number.
 	counts = "max-count after-context before-context context"
 )
@@ -25,6 +27,8 @@ type usage struct {
 	lead bool
 	// last, if it is not Stat, is what is done to the last operand, or inside it.
 	last groups.Op
+	// sends says that the last operand is a destination, which may be another machine's.
+	sends bool
 }
 
 var (
@@ -37,9 +41,10 @@ var (
 		"rg":       {options: options{"ABCdefgjmMrtT", "regexp file glob iglob type type-not replace max-depth " + counts}, op: groups.Read, lead: true},
 		"sed":      {options: options{"ef", "expression file"}, op: groups.Read, lead: true},
 		"awk":      {options: options{"Ffv", ""}, op: groups.Read, lead: true},
-		"jq":       {op: groups.Read, lead: true},
+		"jq":       {options: options{"", "indent"}, op: groups.Read, lead: true},
 		"yq":       {options: options{"opI", "output-format input-format indent"}, op: groups.Read, lead: true},
-		"scp":      {options: options{"cFiJloPS", ""}, op: groups.Read},
+		"scp":      {options: options{"cFiJloPS", ""}, op: groups.Read, sends: true},
+		"rsync":    {options: options{"BefMT", "exclude include filter rsh"}, op: groups.Read, sends: true},
 		"diff":     {options: options{"xI", "exclude"}, op: groups.Read},
 		"cp":       {options: intoFolder, op: groups.Read, last: groups.Edit},
 		"mv":       {options: intoFolder, op: groups.Move, last: groups.MoveIn},
@@ -70,6 +75,10 @@ func (r *reader) arguments(c command) {
 		u.op = groups.Edit
 	case name == "chmod" && own.has("rwxX", "reference"): // such as -x, which is the mode
 		u.lead = false
+	case name == "yq" && len(operands) > 0 && among(operands[0].text, "e eval ea eval-all"):
+		operands = operands[1:]
+	case u.sends && len(operands) > 0:
+		operands = operands[:len(operands)-1]
 	case name == "jq":
 		for _, w := range own.words {
 			if among(w.text, "--arg --argjson --slurpfile --rawfile") {

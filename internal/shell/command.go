@@ -11,6 +11,8 @@ type command struct {
 	words []word
 	// networked says that one of its redirections is a connection.
 	networked bool
+	// source is the file that it is given as its input.
+	source word
 }
 
 func (c command) program() string { return path.Base(c.words[0].text) }

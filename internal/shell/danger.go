@@ -37,7 +37,8 @@ func (r *reader) danger(c command) string {
 
 // deletesAll reports whether a find removes what it meets, with no test that spares most files.
 func deletesAll(c command) bool {
-	return slices.ContainsFunc(c.words[2:], func(w word) bool { return among(w.text, "-delete rm") }) &&
+	action := slices.IndexFunc(c.words, func(w word) bool { return among(w.text, "-delete -exec -execdir") })
+	return action > 0 && (c.words[action].text == "-delete" || action+1 < len(c.words) && c.words[action+1].text == "rm") &&
 		!slices.ContainsFunc(c.words[2:], func(w word) bool {
 			return w.text == "l" || isOption(w) && !among(w.text, "-delete -exec -execdir -type -depth -mindepth -xdev -r -f -rf -fr")
 		})

@@ -95,9 +95,12 @@ func (r *reader) withInput(words []word) []word {
 
 func (r *reader) start(c command) {
 	r.warn(r.danger(c))
+	if among(c.program(), revealing) || among(c.program(), relaying) {
+		r.reveal(c.source)
+	}
 	output := stream{unseen: r.input.unseen || fetches(c)}
 	switch name, operands := c.program(), c.operands(options{}); {
-	case name == unknown && (r.spliced || c.words[0].unseen):
+	case name == unknown && (r.spliced && len(c.words) == 1 || c.words[0].unseen):
 		r.warn(runsUnseen)
 	case among(name, "cd pushd popd"):
 		r.changeDir(name, operands)

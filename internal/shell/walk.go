@@ -113,12 +113,14 @@ func (r *reader) statement(s *syntax.Stmt) {
 	}
 	var c command
 	for _, redirect := range s.Redirs {
-		c.networked = r.redirect(redirect) || c.networked
+		r.redirect(&c, redirect)
 	}
 	call, simple := s.Cmd.(*syntax.CallExpr)
 	if !simple {
 		if s.Cmd != nil {
 			r.walk(s.Cmd)
+		} else {
+			r.reveal(c.source) // $(< file)
 		}
 		return
 	}
@@ -131,8 +133,7 @@ func (r *reader) statement(s *syntax.Stmt) {
 	r.run(c)
 }
 
-// redirect reports whether it opens a connection.
-func (r *reader) redirect(redirect *syntax.Redirect) bool {
+func (r *reader) redirect(c *command, redirect *syntax.Redirect) {
 	target := r.word(redirect.Word, unquoted)
 	switch op, opens := redirections[redirect.Op]; {
 	case redirect.Hdoc != nil && redirect.Word.Lit() == target.text:
@@ -144,9 +145,8 @@ func (r *reader) redirect(redirect *syntax.Redirect) bool {
 	case redirect.Op == syntax.DplOut && strings.Trim(target.text, "0123456789-") == "": // a descriptor
 	case opens:
 		if r.use(target, op, ""); op == groups.Read {
-			r.reveal(target)
-			r.input = stream{unseen: target.unseen}
+			c.source, r.input = target, stream{unseen: target.unseen}
 		}
 	}
-	return strings.HasPrefix(target.text, "/dev/tcp/") || strings.HasPrefix(target.text, "/dev/udp/")
+	c.networked = c.networked || strings.HasPrefix(target.text, "/dev/tcp/") || strings.HasPrefix(target.text, "/dev/udp/")
 }

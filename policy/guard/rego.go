@@ -3,6 +3,7 @@ package guard
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sandboxfs/sandboxfs/groups"
@@ -49,7 +50,17 @@ func (g *regoRules) judgeCall(call *Call) policy.Decision {
 	if !call.ByPath && g.byDefault {
 		r.winner = policy.Decision{Verdict: g.fallback, Reason: fmt.Sprintf("default policy is %s — no rule allows this", g.fallback)}
 	}
-	return g.resolve(r, func(p *program) ([]policy.Decision, error) { return p.OnCall(event) })
+	return g.resolve(r, func(p *program) ([]policy.Decision, error) {
+		candidates, err := p.OnCall(event)
+		if err != nil || call.Subject == nil {
+			return candidates, err
+		}
+		// What the rules say of the path alone has been judged as on the mount, which asks for itself and never about a listing.
+		ofPath, err := p.checks.Candidates(*call.Subject)
+		return slices.DeleteFunc(candidates, func(d policy.Decision) bool {
+			return slices.ContainsFunc(ofPath, func(o policy.Decision) bool { return o.RuleID == d.RuleID && o.Verdict == d.Verdict })
+		}), err
+	})
 }
 
 func (g *regoRules) resolve(r resolver, ask func(*program) ([]policy.Decision, error)) policy.Decision {

@@ -219,12 +219,13 @@ func TestAddedFilesDoNotShareHelpers(t *testing.T) {
 	var user User
 	for name, test := range map[string]string{
 		"a": "not exempt", "b": "not exempt", "c": "data.agentjail.strict", "d": `$"{[x | x := data.agentjail.strict]}" == "[true]"`, "e": "own.strict",
+		"g": "data.agentjail.config.own", "h": "byKey[true].x",
 	} {
-		head := map[string]string{"e": "import data.agentjail as own\n"}[name] + "strict := true\ndefault exempt := false\nexempt if not " + on(name) + "\n"
+		head := map[string]string{"e": "import data.agentjail as own\n", "g": "config.own := true\n", "h": "byKey[data.agentjail.strict].x := true\n"}[name] + "strict := true\ndefault exempt := false\nexempt if not " + on(name) + "\n"
 		text := "package agentjail\n" + head + candidate("deny", "custom/"+name+"/r", on(name)+"; "+test+"; data.agentjail.config.file")
 		user.Added = append(user.Added, policy.File{Path: "/" + name, Name: name + ".rego", Content: []byte(text)})
 	}
-	expect(t, newRoot(t).compile("default: allow", Session{User: user}), "rules edit a", "rules edit b", "rules edit c", "rules edit d", "rules edit e", "allow edit f")
+	expect(t, newRoot(t).compile("default: allow", Session{User: user}), "rules edit a", "rules edit b", "rules edit c", "rules edit d", "rules edit e", "rules edit g", "rules edit h", "allow edit f")
 }
 
 func TestRegoSeesACallAsItCame(t *testing.T) {

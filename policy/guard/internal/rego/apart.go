@@ -39,11 +39,13 @@ func CompileApart(files []File, config map[string]any) (programs []*Program, _ e
 	return programs, nil
 }
 
-// movable reports whether a module of candidates reads nothing under data but the config.
+// movable reports whether a module of candidates means the same in another package: under data it reads
+// only the config, adds nothing to that, and does not ask for its own metadata.
 func movable(module *ast.Module) bool {
 	config, within := ast.MustParseRef(rulePackage+".config"), module.Package.Path.String() == rulePackage
+	metadata := ast.MustParseRef("rego.metadata")
 	check := func(ref ast.Ref) bool {
-		within = within && (!ref[0].Equal(ast.DefaultRootDocument) || ref.HasPrefix(config))
+		within = within && (!ref[0].Equal(ast.DefaultRootDocument) || ref.HasPrefix(config)) && !ref.HasPrefix(metadata)
 		return false
 	}
 	for _, item := range module.Imports {
@@ -51,6 +53,10 @@ func movable(module *ast.Module) bool {
 	}
 	for _, rule := range module.Rules {
 		ast.WalkRefs(rule, check)
+		for _, term := range rule.Head.Ref() { // which that walk leaves out
+			ast.WalkRefs(term, check)
+		}
+		within = within && nameOf(rule) != "config"
 	}
 	return within
 }
