@@ -23,8 +23,9 @@ demo: build
 dist:
 	@GO='$(GO)' sh scripts/dist.sh '$(VERSION)' '$(DIST)' $(ARCHES)
 
+# The longest package goes first, so that the others run beside it. On two slow cores it nears Go's limit of ten minutes.
 test:
-	$(GO) test ./...
+	$(GO) test -timeout=20m ./tests ./...
 
 # The model test at length. SEED=N repeats a run.
 soak:

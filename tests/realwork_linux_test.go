@@ -35,7 +35,7 @@ func TestGitGoAndTarWorkInAClone(t *testing.T) {
 			equal(t, "status", s.Works("git status --porcelain"), "")
 			s.Works("echo more >> README.md; git checkout -qb topic; git commit -qam second; git checkout -q -; git merge -q topic")
 			equal(t, "log", s.Host("git fsck --strict; git status --porcelain; git log --format=%s"), "second\nfirst\n")
-			s.Works("CGO_ENABLED=0 GOFLAGS=-mod=vendor GOCACHE=" + cache + " go build -gcflags='all=-N -l -dwarf=false' " + packages)
+			s.Works("CGO_ENABLED=0 GOGC=400 GOFLAGS=-mod=vendor GOCACHE=" + cache + " go build -gcflags='all=-N -l -dwarf=false' " + packages)
 			const archive = "tar c --sort=name --exclude=.git . | cksum"
 			equal(t, "archive", s.Works(archive), s.Host(archive))
 			s.Works("mkdir copy; tar c docs testdata | tar x -C copy")
