@@ -199,3 +199,17 @@ func TestGitChangesBranchesUnderTheStrictPresetHoweverMuchTheyDiffer(t *testing.
 	equal(t, "what is modified", s.Works("for b in short long; do git checkout -q $b; cat f | wc -l; git status -s; done"), "10\n2000\n")
 	keepsOut(t, s, "rm f; seq 5000 7000 > f", "may add at most 1000 lines")
 }
+
+func TestOutputStillSeesAnOpenFileThatWasRemovedBeforeItsFolderMoved(t *testing.T) {
+	testbed.ForEachWay(t, func(t *testing.T, open opener) {
+		for _, remove := range []string{"rm logs/b.log", "echo > logs/a.log; mv logs/a.log logs/b.log; rm logs/b.log", "rm logs/b.log; chmod 600 logs"} {
+			s := open(`guards: {output: {paths: "logs/*.log"}}`, nil)
+			withToken(s)
+			s.Host("mkdir logs; echo plain > logs/b.log; ln logs/b.log feed")
+			r := s.Sh("exec 3<logs/b.log; " + remove + "; mv logs moved; echo $token >> feed; cat <&3")
+			s.Host("test -d moved")
+			omits(t, r.Stdout, "ghp_")
+			contains(t, r.Stderr, "it holds a GitHub")
+		}
+	})
+}

@@ -99,14 +99,15 @@ func (t *handleTable) pathOf(h *handle) string {
 	return h.path
 }
 
-// follow gives handles their new paths after the moves of one rename.
-func (t *handleTable) follow(moves []move) {
+// follow gives handles their new paths after the moves of one rename. Beneath a folder, only carried files follow.
+func (t *handleTable) follow(moves []move, carried func(id vfs.FileID, from, to string) bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	rename := func(handles []*handle) {
 		for _, h := range handles {
 			for _, m := range moves {
-				if rest, ok := strings.CutPrefix(h.path, m.from); ok && (rest == "" && h.id == m.file.FileID || strings.HasPrefix(rest, "/")) {
+				rest, ok := strings.CutPrefix(h.path, m.from)
+				if ok && (rest == "" && h.id == m.file.FileID || strings.HasPrefix(rest, "/") && carried(h.id, h.path, m.to+rest)) {
 					h.path = m.to + rest
 					break
 				}

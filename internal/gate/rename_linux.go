@@ -150,8 +150,21 @@ func (g *Gate) keepAccess(m move) {
 	}
 }
 
+// wasCarried reports whether an open file went with the folder that has just moved. One that had
+// been removed had no say in that move, so it stays under the rules of its last name.
+func (g *Gate) wasCarried(id vfs.FileID, from, to string) bool {
+	attr, err := g.tree.Stat(to)
+	if err == syscall.EACCES {
+		// Where the rules differ, a folder that cannot be searched moves only if it is empty.
+		fromDir, _ := vfs.Split(from)
+		toDir, _ := vfs.Split(to)
+		return g.enforced().pipeline.SameBeneath(fromDir, toDir)
+	}
+	return err == nil && attr.FileID == id
+}
+
 func (g *Gate) afterRename(moves []move) (retreated bool) {
-	g.handles.follow(moves)
+	g.handles.follow(moves, g.wasCarried)
 	for _, m := range moves {
 		g.scratch.drop(m.file.FileID)
 		g.changed(m.from, true, len(moves) > 1)

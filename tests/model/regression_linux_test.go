@@ -6,6 +6,8 @@ import (
 	"syscall"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
@@ -70,4 +72,26 @@ func TestSymlinkCanBeLinkedAfterARenameOntoItself(t *testing.T) {
 	testbed.Must(t, os.Rename(m.Path("old"), m.Path("new")))
 	testbed.Must(t, syscall.Rename(m.Path("new"), m.Path("new")))
 	testbed.Must(t, os.Link(m.Path("new"), m.Path("other")))
+}
+
+// A folder's move is judged by what is in it, which a removed file is not.
+func TestRemovedFileKeepsItsRulesWhenItsFolderMoves(t *testing.T) {
+	const policy = `rules: [{path: "hidden/f", hide: true}, {path: "kept/f", deny: copy}]`
+	for _, c := range []struct {
+		from, to string
+		want     error
+	}{{"plain", "hidden", nil}, {"kept", "plain", syscall.EACCES}} {
+		_, m := mounted(t, policy, testbed.Files{c.from + "/f": "text"})
+		source, err := os.Open(m.Path(c.from + "/f"))
+		testbed.Must(t, err)
+		defer source.Close()
+		target, err := os.Create(m.Path("copy"))
+		testbed.Must(t, err)
+		defer target.Close()
+		testbed.Must(t, os.Remove(m.Path(c.from+"/f")))
+		testbed.Must(t, os.Rename(m.Path(c.from), m.Path(c.to)))
+		if _, err := unix.CopyFileRange(int(source.Fd()), nil, int(target.Fd()), nil, 4, 0); err != c.want {
+			t.Errorf("after moving %s to %s, copying gave %v, not %v", c.from, c.to, err, c.want)
+		}
+	}
 }
