@@ -172,6 +172,10 @@ func (fs *filesystem) SetAttr(_ <-chan struct{}, in *fuse.SetAttrIn, out *fuse.A
 		seen := fs.lookAt(n, o)
 		attr, err := fs.backend.SetAttr(callerOf(&in.InHeader), o, change)
 		if err == nil {
+			if attr.IsRegular() && fs.nodes.aliased(&attr) {
+				// The kernel learns of a write under another name from a new mtime, but not from one in this reply.
+				fs.dropDuringRequest(n)
+			}
 			fs.fillAttrOut(out, n, &attr, seen)
 		}
 		return err

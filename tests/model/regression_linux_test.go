@@ -5,6 +5,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -92,6 +93,29 @@ func TestRemovedFileKeepsItsRulesWhenItsFolderMoves(t *testing.T) {
 		testbed.Must(t, os.Rename(m.Path(c.from), m.Path(c.to)))
 		if _, err := unix.CopyFileRange(int(source.Fd()), nil, int(target.Fd()), nil, 4, 0); err != c.want {
 			t.Errorf("after moving %s to %s, copying gave %v, not %v", c.from, c.to, err, c.want)
+		}
+	}
+}
+
+func TestChangingMetadataDoesNotHideAWriteUnderAnotherName(t *testing.T) {
+	_, m := mounted(t, "default: allow", testbed.Files{"one": "0"})
+	testbed.Must(t, os.Link(m.Path("one"), m.Path("other")))
+	f, err := os.OpenFile(m.Path("one"), os.O_RDWR, 0)
+	testbed.Must(t, err)
+	defer f.Close()
+	got := make([]byte, 1)
+	for i, change := range []func() error{
+		func() error { return nil },
+		func() error { return f.Chmod(0o600) },
+		func() error { return f.Truncate(1) },
+		func() error { return os.Chtimes(m.Path("one"), time.Unix(1, 0), time.Unix(1, 0)) },
+	} {
+		want := []byte{'a' + byte(i)}
+		testbed.Must(t, os.WriteFile(m.Path("other"), want, 0))
+		testbed.Must(t, change())
+		// The server's wait for the kernel to drop its copy is bounded.
+		if !testbed.Eventually(func() bool { _, err := f.ReadAt(got, 0); return err == nil && got[0] == want[0] }) {
+			t.Fatalf("after change %d, read %q and not %q", i, got, want)
 		}
 	}
 }
