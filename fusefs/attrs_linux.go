@@ -153,8 +153,20 @@ func (fs *filesystem) describe(n *node, o vfs.Object, out *fuse.AttrOut) error {
 	return nil
 }
 
+// rereadNext spoils SETATTR's reply if a handle reads through the cache. The kernel drops a file's content
+// when a reply brings a new mtime, but not for this one, which could so hide a write by the host or under
+// another name. So it gets a time that is 1 ns off and has expired, and the next read or stat asks again.
+// Dropping the content from here would wait for write-back, which the kernel holds up during a truncation.
+func (fs *filesystem) rereadNext(n *node, out *fuse.AttrOut) {
+	if fs.nodes.readThroughCache(n) {
+		out.Mtimensec ^= 1
+		out.SetTimeout(0)
+	}
+}
+
 func (fs *filesystem) SetAttr(_ <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
 	return fs.on(in.NodeId, func(n *node, o vfs.Object) error {
+		defer fs.rereadNext(n, out)
 		change := changeOf(in)
 		if change == (vfs.Change{}) {
 			return fs.describe(n, o, out)
@@ -172,10 +184,6 @@ func (fs *filesystem) SetAttr(_ <-chan struct{}, in *fuse.SetAttrIn, out *fuse.A
 		seen := fs.lookAt(n, o)
 		attr, err := fs.backend.SetAttr(callerOf(&in.InHeader), o, change)
 		if err == nil {
-			if attr.IsRegular() && fs.nodes.aliased(&attr) {
-				// The kernel learns of a write under another name from a new mtime, but not from one in this reply.
-				fs.dropDuringRequest(n)
-			}
 			fs.fillAttrOut(out, n, &attr, seen)
 		}
 		return err

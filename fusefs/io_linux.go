@@ -58,23 +58,17 @@ func (fs *filesystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (w
 
 // dropRefused is for a write that failed. The kernel keeps its bytes in the cache, and those of a save
 // that was taken back, where open handles would read them and a mapping would write them out.
+// It may hold a page's lock until the write is answered, so the wait for the drop is bounded.
 func (fs *filesystem) dropRefused(n *node, mapped bool) {
 	fs.nodes.distrust(n)
-	if mapped {
-		go fs.kernel.dropContent(n.id) // its pages are always held
-	} else {
-		fs.dropDuringRequest(n)
-	}
-}
-
-// dropDuringRequest drops a file's content. The kernel may hold a page's lock until the request is
-// answered, so the wait for the drop is bounded.
-func (fs *filesystem) dropDuringRequest(n *node) {
 	dropped := make(chan struct{})
 	go func() {
 		defer close(dropped)
 		fs.kernel.dropContent(n.id)
 	}()
+	if mapped {
+		return // its pages are always held
+	}
 	select {
 	case <-dropped:
 	case <-time.After(10 * time.Millisecond):

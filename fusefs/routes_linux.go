@@ -2,6 +2,7 @@ package fusefs
 
 import (
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -32,6 +33,8 @@ type opening struct {
 	users   int   // handles, and requests that are about to be; guarded by nodeTable.mu
 	handles int   // guarded by mu
 	backing int32 // the kernel's id for the file if it is passed through; guarded by mu
+	// cached counts the handles that take the kernel's cache.
+	cached atomic.Int32
 }
 
 func (t *nodeTable) use(n *node) *opening {
@@ -95,7 +98,9 @@ func (fs *filesystem) route(h *handle, attr *vfs.Attr, flags uint32, out *fuse.O
 	case contentHolds || first && attrsHold && access == syscall.O_RDONLY && fs.store(h, attr):
 		out.OpenFlags = fuse.FOPEN_KEEP_CACHE
 	}
-	if (h.direct || o.backing != 0) && !contentHolds {
+	if !h.direct && o.backing == 0 {
+		o.cached.Add(1)
+	} else if !contentHolds {
 		fs.nodes.distrust(h.node) // such an open may leave the old content in the cache
 	}
 	o.handles++
@@ -119,10 +124,19 @@ func (fs *filesystem) leaveRoute(h *handle) {
 	o := h.opening
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if !h.direct && o.backing == 0 {
+		o.cached.Add(-1)
+	}
 	if o.handles--; o.handles == 0 && o.backing != 0 {
 		fs.kernel.closeBacking(o.backing)
 		o.backing = 0
 	}
+}
+
+func (t *nodeTable) readThroughCache(n *node) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return n.opening != nil && n.opening.cached.Load() > 0
 }
 
 // shared reports whether the node has other handles, which may have its content cached.

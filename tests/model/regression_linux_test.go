@@ -1,6 +1,7 @@
 package model
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"syscall"
@@ -103,19 +104,25 @@ func TestChangingMetadataDoesNotHideAWriteUnderAnotherName(t *testing.T) {
 	f, err := os.OpenFile(m.Path("one"), os.O_RDWR, 0)
 	testbed.Must(t, err)
 	defer f.Close()
-	got := make([]byte, 1)
+	got, when := make([]byte, 1), time.Unix(1, 0)
 	for i, change := range []func() error{
 		func() error { return nil },
 		func() error { return f.Chmod(0o600) },
 		func() error { return f.Truncate(1) },
-		func() error { return os.Chtimes(m.Path("one"), time.Unix(1, 0), time.Unix(1, 0)) },
+		func() error { return f.Chown(-1, -1) },
+		func() error { return os.Chtimes(m.Path("one"), when, when) },
+		func() error { return errors.Join(os.Remove(m.Path("other")), os.Chtimes(m.Path("one"), when, when)) },
 	} {
 		want := []byte{'a' + byte(i)}
 		testbed.Must(t, os.WriteFile(m.Path("other"), want, 0))
 		testbed.Must(t, change())
-		// The server's wait for the kernel to drop its copy is bounded.
-		if !testbed.Eventually(func() bool { _, err := f.ReadAt(got, 0); return err == nil && got[0] == want[0] }) {
-			t.Fatalf("after change %d, read %q and not %q", i, got, want)
+		if _, err := f.ReadAt(got, 0); err != nil || got[0] != want[0] {
+			t.Errorf("after change %d, read %q and not %q: %v", i, got, want, err)
 		}
+	}
+	testbed.Must(t, os.Chtimes(m.Path("one"), when, when))
+	info, err := f.Stat()
+	if testbed.Must(t, err); !info.ModTime().Equal(when) {
+		t.Errorf("the time was set to %v, and reads %v", when, info.ModTime())
 	}
 }
