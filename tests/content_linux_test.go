@@ -213,3 +213,27 @@ func TestOutputStillSeesAnOpenFileThatWasRemovedBeforeItsFolderMoved(t *testing.
 		}
 	})
 }
+
+func TestAFileThatIsOpenUnderALostNameCannotBeMovedInFromASkippedPlace(t *testing.T) {
+	const loseName = "exec 3>testdata/d/a; ln testdata/d/a testdata/d/b; rm testdata/d/a; "
+	testbed.ForEachWay(t, func(t *testing.T, open opener) {
+		for _, move := range []string{"mv testdata/d src", "mv testdata/d/b src", "mv testdata/d testdata/e; mv testdata/e src"} {
+			s := open(secretLeak, nil)
+			withToken(s)
+			s.Host("mkdir -p testdata/d src")
+			contains(t, s.Sh(loseName+move+"; echo $token >&3").Stderr, "it is open under another name")
+			equal(t, "what is in src", s.Host("ls src"), "")
+			s.Works("rm -r testdata/*; mkdir testdata/d; " + loseName + "exec 3>&-; " + move)
+		}
+	})
+}
+
+func TestAnOpenFileFollowsItsFolderPastTheLongestPath(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, secretLeak, nil)
+	withToken(s)
+	deep := "testdata/" + strings.Repeat(strings.Repeat("x", 250)+"/", 16)
+	s.Env = append(s.Env, "deep="+deep, "far="+deep+strings.Repeat("y", 4095-len(deep)))
+	r := s.Sh("mkdir -p testdata/d src $deep; exec 3>testdata/d/a; mv -T testdata/d $far; mv $far testdata/e; mv testdata/e src; echo $token >&3")
+	contains(t, r.Stderr, "it would bring a")
+	s.Holds("src/e/a", "")
+}

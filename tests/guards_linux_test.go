@@ -180,3 +180,15 @@ func TestATemporaryCannotTakeAnUnclearedLinkIntoAClearedPlace(t *testing.T) {
 	contains(t, r.Stderr, "it has another hard link")
 	s.Holds("out/reports/r", "earlier\n")
 }
+
+func TestAFileCannotLeaveAClearedPlaceWhileItCanStillBeWrittenThere(t *testing.T) {
+	const start = "exec 3>out/reports/a; ln out/reports/a out/reports/b; "
+	for script, why := range map[string]string{
+		"mv out/reports/b public":                   "it has another hard link",
+		"rm out/reports/a; mv out/reports/b public": "it is open under another name",
+	} {
+		s := testbed.Ordinary().NewSandbox(t, labelled, files{"data/customers/a.csv": "ada\n", "out/reports/r": "", "public/old": ""})
+		contains(t, s.Sh(start+script+"; cat data/customers/a.csv >&3").Stderr, why)
+		equal(t, "what is public", s.Host("cat public/*"), "")
+	}
+}

@@ -21,6 +21,7 @@ func (g *Gate) reviewed(req *request, r ruling) ruling {
 	case req.op == "link":
 		v.putLink(req.moves[0])
 	case req.moves != nil:
+		v.writableElsewhere = g.writableElsewhere
 		for _, m := range req.moves {
 			if !v.putMove(m, false) && !g.options.AuditOnly {
 				break
@@ -67,7 +68,7 @@ func (v *review) putLink(m move) {
 		v.weigh(a, policy.Decision{Guard: "self-protection", Reason: "the guards would not treat its two names alike", Alternative: "copy it"})
 	default:
 		m.scratch = true
-		v.putArrival(m, false)
+		v.putArrival(m, a)
 	}
 }
 

@@ -99,26 +99,59 @@ func (t *handleTable) pathOf(h *handle) string {
 	return h.path
 }
 
-// follow gives handles their new paths after the moves of one rename. Beneath a folder, only carried files follow.
-func (t *handleTable) follow(moves []move, carried func(id vfs.FileID, from, to string) bool) {
+// writersElsewhere reports whether a handle can write the file under another name than path, and
+// whether the programs may have closed all such handles already.
+func (t *handleTable) writersElsewhere(id vfs.FileID, path string) (found, mayClose bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	rename := func(handles []*handle) {
+	for _, h := range t.byFile[id] {
+		if h.path != path && (h.access.edit || h.access.append) {
+			if found = true; !h.mayClose.Load() {
+				return true, false
+			}
+		}
+	}
+	return found, found
+}
+
+// passenger is a handle whose name a rename changes.
+type passenger struct {
+	*handle
+	from, to string
+	// inside says that it is a folder on the way to that name which moves.
+	inside bool
+}
+
+// passengers finds the handles at or beneath the names that one rename moves.
+func (t *handleTable) passengers(moves []move) (all []passenger) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	search := func(handles []*handle) {
 		for _, h := range handles {
 			for _, m := range moves {
 				rest, ok := strings.CutPrefix(h.path, m.from)
-				if ok && (rest == "" && h.id == m.file.FileID || strings.HasPrefix(rest, "/") && carried(h.id, h.path, m.to+rest)) {
-					h.path = m.to + rest
+				if ok && (rest == "" && h.id == m.file.FileID || strings.HasPrefix(rest, "/")) {
+					all = append(all, passenger{h, h.path, m.to + rest, rest != ""})
 					break
 				}
 			}
 		}
 	}
 	if len(moves) == 1 && !moves[0].file.IsDir() {
-		rename(t.byFile[moves[0].file.FileID])
-		return
+		search(t.byFile[moves[0].file.FileID])
+		return all
 	}
 	for _, handles := range t.byFile {
-		rename(handles)
+		search(handles)
+	}
+	return all
+}
+
+// follow gives handles their new paths.
+func (t *handleTable) follow(moved []passenger) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, p := range moved {
+		p.path = p.to
 	}
 }

@@ -53,6 +53,10 @@ func (g *Gate) Rename(c vfs.Caller, from, to vfs.Name, flags uint32) (done vfs.R
 	if err := g.admitMoves(c, moves); err != nil {
 		return done, err
 	}
+	carried, err := g.carriedBy(moves)
+	if err != nil {
+		return done, err
+	}
 	m = moves[0]
 	change := g.options.History.Moving(history.Move{
 		From: m.from, To: m.to, Exchange: len(moves) > 1, InUse: m.replaces != nil && g.handles.has(m.replaces.FileID),
@@ -76,6 +80,7 @@ func (g *Gate) Rename(c vfs.Caller, from, to vfs.Name, flags uint32) (done vfs.R
 		return err
 	})
 	if err == nil {
+		g.handles.follow(carried)
 		done.Retreated = g.afterRename(moves)
 	} else if done.Replaced != nil {
 		done.Replaced.Close()
@@ -150,21 +155,47 @@ func (g *Gate) keepAccess(m move) {
 	}
 }
 
-// wasCarried reports whether an open file went with the folder that has just moved. One that had
-// been removed had no say in that move, so it stays under the rules of its last name.
-func (g *Gate) wasCarried(id vfs.FileID, from, to string) bool {
-	attr, err := g.tree.Stat(to)
-	if err == syscall.EACCES {
-		// Where the rules differ, a folder that cannot be searched moves only if it is empty.
-		fromDir, _ := vfs.Split(from)
-		toDir, _ := vfs.Split(to)
-		return g.enforced().pipeline.SameBeneath(fromDir, toDir)
+// carriedBy finds the handles that will follow a rename. A file that has been removed from a folder
+// has no say in the folder's move, so it stays under the rules of its last name.
+func (g *Gate) carriedBy(moves []move) (carried []passenger, err error) {
+	for _, p := range g.handles.passengers(moves) {
+		if there, err := g.stillThere(p); err != nil {
+			return nil, err
+		} else if there {
+			carried = append(carried, p)
+		}
 	}
-	return err == nil && attr.FileID == id
+	return carried, nil
+}
+
+func (g *Gate) stillThere(p passenger) (bool, error) {
+	if !p.inside {
+		return true, nil
+	}
+	switch attr, err := g.tree.Stat(p.from); {
+	case err == syscall.EACCES || err == syscall.ENAMETOOLONG:
+		// Where the rules differ, the move has been refused if anything in the folder is out of reach.
+		fromDir, _ := vfs.Split(p.from)
+		toDir, _ := vfs.Split(p.to)
+		return g.enforced().pipeline.SameBeneath(fromDir, toDir), nil
+	case vanished(err):
+		return false, nil
+	default:
+		return attr.FileID == p.id, err
+	}
+}
+
+// writableElsewhere reports whether a file is open for writing under another name than path.
+func (g *Gate) writableElsewhere(id vfs.FileID, path string) bool {
+	found, mayClose := g.handles.writersElsewhere(id, path)
+	for pause := firstPause; mayClose && pause < closeWait; pause *= 2 {
+		time.Sleep(pause)
+		found, mayClose = g.handles.writersElsewhere(id, path)
+	}
+	return found
 }
 
 func (g *Gate) afterRename(moves []move) (retreated bool) {
-	g.handles.follow(moves, g.wasCarried)
 	for _, m := range moves {
 		g.scratch.drop(m.file.FileID)
 		g.changed(m.from, true, len(moves) > 1)

@@ -22,6 +22,8 @@ type review struct {
 	started []*guard.Act
 	// opened are the files that the present act has had opened.
 	opened []io.Closer
+	// writableElsewhere is set for a rename. It looks for a handle that has the file under another name.
+	writableElsewhere func(id vfs.FileID, path string) bool
 }
 
 // newReview goes on from the ruling on an operation's paths.
@@ -99,7 +101,7 @@ func (v *review) act(c policy.Check) *guard.Act {
 }
 
 func (v *review) describe(a *guard.Act, file *vfs.Attr) {
-	if a.Aliased = !file.IsDir() && file.Nlink > 1; file.IsRegular() {
+	if file.IsRegular() {
 		a.File = v.content(a.Path)
 	}
 }
@@ -135,8 +137,13 @@ func (j *Judge) reviewed(r ruling) ruling {
 // putMove reviews a rename, and whatever it carries to where the guards would treat that differently.
 func (v *review) putMove(m move, carried bool) bool {
 	a := &guard.Act{Check: policy.Check{Path: m.from, Op: groups.Move, Dir: m.file.IsDir()}, To: m.to, Carried: carried, Exchanged: m.exchanged}
+	if !m.file.IsDir() && m.file.Nlink > 1 {
+		a.Alias = "it has another hard link"
+	} else if v.writableElsewhere(m.file.FileID, m.from) {
+		a.Alias = "it is open under another name"
+	}
 	// A temporary that takes a file's place is a save, and no move, unless it brings another name along.
-	if v.describe(a, &m.file); (!m.scratch || !m.saves() || a.Aliased) && !v.put(a) {
+	if v.describe(a, &m.file); (!m.scratch || !m.saves() || a.Alias != "") && !v.put(a) {
 		return false
 	}
 	if m.replaces != nil && !m.exchanged {
@@ -154,15 +161,15 @@ func (v *review) putMove(m move, carried bool) bool {
 	if m.file.IsDir() {
 		return v.putCarried(m)
 	}
-	return !m.file.IsRegular() || v.putArrival(m, carried)
+	return !m.file.IsRegular() || v.putArrival(m, a)
 }
 
-// putArrival has a file's content judged by the guards of its new name.
-func (v *review) putArrival(m move, carried bool) bool {
-	a := &guard.Act{Check: policy.Check{Path: m.to, Op: groups.Create}, Stage: guard.Save, Carried: carried, File: v.content(m.from)}
-	if m.file.Nlink > 1 && v.pipeline.JudgesMore(m.to, m.from) {
+// putArrival has a file's content judged by the guards of its new name, after the act that gives it that.
+func (v *review) putArrival(m move, naming *guard.Act) bool {
+	a := &guard.Act{Check: policy.Check{Path: m.to, Op: groups.Create}, Stage: guard.Save, Carried: naming.Carried, File: v.content(m.from)}
+	if naming.Alias != "" && v.pipeline.JudgesMore(m.to, m.from) {
 		v.weigh(a, policy.Decision{
-			Guard: "self-protection", Reason: "it has another hard link, which would get round the guards of its new name",
+			Guard: "self-protection", Reason: naming.Alias + ", which would get round the guards of its new name",
 			Alternative: "copy it, and delete the original",
 		})
 		return false

@@ -17,8 +17,10 @@ type Act struct {
 	Call string
 	// To is the new name in a move or a link, if that is known.
 	To string
-	// Carried says that a file only moves because its folder does, and Aliased that it has other names.
-	Carried, Aliased bool
+	// Carried says that a file only moves because its folder does.
+	Carried bool
+	// Alias is set if a file that moves can be written under another name, and says how.
+	Alias string
 	// Exchanged says that a move is half of a swap of two names.
 	Exchanged bool
 	// Offset and Bytes are the range of a Transfer.

@@ -68,8 +68,8 @@ func (l *label) objection(a *Act) string {
 		return "it is labelled " + l.name + ", and its new name is not cleared for that"
 	case a.To != "" && a.Op == groups.Link && (l.labelled.has(a.Path) != l.labelled.has(a.To) || l.cleared.has(a.Path) != l.cleared.has(a.To)):
 		return "its two names would not be treated alike under the label " + l.name
-	case a.To != "" && a.Aliased && l.cleared.has(a.To) && !l.cleared.has(a.Path):
-		return "it has another hard link, which is not cleared for the label " + l.name
+	case a.Alias != "" && l.cleared.has(a.To) != l.cleared.has(a.Path):
+		return a.Alias + ", and the two names would not be treated alike under the label " + l.name
 	case *l.read == "" || l.cleared.has(destination) || a.Op == groups.Mkdir && l.leadsThrough(destination):
 		return ""
 	}
