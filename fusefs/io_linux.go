@@ -21,7 +21,9 @@ func (fs *filesystem) through(fh uint64, act func(vfs.File) error) fuse.Status {
 func (fs *filesystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buf []byte) (result fuse.ReadResult, status fuse.Status) {
 	status = fs.through(in.Fh, func(f vfs.File) error {
 		n, err := f.Read(callerOf(&in.InHeader), buf, int64(in.Offset))
-		result = filled(buf[:n])
+		if err == nil { // go-fuse puts a result's status in place of the error, which would then read as the file's end
+			result = filled(buf[:n])
+		}
 		return err
 	})
 	return result, status
