@@ -153,20 +153,35 @@ func (fs *filesystem) describe(n *node, o vfs.Object, out *fuse.AttrOut) error {
 	return nil
 }
 
-// rereadNext spoils SETATTR's reply if a handle reads through the cache. The kernel drops a file's content
-// when a reply brings a new mtime, but not for this one, which could so hide a write by the host or under
-// another name. So it gets a time that is 1 ns off and has expired, and the next read or stat asks again.
-// Dropping the content from here would wait for write-back, which the kernel holds up during a truncation.
-func (fs *filesystem) rereadNext(n *node, out *fuse.AttrOut) {
-	if fs.nodes.readThroughCache(n) {
-		out.Mtimensec ^= 1
-		out.SetTimeout(0)
+// cachesOlder reports whether a handle reads through the cache, and the file has changed since the kernel was told of it.
+func (fs *filesystem) cachesOlder(n *node, o vfs.Object) bool {
+	fs.nodes.mu.Lock()
+	cached, shown := n.opening != nil && n.opening.cached.Load() > 0, n.shown
+	fs.nodes.mu.Unlock()
+	if !cached {
+		return false
 	}
+	attr, err := fs.backend.Stat(o)
+	return err != nil || stampOf(&attr) != shown
+}
+
+// rereadNext spoils SETATTR's reply. The kernel drops a file's content when a reply brings a new mtime,
+// but not for this one, which would so hide a write by the host or under another name. It gets a time
+// that is 1 ns off and has expired, and the next read or stat asks again. Dropping the content from
+// here would wait for write-back, which the kernel holds up during a truncation.
+func (fs *filesystem) rereadNext(n *node, out *fuse.AttrOut) {
+	out.Mtimensec ^= 1
+	out.SetTimeout(0)
+	fs.nodes.mu.Lock()
+	defer fs.nodes.mu.Unlock()
+	n.shown = 0
 }
 
 func (fs *filesystem) SetAttr(_ <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
 	return fs.on(in.NodeId, func(n *node, o vfs.Object) error {
-		defer fs.rereadNext(n, out)
+		if fs.cachesOlder(n, o) {
+			defer fs.rereadNext(n, out)
+		}
 		change := changeOf(in)
 		if change == (vfs.Change{}) {
 			return fs.describe(n, o, out)

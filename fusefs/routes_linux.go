@@ -133,12 +133,6 @@ func (fs *filesystem) leaveRoute(h *handle) {
 	}
 }
 
-func (t *nodeTable) readThroughCache(n *node) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return n.opening != nil && n.opening.cached.Load() > 0
-}
-
 // shared reports whether the node has other handles, which may have its content cached.
 func (t *nodeTable) shared(h *handle) bool {
 	t.mu.Lock()
