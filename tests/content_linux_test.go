@@ -165,7 +165,7 @@ func TestOutputBlocksOrMasksWhatAReadWouldShow(t *testing.T) {
 		blocked.Refuses("cat logs/b", "it holds a GitHub")
 		r := blocked.Sh("exec 3<logs/a; cat <&3; echo $token >> logs/a; cat <&3")
 		omits(t, r.Stdout, "ghp_")
-		contains(t, r.Stderr, "it holds a GitHub")
+		contains(t, r.Stderr, "it holds a GitHub", "cat: -: Permission denied")
 		for _, read := range []string{"cat logs/b", "cp logs/b copy; cat copy", `python3 -c 'import mmap; print(mmap.mmap(3, 0, prot=1)[:].decode(), end="")' 3<logs/b`} {
 			equal(t, read, strings.TrimSpace(masked.Works(read)), "key "+strings.Repeat("*", 40)+" end")
 		}
@@ -209,7 +209,7 @@ func TestOutputStillSeesAnOpenFileThatWasRemovedBeforeItsFolderMoved(t *testing.
 			r := s.Sh("exec 3<logs/b.log; " + remove + "; mv logs moved; echo $token >> feed; cat <&3")
 			s.Host("test -d moved")
 			omits(t, r.Stdout, "ghp_")
-			contains(t, r.Stderr, "it holds a GitHub")
+			contains(t, r.Stderr, "it holds a GitHub", "cat: -: Permission denied")
 		}
 	})
 }
@@ -217,7 +217,10 @@ func TestOutputStillSeesAnOpenFileThatWasRemovedBeforeItsFolderMoved(t *testing.
 func TestAFileThatIsOpenUnderALostNameCannotBeMovedInFromASkippedPlace(t *testing.T) {
 	const loseName = "exec 3>testdata/d/a; ln testdata/d/a testdata/d/b; rm testdata/d/a; "
 	testbed.ForEachWay(t, func(t *testing.T, open opener) {
-		for _, move := range []string{"mv testdata/d src", "mv testdata/d/b src", "mv testdata/d testdata/e; mv testdata/e src"} {
+		for _, move := range []string{
+			"mv testdata/d src", "mv testdata/d/b src", "mv testdata/d testdata/e; mv testdata/e src",
+			"mv testdata/d/b testdata/d/a; mv testdata/d src", "ln testdata/d/b testdata/d/a; rm testdata/d/b; mv testdata/d/a src",
+		} {
 			s := open(secretLeak, nil)
 			withToken(s)
 			s.Host("mkdir -p testdata/d src")
@@ -236,4 +239,14 @@ func TestAnOpenFileFollowsItsFolderPastTheLongestPath(t *testing.T) {
 	r := s.Sh("mkdir -p testdata/d src $deep; exec 3>testdata/d/a; mv -T testdata/d $far; mv $far testdata/e; mv testdata/e src; echo $token >&3")
 	contains(t, r.Stderr, "it would bring a")
 	s.Holds("src/e/a", "")
+}
+
+func TestAHandleWhoseNameWasReplacedIsAnotherNameEvenIfTheFileTakesItBack(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, secretLeak, files{"testdata/other": ""})
+	withToken(s)
+	const start = "cd testdata; exec 3>a; ln a b; mv other a; mv b a; "
+	for _, reopen := range []string{"", "exec 4>>/dev/fd/3 3>&- 3>&4 4>&-; "} {
+		contains(t, s.Sh(start+reopen+"mv a ..; echo $token >> /dev/fd/3").Stderr, "it is open under another name")
+		equal(t, "what is in the root", s.Host("ls; touch testdata/other"), "testdata\n")
+	}
 }

@@ -58,6 +58,19 @@ func TestDataFlowHoldsASessionToItsBudgets(t *testing.T) {
 	})
 }
 
+func TestARefusedReadIsAnErrorAndNotTheEndOfTheFile(t *testing.T) {
+	testbed.ForEachWay(t, func(t *testing.T, open opener) {
+		s := open("guards: {data_flow: {max_bytes_read: 1MiB}}", files{"large": strings.Repeat("line\n", 400_000)})
+		keepsOut(t, s, "sed -i s/line/text/ large", "read error on large: Permission denied")
+	})
+}
+
+func TestChangingAFilesModeDoesNotChargeItsReadsAgain(t *testing.T) {
+	testbed.NeedPrograms(t, "perl")
+	s := testbed.Ordinary().NewSandbox(t, "guards: {data_flow: {max_bytes_read: 3MiB}}", files{"f": strings.Repeat("x", 1<<20)})
+	s.Works(`perl -e 'open F, "f"; for (1..8) { sysseek F, 0, 0; sysread(F, $b, 1<<20) == 1<<20 or die $!; chmod 0644, "f" }'`)
+}
+
 func TestSequenceWantsAFileReadBeforeItIsOverwritten(t *testing.T) {
 	testbed.NeedPrograms(t, "git")
 	s := testbed.Ordinary().NewSandbox(t, "guards: {sequence: {required_predecessors: {write: read}, forbidden_transitions: [{from: delete, to: write}]}}",
@@ -181,14 +194,15 @@ func TestATemporaryCannotTakeAnUnclearedLinkIntoAClearedPlace(t *testing.T) {
 	s.Holds("out/reports/r", "earlier\n")
 }
 
-func TestAFileCannotLeaveAClearedPlaceWhileItCanStillBeWrittenThere(t *testing.T) {
+func TestAFileCannotCrossALabelsBorderWhileItHasAnotherName(t *testing.T) {
 	const start = "exec 3>out/reports/a; ln out/reports/a out/reports/b; "
 	for script, why := range map[string]string{
 		"mv out/reports/b public":                   "it has another hard link",
+		"mv out/reports/b data/customers":           "it has another hard link",
 		"rm out/reports/a; mv out/reports/b public": "it is open under another name",
 	} {
 		s := testbed.Ordinary().NewSandbox(t, labelled, files{"data/customers/a.csv": "ada\n", "out/reports/r": "", "public/old": ""})
 		contains(t, s.Sh(start+script+"; cat data/customers/a.csv >&3").Stderr, why)
-		equal(t, "what is public", s.Host("cat public/*"), "")
+		equal(t, "the files outside the reports", s.Host("cat public/* data/customers/*"), "ada\n")
 	}
 }

@@ -13,6 +13,15 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
+// heldName is what a handle is judged by.
+type heldName struct {
+	path string
+	// lost says that the file was removed from there, or replaced. That is final, as it is for the kernel's node.
+	lost bool
+}
+
+func (n heldName) is(path string) bool { return !n.lost && n.path == path }
+
 // handle is an open file, with the rights that it was granted.
 type handle struct {
 	tree.File
@@ -23,10 +32,10 @@ type handle struct {
 	// change is history's, for a handle that can write. It lasts until Close.
 	change *history.Change
 	// stored says that the file has lost its last name, and lives on in history by a link.
-	stored bool
-	users  atomic.Int32 // the kernel, and each borrower
-	node   atomic.Uint64
-	path   string // guarded by handleTable.mu
+	stored   bool
+	users    atomic.Int32 // the kernel, and each borrower
+	node     atomic.Uint64
+	heldName // guarded by handleTable.mu
 	// raised says that the file has setuid or setgid bits, which its first write drops.
 	raised   atomic.Bool
 	mayClose atomic.Bool
@@ -49,8 +58,8 @@ type handle struct {
 	noted []quote.Text
 }
 
-func (g *Gate) newHandle(file tree.File, path string, attr *vfs.Attr, granted access) *handle {
-	h := &handle{File: file, gate: g, id: attr.FileID, access: granted, path: path}
+func (g *Gate) newHandle(file tree.File, at heldName, attr *vfs.Attr, granted access) *handle {
+	h := &handle{File: file, gate: g, id: attr.FileID, access: granted, heldName: at}
 	h.raised.Store(raisingBits(attr.Mode) != 0)
 	h.users.Store(1)
 	g.handles.add(h)

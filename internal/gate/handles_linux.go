@@ -99,13 +99,22 @@ func (t *handleTable) pathOf(h *handle) string {
 	return h.path
 }
 
+// loseName marks the handles that have the file under a name which has just been taken from it.
+func (t *handleTable) loseName(id vfs.FileID, path string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, h := range t.byFile[id] {
+		h.lost = h.lost || h.path == path
+	}
+}
+
 // writersElsewhere reports whether a handle can write the file under another name than path, and
 // whether the programs may have closed all such handles already.
 func (t *handleTable) writersElsewhere(id vfs.FileID, path string) (found, mayClose bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, h := range t.byFile[id] {
-		if h.path != path && (h.access.edit || h.access.append) {
+		if !h.is(path) && (h.access.edit || h.access.append) {
 			if found = true; !h.mayClose.Load() {
 				return true, false
 			}
@@ -130,7 +139,7 @@ func (t *handleTable) passengers(moves []move) (all []passenger) {
 		for _, h := range handles {
 			for _, m := range moves {
 				rest, ok := strings.CutPrefix(h.path, m.from)
-				if ok && (rest == "" && h.id == m.file.FileID || strings.HasPrefix(rest, "/")) {
+				if ok && !h.lost && (rest == "" && h.id == m.file.FileID || strings.HasPrefix(rest, "/")) {
 					all = append(all, passenger{h, h.path, m.to + rest, rest != ""})
 					break
 				}

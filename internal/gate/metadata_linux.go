@@ -34,7 +34,7 @@ func (g *Gate) SetAttr(c vfs.Caller, o vfs.Object, change vfs.Change) (attr vfs.
 		change.UID, change.GID = nil, nil
 	}
 	err = g.alter(request{caller: c, op: nameOfChange(change)}, o, change.Size != nil, func(f tree.File) (err error) {
-		if err = apply(f, change, func(size int64) error { return g.truncate(c, o.Path, f, size) }); err == nil {
+		if err = apply(f, change, func(size int64) error { return g.truncate(c, o, f, size) }); err == nil {
 			attr, err = f.Stat()
 		}
 		return err
@@ -97,7 +97,7 @@ func apply(f tree.File, change vfs.Change, truncate func(int64) error) (err erro
 }
 
 // truncate is a save of its own, through a handle that lasts as long.
-func (g *Gate) truncate(c vfs.Caller, path string, f tree.File, size int64) error {
+func (g *Gate) truncate(c vfs.Caller, o vfs.Object, f tree.File, size int64) error {
 	writable, err := f.Reopen(syscall.O_WRONLY)
 	if err != nil {
 		return err
@@ -107,7 +107,7 @@ func (g *Gate) truncate(c vfs.Caller, path string, f tree.File, size int64) erro
 		writable.Close()
 		return err
 	}
-	h := g.newHandle(writable, path, &attr, access{edit: true})
+	h := g.newHandle(writable, heldName{o.Path, o.Gone}, &attr, access{edit: true})
 	defer h.Close()
 	h.openedBy(c, &attr, nil)
 	if _, err := h.truncate(c, size, false); err != nil {

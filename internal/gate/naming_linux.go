@@ -125,6 +125,7 @@ func (g *Gate) Remove(c vfs.Caller, at vfs.Name, isDir bool) (left vfs.Remains, 
 		return err
 	})
 	if err == nil {
+		g.handles.loseName(attr.FileID, at.Path)
 		g.scratch.drop(attr.FileID)
 		g.mappable.removed(&attr)
 		g.changed(at.Path, true, false)
@@ -147,7 +148,7 @@ func (g *Gate) remains(dir *tree.Folder, name, path string, attr vfs.Attr, hold,
 	}
 	if ref, err := dir.Ref(name); err == nil {
 		if now, err := ref.Stat(); err == nil && now.FileID == attr.FileID {
-			h := g.newHandle(ref, path, &attr, access{})
+			h := g.newHandle(ref, heldName{path, true}, &attr, access{})
 			h.stored = stored
 			h.orphaned.Store(new(time.Now()))
 			left.File = h

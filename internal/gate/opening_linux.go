@@ -42,7 +42,7 @@ func (g *Gate) Open(c vfs.Caller, o vfs.Object, flags int) (vfs.File, vfs.Attr, 
 			return nil, attr, err
 		}
 	}
-	h := g.newHandle(file, o.Path, &attr, granted)
+	h := g.newHandle(file, heldName{o.Path, o.Gone}, &attr, granted)
 	h.change, h.approved = change, approved
 	h.openedBy(c, &attr, nil)
 	h.editUnjudged.Store(!wanted.edit && (g.options.AuditOnly || g.judge().pipeline.Reviews()))
@@ -155,7 +155,7 @@ func (g *Gate) Create(c vfs.Caller, at vfs.Name, flags int, n vfs.New) (vfs.File
 		return nil, attr, err
 	}
 	change.Opened(file, &attr)
-	h := g.newHandle(file, path, &attr, granted)
+	h := g.newHandle(file, heldName{path: path}, &attr, granted)
 	h.change = change
 	h.openedBy(c, &attr, &creation{flags&syscall.O_EXCL != 0})
 	g.changed(path, false, true)

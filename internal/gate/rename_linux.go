@@ -80,6 +80,9 @@ func (g *Gate) Rename(c vfs.Caller, from, to vfs.Name, flags uint32) (done vfs.R
 		return err
 	})
 	if err == nil {
+		if len(moves) == 1 && m.replaces != nil {
+			g.handles.loseName(m.replaces.FileID, m.to)
+		}
 		g.handles.follow(carried)
 		done.Retreated = g.afterRename(moves)
 	} else if done.Replaced != nil {
@@ -155,8 +158,8 @@ func (g *Gate) keepAccess(m move) {
 	}
 }
 
-// carriedBy finds the handles that will follow a rename. A file that has been removed from a folder
-// has no say in the folder's move, so it stays under the rules of its last name.
+// carriedBy finds the handles that will follow a rename. A file that has been removed from a folder,
+// even by the host, has no say in the folder's move, so it stays under the rules of its last name.
 func (g *Gate) carriedBy(moves []move) (carried []passenger, err error) {
 	for _, p := range g.handles.passengers(moves) {
 		if there, err := g.stillThere(p); err != nil {

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"io"
+	"sync"
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/groups"
@@ -137,13 +138,9 @@ func (j *Judge) reviewed(r ruling) ruling {
 // putMove reviews a rename, and whatever it carries to where the guards would treat that differently.
 func (v *review) putMove(m move, carried bool) bool {
 	a := &guard.Act{Check: policy.Check{Path: m.from, Op: groups.Move, Dir: m.file.IsDir()}, To: m.to, Carried: carried, Exchanged: m.exchanged}
-	if !m.file.IsDir() && m.file.Nlink > 1 {
-		a.Alias = "it has another hard link"
-	} else if v.writableElsewhere(m.file.FileID, m.from) {
-		a.Alias = "it is open under another name"
-	}
+	a.Alias = sync.OnceValue(func() string { return v.aliasOf(&m) })
 	// A temporary that takes a file's place is a save, and no move, unless it brings another name along.
-	if v.describe(a, &m.file); (!m.scratch || !m.saves() || a.Alias != "") && !v.put(a) {
+	if v.describe(a, &m.file); (!m.scratch || !m.saves() || a.Alias() != "") && !v.put(a) {
 		return false
 	}
 	if m.replaces != nil && !m.exchanged {
@@ -164,12 +161,22 @@ func (v *review) putMove(m move, carried bool) bool {
 	return !m.file.IsRegular() || v.putArrival(m, a)
 }
 
+func (v *review) aliasOf(m *move) string {
+	switch {
+	case !m.file.IsDir() && m.file.Nlink > 1:
+		return "it has another hard link"
+	case v.writableElsewhere(m.file.FileID, m.from):
+		return "it is open under another name"
+	}
+	return ""
+}
+
 // putArrival has a file's content judged by the guards of its new name, after the act that gives it that.
 func (v *review) putArrival(m move, naming *guard.Act) bool {
 	a := &guard.Act{Check: policy.Check{Path: m.to, Op: groups.Create}, Stage: guard.Save, Carried: naming.Carried, File: v.content(m.from)}
-	if naming.Alias != "" && v.pipeline.JudgesMore(m.to, m.from) {
+	if naming.Alias != nil && v.pipeline.JudgesMore(m.to, m.from) && naming.Alias() != "" {
 		v.weigh(a, policy.Decision{
-			Guard: "self-protection", Reason: naming.Alias + ", which would get round the guards of its new name",
+			Guard: "self-protection", Reason: naming.Alias() + ", which would get round the guards of its new name",
 			Alternative: "copy it, and delete the original",
 		})
 		return false

@@ -19,8 +19,8 @@ type Act struct {
 	To string
 	// Carried says that a file only moves because its folder does.
 	Carried bool
-	// Alias is set if a file that moves can be written under another name, and says how.
-	Alias string
+	// Alias is set for a rename. It says how the file can be written under another name, or gives "". It may have to wait.
+	Alias func() string
 	// Exchanged says that a move is half of a swap of two names.
 	Exchanged bool
 	// Offset and Bytes are the range of a Transfer.

@@ -56,6 +56,9 @@ func (g *informationFlow) review(a *Act) (policy.Decision, error) {
 		if reason := l.objection(a); reason != "" {
 			return policy.Decision{Source: l.source, Reason: reason, Alternative: "what is labelled " + l.name + " may go to " + l.cleared.String()}, nil
 		}
+		if a.Alias != nil && l.separates(a.Path, a.To) && a.Alias() != "" {
+			return policy.Decision{Source: l.source, Reason: a.Alias() + ", which could get round the label " + l.name, Alternative: "copy it, and delete the original"}, nil
+		}
 	}
 	return allow, nil
 }
@@ -66,14 +69,17 @@ func (l *label) objection(a *Act) string {
 		return ""
 	case a.To != "" && l.labelled.has(a.Path) && !l.cleared.has(a.To):
 		return "it is labelled " + l.name + ", and its new name is not cleared for that"
-	case a.To != "" && a.Op == groups.Link && (l.labelled.has(a.Path) != l.labelled.has(a.To) || l.cleared.has(a.Path) != l.cleared.has(a.To)):
+	case a.To != "" && a.Op == groups.Link && l.separates(a.Path, a.To):
 		return "its two names would not be treated alike under the label " + l.name
-	case a.Alias != "" && l.cleared.has(a.To) != l.cleared.has(a.Path):
-		return a.Alias + ", and the two names would not be treated alike under the label " + l.name
 	case *l.read == "" || l.cleared.has(destination) || a.Op == groups.Mkdir && l.leadsThrough(destination):
 		return ""
 	}
 	return l.notCleared("this path")
+}
+
+// separates reports whether two names are not treated alike.
+func (l *label) separates(a, b string) bool {
+	return l.labelled.has(a) != l.labelled.has(b) || l.cleared.has(a) != l.cleared.has(b)
 }
 
 func (l *label) notCleared(place string) string {
