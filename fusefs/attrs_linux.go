@@ -112,13 +112,14 @@ func (fs *filesystem) fillAttrOut(out *fuse.AttrOut, n *node, a *vfs.Attr, seen 
 
 func (fs *filesystem) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
 	return fs.caching(in.NodeId, name, func(dir *node, at vfs.Name, seen look) error {
+		known := fs.nodes.child(dir, name)
 		attr, err := fs.backend.Lookup(callerOf(in), at)
 		switch err {
 		case nil:
 			fs.fillEntry(out, dir, name, &attr, seen)
 		case syscall.ENOENT:
 			// Node 0 is an absence that the kernel may cache.
-			fs.nodes.absent(dir, name)
+			fs.nodes.absent(dir, name, known)
 			out.SetEntryTimeout(seen.of(name).lifetime())
 			return nil
 		}

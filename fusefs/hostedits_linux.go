@@ -99,11 +99,12 @@ func (b *batch) reconcile(dir *node, names []string) {
 		var n *node
 		wrong := false
 		b.in(dir.id, name, func(_ *node, at vfs.Name) error {
+			n = b.nodes.child(dir, name)
 			attr, err := b.backend.Peek(at)
-			if n = b.nodes.child(dir, name); n == nil {
+			if n == nil {
 				wrong = !errors.Is(err, syscall.ENOENT) && err != syscall.ESTALE
-			} else if wrong = err != nil || !b.nodes.is(n, &attr); wrong {
-				b.nodes.absent(dir, name)
+			} else if wrong = err != nil || !b.nodes.is(n, &attr); wrong && !b.nodes.absent(dir, name, n) {
+				n = nil // it has been replaced meanwhile
 			}
 			if b.nodes.aliased(&attr) {
 				b.linked[attr.FileID] = true

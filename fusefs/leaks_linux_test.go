@@ -31,7 +31,7 @@ type bed struct {
 	root, point string
 }
 
-func newBed(t *testing.T) *bed {
+func newBed(t *testing.T, wrappers ...func(Backend) Backend) *bed {
 	dir := testbed.Self().TempDir(t)
 	must(t, unix.Mount("tmpfs", dir, "tmpfs", 0, "nr_inodes=1m"))
 	t.Cleanup(func() { must(t, unix.Unmount(dir, unix.MNT_DETACH)) })
@@ -48,7 +48,11 @@ func newBed(t *testing.T) *bed {
 	device, err := mounts.Attach(b.point, false)
 	must(t, err)
 	g := gate.New(pipeline, backing, log, gate.Options{Approvals: approval.New(approval.MaxWait, log.Append)})
-	server, err := Serve(device, g, Options{Warn: func(message string) { t.Error(message) }})
+	var backend Backend = g
+	for _, wrap := range wrappers {
+		backend = wrap(backend)
+	}
+	server, err := Serve(device, backend, Options{Warn: func(message string) { t.Error(message) }})
 	must(t, err)
 	t.Cleanup(func() {
 		must(t, mounts.Detach(b.point, true))

@@ -35,7 +35,7 @@ func (fs *filesystem) make(in *fuse.InHeader, name string, n vfs.New, out *fuse.
 // fillNewEntry never hands back the node of an earlier file of that name, which
 // the host has removed and whose inode number has come round again.
 func (fs *filesystem) fillNewEntry(out *fuse.EntryOut, dir *node, name string, attr *vfs.Attr, seen look) *node {
-	fs.nodes.absent(dir, name)
+	fs.nodes.absent(dir, name, fs.nodes.child(dir, name))
 	n := fs.fillEntry(out, dir, name, attr, seen)
 	fs.nodes.mu.Lock()
 	defer fs.nodes.mu.Unlock()
@@ -100,7 +100,7 @@ func (fs *filesystem) Rename(_ <-chan struct{}, in *fuse.RenameIn, oldName, newN
 		if done.Replaced != nil {
 			fs.nodes.removed(to, *done.Replaced)
 		} else if in.Flags&unix.RENAME_EXCHANGE == 0 {
-			fs.nodes.absent(to.node, newName)
+			fs.nodes.absent(to.node, newName, to.entry)
 		}
 		retreated = fs.nodes.swap(from, to, done.Retreated)
 		return nil

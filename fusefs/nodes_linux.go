@@ -149,13 +149,16 @@ func (n *node) detach() {
 	n.name, n.gone = path, true
 }
 
-// absent notes that the host has removed a name.
-func (t *nodeTable) absent(dir *node, name string) {
+// absent notes that the host has removed a name, and reports whether that had the node n. The node
+// must be taken before the tree is looked at, since the mount may make the name anew at any moment.
+func (t *nodeTable) absent(dir *node, name string, n *node) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if n := dir.folder.children[name]; n != nil {
-		n.detach()
+	if n == nil || dir.folder.children[name] != n {
+		return false
 	}
+	n.detach()
+	return true
 }
 
 // dropRemains is for a removed node that the kernel has forgotten. The caller holds mu.
