@@ -98,7 +98,7 @@ func (fs *filesystem) route(h *handle, attr *vfs.Attr, flags uint32, out *fuse.O
 	case contentHolds || first && attrsHold && access == syscall.O_RDONLY && fs.store(h, attr):
 		out.OpenFlags = fuse.FOPEN_KEEP_CACHE
 	}
-	if !h.direct && o.backing == 0 {
+	if h.takesCache() {
 		o.cached.Add(1)
 	} else if !contentHolds {
 		fs.nodes.distrust(h.node) // such an open may leave the old content in the cache
@@ -106,6 +106,9 @@ func (fs *filesystem) route(h *handle, attr *vfs.Attr, flags uint32, out *fuse.O
 	o.handles++
 	return nil
 }
+
+// takesCache reports whether the handle's route is the kernel's cache. The caller holds h.opening.mu.
+func (h *handle) takesCache() bool { return !h.direct && h.opening.backing == 0 }
 
 var smallBuffers = sync.Pool{New: func() any { return new([smallFile]byte) }}
 
@@ -124,7 +127,7 @@ func (fs *filesystem) leaveRoute(h *handle) {
 	o := h.opening
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if !h.direct && o.backing == 0 {
+	if h.takesCache() {
 		o.cached.Add(-1)
 	}
 	if o.handles--; o.handles == 0 && o.backing != 0 {

@@ -19,6 +19,13 @@ const (
 	firstPause = 100 * time.Microsecond
 )
 
+// awaitClose calls look again for as long as it reports that a close may be on its way, within closeWait.
+func awaitClose(look func() bool) {
+	for pause := firstPause; look() && pause < closeWait; pause *= 2 {
+		time.Sleep(pause)
+	}
+}
+
 // Rename is renameat2.
 func (g *Gate) Rename(c vfs.Caller, from, to vfs.Name, flags uint32) (done vfs.Renamed, err error) {
 	if flags&^(unix.RENAME_NOREPLACE|unix.RENAME_EXCHANGE) != 0 {
@@ -80,11 +87,7 @@ func (g *Gate) Rename(c vfs.Caller, from, to vfs.Name, flags uint32) (done vfs.R
 		return err
 	})
 	if err == nil {
-		if len(moves) == 1 && m.replaces != nil {
-			g.handles.loseName(m.replaces.FileID, m.to)
-		}
-		g.handles.follow(carried)
-		done.Retreated = g.afterRename(moves)
+		done.Retreated = g.afterRename(moves, carried)
 	} else if done.Replaced != nil {
 		done.Replaced.Close()
 	}
@@ -118,11 +121,11 @@ func (g *Gate) admitMoves(c vfs.Caller, moves []move) error {
 		return r
 	}
 	rule := func(j *Judge) ruling { return ruleOn(j, false) }
-	r := rule(g.judge())
-	for pause := firstPause; r.busy && pause < closeWait && !ruleOn(g.judge(), true).busy; pause *= 2 {
-		time.Sleep(pause)
+	var r ruling
+	awaitClose(func() bool {
 		r = rule(g.judge())
-	}
+		return r.busy && !ruleOn(g.judge(), true).busy
+	})
 	if r.errno == syscall.EXDEV && !g.options.AuditOnly {
 		return r.errno // not a refusal: mv goes on file by file, and each is judged
 	}
@@ -189,16 +192,21 @@ func (g *Gate) stillThere(p passenger) (bool, error) {
 }
 
 // writableElsewhere reports whether a file is open for writing under another name than path.
-func (g *Gate) writableElsewhere(id vfs.FileID, path string) bool {
-	found, mayClose := g.handles.writersElsewhere(id, path)
-	for pause := firstPause; mayClose && pause < closeWait; pause *= 2 {
-		time.Sleep(pause)
+func (g *Gate) writableElsewhere(id vfs.FileID, path string) (found bool) {
+	awaitClose(func() (mayClose bool) {
 		found, mayClose = g.handles.writersElsewhere(id, path)
-	}
+		return mayClose
+	})
 	return found
 }
 
-func (g *Gate) afterRename(moves []move) (retreated bool) {
+func (g *Gate) afterRename(moves []move, carried []passenger) (retreated bool) {
+	if m := moves[0]; len(moves) == 1 && m.replaces != nil {
+		g.handles.loseName(m.replaces.FileID, m.to) // first, as the file that moves there may be the same one
+		g.scratch.drop(m.replaces.FileID)
+		g.mappable.removed(m.replaces)
+	}
+	g.handles.follow(carried)
 	for _, m := range moves {
 		g.scratch.drop(m.file.FileID)
 		g.changed(m.from, true, len(moves) > 1)
@@ -206,10 +214,6 @@ func (g *Gate) afterRename(moves []move) (retreated bool) {
 		if m.file.IsDir() && (!g.enforced().pipeline.SameBeneath(m.from, m.to) || !g.enforced().listed(m.to, true)) {
 			retreated = true
 		}
-	}
-	if len(moves) == 1 && moves[0].replaces != nil {
-		g.scratch.drop(moves[0].replaces.FileID)
-		g.mappable.removed(moves[0].replaces)
 	}
 	return retreated
 }
