@@ -81,16 +81,21 @@ func TestRemovedFileKeepsItsRulesWhenItsFolderMoves(t *testing.T) {
 	const policy = `rules: [{path: "hidden/f", hide: true}, {path: "kept/f", deny: copy}]`
 	for _, c := range []struct {
 		from, to string
+		byHost   bool
 		want     error
-	}{{"plain", "hidden", nil}, {"kept", "plain", syscall.EACCES}} {
-		_, m := mounted(t, policy, testbed.Files{c.from + "/f": "text"})
+	}{{"plain", "hidden", false, nil}, {"kept", "plain", false, syscall.EACCES}, {"kept", "plain", true, syscall.EACCES}} {
+		s, m := mounted(t, policy, testbed.Files{c.from + "/f": "text"})
 		source, err := os.Open(m.Path(c.from + "/f"))
 		testbed.Must(t, err)
 		defer source.Close()
 		target, err := os.Create(m.Path("copy"))
 		testbed.Must(t, err)
 		defer target.Close()
-		testbed.Must(t, os.Remove(m.Path(c.from+"/f")))
+		if c.byHost {
+			s.Host("rm " + c.from + "/f")
+		} else {
+			testbed.Must(t, os.Remove(m.Path(c.from+"/f")))
+		}
 		testbed.Must(t, os.Rename(m.Path(c.from), m.Path(c.to)))
 		if _, err := unix.CopyFileRange(int(source.Fd()), nil, int(target.Fd()), nil, 4, 0); err != c.want {
 			t.Errorf("after moving %s to %s, copying gave %v, not %v", c.from, c.to, err, c.want)
