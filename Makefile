@@ -24,8 +24,9 @@ dist:
 	@GO='$(GO)' sh scripts/dist.sh '$(VERSION)' '$(DIST)' $(ARCHES)
 
 # The longest package goes first, so that the others run beside it. On two slow cores it nears Go's limit of ten minutes.
+# No result is taken from Go's cache, which does not see a change to the program that the tests build.
 test:
-	$(GO) test -timeout=20m ./tests ./...
+	$(GO) test -count=1 -timeout=20m ./tests ./...
 
 # The model test at length. SEED=N repeats a run.
 soak:
