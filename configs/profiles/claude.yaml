@@ -1,17 +1,27 @@
 # Claude Code, after https://code.claude.com/docs/en/claude-directory
-variable: CLAUDE_CONFIG_DIR
-folder: .claude
-# .claude.json mixes MCP servers with state that is saved at every start, through a
-# lock and a temporary beside it. With the variable set, all three lie in the folder.
-env: {CLAUDE_CONFIG_DIR: .}
-seeds: [.claude.json]
-shared: [.credentials.json, history.jsonl, projects/, plans/]
-settings: [settings.json, CLAUDE.md, agents/, commands/, hooks/, plugins/, rules/, skills/]
+packages: "@anthropic-ai/claude-code"
+keys: [ANTHROPIC_*, CLAUDE_CODE_*]
+keys_if:
+  CLAUDE_CODE_USE_BEDROCK: AWS_*
+  CLAUDE_CODE_USE_MANTLE: AWS_*
+  CLAUDE_CODE_USE_ANTHROPIC_AWS: AWS_*
+hook: claude
+folders:
+  - path: [$CLAUDE_CONFIG_DIR, ~/.claude]
+    # With the variable set, .claude.json lies in the folder, which other commands do not see.
+    env: {CLAUDE_CONFIG_DIR: .}
+    home_settings: .claude.json
+    by_project: [projects]
+    login: .credentials.json
+    settings:
+      [settings.json, keybindings.json, "*.md", agents/, commands/, hooks/, output-styles/, plugins/, rules/, skills/, themes/]
+    conversations: claude
 project:
-  - .mcp.json
-  - .claude/settings.json
-  - .claude/settings.local.json
-  - .claude/agents
-  - .claude/commands
-  - .claude/hooks
-  - .claude/skills
+  locked:
+    - .mcp.json
+    - .claude/settings.json
+    - .claude/settings.local.json
+    - .claude/agents
+    - .claude/commands
+    - .claude/hooks
+    - .claude/skills

@@ -1,9 +1,16 @@
 # Codex, after https://developers.openai.com/codex/environment-variables and its source.
-variable: CODEX_HOME
-folder: .codex
-# A database that was copied into the layer must never meet the host's write-ahead log.
-env: {CODEX_SQLITE_HOME: sandboxfs-sqlite}
-shared: [auth.json, history.jsonl, sessions/]
-# skills/ is left to the layer, since Codex unpacks its own there.
-settings: [config.toml, hooks.json, .env, AGENTS.md, rules/]
-project: [.codex]
+packages: "@openai/codex"
+keys: [OPENAI_*, CODEX_API_KEY, CODEX_ACCESS_TOKEN]
+key_settings: env_key
+hook: codex
+folders:
+  - path: [$CODEX_HOME, ~/.codex]
+    # The host's value may name a folder that is out of sight.
+    env: {CODEX_SQLITE_HOME: sandboxfs-sqlite}
+    login: auth.json
+    settings: ["*.toml", hooks.json, .env, "*.md", agents/, plugins/, prompts/, rules/, skills/, themes/]
+    conversations: codex
+  - path: ~/.agents
+    settings: [skills/, plugins/]
+project:
+  locked: [.codex]

@@ -1,8 +1,26 @@
 # Gemini CLI, after packages/core/src/config/storage.ts in its source.
-variable: GEMINI_CLI_HOME
-beneath: .gemini
-folder: .gemini
-# The chats in tmp/ are left to the layer, since tmp/bin holds programs that Gemini runs.
-shared: [oauth_creds.json, google_accounts.json]
-settings: [settings.json, trustedFolders.json, .env, commands/, extensions/, policies/, skills/]
-project: [.gemini]
+packages: "@google/gemini-cli"
+keys: [GEMINI_*, GOOGLE_API_KEY, GOOGLE_CLOUD_ACCESS_TOKEN]
+hook: gemini
+folders:
+  - path: [$GEMINI_CLI_HOME/.gemini, ~/.gemini]
+    login: [oauth_creds.json, google_accounts.json, gemini-credentials.json]
+    settings:
+      - settings.json
+      - trustedFolders.json
+      - trusted_hooks.json
+      - keybindings.json
+      - state.json
+      - installation_id
+      - .env
+      - "*.md"
+      - agents/
+      - commands/
+      - extensions/
+      - policies/
+      - skills/
+    conversations: gemini
+  - path: [$GEMINI_CLI_HOME/.agents, ~/.agents]
+    settings: skills/
+project:
+  locked: [.gemini]

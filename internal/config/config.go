@@ -19,6 +19,8 @@ type Config struct {
 	Jail policy.Jail
 	// History is the key of that name, which a policy's own overrides.
 	History setting.Value
+	// Profiles is the key of that name: the user's own agents.
+	Profiles setting.Value
 	// All is the whole file, which rules in Rego can read.
 	All setting.Value
 }
@@ -60,11 +62,13 @@ func Load() (c Config, err error) {
 	if err != nil {
 		return c, err
 	}
-	fields, err := top.OpenFields([]string{"history", "jail", guard.DisabledKey}, misplaced)
+	fields, err := top.OpenFields([]string{"history", "jail", "profiles", guard.DisabledKey}, misplaced)
 	if err != nil {
 		return c, err
 	}
-	c.History, c.All = fields["history"], top
+	c.History = fields["history"]
+	c.Profiles = fields["profiles"]
+	c.All = top
 	c.Jail, err = policy.ParseJail(fields["jail"], filepath.Dir(file))
 	return c, err
 }

@@ -56,6 +56,8 @@ type Reply struct {
 	Outlines []*gate.Outline `json:"outlines,omitempty"`
 	// Verdict is a call's. Unless it is allow, the one refusal gives the grounds.
 	Verdict string `json:"verdict,omitempty"`
+	// Confinement comes with the answer to why, under run.
+	Confinement *Confinement `json:"confinement,omitempty"`
 	search.Result
 }
 

@@ -51,3 +51,16 @@ func Line(s string) string {
 func plain(s string) bool {
 	return utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool { return !strconv.IsPrint(r) })
 }
+
+// List joins at most limit names for a sentence, and counts the rest.
+func List(names []string, limit int) string {
+	var shown []string
+	for _, name := range names[:min(len(names), limit)] {
+		shown = append(shown, Name(name))
+	}
+	list := strings.Join(shown, ", ")
+	if more := len(names) - len(shown); more > 0 {
+		list += " and " + strconv.Itoa(more) + " more"
+	}
+	return list
+}

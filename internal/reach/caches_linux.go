@@ -64,10 +64,10 @@ func (p *planner) addCache(c cache) {
 	switch {
 	case p.offLimits(path) || !p.settled(path) && !isFolder(path):
 		dir := filepath.Join(standIns, c.name)
-		p.add(jail.Grant{Path: filepath.Join(dir, c.beneath), Access: jail.Private, Layer: p.layer(c.name)})
+		p.add(jail.Grant{Path: filepath.Join(dir, c.beneath), Access: jail.Private, Layer: p.Store.Layer(c.name)})
 		p.point(c, dir)
 	case !p.settled(path):
-		p.add(jail.Grant{Path: path, Access: jail.Layered, Layer: p.layer(c.name), Disposable: true})
+		p.add(jail.Grant{Path: path, Access: jail.Layered, Layer: p.Store.Layer(c.name), Disposable: true})
 		if c.beneath == "" {
 			// The tool's own settings may name another folder, which would be read-only.
 			p.point(c, path)

@@ -1,10 +1,11 @@
 package reach
 
 import (
-	"os"
 	"slices"
 
+	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
+	"github.com/sandboxfs/sandboxfs/internal/profile"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -12,15 +13,15 @@ import (
 type Request struct {
 	// Root is absolute, with symlinks resolved.
 	Root string
-	// State is the state directory, which exists.
-	State string
+	// Store is open.
+	Store *home.Store
 	// Hidden are the session's own files, and Locked those that govern the next run.
 	Hidden, Locked []string
 	// Report is absolute, or "" if there is none.
 	Report string
 	Jail   policy.Jail
 	// Profile is nil unless the command is a known agent.
-	Profile *Profile
+	Profile *profile.Profile
 	Warn    func(message string)
 }
 
@@ -33,8 +34,6 @@ type Plan struct {
 	Env map[string]string
 	// Git, if not nil, is to be served at the one Served grant.
 	Git *GitDirectory
-	// slot is the locked folder of this run's layers.
-	slot *os.File
 }
 
 type planner struct {
@@ -49,20 +48,12 @@ type planner struct {
 // Make checks the request, and claims layers for it. Close the plan once the jail has ended.
 func Make(r Request) (*Plan, error) {
 	p := &planner{Request: r, Plan: Plan{Hide: slices.Clone(r.Hidden), NoNetwork: r.Jail.NoNetwork, Env: map[string]string{}}}
-	for _, step := range []func() error{p.survey, p.addAsked, p.addGitDirectory, p.claimSlot, p.addProfile, p.addCaches} {
+	for _, step := range []func() error{p.survey, p.addAsked, p.addGitDirectory, p.addProfile, p.addCaches} {
 		if err := step(); err != nil {
-			p.Close()
 			return nil, err
 		}
 	}
 	return &p.Plan, nil
-}
-
-// Close lets another run use the layers.
-func (p *Plan) Close() {
-	if p.slot != nil {
-		_ = p.slot.Close()
-	}
 }
 
 // add leaves a path to the grant that came first, so the user's own come before the automatic ones.

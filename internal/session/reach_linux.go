@@ -15,12 +15,12 @@ import (
 )
 
 // planReach pools the flags, the policy and the user's settings, once the session has begun.
-func (s *session) planReach(options RunOptions, profile *reach.Profile) (*reach.Plan, error) {
+func (s *session) planReach(options RunOptions) (*reach.Plan, error) {
 	settings, err := config.Load()
 	if err != nil {
 		return nil, err
 	}
-	r := reach.Request{Root: s.Root, Hidden: s.hidden, Profile: profile, Warn: options.Warn}
+	r := reach.Request{Root: s.Root, Hidden: s.hidden, Store: s.home, Profile: s.profile, Warn: options.Warn}
 	for _, jail := range []policy.Jail{options.Jail, s.Policy.Jail, settings.Jail} {
 		r.Jail.Add(jail)
 	}
@@ -28,7 +28,8 @@ func (s *session) planReach(options RunOptions, profile *reach.Profile) (*reach.
 		r.Jail.NoNetwork = options.Net == "none"
 	}
 	s.noNetwork = r.Jail.NoNetwork
-	if r.State, err = state.Path(); err != nil {
+	stateDir, err := state.Path()
+	if err != nil {
 		return nil, err
 	}
 	if options.Report != "" {
@@ -44,7 +45,7 @@ func (s *session) planReach(options RunOptions, profile *reach.Profile) (*reach.
 	r.Locked = slices.Concat(s.Policy.Files, config.Paths(), []string{program}, calledAs())
 	plan, err := reach.Make(r)
 	if err == nil {
-		plan.Hide = append(plan.Hide, state.OtherKeys(r.State)...)
+		plan.Hide = append(plan.Hide, state.OtherKeys(stateDir)...)
 	}
 	return plan, err
 }

@@ -10,10 +10,14 @@ import (
 	"sync"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/inside"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
+	"github.com/sandboxfs/sandboxfs/internal/profile"
 	"github.com/sandboxfs/sandboxfs/internal/query"
 	"github.com/sandboxfs/sandboxfs/internal/reach"
+	"github.com/sandboxfs/sandboxfs/internal/setting"
+	"github.com/sandboxfs/sandboxfs/internal/state"
 	"github.com/sandboxfs/sandboxfs/internal/tally"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -35,11 +39,13 @@ func Run(options RunOptions, argv []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	profile, err := reach.ProfileFor(argv[0])
+	profiles, err := profile.Load(setting.Value{})
 	if err != nil {
 		return 0, err
-	} else if profile != nil {
-		options.locked = profile.Project
+	}
+	agent := profiles.For(argv, func(string) []string { return nil })
+	if agent != nil {
+		options.locked = agent.Project.Locked
 	}
 	s, err := prepare(options.Options, outputs...)
 	if err != nil {
@@ -52,11 +58,20 @@ func Run(options RunOptions, argv []string) (int, error) {
 	if err := s.begin(""); err != nil {
 		return 0, err
 	}
-	plan, err := s.planReach(options, profile)
+	stateDir, err := state.Path()
 	if err != nil {
 		return 0, err
 	}
-	defer plan.Close()
+	s.profile = agent
+	s.home = home.Locate(absolute(stateDir), s.Root)
+	if err := s.home.Open(); err != nil {
+		return 0, err
+	}
+	defer s.home.Close()
+	plan, err := s.planReach(options)
+	if err != nil {
+		return 0, err
+	}
 	file, err := s.openReport(options.Report)
 	if err != nil {
 		return 0, err

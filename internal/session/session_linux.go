@@ -14,7 +14,9 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/control"
 	"github.com/sandboxfs/sandboxfs/internal/gate"
+	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/inside"
+	"github.com/sandboxfs/sandboxfs/internal/profile"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/state"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
@@ -34,6 +36,9 @@ type session struct {
 	gate    *gate.Gate
 	backend *inside.Backend
 	server  *fusefs.Server
+	// profile and home are set only under run, and profile only for an agent.
+	profile *profile.Profile
+	home    *home.Store
 	// umask is the operator's. The process's own follows whoever creates a file.
 	umask int
 	// noNetwork says that the command was given none, which a reload cannot change.

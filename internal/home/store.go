@@ -1,0 +1,201 @@
+// Package home keeps what a root's sandboxes have in place of the user's home, in the state directory:
+//
+//	homes/ROOT/home/            what the sandbox sees as $HOME
+//	homes/ROOT/folders/PATH/    its folders outside $HOME, such as a moved XDG_CACHE_HOME
+//	homes/ROOT/agents/NAME/     an agent's own folders, which only a run under its profile sees
+//	homes/ROOT/held/            private copies of settings that lie in the root
+//	homes/ROOT/records/         what was last taken from the host, which no sandbox sees
+//	layers/ROOT/N/              changes to the host's caches and installations, for one run at a time
+//
+// ROOT is the root's base name with a hash of its path. A sandbox writes all of this but the records,
+// and one may be running, so every access to those folders goes through an os.Root.
+package home
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// These lock files outlast a reset. Each run holds inUse shared, and holds starting while it copies from the host.
+const (
+	inUse    = "in-use.lock"
+	starting = "starting.lock"
+)
+
+// Store is one root's part of the state directory.
+type Store struct {
+	dir, layers string
+	// use and slot are locked from Open until Close.
+	use, slot *os.File
+}
+
+// Locate finds the store of a root, and changes nothing. Both paths are absolute, with symlinks resolved.
+func Locate(stateDir, root string) *Store {
+	sum := sha256.Sum256([]byte(root))
+	name := fmt.Sprintf("%.40s-%x", filepath.Base(root), sum[:12])
+	return &Store{dir: filepath.Join(stateDir, "homes", name), layers: filepath.Join(stateDir, "layers", name)}
+}
+
+// Home is the folder that the sandbox sees as $HOME.
+func (s *Store) Home() string { return filepath.Join(s.dir, "home") }
+
+// Held is the folder for the private copies of settings in the root, by their paths there.
+func (s *Store) Held() string { return filepath.Join(s.dir, "held") }
+
+// Folder is the private folder for a path outside the home.
+func (s *Store) Folder(path string) string { return filepath.Join(s.dir, "folders", flatten(path)) }
+
+// AgentFolder is the private folder for one of an agent's own.
+func (s *Store) AgentFolder(agent, path string) string {
+	return filepath.Join(s.dir, "agents", agent, flatten(path))
+}
+
+// Records is where to note what has been taken from the host for one of the private folders above.
+func (s *Store) Records(private string) string {
+	name, _ := filepath.Rel(s.dir, private) // both are absolute
+	return filepath.Join(s.dir, "records", name)
+}
+
+// Layer is the folder for this run's changes to one of the host's folders.
+func (s *Store) Layer(name string) string { return filepath.Join(s.slot.Name(), flatten(name)) }
+
+// flatten makes a path into one file name, so that no private folder lies in another.
+func flatten(path string) string {
+	const longest = 200
+	name := url.PathEscape(path)
+	if len(name) > longest {
+		return fmt.Sprintf("%x", sha256.Sum256([]byte(path)))
+	}
+	return name
+}
+
+// Open creates the home if need be, and claims a set of layers for one run.
+func (s *Store) Open() error {
+	if err := s.open(); err != nil {
+		s.Close()
+		return fmt.Errorf("cannot keep the sandbox's home: %w; set XDG_STATE_HOME to a folder of your own that has room", err)
+	}
+	return nil
+}
+
+func (s *Store) open() (err error) {
+	s.use, err = s.lock(inUse, unix.LOCK_SH)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(s.Home(), 0o700); err != nil {
+		return err
+	}
+	// Two overlays must not share an upper folder, so each run takes the first set that is free.
+	for n := 0; ; n++ {
+		s.slot, err = lockFolder(filepath.Join(s.layers, strconv.Itoa(n)))
+		if !errors.Is(err, unix.EWOULDBLOCK) {
+			return err
+		}
+	}
+}
+
+// Close lets another run use the layers. The kernel does the same if the process is killed.
+func (s *Store) Close() {
+	unlock(s.slot)
+	unlock(s.use)
+}
+
+// Exclusively calls prepare while no other run of this root is doing so.
+func (s *Store) Exclusively(prepare func() error) error {
+	lock, err := s.lock(starting, unix.LOCK_EX)
+	if err != nil {
+		return err
+	}
+	defer unlock(lock)
+	return prepare()
+}
+
+// IfLastRun calls tidy unless another run is using the store, and keeps new ones waiting meanwhile.
+// Nothing but Close may follow it.
+func (s *Store) IfLastRun(tidy func()) {
+	if unix.Flock(int(s.use.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
+		tidy()
+	}
+}
+
+// Create makes the home if it is absent.
+func (s *Store) Create() error { return os.MkdirAll(s.Home(), 0o700) }
+
+// Reset empties the home, with the agents' folders and the layers.
+func (s *Store) Reset() error {
+	lock, err := s.lock(inUse, unix.LOCK_EX|unix.LOCK_NB)
+	if errors.Is(err, unix.EWOULDBLOCK) {
+		return errors.New("a run is using this home; end it first ('sandboxfs status' shows it)")
+	} else if err != nil {
+		return err
+	}
+	defer unlock(lock)
+	// The records go first. Without them, a reset that is cut short only has the next run copy afresh.
+	for _, name := range []string{"records", "home", "folders", "agents", "held"} {
+		if err := removeTree(filepath.Join(s.dir, name)); err != nil {
+			return err
+		}
+	}
+	if err := removeTree(s.layers); err != nil {
+		return err
+	}
+	return s.Create()
+}
+
+// removeTree also removes read-only folders, such as those of Go's module cache.
+func removeTree(dir string) error {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // RemoveAll reports what this could not open
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
+
+func (s *Store) lock(name string, how int) (*os.File, error) {
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(filepath.Join(s.dir, name), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	return flock(file, how)
+}
+
+func lockFolder(dir string) (*os.File, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	folder, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	return flock(folder, unix.LOCK_EX|unix.LOCK_NB)
+}
+
+// flock closes the file if it cannot lock it.
+func flock(file *os.File, how int) (*os.File, error) {
+	if err := unix.Flock(int(file.Fd()), how); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// unlock does not leave it to Close, since a child between fork and exec shares the lock.
+func unlock(file *os.File) {
+	if file != nil {
+		_ = unix.Flock(int(file.Fd()), unix.LOCK_UN)
+		_ = file.Close()
+	}
+}
