@@ -2,6 +2,7 @@ package hook
 
 import (
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/sandboxfs/sandboxfs/internal/query"
@@ -9,21 +10,61 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// Harness is a program that runs an agent. All of them lay out their hooks alike.
+// Harness is a program that runs an agent.
 type Harness struct {
 	Name string
-	// Settings is the project's file of hooks, from the root.
+	// Settings is the project's file that holds the hook, from the root.
 	Settings string
-	// Trust is what a person must do before the harness runs a new hook.
-	Trust    string
-	events   []string
-	comments bool // whether its JSON may have them
+	// Trust is what a person must do before the harness runs a hook that is new in a project.
+	Trust string
+	// withHook gives the text of Settings with the hook in it.
+	withHook func(text string) (string, error)
+	enable   func(folder *os.Root, path string) error
 }
 
+var (
+	claudeHooks = hooksFile{events: []string{before, after, afterFailure}}
+	codexHooks  = hooksFile{events: []string{before, after}}
+	geminiHooks = hooksFile{events: []string{geminiBefore, geminiAfter}, comments: true}
+)
+
 var harnesses = []Harness{
-	{Name: "claude", Settings: ".claude/settings.json", events: []string{before, "PostToolUse", "PostToolUseFailure"}},
-	{Name: "codex", Settings: ".codex/hooks.json", events: []string{before, "PostToolUse"}, Trust: "Codex runs it once you have trusted the project, and the hook under /hooks"},
-	{Name: "gemini", Settings: ".gemini/settings.json", events: []string{geminiBefore, "AfterTool"}, Trust: "Gemini CLI runs it only in a trusted folder", comments: true},
+	{
+		Name:     "claude",
+		Settings: ".claude/settings.json",
+		withHook: claudeHooks.withHook,
+		enable:   claudeHooks.enable,
+	},
+	{
+		Name:     "codex",
+		Settings: ".codex/hooks.json",
+		Trust:    "Codex runs it once you have trusted the project, and the hook under /hooks",
+		withHook: codexHooks.withHook,
+		enable:   enableCodex,
+	},
+	{
+		Name:     "gemini",
+		Settings: ".gemini/settings.json",
+		Trust:    "Gemini CLI runs it only in a trusted folder",
+		withHook: geminiHooks.withHook,
+		enable:   geminiHooks.enable,
+	},
+	{
+		Name:     "opencode",
+		Settings: ".opencode/plugins/" + pluginFile,
+		withHook: projectPlugin,
+		enable:   enableOpencode,
+	},
+}
+
+// Enable turns the hook on in the private copy of the harness's user settings, and keeps all else that they hold.
+// The sandbox writes to folder, so nothing in it is trusted. path is where the sandbox sees it, and is absolute.
+func (h Harness) Enable(folder *os.Root, path string) error {
+	err := h.enable(folder, path)
+	if err != nil {
+		return fmt.Errorf("the hook is off, so %s may not learn the reason for a refusal: in the sandbox's copy of %s, %w", h.Name, path, err)
+	}
+	return nil
 }
 
 // Names lists the harnesses.
@@ -52,6 +93,7 @@ const ownProgram = vfs.OwnFolder + "/bin/sandboxfs"
 //   - Otherwise it knows the mount by the query file's inode number. Outside a sandbox, anyone who can write
 //     in a folder above, such as /tmp, could otherwise plant a program for it to run.
 //   - Outside, it reads the event to its end, since Codex reports a closed pipe as a failure.
+//   - Claude Code and Gemini CLI run a command once if both the user's and the project's settings have the same text.
 //   - Gemini CLI pastes the values of $NAME and ${NAME} into the text, but leaves ${NAME-…} alone.
 var command = fmt.Sprintf(`sh -c '[ -e "${%[1]s-/dev/null}/%[2]s" ] && exec "${%[1]s-}/%[4]s" hook; cd "${CLAUDE_PROJECT_DIR-.}" 2>/dev/null; `+
 	`until [ -e %[2]s ] && ls -di %[2]s | grep -q %[3]d; `+

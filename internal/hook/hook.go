@@ -40,7 +40,10 @@ var ErrBlocked = errors.New("the call is blocked, as it cannot be judged")
 
 const (
 	before       = "PreToolUse"
+	after        = "PostToolUse"
+	afterFailure = "PostToolUseFailure"
 	geminiBefore = "BeforeTool"
+	geminiAfter  = "AfterTool"
 )
 
 // A handler gives nil if it has nothing to say.
@@ -48,11 +51,11 @@ type handler func(event, Ask) (*Reply, error)
 
 // handlers has the events that get an answer, under every harness's name for them.
 var handlers = map[string]handler{
-	before:               beforeTool,
-	geminiBefore:         beforeTool,
-	"PostToolUse":        afterTool,
-	"PostToolUseFailure": afterTool,
-	"AfterTool":          afterTool,
+	before:       beforeTool,
+	geminiBefore: beforeTool,
+	after:        afterTool,
+	afterFailure: afterTool,
+	geminiAfter:  afterTool,
 }
 
 // Answer reads one event. The reply is nil where the harness should hear nothing.

@@ -2,6 +2,7 @@ package hook
 
 import (
 	"encoding/json"
+	"os"
 	"slices"
 	"strings"
 )
@@ -16,8 +17,19 @@ type action struct {
 	Command string `json:"command"`
 }
 
+// hooksFile describes a JSON file of hooks. Claude Code, Codex and Gemini CLI lay theirs out alike.
+type hooksFile struct {
+	events   []string
+	comments bool // whether the JSON may have them
+}
+
+// enable adds the hook to settings.json in a harness's own folder.
+func (h hooksFile) enable(folder *os.Root, _ string) error {
+	return update(folder, "settings.json", h.withHook)
+}
+
 // withHook gives the settings with the hook on each of the harness's events.
-func (h Harness) withHook(settings string) (string, error) {
+func (h hooksFile) withHook(settings string) (string, error) {
 	if strings.TrimSpace(strings.TrimPrefix(settings, byteOrderMark)) == "" {
 		settings = "{}\n"
 	}
