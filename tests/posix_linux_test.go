@@ -62,6 +62,14 @@ func TestTmpfileIsDeclinedSoThatToolsFallBack(t *testing.T) {
 	fails(t, "O_TMPFILE", err, unix.EOPNOTSUPP)
 }
 
+// The kernel starts with uid 0 as the root's owner, which an ordinary user's test namespace does not map.
+func TestTheRootCanBeChangedBeforeAnythingIsLookedUp(t *testing.T) {
+	s, m := mounted(t, "", nil)
+	must(t, unix.Access(m.Dir, unix.W_OK))
+	must(t, os.Chmod(m.Dir, 0o750))
+	equal(t, "the backing directory's mode", s.Host("stat -c %a ."), "750\n")
+}
+
 func TestASharedMappingReachesTheBackingFile(t *testing.T) {
 	s, m := mounted(t, "", files{"f": "hello"})
 	f := openFile(t, m.Path("f"), os.O_RDWR|os.O_APPEND)

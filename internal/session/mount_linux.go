@@ -88,6 +88,7 @@ func (s *session) mount(point *mountpoint, options MountOptions) error {
 	if err = s.serve(device, options.Owner); err != nil {
 		return errors.Join(err, point.detach())
 	}
+	point.fetchRootAttributes()
 	return nil
 }
 

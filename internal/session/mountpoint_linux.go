@@ -80,6 +80,16 @@ func (p *mountpoint) attach(allowOther bool) (device int, err error) {
 	return device, nil
 }
 
+// fetchRootAttributes makes the kernel ask who owns the root of the mount, which must be served by now.
+// Until it has asked, it assumes uid 0. In a user namespace that does not map uid 0, it then
+// refuses access(W_OK), chmod and O_TMPFILE on that directory without consulting the server.
+func (p *mountpoint) fetchRootAttributes() {
+	if p.inherited {
+		return // the path names the device, not the mount
+	}
+	_, _ = os.Stat(p.path) // on failure, the first lookup in the mount fetches them
+}
+
 // detach unmounts, unless that was done lazily and what is there now is another session's.
 func (p *mountpoint) detach() error {
 	if p.inherited {
