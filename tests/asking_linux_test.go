@@ -87,7 +87,8 @@ func attachWatcher(t *testing.T, s *testbed.Sandbox) (stop func()) {
 	stop = func() { _ = watch.Process.Kill(); _ = watch.Wait() }
 	t.Cleanup(stop)
 	if !testbed.Eventually(func() bool {
-		s.Sh("echo > .sandboxfs/README")
+		// A write would not do: the file is read-only, so the kernel refuses an ordinary user before the server hears of it.
+		s.Sh("chmod 644 .sandboxfs/README")
 		text, _ := os.ReadFile(out.Name())
 		return len(text) > 0
 	}) {

@@ -2,6 +2,7 @@ package tests
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"syscall"
@@ -56,9 +57,13 @@ func TestADefaultACLOverridesTheUmask(t *testing.T) {
 
 func TestASaveUnderRunKeepsTheOwnerAndACLThatItCannotSee(t *testing.T) {
 	testbed.NeedPrograms(t, "setfacl")
+	reader := 1234
+	if os.Geteuid() != 0 {
+		reader = os.Geteuid() // an ACL can name only a mapped uid, and an ordinary user's test namespace maps no other
+	}
 	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
 		s := u.NewSandbox(t, "", files{"f": "a"})
-		s.Host(`setfacl -m u:1234:r f; [ "$(id -u)" != 0 ] || chown 4321:4321 f`)
+		s.Host(fmt.Sprintf(`setfacl -m u:%d:r f; [ "$(id -u)" != 0 ] || chown 4321:4321 f`, reader))
 		before := s.Host("getfacl -n f")
 		s.Works("sed -i s/a/b/ f")
 		s.Holds("f", "b")

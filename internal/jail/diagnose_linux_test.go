@@ -12,8 +12,8 @@ import (
 
 func TestAnUnusableDeviceNamesTheFix(t *testing.T) {
 	f := newFixture(t, testbed.Ordinary())
-	f.must(os.WriteFile(host+"/closed", nil, 0))
-	f.bind(host+"/closed", "/dev/fuse")
+	// The closed file must be root's, as the device is. In its user namespace, init may open any file of the user's own.
+	f.bind("/proc/version", "/dev/fuse")
 	f.wantLine(f.inside("echo", "started"), 125, "chmod 666 /dev/fuse")
 	f.mount("tmpfs", "/dev", "tmpfs", 0)
 	f.write(os.DevNull, "")

@@ -158,6 +158,9 @@ func TestAFileOnFUSEIsSentNoRequest(t *testing.T) {
 	dir, root, watched := t.TempDir(), &fs.Inode{}, &watchedFile{}
 	server, err := fs.Mount(dir, root, &fs.Options{
 		MountOptions: fuse.MountOptions{DirectMountStrict: true},
+		// The default owner is uid 0. An ordinary user's test namespace does not map it, so nothing could write to the file.
+		UID: uint32(os.Geteuid()),
+		GID: uint32(os.Getegid()),
 		OnAdd: func(ctx context.Context) {
 			root.AddChild("f", root.NewPersistentInode(ctx, watched, fs.StableAttr{}), false)
 		},
