@@ -35,6 +35,7 @@ func importCodex(im *importer) error {
 		}
 	}
 	im.report(codexNames, im.importCodexNames(privateIDs))
+	im.report("the rollouts into Codex's index", im.updateCodexIndex())
 	return nil
 }
 

@@ -38,7 +38,7 @@ var formats = map[string]func(*importer) error{
 	"claude":   importClaude,
 	"codex":    importCodex,
 	"gemini":   importGemini,
-	"opencode": func(*importer) error { return nil },
+	"opencode": importOpencode,
 }
 
 // Formats lists the names that a profile may give.

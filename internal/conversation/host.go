@@ -91,3 +91,13 @@ func (h hostFolder) walk(directory string) ([]string, error) {
 	}
 	return names, nil
 }
+
+// version returns the version of a regular file, or "" if it cannot be opened.
+func (h hostFolder) version(name string) string {
+	file, info, err := h.open(name)
+	if err != nil {
+		return ""
+	}
+	closeReader(file)
+	return fileVersion(info)
+}
