@@ -13,7 +13,27 @@ import (
 // Jail adjusts what run's command can reach outside the root.
 type Jail struct {
 	Writable, Readable, Hide []HostPath
-	NoNetwork                bool
+	// Devices are device nodes, or folders of them.
+	Devices []HostPath
+	// Share names agents of the host's, from Shareable.
+	Share []string
+	// Env names variables to pass although they look like credentials.
+	Env       []string
+	NoNetwork bool
+}
+
+// The host's agents that a command can be given.
+const (
+	SSHAgent = "ssh-agent"
+	GPGAgent = "gpg-agent"
+)
+
+// Shareable lists the values of share.
+func Shareable() []string { return []string{SSHAgent, GPGAgent} }
+
+// JailKeys lists the keys under jail.
+func JailKeys() []string {
+	return []string{"writable", "readable", "hide", "device", "share", "env", "net"}
 }
 
 // HostPath is an absolute path, with symlinks unresolved.
@@ -28,6 +48,9 @@ func (j *Jail) Add(other Jail) {
 	j.Writable = append(j.Writable, other.Writable...)
 	j.Readable = append(j.Readable, other.Readable...)
 	j.Hide = append(j.Hide, other.Hide...)
+	j.Devices = append(j.Devices, other.Devices...)
+	j.Share = append(j.Share, other.Share...)
+	j.Env = append(j.Env, other.Env...)
 	j.NoNetwork = j.NoNetwork || other.NoNetwork
 }
 
@@ -35,7 +58,7 @@ func (j *Jail) Add(other Jail) {
 func ParseJail(v setting.Value, dir string) (Jail, error) { return parseJail(v, dir, false) }
 
 func parseJail(v setting.Value, dir string, untrusted bool) (j Jail, err error) {
-	f, err := v.Fields("writable", "readable", "hide", "net")
+	f, err := v.Fields(JailKeys()...)
 	if err != nil {
 		return j, err
 	}
@@ -47,7 +70,7 @@ func parseJail(v setting.Value, dir string, untrusted bool) (j Jail, err error) 
 	}
 	j.NoNetwork = net == "none"
 	// Hiding can loosen too: what is hidden may be an agent's own deny rules, or npm's ignore-scripts.
-	for _, key := range []string{"writable", "readable", "hide", "net"} {
+	for _, key := range JailKeys() {
 		if untrusted && f[key].Given() && (key != "net" || !j.NoNetwork) {
 			return j, f[key].Errorf("%s may have come with a cloned repository, so its jail can only set net: none; if you trust it, pass it with --policy", RootFile)
 		}
@@ -58,8 +81,43 @@ func parseJail(v setting.Value, dir string, untrusted bool) (j Jail, err error) 
 	if j.Readable, err = parseHostPaths(f["readable"], dir); err != nil {
 		return j, err
 	}
-	j.Hide, err = parseHostPaths(f["hide"], dir)
+	if j.Hide, err = parseHostPaths(f["hide"], dir); err != nil {
+		return j, err
+	}
+	if j.Devices, err = parseHostPaths(f["device"], dir); err != nil {
+		return j, err
+	}
+	if j.Share, err = parseWords(f["share"], ParseShare); err != nil {
+		return j, err
+	}
+	j.Env, err = parseWords(f["env"], ParseVariable)
 	return j, err
+}
+
+func parseWords(v setting.Value, parse func(string) (string, error)) (words []string, err error) {
+	for _, item := range v.List() {
+		text, err := item.Text()
+		if err != nil {
+			return nil, err
+		}
+		word, err := parse(text)
+		if err != nil {
+			return nil, item.Errorf("%v", err)
+		}
+		words = append(words, word)
+	}
+	return words, nil
+}
+
+// ParseShare reads the name of an agent to share.
+func ParseShare(text string) (string, error) { return setting.Choose("agent", text, Shareable()) }
+
+// ParseVariable reads the name of a variable to pass.
+func ParseVariable(text string) (string, error) {
+	if text == "" || strings.ContainsAny(text, "=$*, \t") {
+		return "", errors.New("give one variable's name, as in GITHUB_TOKEN, with no value, $ or wildcard")
+	}
+	return text, nil
 }
 
 func parseHostPaths(v setting.Value, dir string) (paths []HostPath, err error) {

@@ -59,7 +59,7 @@ of every program to a YAML policy. A refusal comes with its reason and a way for
 	}
 	root.SetVersionTemplate("sandboxfs {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
-	root.AddCommand(newRunCommand(), newMountCommand(), newUnmountCommand())
+	root.AddCommand(newRunCommand(), newHomeCommand(), newMountCommand(), newUnmountCommand())
 	root.AddCommand(newInitCommand(), newHookCommand(), newDoctorCommand())
 	root.AddCommand(newInspectCommand(), newWhyCommand(), newGrepCommand(), newGlobCommand())
 	policy := newPolicyCommand()

@@ -17,16 +17,19 @@ func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND...",
 		Short: "Run a command, confined, with the directory under the policy",
-		Long: `Run a command with the sandbox at the directory's own path. The rest of the
-machine is read-only to it, apart from a linked worktree's git directory and private
-layers over the package caches. The environment passes through, and so does the
-network unless the policy has egress_allowlist.
+		Long: `Run a command with the sandbox at the directory's own path. Of the rest of the
+machine it sees the system's folders and the programs on PATH. Its home is a private
+one that lasts between runs. Variables that look like credentials are withheld.
+The network passes through, unless the policy has egress_allowlist.
+
+Claude Code, Codex, Gemini CLI and opencode get their settings, login and keys.
 
 The status is the command's, 128+N for signal N, 124 after --timeout, 125 if the
 sandbox could not be made, and 126 or 127 if the command could not be run or found.`,
-		Example: `  sandboxfs run -- bash
+		Example: `  sandboxfs run -- claude
+  sandboxfs run --share ssh-agent --env NPM_TOKEN -- bash
   sandboxfs run --policy policy.yaml --scope src -- make test
-  sandboxfs run --net none --writable ~/out --hide ~/Documents -- make
+  sandboxfs run --net none --writable ~/out --readable ~/data -- make
   sandboxfs run --timeout 30m --fail-on-deny --report report.json -- ./agent.sh`,
 		Args: wantArgs(1, -1, "a command, after --"),
 		RunE: func(_ *cobra.Command, argv []string) error {
@@ -44,16 +47,36 @@ sandbox could not be made, and 126 or 127 if the command could not be run or fou
 	flags.Var(parsed[time.Duration]{&options.Timeout, "TIME", setting.ParseDuration}, "timeout", "end every process inside after this long, such as 30m")
 	flags.BoolVar(&options.FailOnDeny, "fail-on-deny", false, "exit with 1 if the command succeeds but was refused something")
 	flags.Var(nonEmpty{&options.Report, "FILE"}, "report", "write how the command ended, its refusals and its changes there, as JSON")
-	flags.BoolVarP(&options.Quiet, "quiet", "q", false, "leave out the warning about tracked files at the start, and the summary at the end")
+	flags.BoolVarP(&options.Quiet, "quiet", "q", false, "leave out the notices at the start, and the summary at the end")
 	flags.Var(hostPaths{&options.Jail.Writable}, "writable", "let the command change this path outside the root (repeatable)")
-	flags.Var(hostPaths{&options.Jail.Readable}, "readable", "show this path, read-only, though it would be out of sight (repeatable)")
+	flags.Var(hostPaths{&options.Jail.Readable}, "readable", "show this path outside the root, read-only (repeatable)")
 	flags.Var(hostPaths{&options.Jail.Hide}, "hide", "hide this path outside the root (repeatable)")
+	flags.Var(hostPaths{&options.Jail.Devices}, "device", "add this device, or folder of devices, such as a GPU (repeatable)")
+	flags.Var(words{&options.Jail.Share, "ssh-agent|gpg-agent", policy.ParseShare}, "share", "let the command sign and push through this agent (repeatable)")
+	flags.Var(words{&options.Jail.Env, "NAME", policy.ParseVariable}, "env", "pass this variable although it looks like a credential (repeatable)")
+	flags.Var(nonEmpty{&options.Profile, "NAME"}, "profile", "treat the command as this agent, or as none (default: by the command's name)")
 	flags.Var(parsed[string]{&options.Net, "host|none", parseNetwork}, "net", "with none, the command has only a loopback of its own")
 	return cmd
 }
 
 func parseNetwork(text string) (string, error) {
 	return setting.Choose("network", text, []string{"host", "none"})
+}
+
+// words is a repeatable flag whose values a function checks.
+type words struct {
+	values *[]string
+	kind   string
+	parse  func(string) (string, error)
+}
+
+func (words) String() string { return "" }
+func (f words) Type() string { return f.kind }
+
+func (f words) Set(text string) error {
+	word, err := f.parse(text)
+	*f.values = append(*f.values, word)
+	return err
 }
 
 // hostPaths is a repeatable flag. It expands ~, which shells leave alone in --flag=~/path.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandboxfs/sandboxfs/internal/query"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/session"
 )
@@ -19,26 +20,27 @@ func newWhyCommand() *cobra.Command {
 		Use:   "why [flags] [PATH]",
 		Short: "Show the latest refusals, with their reasons and alternatives",
 		Long: `Show the latest refusals, or those at or beneath PATH, oldest first. Inside a
-sandbox they are its own session's. The status is 1 if there are none.`,
+sandbox they are its own session's. The status is 1 if there are none; why then
+says what run keeps out of reach, and which flag helps.`,
 		Example: `  sandboxfs why
   sandboxfs why --json src`,
 		Args: wantArgs(0, 1, "at most one path"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			named := cmd.Flags().Changed("session") || cmd.Flags().Changed("root")
 			path := cmp.Or(args...)
-			records, err := session.Why(path, named, choice.find)
-			if err == nil && len(records) == 0 && path != "" {
+			reply, err := session.Why(path, named, choice.find)
+			if err == nil && len(reply.Refusals) == 0 && path != "" {
 				// A refusal is recorded where the symlinks lead.
-				records, err = session.Why(followed(path), named, choice.find)
+				reply, err = session.Why(followed(path), named, choice.find)
 			}
 			if err != nil {
 				return err
-			} else if len(records) == 0 {
-				warn("the policy has refused nothing there, so an error that you saw has another cause")
+			} else if len(reply.Refusals) == 0 {
+				explainOtherCauses(path, reply.Confinement)
 				return statusNo
 			}
 			out := newOutput()
-			for _, r := range records {
+			for _, r := range reply.Refusals {
 				if asJSON {
 					out.json(r)
 					continue
@@ -52,12 +54,34 @@ sandbox they are its own session's. The status is 1 if there are none.`,
 				}
 				out.line("%s  %s", out.paint(faint, who), r.Line())
 			}
-			return out.flush()
+			err = out.flush()
+			if reply.Confinement != nil && path == "" && !asJSON {
+				warn(reply.Confinement.Summary())
+			}
+			return err
 		},
 	}
 	choice.addFlags(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON record a line")
 	return cmd
+}
+
+// explainOtherCauses says what else can have failed on a path, or anywhere if that is "". c is nil under mount.
+func explainOtherCauses(path string, c *query.Confinement) {
+	if c != nil && path == "" {
+		warn("the policy has refused nothing. Outside the root, these flags of 'sandboxfs run' decide:")
+		for _, line := range c.Lines() {
+			warn(line)
+		}
+		return
+	}
+	if absolute, err := filepath.Abs(path); err == nil && c != nil {
+		if explanation := c.Explain(followed(absolute)); explanation != "" {
+			warn(explanation)
+			return
+		}
+	}
+	warn("the policy has refused nothing there, so an error that you saw has another cause")
 }
 
 // followed resolves the symlinks in as much of a path as exists.

@@ -28,7 +28,7 @@ type Config struct {
 // misplaced are keys of a policy, of jail and of history. At the top of this file they would silently do nothing.
 var misplaced = []string{
 	"default", "rules", "extends", "guards", "rego", "config",
-	"writable", "readable", "hide", "net", "max_file_size", "max_size", "keep", "exclude", "required",
+	"writable", "readable", "hide", "net", "device", "share", "max_file_size", "max_size", "keep", "exclude", "required",
 }
 
 // Paths gives the folder of the settings and the file, which may be a symlink to

@@ -58,14 +58,20 @@ func (s *Store) AgentFolder(agent, path string) string {
 	return filepath.Join(s.dir, "agents", agent, flatten(path))
 }
 
-// Records is where to note what has been taken from the host for one of the private folders above.
-func (s *Store) Records(private string) string {
-	name, _ := filepath.Rel(s.dir, private) // both are absolute
-	return filepath.Join(s.dir, "records", name)
-}
-
 // Layer is the folder for this run's changes to one of the host's folders.
 func (s *Store) Layer(name string) string { return filepath.Join(s.slot.Name(), flatten(name)) }
+
+// Layers gives the folders of that name in every set of layers.
+func (s *Store) Layers(name string) (found []string) {
+	sets, _ := os.ReadDir(s.layers) // Open has made it
+	for _, set := range sets {
+		layer := filepath.Join(s.layers, set.Name(), flatten(name))
+		if _, err := os.Lstat(layer); err == nil {
+			found = append(found, layer)
+		}
+	}
+	return found
+}
 
 // flatten makes a path into one file name, so that no private folder lies in another.
 func flatten(path string) string {

@@ -135,7 +135,11 @@ func (e *exchange) answer() (query.Reply, error) {
 		defer func() { <-b.queries.answering }()
 	}
 	// Without a root, every absolute symlink leads outside.
-	return query.Answer(b.View(e.caller, path.Join("/", cmp.Or(string(r.Root), "\x00"))), b, r)
+	reply, err := query.Answer(b.View(e.caller, path.Join("/", cmp.Or(string(r.Root), "\x00"))), b, r)
+	if r.Op == "why" {
+		reply.Confinement = b.Confinement
+	}
+	return reply, err
 }
 
 func (e *exchange) judge(r query.Request) (_ query.Reply, err error) {

@@ -36,7 +36,9 @@ var owns = []own{
 // Backend is a gate, with the sandbox's own folder laid over its root.
 type Backend struct {
 	*gate.Gate
-	program *os.File
+	// Confinement is nil under mount. Set it before the backend is served.
+	Confinement *query.Confinement
+	program     *os.File
 	// blank is what the own files' attributes have in common.
 	blank   vfs.Attr
 	size    int64

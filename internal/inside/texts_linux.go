@@ -52,7 +52,15 @@ func (b *Backend) readme() string {
 	for _, summary := range b.Guards() {
 		fmt.Fprintf(&text, "- besides, %s\n", quote.Line(summary))
 	}
-	return text.String() + advice
+	return text.String() + b.outside() + advice
+}
+
+// outside describes the confinement, or is "" under mount.
+func (b *Backend) outside() string {
+	if b.Confinement == nil {
+		return ""
+	}
+	return "\nOutside this directory, the flags that the user gave 'sandboxfs run' decide:\n- " + strings.Join(b.Confinement.Lines(), "\n- ") + "\n"
 }
 
 func describe(rule gate.RuleSummary) string {
@@ -69,7 +77,7 @@ func describe(rule gate.RuleSummary) string {
 func (b *Backend) why() string {
 	records := b.Recent()
 	if len(records) == 0 {
-		return "Nothing has been refused in this session.\n"
+		return "Nothing has been refused in this session.\n" + b.outside()
 	}
 	var text strings.Builder
 	for _, record := range records[max(len(records)-maxRefusalsShown, 0):] {

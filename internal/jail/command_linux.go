@@ -22,7 +22,7 @@ type execError struct {
 
 func (e *execError) Error() string {
 	if e.status() == 127 {
-		return fmt.Sprintf("cannot run %s: not found in the sandbox; check the name and PATH (the host's /tmp and /run are out of sight)", quote.Single(e.name))
+		return fmt.Sprintf("cannot run %s: not found in the sandbox; check the name and PATH, and if it or its interpreter lies elsewhere, show that with --readable", quote.Single(e.name))
 	}
 	return fmt.Sprintf("cannot run %s: %v", quote.Single(e.name), e.cause)
 }

@@ -23,11 +23,14 @@ type Config struct {
 	Umask int
 	// Timeout, if not 0, is when the command gets SIGTERM. Whatever is left a little later is killed.
 	Timeout time.Duration
-	// Hide lists host files and folders to hide, besides the home directory's credentials. One that
-	// is absent when Run is called is skipped, as is one inside Root, which is the policy's to hide.
-	Hide []string
-	// Grants each have a path of their own, outside Root. One on a path in Hide has no effect.
+	// Grants are all that the command sees outside Root. Each has a path of its own.
+	// One on a path in Hide has no effect, unless it is Private.
 	Grants []Grant
+	// Hide lists host files and folders that no grant may show. One that is absent when Run is
+	// called is skipped, as is one inside Root, which is the policy's to hide.
+	Hide []string
+	// Devices are further nodes of the host's /dev, or symlinks to them.
+	Devices []string
 	// NoNetwork leaves the command only a loopback of its own.
 	NoNetwork bool
 	// Proxy, if valid, is an address on that loopback to listen at. Run then gives the socket to

@@ -2,6 +2,7 @@ package jail
 
 import (
 	"os"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 )
@@ -12,13 +13,18 @@ type device struct {
 	tree int
 }
 
+// StandardDevices are the nodes that every sandbox has.
+func StandardDevices() []string {
+	return []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
+}
+
 func (v *view) cloneDevices() error {
-	for _, name := range []string{"null", "zero", "full", "random", "urandom", "tty"} {
-		tree, err := clone("/dev/" + name)
+	for _, path := range sortedSet(append(StandardDevices(), v.Devices...)) {
+		tree, err := clone(path)
 		if err != nil {
 			return err
 		}
-		v.devices = append(v.devices, device{"/dev/" + name, tree})
+		v.devices = append(v.devices, device{path, tree})
 	}
 	// The terminal is not in the new /dev/pts, so ttyname(3) goes on to search /dev for it.
 	if path, ok := terminalPath(); ok {
@@ -49,15 +55,21 @@ func (v *view) mountDev() error {
 			return err
 		}
 	}
-	for _, step := range []func() error{linkDev, mountPts, mountShm} {
+	for _, step := range []func() error{linkDev, mountPts} {
 		if err := step(); err != nil {
 			return err
 		}
+	}
+	if err := os.Mkdir("/dev/shm", 0o755); err != nil {
+		return err
 	}
 	return seal("/dev")
 }
 
 func (d device) mount() error {
+	if err := os.MkdirAll(filepath.Dir(d.path), 0o755); err != nil {
+		return err
+	}
 	if err := os.WriteFile(d.path, nil, 0o600); err != nil {
 		return err
 	}
@@ -88,11 +100,4 @@ func mountPts() error {
 	}
 	err := unix.Mount("devpts", "/dev/pts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=666,mode=620")
 	return pathError("mount devpts on", "/dev/pts", err)
-}
-
-func mountShm() error {
-	if err := os.Mkdir("/dev/shm", 0o755); err != nil {
-		return err
-	}
-	return mountTmpfs("/dev/shm", "1777")
 }

@@ -17,8 +17,9 @@
 // A socket stays in the network namespace that made it. So init can hand the server an [Outlet],
 // which listens inside while the server dials from outside.
 //
-// The view is the host's own tree, read-only, with mounts laid over what must not be seen, and
-// over each [Grant]. They cannot be lifted: the command may not unmount, and in a user namespace of
-// its own the kernel locks inherited mounts together.
+// The view starts as an empty tmpfs, with a /dev, a /proc and temporary folders of its own. Of the
+// host it has only each [Grant], with covers mounted over what must not be seen there. Covers cannot
+// be lifted: the command may not unmount, and in a user namespace of its own the kernel locks
+// inherited mounts together.
 // docs/confinement.md has each promise beside its limit.
 package jail

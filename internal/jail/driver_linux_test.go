@@ -41,7 +41,21 @@ func TestMain(m *testing.M) {
 type driver struct {
 	Root, Dir, Served string
 	Hide              []string
-	CloseEarly        bool
+	// Grants come on top of the system's folders and the fixture's host.
+	Grants     []Grant
+	CloseEarly bool
+}
+
+func (d driver) grants() []Grant {
+	grants := d.Grants
+	for _, path := range []string{"/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/sys", host} {
+		if target, err := os.Readlink(path); err == nil {
+			grants = append(grants, Grant{Path: path, Access: Symlink, Content: target})
+		} else if _, err := os.Stat(path); err == nil {
+			grants = append(grants, Grant{Path: path, Access: Readable})
+		}
+	}
+	return grants
 }
 
 func drive(settings string) (int, error) {
@@ -53,7 +67,7 @@ func drive(settings string) (int, error) {
 		return 0, err
 	}
 	unix.Umask(0)
-	j, err := Start(Config{Root: d.Root, Dir: d.Dir, Argv: os.Args[1:], Env: os.Environ(), Umask: 0o027, Hide: d.Hide})
+	j, err := Start(Config{Root: d.Root, Dir: d.Dir, Argv: os.Args[1:], Env: os.Environ(), Umask: 0o027, Hide: d.Hide, Grants: d.grants()})
 	if err != nil {
 		return 0, err
 	}

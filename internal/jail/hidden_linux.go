@@ -3,40 +3,16 @@ package jail
 import (
 	"io/fs"
 	"os"
-	"os/user"
 	"slices"
-	"strconv"
 	"strings"
 )
-
-// credentials are relative to a home directory.
-func credentials() []string {
-	return []string{
-		".ssh", ".gnupg", ".password-store", ".local/share/keyrings", ".Xauthority",
-		".aws", ".azure", ".config/gcloud", ".oci", ".kube", ".docker",
-		".vault-token", ".terraform.d/credentials.tfrc.json",
-		".netrc", ".git-credentials", ".config/git/credentials", ".config/gh", ".config/glab-cli",
-		".pypirc", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".pgpass",
-		".mozilla", ".config/google-chrome", ".config/chromium",
-	}
-}
 
 // kernelSecrets are the parts of /sys that uid 0 can learn too much from, with no capability.
 func kernelSecrets() []string {
 	return []string{"/sys/firmware", "/sys/fs/bpf", "/sys/kernel/debug", "/sys/kernel/tracing", "/sys/devices/virtual/powercap"}
 }
 
-// homes has the account's home as well as $HOME, since pointing $HOME elsewhere moves no keys.
-func homes() (dirs []string) {
-	if home, err := os.UserHomeDir(); err == nil {
-		dirs = append(dirs, home)
-	}
-	if account, err := user.LookupId(strconv.Itoa(os.Geteuid())); err == nil && account.HomeDir != "" {
-		dirs = append(dirs, account.HomeDir)
-	}
-	return sortedSet(dirs)
-}
-
+// findCovered lists where the host shows the root, the hidden paths and its sockets, by any mount.
 func (v *view) findCovered() error {
 	table, err := readMountTable()
 	if err != nil {
@@ -50,7 +26,7 @@ func (v *view) findCovered() error {
 	if err != nil {
 		return err
 	}
-	unlessGranted, err := resolveExisting(slices.Concat(v.credentials, sockets))
+	unlessGranted, err := resolveExisting(sockets)
 	if err != nil {
 		return err
 	}

@@ -1,10 +1,6 @@
 package jail
 
-import (
-	"os"
-	"path/filepath"
-	"slices"
-)
+import "slices"
 
 // Host answers what a caller must know of the machine to choose grants.
 type Host struct{ mounts mountTable }
@@ -22,24 +18,6 @@ func (h Host) Aliases(path string) ([]string, error) {
 		aliases = []string{path}
 	}
 	return aliases, err
-}
-
-// Credentials gives the paths in the user's homes that are hidden unless a grant names them.
-func Credentials() (paths []string) {
-	for _, home := range homes() {
-		if resolved, err := filepath.EvalSymlinks(home); err == nil {
-			home = resolved
-		}
-		for _, name := range credentials() {
-			if path, err := filepath.Abs(filepath.Join(home, name)); err == nil {
-				paths = append(paths, path)
-			}
-		}
-	}
-	if cargo := os.Getenv("CARGO_HOME"); filepath.IsAbs(cargo) {
-		paths = append(paths, filepath.Join(cargo, "credentials"), filepath.Join(cargo, "credentials.toml"))
-	}
-	return paths
 }
 
 // Reserved tells whether the sandbox needs path, or something beneath it, for mounts of its own.

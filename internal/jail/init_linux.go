@@ -18,6 +18,9 @@ const initName = "sandboxfs-init"
 // InitMain must be called first thing in main. It returns at once, unless this process is the init
 // of a jail, when it never returns.
 func InitMain() {
+	if len(os.Args) == 1 && os.Args[0] == idMapHolderName {
+		unix.Exit(0)
+	}
 	if len(os.Args) != 1 || os.Args[0] != initName || os.Getpid() != 1 {
 		return
 	}

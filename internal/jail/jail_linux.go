@@ -55,7 +55,7 @@ func (j *Jail) Run() (status int, err error) {
 	job := newJob(j.link, j.init.process.Pid)
 	defer job.end()
 	defer j.Close()
-	if err := j.link.send(plan{Config: j.config, Credentials: Credentials(), Group: job.group}); err != nil {
+	if err := j.link.send(plan{Config: j.config, Group: job.group}); err != nil {
 		return 0, fmt.Errorf("the sandbox ended before the command started: %w", err)
 	}
 	go job.forwardSignals()

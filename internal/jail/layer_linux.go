@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -16,7 +15,7 @@ import (
 // layer makes a Layered grant's mount. Failing that it tries a layer in memory, and then leaves the
 // folder read-only, which it notes in g. The command gains nothing by either, and the user is told.
 func (v *view) layer(g *Grant, bench *workbench) (int, error) {
-	mask, err := v.mask(g.Path, bench)
+	mask, err := v.mask(g.source(), bench)
 	if err != nil {
 		return 0, err
 	}
@@ -33,7 +32,7 @@ func (v *view) layer(g *Grant, bench *workbench) (int, error) {
 	}
 	warn(fmt.Sprintf("%s stays read-only, as no private layer can be laid over it (%v); check for the overlay module, and for mounts beneath it", quote.Single(g.Path), err))
 	g.Access = Readable
-	return cloneTree(g.Path, Readable)
+	return cloneTree(g.source(), Readable)
 }
 
 // mask makes a lower layer that takes the covered paths out of dir. A cover would not do: the
@@ -44,7 +43,7 @@ func (v *view) mask(dir string, bench *workbench) (string, error) {
 		return "", err
 	}
 	var masked []string
-	for _, path := range sortedSet(slices.Concat(v.credentials, v.covered)) {
+	for _, path := range v.covered {
 		if path == dir || !within(path, dir) || withinAny(path, masked) {
 			continue
 		}
@@ -61,13 +60,13 @@ func (v *view) mask(dir string, bench *workbench) (string, error) {
 }
 
 func overlay(g Grant, mask string) (int, error) {
-	upper, work := upperOf(g.Layer), filepath.Join(g.Layer, "work")
+	upper, work := Upper(g.Layer), filepath.Join(g.Layer, "work")
 	if err := errors.Join(tidy(work), os.MkdirAll(upper, 0o700), os.MkdirAll(work, 0o700)); err != nil {
 		return 0, err
 	}
 	// Descriptors spare the escaping of commas and colons, and the limit on an option's length.
 	var links []string
-	for _, path := range []string{g.Path, upper, work} {
+	for _, path := range []string{g.source(), upper, work} {
 		fd, err := openExact(path)
 		if err != nil {
 			return 0, err
@@ -86,10 +85,8 @@ func overlay(g Grant, mask string) (int, error) {
 		unix.FsconfigSetString(context, "lowerdir", mask+":"+links[0]),
 		unix.FsconfigSetString(context, "upperdir", links[1]),
 		unix.FsconfigSetString(context, "workdir", links[2]),
+		unix.FsconfigSetFlag(context, "volatile"), // unmounting would otherwise flush the state directory's whole filesystem
 	)
-	if err == nil && g.Disposable {
-		err = unix.FsconfigSetFlag(context, "volatile")
-	}
 	if err != nil {
 		return 0, err
 	}
@@ -124,43 +121,11 @@ func mountLayers(context int, g Grant) (int, error) {
 	if err = unix.Fstatfs(tree, &st); err == nil && st.Flags&unix.ST_RDONLY != 0 {
 		err = unix.EROFS
 	}
-	for name, source := range g.Seeds {
-		if err == nil {
-			err = seed(filepath.Join(fdLink(tree), name), source)
-		}
-	}
 	if err != nil {
 		closeAll(tree)
 	}
 	return tree, err
 }
 
-// seed replaces the file and never opens it, since an earlier command may have left a symlink there.
-func seed(path, source string) error {
-	original, err := os.Stat(source)
-	if err != nil {
-		return err
-	}
-	if copied, err := os.Lstat(path); err == nil && copied.ModTime().After(original.ModTime()) {
-		return nil
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	content, err := os.ReadFile(source)
-	if err != nil {
-		return err
-	}
-	if err := os.RemoveAll(path); err != nil {
-		return err
-	}
-	return os.WriteFile(path, content, 0o600)
-}
-
-func upperOf(layer string) string { return filepath.Join(layer, "upper") }
-
-func clonePrivate(layer string) (int, error) {
-	if err := os.MkdirAll(upperOf(layer), 0o700); err != nil {
-		return 0, err
-	}
-	return cloneTree(upperOf(layer), Writable)
-}
+// Upper is the folder in which a layer keeps its files.
+func Upper(layer string) string { return filepath.Join(layer, "upper") }

@@ -12,16 +12,17 @@ import (
 
 // linkFD is where init finds its end of the link, and hatchFD that of a second one, which carries only
 // the outlet. On the first, gob would read ahead and drop the descriptors.
+// idMapFD is the user namespace from [newIDMap], or is closed.
 const (
 	linkFD  = 3
 	hatchFD = 4
+	idMapFD = 5
 )
 
 // plan is the server's second message, after the number of FUSE mounts. Orders follow it.
 type plan struct {
-	Config      Config
-	Credentials []string
-	Group       group
+	Config Config
+	Group  group
 }
 
 // order asks init to signal the command.

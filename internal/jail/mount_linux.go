@@ -46,27 +46,34 @@ func mountContext(context int, path string) (tree int, err error) {
 	return tree, pathError("make the mount for", path, err)
 }
 
-// cover makes path look empty. If it is a folder, the caller must go on to seal it.
+// cover makes a path in /proc look empty. If it is a folder, the caller must go on to seal it.
 func cover(path string) (isFolder bool, err error) {
 	info, err := os.Lstat(path)
 	switch {
-	case unreachable(err):
-		return false, nil
 	case err != nil:
 		return false, err
-	case !info.IsDir():
-		return false, coverFile(path)
+	case info.IsDir():
+		return true, mountTmpfs(path, "755")
 	}
-	return true, mountTmpfs(path, "755")
+	return false, pathError("mount on", path, unix.Mount("/dev/null", path, "", unix.MS_BIND, ""))
 }
 
-// coverFile allows for a file that has just gone, as the host's sockets do. The bind mount is
-// read-only because its source is.
-func coverFile(path string) error {
-	if err := unix.Mount("/dev/null", path, "", unix.MS_BIND, ""); !errors.Is(err, unix.ENOENT) {
-		return pathError("mount on", path, err)
+// newTmpfs makes an empty folder that is attached nowhere, and is meant for path.
+func newTmpfs(path string) (tree int, err error) {
+	context, err := unix.Fsopen("tmpfs", unix.FSOPEN_CLOEXEC)
+	if err != nil {
+		return 0, pathError("make a tmpfs for", path, err)
 	}
-	return nil
+	defer closeAll(context)
+	if err := errors.Join(unix.FsconfigSetString(context, "mode", "755"), unix.FsconfigCreate(context)); err != nil {
+		return 0, pathError("make a tmpfs for", path, err)
+	}
+	return mountContext(context, path)
+}
+
+// moveMount mounts tree on target, which was opened at path.
+func moveMount(tree, target int, path string) error {
+	return pathError("mount on", path, unix.MoveMount(tree, "", target, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH))
 }
 
 func pathError(action, path string, err error) error {

@@ -12,11 +12,11 @@ const resolverPath = "/etc/resolv.conf"
 // maxLinks is the kernel's limit on symlinks in one lookup.
 const maxLinks = 40
 
-// readResolver keeps the resolver's settings where they live in a private folder, as under systemd.
+// readResolver keeps the resolver's settings where a symlink leads out of /etc, as under systemd and WSL.
 // A bind mount would be no fresher than a copy: the file is replaced when it changes.
 func (v *view) readResolver() error {
 	target, err := filepath.EvalSymlinks(resolverPath)
-	if err != nil || !withinAny(target, v.private) || withinAny(target, v.covered) {
+	if err != nil || within(target, "/etc") || withinAny(target, v.covered) {
 		return nil
 	}
 	if v.resolver, err = os.ReadFile(target); unreachable(err) {
@@ -26,7 +26,7 @@ func (v *view) readResolver() error {
 }
 
 func (v *view) restoreResolver() error {
-	if v.resolver == nil {
+	if _, err := os.Stat(resolverPath); err == nil || v.resolver == nil {
 		return nil
 	}
 	target, err := linkEnd(resolverPath)

@@ -45,13 +45,15 @@ func spawnInit() (*initProcess, *link, error) {
 func (p *initProcess) keep(socket, hatch *os.File, started chan<- error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
+	idMap := newIDMap()
 	var err error
 	p.process, err = os.StartProcess("/proc/self/exe", []string{initName}, &os.ProcAttr{
 		Dir:   "/",
 		Env:   []string{},
-		Files: []*os.File{os.Stdin, os.Stdout, os.Stderr, linkFD: socket, hatchFD: hatch},
+		Files: []*os.File{os.Stdin, os.Stdout, os.Stderr, linkFD: socket, hatchFD: hatch, idMapFD: idMap},
 		Sys:   namespaces(),
 	})
+	release(idMap)
 	started <- err
 	if err == nil {
 		p.state, _ = p.process.Wait()

@@ -72,7 +72,7 @@ func TestHiddenPathsLookEmpty(t *testing.T) {
 		f.write(host+"/home/notes", "plain\n")
 		f.must(os.Symlink("../dotfiles/aws", host+"/home/.aws"))
 		f.bind(host+"/home", host+"/second home")
-		f.Hide = []string{host + "/state", "../../log", host + "/absent", f.Root + "/backing"}
+		f.Hide = []string{host + "/state", "../../log", host + "/absent", f.Root + "/backing", host + "/home/.ssh", host + "/home/.netrc", host + "/home/.aws"}
 		f.want(f.shell(`cd `+host+`; find . -name program -prune -o ! -type d -exec cat {} + | sort -u`), "plain\nthrough the mount\n")
 		f.wantRefused("touch "+host+"/state/new", "rm "+host+"/log")
 		f.want(f.shell(`echo forged >> `+host+`/log || true`), "")

@@ -25,12 +25,12 @@ func (w *workbench) folder() (string, error) {
 }
 
 func (w *workbench) fixed(g Grant) (int, error) {
-	path, err := w.folder()
-	if err == nil && !g.Folder {
-		path = filepath.Join(path, "file")
-		err = os.WriteFile(path, []byte(g.Content), 0o600)
-	}
+	dir, err := w.folder()
 	if err != nil {
+		return 0, err
+	}
+	path := filepath.Join(dir, "file")
+	if err := os.WriteFile(path, []byte(g.Content), 0o600); err != nil {
 		return 0, err
 	}
 	return cloneTree(path, Readable)

@@ -104,4 +104,14 @@ func (c *Confinement) Lines() []string {
 	return append(lines, "A GPU or another device needs --device PATH.")
 }
 
+// Summary is one line for a person whose command has failed.
+func (c *Confinement) Summary() string {
+	line := "if the command lacked something: the system is read-only (--writable PATH), and " +
+		"other projects and your own home (--readable PATH), keys (--share) and devices (--device) are out of reach"
+	if len(c.Withheld) > 0 {
+		line += "; " + quote.Count(len(c.Withheld), "variable") + " withheld (--env NAME)"
+	}
+	return line
+}
+
 const maxWithheldShown = 20

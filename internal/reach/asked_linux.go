@@ -22,6 +22,7 @@ func (p *planner) addAsked() error {
 		{"hide", p.Jail.Hide, p.hide},
 		{"writable", p.Jail.Writable, func(h policy.HostPath) error { return p.grant(h, jail.Writable) }},
 		{"readable", p.Jail.Readable, func(h policy.HostPath) error { return p.grant(h, jail.Readable) }},
+		{"device", p.Jail.Devices, p.addDevice},
 	} {
 		for _, h := range kind.paths {
 			if err := kind.take(h); err != nil && h.Source == "" {
@@ -62,11 +63,13 @@ func (p *planner) grant(h policy.HostPath, access jail.Access) error {
 		return err
 	case withinAny(path, p.own):
 		return errors.New("it is the sandbox's own record; read that outside, with 'sandboxfs log'")
+	case within(path, "/dev") && jail.Reserved(path):
+		return errors.New("the sandbox has mounts of its own there; add a device with --device")
 	case jail.Reserved(path):
 		return errors.New("the sandbox has mounts of its own there; name an ordinary file or folder")
 	case slices.Contains(p.hidden, path):
 		return errors.New("it is also to be hidden; drop one of the two")
-	case access == jail.Readable && p.granted(path, jail.Writable):
+	case access == jail.Readable && p.has(path, jail.Writable):
 		return errors.New("it lies in a writable path, where nothing can be kept read-only; make only the other parts writable")
 	case access == jail.Writable:
 		if err := p.checkWritable(path); err != nil && (path == "/tmp" || path == "/var/tmp") {
@@ -79,6 +82,7 @@ func (p *planner) grant(h policy.HostPath, access jail.Access) error {
 		return errors.New("the way to it has a symlink that an agent can replace; name the real path")
 	}
 	p.add(jail.Grant{Path: path, Access: access})
+	p.named = append(p.named, h.Path)
 	return nil
 }
 

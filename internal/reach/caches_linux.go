@@ -5,79 +5,143 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
+	"github.com/sandboxfs/sandboxfs/internal/toolconfig"
 )
 
-// standIns is where a cache goes that the host does not have. Its usual path would need a mountpoint in the home.
-const standIns = "/run/sandboxfs"
-
-// cache is a package manager's folder, which is beneath in what its variable names.
+// cache is a package manager's folder. One that is not listed here starts empty in the private home.
 type cache struct {
-	name, variable, value, beneath string
+	// name is that of its layer.
+	name, path string
+	// variable, if not "", is set to path, and so outranks a folder that the tool's settings name.
+	variable string
 }
 
-func caches() []cache {
-	home, _ := os.UserHomeDir()
-	shared := cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(home, ".cache"))
-	goEnv := readGoEnv()
-	goPath := cmp.Or(goEnv("GOPATH"), filepath.Join(home, "go"))
-	firstGoPath, _, _ := strings.Cut(goPath, ":")
+func (p *planner) caches() []cache {
+	goPath, _, _ := strings.Cut(cmp.Or(p.goVariable("GOPATH"), p.inHome("go")), ":")
+	gradle := variableOr("GRADLE_USER_HOME", filepath.Join(p.accountHome, ".gradle"))
+	bun := variableOr("BUN_INSTALL", p.inHome(".bun"))
 	return []cache{
-		{"npm", "npm_config_cache", cmp.Or(os.Getenv("npm_config_cache"), os.Getenv("NPM_CONFIG_CACHE"), filepath.Join(home, ".npm")), ""},
-		{"pip", "PIP_CACHE_DIR", cmp.Or(os.Getenv("PIP_CACHE_DIR"), filepath.Join(shared, "pip")), ""},
-		{"cargo", "CARGO_HOME", cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(home, ".cargo")), ""},
-		{"go-build", "GOCACHE", cmp.Or(goEnv("GOCACHE"), filepath.Join(shared, "go-build")), ""},
+		{"npm", cmp.Or(os.Getenv("npm_config_cache"), os.Getenv("NPM_CONFIG_CACHE"), p.inHome(".npm")), "npm_config_cache"},
+		{"pip", variableOr("PIP_CACHE_DIR", p.inCache("pip")), "PIP_CACHE_DIR"},
+		{"cargo-registry", filepath.Join(p.cargoHome(), "registry"), ""},
+		{"cargo-git", filepath.Join(p.cargoHome(), "git"), ""},
+		{"go-build", cmp.Or(p.goVariable("GOCACHE"), p.inCache("go-build")), "GOCACHE"},
 		// The checksum database's cache is in pkg/sumdb, wherever the modules are.
-		{"go", "GOPATH", firstGoPath, "pkg"},
-		{"go-mod", "GOMODCACHE", cmp.Or(goEnv("GOMODCACHE"), filepath.Join(firstGoPath, "pkg", "mod")), ""},
+		{"go", filepath.Join(goPath, "pkg"), ""},
+		{"go-mod", cmp.Or(p.goVariable("GOMODCACHE"), filepath.Join(goPath, "pkg", "mod")), "GOMODCACHE"},
+		{"pnpm", p.pnpmStore(), "pnpm_config_store_dir"},
+		{"pnpm-metadata", p.inCache("pnpm"), ""},
+		{"corepack", variableOr("COREPACK_HOME", p.inCache("node/corepack")), ""},
+		{"yarn", variableOr("YARN_CACHE_FOLDER", p.inCache("yarn")), ""},
+		{"yarn-berry", filepath.Join(variableOr("YARN_GLOBAL_FOLDER", p.inHome(".yarn/berry")), "cache"), ""},
+		{"bun", variableOr("BUN_INSTALL_CACHE_DIR", filepath.Join(bun, "install", "cache")), "BUN_INSTALL_CACHE_DIR"},
+		{"uv", variableOr("UV_CACHE_DIR", p.inCache("uv")), "UV_CACHE_DIR"},
+		// A project's .venv links to one of these, and no symlink in the root is followed.
+		{"uv-python", variableOr("UV_PYTHON_INSTALL_DIR", p.inData("uv/python")), ""},
+		{"maven", filepath.Join(p.accountHome, ".m2", "repository"), ""},
+		{"maven-wrapper", filepath.Join(p.accountHome, ".m2", "wrapper"), ""},
+		{"gradle", filepath.Join(gradle, "caches"), ""},
+		{"gradle-wrapper", filepath.Join(gradle, "wrapper"), ""},
 	}
 }
 
-// readGoEnv looks a variable up as go does: in the environment, and then in what go env -w has saved.
-func readGoEnv() func(name string) string {
-	dir, _ := os.UserConfigDir()
-	var saved []byte
-	if file := cmp.Or(os.Getenv("GOENV"), filepath.Join(dir, "go", "env")); filepath.IsAbs(file) {
-		saved, _ = os.ReadFile(file)
-	}
-	return func(name string) string {
-		_, rest, _ := strings.Cut("\n"+string(saved), "\n"+name+"=")
-		value, _, _ := strings.Cut(rest, "\n")
-		return cmp.Or(os.Getenv(name), value)
-	}
+func (p *planner) cargoHome() string { return variableOr("CARGO_HOME", p.inHome(".cargo")) }
+func (p *planner) goEnvFile() string { return variableOr("GOENV", p.inConfig("go/env")) }
+
+// goVariable looks a variable up as go does: in the environment, and then in what go env -w has saved.
+func (p *planner) goVariable(name string) string {
+	return cmp.Or(os.Getenv(name), p.hostSetting(p.goEnvFile(), name))
+}
+
+// hostSetting gives a key's value in a file of KEY=VALUE lines, or "".
+func (p *planner) hostSetting(file, key string) string {
+	text, _ := home.ReadHostFile(p.grantable(file)) // an absent file sets nothing
+	return toolconfig.Value(text, key)
 }
 
 func (p *planner) addCaches() error {
-	for _, c := range caches() {
+	p.variables["CARGO_HOME"] = p.cargoHome()
+	p.carryOverCargoCaches()
+	for _, c := range p.caches() {
 		p.addCache(c)
+	}
+	// A hard link cannot cross from a cache into the mount, and a symlink would lead nowhere on the host.
+	p.variables["UV_LINK_MODE"] = "copy"
+	if p.usesPlugAndPlay() {
+		// Yarn's .pnp.cjs points into the cache, so that must be the project's own for the host to find it.
+		p.variables["YARN_ENABLE_GLOBAL_CACHE"] = "false"
 	}
 	return nil
 }
 
 func (p *planner) addCache(c cache) {
-	named := filepath.Join(c.value, c.beneath)
-	if !filepath.IsAbs(named) || p.throughRoot(named) {
+	if !filepath.IsAbs(c.path) || p.throughRoot(c.path) {
 		return // such as GOCACHE=off, or a cache that the project keeps, under the policy
 	}
-	path := resolve(named)
+	if c.variable != "" {
+		p.variables[c.variable] = c.path
+	}
+	path := p.grantable(c.path)
+	layer := p.Store.Layer(c.name)
 	switch {
-	case p.offLimits(path) || !p.settled(path) && !isFolder(path):
-		dir := filepath.Join(standIns, c.name)
-		p.add(jail.Grant{Path: filepath.Join(dir, c.beneath), Access: jail.Private, Layer: p.Store.Layer(c.name)})
-		p.point(c, dir)
-	case !p.settled(path):
-		p.add(jail.Grant{Path: path, Access: jail.Layered, Layer: p.Store.Layer(c.name), Disposable: true})
-		if c.beneath == "" {
-			// The tool's own settings may name another folder, which would be read-only.
-			p.point(c, path)
-		}
+	case p.has(resolve(c.path), jail.Writable, jail.Layered):
+	case path != "" && isFolder(path) && !p.isSharedFolder(path):
+		p.add(jail.Grant{Path: path, Access: jail.Layered, Layer: layer})
+		p.named = append(p.named, c.path)
+	case isFolder(jail.Upper(layer)):
+		// The host has no such cache now, and the layer has what earlier runs fetched.
+		p.add(jail.Grant{Path: p.inView(c.path), Access: jail.Private, Source: jail.Upper(layer)})
+	case !p.has(p.inView(c.path), jail.Private):
+		p.addPrivateFolder(c.path)
 	}
 }
 
-func (p *planner) point(c cache, dir string) {
-	p.Env[c.variable] = dir
-	if c.variable == "GOPATH" && isFolder(c.value) {
-		p.Env[c.variable] += ":" + cmp.Or(readGoEnv()("GOPATH"), c.value) // it may hold sources
+// pnpmStore finds the store that pnpm uses for the root on the host. Left to itself, pnpm would take
+// the mount for another disk, put a store in the project, and reject the host's node_modules.
+func (p *planner) pnpmStore() string {
+	chosen := cmp.Or(
+		os.Getenv("pnpm_config_store_dir"),
+		os.Getenv("npm_config_store_dir"),
+		p.hostSetting(p.npmSettings(), "store-dir"),
+		p.hostSetting(p.inConfig("pnpm/rc"), "store-dir"),
+		p.hostSetting(p.inConfig("pnpm/config.yaml"), "storeDir"),
+	)
+	if chosen != "" {
+		return expandPath(chosen, p.Root, p.home)
 	}
+	usual := filepath.Join(variableOr("PNPM_HOME", p.inData("pnpm")), "store")
+	// For a project on another disk, pnpm takes the highest folder there that it can write in.
+	top := ""
+	for dir := filepath.Dir(p.Root); deviceOf(dir) == deviceOf(p.Root) && deviceOf(dir) != deviceOf(p.home); dir = filepath.Dir(dir) {
+		if unix.Access(dir, unix.W_OK) == nil {
+			top = dir
+		}
+		if dir == "/" {
+			break
+		}
+	}
+	if top == "" {
+		return usual
+	}
+	return filepath.Join(top, ".pnpm-store")
+}
+
+// deviceOf gives the filesystem of path, or of the nearest folder above it that exists.
+func deviceOf(path string) uint64 {
+	var st syscall.Stat_t
+	for syscall.Stat(path, &st) != nil && path != "/" {
+		path = filepath.Dir(path)
+	}
+	return st.Dev
+}
+
+func (p *planner) usesPlugAndPlay() bool {
+	text, _ := home.ReadHostFile(filepath.Join(p.Root, ".yarnrc.yml")) // only the linker's name is taken from it
+	return cmp.Or(toolconfig.Value(text, "nodeLinker"), "pnp") == "pnp"
 }

@@ -32,13 +32,14 @@ func (g *GitDirectory) Pipeline(root *guard.Pipeline) (*guard.Pipeline, error) {
 func (p *planner) addGitDirectory() error {
 	if !exists(filepath.Join(p.Root, ".git")) {
 		// The root is a mount, at which git would stop looking for the repository that holds it.
-		p.Env["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"
+		p.variables["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"
 	}
+	p.addEnclosingRepository()
 	w, err := repo.LinkedWorktree(p.Root)
 	if err != nil {
 		p.Warn(fmt.Sprintf("git cannot commit here: %v; if this worktree is yours, run 'git worktree repair' in it", err))
 	}
-	if w == nil || p.settled(w.Common) || !p.mayServe(w.Common) {
+	if w == nil || p.isAsked(w.Common) || !p.mayServe(w.Common) {
 		return nil
 	}
 	rules, err := gitRules(w, p.root)
@@ -50,6 +51,44 @@ func (p *planner) addGitDirectory() error {
 	p.Git = &GitDirectory{w.Common, rules, guard.Session{Root: w.Common, Locked: p.Locked, Hidden: hidden}}
 	p.add(jail.Grant{Path: w.Common, Access: jail.Served})
 	return nil
+}
+
+// addEnclosingRepository shows, read-only, the git directory of the repository that the root is a
+// subfolder or a submodule of. The root's own .git file is not followed, since an agent may have written it.
+func (p *planner) addEnclosingRepository() {
+	if isFolder(filepath.Join(p.Root, ".git")) {
+		return
+	}
+	if w, _ := repo.LinkedWorktree(p.Root); w != nil {
+		return
+	}
+	// A repository at the home's top holds dotfiles, and no project.
+	for top := filepath.Dir(p.Root); !within(resolve(p.home), top); top = filepath.Dir(top) {
+		dotGit := filepath.Join(top, ".git")
+		if !exists(dotGit) {
+			continue
+		}
+		shown := []string{dotGit}
+		if w, _ := repo.LinkedWorktree(top); w != nil {
+			shown = append(shown, w.Common)
+		}
+		for _, named := range shown {
+			if path := p.grantable(named); path == named && !p.showsHost(path) {
+				p.add(jail.Grant{Path: path, Access: jail.Readable})
+			}
+		}
+		if !exists(filepath.Join(p.Root, ".git")) && !p.showsHost(top) {
+			p.Notice(fmt.Sprintf("the root is only part of a repository, so git cannot commit and takes its other files for deleted; "+
+				"for all of it, add --root %s", quote.Single(top)))
+		}
+		return
+	}
+}
+
+// isAsked tells whether the user's own grants have said what path is.
+func (p *planner) isAsked(path string) bool {
+	isNamed := func(h policy.HostPath) bool { return resolve(h.Path) == path }
+	return p.has(path, jail.Writable) || slices.ContainsFunc(p.Jail.Readable, isNamed)
 }
 
 // mayServe takes a hidden folder that holds the root as well, such as the home, to be about its other contents.

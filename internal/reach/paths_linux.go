@@ -2,6 +2,7 @@ package reach
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,7 +14,8 @@ func (p *planner) survey() (err error) {
 	if p.host, err = jail.ReadHost(); err != nil {
 		return err
 	}
-	p.credentials = slices.DeleteFunc(jail.Credentials(), func(path string) bool { return !exists(path) })
+	p.home, p.accountHome = homes()
+	p.credentials = p.findCredentials()
 	if p.root, err = p.aliases(p.Root); err != nil {
 		return err
 	}
@@ -40,8 +42,20 @@ func (p *planner) throughRoot(path string) bool {
 
 // offLimits tells whether a resolved path may not be granted without being asked for.
 func (p *planner) offLimits(path string) bool {
-	return jail.Reserved(path) || withinAny(path, slices.Concat(p.root, p.own, p.hidden)) ||
-		slices.ContainsFunc(p.credentials, func(secret string) bool { return within(path, resolve(secret)) })
+	return jail.Reserved(path) || withinAny(path, p.root) || withinAny(path, p.own) || withinAny(path, p.hidden) ||
+		withinAny(path, p.credentials)
+}
+
+// grantable resolves a path that may be shown or copied without being asked for. It gives "" for any other, or an absent one.
+func (p *planner) grantable(named string) string {
+	if _, err := os.Stat(named); err != nil || !filepath.IsAbs(named) || p.steerable(named) {
+		return ""
+	}
+	path := resolve(named)
+	if p.offLimits(path) || withinAny(named, p.hidden) {
+		return ""
+	}
+	return path
 }
 
 func resolve(path string) string {
@@ -51,16 +65,28 @@ func resolve(path string) string {
 
 // within tells whether path is dir or lies beneath it. Both are clean.
 func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+	rest, ok := strings.CutPrefix(path, dir)
+	return ok && (rest == "" || rest[0] == '/' || dir == "/")
 }
 
 func withinAny(path string, dirs []string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) })
 }
 
+// relative gives a path that is within dir as seen from there.
+func relative(dir, path string) string {
+	name, _ := filepath.Rel(dir, path) // both are absolute
+	return name
+}
+
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
+}
+
+// holdsAny tells whether dir has an entry of one of these names.
+func holdsAny(dir string, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return exists(filepath.Join(dir, name)) })
 }
 
 func isFolder(path string) bool {
@@ -71,4 +97,19 @@ func isFolder(path string) bool {
 func isSymlink(path string) bool {
 	_, err := os.Readlink(path)
 	return err == nil
+}
+
+// isMountable tells whether the host has a mountpoint at this very path.
+func isMountable(path string) bool { return exists(path) && resolve(path) == path }
+
+// linkTarget gives the absolute path that a symlink names, or "" if path is none. path's folder is resolved.
+func linkTarget(path string) string {
+	target, err := os.Readlink(path)
+	switch {
+	case err != nil:
+		return ""
+	case filepath.IsAbs(target):
+		return filepath.Clean(target)
+	}
+	return filepath.Join(filepath.Dir(path), target)
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/query"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/state"
 )
 
 // Asker puts questions to the live session that this process is in, or else to a policy directly.
@@ -70,37 +69,6 @@ func (s *Sandbox) view() *gate.View { return gate.NewJudge(s.pipeline, s.tree).O
 
 // Inspect reports on a path, relative to the root.
 func (s *Sandbox) Inspect(path string) (gate.Report, error) { return s.view().Inspect(path) }
-
-// Why gives the latest refusals at or beneath a path. With no session named, they
-// are the live one's that this process is in, if any. find gives the session otherwise.
-func Why(path string, named bool, find func() (state.Session, error)) ([]audit.Record, error) {
-	if client := query.Connect("."); client != nil && !named {
-		asker := Asker{Place: query.PlaceIn(client.Root()), client: client}
-		if path == "" {
-			path = client.Root()
-		}
-		reply, err := asker.Ask(query.Request{Op: "why"}, path)
-		return reply.Refusals, err
-	}
-	s, err := find()
-	if err != nil {
-		return nil, err
-	}
-	if path == "" {
-		path = "."
-	} else if path, err = query.PlaceIn(string(s.Root)).FromRoot(path); err != nil {
-		return nil, err
-	}
-	const kept = 200
-	var records []audit.Record
-	_, err = ReadLog(s, func(r *audit.Record, _ []byte) error {
-		if r.Verdict != "allow" && r.Event == "" && query.Concerns(r, path) {
-			records = append(records[max(len(records)-kept+1, 0):], *r)
-		}
-		return nil
-	})
-	return records, err
-}
 
 func absolute(dir string) string {
 	dir, _ = filepath.Abs(dir)

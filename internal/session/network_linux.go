@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 	"github.com/sandboxfs/sandboxfs/internal/proxy"
+	"github.com/sandboxfs/sandboxfs/internal/reach"
 	"github.com/sandboxfs/sandboxfs/policy/guard"
 )
 
@@ -77,7 +78,7 @@ func throughProxy(env []string) []string {
 		return slices.Contains(staleVariables, strings.ToLower(name))
 	})
 	env = append(env, "HTTP_PROXY="+url, "http_proxy="+url, "HTTPS_PROXY="+url, "https_proxy="+url, "NO_PROXY="+direct, "no_proxy="+direct)
-	return setVariable(env, "NODE_USE_ENV_PROXY", "1")
+	return reach.SetVariable(env, "NODE_USE_ENV_PROXY", "1")
 }
 
 // openNetworkWarning says what a pipeline cannot do where the agent has the host's network, or is "".

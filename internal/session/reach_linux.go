@@ -8,19 +8,40 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/config"
+	"github.com/sandboxfs/sandboxfs/internal/profile"
+	"github.com/sandboxfs/sandboxfs/internal/query"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/reach"
 	"github.com/sandboxfs/sandboxfs/internal/state"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// planReach pools the flags, the policy and the user's settings, once the session has begun.
-func (s *session) planReach(options RunOptions) (*reach.Plan, error) {
-	settings, err := config.Load()
+// chooseProfile gives every profile, and the one that name or else the command chooses, which may be nil.
+func chooseProfile(settings config.Config, name string, argv []string, root string) (profile.Set, *profile.Profile, error) {
+	profiles, err := profile.Load(settings.Profiles)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	r := reach.Request{Root: s.Root, Hidden: s.hidden, Store: s.home, Profile: s.profile, Warn: options.Warn}
+	if name != "" {
+		chosen, err := profiles.Named(name)
+		return profiles, chosen, err
+	}
+	// A profile brings the agent's login, so a symlink that came with a repository must not choose one.
+	chosen := profiles.For(argv, func(command string) []string {
+		return reach.SymlinkChain(reach.FindCommand(command, query.PlaceIn(root).Dir), root)
+	})
+	return profiles, chosen, nil
+}
+
+// planReach pools the flags, the policy and the user's settings, once the session has begun.
+func (s *session) planReach(options RunOptions, settings config.Config, profiles profile.Set, argv []string) (*reach.Plan, error) {
+	r := reach.Request{
+		Root: s.Root, Dir: query.PlaceIn(s.Root).Dir, Argv: argv, Hidden: s.hidden, Store: s.home,
+		Profile: s.profile, Profiles: profiles, Warn: options.Warn, Notice: options.Warn,
+	}
+	if options.Quiet {
+		r.Notice = func(string) {}
+	}
 	for _, jail := range []policy.Jail{options.Jail, s.Policy.Jail, settings.Jail} {
 		r.Jail.Add(jail)
 	}

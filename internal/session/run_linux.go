@@ -5,20 +5,17 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
-	"github.com/sandboxfs/sandboxfs/internal/home"
+	"github.com/sandboxfs/sandboxfs/internal/config"
 	"github.com/sandboxfs/sandboxfs/internal/inside"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
-	"github.com/sandboxfs/sandboxfs/internal/profile"
 	"github.com/sandboxfs/sandboxfs/internal/query"
 	"github.com/sandboxfs/sandboxfs/internal/reach"
-	"github.com/sandboxfs/sandboxfs/internal/setting"
-	"github.com/sandboxfs/sandboxfs/internal/state"
 	"github.com/sandboxfs/sandboxfs/internal/tally"
+	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -28,6 +25,9 @@ func InitMain() { jail.InitMain() }
 
 // statusTimedOut is timeout(1)'s.
 const statusTimedOut = 124
+
+// isSignalStatus tells whether a status is 128+N for one of the standard signals. git fails with 128 itself, and npm with over 200.
+func isSignalStatus(status int) bool { return status > 128 && status < 128+32 }
 
 // Run runs a command, confined, with the sandbox at the root's own path, and
 // gives its status. An error means that the command was not started, or its report not written.
@@ -39,11 +39,21 @@ func Run(options RunOptions, argv []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	profiles, err := profile.Load(setting.Value{})
+	root, err := tree.Resolve("root", options.Root)
 	if err != nil {
 		return 0, err
 	}
-	agent := profiles.For(argv, func(string) []string { return nil })
+	if err := reach.CheckRoot(root); err != nil {
+		return 0, err
+	}
+	settings, err := config.Load()
+	if err != nil {
+		return 0, err
+	}
+	profiles, agent, err := chooseProfile(settings, options.Profile, argv, root)
+	if err != nil {
+		return 0, err
+	}
 	if agent != nil {
 		options.locked = agent.Project.Locked
 	}
@@ -58,18 +68,21 @@ func Run(options RunOptions, argv []string) (int, error) {
 	if err := s.begin(""); err != nil {
 		return 0, err
 	}
-	stateDir, err := state.Path()
-	if err != nil {
+	s.profile = agent
+	if s.home, err = locateHome(s.Root); err != nil {
 		return 0, err
 	}
-	s.profile = agent
-	s.home = home.Locate(absolute(stateDir), s.Root)
 	if err := s.home.Open(); err != nil {
 		return 0, err
 	}
 	defer s.home.Close()
-	plan, err := s.planReach(options)
+	plan, err := s.planReach(options, settings, profiles, argv)
 	if err != nil {
+		return 0, err
+	}
+	defer plan.Close()
+	s.confinement = plan.Confinement
+	if err := saveConfinement(s.folder, s.confinement); err != nil {
 		return 0, err
 	}
 	file, err := s.openReport(options.Report)
@@ -94,13 +107,13 @@ func (s *session) confine(options RunOptions, plan *reach.Plan, argv []string) (
 	if !options.Quiet {
 		tell = s.warnOfTracked()
 	}
-	config := jail.Config{
+	jailing := jail.Config{
 		Root: s.Root, Dir: query.PlaceIn(s.Root).Dir, Argv: argv, Env: s.environment(plan.Env), Umask: s.umask, Timeout: options.Timeout,
-		Hide: plan.Hide, Grants: plan.Grants, NoNetwork: plan.NoNetwork,
+		Hide: plan.Hide, Grants: plan.Grants, Devices: plan.Devices, NoNetwork: s.noNetwork,
 	}
-	way := s.planNetwork(options, &config)
+	way := s.planNetwork(options, &jailing)
 	defer way.close()
-	j, err := jail.Start(config)
+	j, err := jail.Start(jailing)
 	if err != nil {
 		return 0, false, err
 	}
@@ -114,6 +127,9 @@ func (s *session) confine(options RunOptions, plan *reach.Plan, argv []string) (
 	tell() // a late answer waits until now, so as not to land on a full-screen program
 	if status != 0 && !options.Quiet && way.bypassed() {
 		s.options.Warn(bypassHint)
+	}
+	if err == nil && status != 0 && !options.Quiet && !isSignalStatus(status) && !j.TimedOut() {
+		s.options.Warn(plan.Confinement.Summary())
 	}
 	return status, j.TimedOut(), err
 }
@@ -131,19 +147,11 @@ func (s *session) serveJail(devices []int, git *reach.GitDirectory) error {
 	return s.serveGit(git, devices[1], self)
 }
 
-func (s *session) environment(planned map[string]string) []string {
-	env := setVariable(os.Environ(), "PWD", query.PlaceIn(s.Root).Dir)
-	env = setVariable(env, query.RootVariable, s.Root)
-	for name, value := range planned {
-		env = setVariable(env, name, value)
-	}
+func (s *session) environment(env []string) []string {
+	env = reach.SetVariable(env, "PWD", query.PlaceIn(s.Root).Dir)
+	env = reach.SetVariable(env, query.RootVariable, s.Root)
 	if bin := filepath.Join(s.Root, inside.Bin); !strings.Contains(bin, ":") { // PATH cannot hold such a name
-		env = setVariable(env, "PATH", bin+":"+cmp.Or(os.Getenv("PATH"), "/usr/local/bin:/usr/bin:/bin"))
+		env = reach.SetVariable(env, "PATH", bin+":"+cmp.Or(os.Getenv("PATH"), "/usr/local/bin:/usr/bin:/bin"))
 	}
 	return env
-}
-
-func setVariable(env []string, name, value string) []string {
-	env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
-	return append(env, name+"="+value)
 }

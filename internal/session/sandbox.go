@@ -57,6 +57,8 @@ type RunOptions struct {
 	// Jail has the paths that flags name. Net, if not "", is "host" or "none" whatever the files say.
 	Jail policy.Jail
 	Net  string
+	// Profile, if not "", names the agent's profile, whatever the command is.
+	Profile string
 }
 
 // MountOptions are the choices that only a mount has.

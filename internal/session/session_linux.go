@@ -17,6 +17,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/inside"
 	"github.com/sandboxfs/sandboxfs/internal/profile"
+	"github.com/sandboxfs/sandboxfs/internal/query"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/state"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
@@ -39,6 +40,8 @@ type session struct {
 	// profile and home are set only under run, and profile only for an agent.
 	profile *profile.Profile
 	home    *home.Store
+	// confinement is set only under run, before the mount is served.
+	confinement *query.Confinement
 	// umask is the operator's. The process's own follows whoever creates a file.
 	umask int
 	// noNetwork says that the command was given none, which a reload cannot change.
@@ -145,6 +148,7 @@ func (s *session) serve(device int, showAs *vfs.Owner) error {
 	if s.backend, err = inside.New(s.gate); err != nil {
 		return errors.Join(err, syscall.Close(device))
 	}
+	s.backend.Confinement = s.confinement
 	if s.server, err = fusefs.Serve(device, s.backend, fusefs.Options{ShowAs: showAs, Warn: s.options.Warn}); err != nil {
 		return err
 	}

@@ -3,6 +3,8 @@
 //	sessions/ID/session.json   what was mounted, where and when
 //	sessions/ID/log.jsonl      the log, unless the session named another file
 //	sessions/ID/lock           locked for as long as the session runs
+//	sessions/ID/confinement.json  what run showed of the machine, for why
+//	homes/, layers/            what package home keeps
 //	history/ID/                what package history keeps
 //	signing.key, signing.pub   the key that signs the logs, and its public half
 //	lock                       locked while those are written

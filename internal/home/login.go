@@ -1,0 +1,142 @@
+package home
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/sandboxfs/sandboxfs/internal/trail"
+)
+
+// maxLogin is the largest login that goes to the host, in bytes.
+const maxLogin = 1 << 20
+
+// Login is a file that is kept the same in a private folder and on the host. A refresh token works
+// once, so each side must get the other's at once. A bind mount would not do: agents save by rename,
+// which a mountpoint refuses inside, and which takes the mount away if it is done outside.
+type Login struct {
+	Folder *Folder
+	// Name is the file's in Folder, and Host its path on the host.
+	Name, Host string
+	// Check, if not nil, can refuse content from inside. host is nil if the host has no such file.
+	Check func(inside, host []byte) error
+}
+
+func (l Login) record() string { return filepath.Join(l.Folder.Records, "logins", l.Name) }
+
+// fingerprint is empty for a file that is absent.
+func fingerprint(content []byte) []byte {
+	if content == nil {
+		return nil
+	}
+	sum := sha256.Sum256(content)
+	return sum[:]
+}
+
+// prepare is the first synchronisation of a run. A copy that is missing then is no logout.
+func (l Login) prepare() error {
+	if info, err := l.Folder.Root.Lstat(l.Name); err != nil || !info.Mode().IsRegular() {
+		if err := errors.Join(l.Folder.Root.RemoveAll(l.Name), ignoreAbsent(os.Remove(l.record()))); err != nil {
+			return err
+		}
+	}
+	return l.synchronize()
+}
+
+// synchronize gives each side the other's change. Call it within [Store.Exclusively].
+func (l Login) synchronize() error {
+	host, hostErr := ReadHostFile(l.Host)
+	inside, insideErr := l.Folder.Read(l.Name)
+	last, recordErr := os.ReadFile(l.record())
+	if err := errors.Join(ignoreAbsent(hostErr), ignoreAbsent(insideErr), ignoreAbsent(recordErr)); err != nil {
+		return err
+	}
+	hostChanged := !bytes.Equal(fingerprint(host), last)
+	insideChanged := !bytes.Equal(fingerprint(inside), last)
+	// A file that has just become empty is being rewritten in place, and its close will bring another call.
+	isMidWrite := hostChanged && hostErr == nil && len(host) == 0 || insideChanged && insideErr == nil && len(inside) == 0
+	if !hostChanged && !insideChanged || isMidWrite && len(last) > 0 {
+		return nil
+	}
+	agreed := host
+	var err error
+	switch {
+	case bytes.Equal(fingerprint(host), fingerprint(inside)):
+	case !hostChanged, insideChanged && l.insideIsLater():
+		agreed = inside
+		err = l.toHost(inside, host)
+	case host == nil:
+		err = l.Folder.Root.Remove(l.Name)
+	default:
+		err = l.Folder.Write(l.Name, host)
+	}
+	if err != nil {
+		return err
+	}
+	return writeRecord(l.record(), fingerprint(agreed))
+}
+
+// insideIsLater decides when both sides have changed. A login wins over a logout.
+func (l Login) insideIsLater() bool {
+	inside, err := l.Folder.Root.Stat(l.Name)
+	if err != nil || inside.Size() == 0 {
+		return false
+	}
+	host, err := os.Stat(l.Host)
+	return err != nil || inside.ModTime().After(host.ModTime())
+}
+
+func (l Login) toHost(inside, host []byte) error {
+	if inside == nil {
+		return os.Remove(l.Host)
+	}
+	if len(inside) > maxLogin {
+		return fmt.Errorf("it is larger than %d MiB", maxLogin>>20)
+	}
+	if l.Check != nil {
+		if err := l.Check(inside, host); err != nil {
+			return err
+		}
+	}
+	_, target := trail.Follow(l.Host) // a symlink to the login stays one
+	return replaceDurably(target, inside)
+}
+
+// replaceDurably saves by rename, and gives the file to the owner of its folder, who differs under sudo.
+func replaceDurably(path string, content []byte) error {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(dir, ".sandboxfs-")
+	if err != nil {
+		return err
+	}
+	var folder syscall.Stat_t
+	if syscall.Stat(dir, &folder) == nil {
+		_ = file.Chown(int(folder.Uid), int(folder.Gid)) // only root can give a file away
+	}
+	_, err = file.Write(content)
+	err = errors.Join(err, file.Sync(), file.Close())
+	if err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name())
+	}
+	return err
+}
+
+// RemoveCopy takes the login out of the private folder, unless it holds something that the host lacks.
+// No run may be using the folder.
+func (l Login) RemoveCopy() {
+	inside, err := l.Folder.Read(l.Name)
+	last, _ := os.ReadFile(l.record())
+	if err == nil && bytes.Equal(fingerprint(inside), last) {
+		_ = l.Folder.Root.Remove(l.Name)
+	}
+}

@@ -1,0 +1,30 @@
+package session
+
+import (
+	"errors"
+
+	"github.com/sandboxfs/sandboxfs/internal/home"
+	"github.com/sandboxfs/sandboxfs/internal/query"
+	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/tree"
+)
+
+// Home gives the store that holds a root's private home, for a person outside.
+func Home(root string) (*home.Store, error) {
+	if query.Connect(root) != nil {
+		return nil, errors.New("this is inside a sandbox, where the private home is $HOME; run 'sandboxfs home' outside")
+	}
+	root, err := tree.Resolve("root", root)
+	if err != nil {
+		return nil, err
+	}
+	return locateHome(root)
+}
+
+func locateHome(root string) (*home.Store, error) {
+	dir, err := state.Dir()
+	if err != nil {
+		return nil, err
+	}
+	return home.Locate(absolute(dir), root), nil
+}
