@@ -10,10 +10,27 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 )
 
-// beforeTool is silent on an allow, since to say so would skip the harness's own prompts.
+// beforeTool judges a call in a live session. Codex sends no event after a file tool has failed,
+// so it is told now if the confinement will stand in the way.
 func beforeTool(e event, ask Ask) (*Reply, error) {
-	// Codex, which alone sends a turn, takes an ask for a failed hook and runs the call.
-	request := query.Request{Op: query.CallOp, Event: e.text, Dir: resolved(e.Dir), Home: resolved(os.Getenv("HOME")), CanAsk: e.Turn == nil}
+	reply, err := judge(e, ask)
+	if reply != nil || err != nil || !e.fromCodex() {
+		return reply, err
+	}
+	calls := readCalls(e)
+	if calls.fileUses() == nil {
+		return nil, nil
+	}
+	why, err := ask(query.Request{Op: "why"})
+	if err != nil {
+		return nil, nil //nolint:nilerr // the call is allowed, and an error would block it
+	}
+	return inform(e, calls.explain(why.Confinement)), nil
+}
+
+// judge is silent on an allow, since to say so would skip the harness's own prompts.
+func judge(e event, ask Ask) (*Reply, error) {
+	request := query.Request{Op: query.CallOp, Event: e.text, Dir: resolved(e.Dir), Home: resolved(os.Getenv("HOME")), CanAsk: e.canAsk()}
 	answer, err := ask(request)
 	if err != nil || answer.Verdict == "allow" {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -19,6 +20,9 @@ const (
 	codexHooksFile  = "hooks.json"
 )
 
+// maxDepth bounds a hostile config.toml. Encoding repeats a table's whole path for each table beneath it.
+const maxDepth = 32
+
 // codexEventKeys has the spelling of each event in hooks.state.
 var codexEventKeys = map[string]string{before: "pre_tool_use", after: "post_tool_use"}
 
@@ -32,6 +36,9 @@ func enableCodex(folder *os.Root, path string) error {
 		err := toml.Unmarshal([]byte(text), &config)
 		if err != nil {
 			return "", err
+		}
+		if isDeeperThan(config, maxDepth) {
+			return "", fmt.Errorf("it is nested more than %d deep", maxDepth)
 		}
 		original, err := toml.Marshal(config)
 		if err != nil {
@@ -47,6 +54,17 @@ func enableCodex(folder *os.Root, path string) error {
 		}
 		return string(changed), err
 	})
+}
+
+func isDeeperThan(value any, depth int) bool {
+	var children []any
+	switch value := value.(type) {
+	case table:
+		children = slices.Collect(maps.Values(value))
+	case []any:
+		children = value
+	}
+	return slices.ContainsFunc(children, func(child any) bool { return depth == 0 || isDeeperThan(child, depth-1) })
 }
 
 func addTrustedHook(folder *os.Root, path string, config table) error {

@@ -13,11 +13,18 @@ const maxEvent = 64 << 20
 
 // event has the fields that every harness sends and a handler needs.
 type event struct {
-	Name string  `json:"hook_event_name"`
-	Dir  string  `json:"cwd"`
-	Turn *string `json:"turn_id"`
-	text []byte
+	Name string `json:"hook_event_name"`
+	Dir  string `json:"cwd"`
+	// Turn comes from Codex alone, and Harness from the plugin for opencode.
+	Turn    *string `json:"turn_id"`
+	Harness string  `json:"harness"`
+	text    []byte
 }
+
+func (e event) fromCodex() bool { return e.Turn != nil }
+
+// canAsk reports whether the harness can put a question to a person. Codex takes an ask for a failed hook, and runs the call.
+func (e event) canAsk() bool { return !e.fromCodex() && e.Harness != "opencode" }
 
 // readEvent gives the event's name even with an error, if that much can be told.
 func readEvent(input io.Reader) (e event, err error) {

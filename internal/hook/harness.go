@@ -23,7 +23,7 @@ type Harness struct {
 }
 
 var (
-	claudeHooks = hooksFile{events: []string{before, after, afterFailure}}
+	claudeHooks = hooksFile{events: []string{before, after, afterFailure, afterBatch}}
 	codexHooks  = hooksFile{events: []string{before, after}}
 	geminiHooks = hooksFile{events: []string{geminiBefore, geminiAfter}, comments: true}
 )

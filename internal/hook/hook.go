@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/sandboxfs/sandboxfs/internal/query"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
@@ -42,6 +43,8 @@ const (
 	before       = "PreToolUse"
 	after        = "PostToolUse"
 	afterFailure = "PostToolUseFailure"
+	// afterBatch is Claude Code's only event for a call that fails its own checks, as an Edit of an unreadable file does.
+	afterBatch   = "PostToolBatch"
 	geminiBefore = "BeforeTool"
 	geminiAfter  = "AfterTool"
 )
@@ -55,6 +58,7 @@ var handlers = map[string]handler{
 	geminiBefore: beforeTool,
 	after:        afterTool,
 	afterFailure: afterTool,
+	afterBatch:   afterTool,
 	geminiAfter:  afterTool,
 }
 
@@ -69,7 +73,7 @@ func Answer(input io.Reader, try Ask) (reply *Reply, err error) {
 	case try == nil:
 		reply, err = live(e, handle)
 	case blocks:
-		reply, err = handle(e, try)
+		reply, err = judge(e, try)
 	}
 	if err != nil && blocks {
 		err = fmt.Errorf("%w: %w", ErrBlocked, err)
@@ -90,9 +94,22 @@ func live(e event, handle handler) (*Reply, error) {
 }
 
 func afterTool(e event, ask Ask) (*Reply, error) {
-	unseen, err := ask(query.Request{Op: "why", Unseen: true})
-	if err != nil || len(unseen.Refusals) == 0 {
+	why, err := ask(query.Request{Op: "why", Unseen: true})
+	if err != nil {
 		return nil, err
 	}
-	return &Reply{Output: Output{Event: e.Name, Context: digest(unseen.Refusals, unseen.Capped)}}, nil
+	var lines []string
+	if len(why.Refusals) > 0 {
+		lines = append(lines, digest(why.Refusals, why.Capped))
+	}
+	lines = append(lines, readCalls(e).explain(why.Confinement)...)
+	return inform(e, lines), nil
+}
+
+// inform gives the reply that adds lines to the model's context, or nil if there are none.
+func inform(e event, lines []string) *Reply {
+	if len(lines) == 0 {
+		return nil
+	}
+	return &Reply{Output: Output{Event: e.Name, Context: strings.Join(lines, "\n")}}
 }

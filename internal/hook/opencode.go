@@ -17,6 +17,7 @@ const (
 	pluginFile = "sandboxfs.js"
 	// pluginEntry names the plugin in a settings file beside it.
 	pluginEntry = "./" + pluginFile
+	maxBrackets = 20_000
 )
 
 //go:embed plugin.js
@@ -120,6 +121,10 @@ func parseWithComments(text string) (hujson.Value, error) {
 	text = strings.TrimPrefix(text, byteOrderMark)
 	if strings.TrimSpace(text) == "" {
 		text = "{}\n"
+	}
+	// The parser recurses without a limit, so a hostile file could overflow the stack.
+	if strings.Count(text, "[")+strings.Count(text, "{") > maxBrackets {
+		return hujson.Value{}, fmt.Errorf("it has more than %d lists and objects", maxBrackets)
 	}
 	return hujson.Parse([]byte(text))
 }

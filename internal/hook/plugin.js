@@ -3,6 +3,9 @@ import { spawn } from "node:child_process"
 
 const command = "COMMAND"
 
+// These are opencode's own, even if an MCP server is named "apply" or "read".
+const ownToolsWithUnderscore = ["apply_patch", "plan_exit", "list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"]
+
 // hook sends one event, and gives the reply. It throws if the hook fails.
 function hook(event) {
   return new Promise((resolve, reject) => {
@@ -35,6 +38,7 @@ export const Sandboxfs = async (instance) => {
 
   // opencode calls an MCP tool SERVER_TOOL, which only the names of the servers can split.
   function mcpContext(tool) {
+    if (ownToolsWithUnderscore.includes(tool)) return undefined
     const server = mcpServers.find((name) => tool.startsWith(name + "_"))
     return server && { server_name: server, tool_name: tool.slice(server.length + 1) }
   }

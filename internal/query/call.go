@@ -40,22 +40,55 @@ type fileTool struct {
 }
 
 var (
-	reads = fileTool{keys: []string{"file_path", "absolute_path", "path"}, ops: []groups.Op{groups.Read}}
-	edits = fileTool{keys: []string{"file_path", "notebook_path"}, ops: []groups.Op{groups.Read, groups.Edit}}
-	saves = fileTool{keys: []string{"file_path"}, ops: []groups.Op{groups.Edit}}
+	reads = fileTool{keys: []string{"file_path", "filePath", "absolute_path", "path"}, ops: []groups.Op{groups.Read}}
+	edits = fileTool{keys: []string{"file_path", "filePath", "notebook_path"}, ops: []groups.Op{groups.Read, groups.Edit}}
+	saves = fileTool{keys: []string{"file_path", "filePath"}, ops: []groups.Op{groups.Edit}}
 	lists = fileTool{[]string{"path", "dir_path"}, []groups.Op{groups.List}, true}
 	// A harness's grep opens files as any program does, so to the mount it is a read.
 	greps = fileTool{[]string{"path", "dir_path"}, []groups.Op{groups.Read}, true}
 
 	fileTools = map[string]fileTool{
-		"Read": reads, "read_file": reads, "view_image": reads,
-		"Write": saves, "write_file": saves,
-		"Edit": edits, "MultiEdit": edits, "NotebookEdit": edits, "replace": edits,
+		"Read": reads, "read": reads, "read_file": reads, "view_image": reads,
+		"Write": saves, "write": saves, "write_file": saves,
+		"Edit": edits, "edit": edits, "MultiEdit": edits, "NotebookEdit": edits, "replace": edits,
 		"Glob": lists, "LS": lists, "glob": lists, "list_directory": lists,
-		"Grep": greps, "grep_search": greps, "search_file_content": greps,
+		"Grep": greps, "grep": greps, "grep_search": greps, "search_file_content": greps,
 		"read_many_files": {searches: true}, // it takes patterns
 	}
 )
+
+// shellTool is a harness's tool that runs the command line in its input's "command".
+type shellTool struct {
+	// dirKey is the key of the input that may hold the working directory.
+	dirKey string
+	// optional says that the tool can do without a command.
+	optional bool
+	// foreign says that the line is not in Bash's language.
+	foreign bool
+}
+
+var shellTools = map[string]shellTool{
+	"Bash":              {},
+	"bash":              {dirKey: "workdir"},
+	"run_shell_command": {dirKey: "dir_path"},
+	"Monitor":           {optional: true}, // it can watch a socket
+	"PowerShell":        {foreign: true},
+}
+
+// IsShellTool reports whether a harness's tool runs a command line.
+func IsShellTool(tool string) bool {
+	_, found := shellTools[tool]
+	return found
+}
+
+// FileUses gives what a call of a file tool would do, and to which paths. It gives nil for any other tool.
+func FileUses(tool string, input []byte) []guard.Use {
+	call := &gate.Call{Call: guard.Call{Tool: tool}}
+	if readInput(call, input) != nil {
+		return nil
+	}
+	return call.Uses
+}
 
 // AnswerCall answers a request whose op is CallOp, with the verdict that judge gives.
 func AnswerCall(r Request, judge func(*gate.Call) (audit.Record, error)) (reply Reply, _ error) {
@@ -74,7 +107,7 @@ func readCall(r Request) (*gate.Call, error) {
 	var event struct {
 		Tool  string          `json:"tool_name"`
 		Input json.RawMessage `json:"tool_input"`
-		// MCP is Gemini CLI's.
+		// MCP comes from Gemini CLI and from the plugin for opencode.
 		MCP *struct {
 			Server string `json:"server_name"`
 			Tool   string `json:"tool_name"`
@@ -105,24 +138,50 @@ func readInput(call *gate.Call, input []byte) error {
 	if tool, ok := fileTools[call.Tool]; ok {
 		call.ByPath = true
 		return tool.read(call, input)
-	} else if !slices.Contains([]string{"Bash", "run_shell_command", "Monitor", "PowerShell", "apply_patch"}, call.Tool) {
-		return nil
 	}
-	fields, err := texts(input, "command", "dir_path")
-	command, given := fields["command"]
-	call.Foreign = call.Tool == "PowerShell"
-	switch {
-	case err != nil:
-	case !given && call.Tool != "Monitor": // which can watch a socket in place of a command
-		err = errors.New("has no command")
-	case call.Tool == "apply_patch":
+	if tool, ok := shellTools[call.Tool]; ok {
+		return tool.read(call, input)
+	}
+	if call.Tool == "apply_patch" {
 		call.ByPath = true
-		call.Uses, err = patchUses(command)
-	case path.IsAbs(fields["dir_path"]):
-		call.Command, call.Dir = command, fields["dir_path"]
-	default:
-		call.Command, call.Dir = command, call.Dir+"/"+fields["dir_path"]
+		return readPatch(call, input)
 	}
+	return nil
+}
+
+func (t shellTool) read(call *gate.Call, input []byte) error {
+	keys := []string{"command"}
+	if t.dirKey != "" {
+		keys = append(keys, t.dirKey)
+	}
+	fields, err := texts(input, keys...)
+	if err != nil {
+		return err
+	}
+	command, given := fields["command"]
+	if !given && !t.optional {
+		return errors.New("has no command")
+	}
+	call.Command = command
+	call.Foreign = t.foreign
+	dir := fields[t.dirKey]
+	if !path.IsAbs(dir) {
+		dir = call.Dir + "/" + dir
+	}
+	call.Dir = dir
+	return nil
+}
+
+// readPatch takes the patch from under Codex's key for it and from under opencode's.
+func readPatch(call *gate.Call, input []byte) error {
+	fields, err := texts(input, "command", "patchText")
+	if err != nil {
+		return err
+	}
+	if len(fields) == 0 {
+		return errors.New("has no command or patchText")
+	}
+	call.Uses, err = patchUses(fields["command"] + "\n" + fields["patchText"])
 	return err
 }
 

@@ -11,7 +11,7 @@ import (
 
 const maxPatchUses = 10_000
 
-// patchUses reads the headers of a patch for Codex's apply_patch, which moves a file by writing another and deleting it.
+// patchUses reads the headers of a patch for apply_patch, which moves a file by writing another and deleting it.
 func patchUses(patch string) (uses []guard.Use, _ error) {
 	updating := false
 	for line := range strings.Lines(patch) {

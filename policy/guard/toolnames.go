@@ -30,25 +30,59 @@ var harnessTools = []harnessTool{
 	{name: "Bash", alike: []string{"Monitor", "PowerShell", "run_shell_command"}},
 	{name: "WebFetch", alike: []string{"web_fetch"}},
 	{name: "WebSearch", alike: []string{"google_web_search"}},
-	{name: "Agent", alike: []string{"Task", "spawn_agent"}},
-	{name: "AskUserQuestion", alike: []string{"ask_user"}},
+	{name: "Agent", alike: []string{"Task", "Workflow", "invoke_agent", "spawn_agent", "resume_agent", "followup_task"}},
+	{name: "SendMessage", alike: []string{"send_message", "send_input"}},
+	{name: "ListAgents", alike: []string{"list_agents"}},
+	{name: "AskUserQuestion", alike: []string{"ask_user", "request_user_input", "request_user_input_async", "question"}},
 	{name: "Skill", alike: []string{"activate_skill"}},
 	{name: "TodoWrite", alike: []string{"write_todos", "update_plan"}},
 	{name: "EnterPlanMode", alike: []string{"enter_plan_mode"}},
-	{name: "ExitPlanMode", alike: []string{"exit_plan_mode"}},
+	{name: "ExitPlanMode", alike: []string{"exit_plan_mode", "plan_exit"}},
+	{name: "ListMcpResourcesTool", alike: []string{"list_mcp_resources", "list_mcp_resource_templates"}},
+	{name: "ReadMcpResourceTool", alike: []string{"ReadMcpResourceDirTool", "read_mcp_resource"}},
+	{name: "ToolSearch", alike: []string{"tool_search"}},
 }
 
+// otherTools have no counterpart. A name stays when a harness drops the tool, since policies may hold it.
+var otherTools = []string{
+	// Claude Code
+	"Artifact", "CronCreate", "CronDelete", "CronList", "EnterWorktree", "ExitWorktree", "LSP", "Projects", "ProposeGoal",
+	"PushNotification", "ReadNotifications", "RefreshMcpTools", "RemoteTrigger", "ReportFindings", "ScheduleWakeup",
+	"TaskCreate", "TaskGet", "TaskList", "TaskOutput", "TaskStop", "TaskUpdate",
+	// Codex
+	"close_agent", "curr_time", "get_context_remaining", "interrupt_agent", "list_agent_models",
+	"list_available_plugins_to_install", "request_permissions", "request_plugin_install", "send_message_to_user_async",
+	"sleep", "wait_agent",
+	// Gemini CLI
+	"complete_task", "get_internal_docs", "list_background_processes", "read_background_output", "save_memory",
+	"tracker_add_dependency", "tracker_create_task", "tracker_get_task", "tracker_list_tasks", "tracker_update_task",
+	"tracker_visualize", "update_topic",
+	// opencode
+	"execute",
+}
+
+// codexNamespaces are what Codex puts in front of some tools' names, with nothing between: collaborationspawn_agent.
+var codexNamespaces = []string{"collaboration", "multi_agent_v1", "clock"}
+
 const (
-	// otherTools have no counterpart.
-	otherTools = "Artifact CronCreate CronDelete CronList EnterWorktree ExitWorktree ListMcpResourcesTool LSP ReadMcpResourceTool " +
-		"TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate ToolSearch save_memory"
 	mcpPrefix = "mcp__"
 	// callPrefix vouches for a name, which would otherwise be taken for a typo or for a filesystem tool.
 	callPrefix = "call:"
 )
 
+// covers ignores case, because opencode has most of Claude Code's names in lower case.
 func (t harnessTool) covers(tool string) bool {
-	return strings.EqualFold(tool, t.name) || slices.Contains(t.alike, tool)
+	same := func(name string) bool { return strings.EqualFold(name, tool) }
+	return same(t.name) || slices.ContainsFunc(t.alike, same)
+}
+
+func withoutNamespace(tool string) string {
+	for _, namespace := range codexNamespaces {
+		if name, found := strings.CutPrefix(tool, namespace); found {
+			return name
+		}
+	}
+	return tool
 }
 
 // toolName is an item of tool-access's lists. Read, Write, Edit, Glob and Grep, spelled so, have both parts.
@@ -86,7 +120,7 @@ func knownTool(text string) (toolName, error) {
 	for _, t := range harnessTools {
 		known = append(append(known, t.name), t.alike...)
 	}
-	name, err := setting.Choose("group or tool", text, append(known, strings.Fields(otherTools)...))
+	name, err := setting.Choose("group or tool", text, append(known, otherTools...))
 	if err != nil {
 		mistake, _, _ := strings.Cut(err.Error(), " (valid: ")
 		return toolName{}, fmt.Errorf("%s (write an MCP tool as mcp__SERVER__TOOL, and any other of a harness's as %sNAME)", mistake, callPrefix)
@@ -98,11 +132,15 @@ func knownTool(text string) (toolName, error) {
 type callNames []string
 
 func (n callNames) match(c *Call) bool {
+	tool := withoutNamespace(c.Tool)
 	return slices.ContainsFunc(n, func(pattern string) bool {
 		if c.MCP != "" {
 			return matchTool(pattern, c.MCP) || matchTool(pattern, c.Tool)
 		}
-		return matchTool(pattern, c.Tool) || slices.ContainsFunc(harnessTools, func(t harnessTool) bool { return t.name == pattern && t.covers(c.Tool) })
+		if matchTool(pattern, c.Tool) || matchTool(pattern, tool) {
+			return true
+		}
+		return slices.ContainsFunc(harnessTools, func(t harnessTool) bool { return t.name == pattern && t.covers(tool) })
 	})
 }
 
