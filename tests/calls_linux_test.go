@@ -37,6 +37,8 @@ func toolCall(harness, tool string, in input) input {
 	switch harness {
 	case "codex":
 		event["turn_id"] = "t"
+	case "opencode":
+		event["harness"] = "opencode"
 	case "gemini":
 		event["hook_event_name"] = "BeforeTool"
 	}
@@ -104,6 +106,12 @@ func TestEachHarnessesFileToolsAreJudgedByPath(t *testing.T) {
 	judged(t, s, toolCall("claude", "Grep", input{"pattern": "x", "path": "closed"}), "deny", "list_dir on 'closed'")
 	judged(t, s, toolCall("gemini", "list_directory", input{"dir_path": "closed"}), "deny", "list_dir on 'closed'")
 	judged(t, s, toolCall("gemini", "replace", input{"file_path": "kept/a.csv"}), "deny", "edit on 'kept/a.csv'")
+	judged(t, s, toolCall("opencode", "read", input{"filePath": "$ROOT/.env"}), "deny", "read on '.env'")
+	judged(t, s, toolCall("opencode", "edit", input{"filePath": "kept/a.csv"}), "deny", "edit on 'kept/a.csv'")
+	judged(t, s, toolCall("opencode", "write", input{"filePath": "kept/n"}), "deny", "write on 'kept/n'")
+	judged(t, s, toolCall("opencode", "grep", input{"path": "closed"}), "deny", "list_dir on 'closed'")
+	judged(t, s, toolCall("opencode", "apply_patch", input{"patchText": "*** Delete File: kept/a.csv"}), "deny", "delete on 'kept/a.csv'")
+	judged(t, s, toolCall("opencode", "bash", input{"command": "rm a.csv", "workdir": "kept"}), "deny", "delete on 'kept/a.csv'")
 	judged(t, s, patchCall("*** Add File: src/new.go\n+x\n*** Delete File: kept/a.csv"), "deny", "delete on 'kept/a.csv'")
 	judged(t, s, patchCall("*** Update File: src/main.go\n*** Move to: kept/m.go\n@@\n+x"), "deny", "write on 'kept/m.go'")
 	for _, event := range []input{
@@ -120,6 +128,7 @@ func TestAnAskGoesToTheHarnessThatCanAsk(t *testing.T) {
 	judged(t, s, toolCall("claude", "Write", input{"file_path": "asked/q"}), "ask", "asks about edit on 'asked/q'")
 	judged(t, s, toolCall("claude", "mcp__db__drop", nil), "ask", "the call of 'mcp__db__drop'")
 	judged(t, s, toolCall("codex", "mcp__db__drop", nil), "deny", "this harness cannot ask a person")
+	judged(t, s, toolCall("opencode", "mcp__db__drop", nil), "deny", "this harness cannot ask a person")
 	judged(t, s, patchCall("*** Update File: asked/q\n@@\n+x"))
 	judged(t, s, bashCall("echo x > asked/q"))
 	mcp := toolCall("gemini", "mcp_db_drop", nil)
@@ -129,6 +138,17 @@ func TestAnAskGoesToTheHarnessThatCanAsk(t *testing.T) {
 	judged(t, s, toolCall("claude", "mcp__github__delete_repo", nil), "deny", "this tool is blocked")
 	judged(t, s, toolCall("claude", "mcp__github__get_issue", nil))
 	recorded(t, s.Log(), input{"call": "mcp__db__drop", "verdict": "ask", "guard": "tool-access", "path": nil, "tool": nil, "event": "passed-on"})
+}
+
+func TestOneNameBlocksAJobInEveryHarness(t *testing.T) {
+	s, _ := mounted(t, "guards: {tool_access: {block: [Agent, AskUserQuestion, WebFetch, wait_agent]}}", nil)
+	for _, tool := range []string{
+		"Task", "Workflow", "invoke_agent", "spawn_agent", "collaborationspawn_agent", "task",
+		"request_user_input", "question", "webfetch", "collaborationwait_agent",
+	} {
+		judged(t, s, toolCall("claude", tool, nil), "deny", "this tool is blocked")
+	}
+	judged(t, s, toolCall("codex", "collaborationlist_agents", nil))
 }
 
 func TestRegoSeesACallAsItCame(t *testing.T) {

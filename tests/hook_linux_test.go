@@ -29,7 +29,7 @@ func hookContext(t *testing.T, output, event string) string {
 func TestTheHookHandsBackEachRefusalOnce(t *testing.T) {
 	testbed.ForEachWay(t, func(t *testing.T, open opener) {
 		s := open(hookPolicy, files{"kept/a": "a", "kept/b": "", "vault/v": ""})
-		for _, event := range []string{"PostToolUse", "PostToolUseFailure", "AfterTool"} {
+		for _, event := range []string{"PostToolUse", "PostToolUseFailure", "PostToolBatch", "AfterTool"} {
 			r := s.Sh("rm kept/a kept/a kept/a kept/b vault/v 2>/dev/null; cd kept; " + hookAfter("Stop") + hookAfter(event) + hookAfter(event))
 			equal(t, "errors", r.Stderr, "")
 			context := hookContext(t, r.Stdout, event)

@@ -101,6 +101,43 @@ func TestInitsHookJudgesACallForEachHarness(t *testing.T) {
 	}
 }
 
+// pluginDriver loads two copies of the plugin as opencode does, and prints what the model would get from three calls.
+const pluginDriver = `
+import fs from "node:fs"
+const source = fs.readFileSync(".opencode/plugins/sandboxfs.js", "base64")
+const { Sandboxfs } = await import("data:text/javascript;base64," + source)
+const instance = { directory: process.cwd() }
+const hooks = await Sandboxfs(instance)
+console.log("second copy:", Object.keys(await Sandboxfs(instance)).length)
+
+await hooks["tool.execute.before"]({ tool: "read", callID: "1" }, { args: { filePath: ".env" } })
+  .catch((error) => console.log("before:", error.message))
+
+const result = { output: "done" }
+fs.unlink("kept/a", async () => {
+  await hooks["tool.execute.after"]({ tool: "bash", callID: "2", args: {} }, result)
+  console.log("after:", JSON.stringify(result.output))
+
+  await hooks["tool.execute.before"]({ tool: "other", callID: "3" }, { args: {} })
+  await fs.promises.unlink("kept/b").catch(() => {})
+  const part = { type: "tool", tool: "other", id: "p", callID: "3", state: { status: "error", error: "EACCES" } }
+  await hooks["experimental.chat.messages.transform"]({}, { messages: [{ parts: [part] }] })
+  console.log("failed:", JSON.stringify(part.state.error))
+})
+`
+
+func TestInitsPluginForOpencodeBlocksAndReports(t *testing.T) {
+	testbed.NeedPrograms(t, "node")
+	s, _ := mounted(t, "extends: default\n"+hookPolicy, files{".env": "", "kept/a": "a", "kept/b": "b", "driver.mjs": pluginDriver})
+	s.Host("sandboxfs init --agent opencode")
+	output := s.Sh("node driver.mjs").Stdout
+	contains(t, output, "second copy: 0", "before: sandboxfs: policy denied read on '.env'")
+	contains(t, regexp.MustCompile(`after: "done.*`).FindString(output), "delete on 'kept/a'")
+	contains(t, regexp.MustCompile(`failed: "EACCES.*`).FindString(output), "delete on 'kept/b'")
+	s.Holds("kept/a", "a")
+	equal(t, "outside", s.Host("node driver.mjs"), "second copy: 0\nafter: \"done\"\nfailed: \"EACCES\"\n")
+}
+
 func TestInitsHookDoesNothingOutsideASandbox(t *testing.T) {
 	s := testbed.Ordinary().NewSandbox(t, "", files{".sandboxfs/query": "", ".sandboxfs/bin/sandboxfs": "#!/bin/sh\necho planted\n", "src/": ""})
 	s.Host("chmod +x .sandboxfs/bin/sandboxfs; sandboxfs init --agent codex")
@@ -116,7 +153,7 @@ func TestInitKeepsTheSettingsModeOwnerAndLink(t *testing.T) {
 	testbed.NeedRoot(t)
 	s := testbed.Self().NewSandbox(t, "", files{"shared/claude.json": `{"model":"m"}`, ".claude/settings.json": "-> ../shared/claude.json"})
 	s.Host("chmod 660 shared/claude.json; chown 1000:1000 shared/claude.json; ln shared/claude.json earlier; sandboxfs init --agent claude")
-	equal(t, "after", s.Host("stat -c '%a %u:%g' shared/*; readlink .claude/*; grep -c 'sandboxfs hook' shared/claude.json"), "660 1000:1000\n../shared/claude.json\n3\n")
+	equal(t, "after", s.Host("stat -c '%a %u:%g' shared/*; readlink .claude/*; grep -c 'sandboxfs hook' shared/claude.json"), "660 1000:1000\n../shared/claude.json\n4\n")
 	s.Holds("earlier", `{"model":"m"}`) // replaced, not written in place
 	before := testbed.TakeSnapshot(t, s.Root)
 	contains(t, s.Host("sandboxfs init --agent claude"), "has the hook already")

@@ -17,10 +17,12 @@ func newHookCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "hook [flags]",
 		Short: "Judge an agent's tool call before it runs, and report refusals after it",
-		Long: `Read an event of Claude Code, Codex or Gemini CLI on standard input. Before a tool
-call, reply with deny or ask. After one, reply with the refusals since the last
-such event. With nothing to say, or outside a sandbox, print nothing.
-'sandboxfs init --agent' installs the hook. It is a tripwire: the mount is the boundary.
+		Long: `Read an event of Claude Code, Codex, Gemini CLI or opencode on standard input.
+Before a tool call, reply with deny or ask. After one, reply with the refusals
+since the last such event, and with any path that the sandbox keeps out of reach.
+With nothing to say, or outside a sandbox, print nothing.
+'sandboxfs run' turns the hook on for these agents, and 'sandboxfs init --agent'
+adds it to a project. It is a tripwire: the mount is the boundary.
 
 With a flag, judge the call by that policy, with no session and no log.
 

@@ -19,8 +19,9 @@ func newInitCommand() *cobra.Command {
 two levels. An existing one is never replaced.
 
 With --agent, also add 'sandboxfs hook' to that harness's project settings, and
-keep all that they hold. Outside a sandbox the hook does nothing, so the settings
-can be shared with people who lack sandboxfs.`,
+keep all that they hold. An agent needs that under 'sandboxfs mount', since only
+'sandboxfs run' turns the hook on by itself. Outside a sandbox the hook does
+nothing, so the settings can be shared with people who lack sandboxfs.`,
 		Example: `  sandboxfs init
   sandboxfs init --agent claude`,
 		Args: wantArgs(0, 0, "no arguments; name a directory with --root"),

@@ -3,8 +3,8 @@ package hook
 import (
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -20,8 +20,8 @@ const (
 	codexHooksFile  = "hooks.json"
 )
 
-// maxDepth bounds a hostile config.toml. Encoding repeats a table's whole path for each table beneath it.
-const maxDepth = 32
+// maxPathBytes bounds a hostile config.toml. Encoding repeats a table's whole path for each table beneath it.
+const maxPathBytes = 4 * maxSettings
 
 // codexEventKeys has the spelling of each event in hooks.state.
 var codexEventKeys = map[string]string{before: "pre_tool_use", after: "post_tool_use"}
@@ -37,8 +37,8 @@ func enableCodex(folder *os.Root, path string) error {
 		if err != nil {
 			return "", err
 		}
-		if isDeeperThan(config, maxDepth) {
-			return "", fmt.Errorf("it is nested more than %d deep", maxDepth)
+		if spendOnPaths(config, 0, maxPathBytes) < 0 {
+			return "", errors.New("its keys are too long, or nested too deep")
 		}
 		original, err := toml.Marshal(config)
 		if err != nil {
@@ -56,15 +56,23 @@ func enableCodex(folder *os.Root, path string) error {
 	})
 }
 
-func isDeeperThan(value any, depth int) bool {
-	var children []any
+// spendOnPaths takes the length of every key's whole path from budget, and stops once that is negative.
+func spendOnPaths(value any, pathLength, budget int) int {
+	budget -= pathLength
+	if budget < 0 {
+		return budget
+	}
 	switch value := value.(type) {
 	case table:
-		children = slices.Collect(maps.Values(value))
+		for key, child := range value {
+			budget = spendOnPaths(child, pathLength+len(key)+1, budget)
+		}
 	case []any:
-		children = value
+		for _, child := range value {
+			budget = spendOnPaths(child, pathLength+1, budget)
+		}
 	}
-	return slices.ContainsFunc(children, func(child any) bool { return depth == 0 || isDeeperThan(child, depth-1) })
+	return budget
 }
 
 func addTrustedHook(folder *os.Root, path string, config table) error {

@@ -59,7 +59,7 @@ var rules = []rule{
 		deny:  everyChange, reason: "programs outside the sandbox run what this names",
 		signs: signs{
 			"./{.envrc,.mcp.json,.pre-commit-config.yaml}", "./.{husky,githooks,devcontainer}/", "./.vscode/tasks.json",
-			"./.{claude,gemini}/settings.json", "./.codex/{hooks.json,config.toml}",
+			"./.{claude,gemini}/settings.json", "./.codex/{hooks.json,config.toml}", "./opencode.{json,jsonc}", "./.opencode/plugins/",
 		},
 	},
 }
