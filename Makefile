@@ -25,8 +25,9 @@ dist:
 
 # The longest package goes first, so that the others run beside it. On two slow cores it nears Go's limit of ten minutes.
 # No result is taken from Go's cache, which does not see a change to the program that the tests build.
+# TESTFLAGS holds more flags for go test, such as -v or -run=Undo.
 test:
-	$(GO) test -count=1 -timeout=20m ./tests ./...
+	$(GO) test -count=1 -timeout=20m $(TESTFLAGS) ./tests ./...
 
 # The model test at length. SEED=N repeats a run.
 soak:

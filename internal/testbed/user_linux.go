@@ -26,11 +26,12 @@ func Ordinary() User {
 	return Self()
 }
 
-// NeedRoot calls Missing unless the tests were started by root.
+// NeedRoot skips the test unless root started the tests. Unlike Missing, it skips in CI too,
+// which runs the tests once as root and once as an ordinary user.
 func NeedRoot(t testing.TB) {
 	t.Helper()
 	if os.Geteuid() != 0 {
-		Missing(t, "root")
+		t.Skip("needs root")
 	}
 }
 
