@@ -79,3 +79,51 @@ func TestTheHookKeepsAHostileNameAsText(t *testing.T) {
 	contains(t, context, `"kept/1`+shown+`"`, `"kept/2`+shown+`"`)
 	omits(t, context, "\x1b", "bad\n")
 }
+
+// toldAfter runs a script, and gives what the hook tells the model after a call that had the script's output.
+func toldAfter(t *testing.T, s *testbed.Sandbox, script string, event input) string {
+	t.Helper()
+	output := s.Sh("{ " + script + "\n} 2>&1").Stdout
+	event["hook_event_name"] = "PostToolUse"
+	event["tool_response"] = input{"stdout": output}
+	return sendCall(t, s, event).Stdout
+}
+
+func TestTheHookExplainsAPathThatIsOutOfReach(t *testing.T) {
+	s := testbed.Self().NewSandbox(t, "", files{"dangling": "-> /mnt/disk/linked"})
+	s.Host("echo x > ~/on-the-host")
+	for script, want := range map[string]string{
+		"cat /mnt/disk/a":   "--readable '/mnt/disk/a'",
+		"cat ~/on-the-host": "on-the-host' is in the sandbox's private home",
+		"cat ~/nowhere":     "nowhere' is in the sandbox's private home",
+		"touch /usr/new":    "--writable '/usr/new'",
+	} {
+		contains(t, toldAfter(t, s, script, bashCall(script)), want)
+	}
+	contains(t, toldAfter(t, s, ":", toolCall("claude", "Read", input{"file_path": "dangling"})), "--readable '/mnt/disk/linked'")
+	contains(t, toldAfter(t, s, ":", toolCall("opencode", "write", input{"filePath": "~/other/x"})), "never reaches the host")
+
+	// Codex sends no event after a patch has failed.
+	reply := sendCall(t, s, patchCall("*** Add File: /usr/new\n+x")).Stdout
+	contains(t, hookContext(t, reply, "PreToolUse"), "--writable '/usr/new'")
+	omits(t, reply, "permissionDecision")
+}
+
+func TestTheHookDoesNotBlameTheConfinementForAnOrdinaryError(t *testing.T) {
+	s := testbed.Self().NewSandbox(t, "", nil)
+	const script = `cat typo "$PWD/typo" /tmp/typo /usr/bin/typo`
+	equal(t, "a command", toldAfter(t, s, script, bashCall(script)), "")
+	equal(t, "a web page", toldAfter(t, s, "cat /mnt/disk/a", toolCall("claude", "WebFetch", nil)), "")
+	for _, path := range []string{"typo", "/tmp/typo", "/etc/passwd", "/usr/typo"} {
+		equal(t, path, toldAfter(t, s, ":", toolCall("claude", "Read", input{"file_path": path})), "")
+	}
+	equal(t, "a write", toldAfter(t, s, ":", toolCall("claude", "Write", input{"file_path": "/tmp/new"})), "")
+}
+
+func TestAConversationIsToldOfAPathOnce(t *testing.T) {
+	s := testbed.Self().NewSandbox(t, "", nil)
+	const batch = `echo '{"hook_event_name":"PostToolBatch","session_id":%q,` +
+		`"tool_calls":[{"tool_name":"Edit","tool_input":{"file_path":"/mnt/disk/a"}}]}' | sandboxfs hook; `
+	output := s.Works(fmt.Sprintf(batch+batch+batch, "first", "first", "second"))
+	equal(t, "replies", strings.Count(output, "outside what the sandbox shows"), 2)
+}
