@@ -62,7 +62,7 @@ var harnesses = []Harness{
 func (h Harness) Enable(folder *os.Root, path string) error {
 	err := h.enable(folder, path)
 	if err != nil {
-		return fmt.Errorf("the hook is off, so %s may not learn the reason for a refusal: in the sandbox's copy of %s, %w", h.Name, path, err)
+		return fmt.Errorf("in the sandbox's copy of %s, %w", path, err)
 	}
 	return nil
 }
