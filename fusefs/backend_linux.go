@@ -47,6 +47,13 @@ type describer interface {
 	RemoveXattr(c vfs.Caller, o vfs.Object, name string) error
 }
 
+// announcer is a Backend that can add a name to a listing during an operation on something else.
+// The watcher would tell of that too late for the caller's next listing.
+type announcer interface {
+	// OnListingChange is given a function to call with the folder's path. A handler may call it.
+	OnListingChange(func(dir string))
+}
+
 // watched is for keeping the caches true. Nothing from it is shown to anyone, so it records nothing.
 type watched interface {
 	Watch() (vfs.Watcher, error)

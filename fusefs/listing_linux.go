@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"sort"
+	"strings"
 	"syscall"
 	"time"
 
@@ -149,6 +150,22 @@ func (t *nodeTable) releaseListing(dir *node, l *listing) {
 	defer t.mu.Unlock()
 	if dir.folder.listing == l {
 		dir.folder.dropListing()
+	}
+}
+
+// dropListingAt has the kernel list a folder afresh. A handler may call it, because the
+// kernel does not hold a listing's pages while it waits for a reply.
+func (fs *filesystem) dropListingAt(path string) {
+	fs.nodes.mu.Lock()
+	dir := fs.nodes.byID[fuse.FUSE_ROOT_ID]
+	for name := range strings.SplitSeq(path, "/") {
+		if name != "." && dir != nil && dir.folder != nil {
+			dir = dir.folder.children[name]
+		}
+	}
+	fs.nodes.mu.Unlock()
+	if dir != nil && dir.folder != nil {
+		fs.kernel.dropContent(dir.id)
 	}
 }
 

@@ -39,7 +39,8 @@ func (fs *filesystem) fillNewEntry(out *fuse.EntryOut, dir *node, name string, a
 	n := fs.fillEntry(out, dir, name, attr, seen)
 	fs.nodes.mu.Lock()
 	defer fs.nodes.mu.Unlock()
-	n.made = seen.lifetime() == untilTold
+	// A volatile file may not be in the watched tree, so the next event for its name need not be about it.
+	n.made = seen.lifetime() == untilTold && !attr.Volatile
 	return n
 }
 

@@ -73,6 +73,9 @@ func Serve(device int, backend Backend, options Options) (*Server, error) {
 	fs.tidy = time.AfterFunc(math.MaxInt64, debug.FreeOSMemory)
 	fs.passthrough.Store(os.Geteuid() == 0)
 	fs.watches = watchTable{warn: options.Warn, nodes: map[int32][]*node{}, limit: watchLimit()}
+	if a, ok := backend.(announcer); ok {
+		a.OnListingChange(fs.dropListingAt)
+	}
 	s := &Server{fs: fs}
 	if fs.watches.watcher, err = backend.Watch(); err != nil {
 		options.Warn(fmt.Sprintf("cannot watch for the host's edits (%v), so files are cached for only a second and will be slower; raise fs.inotify.max_user_instances", err))

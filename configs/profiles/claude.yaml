@@ -20,8 +20,18 @@ project:
   locked:
     - .mcp.json
     - .claude/settings.json
-    - .claude/settings.local.json
     - .claude/agents
     - .claude/commands
     - .claude/hooks
     - .claude/skills
+  private: .claude/settings.local.json
+  # Claude Code makes these for its own sandbox, and never removes them.
+  placeholders:
+    - "**/.claude{,/.cc-writes}"
+    - "**/.git/**/.claude-sandbox-noreplace"
+    - "**/.git/{,worktrees/*/,modules/**/}{NOTES_MERGE_WORKTREE,config.worktree,glab-cli}"
+    - "**/.git/{,modules/**/}{branches,hooks,info,lfs,lfs/tmp,remotes,worktrees}"
+    - "**/.git/{,modules/**/}objects/info{,/alternates,/commit-graphs}"
+  # It examines the repository before each command that runs in its own sandbox. exe is its copy of ripgrep.
+  probes: ["**/.git/**", "**/.gitignore"]
+  helpers: [git, exe]

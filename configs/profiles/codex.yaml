@@ -14,3 +14,6 @@ folders:
     settings: [skills/, plugins/]
 project:
   locked: [.codex]
+  # Before each command, its sandbox's launcher checks whether these are empty.
+  probes: ["**/{.git,.codex,.agents,.aws}"]
+  helpers: codex-linux-sandbox

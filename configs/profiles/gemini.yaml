@@ -24,3 +24,4 @@ folders:
     settings: skills/
 project:
   locked: [.gemini]
+  probes: "**/.env"

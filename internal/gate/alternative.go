@@ -26,7 +26,7 @@ func (j *Judge) explained(r ruling) ruling {
 	}
 	if r.Op == groups.Create || r.Op == groups.CreateAppend {
 		r.Alternative = j.insteadOfCreating(r.Path)
-	} else if file, err := j.tree.Stat(r.Path); err == nil {
+	} else if file, err := j.treeOf(r.Path).Stat(r.Path); err == nil {
 		r.Alternative = j.insteadOf(r.Op, r.Path, &file)
 	}
 	return r

@@ -2,9 +2,7 @@ package gate
 
 import (
 	"path"
-	"syscall"
 
-	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
@@ -34,13 +32,8 @@ func (g *Gate) Annex(pipeline *guard.Pipeline, t *tree.Tree, place string, keepe
 	return Annex{annex}
 }
 
-// Make refuses symlinks, through which the host's programs would write wherever they were led.
-func (a Annex) Make(c vfs.Caller, at vfs.Name, n vfs.New) (vfs.Attr, error) {
-	if n.Mode&syscall.S_IFMT == syscall.S_IFLNK {
-		return vfs.Attr{}, a.refuse(request{caller: c, op: "symlink"}, never(at.Path, groups.Link, "programs outside the sandbox would write through a symlink here"))
-	}
-	return a.Gate.Make(c, at, n)
-}
+// isAnnex reports whether g serves a folder outside the root that is the host's.
+func (g *Gate) isAnnex() bool { return g.annexed != nil && !g.servesCopies() }
 
 // fromRoot makes a record's paths relative to the root, as all in the log are.
 func (g *Gate) fromRoot(record audit.Record) audit.Record {
@@ -60,8 +53,13 @@ func (g *Gate) place(name string) string {
 }
 
 func (g *Gate) remember(record audit.Record) {
+	g.root().recent.add(record)
+}
+
+// root is the gate of the root's own tree.
+func (g *Gate) root() *Gate {
 	if g.annexed != nil {
-		g = g.annexed.root
+		return g.annexed.root
 	}
-	g.recent.add(record)
+	return g
 }

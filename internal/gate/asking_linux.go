@@ -58,7 +58,9 @@ func (g *Gate) ask(req request, r ruling) error {
 func (g *Gate) Await(c vfs.Caller, gone <-chan struct{}) error {
 	value, _ := g.held.LoadAndDelete(c.Request)
 	h, ok := value.(*held)
-	if !ok {
+	if !ok && g.copies != nil {
+		return g.copies.Await(c, gone)
+	} else if !ok {
 		return syscall.EACCES
 	}
 	if len(h.req.moves) > 0 {

@@ -11,6 +11,7 @@ import (
 // AdmitCall judges a tool call for a process inside, which sees the tree at root, and records
 // whatever a guard had against it. With an error, the call must not go ahead.
 func (g *Gate) AdmitCall(c vfs.Caller, root string, call *Call) (audit.Record, error) {
+	g.noteCall()
 	view := g.View(c, root)
 	record := view.JudgeCall(call)
 	if record.Refused() && g.options.AuditOnly {

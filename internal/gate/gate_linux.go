@@ -40,6 +40,10 @@ type Options struct {
 	History *history.Keeper
 	// Changed, if not nil, hears of each path that was changed, and whether it existed before and does now.
 	Changed func(path string, existed, exists bool)
+	// Private, if not nil, names the paths that are served from private copies. See [Gate.Copies].
+	Private *Private
+	// Agent, if not nil, says that the command is a known agent.
+	Agent *Agent
 }
 
 // Gate stands between a mount and its tree. It is safe for concurrent use.
@@ -63,6 +67,9 @@ type Gate struct {
 	// The kernel does not know of that change, so its lock on the folder does not keep them apart.
 	names   sync.RWMutex
 	annexed *annexed // nil for the root's gate
+	copies  *Gate    // nil without Options.Private
+	// called says that the hook has put a tool call to the gate.
+	called atomic.Bool
 }
 
 // New puts pipeline in front of t, and records its answers in log.
@@ -72,12 +79,18 @@ func New(pipeline *guard.Pipeline, t *tree.Tree, log *audit.Log, options Options
 		processes: notice.NewProcesses(), notifier: notice.NewNotifier(),
 		self: vfs.Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())},
 	}
+	if options.Private != nil {
+		g.copies = g.newCopiesGate(pipeline)
+	}
 	g.Use(pipeline)
 	return g
 }
 
 // Close releases what the gate holds. The tree and the log stay open.
 func (g *Gate) Close() {
+	if g.copies != nil {
+		g.copies.Close()
+	}
 	g.scratch.close()
 	g.formers.close()
 	g.notifier.Close()
@@ -133,6 +146,9 @@ func (g *Gate) recordOrRefuse(req request, r ruling, enforced *bool) error {
 	process := g.processes.Identify(req.caller.TID)
 	record := g.fromRoot(recordOf(req, &r, process))
 	record.Enforced = enforced
+	if r.Allowed() && r.Op.Changes() && g.servesCopies() {
+		record.Reason = changesPrivateCopy
+	}
 	if g.options.AuditOnly {
 		// A policy is learned from these records, so they say all that was done, whatever the ruling is about.
 		if record.Flags = req.flags; req.from != "" {
@@ -151,14 +167,21 @@ func (g *Gate) recordOrRefuse(req request, r ruling, enforced *bool) error {
 
 // refuse records a refusal, tells its process why, and gives the caller's error.
 func (g *Gate) refuse(req request, r ruling) error {
-	r = g.judge().explained(r)
 	process := g.processes.Identify(req.caller.TID)
+	if g.isProbe(req.caller, process, &r) {
+		return r.refusalErrno()
+	}
+	r = g.judge().explained(r)
 	record := g.fromRoot(recordOf(req, &r, process))
 	_ = g.log.Append(&record) // the answer is no either way
 	if !r.Hidden {
 		g.tell(process, &record)
 	}
 	g.log.Pace()
+	return r.refusalErrno()
+}
+
+func (r *ruling) refusalErrno() error {
 	switch {
 	case r.errno != 0:
 		return r.errno
@@ -187,8 +210,26 @@ func recordOf(req request, r *ruling, process notice.Process) audit.Record {
 
 // RefuseOwn refuses a change to one of the files that the sandbox serves itself.
 func (g *Gate) RefuseOwn(c vfs.Caller, name, path string, op groups.Op) error {
-	r := never(path, op, "it is the sandbox's own, and cannot be changed")
-	r.errno = syscall.EACCES
+	return g.Refuse(c, name, path, op, syscall.EACCES, "it is the sandbox's own, and cannot be changed")
+}
+
+// Refuse records and explains a refusal that no policy can lift, and gives errno.
+func (g *Gate) Refuse(c vfs.Caller, name, path string, op groups.Op, errno syscall.Errno, reason string) error {
+	r := never(path, op, reason)
+	r.errno = errno
+	return g.refuse(request{caller: c, op: name}, r)
+}
+
+// RefuseIfDenied refuses an operation ahead of time if the policy denies each of ops on path.
+// Nil allows nothing: the operation itself is still to be judged.
+func (g *Gate) RefuseIfDenied(c vfs.Caller, name, path string, ops ...groups.Op) error {
+	var r ruling
+	for _, op := range ops {
+		r = g.enforced().check(path, op, op == groups.Mkdir)
+		if r.Verdict != policy.Deny {
+			return nil
+		}
+	}
 	return g.refuse(request{caller: c, op: name}, r)
 }
 

@@ -159,6 +159,8 @@ func (v *View) answer(r ruling) Answer {
 	}
 	if !r.Allowed() {
 		a.Guard = r.Guard
+	} else if r.Op.Changes() && v.private.Holds(r.Path) {
+		a.Reason = changesPrivateCopy
 	}
 	return a
 }

@@ -16,10 +16,14 @@ import (
 type Judge struct {
 	pipeline *guard.Pipeline
 	tree     *tree.Tree
+	// private is nil unless some of the tree's paths are served from private copies.
+	private *Private
 }
 
 // NewJudge judges operations on t by pipeline.
-func NewJudge(pipeline *guard.Pipeline, t *tree.Tree) *Judge { return &Judge{pipeline, t} }
+func NewJudge(pipeline *guard.Pipeline, t *tree.Tree) *Judge {
+	return &Judge{pipeline: pipeline, tree: t}
+}
 
 // ruling is the decision that settles an operation, and the check that it answers.
 type ruling struct {

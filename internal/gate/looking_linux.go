@@ -108,7 +108,7 @@ func (g *Gate) List(c vfs.Caller, dir string) ([]vfs.Entry, error) {
 		}
 		return true
 	})
-	return entries, err
+	return g.WithPrivateEntries(dir, entries), err
 }
 
 // Folder opens dir, for describing the entries that List gave.

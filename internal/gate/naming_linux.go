@@ -23,6 +23,10 @@ func (g *Gate) Make(c vfs.Caller, at vfs.Name, n vfs.New) (vfs.Attr, error) {
 		op = "mkdir"
 	case syscall.S_IFLNK:
 		op = "symlink"
+		if g.isAnnex() {
+			const reason = "programs outside the sandbox would write through a symlink here"
+			return vfs.Attr{}, g.refuse(request{caller: c, op: op}, never(at.Path, groups.Link, reason))
+		}
 	}
 	dir, name, err := g.tree.FolderOf(at)
 	if err != nil {

@@ -38,6 +38,24 @@ func (r *recent) add(record audit.Record) {
 	r.unseen = min(r.unseen+1, maxRecent)
 }
 
+// markLooksSeen keeps the looks that have been refused so far from Unseen. Recent still gives them.
+func (r *recent) markLooksSeen() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	seen := r.records[:len(r.records)-r.unseen]
+	var unseen []audit.Record
+	for _, record := range slices.Clone(r.records[len(seen):]) {
+		if record.IsLook() {
+			seen = append(seen, record)
+		} else {
+			unseen = append(unseen, record)
+		}
+	}
+	r.records = slices.Concat(seen, unseen)
+	r.unseen = len(unseen)
+	r.lost = r.lost && len(unseen) > 0
+}
+
 // toldAlready reports whether a refusal was itself the hook's reply.
 func toldAlready(record audit.Record) bool { return record.Call != "" }
 

@@ -16,15 +16,22 @@ func (g *Gate) enforced() *Judge { return g.judges.Load().enforced }
 
 // Use puts a pipeline in force. No operation by path may be under way.
 func (g *Gate) Use(pipeline *guard.Pipeline) {
-	whole := NewJudge(pipeline, g.tree)
-	next := &judges{whole, whole}
-	if g.options.AuditOnly {
-		next.enforced = NewJudge(pipeline.Essential(), g.tree)
+	g.setJudges(pipeline)
+	if g.copies != nil {
+		g.copies.setJudges(pipeline)
 	}
-	g.judges.Store(next)
 	if _, hash := pipeline.Sources(); hash != "" { // an annex's has none, and follows the root's
 		g.options.Approvals.Use(hash)
 	}
+}
+
+func (g *Gate) setJudges(pipeline *guard.Pipeline) {
+	whole := &Judge{pipeline: pipeline, tree: g.tree, private: g.options.Private}
+	next := &judges{whole, whole}
+	if g.options.AuditOnly {
+		next.enforced = &Judge{pipeline: pipeline.Essential(), tree: g.tree, private: g.options.Private}
+	}
+	g.judges.Store(next)
 }
 
 // Outlawed gives the refusals that open handles would get if they were opened now.

@@ -95,7 +95,7 @@ func findingOf(d *policy.Decision) audit.Finding {
 // act is the start of an operation on whatever is at a path.
 func (v *review) act(c policy.Check) *guard.Act {
 	a := &guard.Act{Check: c, Call: v.call}
-	if file, err := v.tree.Stat(c.Path); err == nil {
+	if file, err := v.treeOf(c.Path).Stat(c.Path); err == nil {
 		v.describe(a, &file)
 	}
 	return a
@@ -110,7 +110,7 @@ func (v *review) describe(a *guard.Act, file *vfs.Attr) {
 // content opens a file when a guard first wants it, and closes it after the act.
 func (v *review) content(path string) func() (*io.SectionReader, error) {
 	return func() (*io.SectionReader, error) {
-		file, size, err := v.tree.OpenContent(path)
+		file, size, err := v.treeOf(path).OpenContent(path)
 		if err != nil {
 			return nil, err
 		}

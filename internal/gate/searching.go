@@ -56,7 +56,7 @@ func (v *View) OpenToGrep(path string) (io.ReadCloser, error) {
 	if r := v.reviewed(v.check(path, groups.Grep, false)); !r.Allowed() {
 		return nil, syscall.EACCES
 	}
-	content, file, err := v.tree.OpenReader(path)
+	content, file, err := v.treeOf(path).OpenReader(path)
 	if err == nil && (!file.IsRegular() || !v.may(path, &file, mayRead)) {
 		_ = content.Close()
 		return nil, syscall.EACCES

@@ -53,7 +53,7 @@ func (v *View) may(path string, file *vfs.Attr, rights uint32) bool {
 		return true
 	case a.ownsAll || a.uid == file.UID:
 		bits >>= ownerShift
-	case v.tree.HasXattr(path, accessACL):
+	case v.treeOf(path).HasXattr(path, accessACL):
 		return false // it may name the asker, to take away what the bits give
 	case slices.Contains(a.groups, file.GID):
 		bits >>= groupShift
@@ -70,7 +70,7 @@ type subject struct {
 
 // at looks at a path whose folder the asker may enter.
 func (v *View) at(path string) (subject, error) {
-	file, err := v.tree.Stat(path)
+	file, err := v.treeOf(path).Stat(path)
 	covered := strings.HasPrefix(path+"/", vfs.OwnFolder+"/") // the mount serves its own in that place
 	hidden := v.asker != nil && (covered || !v.allows(path, groups.Stat, file.IsDir()))
 	if hidden || err == syscall.ENOENT || err == syscall.ESTALE || err == syscall.ENOTDIR {
@@ -143,6 +143,7 @@ func (v *View) entries(dir string) (entries []vfs.Entry) {
 		}
 		return true
 	})
+	entries = v.private.replaceEntries(dir, entries)
 	slices.SortFunc(entries, func(a, b vfs.Entry) int { return strings.Compare(a.Name, b.Name) })
 	return entries
 }

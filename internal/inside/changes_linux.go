@@ -20,32 +20,32 @@ func (b *Backend) Create(c vfs.Caller, at vfs.Name, flags int, n vfs.New) (vfs.F
 	if isOwn(at.Path) {
 		return nil, vfs.Attr{}, b.RefuseOwn(c, "create", at.Path, groups.Create)
 	}
-	return b.Gate.Create(c, at, flags, n)
+	return b.Backend.Create(c, at, flags, n)
 }
 
 // Make creates anything else.
 func (b *Backend) Make(c vfs.Caller, at vfs.Name, n vfs.New) (vfs.Attr, error) {
-	return unless(b, c, "mknod", groups.Create, func() (vfs.Attr, error) { return b.Gate.Make(c, at, n) }, at.Path)
+	return unless(b, c, "mknod", groups.Create, func() (vfs.Attr, error) { return b.Backend.Make(c, at, n) }, at.Path)
 }
 
 // Link gives a file a further name.
 func (b *Backend) Link(c vfs.Caller, o vfs.Object, to vfs.Name) (vfs.Attr, error) {
-	return unless(b, c, "link", groups.Link, func() (vfs.Attr, error) { return b.Gate.Link(c, o, to) }, o.Path, to.Path)
+	return unless(b, c, "link", groups.Link, func() (vfs.Attr, error) { return b.Backend.Link(c, o, to) }, o.Path, to.Path)
 }
 
 // Remove is rmdir or unlink.
 func (b *Backend) Remove(c vfs.Caller, at vfs.Name, isDir bool) (vfs.Remains, error) {
-	return unless(b, c, "unlink", groups.Delete, func() (vfs.Remains, error) { return b.Gate.Remove(c, at, isDir) }, at.Path)
+	return unless(b, c, "unlink", groups.Delete, func() (vfs.Remains, error) { return b.Backend.Remove(c, at, isDir) }, at.Path)
 }
 
 // Rename is renameat2.
 func (b *Backend) Rename(c vfs.Caller, from, to vfs.Name, flags uint32) (vfs.Renamed, error) {
-	return unless(b, c, "rename", groups.Move, func() (vfs.Renamed, error) { return b.Gate.Rename(c, from, to, flags) }, from.Path, to.Path)
+	return unless(b, c, "rename", groups.Move, func() (vfs.Renamed, error) { return b.Backend.Rename(c, from, to, flags) }, from.Path, to.Path)
 }
 
 // SetAttr changes a file's size or metadata.
 func (b *Backend) SetAttr(c vfs.Caller, o vfs.Object, change vfs.Change) (vfs.Attr, error) {
-	return unless(b, c, "setattr", groups.Edit, func() (vfs.Attr, error) { return b.Gate.SetAttr(c, o, change) }, o.Path)
+	return unless(b, c, "setattr", groups.Edit, func() (vfs.Attr, error) { return b.Backend.SetAttr(c, o, change) }, o.Path)
 }
 
 // SetXattr writes an extended attribute.
@@ -53,7 +53,7 @@ func (b *Backend) SetXattr(c vfs.Caller, o vfs.Object, name string, value []byte
 	if isOwn(o.Path) {
 		return b.RefuseOwn(c, "setxattr", o.Path, groups.Edit)
 	}
-	return b.Gate.SetXattr(c, o, name, value, flags)
+	return b.Backend.SetXattr(c, o, name, value, flags)
 }
 
 // RemoveXattr removes an extended attribute.
@@ -61,5 +61,5 @@ func (b *Backend) RemoveXattr(c vfs.Caller, o vfs.Object, name string) error {
 	if isOwn(o.Path) {
 		return b.RefuseOwn(c, "removexattr", o.Path, groups.Edit)
 	}
-	return b.Gate.RemoveXattr(c, o, name)
+	return b.Backend.RemoveXattr(c, o, name)
 }

@@ -14,7 +14,7 @@ import (
 // Open opens a regular file that was looked up.
 func (b *Backend) Open(c vfs.Caller, o vfs.Object, flags int) (vfs.File, vfs.Attr, error) {
 	if !isOwn(o.Path) {
-		return b.Gate.Open(c, o, flags)
+		return b.Backend.Open(c, o, flags)
 	}
 	attr, err := b.stat(o.Path)
 	switch f := (file{b.program, attr}); {

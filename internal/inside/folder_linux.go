@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/sandboxfs/sandboxfs/internal/gate"
+	"github.com/sandboxfs/sandboxfs/internal/held"
 	"github.com/sandboxfs/sandboxfs/internal/query"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -33,9 +33,9 @@ var owns = []own{
 	{path: Bin + "/sandboxfs", mode: syscall.S_IFREG | 0o555},
 }
 
-// Backend is a gate, with the sandbox's own folder laid over its root.
+// Backend is the root as the sandbox sees it, with the sandbox's own folder laid over it.
 type Backend struct {
-	*gate.Gate
+	*held.Backend
 	// Confinement is nil under mount. Set it before the backend is served.
 	Confinement *query.Confinement
 	program     *os.File
@@ -45,9 +45,9 @@ type Backend struct {
 	queries queries
 }
 
-// New serves the folder over g. Close it before g.
-func New(g *gate.Gate) (*Backend, error) {
-	root, err := g.Peek(vfs.Name{Path: "."})
+// New serves the folder over next. Close it before the gate.
+func New(next *held.Backend) (*Backend, error) {
+	root, err := next.Peek(vfs.Name{Path: "."})
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func New(g *gate.Gate) (*Backend, error) {
 	// A moment ago, so that the kernel may keep the program's pages from the start.
 	started := vfs.Time{Sec: time.Now().Unix() - 1, Nsec: 1}
 	blank := vfs.Attr{FileID: root.FileID, Owner: root.Owner, Nlink: 1, Blksize: root.Blksize, Atime: started, Mtime: started, Ctime: started}
-	return &Backend{Gate: g, program: program, blank: blank, size: size, queries: newQueries()}, err
+	return &Backend{Backend: next, program: program, blank: blank, size: size, queries: newQueries()}, err
 }
 
 // Close releases the program.
@@ -96,7 +96,7 @@ func (b *Backend) Lookup(c vfs.Caller, at vfs.Name) (vfs.Attr, error) {
 	if isOwn(at.Path) {
 		return b.stat(at.Path)
 	}
-	return b.Gate.Lookup(c, at)
+	return b.Backend.Lookup(c, at)
 }
 
 // Peek is Lookup for the server's own use.
@@ -104,7 +104,7 @@ func (b *Backend) Peek(at vfs.Name) (vfs.Attr, error) {
 	if isOwn(at.Path) {
 		return b.stat(at.Path)
 	}
-	return b.Gate.Peek(at)
+	return b.Backend.Peek(at)
 }
 
 // Stat describes a file that was looked up.
@@ -112,13 +112,13 @@ func (b *Backend) Stat(o vfs.Object) (vfs.Attr, error) {
 	if isOwn(o.Path) {
 		return b.stat(o.Path)
 	}
-	return b.Gate.Stat(o)
+	return b.Backend.Stat(o)
 }
 
 // List leaves the folder out of the root's listing, so that git and tar never meet it.
 func (b *Backend) List(c vfs.Caller, dir string) (entries []vfs.Entry, err error) {
 	if !isOwn(dir) {
-		entries, err = b.Gate.List(c, dir)
+		entries, err = b.Backend.List(c, dir)
 		return slices.DeleteFunc(entries, func(e vfs.Entry) bool { return dir == "." && e.Name == vfs.OwnFolder }), err
 	}
 	for i, o := range owns {
@@ -134,7 +134,7 @@ func (b *Backend) Folder(dir vfs.Object) (vfs.Folder, error) {
 	if isOwn(dir.Path) {
 		return folder{b, dir.Path}, nil
 	}
-	return b.Gate.Folder(dir)
+	return b.Backend.Folder(dir)
 }
 
 type folder struct {
@@ -150,7 +150,7 @@ func (b *Backend) SyncDir(dir string) error {
 	if isOwn(dir) {
 		return nil
 	}
-	return b.Gate.SyncDir(dir)
+	return b.Backend.SyncDir(dir)
 }
 
 // GetXattr finds none on an own file.
@@ -158,7 +158,7 @@ func (b *Backend) GetXattr(c vfs.Caller, o vfs.Object, name string, buf []byte) 
 	if isOwn(o.Path) {
 		return 0, syscall.ENODATA
 	}
-	return b.Gate.GetXattr(c, o, name, buf)
+	return b.Backend.GetXattr(c, o, name, buf)
 }
 
 // ListXattr finds none on an own file.
@@ -166,5 +166,5 @@ func (b *Backend) ListXattr(o vfs.Object) ([]byte, error) {
 	if isOwn(o.Path) {
 		return nil, nil
 	}
-	return b.Gate.ListXattr(o)
+	return b.Backend.ListXattr(o)
 }

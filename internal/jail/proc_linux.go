@@ -16,6 +16,9 @@ func mountProc() error {
 	} else if err != nil {
 		return pathError("mount proc on", "/proc", err)
 	}
+	if !ownsProc() {
+		return nil
+	}
 	entries, err := os.ReadDir("/proc")
 	if err != nil {
 		return err
@@ -26,6 +29,14 @@ func mountProc() error {
 		}
 	}
 	return nil
+}
+
+// ownsProc reports whether the command is root, here or on the machine. For any other user, the mode bits
+// protect /proc. It must then stay whole, or the kernel would refuse a fresh one to an agent's own sandbox.
+func ownsProc() bool {
+	var st unix.Stat_t
+	err := unix.Stat("/proc/version", &st)
+	return err != nil || os.Geteuid() == 0 || int(st.Uid) == os.Geteuid()
 }
 
 // guardProcEntry leaves only processes writable. The rest belongs to uid 0, which needs no

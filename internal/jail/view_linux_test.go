@@ -17,7 +17,12 @@ func TestTheHostIsReadOnly(t *testing.T) {
 		f.want(f.inside("cat", host+"/file"), "host\n")
 		f.wantRefused("echo >> "+host+"/file", "chmod 600 "+host+"/file", "touch "+host+"/disk/new", "touch ../new", "touch /dev/new")
 		f.wantFile(host+"/file", "host\n")
-		f.want(f.shell(`for p in /sys /proc/sys /proc/meminfo /dev/null; do grep " $p " /proc/mounts | tail -1 | grep -q ' ro,' || echo $p; done`), "")
+		sealed := "/sys /dev/null"
+		if f.user.UID == 0 {
+			sealed += " /proc/sys /proc/meminfo"
+		}
+		f.want(f.shell(`find /proc/sys /proc/sysrq-trigger -type f -writable ! -name ns_last_pid 2>/dev/null; true`), "")
+		f.want(f.shell(`for p in `+sealed+`; do grep " $p " /proc/mounts | tail -1 | grep -q ' ro,' || echo $p; done`), "")
 	})
 }
 

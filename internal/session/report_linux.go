@@ -83,7 +83,7 @@ func (r *report) deliver(options RunOptions, file *os.File) (status int, err err
 	case r.TimedOut:
 		options.Warn(fmt.Sprintf("the command was ended after %v, by --timeout", options.Timeout))
 		status = statusTimedOut
-	case options.FailOnDeny && status == 0 && len(r.Refusals) > 0:
+	case options.FailOnDeny && status == 0 && r.Denied():
 		options.Warn("the command succeeded, but something was refused and --fail-on-deny is set")
 		status = 1
 	}

@@ -55,7 +55,7 @@ func Run(options RunOptions, argv []string) (int, error) {
 		return 0, err
 	}
 	if agent != nil {
-		options.locked = agent.Project.Locked
+		options.locked = lockedInRoot(root, agent.Project)
 	}
 	s, err := prepare(options.Options, outputs...)
 	if err != nil {
@@ -65,6 +65,7 @@ func Run(options RunOptions, argv []string) (int, error) {
 	defer end()
 	var counts tally.Tally
 	s.logging.Observe, s.gating.Changed = counts.Count, counts.Touched
+	s.agentStarted = counts.AgentStarted
 	if err := s.begin(""); err != nil {
 		return 0, err
 	}

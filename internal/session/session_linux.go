@@ -14,6 +14,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/control"
 	"github.com/sandboxfs/sandboxfs/internal/gate"
+	"github.com/sandboxfs/sandboxfs/internal/held"
 	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/inside"
 	"github.com/sandboxfs/sandboxfs/internal/profile"
@@ -42,6 +43,8 @@ type session struct {
 	home    *home.Store
 	// confinement is set only under run, before the mount is served.
 	confinement *query.Confinement
+	// agentStarted is called when an agent's model is about to use its first tool.
+	agentStarted func()
 	// umask is the operator's. The process's own follows whoever creates a file.
 	umask int
 	// noNetwork says that the command was given none, which a reload cannot change.
@@ -143,9 +146,12 @@ func (s *session) serve(device int, showAs *vfs.Owner) error {
 	if s.options.AuditOnly {
 		s.options.Warn("--audit-only: what the policy would refuse is recorded and let through")
 	}
+	err := s.applyProfile()
+	if err != nil {
+		return errors.Join(err, syscall.Close(device))
+	}
 	s.gate = gate.New(s.pipeline, s.tree, s.log, s.gating)
-	var err error
-	if s.backend, err = inside.New(s.gate); err != nil {
+	if s.backend, err = inside.New(held.New(s.gate)); err != nil {
 		return errors.Join(err, syscall.Close(device))
 	}
 	s.backend.Confinement = s.confinement
@@ -172,6 +178,9 @@ func (s *session) end() {
 	}
 	if s.gate != nil {
 		s.gate.Close()
+	}
+	if s.gating.Private != nil {
+		s.gating.Private.Tree.Close()
 	}
 	err := s.gating.History.Close()
 	if s.server != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/fusefs"
 	"github.com/sandboxfs/sandboxfs/internal/gate"
+	"github.com/sandboxfs/sandboxfs/internal/held"
 	"github.com/sandboxfs/sandboxfs/internal/reach"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
@@ -38,7 +39,7 @@ func (s *session) serveGit(git *reach.GitDirectory, device int, showAs *vfs.Owne
 		return errors.Join(err, syscall.Close(device))
 	}
 	s.git = &servedGit{GitDirectory: git, backing: backing, annex: s.gate.Annex(pipeline, backing, place, top.Owner)}
-	s.git.server, err = fusefs.Serve(device, s.git.annex, fusefs.Options{ShowAs: showAs, Warn: s.options.Warn})
+	s.git.server, err = fusefs.Serve(device, held.New(s.git.annex.Gate), fusefs.Options{ShowAs: showAs, Warn: s.options.Warn})
 	return err
 }
 

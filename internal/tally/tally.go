@@ -44,6 +44,10 @@ type Refusal struct {
 	Call   quote.Text `json:"call,omitempty"`
 	Reason quote.Text `json:"reason"`
 	Hidden bool       `json:"hidden,omitempty"`
+	// AtStart is how many of Count were an agent's looks before its model called any tool.
+	AtStart int `json:"at_start,omitempty"`
+	// looks is how many of Count were looks.
+	looks int
 }
 
 // Summary is what a session came to. Its JSON is a contract.
@@ -78,11 +82,32 @@ func (t *Tally) Count(r *audit.Record) {
 		t.refusals = map[cause]*Refusal{}
 	}
 	if t.refusals[key] == nil {
-		t.refusals[key] = &Refusal{r.Guard, r.Rule, r.Source, 0, r.Path, r.Host, r.Call, r.Reason, r.Hidden}
+		t.refusals[key] = &Refusal{
+			Guard: r.Guard, Rule: r.Rule, Source: r.Source,
+			Path: r.Path, Host: r.Host, Call: r.Call, Reason: r.Reason, Hidden: r.Hidden,
+		}
 	}
-	if t.refusals[key].Count++; r.Failed {
+	refusal := t.refusals[key]
+	refusal.Count++
+	if r.Failed {
 		t.guardErrors++
+	} else if r.IsLook() {
+		refusal.looks++
 	}
+}
+
+// AgentStarted notes that the model is about to use its first tool, so the looks that were refused so far were not its doing.
+func (t *Tally) AgentStarted() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, refusal := range t.refusals {
+		refusal.AtStart = refusal.looks
+	}
+}
+
+// Denied reports whether anything was refused, apart from an agent's looks at its start.
+func (s *Summary) Denied() bool {
+	return slices.ContainsFunc(s.Refusals, func(r Refusal) bool { return r.Count > r.AtStart })
 }
 
 func (t *Tally) lose(r *audit.Record) {

@@ -1,0 +1,119 @@
+package gate
+
+import (
+	"path"
+	"slices"
+	"strconv"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/notice"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// bubblewrap is the name of the program with which agents make sandboxes of their own.
+// Any process can take that name, so nothing that reaches the host may depend on it.
+const bubblewrap = "bwrap"
+
+// Agent describes what a known agent does in the root without its model having asked.
+type Agent struct {
+	// Placeholders match the empty files and folders that it makes for its own sandbox.
+	Placeholders []string
+	// Probes match what it looks at, by itself or through one of the programs that Helpers name.
+	Probes  []string
+	Helpers []string
+	// Started, if not nil, is called when the hook puts the model's first tool call to the gate.
+	Started func()
+}
+
+// MakesPlaceholder reports whether something empty that c creates at path is only for a sandbox inside this one.
+func (g *Gate) MakesPlaceholder(c vfs.Caller, path string) bool {
+	agent := g.root().options.Agent
+	if agent != nil && inAgentsSession(c.TID) && matches(agent.Placeholders, g.pathForAgent(path)) {
+		return true
+	}
+	return g.processes.Identify(c.TID).Command == bubblewrap
+}
+
+// isProbe reports whether a refused look is to go unrecorded, because nobody asked for it. It is refused all the same.
+func (g *Gate) isProbe(c vfs.Caller, process notice.Process, r *ruling) bool {
+	if r.Op.Changes() || r.Failed {
+		return false
+	}
+	if r.Op == groups.Stat && process.Command == bubblewrap {
+		return true // it looks for each mount point before it makes one
+	}
+	root := g.root()
+	agent := root.options.Agent
+	if agent == nil || !matches(agent.Probes, g.pathForAgent(r.Path)) {
+		return false
+	}
+	if agent.isHelper(process) {
+		return true
+	}
+	if r.Op == groups.Stat && root.called.Load() {
+		return false // an agent's file tools look a name up on the main thread too
+	}
+	// An agent reads its settings on its main thread, and leaves its model's reads to other threads.
+	// A shell or cat has only the one thread.
+	return int(c.TID) == process.PID && inAgentsSession(c.TID) && hasSeveralThreads(process.PID)
+}
+
+// isHelper reports whether a process is a helper that the agent itself has started. If the model's
+// command had started it, it would be in the session of that command's shell.
+func (a *Agent) isHelper(process notice.Process) bool {
+	const maxComm = 15 // the kernel cuts a process's name to this length
+	named := slices.ContainsFunc(a.Helpers, func(name string) bool { return name[:min(len(name), maxComm)] == process.Command })
+	if !named {
+		return false
+	}
+	session, err := unix.Getsid(process.PID)
+	return err == nil && session == process.PID || inAgentsSession(uint32(process.PID))
+}
+
+// pathForAgent is what an agent's patterns are matched against. They call a worktree's git directory .git, wherever it lies.
+func (g *Gate) pathForAgent(name string) string {
+	if g.isAnnex() {
+		return path.Join(".git", name)
+	}
+	return name
+}
+
+// noteCall ends an agent's start, when its model is about to use a tool for the first time.
+func (g *Gate) noteCall() {
+	agent := g.options.Agent
+	if agent == nil || g.called.Swap(true) {
+		return
+	}
+	g.recent.markLooksSeen()
+	if agent.Started != nil {
+		agent.Started()
+	}
+}
+
+// inAgentsSession tells an agent from its model's commands. The agent stays in the server's session,
+// and starts each command in a new one with setsid(2), from which there is no way back.
+func inAgentsSession(tid uint32) bool {
+	if tid == 0 {
+		return false
+	}
+	theirs, err := unix.Getsid(int(tid))
+	if err != nil {
+		return false
+	}
+	ours, err := unix.Getsid(0)
+	return err == nil && theirs == ours
+}
+
+// hasSeveralThreads goes by the link count of the task folder, which is two more than the number of threads.
+func hasSeveralThreads(pid int) bool {
+	var st unix.Stat_t
+	err := unix.Stat("/proc/"+strconv.Itoa(pid)+"/task", &st)
+	return err == nil && st.Nlink > 3
+}
+
+func matches(globs []string, path string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, path) })
+}
