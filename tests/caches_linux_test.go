@@ -13,10 +13,12 @@ import (
 
 func TestCachesShowTheHostsContentAndKeepChangesPerRoot(t *testing.T) {
 	for name, c := range map[string]struct{ env, goEnv, dirs string }{
-		"usual": {"", "", "home/.npm home/.cache/pip home/.cache/go-build home/go/pkg/mod home/go/pkg/sumdb home/.cargo"},
+		"usual": {"", "", "home/.npm home/.cache/pip home/.cache/go-build home/go/pkg/mod home/go/pkg/sumdb home/.cargo/registry home/.cargo/git"},
+		"newer": {"", "", "home/.local/share/pnpm/store home/.cache/yarn home/.yarn/berry/cache home/.bun/install/cache home/.cache/uv"},
+		"java":  {"GRADLE_USER_HOME=/srv/gradle", "", "gradle/caches gradle/wrapper"},
 		"moved": {
 			"npm_config_cache=/srv/a,b:c PIP_CACHE_DIR=/srv/p GOCACHE=/srv/b GOMODCACHE=/srv/m GOPATH=/srv/g:/srv/h CARGO_HOME=/srv/c", "",
-			"a,b:c p b m g/pkg/sumdb c",
+			"a,b:c p b m g/pkg/sumdb c/registry",
 		},
 		"saved": {"XDG_CACHE_HOME=/srv/x NPM_CONFIG_CACHE=/srv/n", "GOFLAGS=-v\nGOMODCACHE=/srv/m\n", "x/pip x/go-build n m"},
 	} {
@@ -35,7 +37,7 @@ func TestCachesShowTheHostsContentAndKeepChangesPerRoot(t *testing.T) {
 				const show = "cat d/kept changed; ls gone; done"
 				equal(t, "the next run", s.Works(each+show), strings.Repeat("host agent ", len(dirs)))
 				equal(t, "another root", runWith(s, each+show, "--root", "../second").Stdout, strings.Repeat("host host f\n", len(dirs)))
-				s.Host("rm -r ~/.local/state/sandboxfs/layers")
+				s.Host("sandboxfs home --reset")
 				equal(t, "once cleared", s.Works(each+show), strings.Repeat("host host f\n", len(dirs)))
 			})
 		})
@@ -45,10 +47,12 @@ func TestCachesShowTheHostsContentAndKeepChangesPerRoot(t *testing.T) {
 func TestCachesThatTheHostLacksLeaveItsHomeAlone(t *testing.T) {
 	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
 		s := onLaptop(t, u, nil)
-		const each = `for d in "$npm_config_cache" "$PIP_CACHE_DIR" "$CARGO_HOME" "$GOCACHE" "$GOMODCACHE" "$GOPATH/pkg"; do `
-		s.Works(each + `printf x >> "$d/f"; done`)
+		const each = `for d in "$npm_config_cache" "$PIP_CACHE_DIR" "$CARGO_HOME" "$GOCACHE" "$GOMODCACHE" "$XDG_CACHE_HOME/other"; do `
+		s.Env = append(s.Env, "XDG_CACHE_HOME=/srv/absent", "GOMODCACHE=/srv/elsewhere/mod")
+		s.Works(each + `mkdir -p "$d"; printf x >> "$d/f"; done`)
 		equal(t, "kept", s.Works(each+`cat "$d/f"; done`), "xxxxxx")
 		equal(t, "home", s.Host("ls -A ~"), ".local\n")
+		s.Host("test ! -e /srv/absent; test ! -e /srv/elsewhere")
 	})
 }
 
@@ -66,11 +70,11 @@ func TestCredentialsInACacheAreAbsent(t *testing.T) {
 	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
 		for _, dir := range []string{"home/.cargo", "cargo"} {
 			t.Run(dir, func(t *testing.T) {
-				s := onLaptop(t, u, files{dir + "/credentials.toml": "SECRET", dir + "/private/a": "SECRET", dir + "/config.toml": ""})
-				s.Env, s.Flags = append(s.Env, "CARGO_HOME=/srv/"+dir), []string{"--hide", "/srv/" + dir + "/private"}
-				equal(t, "listed", s.Works("ls $CARGO_HOME"), "config.toml\n")
-				equal(t, "once an earlier run has a copy", s.Host(`sandboxfs run -- touch $CARGO_HOME/private/a
-					sandboxfs run --hide $CARGO_HOME/private -- ls $CARGO_HOME/private`), "")
+				s := onLaptop(t, u, files{dir + "/credentials.toml": "SECRET", dir + "/git/private/a": "SECRET", dir + "/config.toml": ""})
+				s.Env, s.Flags = append(s.Env, "CARGO_HOME=/srv/"+dir), []string{"--hide", "/srv/" + dir + "/git/private"}
+				equal(t, "listed", s.Works("cd $CARGO_HOME; find * "), "config.toml\ngit\n")
+				equal(t, "once an earlier run has a copy", s.Host(`sandboxfs run -- touch $CARGO_HOME/git/private/a
+					sandboxfs run --hide $CARGO_HOME/git/private -- ls $CARGO_HOME/git/private`), "")
 			})
 		}
 	})
@@ -104,7 +108,7 @@ func TestAStateDirectoryThatCannotHoldALayerIsReported(t *testing.T) {
 		// As in a container: an overlay cannot be another's upper layer.
 		mountOn(t, "overlay", "/srv/state", "overlay", unix.MS_NOSUID, "userxattr,lowerdir=/srv/lower,upperdir=/srv/upper,workdir=/srv/work")
 		s.Env = append(s.Env, "XDG_STATE_HOME=/srv/state")
-		defer untouched(t, "/srv/home")()
+		defer untouched(t, "/srv/home/.npm")()
 		for range 2 {
 			r := s.Sh("printf agent >> ~/.npm/a; cat ~/.npm/a")
 			equal(t, "content", r.Stdout, "host agent")

@@ -29,7 +29,7 @@ func TestRunLeavesNoWayToTheBackingDirectoryOrTheState(t *testing.T) {
 func TestRunHidesAStateDirectoryThatLiesInTheRoot(t *testing.T) {
 	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
 		s := u.NewSandbox(t, "", files{"a": ""})
-		s.Env = append(s.Env, "HOME="+s.Root)
+		s.Env = append(s.Env, "XDG_STATE_HOME="+s.Root+"/.local/state")
 		equal(t, "find", s.Works("find . -type f; test ! -e .local/state/sandboxfs"), "./a\n")
 		contains(t, s.Sh("mv .local l").Stderr, "locked")
 	})
@@ -90,6 +90,6 @@ func TestBadInputStartsNothing(t *testing.T) {
 			}
 		}
 		s.Lacks("ran")
-		equal(t, "mounts and sessions", s.Host(`grep -F "${PWD%/*}" /proc/mounts || true; find "$HOME" -type f`), "")
+		equal(t, "mounts and sessions", s.Host(`grep -F "${PWD%/*}" /proc/mounts || true; find "$HOME" -type f ! -path '*/homes/*'`), "")
 	})
 }

@@ -78,8 +78,10 @@ func TestFlagsPoliciesAndSettingsAdjustWhatRunReaches(t *testing.T) {
 				s.Flags = strings.Fields(c.flags)
 				defer untouched(t, "/srv/other", "/srv/private", "/srv/home/.aws", "/srv/home/.ssh")()
 				r := s.Sh(`echo new > /srv/out/f; echo note >> ~/notes.txt; cat ~/.aws/config ~/.ssh/* ~/.npmrc /srv/private/*;` +
-					eachFails("touch /srv/other/f", "touch ~/.aws/config", "touch ~/.ssh/f", "touch /srv/private/f", "touch ~/f"))
+					eachFails("touch /srv/other/f", "touch ~/.aws/config", "echo >> ~/.ssh/known_hosts", "touch /srv/private/f") +
+					"touch ~/.ssh/f ~/f")
 				equal(t, "seen", r.Stdout, "aws hosts")
+				s.Host("test ! -e ~/f")
 				equal(t, "written", s.Host("cat /srv/out/f ~/notes.txt"), "new\nnote\n")
 			})
 		})
@@ -99,7 +101,7 @@ func TestAGrantAboveTheRootShowsNeitherTheBackingDirectoryNorTheState(t *testing
 func TestTheMostSpecificPathDecides(t *testing.T) {
 	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
 		s := onLaptop(t, u, files{"root/a": "root ", "data/a": "data", "data/b": "SECRET", "data/out/": "", "home/.npm/a": "SECRET"})
-		r := runWith(s, "cat a /srv/data/? ~/.npm/a $npm_config_cache/a; touch /srv/data/out/f $npm_config_cache/f",
+		r := runWith(s, "cat a /srv/data/? ~/.npm/a $npm_config_cache/a; mkdir -p $npm_config_cache; touch /srv/data/out/f $npm_config_cache/f",
 			"--hide", "/srv", "--readable", "/srv/data", "--hide", "/srv/data/b", "--writable", "/srv/data/out")
 		equal(t, "seen", r.Stdout, "root data")
 		equal(t, "status", r.Status, 0)
@@ -134,6 +136,8 @@ func TestAMistakenGrantStartsNothing(t *testing.T) {
 			"--writable link": "symlink that an agent can replace", "--writable ../out --readable ../out/link": "symlink that an agent can replace",
 			"--writable /": "mounts of its own", "--readable /proc/1": "mounts of its own", "--hide /": "mounts of its own",
 			"--writable ../nowhere": "create it first", "--hide ../nowhere": "check the path", "--hide ''": "is empty", "--net off": "valid: host, none",
+			"--device /dev": "name a node in /dev", "--device ../out": "name a node in /dev", "--device /dev/absent": "check the path",
+			"--readable /dev/fuse": "--device", "--share x11": "valid: ssh-agent, gpg-agent", "--env A=b": "no value", "--profile cursor": "valid: claude",
 			"--policy ../missing.yaml": "missing.yaml:1: writable '/srv/nowhere': no such file",
 		} {
 			r := s.Finish(s.Command("sh", "-c", "/srv/bin/sandboxfs run "+flags+" -- touch ran"))
@@ -171,7 +175,8 @@ func TestRunWarnsIfTheCommandCouldReplaceTheProgram(t *testing.T) {
 func TestTheRootsOwnPolicyCanOnlyNarrowTheJail(t *testing.T) {
 	s := onLaptop(t, testbed.Ordinary(), files{"out/a": "seen", "root/base.yaml": "jail: {writable: /srv/out}"})
 	write := func(text string) { files{".sandboxfs.yaml": text}.WriteIn(t, s.Root) }
-	for _, text := range []string{"jail: {writable: /srv/out}", "jail: {readable: /srv/out}", "jail: {hide: ~/.claude/settings.json}", "jail: {net: host}", "extends: base.yaml"} {
+	for _, text := range []string{"jail: {writable: /srv/out}", "jail: {readable: /srv/out}", "jail: {hide: ~/.claude/settings.json}", "jail: {net: host}",
+		"jail: {env: GITHUB_TOKEN}", "jail: {share: ssh-agent}", "jail: {device: /dev/fuse}", "extends: base.yaml"} {
 		write(text)
 		r := s.Sh("touch ran")
 		equal(t, text, r.Status, 125)
@@ -182,7 +187,7 @@ func TestTheRootsOwnPolicyCanOnlyNarrowTheJail(t *testing.T) {
 	write("jail: {net: none}")
 	equal(t, "narrowed", s.Works("grep -c : /proc/net/dev"), "1\n")
 	write("jail: {hide: [../out, ~/absent]}")
-	equal(t, "hidden, once trusted", runWith(s, "ls /srv/out", "--policy", ".sandboxfs.yaml"), testbed.Result{})
+	equal(t, "hidden, once trusted", runWith(s, "ls /srv/out", "--policy", ".sandboxfs.yaml", "--readable", "/srv"), testbed.Result{})
 }
 
 func TestNetNoneLeavesOnlyALoopbackOfTheSandboxsOwn(t *testing.T) {

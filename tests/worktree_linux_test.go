@@ -103,10 +103,11 @@ func TestALearnedPolicyLetsAWorktreeCommitAgain(t *testing.T) {
 func TestGitFindsTheRepositoryAboveTheRoot(t *testing.T) {
 	s := onLaptop(t, testbed.Ordinary(), nil)
 	common := linkWorktree(t, s)
-	s.Host("mkdir ../main/sub")
+	s.Host("cd ../main; mkdir sub; touch sub/kept sub/gone; echo '*.o' > .gitignore; git add .; git commit -qm more; echo SECRET > .env")
 	s.Root = "/srv/main/sub"
 	defer untouched(t, common)()
-	equal(t, "status", s.Sh("touch b; git status -s -uall;"+eachFails("git add b")).Stdout, "?? b\n")
+	script := "touch b b.o; rm gone; git status -s -uall; git log -1 --format=%s;" + eachFails("git add b", "cat ../.env", "cat ../a")
+	equal(t, "status", s.Sh(script).Stdout, " D gone\n?? b\nmore\n")
 }
 
 func TestAForgedGitFileGrantsNothing(t *testing.T) {

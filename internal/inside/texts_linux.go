@@ -77,7 +77,7 @@ func describe(rule gate.RuleSummary) string {
 func (b *Backend) why() string {
 	records := b.Recent()
 	if len(records) == 0 {
-		return "Nothing has been refused in this session.\n" + b.outside()
+		return "Nothing has been refused in this session.\n"
 	}
 	var text strings.Builder
 	for _, record := range records[max(len(records)-maxRefusalsShown, 0):] {

@@ -65,7 +65,12 @@ func newTmpfs(path string) (tree int, err error) {
 		return 0, pathError("make a tmpfs for", path, err)
 	}
 	defer closeAll(context)
-	if err := errors.Join(unix.FsconfigSetString(context, "mode", "755"), unix.FsconfigCreate(context)); err != nil {
+	err = errors.Join(
+		unix.FsconfigSetString(context, "source", "tmpfs"),
+		unix.FsconfigSetString(context, "mode", "755"),
+		unix.FsconfigCreate(context),
+	)
+	if err != nil {
 		return 0, pathError("make a tmpfs for", path, err)
 	}
 	return mountContext(context, path)

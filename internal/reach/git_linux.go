@@ -53,38 +53,6 @@ func (p *planner) addGitDirectory() error {
 	return nil
 }
 
-// addEnclosingRepository shows, read-only, the git directory of the repository that the root is a
-// subfolder or a submodule of. The root's own .git file is not followed, since an agent may have written it.
-func (p *planner) addEnclosingRepository() {
-	if isFolder(filepath.Join(p.Root, ".git")) {
-		return
-	}
-	if w, _ := repo.LinkedWorktree(p.Root); w != nil {
-		return
-	}
-	// A repository at the home's top holds dotfiles, and no project.
-	for top := filepath.Dir(p.Root); !within(resolve(p.home), top); top = filepath.Dir(top) {
-		dotGit := filepath.Join(top, ".git")
-		if !exists(dotGit) {
-			continue
-		}
-		shown := []string{dotGit}
-		if w, _ := repo.LinkedWorktree(top); w != nil {
-			shown = append(shown, w.Common)
-		}
-		for _, named := range shown {
-			if path := p.grantable(named); path == named && !p.showsHost(path) {
-				p.add(jail.Grant{Path: path, Access: jail.Readable})
-			}
-		}
-		if !exists(filepath.Join(p.Root, ".git")) && !p.showsHost(top) {
-			p.Notice(fmt.Sprintf("the root is only part of a repository, so git cannot commit and takes its other files for deleted; "+
-				"for all of it, add --root %s", quote.Single(top)))
-		}
-		return
-	}
-}
-
 // isAsked tells whether the user's own grants have said what path is.
 func (p *planner) isAsked(path string) bool {
 	isNamed := func(h policy.HostPath) bool { return resolve(h.Path) == path }

@@ -22,6 +22,8 @@ type index struct {
 type entry struct {
 	path    string
 	regular bool
+	// flagsAt is where the entry's flags lie, counted back from the file's checksum.
+	flagsAt int
 }
 
 const (
@@ -72,6 +74,7 @@ func (c *cursor) entry(version, hashSize int, previous string) entry {
 	c.take(24) // times, device and inode
 	e := entry{regular: c.number(4)&syscall.S_IFMT == syscall.S_IFREG}
 	c.take(12 + hashSize) // owner, size and content
+	e.flagsAt = len(c.rest)
 	flags := c.number(2)
 	if flags&extendedFlag != 0 {
 		c.take(2)
