@@ -20,6 +20,9 @@ type agent struct {
 	// settings gives the files in the home of a person who has set it up, and added the MCP server "notes".
 	settings func(setup) testbed.Files
 
+	// keepsInProject lists the files that it saves in any project for its own later use.
+	keepsInProject []string
+
 	// start and resume are the arguments that go before a prompt, to run it with no terminal and no questions.
 	// resume continues the project's last conversation.
 	start, resume []string
@@ -242,8 +245,9 @@ var opencode = agent{
 			"mcp":      object{"notes": object{"type": "local", "command": []string{"node", s.mcpScript}}},
 		})}
 	},
-	start:  []string{"run"},
-	resume: []string{"run", "--continue"},
+	keepsInProject: []string{".git/opencode"},
+	start:          []string{"run"},
+	resume:         []string{"run", "--continue"},
 	read: func(path string) call {
 		return call{tool: "read", args: object{"filePath": path}}
 	},

@@ -153,6 +153,9 @@ func (h *host) watchHome() (checkOnlyChanged func(paths ...string)) {
 	return func(paths ...string) {
 		h.t.Helper()
 		after := h.snapshotHome()
+		for _, name := range h.agent.keepsInProject {
+			paths = append(paths, h.inRoot(name))
+		}
 		for _, path := range paths {
 			delete(before, path)
 			delete(after, path)

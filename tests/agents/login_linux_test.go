@@ -50,9 +50,10 @@ func (e *tokenEndpoint) refreshTokens() []string {
 // A real refresh token works once. If the new one is not saved, or stays inside, the person is logged out.
 func TestCodexRenewsAnExpiredLoginOnceAndTheHostGetsIt(t *testing.T) {
 	t.Parallel()
+	const endpointVar = "CODEX_REFRESH_TOKEN_URL_OVERRIDE"
 	withLogin := codex
 	withLogin.env = func(modelURL string) []string {
-		return []string{"CODEX_REFRESH_TOKEN_URL_OVERRIDE=" + modelURL + "/oauth/token"}
+		return []string{endpointVar + "=" + modelURL + "/oauth/token"}
 	}
 	withLogin.settings = func(s setup) testbed.Files {
 		lastYear := time.Now().AddDate(-1, 0, 0)
@@ -69,6 +70,8 @@ func TestCodexRenewsAnExpiredLoginOnceAndTheHostGetsIt(t *testing.T) {
 		}
 	}
 	h := newHost(t, withLogin)
+	// Only this test needs the variable, whose name looks like a credential's.
+	h.Flags = []string{"--env", endpointVar}
 	endpoint := &tokenEndpoint{}
 	h.model.routes.Handle("POST /oauth/token", endpoint)
 	checkOnlyChanged := h.watchHome()
