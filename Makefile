@@ -12,7 +12,7 @@ SOURCES := go.mod go.sum $(wildcard configs/*/*) $(shell find . -name '*.go' ! -
 # Go's own stamp is off: it fails where git distrusts the checkout's owner.
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath -buildvcs=false -ldflags '-X main.version=$(VERSION)' -o $(PROGRAM) ./cmd/sandboxfs
 
-.PHONY: bench build demo dist test soak lint install clean
+.PHONY: bench build demo dist test test-agents soak lint install clean
 
 build:
 	$(BUILD)
@@ -28,6 +28,10 @@ dist:
 # TESTFLAGS holds more flags for go test, such as -v or -run=Undo.
 test:
 	$(GO) test -count=1 -timeout=20m $(TESTFLAGS) ./tests ./...
+
+# The real agents against a scripted model. They must be on PATH: tests/agents/package.json has their versions.
+test-agents:
+	$(GO) test -count=1 -timeout=15m $(TESTFLAGS) ./tests/agents -agents
 
 # The model test at length. SEED=N repeats a run.
 soak:

@@ -36,7 +36,7 @@ common() {
 	"$work/sandboxfs" completion bash >"$share/bash-completion/completions/sandboxfs"
 	"$work/sandboxfs" completion zsh >"$share/zsh/site-functions/_sandboxfs"
 	"$work/sandboxfs" completion fish >"$share/fish/vendor_completions.d/sandboxfs.fish"
-	install -D -m 644 -t "$share/doc/sandboxfs" LICENSE README.md
+	install -D -m 644 -t "$share/doc/sandboxfs" LICENSE README.md CHANGELOG.md
 	install -D -m 644 -t "$share/doc/sandboxfs/docs" docs/*.md
 	install -D -m 644 -t "$share/doc/sandboxfs/configs" configs/Containerfile configs/*.yaml configs/*.json
 	install -D -m 644 -t "$share/sandboxfs/apparmor" configs/apparmor/sandboxfs

@@ -218,6 +218,22 @@ func TestAPrivateFileLastsAndNeverReachesTheHost(t *testing.T) {
 	}
 }
 
+func TestAPrivateFileStartsAsTheHostsAndGetsItsLaterChanges(t *testing.T) {
+	testbed.NeedPrograms(t, "python3")
+	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
+		const show = "tr -d ' \n' < " + localSettings
+		s := u.NewSandbox(t, "", files{localSettings: `{"deny":["a"]}`, ".env": "SECRET"})
+		equal(t, "at first", worksAs(t, s, "claude", show), `{"deny":["a"]}`)
+		worksAs(t, s, "claude", saveSettings(`{"deny":["a"],"inside":1}`))
+		s.Host(`echo '{"deny":["a","b"]}' > ` + localSettings)
+		equal(t, "merged", worksAs(t, s, "claude", show), `{"deny":["a","b"],"inside":1}`)
+		s.Host("ln -sf ../.env " + localSettings)
+		omits(t, runAs(s, "claude", show).Stdout, "SECRET")
+		s.Host("rm " + localSettings)
+		omits(t, runAs(s, "claude", "cat .claude/*").Stdout, "SECRET")
+	})
+}
+
 func TestNothingCarriesAPrivateFileToOrFromTheHost(t *testing.T) {
 	testbed.NeedPrograms(t, "python3")
 	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {

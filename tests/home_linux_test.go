@@ -15,8 +15,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-// paused is a command that has printed a line, and waits for one on its standard input.
-type paused struct {
+// pausedCommand is a command that has printed a line, and waits for one on its standard input.
+type pausedCommand struct {
 	t      *testing.T
 	cmd    *exec.Cmd
 	stdin  io.WriteCloser
@@ -25,7 +25,7 @@ type paused struct {
 	said string
 }
 
-func startPaused(t *testing.T, cmd *exec.Cmd) *paused {
+func startPaused(t *testing.T, cmd *exec.Cmd) *pausedCommand {
 	t.Helper()
 	stdin, err := cmd.StdinPipe()
 	must(t, err)
@@ -33,14 +33,14 @@ func startPaused(t *testing.T, cmd *exec.Cmd) *paused {
 	must(t, err)
 	cmd.Stderr = os.Stderr
 	must(t, cmd.Start())
-	p := &paused{t: t, cmd: cmd, stdin: stdin, stdout: bufio.NewReader(stdout)}
+	p := &pausedCommand{t: t, cmd: cmd, stdin: stdin, stdout: bufio.NewReader(stdout)}
 	p.said, err = p.stdout.ReadString('\n')
 	must(t, err)
 	return p
 }
 
 // finish lets the command go on, and gives the rest of its output.
-func (p *paused) finish() string {
+func (p *pausedCommand) finish() string {
 	p.t.Helper()
 	must(p.t, p.stdin.Close())
 	rest, err := io.ReadAll(p.stdout)
@@ -214,12 +214,13 @@ func TestSettingsThatLieInTheRootSteerNothing(t *testing.T) {
 
 func TestCredentialsInTheEnvironmentAreWithheld(t *testing.T) {
 	s := onLaptop(t, testbed.Ordinary(), files{"key.json": "SECRET"})
+	token := testbed.Token()
 	s.Env = append(s.Env,
-		"GITHUB_TOKEN=SECRET", "PGPASSWORD=SECRET", "DATABASE_URL=postgres://pat:SECRET@db.example/app", "PLAIN="+testbed.GitHubToken,
+		"GITHUB_TOKEN=SECRET", "PGPASSWORD=SECRET", "DATABASE_URL=postgres://pat:SECRET@db.example/app", "PLAIN="+token,
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=http.extraHeader", "GIT_CONFIG_VALUE_0=Authorization: Basic SECRET",
 		"REDIS_URL=redis://cache.example:6379", "USE_AUTH=true", "MAX_TOKENS=4096", "GOOGLE_APPLICATION_CREDENTIALS=/srv/key.json")
 	r := runWith(s, "env; cat /proc/*/environ $GOOGLE_APPLICATION_CREDENTIALS 2>/dev/null; git config --list")
-	omits(t, r.Stdout, "SECRET", testbed.GitHubToken)
+	omits(t, r.Stdout, "SECRET", token)
 	contains(t, r.Stdout, "REDIS_URL=redis://cache.example:6379\n", "USE_AUTH=true\n", "MAX_TOKENS=4096\n", "GOOGLE_APPLICATION_CREDENTIALS=")
 	equal(t, "git's status", r.Status, 0)
 	equal(t, "the line at the start", r.Stderr,

@@ -45,5 +45,10 @@ folders:
     settings: [model.json, kv.json]
   - path: [$XDG_CACHE_HOME/opencode, ~/.cache/opencode]
     settings: [models.json, bin/, packages/]
+  # It also reads other agents' instructions and skills.
+  - path: ~/.claude
+    settings: [CLAUDE.md, skills/]
+  - path: ~/.agents
+    settings: skills/
 project:
   locked: [opencode.json, opencode.jsonc, .opencode]

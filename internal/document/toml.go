@@ -1,6 +1,8 @@
 package document
 
 import (
+	"bytes"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -10,7 +12,13 @@ import (
 // tomlFormat sorts keys, whose order means nothing in TOML.
 type tomlFormat struct{}
 
+// maxDots bounds dotted keys, which nest without a bracket and are slow to parse.
+const maxDots = 200_000
+
 func (tomlFormat) parse(text []byte) (Object, error) {
+	if bytes.Count(text, []byte(".")) > maxDots {
+		return nil, fmt.Errorf("it has more than %d dots", maxDots)
+	}
 	var table map[string]any
 	if err := toml.Unmarshal(text, &table); err != nil {
 		return nil, err

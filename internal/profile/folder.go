@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/sandboxfs/sandboxfs/internal/conversation"
 	"github.com/sandboxfs/sandboxfs/internal/setting"
 )
 
@@ -41,7 +42,7 @@ func (r *reader) folder(v setting.Value) Folder {
 		Settings:      r.relativePaths(fields["settings"]),
 		HomeSettings:  r.relativePaths(fields["home_settings"]),
 		ByProject:     r.texts(fields["by_project"]),
-		Conversations: r.text(fields["conversations"]),
+		Conversations: r.oneOf(fields["conversations"], "format", conversation.Formats()),
 	}
 	variables, err := fields["env"].Entries()
 	r.fail(err)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sandboxfs/sandboxfs/configs"
+	"github.com/sandboxfs/sandboxfs/internal/hook"
 	"github.com/sandboxfs/sandboxfs/internal/setting"
 )
 
@@ -81,7 +82,7 @@ func (s Set) add(name string, v setting.Value) error {
 		Keys:        r.texts(fields["keys"]),
 		KeysIf:      r.textsByName(fields["keys_if"]),
 		KeySettings: r.texts(fields["key_settings"]),
-		Hook:        r.text(fields["hook"]),
+		Hook:        r.oneOf(fields["hook"], "hook", hook.Names()),
 		Project:     r.project(fields["project"]),
 	}
 	for _, item := range fields["folders"].List() {
@@ -107,6 +108,19 @@ func (r *reader) text(v setting.Value) string {
 	text, err := v.Text()
 	r.fail(err)
 	return text
+}
+
+// oneOf reads one of the known names, or "" if the value is absent.
+func (r *reader) oneOf(v setting.Value, what string, known []string) string {
+	text := r.text(v)
+	if text == "" {
+		return ""
+	}
+	name, err := setting.Choose(what, text, known)
+	if err != nil {
+		r.fail(v.Errorf("%v", err))
+	}
+	return name
 }
 
 func (r *reader) texts(v setting.Value) (texts []string) {

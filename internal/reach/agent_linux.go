@@ -35,6 +35,7 @@ func (p *planner) addAgent() error {
 			p.ownKeys = append(p.ownKeys, keys...)
 		}
 	}
+	p.addProjectSettings()
 	for i, folder := range p.Profile.Folders {
 		f, err := p.addAgentFolder(folder)
 		if err != nil {

@@ -67,7 +67,7 @@ var (
 	// urlLogin matches user:password@ in any URL, and a lone user in a web one, where that is usually a token.
 	// A password may hold an unescaped @ or /, but a number before a slash is a port.
 	urlLogin = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(://)[^\s/:@"']*:(?:[^\s/"']*|[0-9]*[^\s/0-9"'][^\s,"']*)@|(https?://)[^\s/"']+@`)
+		return regexp.MustCompile(`(?i)(://)[^\s/:@"']*:(?:[^\s/"']*|[0-9]*[^\s/0-9"'][^\s,"'@]*(?:@[^\s/,"']*)?)@|(https?://)[^\s/"']+@`)
 	})
 	// inlineCredential matches one in a query, a connection string, a command line or an HTTP header.
 	inlineCredential = sync.OnceValue(func() *regexp.Regexp {

@@ -37,8 +37,8 @@ func CleanLines(text []byte, isSet func(variable string) bool) []byte {
 		droppedIndent = -1
 		line, _, _ = strings.Cut(line, " #")
 		line, _, _ = strings.Cut(line, " ;")
-		key, value := splitLine(strings.TrimSpace(line))
 		line = secrets.StripURLLogins(line)
+		key, value := splitLine(strings.TrimSpace(line))
 		_, isHarmless := cleanValue(key, value)
 		if isHarmless && !secrets.HoldsCredential(line) || refersToSet(value, isSet) {
 			clean = append(clean, line+"\n"...)

@@ -58,7 +58,7 @@ func TestCleanCopiesKeepSettingsAndDropCredentials(t *testing.T) {
 		"cargo": {
 			CleanTOML,
 			"registries.a = {token = '''\nSECRET''', index = 'https://pat:SECRET@a/'} # SECRET\nenv.API_KEY = {value = 'SECRET'}",
-			"[env]\n\n[registries]\n[registries.a]\nindex = 'https://a/'\n",
+			"[env]\n[registries]\n[registries.a]\nindex = 'https://a/'\n",
 		},
 		"Maven": {
 			CleanMaven,
