@@ -1,8 +1,6 @@
 package tests
 
 import (
-	"bufio"
-	"io"
 	"strings"
 	"testing"
 
@@ -80,25 +78,16 @@ func TestCredentialsInACacheAreAbsent(t *testing.T) {
 	})
 }
 
-func TestParallelRunsDoNotShareALayer(t *testing.T) {
+func TestAParallelRunSeesEarlierInstallsAndLeavesItsOwn(t *testing.T) {
 	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
-		s := onLaptop(t, u, files{"home/.npm/host": ""})
-		first := s.Inside("touch ~/.npm/first; echo ready; read -r _; ls ~/.npm")
-		stdin, err := first.StdinPipe()
-		must(t, err)
-		stdout, err := first.StdoutPipe()
-		must(t, err)
-		must(t, first.Start())
-		said := bufio.NewReader(stdout)
-		_, err = said.ReadString('\n')
-		must(t, err)
-		equal(t, "the second run", s.Works("touch ~/.npm/second; ls ~/.npm"), "host\nsecond\n")
-		must(t, stdin.Close())
-		rest, err := io.ReadAll(said)
-		must(t, err)
-		must(t, first.Wait())
-		equal(t, "the first run", string(rest), "first\nhost\n")
-		equal(t, "a later run", s.Works("ls ~/.npm"), "first\nhost\n")
+		s := onLaptop(t, u, files{"home/.npm/host": "", "home/.npm/remade/host": ""})
+		s.Works("cd ~/.npm; mkdir sealed; touch earlier removed sealed/a remade/earlier; chmod 555 sealed")
+		first := startPaused(t, s.Inside("touch ~/.npm/first; echo ready; cat"))
+		equal(t, "the second run", s.Works("cd ~/.npm; rm -r removed remade; mkdir remade; chmod u+w sealed; touch sealed/b second; chmod 555 sealed; ls"),
+			"earlier\nfirst\nhost\nremade\nsealed\nsecond\n")
+		first.finish()
+		equal(t, "a later run", s.Works("cd ~/.npm; find * | sort"), "earlier\nfirst\nhost\nremade\nsealed\nsealed/a\nsealed/b\nsecond\n")
+		equal(t, "the host", s.Host("cd ~/.npm; find *"), "host\nremade\nremade/host\n")
 	})
 }
 

@@ -22,7 +22,7 @@ func keepsOut(t *testing.T, s *testbed.Sandbox, script, reason string) {
 
 func withToken(s *testbed.Sandbox) string {
 	token := testbed.Token()
-	s.Env = append(s.Env, "token="+token)
+	passSecret(s, "token", token)
 	return token
 }
 
@@ -72,7 +72,7 @@ func TestASecretIsRefusedHoweverItArrives(t *testing.T) {
 	testbed.ForEachWay(t, func(t *testing.T, open opener) {
 		s := open(secretLeak, files{"old": "earlier content\n"})
 		token := withToken(s)
-		s.Env = append(s.Env, "key="+testbed.PrivateKey(t))
+		passSecret(s, "key", testbed.PrivateKey(t))
 		s.Host("echo $token > source")
 		s.Works("mkdir testdata; echo $token > testdata/secret")
 		for _, f := range []string{"old", "new"} {
@@ -93,13 +93,13 @@ func TestAFileThatAlreadyHoldsAKeyCanBeEditedButNotGivenAnother(t *testing.T) {
 	testbed.NeedPrograms(t, "python3", "perl", "vim", "git", "rsync")
 	s := testbed.Ordinary().NewSandbox(t, secretLeak, nil)
 	withToken(s)
-	s.Env = append(s.Env, "key="+testbed.PrivateKey(t))
+	passSecret(s, "key", testbed.PrivateKey(t))
 	s.Host(`{ echo 0; echo $token; seq 100 900; echo "$key"; } > f; git init -q; git add f; git commit -qm first`)
 	s.Works(`sed -i 1s/0/1/ f; perl -i -pe 's/^1$/2/' f; vim -Nes -u NONE -i NONE -c 'set backupskip= updatecount=1' -c 1s/2/3/ -c wq f
 		text=$(sed 1s/3/4/ f); echo "$text" | dd of=f bs=7 status=none; sed 1s/4/5/ f > f.tmp; mv f.tmp f
 		sed 1s/5/6/ f > /tmp/f; rsync -I /tmp/f f; git stash -q; git stash pop -q; echo end >> f; mv f g; mv g f`)
 	equal(t, "the first line", s.Host("head -n 1 f; ls"), "6\nf\n")
-	s.Env = append(s.Env, "other="+testbed.Token())
+	passSecret(s, "other", testbed.Token())
 	keepsOut(t, s, `sed -i "1s/6/$other/" f`, "GitHub")
 	s.Works("echo plain > plain")
 	keepsOut(t, s, `sed -i "s/plain/$token/" plain || rm -f sed*`, "GitHub")
@@ -249,4 +249,10 @@ func TestAHandleWhoseNameWasReplacedIsAnotherNameEvenIfTheFileTakesItBack(t *tes
 		contains(t, s.Sh(start+reopen+"mv a ..; echo $token >> /dev/fd/3").Stderr, "it is open under another name")
 		equal(t, "what is in the root", s.Host("ls; touch testdata/other"), "testdata\n")
 	}
+}
+
+// passSecret sets a variable that run would otherwise withhold.
+func passSecret(s *testbed.Sandbox, name, value string) {
+	s.Env = append(s.Env, name+"="+value)
+	s.RunFlags = append(s.RunFlags, "--env", name)
 }

@@ -74,7 +74,7 @@ func withoutTheVariablesNothingIsReached(t *testing.T, u testbed.User, web *site
 	equal(t, "the site heard", web.String(), "")
 	r = runWith(s, "cat .sandboxfs/README; false")
 	contains(t, r.Stdout, "connections may go to a.test, *.b.test, 127.0.0.1 but not to unasked.b.test", "finds no network")
-	equal(t, "after another failure", r.Stderr, "")
+	omits(t, r.Stderr, "network")
 }
 
 // client keeps connections open between requests. ask prints each answer, or "cut".

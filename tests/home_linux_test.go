@@ -113,7 +113,7 @@ func TestRootCannotReadTheMachinesSecrets(t *testing.T) {
 			s := onLaptop(t, testbed.Self(), files{"lower/host.key": "SECRET", "lower/private/a": "SECRET", "lower/public": "public", "upper/": "", "work/": ""})
 			s.Host("cd /srv/lower; chmod 640 host.key; chmod 710 private")
 			c.mount(t)
-			inside := startPaused(t, s.Inside("echo ready; read -r _; cd "+dir+"; cat /etc/shadow *.key private/a public 2>/dev/null"))
+			inside := startPaused(t, s.Inside("echo ready; read -r _; cd "+dir+"; cat /etc/shadow *.key private/a 2>/dev/null; cat public"))
 			s.Host("cd " + dir + "; " + c.later)
 			equal(t, "read", inside.finish(), "public")
 		})
@@ -230,15 +230,17 @@ func TestCredentialsInTheEnvironmentAreWithheld(t *testing.T) {
 }
 
 func TestTheConfinementExplainsItself(t *testing.T) {
-	s := onLaptop(t, testbed.Ordinary(), files{"other/a": ""})
+	s := onLaptop(t, testbed.Ordinary(), files{"other/a": "", "root/link": "-> ../other"})
 	s.Env = append(s.Env, "GITHUB_TOKEN=x")
 	for path, says := range map[string]string{
-		"/usr/new": "read-only in the sandbox; the user can start 'sandboxfs run' with --writable '/usr/new'",
-		"../other": "absent and cannot be created; the user can start 'sandboxfs run' with --readable '/srv/other'",
-		"~/.aws":   "private home",
-		"/dev/kvm": "--device '/dev/kvm'",
-		"a":        "another cause",
-		"":         "GITHUB_TOKEN; --env NAME",
+		"/usr/new":  "read-only in the sandbox; the user can start 'sandboxfs run' with --writable '/usr/new'",
+		"../other":  "absent and cannot be created; the user can start 'sandboxfs run' with --readable '/srv/other'",
+		"~/.aws":    "private home",
+		"~/.ssh/id": "--share ssh-agent",
+		"link/a":    "--readable '/srv/other/a'",
+		"/dev/kvm":  "--device '/dev/kvm'",
+		"a":         "another cause",
+		"":          "GITHUB_TOKEN; --env NAME",
 	} {
 		contains(t, s.Sh("sandboxfs why "+path).Stderr, says)
 		contains(t, s.Host("sandboxfs why "+path+" 2>&1 || true"), says)
@@ -255,4 +257,20 @@ func prependPath(s *testbed.Sandbox, dirs ...string) {
 			s.Env = append(s.Env, "PATH="+strings.Join(append(dirs, path), string(filepath.ListSeparator)))
 		}
 	}
+}
+
+func TestWhatIsWrittenBesideTheRootIsNamedAtTheEnd(t *testing.T) {
+	s := onLaptop(t, testbed.Ordinary(), files{"home/src/app/": "", "home/src/other/a": ""})
+	s.Root = "/srv/home/src/app"
+	said := runWith(s, "sleep .02; echo work > ../report", "--readable", "../other").Stderr
+	contains(t, said, "beside the root (../report) is not on the host")
+	equal(t, "where it is", s.Host("cat "+said[strings.LastIndex(said, " ")+1:len(said)-1]+"/report"), "work\n")
+	equal(t, "the next run", runWith(s, "true").Stderr, "")
+}
+
+func TestTheHomeOfARootThatIsGoneCanBeReset(t *testing.T) {
+	s := onLaptop(t, testbed.Ordinary(), files{"old/": ""})
+	runWith(s, "echo x > ~/a", "--root", "../old")
+	equal(t, "left", s.Host(`rmdir ../old; sandboxfs home --reset --root ../old; ls "$(sandboxfs home --root ../old)"`), "")
+	contains(t, s.Do("home", "--root", "../never").Stderr, "does not exist")
 }

@@ -21,6 +21,7 @@ func TestInstallationsBehindThePathRunAndShowNothingBeside(t *testing.T) {
 			"home/.nvm/versions/node/v20/bin/tool":                  "-> ../lib/node_modules/tool/cli",
 			"home/.nvm/versions/node/v20/lib/node_modules/tool/cli": printing("$NVM_DIR/nvm.sh"),
 			"home/.nvm/nvm.sh": "works", "home/.nvm/.git/": "", "home/.nvm/.npmrc": "SECRET",
+			"home/.nvm/versions/node/v20/etc/npmrc": "//a/:_authToken=SECRET",
 		}},
 		"pyenv on another disk": {"home/.pyenv/shims", "", files{
 			"home/.pyenv": "-> ../disk/pyenv", "disk/other": "SECRET", "disk/pyenv/.git/": "",
@@ -36,7 +37,7 @@ func TestInstallationsBehindThePathRunAndShowNothingBeside(t *testing.T) {
 		}},
 		"conda": {"home/conda/condabin", "", files{
 			"home/conda/condabin/tool": printing("$dir/../envs/a/data"), "home/conda/envs/a/data": "works",
-			"home/conda/conda-meta/": "", "home/conda/.condarc": "SECRET",
+			"home/conda/conda-meta/state": `{"env_vars": {"API_KEY": "SECRET"}}`, "home/conda/.condarc": "SECRET",
 		}},
 		"pipx with uv's Python": {"home/.local/bin", "", files{
 			"home/.local/bin/tool": "-> ../share/pipx/venvs/tool/bin/tool", "home/.local/share/pipx/venvs/tool/pyvenv.cfg": "",
@@ -55,12 +56,27 @@ func TestInstallationsBehindThePathRunAndShowNothingBeside(t *testing.T) {
 		"another project's bin": {"app/bin", "", files{
 			"app/bin/tool": printing("$dir/../lib/data"), "app/lib/data": "works", "app/.git/config": "SECRET", "app/config/keys": "SECRET",
 		}},
+		"a folder of work with a bin and a lib": {"home/work/bin", "DATA_DIR=/srv/data OPS_ROOT=/srv/ops", files{
+			"home/work/bin/tool": printing("$dir/../lib/data"), "home/work/lib/data": "works", "home/work/client/a": "SECRET", "home/work/env.zsh": "SECRET",
+			"data/lib/": "", "data/prod/a": "SECRET", "ops/versions/": "", "ops/a": "SECRET",
+		}},
+		"a checkout of libraries": {"tools", "PYTHONPATH=/srv/other", files{
+			"tools/tool": printing("/srv/other/app/data.py"), "tools/prod.env": "SECRET", "tools/server.pem": "SECRET PRIVATE KEY-----", "other/app/data.py": "works",
+			"other/.git/config": "SECRET", "other/config/.env": "SECRET", "other/config/secrets.yml": "SECRET", "other/id_rsa": "SECRET",
+		}},
+		"npm link": {"home/.local/bin", "", files{
+			"home/.local/bin/tool": "-> ../lib/node_modules/cli/cli.js", "home/.local/lib/node_modules/cli": "-> ../../../src/cli",
+			"home/src/cli/cli.js": printing("$dir/util.js"), "home/src/cli/util.js": "works", "home/src/cli/package.json": "", "home/src/cli/env.sh": "SECRET",
+		}},
+		"an authority in npm's settings": {"bin", "", files{
+			"bin/tool": printing("~/certs/corp.pem"), "home/.npmrc": "cafile=~/certs/corp.pem\n", "home/certs/corp.pem": "works", "home/certs/key": "SECRET",
+		}},
 		"node_modules": {"agents/node_modules/.bin", "", files{
 			"agents/node_modules/.bin/tool": "-> ../tool/cli", "agents/node_modules/tool/cli": printing("$dir/../dependency/data"),
 			"agents/node_modules/dependency/data": "works", "agents/notes": "SECRET",
 		}},
 		"variables": {"bin", "JAVA_HOME=/srv/jdk SSL_CERT_FILE=/srv/home/ca.pem CURL_CA_BUNDLE=/srv/home/both.pem GITHUB_HOME=/srv/home", files{
-			"bin/tool": printing("$JAVA_HOME/lib/data $SSL_CERT_FILE"), "jdk/lib/data": "wor", "home/ca.pem": "ks", "home/lib/": "",
+			"bin/tool": printing("$JAVA_HOME/lib/data $SSL_CERT_FILE"), "jdk/lib/data": "wor", "jdk/release": "", "home/ca.pem": "ks", "home/lib/": "",
 			"home/both.pem": "SECRET\n-----BEGIN PRIVATE KEY-----\n", "home/diary": "SECRET",
 		}},
 	} {

@@ -106,7 +106,7 @@ func TestAnAgentsSettingsKeepBothSidesChanges(t *testing.T) {
 			"home/.claude/CLAUDE.md": "first\n", "home/.claude/skills/linked": "-> /srv/dotfiles/skill", "dotfiles/skill/SKILL.md": "skill\n",
 			"home/.codex/config.toml": "model = \"old\"\n",
 		})
-		equal(t, "first", asAgent(t, s, "claude", `set -e; cd $CLAUDE_CONFIG_DIR; cat skills/linked/SKILL.md; ! grep -rs SECRET /srv; grep -q trusted .claude.json
+		equal(t, "first", asAgent(t, s, "claude", `set -e; cd $CLAUDE_CONFIG_DIR; cat skills/linked/SKILL.md; grep -rs SECRE[T] /srv || true; grep -q trusted .claude.json
 			sed -i 's/"a": 1/"a": "inside"/' .claude.json; sed -i s/old/inside/ settings.json; echo inside >> CLAUDE.md`), testbed.Result{Stdout: "skill\n"})
 		asAgent(t, s, "codex", `printf '[projects."/srv/root"]\ntrust_level = "trusted"\n' >> ~/.codex/config.toml`)
 		s.Host(`! grep -rs inside ~/.claude* /srv/dotfiles; sed -i s/dark/light/ ~/.claude.json; sed -i s/old/new/ ~/.codex/config.toml
@@ -123,7 +123,7 @@ func TestTheProgramsThatAnAgentsSettingsNameRun(t *testing.T) {
 		"home/.claude/settings.json": `{"statusLine":{"command":". ~/secrets.sh; bash \"$HOME/.claude/status.sh\""}}`,
 		"home/my server.js":          "server ", "home/.claude/status.sh": "status", "home/key.json": "SECRET", "home/docs/a": "SECRET", "home/secrets.sh": "SECRET",
 	})
-	equal(t, "seen", asAgent(t, s, "claude", "cat ~/my* ~/.claude/status.sh; grep -rs SECRET /srv").Stdout, "server status")
+	equal(t, "seen", asAgent(t, s, "claude", "cat ~/my* ~/.claude/status.sh; grep -rs SECRE[T] /srv").Stdout, "server status")
 	asAgent(t, s, "claude", `echo '{"apiKeyHelper":"/srv/home/secrets.sh"}' > ~/.claude/settings.json`)
 	equal(t, "what the sandbox's own copy names", asAgent(t, s, "claude", "cat ~/secrets.sh").Stdout, "")
 }
@@ -171,6 +171,7 @@ func TestAUserCanAddAProfile(t *testing.T) {
 		"{mine: {folder: ~/.mine}}":                                `config.yaml:1:19: unknown key "folder"; did you mean "folders"?`,
 		"{mine: {folders: {path: .mine}}}":                         "starts with ~/ or /",
 		"{mine: {folders: {path: ~/.mine, settings: ../.ssh/id}}}": "not a path beneath the folder",
+		"{mine: {hook: clade, folders: {path: ~/.mine}}}":          `did you mean "claude"?`,
 		"{../mine: {}}": "cannot name a profile",
 	} {
 		files{config: "profiles: " + text}.WriteIn(t, laptopDisk)
@@ -212,4 +213,30 @@ func TestARootInsideTheAgentsFolderStaysUnderThePolicy(t *testing.T) {
 		equal(t, "seen", asAgent(t, s, "codex", "cat .env ../w/.env; echo new > f").Stdout, "")
 		s.Holds("f", "new\n")
 	})
+}
+
+func TestTwoAccountsOfOneAgentStayApart(t *testing.T) {
+	s := onLaptop(t, testbed.Ordinary(), files{"home/.codex/auth.json": "own\n", "home/.codex-work/auth.json": "work\n"})
+	first := startPaused(t, s.Command("sandboxfs", "run", "-q", "--", standIn(t, "codex", "echo ready; read -r _; cat ~/.codex/auth.json")))
+	s.Host(`CODEX_HOME=~/.codex-work sandboxfs run -q --profile codex -- sh -c 'echo renewed >> $CODEX_HOME/auth.json'`)
+	equal(t, "the first run's", first.finish(), "own\n")
+	equal(t, "the host's", s.Host("cat ~/.codex/auth.json ~/.codex-work/auth.json"), "own\nwork\nrenewed\n")
+	contains(t, runWith(s, "rm ~/.codex/auth.json", "--profile", "codex").Stderr, "you are logged out outside too")
+}
+
+func TestVariablesInAnAgentsSettingsAreWithheldLikeAnyOther(t *testing.T) {
+	s := onLaptop(t, testbed.Ordinary(), files{
+		"home/.gemini/.env":          "\uFEFF# SECRET\r\nGEMINI_API_KEY=own\r\nexport SIGNING_KEY=\"a\nb=SECRET\"\nMODE=plain\n",
+		"home/.claude.json":          `{"mcpServers":{"a":{"env":{"GITHUB_TOKEN":"SECRET","B_TOKEN":"${B}"}}},"githubRepoPaths":{"a/b":["SECRET"]}}`,
+		"home/.claude/settings.json": `{"env":{"AWS_SESSION_TOKEN":"own","CLAUDE_CODE_USE_BEDROCK":"1"}}`,
+	})
+	r := runWith(s, "cat ~/.gemini/.env", "--profile", "gemini")
+	equal(t, "gemini's", r.Stdout, "GEMINI_API_KEY=own\nMODE=plain\n")
+	contains(t, r.Stderr, "withheld as credentials: SIGNING_KEY;")
+	s.Env = append(s.Env, "AWS_SECRET_ACCESS_KEY=aws")
+	const show = "cd ~/.claude; cat .claude.json settings.json; echo $AWS_SECRET_ACCESS_KEY"
+	r = runWith(s, show, "--profile", "claude")
+	omits(t, r.Stdout, "SECRET")
+	contains(t, r.Stdout, "${B}", `"own"`, "aws\n")
+	contains(t, runWith(s, show, "--profile", "claude", "--env", "GITHUB_TOKEN").Stdout, `"GITHUB_TOKEN": "SECRET"`)
 }

@@ -175,6 +175,7 @@ func TestTheSandboxCannotReadTheSigningKey(t *testing.T) {
 
 func TestARunCannotReadTheSigningKeyInAHomeThatItSees(t *testing.T) {
 	s := onLaptop(t, testbed.Ordinary(), nil)
+	s.Flags = []string{"--readable", s.Home}
 	contains(t, s.Sh("ls -A ~; cat ~"+stateFolder+"/signing.key 2>&1").Stdout, ".local\n", "No such file")
 	s.Env = append(s.Env, "XDG_STATE_HOME=/srv/state")
 	said := s.Sh("cat ~" + stateFolder + "/signing.*").Stdout

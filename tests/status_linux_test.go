@@ -21,7 +21,7 @@ func TestFollowingEndsWithTheSession(t *testing.T) {
 			must(t, follower.Start())
 			lines := bufio.NewReader(pipe)
 			for _, name := range []string{"first", "second"} {
-				equal(t, "a session that shares the log", s.Do("run", "--root", s.Home, "--log", log, "--", "mkdir", "other-"+name).Status, 0)
+				equal(t, "a session that shares the log", s.Do("run", "--root", t.TempDir(), "--log", log, "--", "mkdir", "other-"+name).Status, 0)
 				must(t, os.Mkdir(m.Path(name), 0o755))
 				line, err := lines.ReadString('\n')
 				must(t, err)

@@ -11,6 +11,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/query"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/trail"
 )
 
 func newWhyCommand() *cobra.Command {
@@ -84,12 +85,12 @@ func explainOtherCauses(path string, c *query.Confinement) {
 	warn("the policy has refused nothing there, so an error that you saw has another cause")
 }
 
-// followed resolves the symlinks in as much of a path as exists.
+// followed resolves the symlinks in a path, even one that leads nowhere.
 func followed(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	} else if dir := filepath.Dir(path); dir != path {
-		return filepath.Join(followed(dir), filepath.Base(path))
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return path
 	}
-	return path
+	_, end := trail.Follow(absolute)
+	return end
 }

@@ -11,10 +11,10 @@ folders:
     # With the variable set, .claude.json lies in the folder, which other commands do not see.
     env: {CLAUDE_CONFIG_DIR: .}
     home_settings: .claude.json
-    by_project: [projects]
+    by_project: [projects, githubRepoPaths]
     login: .credentials.json
     settings:
-      [settings.json, keybindings.json, "*.md", agents/, commands/, hooks/, output-styles/, plugins/, rules/, skills/, themes/]
+      [settings.json, keybindings.json, "*.md", agents/, commands/, hooks/, output-styles/, plugins/, rules/, scripts/, skills/, themes/]
     conversations: claude
 project:
   locked:

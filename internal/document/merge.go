@@ -7,7 +7,7 @@ import (
 )
 
 // Merge combines what has changed in ours and in theirs since base. Where both changed one value,
-// theirs wins. A list is merged as a set.
+// theirs wins. A list is merged as a set, unless it is a command line.
 func Merge(name string, base, ours, theirs []byte) ([]byte, error) {
 	var documents []*Document
 	for _, text := range [][]byte{base, ours, theirs} {
@@ -19,6 +19,17 @@ func Merge(name string, base, ours, theirs []byte) ([]byte, error) {
 	}
 	merged := Document{Top: mergeObjects(documents[0].Top, documents[1].Top, documents[2].Top), format: documents[0].format}
 	return merged.Render()
+}
+
+// commandKeys hold a command line, whose words mean nothing as a set.
+var commandKeys = []string{"args", "command", "notify"}
+
+// chooseValue takes one side's value whole.
+func chooseValue(base, ours, theirs any) any {
+	if reflect.DeepEqual(base, theirs) {
+		return ours
+	}
+	return theirs
 }
 
 // mergeValues takes and gives nil for a key that is absent.
@@ -54,7 +65,11 @@ func mergeObjects(base, ours, theirs Object) Object {
 			continue
 		}
 		done[member.Key] = true
-		if value := mergeValues(inBase[member.Key], inOurs[member.Key], inTheirs[member.Key]); value != nil {
+		merge := mergeValues
+		if slices.Contains(commandKeys, member.Key) {
+			merge = chooseValue
+		}
+		if value := merge(inBase[member.Key], inOurs[member.Key], inTheirs[member.Key]); value != nil {
 			merged = append(merged, Member{member.Key, value})
 		}
 	}

@@ -133,6 +133,12 @@ func (s *Store) IfLastRun(tidy func()) {
 	}
 }
 
+// Exists reports whether the root has a home.
+func (s *Store) Exists() bool {
+	_, err := os.Stat(s.Home())
+	return err == nil
+}
+
 // Create makes the home if it is absent.
 func (s *Store) Create() error { return os.MkdirAll(s.Home(), 0o700) }
 

@@ -45,8 +45,10 @@ type Grant struct {
 	// Of a Readable or Writable folder it must be Path, or nothing would be covered there.
 	Source string
 	// Layer is a folder that no other jail is using.
-	Layer   string
-	Content string
+	Layer string
+	// SharedLayer, if not "", is another jail's Layer. It is only read, and lies between Layer and the host's folder.
+	SharedLayer string
+	Content     string
 	// Public keeps root from reading more of a Readable path than any user can.
 	Public bool
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -65,8 +66,12 @@ func overlay(g Grant, mask string) (int, error) {
 		return 0, err
 	}
 	// Descriptors spare the escaping of commas and colons, and the limit on an option's length.
+	paths := []string{upper, work, g.source()}
+	if g.SharedLayer != "" {
+		paths = []string{upper, work, Upper(g.SharedLayer), g.source()}
+	}
 	var links []string
-	for _, path := range []string{g.source(), upper, work} {
+	for _, path := range paths {
 		fd, err := openExact(path)
 		if err != nil {
 			return 0, err
@@ -82,9 +87,9 @@ func overlay(g Grant, mask string) (int, error) {
 	err = errors.Join(
 		unix.FsconfigSetFlag(context, "userxattr"),
 		unix.FsconfigSetString(context, "index", "off"), // it would tie the layer to one lower folder
-		unix.FsconfigSetString(context, "lowerdir", mask+":"+links[0]),
-		unix.FsconfigSetString(context, "upperdir", links[1]),
-		unix.FsconfigSetString(context, "workdir", links[2]),
+		unix.FsconfigSetString(context, "lowerdir", mask+":"+strings.Join(links[2:], ":")),
+		unix.FsconfigSetString(context, "upperdir", links[0]),
+		unix.FsconfigSetString(context, "workdir", links[1]),
 		unix.FsconfigSetFlag(context, "volatile"), // unmounting would otherwise flush the state directory's whole filesystem
 	)
 	if err != nil {

@@ -136,7 +136,7 @@ func TestMountsCannotBeLifted(t *testing.T) {
 			asRoot+"mount --bind "+host+"/projects /tmp/m",
 			asRoot+"mount -o remount,bind,rw "+host,
 			asRoot+"mount -t overlay -o lowerdir="+host+"/projects:/usr none /tmp/m",
-			asRoot+"-pf mount -t proc proc /tmp/m",
+			asRoot+"mount -t proc proc /tmp/m",
 		)
 	})
 }

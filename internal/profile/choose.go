@@ -31,7 +31,11 @@ func (s Set) Named(name string) (*Profile, error) {
 // paths gives the paths by which a command's name leads to its program: each symlink, then the file.
 func (s Set) For(argv []string, paths func(command string) []string) *Profile {
 	command := Program(argv)
-	for _, path := range append([]string{command}, paths(command)...) {
+	candidates := []string{command}
+	if !isScopedPackage(command) {
+		candidates = append(candidates, paths(command)...)
+	}
+	for _, path := range candidates {
 		for _, name := range slices.Sorted(maps.Keys(s)) {
 			if s[name].matches(path) {
 				return s[name]
@@ -76,6 +80,7 @@ func (p *Profile) matches(command string) bool {
 			return true
 		}
 	}
-	isScopedPackage := strings.HasPrefix(command, "@")
-	return !isScopedPackage && filepath.Base(command) == p.Name
+	return !isScopedPackage(command) && filepath.Base(command) == p.Name
 }
+
+func isScopedPackage(command string) bool { return strings.HasPrefix(command, "@") }

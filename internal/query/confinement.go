@@ -2,6 +2,7 @@ package query
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -67,8 +68,17 @@ func (c *Confinement) Explain(path string) string {
 		return fmt.Sprintf("%s is outside what the sandbox shows, so it is absent and cannot be created; "+
 			"the user can start 'sandboxfs run' with --readable %[1]s, or --writable to let it be changed", name)
 	case ReadOnly:
+		if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o004 == 0 {
+			return fmt.Sprintf("%s is one of the machine's private files; if the user may read it, they can start 'sandboxfs run' with --readable %[1]s", name)
+		}
 		return fmt.Sprintf("%s is read-only in the sandbox; the user can start 'sandboxfs run' with --writable %[1]s", name)
 	case Home:
+		for folder, agent := range map[string]string{"/.ssh/": "ssh-agent", "/.gnupg/": "gpg-agent"} {
+			if strings.Contains(path+"/", folder) {
+				return fmt.Sprintf("%s is in the sandbox's private home, and the host's keys stay outside; "+
+					"to sign or push with them, the user can start 'sandboxfs run' with --share %s", name, agent)
+			}
+		}
 		return fmt.Sprintf("%s is in the sandbox's private home, so the host's file is not there and a change never reaches the host; "+
 			"the user can start 'sandboxfs run' with --readable %[1]s, or --writable to let it be changed", name)
 	}

@@ -30,10 +30,8 @@ func (p *planner) addAgent() error {
 		return nil
 	}
 	p.ownKeys = slices.Clone(p.Profile.Keys)
-	for variable, keys := range p.Profile.KeysIf {
-		if !slices.Contains([]string{"", "0", "false"}, os.Getenv(variable)) {
-			p.ownKeys = append(p.ownKeys, keys...)
-		}
+	for variable := range p.Profile.KeysIf {
+		p.noteSwitch(variable, os.Getenv(variable))
 	}
 	p.addProjectSettings()
 	for i, folder := range p.Profile.Folders {
@@ -52,7 +50,12 @@ func (p *planner) addAgent() error {
 func (p *planner) addAgentFolder(folder profile.Folder) (*agentFolder, error) {
 	named, isMoved := folder.Locate(p.home)
 	f := &agentFolder{planner: p, Folder: folder, named: named, path: p.inView(named)}
-	source := p.Store.AgentFolder(p.Profile.Name, folder.Default())
+	// People move the folder to keep a second account, whose login and settings must not mix with the first's.
+	identity := folder.Default()
+	if isMoved && filepath.Clean(named) != expandPath(identity, "", p.home) {
+		identity = named
+	}
+	source := p.Store.AgentFolder(p.Profile.Name, identity)
 	if !filepath.IsAbs(named) || p.throughRoot(named) || p.isAsked(resolve(named)) || jail.Reserved(f.path) ||
 		!p.add(jail.Grant{Path: f.path, Access: jail.Private, Source: source}) {
 		p.Warn(fmt.Sprintf("the %s profile does not cover %s, which the policy or your jail settings govern", p.Profile.Name, quote.Single(named)))
@@ -134,7 +137,9 @@ func (f *agentFolder) addSettingsFolder(named string) {
 	if source == "" || !isFolder(source) || f.isSharedFolder(source) {
 		return
 	}
-	f.add(jail.Grant{Path: path, Access: jail.Layered, Source: source, Layer: f.Store.Layer(f.Profile.Name + ":" + path)})
+	g := f.layered(path, f.Profile.Name+":"+path)
+	g.Source = source
+	f.add(g)
 	// People link single skills and commands to their dotfiles.
 	entries, _ := os.ReadDir(source)
 	for _, entry := range entries {
@@ -152,6 +157,9 @@ func (f *agentFolder) addLogins() {
 			continue
 		}
 		f.logins = append(f.logins, home.Login{Folder: f.private, Name: name, Host: named, Check: loginCheck(f.LoginRefuses)})
+		if exists(named) {
+			f.hostLogins = append(f.hostLogins, named)
+		}
 	}
 }
 

@@ -17,22 +17,25 @@ var programKeys = []string{"command", "args", "notify", "plugin", "apiKeyHelper"
 
 // readSettings notes the programs and keys that the host's settings name, and gives the text to copy.
 func (f *agentFolder) readSettings(name string, text []byte) ([]byte, error) {
+	if filepath.Base(name) == ".env" {
+		return f.cleanDotenv(text), nil
+	}
 	d, err := document.Parse(name, text)
 	if err != nil && slices.ContainsFunc(f.ByProject, func(key string) bool { return hasProjects(name, text, key) }) {
 		return nil, fmt.Errorf("other projects cannot be taken out of it (%w)", err)
 	} else if err != nil {
 		return text, nil // the agent reports its own mistakes
 	}
-	if f.dropOtherProjects(d) {
-		if text, err = d.Render(); err != nil {
-			return nil, err
-		}
+	for _, value := range d.Texts(f.Profile.KeySettings...) {
+		f.ownKeys = append(f.ownKeys, escapeGlob(strings.TrimSuffix(strings.TrimPrefix(value, "{env:"), "}")))
 	}
+	hadProjects := f.dropOtherProjects(d)
+	hadCredentials := f.withholdVariables(d.Top)
 	for _, line := range d.Texts(programKeys...) {
 		f.scripts = append(f.scripts, pathsInCommand(line, f.home)...)
 	}
-	for _, value := range d.Texts(f.Profile.KeySettings...) {
-		f.ownKeys = append(f.ownKeys, escapeGlob(strings.TrimSuffix(strings.TrimPrefix(value, "{env:"), "}")))
+	if hadProjects || hadCredentials {
+		return d.Render()
 	}
 	return text, nil
 }

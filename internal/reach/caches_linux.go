@@ -92,7 +92,7 @@ func (p *planner) addCache(c cache) {
 	switch {
 	case p.has(resolve(c.path), jail.Writable, jail.Layered):
 	case path != "" && isFolder(path) && !p.isSharedFolder(path):
-		p.add(jail.Grant{Path: path, Access: jail.Layered, Layer: layer})
+		p.add(p.layered(path, c.name))
 		p.named = append(p.named, c.path)
 	case isFolder(jail.Upper(layer)):
 		// The host has no such cache now, and the layer has what earlier runs fetched.
@@ -100,6 +100,15 @@ func (p *planner) addCache(c cache) {
 	case !p.has(p.inView(c.path), jail.Private):
 		p.addPrivateFolder(c.path)
 	}
+}
+
+// layered is a grant of the host's folder at path, under this run's layer of that name.
+func (p *planner) layered(path, name string) jail.Grant {
+	g := jail.Grant{Path: path, Access: jail.Layered, Layer: p.Store.Layer(name)}
+	if shared := p.Store.SharedLayer(g.Layer); shared != "" && isFolder(jail.Upper(shared)) {
+		g.SharedLayer = shared
+	}
+	return g
 }
 
 // pnpmStore finds the store that pnpm uses for the root on the host. Left to itself, pnpm would take

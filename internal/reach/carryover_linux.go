@@ -22,6 +22,11 @@ import (
 // carriedOverSuffix marks a layer that is done. It keeps what a newer set of layers had too.
 const carriedOverSuffix = ".carried-over"
 
+// predatesHome reports whether a layer is one of those, by its name.
+func (p *Plan) predatesHome(layer string) bool {
+	return layer == "cargo" || slices.Contains(p.agents, layer) || strings.HasSuffix(layer, carriedOverSuffix)
+}
+
 // carryOver moves what the agent stored in such layers, the most recently used first.
 func (f *agentFolder) carryOver() error {
 	layers := f.Store.Layers(f.Profile.Name)

@@ -7,6 +7,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/repo"
+	"github.com/sandboxfs/sandboxfs/internal/toolconfig"
 )
 
 // addEnclosingRepository shows, read-only, the git directory of the repository of which the root is
@@ -22,9 +23,9 @@ func (p *planner) addEnclosingRepository() {
 		if !exists(filepath.Join(top, ".git")) {
 			continue
 		}
-		p.showExactly(filepath.Join(top, ".git"))
+		p.showGitDirectory(filepath.Join(top, ".git"))
 		if w, _ := repo.LinkedWorktree(top); w != nil {
-			p.showExactly(w.Common)
+			p.showGitDirectory(w.Common)
 		}
 		if isSubfolder && !p.showsHost(top) {
 			p.narrowRepository(top)
@@ -46,7 +47,21 @@ func (p *planner) narrowRepository(top string) {
 	if path, index, err := repo.NarrowIndex(top, p.Root); err == nil && p.grantable(path) == path && !p.has(path, jail.Private) {
 		p.add(jail.Grant{Path: path, Access: jail.Fixed, Content: string(index)})
 	}
-	p.Notice(fmt.Sprintf("the root is only part of a repository, so git cannot commit, and the rest is absent; for all of it, add --root %s", quote.Single(top)))
+	p.Notice(fmt.Sprintf("the root is only part of a repository, so git cannot commit, and the rest can be read only from git's history; "+
+		"for all of it, add --root %s", quote.Single(top)))
+}
+
+// showGitDirectory shows one, read-only, with no credential in its config.
+func (p *planner) showGitDirectory(dir string) {
+	if p.showsHost(dir) {
+		return
+	}
+	p.showExactly(dir)
+	config := filepath.Join(dir, "config")
+	if text, err := readWithoutSymlinks(config); err == nil && p.showsHost(dir) {
+		entries, _ := toolconfig.ParseGit(text) // git could not use the rest either
+		p.add(jail.Grant{Path: config, Access: jail.Fixed, Content: string(toolconfig.CleanGit(entries))})
+	}
 }
 
 // showExactly shows a path, read-only, unless there is a symlink on the way.

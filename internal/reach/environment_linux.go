@@ -17,22 +17,20 @@ import (
 const maxWithheldShown = 12
 
 // harmlessVariables have the name of a credential, and are none.
-var harmlessVariables = []string{"PWD", "GIT_CONFIG_KEY_*", "STARSHIP_SESSION_KEY", "KITTY_PUBLIC_KEY", "GPG_KEY", "FZF_*"}
+var harmlessVariables = []string{"PWD", "GIT_CONFIG_KEY_*", "STARSHIP_SESSION_KEY", "*PUBLIC_KEY", "GPG_KEY", "GPG_KEY_ID", "*CACHE_KEY", "FZF_*"}
 
 // filterEnvironment withholds the variables that look like credentials, but for the agent's own and those that the user names.
 func (p *planner) filterEnvironment() error {
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
-		if slices.Contains(p.Jail.Env, name) || matchesAny(name, p.ownKeys) || !isCredential(name, value) {
+		if !p.withhold(name, value) {
 			p.Env = append(p.Env, entry)
-			continue
-		}
-		p.withheld = append(p.withheld, name)
-		if strings.HasPrefix(name, "GIT_CONFIG_") {
+		} else if strings.HasPrefix(name, "GIT_CONFIG_") {
 			p.dropGitVariable(name)
 		}
 	}
 	slices.Sort(p.withheld)
+	p.withheld = slices.Compact(p.withheld)
 	if len(p.withheld) > 0 {
 		p.Notice("withheld as credentials: " + quote.List(p.withheld, maxWithheldShown) + "; --env NAME passes one")
 	}
@@ -41,6 +39,15 @@ func (p *planner) filterEnvironment() error {
 	p.keepWritable("TEMP", "/tmp")
 	p.keepWritable("XDG_RUNTIME_DIR", fmt.Sprint("/run/user/", os.Geteuid()))
 	return nil
+}
+
+// withhold reports whether a variable is kept from the command, and notes it if so.
+func (p *planner) withhold(name, value string) bool {
+	if slices.Contains(p.Jail.Env, name) || matchesAny(name, p.ownKeys) || !isCredential(name, value) {
+		return false
+	}
+	p.withheld = append(p.withheld, name)
+	return true
 }
 
 func isCredential(name, value string) bool {

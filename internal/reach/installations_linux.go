@@ -9,10 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 	"github.com/sandboxfs/sandboxfs/internal/profile"
-	"github.com/sandboxfs/sandboxfs/internal/secrets"
 )
 
 var (
@@ -54,6 +52,9 @@ func (p *planner) addInstallations() error {
 	for _, entry := range p.Env {
 		name, value, _ := strings.Cut(entry, "=")
 		in.addVariable(name, value)
+	}
+	for _, path := range p.certificatesInSettings() {
+		in.addCertificates(path)
 	}
 	in.addVersionManagers()
 	// A folder sorts before its contents, which then need no grant.
@@ -150,7 +151,7 @@ func (in installations) addProgram(named string) {
 	for _, path := range SymlinkChain(named, in.Root) {
 		in.named = append(in.named, path)
 		if dir := in.grantable(filepath.Dir(path)); dir != "" && !in.showsHost(dir) && in.addInstallationOf(dir) == "" && resolve(path) == program {
-			in.addPackageOf(program)
+			in.addCodeAround(program)
 		}
 	}
 	in.addInterpreter(program)
@@ -173,47 +174,31 @@ func (in installations) addInterpreter(script string) {
 	}
 }
 
-// addInstallationOf shows what the programs in dir belong to. It gives that folder if it is shown whole, and otherwise "".
+// addInstallationOf shows what the programs in dir belong to. It gives the folder in which their symlinks
+// need not be followed, because it is shown, and otherwise "".
 func (in installations) addInstallationOf(dir string) string {
 	if before, _, found := strings.Cut(dir+"/", "/node_modules/"); found {
 		return in.want(before + "/node_modules")
 	}
 	prefix := dir
-	if slices.Contains([]string{"bin", "sbin", "shims", "condabin"}, filepath.Base(dir)) {
+	if slices.Contains(programFolders, filepath.Base(dir)) {
 		prefix = filepath.Dir(dir)
 	}
 	if isInstallation(prefix) && in.want(prefix) != "" {
 		return prefix
 	}
-	// A prefix that holds other things too, as ~/.local does, gives only its libraries.
-	if prefix != dir {
-		for _, name := range libraryFolders {
-			in.want(filepath.Join(prefix, name))
-		}
+	// Any other prefix may hold more than programs, as ~/.local does.
+	if !holdsAny(prefix, libraryFolders...) {
+		return ""
+	}
+	for _, name := range libraryFolders {
+		in.want(filepath.Join(prefix, name))
+	}
+	if !isProject(prefix) && !in.isSharedFolder(prefix) {
+		in.want(filepath.Join(prefix, "include"))
+		in.want(filepath.Join(prefix, "share"))
 	}
 	return ""
-}
-
-// addPackageOf shows what Node needs in order to run a script from a checkout: its modules, and its own folder there.
-func (in installations) addPackageOf(script string) {
-	for child := script; !in.isSharedFolder(filepath.Dir(child)); child = filepath.Dir(child) {
-		if dir := filepath.Dir(child); holdsAny(dir, "package.json") {
-			in.want(child)
-			in.want(filepath.Join(dir, "package.json"))
-			in.want(filepath.Join(dir, "node_modules"))
-			return
-		}
-	}
-}
-
-var libraryFolders = []string{"lib", "lib64", "libexec"}
-
-// isInstallation tells a toolchain or a version manager from a project that merely has a bin folder.
-func isInstallation(dir string) bool {
-	if holdsAny(dir, "versions", "installs", "toolchains", "candidates", "conda-meta", "pyvenv.cfg") {
-		return true
-	}
-	return holdsAny(dir, libraryFolders...) && !holdsAny(dir, ".git", ".env")
 }
 
 // isSharedFolder tells whether a resolved folder holds much besides any one program's files.
@@ -249,7 +234,8 @@ func (in installations) addVariable(name, value string) {
 		for _, path := range filepath.SplitList(value) {
 			in.addCertificates(path)
 		}
-	case matchesAny(name, installationVariables) && isInstallation(value) && in.want(value) != "":
+	case !matchesAny(name, installationVariables):
+	case isInstallation(value) && in.want(value) != "", holdsAny(value, libraryFolders...) && !isProject(value) && !in.isSharedFolder(resolve(value)):
 		in.addProgramFolder(filepath.Join(value, "bin"))
 	}
 }
@@ -257,15 +243,9 @@ func (in installations) addVariable(name, value string) {
 // addCertificates shows a file or folder of certificates, unless the file has a private key too.
 func (in installations) addCertificates(named string) {
 	path := in.grantable(named)
-	if path == "" {
-		return
+	if path != "" && (in.showsHost(path) || !holdsPrivateKey(path)) {
+		in.want(named)
 	}
-	if !in.showsHost(path) {
-		if text, _ := home.ReadHostFile(path); bytes.Contains(text, []byte("PRIVATE KEY-----")) {
-			return
-		}
-	}
-	in.want(named)
 }
 
 // addVersionManagers shows the toolchains that a manager keeps apart from its own program.
@@ -293,21 +273,9 @@ func (p *planner) grantInstallation(path string) {
 	}
 	g := jail.Grant{Path: path, Access: jail.Readable}
 	if isFolder(path) && ownerOf(path) == os.Geteuid() && p.has(path, jail.Private) {
-		g = jail.Grant{Path: path, Access: jail.Layered, Layer: p.Store.Layer(path)}
+		g = p.layered(path, path)
 	}
 	if p.add(g) {
-		p.hideSettingsIn(path)
-	}
-}
-
-// hideSettingsIn hides the files at an installation's top that may hold its owner's credentials, such as .condarc.
-func (p *planner) hideSettingsIn(dir string) {
-	entries, _ := os.ReadDir(dir) // a file has none
-	for _, entry := range entries {
-		name := entry.Name()
-		isSettings := strings.HasPrefix(name, ".env") || strings.HasPrefix(name, ".") && strings.HasSuffix(name, "rc")
-		if path := filepath.Join(dir, name); entry.Type().IsRegular() && (isSettings || secrets.IsCredentialName(name)) && !isProgram(path) {
-			p.Hide = append(p.Hide, path)
-		}
+		p.hideCredentialsIn(path)
 	}
 }

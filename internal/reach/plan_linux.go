@@ -1,8 +1,10 @@
 package reach
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
@@ -47,6 +49,13 @@ type Plan struct {
 	folders    map[string]*home.Folder
 	logins     []home.Login
 	stopLogins func()
+	// hostLogins are the logins that the host had at the start.
+	hostLogins []string
+	rootPath   string
+	started    time.Time
+	warn       func(message string)
+	// agents are the names of all the profiles.
+	agents []string
 }
 
 type planner struct {
@@ -76,9 +85,19 @@ type planner struct {
 
 // Make checks the request and brings the private home up to date. Close the plan once the jail has ended.
 func Make(r Request) (*Plan, error) {
+	plan := &Plan{
+		Hide:       slices.Clone(r.Hidden),
+		store:      r.Store,
+		folders:    map[string]*home.Folder{},
+		stopLogins: func() {},
+		rootPath:   r.Root,
+		started:    time.Now(),
+		warn:       r.Warn,
+		agents:     slices.Collect(maps.Keys(r.Profiles)),
+	}
 	p := &planner{
 		Request:   r,
-		Plan:      &Plan{Hide: slices.Clone(r.Hidden), store: r.Store, folders: map[string]*home.Folder{}, stopLogins: func() {}},
+		Plan:      plan,
 		variables: map[string]string{},
 		copies:    map[copySet]map[string][]byte{},
 	}
@@ -118,6 +137,9 @@ func (p *Plan) Close() {
 			login.RemoveCopy()
 		}
 		p.removeMountpoints()
+		if err := p.store.MergeLayers(p.predatesHome); err != nil {
+			p.warn("some of what a parallel run installed will be missing in the next run: " + err.Error())
+		}
 	})
 	for _, folder := range p.folders {
 		folder.Close()

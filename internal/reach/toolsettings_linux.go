@@ -19,6 +19,23 @@ func (p *planner) npmSettings() string {
 	return cmp.Or(os.Getenv("npm_config_userconfig"), os.Getenv("NPM_CONFIG_USERCONFIG"), p.inHome(".npmrc"))
 }
 
+// certificatesInSettings gives the files of trusted authorities that the tools' settings name.
+func (p *planner) certificatesInSettings() (paths []string) {
+	for _, setting := range []struct{ file, key string }{
+		{p.npmSettings(), "cafile"},
+		{p.inHome(".yarnrc"), "cafile"},
+		{p.inHome(".yarnrc.yml"), "httpsCaFilePath"},
+		{p.inConfig("pip/pip.conf"), "cert"},
+		{p.inHome(".pip/pip.conf"), "cert"},
+		{filepath.Join(p.cargoHome(), "config.toml"), "cainfo"},
+	} {
+		if value := p.hostSetting(setting.file, setting.key); value != "" {
+			paths = append(paths, expandPath(value, p.home, p.home))
+		}
+	}
+	return paths
+}
+
 // addToolSettings copies the settings of the common tools, so that they use the same registries and identity as outside.
 func (p *planner) addToolSettings() error {
 	lines := func(text []byte) ([]byte, error) { return toolconfig.CleanLines(text, p.passes), nil }

@@ -72,7 +72,10 @@ var (
 	// inlineCredential matches one in a query, a connection string, a command line or an HTTP header.
 	inlineCredential = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)(?:^|[^*a-z])[a-z]*(?:password|passwd|pwd|token|secret|api[_-]?key|accountkey)["']?\s*(?:=|"\s*:)\s*\S` +
-			`|(?:authorization|api-key|-token)\s*[:=]\s*\S|^(?:bearer|basic) \S{8}`)
+			`|(?:authorization|api-key|-token)\s*[:=]\s*\S|^(?:bearer|basic) \S{8}` +
+			`|[{,]\s*\w*(?:password|token|secret): +\S` + // YAML's flow style
+			`|(?:^|\s)--(?:password|token|api-key) +[^\s-]|\s(?:-u|--user) +[^\s:]+:\S` + // options
+			`|^\w+:\S+@(?:tcp|unix)\(`) // Go's MySQL driver
 	})
 	builtinScanner = sync.OnceValue(func() *Scanner { return New(true, nil) })
 )

@@ -25,6 +25,7 @@ func TestValuesThatHoldCredentials(t *testing.T) {
 		"postgres://pat:pw@db/app": true, "redis://:pw@cache": true, "https://token@example.com/a.git": true, "mysql://pat:p@ss@db": true,
 		"amqp://pat:a/b@queue": true, "jdbc:postgresql://db/app?user=pat&password=pw": true, "Server=db;Pwd=pw": true,
 		"-Dhttp.proxyPassword=pw": true, "Authorization: Basic cGF0": true, `{"client_secret": "a"}`: true,
+		"root:pw@tcp(db:3306)/app": true, "-h db --password pw": true, "!curl -u pat:pw a.example": true,
 
 		"postgres://pat@db/app": false, "ssh://git@example.com/a": false, "git@example.com:a/b": false, "pat@example.com": false,
 		"https://example.com:8443/@scope/name": false, "https://example.com/@scope": false, "di=01;34:*passwd=38;5": false, "/usr/bin:/bin": false,

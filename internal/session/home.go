@@ -2,10 +2,12 @@ package session
 
 import (
 	"errors"
+	"path/filepath"
 
 	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/query"
 	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/trail"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 )
 
@@ -14,11 +16,17 @@ func Home(root string) (*home.Store, error) {
 	if query.Connect(root) != nil {
 		return nil, errors.New("this is inside a sandbox, where the private home is $HOME; run 'sandboxfs home' outside")
 	}
-	root, err := tree.Resolve("root", root)
-	if err != nil {
-		return nil, err
+	resolved, err := tree.Resolve("root", root)
+	if err == nil {
+		return locateHome(resolved)
 	}
-	return locateHome(root)
+	// The home outlasts a root that was moved or removed.
+	named, _ := filepath.Abs(root) // Resolve has reported
+	_, resolved = trail.Follow(named)
+	if store, stateErr := locateHome(resolved); stateErr == nil && store.Exists() {
+		return store, nil
+	}
+	return nil, err
 }
 
 func locateHome(root string) (*home.Store, error) {

@@ -126,6 +126,11 @@ func (s *session) confine(options RunOptions, plan *reach.Plan, argv []string) (
 	tell()
 	status, err = j.Run()
 	tell() // a late answer waits until now, so as not to land on a full-screen program
+	if !options.Quiet {
+		for _, line := range plan.Surprises() {
+			s.options.Warn(line)
+		}
+	}
 	if status != 0 && !options.Quiet && way.bypassed() {
 		s.options.Warn(bypassHint)
 	}

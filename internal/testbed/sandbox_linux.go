@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -21,8 +22,8 @@ const commandTime = 4 * time.Minute
 type Sandbox struct {
 	User
 	Root, Home string
-	// Flags are given to run and mount.
-	Flags []string
+	// Flags are given to run and mount, and RunFlags to run alone.
+	Flags, RunFlags []string
 	// Env is the whole environment of every command.
 	Env []string
 	// Mounted is set by Mount. Until then, Sh goes through run.
@@ -143,7 +144,7 @@ func (s *Sandbox) Inside(script string) *exec.Cmd {
 	if s.Mounted != nil {
 		return s.Command("sh", "-c", `cd "$0" || exit 99; `+script, s.Mounted.Dir)
 	}
-	return s.Command("sandboxfs", append(append([]string{"run", "--quiet"}, s.Flags...), "--", "sh", "-c", script)...)
+	return s.Command("sandboxfs", slices.Concat([]string{"run", "--quiet"}, s.Flags, s.RunFlags, []string{"--", "sh", "-c", script})...)
 }
 
 // Sh runs a shell script inside the sandbox.

@@ -17,6 +17,9 @@ import (
 // cleanValue gives a setting's value without the logins in its URLs, and whether what remains may be copied.
 func cleanValue(key, value string) (string, bool) {
 	value = secrets.StripURLLogins(value)
+	// npm puts a scope or a registry before the setting's name, as in @auth0:registry.
+	key = strings.TrimSuffix(key, ":")
+	key = key[strings.LastIndex(key, ":")+1:]
 	isSwitch := slices.Contains([]string{"true", "false"}, strings.ToLower(value))
 	return value, isSwitch || !secrets.IsCredentialName(key) && !secrets.HoldsCredential(value)
 }
