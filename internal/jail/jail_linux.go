@@ -1,6 +1,7 @@
 package jail
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -17,29 +18,53 @@ type Jail struct {
 	timedOut atomic.Bool
 }
 
-// Start makes the namespaces and the FUSE superblock. The command has not started, and nothing
-// has touched the mount.
-func Start(cfg Config) (*Jail, error) {
-	err := cfg.check()
-	if err != nil {
-		return nil, err
-	}
-	if err := checkStdio(); err != nil {
-		return nil, err
-	}
-	if cfg.Hide, err = absolute(cfg.Hide); err != nil {
-		return nil, err
-	}
-	j := &Jail{config: cfg}
-	if j.init, j.link, err = spawnInit(); err != nil {
-		return nil, err
-	}
-	if j.devices, err = createSuperblocks(j.link, cfg.fuseMounts()); err != nil {
-		j.Close()
-		return nil, err
-	}
-	return j, nil
+// Starting is a jail whose init is being started, which takes as long as planning what it is to show.
+type Starting struct {
+	jail    *Jail
+	err     error
+	spawned chan struct{}
 }
+
+// Begin starts init in the background. Follow it with Finish or Abandon.
+func Begin() *Starting {
+	s := &Starting{jail: &Jail{}, spawned: make(chan struct{})}
+	go func() {
+		defer close(s.spawned)
+		if s.err = checkStdio(); s.err == nil {
+			s.jail.init, s.jail.link, s.err = spawnInit()
+		}
+	}()
+	return s
+}
+
+// Abandon ends init. It is safe after Finish, when it does what [Jail.Close] does.
+func (s *Starting) Abandon() {
+	<-s.spawned
+	if s.err == nil {
+		s.jail.Close()
+	}
+}
+
+// Finish makes the FUSE superblocks. The command has not started, and nothing has touched the mount.
+func (s *Starting) Finish(cfg Config) (*Jail, error) {
+	<-s.spawned
+	err := cmp.Or(cfg.check(), s.err)
+	if err == nil {
+		cfg.Hide, err = absolute(cfg.Hide)
+	}
+	if err == nil {
+		s.jail.config = cfg
+		s.jail.devices, err = createSuperblocks(s.jail.link, cfg.fuseMounts())
+	}
+	if err != nil {
+		s.Abandon()
+		return nil, err
+	}
+	return s.jail, nil
+}
+
+// Start is Begin and Finish.
+func Start(cfg Config) (*Jail, error) { return Begin().Finish(cfg) }
 
 // Devices returns the /dev/fuse descriptors, which are close-on-exec: the root's, and then each Served
 // grant's. The caller serves them and closes them. Requests carry pids of the caller's namespace,

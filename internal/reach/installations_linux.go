@@ -130,8 +130,12 @@ func (in installations) addProgramFolder(named string) {
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
 		switch {
-		case entry.Type() == fs.ModeSymlink && (installation == "" || !within(linkTarget(path), installation)):
-			in.addProgram(path)
+		case entry.Type() == fs.ModeSymlink:
+			// A symlink to a neighbour, as rustup makes, is covered by that neighbour.
+			target := linkTarget(path)
+			if filepath.Dir(target) != dir && (installation == "" || !within(target, installation)) {
+				in.addProgram(path)
+			}
 		case entry.Type().IsRegular() && installation == "":
 			in.addInterpreter(path)
 		}
@@ -242,6 +246,10 @@ func (in installations) addVariable(name, value string) {
 
 // addCertificates shows a file or folder of certificates, unless the file has a private key too.
 func (in installations) addCertificates(named string) {
+	if in.visited[named] {
+		return
+	}
+	in.visited[named] = true
 	path := in.grantable(named)
 	if path != "" && (in.showsHost(path) || !holdsPrivateKey(path)) {
 		in.want(named)

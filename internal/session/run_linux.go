@@ -57,6 +57,8 @@ func Run(options RunOptions, argv []string) (int, error) {
 	if agent != nil {
 		options.locked = lockedInRoot(root, agent.Project)
 	}
+	starting := jail.Begin()
+	defer starting.Abandon()
 	s, err := prepare(options.Options, outputs...)
 	if err != nil {
 		return 0, err
@@ -92,7 +94,7 @@ func Run(options RunOptions, argv []string) (int, error) {
 	}
 	defer file.Close() //nolint:errcheck // writing it has reported
 	r := report{V: 1, Session: s.live.ID, Root: s.live.Root, Started: s.live.Started}
-	if r.Status, r.TimedOut, err = s.confine(options, plan, argv); err != nil {
+	if r.Status, r.TimedOut, err = s.confine(starting, options, plan, argv); err != nil {
 		return 0, err
 	}
 	r.Summary = counts.Summary(func(path string) bool {
@@ -103,7 +105,7 @@ func Run(options RunOptions, argv []string) (int, error) {
 	return r.deliver(options, file)
 }
 
-func (s *session) confine(options RunOptions, plan *reach.Plan, argv []string) (status int, timedOut bool, err error) {
+func (s *session) confine(starting *jail.Starting, options RunOptions, plan *reach.Plan, argv []string) (status int, timedOut bool, err error) {
 	tell := func() {}
 	if !options.Quiet {
 		tell = s.warnOfTracked()
@@ -114,7 +116,7 @@ func (s *session) confine(options RunOptions, plan *reach.Plan, argv []string) (
 	}
 	way := s.planNetwork(options, &jailing)
 	defer way.close()
-	j, err := jail.Start(jailing)
+	j, err := starting.Finish(jailing)
 	if err != nil {
 		return 0, false, err
 	}

@@ -19,6 +19,10 @@ func Follow(path string) (steps []string, end string) {
 		next := filepath.Join(end, todo[0])
 		todo = todo[1:]
 		steps = append(steps, next)
+		if next == "/" {
+			end = next
+			continue
+		}
 		target, err := os.Readlink(next)
 		if err != nil || links == maxSymlinks {
 			end = next
