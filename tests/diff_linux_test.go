@@ -16,12 +16,13 @@ func TestDiffReadsLikeGits(t *testing.T) {
 	s.Works(`sed -i s/5/five/ edited; rm gone; mv 'old name' 'new name'; chmod +x script; printf '\0bc' > image; printf end > added
 		ln -sfn b link; mkdir empty; chmod 600 private; git add -A`)
 	r := s.Do("diff")
-	const notes = "Folder empty was added\nBinary files a/image and b/image differ\nMode of private changed from 0644 to 0600\n"
+	const folded = "Folded .git/: 12 paths\n"
+	const notes = folded + "Folder empty was added\nBinary files a/image and b/image differ\nMode of private changed from 0644 to 0600\n"
 	equal(t, "diff", r.Stdout, notes+s.Host(`git diff --cached -- ':!image' | grep -v '^index \|^similarity' | sed 's/^@@ -0,0 +1 /@@ -0,0 +1,1 /; s/^@@ -1 +1 /@@ -1,1 +1,1 /; s/^@@ -1 /@@ -1,1 /'`))
-	contains(t, r.Stderr, "in .git; --git shows them")
+	contains(t, s.Do("diff", "--json").Stderr, "left out .git/: 12 paths; --git shows them")
 	contains(t, s.Do("diff", "--git").Stdout, "Binary files a/.git/index")
 	contains(t, s.Do("diff", ".git/index").Stdout, "Binary files a/.git/index")
-	equal(t, "stat", s.Do("diff", "--stat").Stdout, ` added                | 1 +
+	equal(t, "stat", s.Do("diff", "--stat").Stdout, folded+` added                | 1 +
  edited               | 2 +-
  empty                | added
  gone                 | 1 -

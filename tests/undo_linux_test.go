@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -133,27 +134,102 @@ func TestWhatAPersonWroteDuringTheSessionSurvivesItsRemoval(t *testing.T) {
 	s.Works("echo agent > made; mv old moved")
 	s.Host("echo person > made; echo person > saved; mv saved moved")
 	s.Works("cat made moved; rm made; echo junk > moved")
-	undone(t, s, 0)
+	contains(t, undone(t, s, 1), "leave    made: someone else changed it during the session", "leave    old: someone else")
 	equal(t, "the tree", s.Host("grep -r . | sort"), "made:person\nold:person\n")
 }
 
-func TestAPersonsVersionBetweenTwoOfTheAgentsChangesIsKeptAndNamed(t *testing.T) {
+func TestUndoGoesBackToAPersonsVersionAndOnlyForceGoesFurther(t *testing.T) {
 	s, _ := mounted(t, "", files{"edited": "first\n", "deleted": "first\n"})
 	s.Works("echo agent >> edited; rm deleted; echo agent > made; echo agent > moved")
 	s.Host("echo superseded > edited")
 	s.Works("echo junk > edited")
 	s.Host("for f in edited deleted made moved; do echo \"person's $f\" > $f; done")
-	if !testbed.Eventually(func() bool { return s.Sh("cat edited deleted made moved").Status == 0 }) {
-		t.Fatal("the mount does not show the person's files")
-	}
+	awaitHostEdits(t, s)
 	s.Works("rm edited; echo junk > deleted; sed -i s/p/x/ made; mv moved other; rm other")
-	equal(t, "warnings for one path", strings.Count(s.Do("diff", "made").Stderr, "\n"), 1)
-	var versions string
-	for _, found := range regexp.MustCompile(`changed '(\w+)' between .* kept as (.*)`).FindAllStringSubmatch(undone(t, s, 0), -1) {
-		versions += found[1] + ":" + s.Host("cat "+found[2])
+	contains(t, s.Do("diff", "deleted").Stdout, "Someone else has changed deleted", "-first\n+junk\n")
+	const theirs = "deleted:person's deleted\nedited:person's edited\nmade:person's made\nmoved:person's moved\n"
+	equal(t, "paths named", strings.Count(undone(t, s, 1), "someone else changed it during the session"), 4)
+	equal(t, "the tree", s.Host("grep -r . | sort"), theirs)
+
+	var versions []string
+	for _, found := range regexp.MustCompile(`changed '(\w+)' between .* kept as (.*)`).FindAllStringSubmatch(undone(t, s, 0, "--force"), -1) {
+		versions = append(versions, found[1]+":"+s.Host("cat "+found[2]))
 	}
-	equal(t, "the versions", versions, "edited:person's edited\ndeleted:person's deleted\nmade:person's made\nmoved:person's moved\n")
-	equal(t, "the tree", s.Host("grep -r . | sort"), "deleted:first\nedited:first\n")
+	slices.Sort(versions)
+	equal(t, "the versions", strings.Join(versions, ""), theirs)
+	equal(t, "the tree, by force", s.Host("grep -r . | sort"), "deleted:first\nedited:first\n")
+	contains(t, undone(t, s, 0), "nothing to undo")
+}
+
+func TestAPersonsEditStaysWhateverTheSessionDoesAroundIt(t *testing.T) {
+	for name, c := range map[string]struct{ before, after string }{
+		"held open":                {"exec 3<>k/a", "true"},
+		"written and held open":    {"exec 3>>k/a; echo agent >&3", "true"},
+		"written on both sides":    {"exec 3>>k/a; echo agent >&3", "echo later >&3"},
+		"a large one held open":    {"exec 3<>k/large", "true"},
+		"its folder renamed":       {"echo agent >> k/a", "mv k k2"},
+		"renamed":                  {"echo agent >> k/a", "mv k/a k/b"},
+		"its mode changed":         {"echo agent >> k/a", "chmod +x k/a"},
+		"touched":                  {"echo agent >> k/a", "touch k/a"},
+		"saved by rename, linked":  {"sed -i s/first/agent/ k/a", "ln k/a k/b"},
+		"renamed at a later point": {"echo agent >> k/a", "sandboxfs checkpoint; mv k/a k/b"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
+				s := u.NewSandbox(t, "", files{"k/a": "first\n", "k/large": strings.Repeat("x\n", 1<<20)})
+				inside := startPaused(t, s.Inside(c.before+"; touch ready; echo; cat; "+c.after))
+				theirs := s.Host("echo MINE | tee -a k/a >> k/large; cksum k/*")
+				inside.finish()
+				contains(t, undone(t, s, 1), "someone else")
+				equal(t, "the tree", s.Host("cksum k/*; ls"), theirs+"k\n")
+			})
+		})
+	}
+}
+
+func TestAnUndoDuringTheSessionSparesAnEditToAFileThatIsStillOpen(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, "", files{"a": "first\n"})
+	inside := startPaused(t, s.Inside("exec 3>>a; echo agent >&3; echo; cat"))
+	defer inside.finish()
+	s.Host("echo MINE >> a")
+	if !testbed.Eventually(func() bool { return strings.Contains(s.Do("undo", "--dry-run").Stdout, "leave    a: someone else") }) {
+		t.Error("undo would revert the edit")
+	}
+}
+
+func TestAFoldersRenameIsUndoneByOneRename(t *testing.T) {
+	testbed.NeedPrograms(t, "getfattr")
+	long := strings.Repeat("a", 100)
+	for name, c := range map[string]struct{ host, agent string }{
+		"plain":                   {"true", "mv src lib"},
+		"changed afterwards":      {"true", "mv src lib; mv lib/deep lib/other; echo x >> lib/a; echo x > lib/new"},
+		"made again":              {"true", "mv src old; mkdir src; echo x > src/a"},
+		"out of a removed folder": {"true", "mv src/deep .; rm -r src"},
+		"with a closed folder":    {"chmod 0 src/deep", "mv src lib"},
+		"past the longest path":   {"cd src/deep; for i in $(seq 40); do mkdir " + long + "; cd " + long + "; done; echo x > f", "mv src " + long + long},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := testbed.Ordinary().NewSandbox(t, "", files{"src/a": "a", "src/deep/b": "b"})
+			s.Host(c.host)
+			const identity = "stat -c %i src/deep"
+			before, inode := picture(s), s.Host(identity)
+			s.Works(c.agent)
+			foretold := undone(t, s, 0, "--dry-run")
+			contains(t, foretold, "moved back from ")
+			omits(t, foretold, "leave  ")
+			undone(t, s, 0)
+			equal(t, "the tree", picture(s), before)
+			equal(t, "the folder's inode", s.Host(identity), inode)
+		})
+	}
+}
+
+func TestAFileThatThePersonEditedInARenamedFolderStaysWhereItIs(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, "", files{"src/a": "a\n", "src/b": "b\n"})
+	s.Works("mv src lib")
+	s.Host("echo mine >> lib/a")
+	contains(t, undone(t, s, 1), "leave    lib/a: someone else")
+	equal(t, "the tree", s.Host("grep -r . | sort"), "lib/a:a\nlib/a:mine\nsrc/b:b\n")
 }
 
 func TestAPersonsFileComesBackWithTheAgentsFolderThatHeldIt(t *testing.T) {
@@ -227,10 +303,10 @@ func TestANameThatWasPutBackByHandGetsItsOtherLinkAgain(t *testing.T) {
 func TestAnUndoThatRunsOutOfRoomSaysWhereThingsStandAndCanBeFinished(t *testing.T) {
 	s := testbed.Self().NewSandbox(t, "", nil)
 	smallDisk(t, s.Root, "1m")
-	smallDisk(t, s.Home+"/.local/state", "1m")
+	smallDisk(t, s.Home+"/.local/state", "1500k")
 	s.Host("echo first > a; seq 100000 > large")
 	s.Works("mv a backup; rm large; head -c 600k /dev/zero > a")
-	s.Host("cat /dev/zero > ~/.local/state/filler || true")
+	s.Host("rm ~/.local/state/sandboxfs/reserve; cat /dev/zero > ~/.local/state/filler || true")
 	contains(t, undone(t, s, 2), "is full, and undo needs room")
 	s.Host("rm ~/.local/state/filler")
 	said := undone(t, s, 1)

@@ -9,7 +9,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/approval"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/sessions"
 	"github.com/sandboxfs/sandboxfs/internal/state"
 )
 
@@ -48,17 +48,17 @@ func answerCommand(yes bool, cmd *cobra.Command) *cobra.Command {
 		if always && len(args) == 0 {
 			return usageError(cmd, errors.New("--always needs a request's id"))
 		}
-		sessions, err := session.Live()
+		live, err := sessions.Live()
 		if cmd.Flags().Changed("session") || cmd.Flags().Changed("root") {
-			sessions = make([]state.Session, 1)
-			sessions[0], err = choice.find()
+			live = make([]state.Session, 1)
+			live[0], err = choice.find()
 		}
 		if err != nil {
 			return err
 		} else if len(args) == 0 {
-			return listRequests(sessions, asJSON)
+			return listRequests(live, asJSON)
 		}
-		return answer(sessions, args[0], approval.Answer{Yes: yes, Always: always}, asJSON)
+		return answer(live, args[0], approval.Answer{Yes: yes, Always: always}, asJSON)
 	}
 	choice.addFlags(cmd)
 	cmd.Flags().BoolVar(&always, "always", false, "give the same answer whenever that rule asks, for the rest of the session")
@@ -66,15 +66,15 @@ func answerCommand(yes bool, cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-func answer(sessions []state.Session, id string, a approval.Answer, asJSON bool) error {
-	s, err := session.Asked(sessions, id)
+func answer(live []state.Session, id string, a approval.Answer, asJSON bool) error {
+	s, err := sessions.Asked(live, id)
 	if errors.Is(err, approval.ErrUnknown) {
 		warn(err.Error())
 		return statusNo
 	} else if err != nil {
 		return err
 	}
-	record, err := session.Answer(s, id, a.Yes, a.Always)
+	record, err := sessions.Answer(s, id, a.Yes, a.Always)
 	if err != nil {
 		return err
 	}
@@ -88,11 +88,11 @@ func answer(sessions []state.Session, id string, a approval.Answer, asJSON bool)
 	return out.flush()
 }
 
-func listRequests(sessions []state.Session, asJSON bool) error {
+func listRequests(live []state.Session, asJSON bool) error {
 	out, listed := newOutput(), 0
 	var unreached error
-	for _, s := range sessions {
-		open, err := session.Pending(s)
+	for _, s := range live {
+		open, err := sessions.Pending(s)
 		unreached = errors.Join(unreached, err)
 		for _, r := range open {
 			if asJSON {

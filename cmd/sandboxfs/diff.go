@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -12,61 +11,77 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/patch"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/review"
 )
 
+// diffOptions say how changes are shown.
+type diffOptions struct{ stat, asJSON, all, withGit, noPager bool }
+
 func newDiffCommand() *cobra.Command {
-	var choice sessionChoice
-	var stat, asJSON, withGit bool
+	var request review.Request
+	var options diffOptions
 	cmd := &cobra.Command{
 		Use:   "diff [flags] [PATH...]",
 		Short: "Show what a session changed",
 		Long: `Show how the paths that a session changed differ from what they were before it, as a
 patch that git apply takes. Binary files, and whatever else a patch cannot hold, are
-named at the top.`,
+named at the top. So is each folder of ignored paths, and .git with the commits made.
+
+The status is 1 if a change cannot be undone.`,
 		Example: `  sandboxfs diff
-  sandboxfs diff --stat src
-  sandboxfs diff --session nightly > nightly.patch`,
+  sandboxfs diff --last --stat
+  sandboxfs diff --all --session nightly > nightly.patch`,
 		RunE: func(_ *cobra.Command, paths []string) error {
-			s, err := choice.find()
-			if err != nil {
-				return err
-			}
-			out := newOutput()
-			show := out.patches
-			if asJSON {
-				show = out.patchObjects
-			} else if stat {
-				show = out.patchTable
-			}
-			return session.Diff(s, paths, warn, func(all []history.Difference) error {
-				if !withGit && !slices.ContainsFunc(paths, inGit) {
-					all = withoutGit(all)
-				}
-				return cmp.Or(show(all), out.flush())
-			})
+			request.Paths = paths
+			return review.Diff(request, options.show)
 		},
 	}
-	choice.addFlags(cmd)
-	cmd.Flags().BoolVar(&stat, "stat", false, "print a line for each file, with how many of its lines changed")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object for each path")
-	cmd.Flags().BoolVar(&withGit, "git", false, "show what changed in .git too, as naming a path there does")
+	addReviewFlags(cmd, &request)
+	cmd.Flags().BoolVar(&options.stat, "stat", false, "print a line for each file, with how many of its lines changed")
+	cmd.Flags().BoolVar(&options.asJSON, "json", false, "print one JSON object for each path")
+	cmd.Flags().BoolVar(&options.all, "all", false, "show ignored paths and .git one by one, as naming such a path does")
+	cmd.Flags().BoolVar(&options.withGit, "git", false, "show what changed in .git one by one")
+	cmd.Flags().BoolVar(&options.noPager, "no-pager", false, "do not use the pager on a terminal")
 	cmd.MarkFlagsMutuallyExclusive("stat", "json")
 	return cmd
 }
 
-func inGit(name string) bool { return strings.Contains("/"+name+"/", "/.git/") }
-
-// withoutGit keeps a file that was moved into or out of .git.
-func withoutGit(all []history.Difference) []history.Difference {
-	before := len(all)
-	all = slices.DeleteFunc(all, func(d history.Difference) bool {
-		return inGit(string(d.Path)) && inGit(string(cmp.Or(d.From, d.Path)))
-	})
-	if left := before - len(all); left > 0 {
-		warn(fmt.Sprintf("left out %s in .git; --git shows them", quote.Count(left, "path")))
+func (options *diffOptions) show(changes review.Changes) error {
+	hasLosses := changes.IsIncomplete || slices.ContainsFunc(changes.Differences, func(d history.Difference) bool { return d.IsLost() })
+	folded := options.fold(&changes)
+	out := newOutput()
+	finish := out.flush
+	if !options.asJSON && !options.noPager {
+		finish = out.page()
 	}
-	return all
+	for _, line := range folded {
+		if options.asJSON {
+			warn("left out " + line + "; --git shows them")
+		} else {
+			out.line("%s", out.paint(faint, "Folded "+line))
+		}
+	}
+	show := out.patches
+	if options.asJSON {
+		show = out.patchObjects
+	} else if options.stat {
+		show = out.patchTable
+	}
+	if err := cmp.Or(show(changes.Differences), finish()); err != nil || !hasLosses {
+		return err
+	}
+	return statusNo
+}
+
+// fold takes out what is not to be shown path by path, and gives a line for each folder of that.
+func (options *diffOptions) fold(changes *review.Changes) []string {
+	folds := changes.Fold(func(d *history.Difference) bool {
+		if review.GitDirOf(string(d.Path), d.IsFolder()) != "" {
+			return !options.all && !options.withGit
+		}
+		return !options.all && !options.asJSON
+	})
+	return folds.Lines("path", changes.Commits)
 }
 
 // withoutImplied leaves out the folders that came or went with what is in them.

@@ -8,7 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandboxfs/sandboxfs/internal/approval"
+	"github.com/sandboxfs/sandboxfs/internal/review"
 	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/sessions"
 	"github.com/sandboxfs/sandboxfs/internal/setting"
 	"github.com/sandboxfs/sandboxfs/internal/state"
 )
@@ -134,4 +136,20 @@ func (c *sessionChoice) addFlags(cmd *cobra.Command) {
 	cmd.MarkFlagsMutuallyExclusive("session", "root")
 }
 
-func (c *sessionChoice) find() (state.Session, error) { return session.Find(c.id, c.root) }
+func (c *sessionChoice) find() (state.Session, error) { return sessions.Find(c.id, c.root) }
+
+// isNamed reports whether the person has chosen a session, or a directory's.
+func (c *sessionChoice) isNamed(cmd *cobra.Command) bool {
+	return cmd.Flags().Changed("session") || cmd.Flags().Changed("root")
+}
+
+// addReviewFlags adds the flags with which diff and undo are told which changes are meant.
+func addReviewFlags(cmd *cobra.Command, request *review.Request) {
+	request.Warn = warn
+	cmd.Flags().Var(nonEmpty{&request.Session, "ID"}, "session", "the session with this id")
+	addRootFlag(cmd, &request.Root, "this directory's newest session that changed something")
+	cmd.Flags().Var(nonEmpty{&request.Since, "NAME"}, "since", "only the changes after this checkpoint")
+	cmd.Flags().BoolVar(&request.Last, "last", false, "only the changes after the latest checkpoint that has any")
+	cmd.MarkFlagsMutuallyExclusive("session", "root")
+	cmd.MarkFlagsMutuallyExclusive("since", "last")
+}

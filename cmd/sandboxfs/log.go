@@ -2,40 +2,50 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/sessions"
 	"github.com/sandboxfs/sandboxfs/internal/state"
 )
 
 func newLogCommand() *cobra.Command {
 	var choice sessionChoice
-	var asJSON, deniedOnly, follow, signed bool
+	var asJSON, deniedOnly, follow, signed, all bool
 	cmd := &cobra.Command{
-		Use:   "log [flags]",
+		Use:   "log [flags] [PATH...]",
 		Short: "Show a session's refusals and changes",
+		Long: `Show a session's refusals and changes, or those at or beneath each PATH. What was
+allowed in .git or in ignored paths is folded into a line for each folder.`,
 		Example: `  sandboxfs log
   sandboxfs log --follow --denied
   sandboxfs log --denied --json --session nightly
   sandboxfs log --signed > receipts.jsonl`,
-		Args: wantArgs(0, 0, "no arguments, or the command verify"),
-		RunE: func(*cobra.Command, []string) error {
+		Args: cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if signed && len(paths) > 0 {
+				return usageError(cmd, errors.New("--signed prints the whole log, and takes no path"))
+			}
 			s, err := choice.find()
 			if err != nil {
 				return err
 			}
+			filter, err := newRecordFilter(s, paths)
+			if err != nil {
+				return err
+			}
+			if all || asJSON {
+				filter.folds = nil
+			}
 			out := newOutput()
+			printer := &recordPrinter{out: out, filter: filter, asJSON: asJSON}
 			show := func(r *audit.Record, _ []byte) error {
-				switch {
-				case deniedOnly && (r.Verdict == "allow" || r.Event != ""):
-				case asJSON:
-					out.json(r)
-				default:
-					out.record(r)
+				if !deniedOnly || r.Verdict != "allow" && r.Event == "" {
+					printer.print(r)
 				}
 				return nil
 			}
@@ -43,18 +53,19 @@ func newLogCommand() *cobra.Command {
 			switch {
 			case signed:
 				// A line that sandboxfs wrote is printable, so quoting changes only a forged one.
-				damaged, err = session.ReadChain(s, func(raw []byte) { out.line("%s", quote.Line(string(raw))) })
+				damaged, err = sessions.ReadChain(s, func(raw []byte) { out.line("%s", quote.Line(string(raw))) })
 			case follow:
-				damaged, err = session.FollowLog(s, show, out.flush)
+				damaged, err = sessions.FollowLog(s, show, printer.idle)
 			default:
-				damaged, err = session.ReadLog(s, show)
+				damaged, err = sessions.ReadLog(s, show)
 			}
 			warnOfDamage(s, damaged)
-			return cmp.Or(out.flush(), err)
+			return cmp.Or(printer.finish(), err, filter.checkPaths(cmd))
 		},
 	}
 	choice.addFlags(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON record a line")
+	cmd.Flags().BoolVar(&all, "all", false, "show the records of ignored paths and .git one by one, as naming such a path does")
 	cmd.Flags().BoolVar(&deniedOnly, "denied", false, "show only refusals")
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing records until the session ends")
 	cmd.Flags().BoolVar(&signed, "signed", false, "print JSON with the hashes and seals that 'log verify' needs")

@@ -7,12 +7,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/sessions"
 )
 
 func newLogVerifyCommand() *cobra.Command {
 	var choice sessionChoice
-	var options session.VerifyOptions
+	var options sessions.VerifyOptions
 	cmd := &cobra.Command{
 		Use:   "verify [flags] [FILE]",
 		Short: "Check that a log is as it was written",
@@ -31,7 +31,7 @@ The exit status is 0 if the log is verified, 1 if it is not, and 2 if it could n
 					return usageError(cmd, errors.New("give FILE or --root, not both"))
 				}
 			}
-			found, err := session.Verify(options)
+			found, err := sessions.Verify(options)
 			if err != nil {
 				return err
 			}
@@ -43,7 +43,7 @@ The exit status is 0 if the log is verified, 1 if it is not, and 2 if it could n
 	return cmd
 }
 
-func showVerification(found *session.Verification) error {
+func showVerification(found *sessions.Verification) error {
 	outcomes, err := found.Outcomes()
 	if err != nil {
 		return err

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/sessions"
 )
 
 func newReloadCommand() *cobra.Command {
@@ -22,7 +22,7 @@ force. Files that are open keep their rights, and are listed.`,
 			if err != nil {
 				return err
 			}
-			reply, err := session.Reload(s)
+			reply, err := sessions.Reload(s)
 			if err != nil {
 				return err
 			}

@@ -12,9 +12,10 @@ import (
 	"golang.org/x/term"
 
 	"github.com/sandboxfs/sandboxfs/internal/approval"
+	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/control"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/sessions"
 	"github.com/sandboxfs/sandboxfs/internal/state"
 )
 
@@ -30,10 +31,13 @@ const (
 type screen struct {
 	*output
 	session state.Session
+	filter  *recordFilter
 	// attached says that the session has answered, and so its asks wait.
 	attached bool
 	lines    []string
-	open     []approval.Request
+	// folded has a line for each folder with folded records, which stays under the others.
+	folded []string
+	open   []approval.Request
 	// shown is the id of the request in view, or "".
 	shown     string
 	deafUntil time.Time
@@ -58,9 +62,12 @@ func (s *screen) update(news control.Reply) {
 	if s.attached = true; news.Missed > 0 {
 		s.lines = append(s.lines, s.paint(faint, missedText(news.Missed)))
 	}
-	for _, r := range news.Records[max(len(news.Records)-keptLines, 0):] {
+	s.filter.refresh()
+	records := slices.DeleteFunc(news.Records, func(r audit.Record) bool { return !s.filter.shows(&r) })
+	for _, r := range records[max(len(records)-keptLines, 0):] {
 		s.lines = append(s.lines, s.recordText(&r))
 	}
+	s.folded = s.filter.foldLines()
 	s.lines, s.open = s.lines[max(len(s.lines)-keptLines, 0):], news.Open
 	before := s.shown
 	if s.choose(); before != "" && s.shown != before {
@@ -95,7 +102,7 @@ func (s *screen) press(key byte) {
 		s.message = "the request has just changed; read it, then answer again"
 	case isAnswer:
 		s.message = ""
-		if _, err := session.Answer(s.session, s.shown, a.Yes, a.Always); err != nil {
+		if _, err := sessions.Answer(s.session, s.shown, a.Yes, a.Always); err != nil {
 			s.message = quote.Line(err.Error())
 		}
 		s.open = slices.Delete(s.open, now, now+1)
@@ -113,6 +120,9 @@ func (s *screen) draw() error {
 	foot = foot[max(len(foot)-height, 0):]
 	room := max(height-len(foot)-1, 0)
 	var body []string
+	for _, line := range s.folded[:min(len(s.folded), room/3)] {
+		body = append(body, wrap(s.foldText(line), width, 1)...)
+	}
 	for i := len(s.lines) - 1; i >= 0 && len(body) < room; i-- {
 		body = append(wrap(s.lines[i], width, 3), body...)
 	}

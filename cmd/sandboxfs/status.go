@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/sessions"
 	"github.com/sandboxfs/sandboxfs/internal/setting"
 	"github.com/sandboxfs/sandboxfs/internal/state"
 )
@@ -21,26 +21,26 @@ func newStatusCommand() *cobra.Command {
 		Use:   "status [flags]",
 		Short: "Show live and past sessions",
 		Long: `Show a session: whether it is live, ended or crashed, its policy, how many refusals
-and changes it has had, and the space that its history takes. Without flags it is the
-working directory's newest.`,
+and changes it has had, the space that its history takes, and its checkpoints.
+Without flags it is the working directory's newest.`,
 		Example: `  sandboxfs status
   sandboxfs status --all
   sandboxfs status --session nightly --json`,
 		Args: wantArgs(0, 0, "no arguments"),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			sessions := make([]state.Session, 1)
+			chosen := make([]state.Session, 1)
 			switch {
 			case !all:
-				sessions[0], err = choice.find()
+				chosen[0], err = choice.find()
 			case cmd.Flags().Changed("root"):
-				sessions, err = session.All(choice.root)
+				chosen, err = sessions.All(choice.root)
 			default:
-				sessions, err = session.All("")
+				chosen, err = sessions.All("")
 			}
 			if err != nil {
 				return err
 			}
-			return printStatuses(sessions, all, asJSON)
+			return printStatuses(chosen, all, asJSON)
 		},
 	}
 	choice.addFlags(cmd)
@@ -50,8 +50,8 @@ working directory's newest.`,
 	return cmd
 }
 
-func printStatuses(sessions []state.Session, asTable, asJSON bool) error {
-	statuses, err := session.Statuses(sessions...)
+func printStatuses(chosen []state.Session, asTable, asJSON bool) error {
+	statuses, err := sessions.Statuses(chosen...)
 	if err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func printStatuses(sessions []state.Session, asTable, asJSON bool) error {
 	return out.flush()
 }
 
-func (o *output) status(s session.Status) {
+func (o *output) status(s sessions.Status) {
 	var rows [][]cell
 	add := func(name string, value cell) {
 		if value.text != "" {
@@ -91,10 +91,13 @@ func (o *output) status(s session.Status) {
 	add("changes", changes)
 	add("undoes", nameCell(quote.Text(s.Undoes)))
 	add("history", historyCell(s))
+	for _, c := range s.Checkpoints {
+		add("checkpoint", cell{text: c.Describe()})
+	}
 	o.table(rows)
 }
 
-func (o *output) statusTable(statuses []session.Status) {
+func (o *output) statusTable(statuses []sessions.Status) {
 	rows := [][]cell{{{"session", bold}, {"state", bold}, {"started", bold}, {"refusals", bold}, {"changes", bold}, {"history", bold}, {"root", bold}}}
 	for _, s := range statuses {
 		refusals, changes := countCells(s)
@@ -119,7 +122,7 @@ func timeCell(t *time.Time) cell {
 	return cell{text: t.Local().Format(time.DateTime)}
 }
 
-func stateCell(s session.Status) cell {
+func stateCell(s sessions.Status) cell {
 	c := cell{s.State, map[string]style{"live": green, "crashed": red}[s.State]}
 	if s.AuditOnly {
 		c.text += ", audit-only"
@@ -127,14 +130,14 @@ func stateCell(s session.Status) cell {
 	return c
 }
 
-func historyCell(s session.Status) cell {
+func historyCell(s sessions.Status) cell {
 	if s.HistoryBytes == 0 && s.History != "" && s.History != state.HistoryBegun {
 		return cell{text: quote.Name(s.History)}
 	}
 	return cell{text: setting.SizeText(s.HistoryBytes)}
 }
 
-func countCells(s session.Status) (refusals, changes cell) {
+func countCells(s sessions.Status) (refusals, changes cell) {
 	if s.Counts == nil {
 		return cell{text: "?"}, cell{text: "?"}
 	}

@@ -3,8 +3,9 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"os"
-	"slices"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,106 +13,130 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/review"
 )
 
 // listedSteps is how many of the paths to be changed are named, short of --dry-run.
 const listedSteps = 40
 
 func newUndoCommand() *cobra.Command {
-	var choice sessionChoice
-	options := session.UndoOptions{Warn: warn}
+	var request review.Request
+	var options review.UndoOptions
 	cmd := &cobra.Command{
 		Use:   "undo [flags] [PATH...]",
 		Short: "Take a session's changes back",
 		Long: `Put the paths that a session changed back as they were before it: content, modes,
-times, links and folders. A path that someone else has changed since is left alone and
-named, and the status is then 1. An undo can be run again, and can itself be undone.`,
+times, links and folders. A path that someone else has changed is left alone and named,
+and the status is then 1. A git directory goes back whole or not at all, and keeps
+every object. An undo can be run again, and can itself be undone.`,
 		Example: `  sandboxfs undo --dry-run
-  sandboxfs undo
+  sandboxfs undo --last
   sandboxfs undo --session nightly src/main.go`,
 		RunE: func(_ *cobra.Command, paths []string) error {
-			s, err := choice.find()
+			// An undo holds a few hundred bytes for each path until its end, so Go's default would double that.
+			debug.SetGCPercent(40)
+			report := &undoReport{output: newOutput(), meter: newMeter(), isDryRun: options.DryRun, counts: map[string]int{}}
+			request.Paths = paths
+			options.Planned = report.planned
+			options.Finished = report.finished
+			options.Progress = report.meter.show
+			done, err := review.Undo(request, options)
+			report.meter.clear()
 			if err != nil {
-				return err
+				return cmp.Or(report.flush(), err)
 			}
-			out, meter := newOutput(), newMeter()
-			var planned []history.Step
-			options.Paths, options.Progress = paths, meter.show
-			options.Planned = func(steps []history.Step) {
-				planned = steps
-				out.plan(steps, options.DryRun)
-			}
-			done, err := session.Undo(s, options)
-			meter.clear()
-			if err != nil {
-				return err
-			}
-			return out.outcome(s.ID, planned, done, options.DryRun)
+			return report.sumUp(done)
 		},
 	}
-	choice.addFlags(cmd)
+	addReviewFlags(cmd, &request)
 	cmd.Flags().BoolVarP(&options.DryRun, "dry-run", "n", false, "list what would be done, and change nothing")
-	cmd.Flags().BoolVarP(&options.Force, "force", "f", false, "also undo what someone else has changed since, or what is too large to keep for a redo")
+	cmd.Flags().BoolVarP(&options.Force, "force", "f", false, "also undo what someone else has changed, or what cannot be kept for a redo")
 	return cmd
 }
 
-func (o *output) plan(steps []history.Step, all bool) {
-	changes := 0
-	for _, step := range steps {
-		if step.Action == "" {
-			continue
-		} else if changes++; all || changes <= listedSteps {
-			o.step(step)
-		}
-	}
-	if !all && changes > listedSteps {
-		o.line("and %d more", changes-listedSteps)
-	}
-	for _, step := range steps {
-		if step.Action == "" {
-			o.step(step)
-		}
-	}
-	_ = o.w.Flush() // a writer keeps its error for the last flush
+// undoReport prints what an undo does.
+type undoReport struct {
+	*output
+	meter    *meter
+	isDryRun bool
+	// counts are by action.
+	counts map[string]int
 }
 
-func (o *output) step(s history.Step) {
+// planned names the first of the paths to be changed, and then each folder's step and each path that is left alone.
+func (r *undoReport) planned(steps iter.Seq[history.Step]) {
+	isPlain := func(step history.Step) bool { return step.Action != "" && step.Note == "" }
+	plain := 0
+	for step := range steps {
+		if !isPlain(step) {
+			continue
+		}
+		plain++
+		if r.isDryRun || plain <= listedSteps {
+			r.step(step)
+		}
+	}
+	if !r.isDryRun && plain > listedSteps {
+		r.line("and %d more", plain-listedSteps)
+	}
+	for step := range steps {
+		if !isPlain(step) {
+			r.step(step)
+		}
+	}
+	_ = r.w.Flush() // a writer keeps its error for the last flush
+}
+
+// finished names the paths that turned out otherwise than planned.
+func (r *undoReport) finished(steps iter.Seq[history.Step]) {
+	r.meter.clear()
+	for step := range steps {
+		r.counts[step.Action]++
+		if step.Failed {
+			r.step(step)
+		}
+	}
+}
+
+func (r *undoReport) step(s history.Step) {
 	name := s.Path
 	if s.IsDir {
 		name += "/"
 	}
-	if s.Action == "" {
-		o.line("%s    %s: %s", o.paint(yellow, "leave"), quote.Name(name), quote.Line(s.Reason))
-		return
+	action, colour := s.Action, green
+	switch s.Action {
+	case history.Remove:
+		colour = red
+	case "":
+		action = "leave"
+		colour = yellow
 	}
-	o.line("%s  %s", o.paint(map[string]style{"restore": green, "remove": red}[s.Action], fmt.Sprintf("%-7s", s.Action)), quote.Name(name))
+	text := r.paint(colour, fmt.Sprintf("%-7s", action)) + "  " + quote.Name(name)
+	if detail := cmp.Or(s.Reason, s.Note); detail != "" {
+		text += ": " + quote.Line(detail)
+	}
+	r.line("%s", text)
 }
 
-// outcome names the paths that turned out otherwise than planned, and sums up.
-func (o *output) outcome(id string, planned []history.Step, done session.Undone, dryRun bool) error {
-	foreseen, counts := map[history.Step]bool{}, map[string]int{}
-	for _, step := range planned {
-		foreseen[step] = true
-	}
-	for _, step := range done.Steps {
-		if counts[step.Action]++; !foreseen[step] {
-			o.step(step)
-		}
-	}
+func (r *undoReport) sumUp(done review.Undone) error {
 	format := "restored %s, removed %d, left %d alone"
-	if dryRun {
+	if r.isDryRun {
 		format = "would restore %s, remove %d, leave %d alone"
 	}
-	if len(done.Steps) == 0 {
-		o.line("nothing to undo in session %s", id)
-	} else {
-		o.line(format, quote.Count(counts["restore"], "path"), counts["remove"], counts[""])
+	restored, removed, left := r.counts[history.Restore], r.counts[history.Remove], r.counts[""]
+	switch {
+	case len(r.counts) > 0:
+		r.line(format, quote.Count(restored, "path"), removed, left)
+	case !done.IsIncomplete:
+		r.line("nothing to undo in session %s", done.Session)
 	}
-	if done.ID != "" && slices.ContainsFunc(done.Steps, func(s history.Step) bool { return s.Action != "" }) {
-		o.line("to take this back: sandboxfs undo --session %s", done.ID)
+	if done.ID != "" && restored+removed > 0 {
+		r.line("to take this back: sandboxfs undo --session %s", done.ID)
 	}
-	return cmp.Or(o.flush(), map[bool]error{true: statusNo}[counts[""] > 0])
+	if err := r.flush(); err != nil || left == 0 && !done.IsIncomplete {
+		return err
+	}
+	return statusNo
 }
 
 // meter shows how far long work has got: in place on a terminal, and elsewhere as a line now and then.
@@ -141,6 +166,7 @@ func (m *meter) show(done, total int) {
 
 func (m *meter) clear() {
 	if m.shown {
+		m.shown = false
 		fmt.Fprint(os.Stderr, "\r\x1b[K")
 	}
 }

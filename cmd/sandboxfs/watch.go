@@ -13,15 +13,14 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/approval"
 	"github.com/sandboxfs/sandboxfs/internal/control"
-	"github.com/sandboxfs/sandboxfs/internal/session"
-	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/sessions"
 )
 
 func newWatchCommand() *cobra.Command {
 	var choice sessionChoice
-	var asJSON bool
+	var asJSON, all bool
 	cmd := &cobra.Command{
-		Use:   "watch [flags]",
+		Use:   "watch [flags] [PATH...]",
 		Short: "Follow a live session, and answer what it asks",
 		Long: `Show a live session's refusals and changes as they happen. While this runs, an
 operation that a rule asks about waits for one key: y lets it go ahead, n refuses
@@ -30,21 +29,27 @@ it, and a and d do so whenever that rule asks. Tab shows the next, and q leaves.
 Without a terminal, print a line for each record. Answer with approve and reject.`,
 		Example: `  sandboxfs watch
   sandboxfs watch --json --session nightly`,
-		Args: wantArgs(0, 0, "no arguments"),
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(_ *cobra.Command, paths []string) error {
 			s, err := choice.find()
 			if err != nil {
 				return err
 			}
-			news, err := session.Watch(s)
+			filter, err := newRecordFilter(s, paths)
+			if err != nil {
+				return err
+			}
+			if all || asJSON {
+				filter.folds = nil
+			}
+			news, err := sessions.Watch(s)
 			if err != nil {
 				return err
 			}
 			out := newOutput()
 			if asJSON || !out.terminal || !term.IsTerminal(int(os.Stdin.Fd())) || os.Getenv("TERM") == "dumb" {
-				return printNews(out, news, asJSON)
+				return printNews(&recordPrinter{out: out, filter: filter, asJSON: asJSON}, news)
 			}
-			ended, err := watchOnScreen(out, s, news)
+			ended, err := watchOnScreen(&screen{output: out, session: s, filter: filter}, news)
 			if ended {
 				warn("session " + s.ID + " has ended; 'sandboxfs log' shows what it did")
 			}
@@ -53,10 +58,11 @@ Without a terminal, print a line for each record. Answer with approve and reject
 	}
 	choice.addFlags(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON record a line")
+	cmd.Flags().BoolVar(&all, "all", false, "show the records of ignored paths and .git one by one, as naming such a path does")
 	return cmd
 }
 
-func printNews(out *output, news iter.Seq2[control.Reply, error], asJSON bool) error {
+func printNews(printer *recordPrinter, news iter.Seq2[control.Reply, error]) error {
 	first := true
 	for reply, err := range news {
 		if err != nil {
@@ -68,17 +74,14 @@ func printNews(out *output, news iter.Seq2[control.Reply, error], asJSON bool) e
 			reply.Records = append(reply.Records, reply.Open[i].Record)
 		}
 		for _, r := range reply.Records {
-			if asJSON {
-				out.json(r)
-			} else {
-				out.record(&r)
-			}
+			printer.print(&r)
 		}
-		if first = false; out.flush() != nil {
+		first = false
+		if printer.idle() != nil {
 			break
 		}
 	}
-	return out.flush()
+	return printer.finish()
 }
 
 func missedText(n int) string {
@@ -88,10 +91,9 @@ func missedText(n int) string {
 // answers are by key.
 var answers = map[byte]approval.Answer{'y': {Yes: true}, 'a': {Yes: true, Always: true}, 'n': {}, 'd': {Always: true}}
 
-func watchOnScreen(out *output, s state.Session, news iter.Seq2[control.Reply, error]) (ended bool, err error) {
+func watchOnScreen(screen *screen, news iter.Seq2[control.Reply, error]) (ended bool, err error) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGWINCH, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT)
-	screen := &screen{output: out, session: s}
 	restore, err := screen.take()
 	if err != nil {
 		return false, err

@@ -27,7 +27,7 @@ says what run keeps out of reach, and which flag helps.`,
   sandboxfs why --json src`,
 		Args: wantArgs(0, 1, "at most one path"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			named := cmd.Flags().Changed("session") || cmd.Flags().Changed("root")
+			named := choice.isNamed(cmd)
 			path := cmp.Or(args...)
 			reply, err := session.Why(path, named, choice.find)
 			if err == nil && len(reply.Refusals) == 0 && path != "" {

@@ -21,6 +21,8 @@ type Options struct {
 	Rotation Rotation
 	// Observe, if not nil, sees each decision, even one that is folded or cannot be written.
 	Observe func(*Record)
+	// WithRoom, if not nil, calls write, and again after it has made room on a full disk.
+	WithRoom func(write func() error) error
 }
 
 // sink takes whole lines.
@@ -129,7 +131,12 @@ func (l *Log) write(r *Record) error {
 
 // extend leaves a line that failed out of the chain, so a full disk does not break it.
 func (l *Log) extend(line []byte) error {
-	err := l.file.appendLine(line)
+	var err error
+	if l.options.WithRoom == nil {
+		err = l.file.appendLine(line)
+	} else {
+		err = l.options.WithRoom(func() error { return l.file.appendLine(line) })
+	}
 	if err == nil {
 		l.head = sha256.Sum256(line[:len(line)-len("\n")])
 	}

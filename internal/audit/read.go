@@ -23,6 +23,19 @@ func Read(r io.Reader, each func(rec *Record, raw []byte) error) (damaged int, e
 	})
 }
 
+// Search is [Read] for the records whose line holds text, which is much quicker.
+func Search(r io.Reader, text string, each func(*Record)) error {
+	return readLines(r, func(line []byte, _ bool) error {
+		if !bytes.Contains(line, []byte(text)) {
+			return nil
+		}
+		if e, _ := salvage(line); e != nil {
+			each(&e.Record)
+		}
+		return nil
+	})
+}
+
 // ReadChain is [Read] for the lines that make up one session's chain, seals included.
 func ReadChain(r io.Reader, session string, each func(raw []byte)) (damaged int, err error) {
 	return readEntries(r, func(e *entry, raw []byte) error {

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/internal/quote"
@@ -68,4 +69,12 @@ func (r *Record) Subject() string {
 // Refused reports whether the operation was stopped, and so changed nothing.
 func (r *Record) Refused() bool {
 	return r.Verdict != "allow" && r.Event == "" && (r.Enforced == nil || *r.Enforced)
+}
+
+// IrreversiblePrefix starts the reason in a record of a change that history could not keep.
+const IrreversiblePrefix = "not reversible: "
+
+// IsChange reports whether the operation would change the tree.
+func (r *Record) IsChange() bool {
+	return r.Event == "" && (r.To != "" || strings.HasPrefix(r.Group, "mutate-"))
 }

@@ -21,6 +21,8 @@ type Config struct {
 	History setting.Value
 	// Profiles is the key of that name: the user's own agents.
 	Profiles setting.Value
+	// Prune is the key of that name: how long logs and layers stay.
+	Prune setting.Value
 	// All is the whole file, which rules in Rego can read.
 	All setting.Value
 }
@@ -62,12 +64,13 @@ func Load() (c Config, err error) {
 	if err != nil {
 		return c, err
 	}
-	fields, err := top.OpenFields([]string{"history", "jail", "profiles", guard.DisabledKey}, misplaced)
+	fields, err := top.OpenFields([]string{"history", "jail", "profiles", "prune", guard.DisabledKey}, misplaced)
 	if err != nil {
 		return c, err
 	}
 	c.History = fields["history"]
 	c.Profiles = fields["profiles"]
+	c.Prune = fields["prune"]
 	c.All = top
 	c.Jail, err = policy.ParseJail(fields["jail"], filepath.Dir(file))
 	return c, err

@@ -19,6 +19,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/approval"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/timeline"
 )
 
 const (
@@ -38,6 +39,8 @@ const (
 	Pending = "pending"
 	Approve = "approve"
 	Reject  = "reject"
+	// Checkpoint marks this moment for diff and undo.
+	Checkpoint = "checkpoint"
 	// Watch gets a reply whenever there are new records or the open requests change. While it lasts, asks wait.
 	Watch = "watch"
 )
@@ -48,6 +51,8 @@ type Request struct {
 	// ID and Always are for an answer.
 	ID     string `json:"id,omitempty"`
 	Always bool   `json:"always,omitempty"`
+	// Name is a checkpoint's.
+	Name quote.Text `json:"name,omitempty"`
 
 	// Peer says who has sent it, by the kernel's word.
 	Peer string `json:"-"`
@@ -70,8 +75,9 @@ type Reply struct {
 	// Open are the requests that have no answer.
 	Open []approval.Request `json:"open,omitempty"`
 	// Records are a watcher's news, before which it has missed so many, or else the request that was answered.
-	Records []audit.Record `json:"records,omitempty"`
-	Missed  int            `json:"missed,omitempty"`
+	Records    []audit.Record      `json:"records,omitempty"`
+	Missed     int                 `json:"missed,omitempty"`
+	Checkpoint timeline.Checkpoint `json:"checkpoint,omitzero"`
 }
 
 // Lines tells a person how a reload went.

@@ -4,6 +4,7 @@ import (
 	"path"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
@@ -21,14 +22,16 @@ type annexed struct {
 	place string
 }
 
-// Annex puts pipeline in front of t, which lies at place and whose new files are keeper's.
-func (g *Gate) Annex(pipeline *guard.Pipeline, t *tree.Tree, place string, keeper vfs.Owner) Annex {
+// Annex puts pipeline in front of t, which lies at place and whose new files are keeper's. recorder may be nil.
+func (g *Gate) Annex(pipeline *guard.Pipeline, t *tree.Tree, place string, keeper vfs.Owner, recorder *history.Recorder) Annex {
 	options := Options{Notify: g.options.Notify, Keeper: &keeper, ShownAs: g.options.ShownAs, Approvals: g.options.Approvals}
+	options.History = recorder
 	if changed := g.options.Changed; changed != nil {
 		options.Changed = func(name string, existed, exists bool) { changed(path.Join(place, name), existed, exists) }
 	}
 	annex := New(pipeline, t, g.log, options)
 	annex.annexed = &annexed{g, place}
+	g.annex.Store(annex)
 	return Annex{annex}
 }
 

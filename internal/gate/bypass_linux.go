@@ -15,7 +15,7 @@ func (h *handle) Passthrough() bool {
 	path := h.gate.handles.pathOf(h)
 	appendOnly := !h.gate.enforced().allows(path, groups.Edit, false) && h.gate.enforced().allows(path, groups.Append, false)
 	// Any file could be moved under a guard while it is open, and passthrough cannot be revoked.
-	return !h.gate.judge().pipeline.SeesBytes() && !appendOnly && !h.Uncached() && !h.raised.Load()
+	return !h.gate.judge().pipeline.SeesBytes() && !appendOnly && !h.Uncached() && !h.raised.Load() && !h.mustSeeWrites
 }
 
 // Lend gives one that only reads. The kernel keeps it for as long as the file has any
@@ -33,8 +33,15 @@ func (h *handle) Lend(use func(fd int) error) error {
 }
 
 func (h *handle) Bypassed() {
-	if h.access.read && h.access.edit { // without both, nothing can be mapped for writing
+	canMap := h.access.read && h.access.edit // without both, nothing can be mapped for writing
+	if canMap {
 		h.gate.mappable.add(h.id)
+	}
+	if canMap || h.access.edit && h.Passthrough() {
+		h.recording.Lock()
+		defer h.recording.Unlock()
+		h.isUnseen = true
+		h.history.WriteUnseen()
 	}
 }
 

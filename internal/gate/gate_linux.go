@@ -12,6 +12,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/notice"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/timeline"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 	"github.com/sandboxfs/sandboxfs/policy"
@@ -37,7 +38,9 @@ type Options struct {
 	// Approvals is where asks are put. It must be set.
 	Approvals *approval.Queue
 	// History, if not nil, keeps the earlier state of what is changed.
-	History *history.Keeper
+	History *history.Recorder
+	// Timeline gets the checkpoints and the commits. It must be set if History is.
+	Timeline *timeline.Writer
 	// Changed, if not nil, hears of each path that was changed, and whether it existed before and does now.
 	Changed func(path string, existed, exists bool)
 	// Private, if not nil, names the paths that are served from private copies. See [Gate.Copies].
@@ -68,6 +71,10 @@ type Gate struct {
 	names   sync.RWMutex
 	annexed *annexed // nil for the root's gate
 	copies  *Gate    // nil without Options.Private
+	// annex is the gate of a linked worktree's git directory, if one is served.
+	annex atomic.Pointer[Gate]
+	// descriptorLimit is the number from which descriptors are reserved.
+	descriptorLimit int
 	// called says that the hook has put a tool call to the gate.
 	called atomic.Bool
 }
@@ -79,6 +86,7 @@ func New(pipeline *guard.Pipeline, t *tree.Tree, log *audit.Log, options Options
 		processes: notice.NewProcesses(), notifier: notice.NewNotifier(),
 		self: vfs.Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())},
 	}
+	g.descriptorLimit = descriptorLimit()
 	if options.Private != nil {
 		g.copies = g.newCopiesGate(pipeline)
 	}

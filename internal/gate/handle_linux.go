@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -29,8 +30,15 @@ type handle struct {
 	id      vfs.FileID
 	access  access
 	scratch *scratchFile // set if opening it created the file
-	// change is history's, for a handle that can write. It lasts until Close.
-	change *history.Change
+	// recording guards history, which is set for a handle that can write, and isUnseen.
+	recording sync.Mutex
+	history   *history.OpenFile
+	// isUnseen says that the kernel writes through the handle by itself.
+	isUnseen bool
+	// mustSeeWrites says that the file has content which the host may be changing too.
+	mustSeeWrites bool
+	// mayBeReflog says that it was opened to append to a file named HEAD.
+	mayBeReflog bool
 	// stored says that the file has lost its last name, and lives on in history by a link.
 	stored   bool
 	users    atomic.Int32 // the kernel, and each borrower
@@ -64,6 +72,14 @@ func (g *Gate) newHandle(file tree.File, at heldName, attr *vfs.Attr, granted ac
 	h.users.Store(1)
 	g.handles.add(h)
 	return h
+}
+
+// startHistory ends the change that has opened the handle, and has history follow its writes.
+func (h *handle) startHistory(change *history.Change, path string, flags int) {
+	h.recording.Lock()
+	defer h.recording.Unlock()
+	h.history = change.KeepOpen()
+	h.mayBeReflog = flags&syscall.O_APPEND != 0 && strings.HasSuffix(path, "logs/HEAD")
 }
 
 // openedBy readies a handle that a program has opened. made is set if that created the file.
@@ -125,27 +141,27 @@ func (h *handle) beforeEdit(c vfs.Caller, op string) error {
 }
 
 func (h *handle) WriteAt(c vfs.Caller, data []byte, offset int64) (n int, err error) {
-	if offset == vfs.AtEnd {
-		err = h.beforeWrite()
-	} else {
-		err = h.beforeEdit(c, "write")
-	}
-	if err != nil {
-		return 0, err
-	}
-	err = h.guarded(c, write{call: "write", offset: offset, data: data}, func() (err error) {
-		n, err = h.File.WriteAt(data, offset)
-		return err
+	err = h.recorded(c, "write", func() error {
+		if offset == vfs.AtEnd {
+			err = h.beforeWrite()
+		} else {
+			err = h.beforeEdit(c, "write")
+		}
+		if err != nil {
+			return err
+		}
+		return h.guarded(c, write{call: "write", offset: offset, data: data}, func() (err error) {
+			n, err = h.File.WriteAt(data, offset)
+			return err
+		})
 	})
+	h.noteCommits(data[:n])
 	return n, err
 }
 
 // truncate is told whether it is part of an open.
 func (h *handle) truncate(c vfs.Caller, size int64, opening bool) (vfs.Attr, error) {
-	err := h.beforeEdit(c, "truncate")
-	if err == nil {
-		err = h.guarded(c, write{call: "truncate", offset: size, cut: true, judged: opening}, func() error { return h.Truncate(size) })
-	}
+	err := h.edit(c, write{call: "truncate", offset: size, cut: true, judged: opening}, func() error { return h.Truncate(size) })
 	if err != nil {
 		return vfs.Attr{}, err
 	}
@@ -153,44 +169,62 @@ func (h *handle) truncate(c vfs.Caller, size int64, opening bool) (vfs.Attr, err
 }
 
 func (h *handle) Allocate(c vfs.Caller, mode uint32, offset, size int64) error {
-	if err := h.beforeEdit(c, "fallocate"); err != nil {
-		return err
-	}
-	return h.guarded(c, write{call: "fallocate", offset: offset, length: size}, func() error { return h.File.Allocate(mode, offset, size) })
+	return h.edit(c, write{call: "fallocate", offset: offset, length: size}, func() error { return h.File.Allocate(mode, offset, size) })
 }
 
-func (h *handle) CopyTo(c vfs.Caller, dest vfs.File, from, to int64, size int) (int, error) {
+// edit calls act to make a write that is no append.
+func (h *handle) edit(c vfs.Caller, w write, act func() error) error {
+	return h.recorded(c, w.call, func() error {
+		if err := h.beforeEdit(c, w.call); err != nil {
+			return err
+		}
+		return h.guarded(c, w, act)
+	})
+}
+
+func (h *handle) CopyTo(c vfs.Caller, dest vfs.File, from, to int64, size int) (n int, err error) {
+	const op = "copy_file_range"
 	target, ok := dest.(*handle)
 	if !ok {
 		return 0, syscall.EXDEV
 	}
-	if err := h.gate.admitOne(c, "copy_file_range", h.gate.handles.pathOf(h), groups.Copy, false); err != nil {
+	if err := h.gate.admitOne(c, op, h.gate.handles.pathOf(h), groups.Copy, false); err != nil {
 		return 0, err
 	}
-	if err := target.beforeEdit(c, "copy_file_range"); err != nil {
-		return 0, err
-	}
-	if s := target.joinSave(); s != nil || h.Watched() {
-		if s != nil {
-			s.copied = true
-			s.mu.Unlock()
+	err = target.recorded(c, op, func() (err error) {
+		if err := target.beforeEdit(c, op); err != nil {
+			return err
 		}
-		return 0, syscall.EXDEV // the kernel then reads and writes, which the guards see
-	}
-	return h.File.CopyTo(target.File, from, to, size)
+		if s := target.joinSave(); s != nil || h.Watched() {
+			if s != nil {
+				s.copied = true
+				s.mu.Unlock()
+			}
+			return syscall.EXDEV // the kernel then reads and writes, which the guards see
+		}
+		n, err = h.File.CopyTo(target.File, from, to, size)
+		return err
+	})
+	return n, err
 }
 
 func (h *handle) Close() {
-	_ = h.leaveSave() // the program has gone on, and hears of it on its standard error
+	if h.save != nil {
+		// A guard may take the save back, which is the session's doing too.
+		h.recording.Lock()
+		file := h.history
+		hasBegun := file.BeginWrite()
+		h.recording.Unlock()
+		_ = h.leaveSave() // the program has gone on, and hears of it on its standard error
+		if hasBegun {
+			file.EndWrite()
+		}
+	}
 	h.gate.handles.remove(h)
 	if h.scratch != nil {
 		h.gate.scratch.closed(h.scratch, h.Born())
 	}
-	if h.gate.mappable.has(h.id) {
-		h.change.DoneAtEnd()
-	} else {
-		h.change.Done(true)
-	}
+	h.closeHistory()
 	h.release()
 }
 

@@ -93,6 +93,27 @@ func (t *handleTable) readersIn(dir string) (handles []*handle) {
 	return handles
 }
 
+// borrowWriters gives the handles that can write, and keeps each open until its release.
+func (t *handleTable) borrowWriters() (handles []*handle) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, ofFile := range t.byFile {
+		for _, h := range ofFile {
+			if h.access.edit {
+				h.users.Add(1)
+				handles = append(handles, h)
+			}
+		}
+	}
+	return handles
+}
+
+func (t *handleTable) nameOf(h *handle) heldName {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return h.heldName
+}
+
 func (t *handleTable) pathOf(h *handle) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -14,6 +14,9 @@ func (h *handle) NewLocker(c vfs.Caller) (vfs.Locker, error) {
 	path := h.gate.handles.pathOf(h)
 	mayWrite := h.access.edit || h.gate.enforced().allows(path, groups.Edit, false)
 	if !strings.HasSuffix(path, vfs.SharedMemorySuffix) || !h.access.edit {
+		if h.gate.checkDescriptors() != nil {
+			return nil, syscall.ENOLCK
+		}
 		return h.File.NewLocker(mayWrite)
 	}
 	locker, err := h.gate.walIndexes.join(h)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -119,7 +120,7 @@ func (g *Gate) Remove(c vfs.Caller, at vfs.Name, isDir bool) (left vfs.Remains, 
 	// Freeing an inode is most of a delete's cost. Held until the kernel forgets it,
 	// that is paid after the caller has its answer. Large files free their space at once.
 	const small = 256 << 10
-	change := g.options.History.Removing(at.Path, &attr, g.handles.has(attr.FileID))
+	change := g.options.History.Removing(history.Removal{Path: at.Path, Attr: &attr, InUse: g.handles.has(attr.FileID)})
 	err = g.keeping(req, at.Path, groups.Delete, change, func() error {
 		// One that history has taken is not freed at all.
 		left = g.remains(dir, name, at.Path, attr, attr.Size <= small && g.tree.Local(attr.FileID) && !change.Linked(), false)
@@ -147,7 +148,7 @@ func (g *Gate) Remove(c vfs.Caller, at vfs.Name, isDir bool) (left vfs.Remains, 
 // remains describes a file that is about to lose its name, and holds on to it if asked to.
 func (g *Gate) remains(dir *tree.Folder, name, path string, attr vfs.Attr, hold, stored bool) vfs.Remains {
 	left := vfs.Remains{Attr: attr}
-	if !hold {
+	if !hold || g.checkDescriptors() != nil {
 		return left
 	}
 	if ref, err := dir.Ref(name); err == nil {

@@ -13,6 +13,9 @@ import (
 
 // Open opens a regular file that was looked up.
 func (g *Gate) Open(c vfs.Caller, o vfs.Object, flags int) (vfs.File, vfs.Attr, error) {
+	if err := g.checkDescriptors(); err != nil {
+		return nil, vfs.Attr{}, err
+	}
 	wanted := accessOf(flags)
 	if g.judge().pipeline.SeesBytes() {
 		g.saves.await(o.FileID)
@@ -43,8 +46,10 @@ func (g *Gate) Open(c vfs.Caller, o vfs.Object, flags int) (vfs.File, vfs.Attr, 
 		}
 	}
 	h := g.newHandle(file, heldName{o.Path, o.Gone}, &attr, granted)
-	h.change, h.approved = change, approved
+	h.approved = approved
+	h.mustSeeWrites = change != nil && attr.Size > 0 && flags&syscall.O_TRUNC == 0 && !g.mappable.has(attr.FileID)
 	h.openedBy(c, &attr, nil)
+	h.startHistory(change, o.Path, flags)
 	h.editUnjudged.Store(!wanted.edit && (g.options.AuditOnly || g.judge().pipeline.Reviews()))
 	if !o.Gone && (granted.edit || granted.append) {
 		g.changed(o.Path, true, true)
@@ -111,6 +116,9 @@ func (a access) within(held access) bool {
 
 // Create makes a regular file and opens it.
 func (g *Gate) Create(c vfs.Caller, at vfs.Name, flags int, n vfs.New) (vfs.File, vfs.Attr, error) {
+	if err := g.checkDescriptors(); err != nil {
+		return nil, vfs.Attr{}, err
+	}
 	dir, name, err := g.tree.FolderOf(at)
 	if err != nil {
 		return nil, vfs.Attr{}, err
@@ -156,8 +164,8 @@ func (g *Gate) Create(c vfs.Caller, at vfs.Name, flags int, n vfs.New) (vfs.File
 	}
 	change.Opened(file, &attr)
 	h := g.newHandle(file, heldName{path: path}, &attr, granted)
-	h.change = change
 	h.openedBy(c, &attr, &creation{flags&syscall.O_EXCL != 0})
+	h.startHistory(change, path, flags)
 	g.changed(path, false, true)
 	if mayWrite {
 		// SQLite creates its journals without O_EXCL, and one that it cannot delete leaves the database unusable.

@@ -21,6 +21,13 @@ var byDefault = new(policy.Decision).Askers()[0]
 func (g *Gate) questionOf(req request, r ruling) (approval.Question, ruling) {
 	by := g.creator(req.caller)
 	q := approval.Question{Process: [2]int{by.process.PID, int(by.uid)}}
+	if r.Guard == historyGuard {
+		// A yes to a loss is for that alone, and a yes to a rule is none to a loss.
+		q.Claims = []approval.Claim{{Path: g.place(r.Path), Group: historyGuard}}
+		q.Askers = []string{historyGuard}
+		q.Record = g.fromRoot(recordOf(req, &r, by.process))
+		return q, r
+	}
 	// Processes that are out of sight cannot be told apart, so none of them is let read again.
 	q.Finishing = slices.Contains(finishing, req.op) || r.Op == groups.Read && r.alsoAsked == nil && by.process.PID != 0
 	temporary := r.Path

@@ -45,7 +45,7 @@ func (h *handle) unmake(before *former) error {
 		if err != nil || attr.FileID != h.id {
 			return nil // it has gone already
 		}
-		change := g.options.History.Removing(path, &attr, true)
+		change := g.options.History.Removing(history.Removal{Path: path, Attr: &attr, InUse: true})
 		err = dir.Remove(name, false)
 		change.Done(err == nil)
 		g.scratch.drop(h.id)

@@ -8,68 +8,85 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// Change is an operation that history is ready for. Its maker calls Done, whether or not it
-// goes ahead. A nil Change needs nothing.
+// Change is an operation that history is ready for. Its maker checks Loss, and then calls Done
+// whether or not it goes ahead. A nil Change needs nothing.
 type Change struct {
-	keeper   *Keeper
+	recorder *Recorder
 	settings *Settings
-	names    []renamed
+	names    []pendingName
 	holds    []*hold
 	// discards is a file that ends with the change.
 	discards *tracked
-	loss     *Loss
+	// index is a file that may be a git index once the change is made.
+	index *hold
+	loss  *Loss
+	// unkept are the files whose content is lost if the change goes ahead.
+	unkept []unkeptFile
 }
 
-// Loss says why a change could not be undone.
+// Loss says why a change could not be undone, and what is to be done about that.
 type Loss struct {
 	Path, Reason string
-	// Forbids says that history is required, so the change must not be made.
-	Forbids bool
+	Response     Response
 }
 
-// renamed is a path that the change makes lead to another file, or to none.
-type renamed struct {
+// pendingName is a path that the change makes lead to another file, or to none.
+type pendingName struct {
 	path string
 	to   *tracked
 }
 
-// hold keeps a file busy for as long as a change lasts.
-type hold struct {
+type unkeptFile struct {
 	*tracked
-	ref   tree.File
-	owned bool // ref is the hold's to close
-	// linked says that the store has been given a name for this very file.
-	linked bool
+	reason string
 }
 
-// prepare has facts gather what the journal must know before a change of path, and writes that.
-func (k *Keeper) prepare(path string, facts func(*Change)) *Change {
-	if k == nil {
+// hold is a change's reference to a file.
+type hold struct {
+	*tracked
+	ref tree.File
+	// ownsRef says that ref is the hold's to close.
+	ownsRef bool
+	// isLinked says that the store has been given a name for this very file.
+	isLinked bool
+}
+
+// prepare has gather note what the journal must know before a change of path, and writes that.
+func (r *Recorder) prepare(path string, gather func(*Change)) *Change {
+	if r == nil {
 		return nil
 	}
-	c := &Change{keeper: k, settings: k.settings.Load()}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	before := len(k.pending)
-	if k.begin(); k.broken == nil {
-		facts(c)
+	c := &Change{recorder: r, settings: r.settings.Load()}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	before := len(r.pending)
+	r.begin()
+	gather(c)
+	if len(r.pending) > before {
+		_ = r.flush()
 	}
-	if len(k.pending) > before {
-		_ = k.flush()
-	}
-	if k.broken != nil && !c.settings.excludes(path) {
-		c.lose(path, k.broken)
+	if r.broken != nil && c.covers(path) {
+		c.lose(path, r.broken, c.responseIfHarmless())
 	}
 	return c
 }
 
-func (c *Change) lose(path string, err error) {
-	if c.loss == nil {
-		c.loss = &Loss{path, err.Error(), c.settings.Required}
+// responseIfHarmless is the response to a change that cannot be undone, but destroys nothing of the person's.
+func (c *Change) responseIfHarmless() Response {
+	if c.settings.WhenLost == Refuse {
+		return Refuse
+	}
+	return Allow
+}
+
+// lose keeps the loss that has the strictest response.
+func (c *Change) lose(path string, err error, response Response) {
+	if c.loss == nil || response > c.loss.Response {
+		c.loss = &Loss{path, err.Error(), response}
 	}
 }
 
-// Loss is nil if the change can be undone, or if that it cannot has been said before.
+// Loss is nil if the change can be undone, or if that it cannot has been accepted before.
 func (c *Change) Loss() *Loss {
 	if c == nil {
 		return nil
@@ -77,75 +94,92 @@ func (c *Change) Loss() *Loss {
 	return c.loss
 }
 
+// AcceptLoss records that the change goes ahead in spite of its Loss.
+func (c *Change) AcceptLoss() {
+	r := c.recorder
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, f := range c.unkept {
+		r.note(fact{Fact: factLost, File: f.number, Reason: quote.Text(f.reason)})
+		f.original = nil
+	}
+	_ = r.flush() // the loss is being reported
+}
+
 // Linked reports whether the file that loses its name lives on in the store. It must never be written again.
 func (c *Change) Linked() bool {
-	return c != nil && slices.ContainsFunc(c.holds, func(h *hold) bool { return h.linked })
+	return c != nil && slices.ContainsFunc(c.holds, func(h *hold) bool { return h.isLinked })
 }
 
-// The methods from here to Done need the keeper's mu.
-
-// covered is path, or "" if history is not kept for it.
-func (c *Change) covered(path string) string {
-	if path == "" || c.settings.excludes(path) {
-		return ""
-	}
-	return path
+// covers reports whether history is kept for a path. The exclusions are written for the root's paths alone.
+func (c *Change) covers(path string) bool {
+	return path != "" && (c.recorder.parent != nil || !c.settings.excludes(path))
 }
+
+// The methods from here to Done need the Recorder's mu.
 
 // hold tracks the file that ref stands for. It gives nil for one that history has no part in.
-func (c *Change) hold(path string, ref tree.File, removing bool) *hold {
-	f, err := c.keeper.track(c.covered(path), ref, removing)
+func (c *Change) hold(path string, ref tree.File) *hold {
+	trackedPath := path
+	if !c.covers(path) {
+		trackedPath = ""
+	}
+	f, err := c.recorder.track(trackedPath, ref)
 	if err != nil {
-		c.lose(path, err)
+		c.lose(path, err, c.settings.WhenLost)
 	}
 	if f == nil {
 		return nil
 	}
-	f.busy++
+	return c.addHold(f, ref)
+}
+
+func (c *Change) addHold(f *tracked, ref tree.File) *hold {
+	f.holders++
+	f.active++
 	h := &hold{tracked: f, ref: ref}
 	c.holds = append(c.holds, h)
 	return h
 }
 
 // holdAt is hold for whatever is at path, which may be nothing.
-func (c *Change) holdAt(path string, removing bool) *hold {
-	ref, err := c.keeper.tree.Ref(path)
-	if err != nil {
-		if !absent(err) {
-			c.lose(path, err)
-		}
+func (c *Change) holdAt(path string) *hold {
+	ref, err := c.recorder.tree.Ref(path)
+	switch {
+	case absent(err) && c.recorder.names[path].file != nil:
+		c.recorder.noteFree(path)
+		return nil
+	case absent(err) || isOutOfReach(err):
+		return nil
+	case err != nil:
+		c.lose(path, err, c.settings.WhenLost)
 		return nil
 	}
-	h := c.hold(path, ref, removing)
+	h := c.hold(path, ref)
 	if h == nil {
 		ref.Close()
 		return nil
 	}
-	h.owned = true
+	h.ownsRef = true
 	return h
 }
 
-// point says that path, whose present file is tracked if it has one, is about to lead to another.
-func (c *Change) point(path string, to *tracked) {
-	if c.covered(path) == "" {
+// redirect says that path is about to lead to another file. If it has one now, that is tracked already.
+func (c *Change) redirect(path string, to *tracked) {
+	if !c.covers(path) {
 		return
 	}
-	c.keeper.noteFree(path)
-	c.keeper.note(fact{Fact: factMoving, Path: quote.Text(path)})
-	c.names = append(c.names, renamed{path, to})
-}
-
-// inFolder notes the folder in which path comes or goes.
-func (c *Change) inFolder(path string) {
-	if dir, _ := vfs.Split(path); c.covered(path) != "" {
-		c.keeper.noteFolder(dir)
+	if _, isRecorded := c.recorder.names[path]; !isRecorded {
+		c.recorder.noteFree(path)
 	}
+	c.recorder.note(fact{Fact: factMoving, Path: quote.Text(path)})
+	c.names = append(c.names, pendingName{path, to})
 }
 
-func (k *Keeper) write(f *tracked) {
-	if !f.writing {
-		f.writing = true
-		k.note(fact{Fact: factWriting, File: f.number})
+// noteFolderOf notes the folder in which path comes or goes.
+func (c *Change) noteFolderOf(path string) {
+	if dir, _ := vfs.Split(path); c.covers(path) {
+		c.recorder.noteFolder(dir)
 	}
 }
 
@@ -154,19 +188,30 @@ func (c *Change) Done(made bool) {
 	if c == nil {
 		return
 	}
-	k := c.keeper
-	k.mu.Lock()
+	digest := ""
+	if made && c.index != nil {
+		digest = stagedDigest(c.index.ref)
+	}
+	r := c.recorder
+	r.mu.Lock()
 	for _, h := range c.holds {
-		k.release(h, made)
+		if h.isLinked && !made {
+			r.unlinkKept(h)
+		}
+		r.endActivity(h)
+		r.release(h)
+	}
+	if digest != "" {
+		r.noteStaged(c.index.tracked, digest)
 	}
 	if made && c.discards != nil {
-		k.forget(c.discards)
+		r.forget(c.discards)
 	}
 	c.leaveNames(made)
-	k.flushSoon()
-	k.mu.Unlock()
+	r.flushSoon()
+	r.mu.Unlock()
 	for _, h := range c.holds {
-		if h.owned {
+		if h.ownsRef {
 			h.ref.Close()
 		}
 	}
@@ -175,58 +220,35 @@ func (c *Change) Done(made bool) {
 func (c *Change) leaveNames(made bool) {
 	for _, n := range c.names {
 		if !made {
-			n.to = c.keeper.names[n.path].file
+			n.to = c.recorder.names[n.path].file
 		}
-		c.keeper.leave(n.path, n.to)
+		c.recorder.leave(n.path, n.to)
 	}
 	c.names = nil
 }
 
-// release looks at the file under mu, so that an older stamp is never written after a newer.
-func (k *Keeper) release(h *hold, made bool) {
-	if h.linked && !made {
-		k.unlink(h)
-	}
-	if h.busy--; h.busy > 0 && !h.unseen {
-		return
-	}
+// endActivity takes the file's stamp once nothing in the sandbox is altering it.
+// It looks at the file under mu, so that an older stamp never follows a newer.
+func (r *Recorder) endActivity(h *hold) {
+	h.active--
 	attr, err := h.ref.Stat()
 	if err != nil {
 		return
 	}
-	if attr.Nlink == 0 || h.linked {
-		k.forget(h.tracked)
+	if attr.Nlink == 0 || h.isLinked {
+		r.forget(h.tracked)
 	}
-	if now := stampOf(&attr); h.busy == 0 && (h.writing || h.left != now) {
-		h.left, h.writing = now, false
-		k.note(fact{Fact: factLeft, File: h.number, Stamp: &h.left})
+	if now := stampOf(&attr); h.active == 0 && h.left != now {
+		r.noteWriting(h.tracked)
+		h.left = now
 	}
 }
 
-// DoneAtEnd is Done for a file that can still be written unseen, through a mapping.
-func (c *Change) DoneAtEnd() {
-	if c == nil {
-		return
-	}
-	c.keeper.mu.Lock()
-	for _, h := range c.holds {
-		if !h.unseen {
-			h.unseen, h.born = true, instantOf(h.ref.Born())
-			h.busy++
-		}
-	}
-	c.keeper.mu.Unlock()
-	c.Done(true)
-}
-
-// settleUnseen stamps the files that DoneAtEnd left open, wherever they now are.
-func (k *Keeper) settleUnseen() {
-	for path, n := range k.names {
-		if n.file == nil || !n.file.unseen {
-			continue
-		}
-		if attr, err := k.tree.Stat(path); err == nil && attr.FileID == n.file.id {
-			k.note(fact{Fact: factLeft, File: n.file.number, Stamp: new(stampOf(&attr))})
-		}
+func (r *Recorder) release(h *hold) {
+	h.holders--
+	if h.holders == 0 {
+		r.settle(h.tracked)
+	} else if h.isWriting {
+		r.settleSoon(h.tracked)
 	}
 }

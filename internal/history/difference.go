@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"io"
 
 	"github.com/sandboxfs/sandboxfs/internal/quote"
@@ -27,6 +28,15 @@ type Difference struct {
 	ChangedSince bool `json:"changed_since,omitempty"`
 }
 
+// IsLost reports whether undo cannot take the change back, or may not be able to.
+func (d *Difference) IsLost() bool { return d.NotKept != "" || d.NotSeen != "" }
+
+// IsFolder reports whether the path is a folder, or was one and is gone.
+func (d *Difference) IsFolder() bool {
+	version := cmp.Or(d.New, d.Old)
+	return version != nil && version.Type == "folder"
+}
+
 // Version is a file at one time.
 type Version struct {
 	// Type is file, folder, symlink or other, and Mode its permission bits in octal.
@@ -51,8 +61,18 @@ const (
 
 // Step is what undo does with one path.
 type Step struct {
-	Path string
-	// Action is restore or remove, or "" if the path is left alone, for Reason.
+	Path  string
+	IsDir bool
+	// Action is Restore or Remove, or "" if the path is left alone, for Reason.
 	Action, Reason string
-	IsDir          bool
+	// Note says more of a step that stands for a whole folder.
+	Note string
+	// Failed says that it was planned otherwise.
+	Failed bool
 }
+
+// The actions of a Step.
+const (
+	Restore = "restore"
+	Remove  = "remove"
+)

@@ -1,12 +1,12 @@
 package history
 
 import (
-	"maps"
 	"os"
 	"slices"
 	"syscall"
 	"time"
 
+	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 )
 
@@ -15,13 +15,20 @@ func (u *undo) openFolders() {
 	if os.Geteuid() == 0 {
 		return
 	}
-	for _, path := range slices.SortedFunc(maps.Keys(u.entries), comparePaths) {
+	var paths []string
+	for path, e := range u.entries {
+		if e.was.isFolder() || e.left.isFolder() || e.isMoving || e.isUndoing || e.undoneAs != nil {
+			paths = append(paths, path)
+		}
+	}
+	slices.SortFunc(paths, comparePaths)
+	for _, path := range paths {
 		attr, err := u.tree.Stat(path)
 		if err != nil || !attr.IsDir() || attr.Mode&syscall.S_IRWXU == syscall.S_IRWXU || int(attr.UID) != os.Geteuid() {
 			continue
 		}
-		mode := attr.Mode &^ syscall.S_IFMT
-		if u.note(factUndoing, path) == nil && u.alterFolder(path, func(ref tree.File) error { return ref.Chmod(mode | syscall.S_IRWXU) }) == nil {
+		open := func(ref tree.File) error { return ref.Chmod(attr.Mode&^syscall.S_IFMT | syscall.S_IRWXU) }
+		if u.noteUndoing(path) == nil && u.alterFolder(path, open) == nil {
 			u.opened[path] = attr.Mode
 		}
 	}
@@ -36,50 +43,64 @@ func (u *undo) alterFolder(path string, act func(tree.File) error) error {
 	if attr, err := ref.Stat(); err != nil || !attr.IsDir() {
 		return syscall.ENOTDIR
 	}
-	return keeping(u.keeper.Altering(path, ref), func() error { return act(ref) })
+	return u.recorded(u.recorder.Altering(path, ref), func() error { return act(ref) })
 }
 
-// foldersToFinish are those that may need their mode or their time set at the end. It marks them in the journal.
-func (u *undo) foldersToFinish() (folders []*entry) {
+// markFolders gives the folders that may need their mode or their time set at the end, and marks them in the journal.
+func (u *undo) markFolders() (folders []*entry) {
 	var marked []string
+	hasWork := slices.ContainsFunc(u.sorted, func(e *entry) bool { return e.isTodo })
 	for _, e := range u.sorted {
-		_, opened := u.opened[e.path]
-		busy := u.todo[e] || slices.ContainsFunc(e.children, func(child *entry) bool { return u.todo[child] }) || e.path == "." && len(u.todo) > 0
-		wanted := e.was != nil && e.was.was.isDir() && (busy || u.chosen[e] && e.isDirNow() && e.now.Mtime != e.was.was.Mtime)
-		if u.timed[e] = wanted && (u.todo[e] || u.undoing[e.path] || !u.usedSince(e)); u.timed[e] && !e.foreign {
+		if e.wasDir() {
+			isAffected := e.isTodo || e.isUndoing || e.path == "." && hasWork ||
+				slices.ContainsFunc(e.children, func(child *entry) bool { return child.isTodo })
+			// git's objects stay, so the folders that have gained some keep their time.
+			hasOtherTime := e.isChosen && !e.isGitObject && e.isDirNow() && e.now.Mtime != e.was.was.Mtime
+			e.isTimed = (isAffected || hasOtherTime) && (e.isTodo || e.isUndoing || !u.isUsedSince(e))
+		}
+		if e.isTimed && !e.isForeign {
 			marked = append(marked, e.path)
 		}
-		if u.timed[e] || opened {
+		if _, isOpened := u.opened[e.path]; e.isTimed || isOpened {
 			folders = append(folders, e)
 		}
 	}
-	_ = u.note(factUndoing, marked...) // if the journal takes nothing, no step will be taken either
+	_ = u.noteUndoing(marked...) // if the journal takes nothing, no step will be taken either
 	return folders
 }
 
-// usedSince reports whether entries have come or gone in a folder after the session.
+// isUsedSince reports whether entries have come or gone in a folder after the session.
 // Its time must then stay, or tools that cache listings would miss them.
-func (u *undo) usedSince(e *entry) bool {
-	return e.now == nil || !u.about.Ended.IsZero() && time.Unix(e.now.Mtime[0], e.now.Mtime[1]).After(u.about.Ended)
+func (u *undo) isUsedSince(e *entry) bool {
+	ended := u.metadata.Ended
+	return e.now == nil || !ended.IsZero() && time.Unix(e.now.Mtime[0], e.now.Mtime[1]).After(ended)
 }
 
-func (u *undo) finishFolder(e *entry) error {
-	var err error
-	if u.todo[e] && u.timed[e] {
-		err = u.alterFolder(e.path, func(ref tree.File) error { return u.setMetadata(ref, e.was.was, true) })
-	} else if !u.todo[e] {
+func (u *undo) finishFolder(e *entry) (err error) {
+	left := e.now.ownStamp()
+	switch {
+	case e.isTodo && e.isTimed:
+		left = e.was.was.own()
+		err = u.alterFolder(e.path, func(ref tree.File) error { return u.setMetadata(ref, e.was.was, withTimes) })
+	case e.isTodo:
+		return nil // it has been removed
+	default:
 		err = u.alterFolder(e.path, func(ref tree.File) error {
-			if u.timed[e] {
+			if e.isTimed {
 				_ = ref.SetTimes(nil, e.was.was.Mtime.time()) // only its owner may
 			}
-			if mode, opened := u.opened[e.path]; opened {
+			if mode, isOpened := u.opened[e.path]; isOpened {
 				return ref.Chmod(mode &^ syscall.S_IFMT)
 			}
 			return nil
 		})
 	}
-	if err != nil || u.reasons[e] != "" && u.undoing[e.path] {
-		return err
+	switch {
+	case err != nil || e.reason != "" && e.isUndoing:
+	case e.isForeign && !e.isTodo:
+		u.finished = fact{Fact: factUndone, Path: quote.Text(e.path)}.appendTo(u.finished) // its mode is still someone else's
+	default:
+		u.noteUndone(e.path, left)
 	}
-	return u.note(factUndone, e.path)
+	return err
 }

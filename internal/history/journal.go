@@ -2,107 +2,55 @@ package history
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"io"
-	"slices"
 	"strconv"
-	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
 // The journal's facts. A file is known by a number, since it may have several names,
-// and inode numbers come round again. Number 0 is no file.
+// and inode numbers are reused. Number 0 is no file.
 const (
-	factFile    = "file"    // File was in State
-	factWas     = "was"     // Path led to File
-	factMoving  = "moving"  // Path is about to lead elsewhere
-	factNow     = "now"     // the session left Path leading to File
-	factFound   = "found"   // someone else had put File at Path since
-	factWriting = "writing" // File is about to change
-	factLeft    = "left"    // the session left File with Stamp
-	factLost    = "lost"    // File's content could not be kept, for Reason
-	factUndoing = "undoing" // an undo is about to change Path
-	factUndone  = "undone"  // it has finished with Path
+	factCheckpoint = "checkpoint" // the facts that follow come after checkpoint Number
+	factFile       = "file"       // File was in State
+	factStaged     = "staged"     // File is a git index, whose entries have Digest
+	factWas        = "was"        // the session found Path leading to File
+	factFound      = "found"      // version 1's word for a second "was"
+	factMoving     = "moving"     // Path is about to lead elsewhere
+	factNow        = "now"        // the session left Path leading to File
+	factWriting    = "writing"    // File is about to change
+	factLeft       = "left"       // the session left File with Stamp
+	factLost       = "lost"       // File's content could not be kept, for Reason
+	factUndoing    = "undoing"    // an undo is about to change Path
+	factUndone     = "undone"     // it has left Path with Stamp
 )
 
 type fact struct {
 	Fact   string     `json:"fact"`
 	Path   quote.Text `json:"path"`
 	File   int        `json:"file"`
+	Number int        `json:"number"`
 	State  *state     `json:"state"`
 	Stamp  *stamp     `json:"stamp"`
+	Digest string     `json:"digest"`
 	Reason quote.Text `json:"reason"`
 }
 
-// instant is seconds and nanoseconds.
-type instant [2]int64
-
-func instantOf(t vfs.Time) instant { return instant{t.Sec, t.Nsec} }
-func (i instant) time() *vfs.Time  { return &vfs.Time{Sec: i[0], Nsec: i[1]} }
-
-// stamp is enough of a file to tell whether someone has changed it.
-type stamp struct {
-	Mode  uint32  `json:"mode"`
-	Size  int64   `json:"size"`
-	Mtime instant `json:"mtime"`
-}
-
-// stampOf leaves out what a folder's entries alter, as those are judged one by one.
-func stampOf(attr *vfs.Attr) stamp {
-	return stamp{attr.Mode, attr.Size, instantOf(attr.Mtime)}.own()
-}
-
-func (s stamp) own() stamp {
-	if s.isDir() {
-		return stamp{Mode: s.Mode}
-	}
-	return s
-}
-
-func (s stamp) kind() uint32    { return s.Mode & syscall.S_IFMT }
-func (s stamp) isDir() bool     { return s.kind() == syscall.S_IFDIR }
-func (s stamp) isRegular() bool { return s.kind() == syscall.S_IFREG }
-
-// inode tells a file from all others, even one that has been given its number since.
-type inode struct {
-	// Dev is 0 for the root's own filesystem, whose number may differ after a reboot.
-	Dev  uint64  `json:"dev"`
-	Ino  uint64  `json:"ino"`
-	Born instant `json:"born"`
-}
-
-// state is all of a file but its content.
-type state struct {
-	stamp
-	inode
-	UID    uint32     `json:"uid"`
-	GID    uint32     `json:"gid"`
-	Links  uint32     `json:"links"`
-	Atime  instant    `json:"atime"`
-	Ctime  instant    `json:"ctime"`
-	Target quote.Text `json:"target,omitempty"`
-	Xattrs []xattr    `json:"xattrs,omitempty"` // sorted by name
-}
-
-type xattr struct {
-	Name  quote.Text `json:"name"`
-	Value []byte     `json:"value"`
-}
-
-func sameXattrs(a, b []xattr) bool {
-	return slices.EqualFunc(a, b, func(x, y xattr) bool { return x.Name == y.Name && slices.Equal(x.Value, y.Value) })
-}
-
-// appendTo spares the facts of every new file the cost of reflection.
+// appendTo encodes by hand, since reflection would slow down every new file.
 func (f fact) appendTo(b []byte) []byte {
-	b = append(append(append(b, `{"fact":"`...), f.Fact...), '"')
+	b = append(b, `{"fact":"`...)
+	b = append(b, f.Fact...)
+	b = append(b, '"')
 	if f.Path != "" {
 		b = f.Path.AppendJSON(append(b, `,"path":`...))
 	}
 	if f.File != 0 {
 		b = strconv.AppendInt(append(b, `,"file":`...), int64(f.File), 10)
+	}
+	if f.Number != 0 {
+		b = strconv.AppendInt(append(b, `,"number":`...), int64(f.Number), 10)
 	}
 	if f.State != nil {
 		encoded, _ := json.Marshal(f.State) // it holds only numbers and text
@@ -112,7 +60,11 @@ func (f fact) appendTo(b []byte) []byte {
 		b = strconv.AppendUint(append(b, `,"stamp":{"mode":`...), uint64(s.Mode), 10)
 		b = strconv.AppendInt(append(b, `,"size":`...), s.Size, 10)
 		b = strconv.AppendInt(append(b, `,"mtime":[`...), s.Mtime[0], 10)
-		b = append(strconv.AppendInt(append(b, ','), s.Mtime[1], 10), "]}"...)
+		b = strconv.AppendInt(append(b, ','), s.Mtime[1], 10)
+		b = append(b, "]}"...)
+	}
+	if f.Digest != "" {
+		b = strconv.AppendQuote(append(b, `,"digest":`...), f.Digest)
 	}
 	if f.Reason != "" {
 		b = f.Reason.AppendJSON(append(b, `,"reason":`...))
@@ -120,20 +72,26 @@ func (f fact) appendTo(b []byte) []byte {
 	return append(b, "}\n"...)
 }
 
-// readFacts gives each fact to take, and counts the lines that are none or that it rejects.
-// A last line with no end is not counted: its change was never made.
-func readFacts(journal io.Reader, take func(*fact) bool) (damaged int, err error) {
-	lines := bufio.NewReader(journal)
+// eachLine gives each line to yield, until that returns false.
+// It leaves out a last line with no end, whose change was never made.
+func eachLine(journal io.Reader, yield func(line []byte) bool) error {
+	lines := bufio.NewReaderSize(journal, 64<<10)
 	for {
 		line, err := lines.ReadBytes('\n')
 		if err == io.EOF {
-			return damaged, nil
-		} else if err != nil {
-			return damaged, err
+			return nil
 		}
-		var f fact
-		if json.Unmarshal(line, &f) != nil || !take(&f) {
-			damaged++
+		if err != nil || !yield(line) {
+			return err
 		}
 	}
+}
+
+// checkpointIn gives the number in a checkpoint's line, and 0 for any other line.
+func checkpointIn(line []byte) int {
+	var f fact
+	if !bytes.HasPrefix(line, []byte(`{"fact":"`+factCheckpoint+`"`)) || json.Unmarshal(line, &f) != nil {
+		return 0
+	}
+	return f.Number
 }

@@ -8,48 +8,52 @@ import (
 
 // findOtherNames adds the names of changed files that the session never used. Nothing lists
 // a file's names, so this walks the tree, but only if some are unaccounted for.
-func (p *Past) findOtherNames() {
+func (s *Snapshot) findOtherNames() {
 	counts := map[*object]uint32{}
-	for _, e := range p.entries {
-		counts[e.was]++
+	for _, e := range s.entries {
+		if e.was != nil && !e.wasDir() && e.was.was.Links > 1 {
+			counts[e.was]++
+		}
 	}
 	wanted := map[uint64][]*object{}
-	for o, n := range counts {
-		if o != nil && !o.was.isDir() && o.was.Links > n {
+	for o, count := range counts {
+		if o.was.Links > count {
 			wanted[o.was.Ino] = append(wanted[o.was.Ino], o)
 		}
 	}
-	var store syscall.Stat_t
-	if len(wanted) > 0 && syscall.Stat(p.stateDir, &store) == nil {
-		p.searchFolder(".", wanted, vfs.FileID{Dev: store.Dev, Ino: store.Ino})
+	var stateDir syscall.Stat_t
+	if len(wanted) > 0 && syscall.Stat(s.stateDir, &stateDir) == nil {
+		s.searchFolder(".", wanted, vfs.FileID{Dev: stateDir.Dev, Ino: stateDir.Ino})
 	}
 }
 
 // searchFolder stays out of the state directory, which may lie in the root.
-func (p *Past) searchFolder(dir string, wanted map[uint64][]*object, store vfs.FileID) {
-	if attr, err := p.tree.Stat(dir); err != nil || attr.FileID == store {
+func (s *Snapshot) searchFolder(dir string, wanted map[uint64][]*object, stateDir vfs.FileID) {
+	if attr, err := s.tree.Stat(dir); err != nil || attr.FileID == stateDir {
 		return
 	}
 	var folders []string
-	_ = p.tree.ReadDir(dir, func(found vfs.Entry) bool { // the session could not have listed it either
-		if path := vfs.Join(dir, found.Name); found.Kind == syscall.S_IFDIR {
+	_ = s.tree.ReadDir(dir, func(found vfs.Entry) bool { // the session could not have listed it either
+		path := vfs.Join(dir, found.Name)
+		if found.Kind == syscall.S_IFDIR {
 			folders = append(folders, path)
-		} else if p.entries[path] == nil {
+		} else if s.entries[path] == nil {
 			for _, o := range wanted[found.Ino] {
-				p.addName(path, o)
+				s.addName(path, o)
 			}
 		}
 		return true
 	})
 	for _, folder := range folders {
-		p.searchFolder(folder, wanted, store)
+		s.searchFolder(folder, wanted, stateDir)
 	}
 }
 
-func (p *Past) addName(path string, o *object) {
+func (s *Snapshot) addName(path string, o *object) {
 	e := &entry{path: path, was: o, left: o}
+	s.look(e)
 	// With no time of birth, an inode number alone could by now be another file's.
-	if p.look(e); e.now != nil && e.now.inode == o.was.inode && (o.was.Born != instant{} || e.asLeft()) {
-		p.entries[path] = e
+	if e.now != nil && e.now.inode == o.was.inode && (o.was.Born != instant{} || e.isAsLeft()) {
+		s.entries[path] = e
 	}
 }

@@ -3,8 +3,8 @@ package history
 import (
 	"cmp"
 	"errors"
-	"io"
 	"slices"
+	"strconv"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -13,88 +13,108 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// restore puts back what a path first led to. A folder gets its mode and time later, when it is full.
+// restore puts back what a path led to. A folder gets its mode and time later, when it is full.
 func (u *undo) restore(e *entry) error {
 	o := e.was
 	if o == nil {
-		return u.note(factUndone, e.path)
-	} else if err := u.note(factUndoing, e.path); err != nil {
-		return err
-	}
-	if o.was.isDir() {
-		if e.stays() {
-			return nil
-		}
-		return u.make(e.path, vfs.New{Mode: syscall.S_IFDIR | 0o700})
-	}
-	err := u.place(e)
-	if err == nil && !u.repaired[o] {
-		err = u.repair(e)
-		u.repaired[o] = err == nil
-	}
-	if err != nil {
-		return err
-	}
-	return u.note(factUndone, e.path)
-}
-
-// place gives a path its file: the one that is there, the one under another name, or a new one.
-func (u *undo) place(e *entry) error {
-	o := e.was
-	from := u.placed[o]
-	if home := o.home(); o.reused && home != nil {
-		from = home.path
-	}
-	switch {
-	case e.stays():
+		u.noteUndone(e.path, stamp{})
 		return nil
-	case within(from, vfs.OwnFolder):
-		if err := u.rename(from, e.path); err != nil {
-			return err
-		}
-	case from != "":
-		return keeping(u.keeper.Linking(from, e.path), func() error {
-			return u.tree.InParent(e.path, func(dir *tree.Folder, name string) error { return dir.Link(from, name) })
-		})
-	case o.lazy():
-		return errors.New("the file that it was could not be moved")
+	}
+	err := u.noteUndoing(e.path)
+	switch {
+	case err != nil || e.wasDir() && e.staysInPlace():
+		return err
+	case e.wasDir():
+		return u.make(e.path, vfs.New{Mode: syscall.S_IFDIR | 0o700})
+	case o.isKept() && !o.isReused && u.placed[o] == "":
+		err = u.restoreFromStore(e)
 	default:
-		// Nobody else may open it before it has its owner and its ACL.
-		if err := u.make(e.path, vfs.New{Mode: o.was.kind() | 0o600, Target: string(o.was.Target)}); err != nil {
-			return err
-		}
+		err = u.placeAndRepair(e)
 	}
-	u.placed[o] = e.path
-	return nil
-}
-
-func (u *undo) make(path string, n vfs.New) error {
-	c := u.keeper.Creating(path)
-	err := forbidden(c)
 	if err == nil {
-		err = u.tree.InParent(path, func(dir *tree.Folder, name string) error {
-			if n.Mode&syscall.S_IFMT != syscall.S_IFREG {
-				return dir.Make(name, n, nil)
-			}
-			file, err := dir.Create(name, syscall.O_WRONLY, n, nil)
-			if err == nil {
-				file.Close()
-			}
-			return err
-		})
+		u.noteUndone(e.path, o.was.own())
 	}
-	c.Made(err == nil)
 	return err
 }
 
-func (u *undo) rename(from, to string) error {
-	return keeping(u.keeper.Moving(Move{From: from, To: to}), func() error {
-		return u.tree.InParent(from, func(fromDir *tree.Folder, oldName string) error {
-			return u.tree.InParent(to, func(toDir *tree.Folder, newName string) error {
-				return fromDir.Rename(oldName, toDir, newName, 0)
-			})
+// restoreFromStore makes a regular file anew.
+func (u *undo) restoreFromStore(e *entry) error {
+	o := e.was
+	if !u.isShortOfRoom(o.was.Size) || u.moveFromStore(e) != nil {
+		err := u.createFile(e.path, func(file tree.File) error {
+			if err := u.refill(o, file); err != nil {
+				return err
+			}
+			return u.setMetadata(file, o.was, withTimes)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if len(o.names) > 1 {
+		u.placed[o] = e.path
+		u.repaired[o] = true
+	} else {
+		u.recorder.Forget(e.path)
+	}
+	return nil
+}
+
+// moveFromStore takes no room, but leaves the history without that content.
+func (u *undo) moveFromStore(e *entry) error {
+	kept, err := tree.Open(u.store.path(keptName))
+	if err != nil {
+		return err
+	}
+	defer kept.Close()
+	number := strconv.Itoa(e.was.keptAs)
+	ref, err := kept.Ref(number)
+	if err != nil {
+		return err
+	}
+	defer ref.Close()
+	if err := u.setMetadata(ref, e.was.was, withTimes); err != nil {
+		return err
+	}
+	return u.creating(e.path, func(dir *tree.Folder, name string) error {
+		return kept.InParent(number, func(store *tree.Folder, _ string) error {
+			return store.Rename(number, dir, name, unix.RENAME_NOREPLACE)
 		})
 	})
+}
+
+func (u *undo) placeAndRepair(e *entry) error {
+	if err := u.place(e); err != nil || u.repaired[e.was] {
+		return err
+	}
+	err := u.repair(e)
+	u.repaired[e.was] = err == nil
+	return err
+}
+
+// place gives a path its file: the one that is there, the one under another name, or a new symlink or special file.
+func (u *undo) place(e *entry) (err error) {
+	o := e.was
+	from := u.placed[o]
+	if home := o.home(); o.isReused && home != nil {
+		from = home.path
+	}
+	switch {
+	case e.staysInPlace():
+		return nil
+	case within(from, vfs.OwnFolder):
+		err = u.rename(from, e.path)
+	case from != "":
+		return u.link(from, e.path)
+	case o.was.isRegular():
+		return errors.New("the file that it was could not be moved")
+	default:
+		err = u.make(e.path, vfs.New{Mode: o.was.kind() | 0o600, Target: string(o.was.Target)})
+	}
+	if err == nil {
+		u.placed[o] = e.path
+	}
+	return err
 }
 
 // repair gives the file at a path its earlier content and metadata.
@@ -108,45 +128,57 @@ func (u *undo) repair(e *entry) error {
 	if attr, err := ref.Stat(); err != nil || attr.Kind() != o.was.kind() {
 		return errors.New("something else has been put there meanwhile")
 	}
-	var others []string // they change with it
+	var otherNames []string // they change with it
 	for _, holder := range o.holders {
-		if o.reused && holder != e && holder.was == o {
-			others = append(others, holder.path)
+		if o.isReused && holder != e && holder.was == o {
+			otherNames = append(otherNames, holder.path)
 		}
 	}
-	if err := u.note(factUndoing, others...); err != nil {
+	if err := u.noteUndoing(otherNames...); err != nil {
 		return err
 	}
-	if o.kept && (!o.reused || !u.sameContent(o, e.path)) {
-		err = keeping(u.keeper.Writing(e.path, ref), func() error { return u.refill(o, ref) })
+	if o.isKept() && !u.sameContent(o, e.path) {
+		if err := u.recorded(u.recorder.Writing(e.path, ref), func() error { return u.refill(o, ref) }); err != nil {
+			return err
+		}
 	}
 	// Content that someone else wrote keeps its time, or build tools would take it for the old.
-	timed := !o.lazy() || !slices.ContainsFunc(o.holders, func(holder *entry) bool { return holder.foreign })
-	if err == nil {
-		err = keeping(u.keeper.Altering(e.path, ref), func() error { return u.setMetadata(ref, o.was, timed) })
+	times := withTimes
+	if o.isOnlyInPlace() && slices.ContainsFunc(o.holders, func(holder *entry) bool { return holder.isForeign }) {
+		times = withoutTimes
 	}
-	if err != nil {
+	if err := u.recorded(u.recorder.Altering(e.path, ref), func() error { return u.setMetadata(ref, o.was, times) }); err != nil {
 		return err
 	}
-	return u.note(factUndone, slices.DeleteFunc(others, func(path string) bool { return u.todo[u.entries[path]] })...)
+	for _, name := range otherNames {
+		if !u.entries[name].isTodo {
+			u.noteUndone(name, o.was.own())
+		}
+	}
+	return nil
 }
 
 func (u *undo) refill(o *object, ref tree.File) error {
-	from, err := u.openKept(o)
+	err := u.withRoom(func() error {
+		from, err := u.openKept(o)
+		if err != nil {
+			return err
+		}
+		defer from.Close() //nolint:errcheck // only read
+		opened, err := reopen(ref, syscall.O_WRONLY, syscall.S_IWUSR)
+		if err != nil {
+			return err
+		}
+		to := opened.OS()
+		// ext4 writes a file out at its close if it has been truncated, even from empty.
+		if attr, err := opened.Stat(); err != nil || attr.Size > 0 {
+			if err := to.Truncate(0); err != nil {
+				return cmp.Or(err, to.Close())
+			}
+		}
+		return cmp.Or(copyContent(to, from), to.Close())
+	})
 	if err != nil {
-		return err
-	}
-	defer from.Close() //nolint:errcheck // only read
-	opened, err := reopen(ref, syscall.O_WRONLY, syscall.S_IWUSR)
-	if err != nil {
-		return err
-	}
-	to := opened.OS()
-	size, err := io.Copy(to, from)
-	if err == nil {
-		err = to.Truncate(size)
-	}
-	if err = cmp.Or(err, to.Close()); err != nil {
 		return halfFilled{cause(err)}
 	}
 	return nil
@@ -155,28 +187,37 @@ func (u *undo) refill(o *object, ref tree.File) error {
 // halfFilled is why a file has only some of its earlier content.
 type halfFilled struct{ error }
 
+// timing says whether a file gets its earlier times back.
+type timing bool
+
+const (
+	withTimes    timing = true
+	withoutTimes timing = false
+)
+
 // setMetadata sets only what differs, as a user may not set anything on another's file.
-func (u *undo) setMetadata(ref tree.File, was *state, timed bool) error {
+func (u *undo) setMetadata(ref tree.File, was *state, times timing) error {
 	attr, err := ref.Stat()
 	if err != nil {
 		return err
 	}
-	now, mode := stateOf(u.tree, ref, &attr), was.Mode&^syscall.S_IFMT
-	owned := now.UID == was.UID && now.GID == was.GID
-	if !owned && ref.Chown(&was.UID, &was.GID) != nil {
+	now := stateOf(u.tree, ref, &attr)
+	mode := was.Mode &^ syscall.S_IFMT
+	sameOwner := now.UID == was.UID && now.GID == was.GID
+	if !sameOwner && ref.Chown(&was.UID, &was.GID) != nil {
 		_ = ref.Chown(nil, &was.GID) // as far as a user who is not root may go
 		if !was.isDir() {
 			mode &^= syscall.S_ISUID | syscall.S_ISGID // which would now give away this user's rights
 		}
 	}
-	alike := sameXattrs(was.Xattrs, now.Xattrs)
-	if !alike {
+	sameAttributes := sameXattrs(was.Xattrs, now.Xattrs)
+	if !sameAttributes {
 		err = withOwner(ref, syscall.S_IRUSR|syscall.S_IWUSR, func() error { return setXattrs(ref, was.Xattrs) })
 	}
-	if err == nil && was.kind() != syscall.S_IFLNK && (now.Mode != was.Mode || !owned || !alike) {
+	if err == nil && was.kind() != syscall.S_IFLNK && (now.Mode != was.Mode || !sameOwner || !sameAttributes) {
 		err = ref.Chmod(mode)
 	}
-	if err == nil && timed && now.Mtime != was.Mtime {
+	if err == nil && times == withTimes && now.Mtime != was.Mtime {
 		err = ref.SetTimes(was.Atime.time(), was.Mtime.time())
 	}
 	return err

@@ -1,15 +1,18 @@
 package history
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/index"
 	"github.com/sandboxfs/sandboxfs/internal/setting"
 	"github.com/sandboxfs/sandboxfs/policy"
-	"github.com/sandboxfs/sandboxfs/policy/guard"
 )
 
-// Limits bound what is kept.
+// DefaultKeep is how long a history stays after its session.
+const DefaultKeep = 7 * 24 * time.Hour
+
+// Limits bound what is kept. A size of 0 is no limit but the disk's.
 type Limits struct {
 	MaxFileSize int64 `json:"max_file_size"`
 	// MaxSize is for all the sessions of one root together.
@@ -17,18 +20,35 @@ type Limits struct {
 	Keep    time.Duration `json:"keep_ns"`
 }
 
+func (l Limits) checkFileSize(size int64) error {
+	if l.MaxFileSize == 0 || size <= l.MaxFileSize {
+		return nil
+	}
+	return fmt.Errorf("at %s it is over history's max_file_size of %s", setting.SizeText(size), setting.SizeText(l.MaxFileSize))
+}
+
+// Response is what happens to a change that could not be undone. A later one is stricter.
+type Response uint8
+
+// The responses.
+const (
+	Allow Response = iota
+	Ask
+	Refuse
+)
+
 // Settings are a policy's history key.
 type Settings struct {
 	Limits
-	// Required refuses a change that cannot be kept.
-	Required bool
+	// WhenLost is the response to a change that would destroy what cannot be kept.
+	WhenLost Response
 	exclude  []index.Pattern
 	excluded *index.Index
 }
 
 // ReadSettings lays a policy's history keys over the user's own, and those over the defaults.
 func ReadSettings(own setting.Value, p *policy.Policy) (Settings, error) {
-	s := Settings{Limits: Limits{MaxFileSize: 50 << 20, MaxSize: 2 << 30, Keep: 7 * 24 * time.Hour}}
+	s := Settings{Limits: Limits{Keep: DefaultKeep}, WhenLost: Ask}
 	for _, section := range append([]policy.Section{{Value: own}}, p.History...) {
 		if err := s.read(section.Value, section.Untrusted); err != nil {
 			return s, err
@@ -47,7 +67,7 @@ func (s *Settings) read(v setting.Value, untrusted bool) error {
 		{"max_size", amountInto(&s.MaxSize, setting.ParseSize)},
 		{"keep", amountInto(&s.Keep, setting.ParseDuration)},
 		{"exclude", s.readExclude},
-		{"required", s.readRequired},
+		{"required", func(v setting.Value) error { return s.readRequired(v, untrusted) }},
 	}
 	var keys []string
 	for _, r := range readers {
@@ -58,11 +78,14 @@ func (s *Settings) read(v setting.Value, untrusted bool) error {
 		return err
 	}
 	for _, r := range readers {
-		if field := fields[r.key]; !field.Given() {
+		field := fields[r.key]
+		if !field.Given() {
 			continue
-		} else if untrusted && r.key != "required" {
-			return field.Errorf("history's %s cannot be set here. %v", r.key, guard.ErrMayOnlyNarrow)
-		} else if err := r.read(field); err != nil {
+		}
+		if untrusted && r.key != "required" {
+			return field.Errorf("history's %s cannot be set here. %v", r.key, policy.ErrMayOnlyNarrow)
+		}
+		if err := r.read(field); err != nil {
 			return err
 		}
 	}
@@ -70,16 +93,7 @@ func (s *Settings) read(v setting.Value, untrusted bool) error {
 }
 
 func amountInto[T any](field *T, parse func(string) (T, error)) func(setting.Value) error {
-	return func(v setting.Value) error {
-		text, err := v.Text()
-		if err != nil {
-			return err
-		}
-		if *field, err = parse(text); err != nil {
-			return v.Errorf("%v", err)
-		}
-		return nil
-	}
+	return func(v setting.Value) error { return setting.ReadAmount(v, field, parse) }
 }
 
 func (s *Settings) readExclude(v setting.Value) error {
@@ -91,9 +105,14 @@ func (s *Settings) readExclude(v setting.Value) error {
 	return err
 }
 
-func (s *Settings) readRequired(v setting.Value) error {
+// readRequired lets true win, wherever it is set.
+func (s *Settings) readRequired(v setting.Value, untrusted bool) error {
 	required, err := v.Bool()
-	s.Required = s.Required || required
+	if required {
+		s.WhenLost = Refuse
+	} else if !untrusted && s.WhenLost == Ask {
+		s.WhenLost = Allow
+	}
 	return err
 }
 

@@ -8,92 +8,112 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"syscall"
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 )
 
 const (
-	version = 1
+	version = 2
 
-	storeName      = "history"
-	aboutName      = "about.json"
+	historiesName  = "history"
+	metadataName   = "about.json"
 	journalName    = "journal.jsonl"
 	keptName       = "kept"
 	incompleteName = "incomplete"
+	// gitName is the folder for the history of a linked worktree's git directory, which is laid out like the root's.
+	gitName = "git"
 
 	// block is what a kept file is rounded up to, so that tiny ones count too.
 	block = 4096
 )
 
-// about describes one session's history.
-type about struct {
+// version1Limits were the defaults then, which no one chose.
+var version1Limits = Limits{MaxFileSize: 50 << 20, MaxSize: 2 << 30}
+
+// metadata describes the history of one tree in one session.
+type metadata struct {
 	V    int        `json:"v"`
 	Root quote.Text `json:"root"`
+	// Head is set for a linked worktree's git directory. It is the path of that worktree's HEAD.
+	Head quote.Text `json:"head,omitempty"`
 	Limits
 	// Ended and Bytes are set when the session ends. After a crash they never are.
 	Ended time.Time `json:"ended,omitzero"`
 	Bytes int64     `json:"bytes,omitzero"`
 }
 
-// shelf is the folder of one session's history.
-type shelf string
+// store is the folder of that history.
+type store string
 
-func shelfOf(stateDir, id string) shelf { return shelf(filepath.Join(stateDir, storeName, id)) }
+func storeOf(stateDir, id string) store { return store(filepath.Join(stateDir, historiesName, id)) }
 
-func (s shelf) path(name string) string { return filepath.Join(string(s), name) }
-func (s shelf) kept(file int) string    { return filepath.Join(string(s), keptName, strconv.Itoa(file)) }
+func (s store) path(name string) string { return filepath.Join(string(s), name) }
+func (s store) kept(file int) string    { return filepath.Join(string(s), keptName, strconv.Itoa(file)) }
 
-func (s shelf) about() (a about, err error) {
-	data, err := os.ReadFile(s.path(aboutName))
+func (s store) readMetadata() (m metadata, err error) {
+	data, err := os.ReadFile(s.path(metadataName))
 	if err != nil {
-		return a, err
-	} else if err = json.Unmarshal(data, &a); err != nil {
-		return a, fmt.Errorf("%s is damaged: %w; the files in %s are still as they were kept", quote.Name(s.path(aboutName)), err, keptName)
-	} else if a.V != version {
-		return a, fmt.Errorf("this history is of version %d, and this program knows version %d; use the sandboxfs that wrote it", a.V, version)
+		return m, err
 	}
-	return a, nil
+	if err := json.Unmarshal(data, &m); err != nil {
+		return m, fmt.Errorf("%s is damaged: %w; the files in %s are still as they were kept", quote.Name(s.path(metadataName)), err, keptName)
+	}
+	if m.V < 1 || m.V > version {
+		return m, fmt.Errorf("this history is of version %d, and this program knows up to version %d; use the sandboxfs that wrote it", m.V, version)
+	}
+	if m.V == 1 && m.MaxFileSize == version1Limits.MaxFileSize {
+		m.MaxFileSize = 0
+	}
+	if m.V == 1 && m.MaxSize == version1Limits.MaxSize {
+		m.MaxSize = 0
+	}
+	return m, nil
 }
 
-func (s shelf) describe(a about) error {
-	data, err := json.Marshal(a)
+func (s store) writeMetadata(m metadata) error {
+	data, err := json.Marshal(m)
 	if err != nil {
 		return err
 	}
-	draft := s.path(aboutName + ".new")
+	draft := s.path(metadataName + ".new")
 	if err := os.WriteFile(draft, append(data, '\n'), 0o600); err != nil {
 		return err
 	}
-	return os.Rename(draft, s.path(aboutName))
+	return os.Rename(draft, s.path(metadataName))
 }
 
-func inBlocks(size int64) int64 { return (size + block - 1) / block * block }
+// spaceOf is what a file takes on disk, given its size and its count of 512-byte blocks. Holes take nothing.
+func spaceOf(size, blocks int64) int64 {
+	return (min(size, max(blocks*512, 1)) + block - 1) / block * block
+}
 
 // size is the space that the history takes. Only one that was never closed has to be measured.
-func (s shelf) size(a about) int64 {
-	if !a.Ended.IsZero() {
-		return a.Bytes
+func (s store) size(m metadata) (size int64) {
+	if !m.Ended.IsZero() {
+		return m.Bytes
 	}
-	var size int64
-	if journal, err := os.Stat(s.path(journalName)); err == nil {
-		size = journal.Size()
-	}
-	files, _ := os.ReadDir(s.path(keptName))
-	for _, file := range files {
-		if info, err := file.Info(); err == nil {
-			size += inBlocks(info.Size())
+	_ = filepath.WalkDir(string(s), func(path string, entry fs.DirEntry, err error) error {
+		var st syscall.Stat_t
+		switch {
+		case err != nil || entry.IsDir() || syscall.Lstat(path, &st) != nil:
+		case entry.Name() == journalName:
+			size += st.Size
+		case entry.Name() != metadataName:
+			size += spaceOf(st.Size, st.Blocks)
 		}
-	}
+		return nil
+	})
 	return size
 }
 
 // Usage gives the space that a session's history takes, if it has one.
 func Usage(stateDir, id string) (bytes int64, found bool) {
-	s := shelfOf(stateDir, id)
-	a, err := s.about()
+	s := storeOf(stateDir, id)
+	m, err := s.readMetadata()
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0, false
 	}
-	return s.size(a), true
+	return s.size(m), true
 }

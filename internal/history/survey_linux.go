@@ -1,10 +1,7 @@
 package history
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
-	"io"
 	"os"
 	"slices"
 	"syscall"
@@ -13,56 +10,70 @@ import (
 )
 
 // survey looks at each path, and works out what has become of each earlier file.
-func (p *Past) survey() {
-	p.findOtherNames()
-	p.arrange()
-	byFile := map[vfs.FileID][]*entry{}
-	byInode := map[inode]vfs.FileID{}
-	for _, e := range p.sorted {
-		if p.look(e); e.now != nil {
-			byFile[e.nowID], byInode[e.now.inode] = append(byFile[e.nowID], e), e.nowID
+func (s *Snapshot) survey() {
+	s.findOtherNames()
+	s.arrange()
+	present := map[inode][]*entry{}
+	for _, e := range s.sorted {
+		s.look(e)
+		if e.now != nil {
+			present[e.now.inode] = append(present[e.now.inode], e)
 		}
-		e.foreign = !p.undoing[e.path] && !e.asLeft()
+		// What an undo has set aside is out of everyone else's sight.
+		e.isForeign = !e.isUndoing && !e.isAsLeft() && !within(e.path, vfs.OwnFolder)
 	}
-	claim := func(o *object, id vfs.FileID) {
-		if holders := byFile[id]; o.holders == nil && len(holders) > 0 && holders[0].holds == nil && holders[0].now.kind() == o.was.kind() {
-			o.holders = holders
-			for _, e := range holders {
-				e.holds = o
-			}
+	s.findEarlierFiles(present)
+	for _, e := range s.sorted {
+		if e.holds != nil && e == e.holds.holders[0] {
+			e.holds.isReused = e.holds.isReusable(e.now)
 		}
+		e.isChanged = e.path != vfs.OwnFolder && (!e.isPassive() || e.isUndoing) && s.differs(e)
 	}
-	// A file is known by its inode. Failing that, it may have been put back as a copy. Failing
-	// that, it is whatever has taken its place, as when an editor saved it or a later session was undone.
-	for _, e := range p.sorted {
+	s.findGitDirs()
+}
+
+// findEarlierFiles ties each earlier file to the paths that hold it now. A file is known by its inode. Failing that,
+// it may have been put back as a copy. Failing that, it is whatever has taken its place, as when an editor saved it
+// or a later session was undone.
+func (s *Snapshot) findEarlierFiles(present map[inode][]*entry) {
+	for _, e := range s.sorted {
 		if e.was != nil {
-			claim(e.was, byInode[e.was.was.inode])
-			p.findContent(e.was)
+			e.was.claim(present[e.was.was.inode])
+			s.findContent(e.was)
 			e.was.leaveToOthers()
 		}
 	}
-	for _, e := range p.sorted {
-		if e.was != nil && e.was.holders == nil && e.holds == nil && p.asItWas(e) {
-			claim(e.was, e.nowID)
+	for _, e := range s.sorted {
+		if e.was != nil && e.was.holders == nil && e.holds == nil && s.isAsItWas(e) {
+			e.was.claim(present[e.now.inode])
 		}
 	}
-	for _, e := range p.sorted {
-		if o := e.left; o != nil && o.names != nil && !e.moving && (o.lazy() || !e.foreign) {
-			claim(o, e.nowID)
+	for _, e := range s.sorted {
+		o := e.left
+		if o == nil || o.names == nil || e.now == nil || e.isMoving || e.isAsUndone() && !o.mayBe(e.now.own()) {
+			continue
+		}
+		if o.isOnlyInPlace() || !e.isForeign {
+			o.claim(present[e.now.inode])
 		}
 	}
-	for _, e := range p.sorted {
-		if e.holds != nil && e == e.holds.holders[0] {
-			e.holds.reused = e.holds.reusable(e.now)
-		}
-		e.changed = e.path != vfs.OwnFolder && (!e.passive() || p.undoing[e.path]) && e.differs(p)
+}
+
+// claim takes the file that these paths lead to for o, unless either is spoken for.
+func (o *object) claim(holders []*entry) {
+	if o.holders != nil || len(holders) == 0 || holders[0].holds != nil || holders[0].now.kind() != o.was.kind() {
+		return
+	}
+	o.holders = holders
+	for _, e := range holders {
+		e.holds = o
 	}
 }
 
 // leaveToOthers gives up a file that someone else has changed under a name that the session
 // left alone. Its other names come back as a copy, since repairing it would overwrite their work.
 func (o *object) leaveToOthers() {
-	if o.kept && slices.ContainsFunc(o.holders, func(e *entry) bool { return e.passive() && e.foreign }) {
+	if o.isKept() && slices.ContainsFunc(o.holders, func(e *entry) bool { return e.isPassive() && e.isForeign }) {
 		for _, e := range o.holders {
 			e.holds = nil
 		}
@@ -70,21 +81,27 @@ func (o *object) leaveToOthers() {
 	}
 }
 
-// reusable spares a file that undo has the choice to replace, if writing to it could reach
+// isReusable spares a file that undo has the choice to replace, if writing to it could reach
 // through a link that someone has made since, mix with a running writer, or not set its time.
-func (o *object) reusable(now *state) bool {
-	own := os.Geteuid() == 0 || os.Geteuid() == int(now.UID)
-	return !o.was.isDir() && (o.lazy() || o.was.Links > 1 || own && !o.writing && int(now.Links) == len(o.holders) && now.Target == o.was.Target)
+func (o *object) isReusable(now *state) bool {
+	if o.was.isDir() {
+		return false
+	}
+	if o.isOnlyInPlace() || o.was.Links > 1 {
+		return true
+	}
+	isOwn := os.Geteuid() == 0 || os.Geteuid() == int(now.UID)
+	return isOwn && !o.isWriting && int(now.Links) == len(o.holders) && now.Target == o.was.Target
 }
 
-func (p *Past) look(e *entry) {
-	ref, err := p.tree.Ref(e.path)
+func (s *Snapshot) look(e *entry) {
+	ref, err := s.tree.Ref(e.path)
 	if err == nil {
 		defer ref.Close()
 		var attr vfs.Attr
 		if attr, err = ref.Stat(); err == nil {
-			attr.Mode = cmp.Or(p.opened[e.path], attr.Mode)
-			e.now, e.nowID = stateOf(p.tree, ref, &attr), attr.FileID
+			attr.Mode = cmp.Or(s.opened[e.path], attr.Mode)
+			e.now = stateOf(s.tree, ref, &attr)
 		}
 	}
 	if !absent(err) {
@@ -92,46 +109,53 @@ func (p *Past) look(e *entry) {
 	}
 }
 
-func (p *Past) findContent(o *object) {
-	var st syscall.Stat_t
-	if o.was.isRegular() && syscall.Lstat(p.shelf.kept(o.number), &st) == nil {
-		o.stray = o.holders != nil && o.holders[0].nowID == vfs.FileID{Dev: st.Dev, Ino: st.Ino}
-		o.kept = !o.stray
-	}
+// findKept gives the number under which the store has a file's content, or 0.
+func (s *Snapshot) findKept(o *object) int {
+	number, _ := s.statKept(o)
+	return number
 }
 
-// asLeft reports whether the path is as the session left it, or whether that cannot be told.
-func (e *entry) asLeft() bool {
-	switch o := e.left; {
-	case e.moving:
-		return true
-	case o == nil || e.now == nil:
-		return o == nil && e.now == nil
-	default:
-		// Undoing another name of a file puts this one back as well.
-		return o.writing || e.now.own() == o.left || o.was != nil && o.was.Links > 1 && e.now.own() == o.was.own()
+func (s *Snapshot) statKept(o *object) (number int, st syscall.Stat_t) {
+	if !o.was.isRegular() {
+		return 0, st
 	}
+	for _, number := range append([]int{o.number}, o.aliases...) {
+		if syscall.Lstat(s.store.kept(number), &st) == nil {
+			return number, st
+		}
+	}
+	return 0, st
 }
 
-// passive reports whether the session left the path alone, as it does a folder in which it only changed entries.
-func (e *entry) passive() bool { return e.was != nil && !e.moving && !e.moved && !e.was.written }
+func (s *Snapshot) findContent(o *object) {
+	number, st := s.statKept(o)
+	if number == 0 {
+		return
+	}
+	if o.holders != nil && o.holders[0].now.Ino == st.Ino && cmp.Or(o.holders[0].now.Dev, s.tree.Device()) == st.Dev {
+		o.strayAs = number
+		return
+	}
+	o.keptAs = number
+	o.lost = ""
+}
 
-func (e *entry) differs(p *Past) bool {
+func (s *Snapshot) differs(e *entry) bool {
 	switch o := e.was; {
 	case e.unseen != nil:
 		return true
 	case o == nil || e.now == nil:
 		return o != nil || e.now != nil
 	case o.was.isDir():
-		return !p.asItWas(e)
-	case e.holds != o && (e.holds != nil || o.holders != nil && (o.was.Links > 1 || o.lazy())):
+		return !s.isAsItWas(e)
+	case e.holds != o && (e.holds != nil || o.holders != nil && (o.was.Links > 1 || o.isOnlyInPlace())):
 		return true // however alike it looks, it is linked to the wrong file
 	}
-	return !p.asItWas(e)
+	return !s.isAsItWas(e)
 }
 
-// asItWas compares all but the links.
-func (p *Past) asItWas(e *entry) bool {
+// isAsItWas compares all but the links.
+func (s *Snapshot) isAsItWas(e *entry) bool {
 	was, now := e.was.was, e.now
 	switch {
 	case now == nil || !sameMetadata(was, now) || was.own() != now.own() || was.Target != now.Target:
@@ -139,58 +163,11 @@ func (p *Past) asItWas(e *entry) bool {
 	case e.was.lost != "":
 		return was.inode == now.inode && was.Ctime == now.Ctime // the one time that a program cannot set
 	}
-	return !e.was.kept || p.sameContent(e.was, e.path)
+	return !e.was.isKept() || s.sameContent(e.was, e.path)
 }
 
 // sameMetadata compares the owner only as far as this user could have restored it.
 func sameMetadata(was, now *state) bool {
-	owned := was.UID == now.UID && was.GID == now.GID || os.Geteuid() != 0 && was.inode != now.inode
-	return owned && was.Mode == now.Mode && sameXattrs(was.Xattrs, now.Xattrs)
-}
-
-// openKept may have to change the mode of a file that was kept by link. The journal has the real one.
-func (p *Past) openKept(o *object) (*os.File, error) {
-	file, err := os.Open(p.shelf.kept(o.number))
-	if errors.Is(err, os.ErrPermission) && os.Chmod(p.shelf.kept(o.number), 0o600) == nil {
-		return os.Open(p.shelf.kept(o.number))
-	}
-	return file, err
-}
-
-func (p *Past) sameContent(o *object, path string) bool {
-	kept, err := p.openKept(o)
-	if err != nil {
-		return false
-	}
-	defer kept.Close() //nolint:errcheck // only read
-	current, err := p.openCurrent(path)
-	if err != nil {
-		return false
-	}
-	defer current.Close() //nolint:errcheck // only read
-	size := min(o.was.Size+1, 1<<20)
-	a, b := make([]byte, size), make([]byte, size)
-	for {
-		n, errA := io.ReadFull(kept, a)
-		m, errB := io.ReadFull(current, b)
-		if !bytes.Equal(a[:n], b[:m]) || errA != nil || errB != nil {
-			return bytes.Equal(a[:n], b[:m]) && errA == errB && slices.Contains([]error{io.EOF, io.ErrUnexpectedEOF}, errA)
-		}
-	}
-}
-
-func (p *Past) openCurrent(path string) (*os.File, error) {
-	ref, err := p.tree.Ref(path)
-	if err != nil {
-		return nil, err
-	}
-	defer ref.Close()
-	if attr, err := ref.Stat(); err != nil || !attr.IsRegular() {
-		return nil, errors.New("it is no longer a plain file")
-	}
-	file, err := reopen(ref, syscall.O_RDONLY, syscall.S_IRUSR)
-	if err != nil {
-		return nil, err
-	}
-	return file.OS(), nil
+	sameOwner := was.UID == now.UID && was.GID == now.GID || os.Geteuid() != 0 && was.inode != now.inode
+	return sameOwner && was.Mode == now.Mode && sameXattrs(was.Xattrs, now.Xattrs)
 }

@@ -20,8 +20,7 @@ func (s *Store) SharedLayer(layer string) string {
 }
 
 // MergeLayers moves what parallel runs have put in their layers into the first set. Call it within [Store.IfLastRun].
-// It leaves the layers for which skip is true.
-func (s *Store) MergeLayers(skip func(name string) bool) (err error) {
+func (s *Store) MergeLayers() (err error) {
 	sets, _ := os.ReadDir(s.layers) // Open has made it
 	for _, set := range sets {
 		if set.Name() == firstSet {
@@ -29,7 +28,7 @@ func (s *Store) MergeLayers(skip func(name string) bool) (err error) {
 		}
 		layers, _ := os.ReadDir(filepath.Join(s.layers, set.Name()))
 		for _, layer := range layers {
-			if !skip(layer.Name()) {
+			if !isFormerLayer(layer.Name()) {
 				err = errors.Join(err, mergeLayer(filepath.Join(s.layers, set.Name(), layer.Name()), filepath.Join(s.layers, firstSet, layer.Name())))
 			}
 		}

@@ -5,6 +5,7 @@
 //	homes/ROOT/agents/NAME/     an agent's own folders, which only a run under its profile sees
 //	homes/ROOT/held/            private copies of settings that lie in the root
 //	homes/ROOT/records/         what was last taken from the host, which no sandbox sees
+//	homes/ROOT/root             the root's path
 //	layers/ROOT/N/              changes to the host's caches and installations, for one run at a time
 //
 // ROOT is the root's base name with a hash of its path. A sandbox writes all of this but the records,
@@ -12,16 +13,18 @@
 package home
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/internal/state"
 )
 
 // These lock files outlast a reset. Each run holds inUse shared, and holds starting while it copies from the host.
@@ -33,6 +36,7 @@ const (
 // Store is one root's part of the state directory.
 type Store struct {
 	dir, layers string
+	root        string
 	// use and slot are locked from Open until Close.
 	use, slot *os.File
 }
@@ -41,7 +45,7 @@ type Store struct {
 func Locate(stateDir, root string) *Store {
 	sum := sha256.Sum256([]byte(root))
 	name := fmt.Sprintf("%.40s-%x", filepath.Base(root), sum[:12])
-	return &Store{dir: filepath.Join(stateDir, "homes", name), layers: filepath.Join(stateDir, "layers", name)}
+	return &Store{dir: filepath.Join(stateDir, "homes", name), layers: filepath.Join(stateDir, "layers", name), root: root}
 }
 
 // Home is the folder that the sandbox sees as $HOME.
@@ -100,6 +104,7 @@ func (s *Store) open() (err error) {
 	if err := os.MkdirAll(s.Home(), 0o700); err != nil {
 		return err
 	}
+	s.noteUse()
 	// Two overlays must not share an upper folder, so each run takes the first set that is free.
 	for n := 0; ; n++ {
 		s.slot, err = lockFolder(filepath.Join(s.layers, strconv.Itoa(n)))
@@ -111,6 +116,9 @@ func (s *Store) open() (err error) {
 
 // Close lets another run use the layers. The kernel does the same if the process is killed.
 func (s *Store) Close() {
+	if s.slot != nil {
+		s.noteUse()
+	}
 	unlock(s.slot)
 	unlock(s.use)
 }
@@ -140,7 +148,11 @@ func (s *Store) Exists() bool {
 }
 
 // Create makes the home if it is absent.
-func (s *Store) Create() error { return os.MkdirAll(s.Home(), 0o700) }
+func (s *Store) Create() error {
+	err := os.MkdirAll(s.Home(), 0o700)
+	s.noteUse()
+	return err
+}
 
 // Reset empties the home, with the agents' folders and the layers.
 func (s *Store) Reset() error {
@@ -163,16 +175,7 @@ func (s *Store) Reset() error {
 	return s.Create()
 }
 
-// removeTree also removes read-only folders, such as those of Go's module cache.
-func removeTree(dir string) error {
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // RemoveAll reports what this could not open
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
-}
+func removeTree(dir string) error { return state.RemoveTree(context.Background(), dir) }
 
 func (s *Store) lock(name string, how int) (*os.File, error) {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {

@@ -24,7 +24,7 @@ const (
 const maxPathBytes = 4 * maxSettings
 
 // codexEventKeys has the spelling of each event in hooks.state.
-var codexEventKeys = map[string]string{before: "pre_tool_use", after: "post_tool_use"}
+var codexEventKeys = map[string]string{before: "pre_tool_use", after: "post_tool_use", prompt: "user_prompt_submit"}
 
 // table is a decoded TOML table or JSON object.
 type table = map[string]any

@@ -15,6 +15,8 @@ const maxEvent = 64 << 20
 type event struct {
 	Name string `json:"hook_event_name"`
 	Dir  string `json:"cwd"`
+	// Prompt is what the person has typed, in the event for that.
+	Prompt string `json:"prompt"`
 	// Turn comes from Codex alone, and Harness from the plugin for opencode.
 	Turn    *string `json:"turn_id"`
 	Harness string  `json:"harness"`

@@ -23,9 +23,9 @@ type Harness struct {
 }
 
 var (
-	claudeHooks = hooksFile{events: []string{before, after, afterFailure, afterBatch}}
-	codexHooks  = hooksFile{events: []string{before, after}}
-	geminiHooks = hooksFile{events: []string{geminiBefore, geminiAfter}, comments: true}
+	claudeHooks = hooksFile{events: []string{before, after, afterFailure, afterBatch, prompt}}
+	codexHooks  = hooksFile{events: []string{before, after, prompt}}
+	geminiHooks = hooksFile{events: []string{geminiBefore, geminiAfter, geminiPrompt}, comments: true}
 )
 
 var harnesses = []Harness{

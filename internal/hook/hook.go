@@ -47,6 +47,8 @@ const (
 	afterBatch   = "PostToolBatch"
 	geminiBefore = "BeforeTool"
 	geminiAfter  = "AfterTool"
+	prompt       = "UserPromptSubmit"
+	geminiPrompt = "BeforeAgent"
 )
 
 // A handler gives nil if it has nothing to say.
@@ -60,6 +62,8 @@ var handlers = map[string]handler{
 	afterFailure: afterTool,
 	afterBatch:   afterTool,
 	geminiAfter:  afterTool,
+	prompt:       beforePrompt,
+	geminiPrompt: beforePrompt,
 }
 
 // Answer reads one event. The reply is nil where the harness should hear nothing.
@@ -91,6 +95,14 @@ func live(e event, handle handler) (*Reply, error) {
 		}
 	}
 	return nil, nil
+}
+
+// beforePrompt makes a checkpoint, so that the person can take back what this prompt leads to.
+func beforePrompt(e event, ask Ask) (*Reply, error) {
+	const longest = 1024 // a checkpoint keeps less
+	start := quote.Text(strings.ToValidUTF8(e.Prompt[:min(len(e.Prompt), longest)], ""))
+	_, err := ask(query.Request{Op: query.CheckpointOp, Prompt: &start})
+	return nil, err
 }
 
 func afterTool(e event, ask Ask) (*Reply, error) {

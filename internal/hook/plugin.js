@@ -1,4 +1,4 @@
-// An opencode plugin that runs `sandboxfs hook` before and after each tool call. Outside a sandbox it does nothing.
+// An opencode plugin that runs `sandboxfs hook` at each prompt, and before and after each tool call. Outside a sandbox it does nothing.
 import { spawn } from "node:child_process"
 
 const command = "COMMAND"
@@ -65,6 +65,13 @@ export const Sandboxfs = async (instance) => {
     async config(config) {
       mcpServers = Object.keys(config.mcp ?? {}).map((name) => name.replace(/[^\w-]/g, "_"))
       mcpServers.sort((a, b) => b.length - a.length)
+    },
+
+    // A message that comes during a call is one to a subagent, and no prompt of the person's.
+    async "chat.message"(_, { parts }) {
+      if (running.size > 0) return
+      const prompt = parts.find((part) => part.type === "text")?.text
+      await report({ hook_event_name: "UserPromptSubmit", harness: "opencode", cwd: instance.directory, prompt })
     },
 
     async "tool.execute.before"(call, { args }) {

@@ -15,6 +15,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/query"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/timeline"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -128,9 +129,13 @@ func (e *exchange) answer() (query.Reply, error) {
 		return query.Reply{}, err
 	}
 	b := e.backend
-	if r.Op == query.CallOp {
+	switch r.Op {
+	case query.CallOp:
 		return e.judge(r)
-	} else if r.Op != "why" {
+	case query.CheckpointOp:
+		return b.checkpoint(r)
+	case "why":
+	default:
 		b.queries.answering <- struct{}{}
 		defer func() { <-b.queries.answering }()
 	}
@@ -154,4 +159,17 @@ func (e *exchange) judge(r query.Request) (_ query.Reply, err error) {
 	return query.AnswerCall(r, func(call *gate.Call) (audit.Record, error) {
 		return b.AdmitCall(e.caller, path.Clean(string(r.Root)), call)
 	})
+}
+
+func (b *Backend) checkpoint(r query.Request) (reply query.Reply, err error) {
+	c := timeline.Checkpoint{Name: string(r.Name), By: timeline.BySandbox}
+	if r.Prompt != nil {
+		c.By = timeline.ByPrompt
+		c.Prompt = *r.Prompt
+	}
+	reply.Checkpoint, err = b.Checkpoint(c)
+	if r.Prompt != nil && errors.Is(err, gate.ErrNoHistory) {
+		return query.Reply{}, nil // nobody has asked for this one
+	}
+	return reply, err
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/setting"
-	"github.com/sandboxfs/sandboxfs/policy/guard"
+	"github.com/sandboxfs/sandboxfs/policy"
 )
 
 // Mistake gives the finding for a policy that did not load, if the fault is in its text.
@@ -16,5 +16,5 @@ func Mistake(err error) (f Finding, inText bool) {
 		f.Source, f.Message = quote.Text(fmt.Sprintf("%s:%d:%d", e.File, e.Line, e.Column)), quote.Text(e.Message)
 		return f, true
 	}
-	return f, errors.Is(err, guard.ErrMayOnlyNarrow)
+	return f, errors.Is(err, policy.ErrMayOnlyNarrow)
 }

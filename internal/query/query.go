@@ -17,6 +17,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/search"
 	"github.com/sandboxfs/sandboxfs/internal/setting"
+	"github.com/sandboxfs/sandboxfs/internal/timeline"
 )
 
 const (
@@ -24,11 +25,13 @@ const (
 	MaxRequest = 64 << 10
 	// MaxPaths is how many paths one request may name.
 	MaxPaths = 256
+	// CheckpointOp asks a live session for a checkpoint.
+	CheckpointOp = "checkpoint"
 )
 
 // Request is one question. Its JSON is a contract.
 type Request struct {
-	// Op is inspect, tree, grep, glob, why or call.
+	// Op is inspect, tree, grep, glob, why, call or checkpoint.
 	Op string `json:"op"`
 	// Root is where the asker sees the mount, for following absolute symlinks.
 	Root quote.Text `json:"root,omitempty"`
@@ -47,6 +50,9 @@ type Request struct {
 	// CanAsk says that a call's harness can put a question to a person.
 	CanAsk bool   `json:"can_ask,omitempty"`
 	Event  []byte `json:"-"`
+	// Name is a checkpoint's. Prompt is set if it comes before a prompt of the person's, and has the start of that.
+	Name   quote.Text  `json:"name,omitempty"`
+	Prompt *quote.Text `json:"prompt,omitempty"`
 }
 
 // Reply is the answer to a Request. Its JSON is a contract.
@@ -57,7 +63,8 @@ type Reply struct {
 	// Verdict is a call's. Unless it is allow, the one refusal gives the grounds.
 	Verdict string `json:"verdict,omitempty"`
 	// Confinement comes with the answer to why, under run.
-	Confinement *Confinement `json:"confinement,omitempty"`
+	Confinement *Confinement        `json:"confinement,omitempty"`
+	Checkpoint  timeline.Checkpoint `json:"checkpoint,omitzero"`
 	search.Result
 }
 

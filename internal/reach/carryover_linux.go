@@ -13,19 +13,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandboxfs/sandboxfs/internal/document"
+	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 )
 
 // Before there was a private home, an agent's folder and cargo's each had one layer, named for the program.
 // This file moves their content to where it is kept now.
-
-// carriedOverSuffix marks a layer that is done. It keeps what a newer set of layers had too.
-const carriedOverSuffix = ".carried-over"
-
-// predatesHome reports whether a layer is one of those, by its name.
-func (p *Plan) predatesHome(layer string) bool {
-	return layer == "cargo" || slices.Contains(p.agents, layer) || strings.HasSuffix(layer, carriedOverSuffix)
-}
 
 // carryOver moves what the agent stored in such layers, the most recently used first.
 func (f *agentFolder) carryOver() error {
@@ -96,7 +89,7 @@ func (p *planner) moveLayer(layer, dir string) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return os.Rename(layer, layer+carriedOverSuffix)
+	return os.Rename(layer, layer+home.CarriedOverSuffix)
 }
 
 // isLogOfStayingDatabase tells whether path is a SQLite log whose database, which sorts before it, was not moved.

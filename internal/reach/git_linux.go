@@ -15,7 +15,9 @@ import (
 // GitDirectory is the common directory of a root that is a linked worktree. It is served, not bound:
 // git must create packed-refs.lock at its top, where the command must not create commondir.
 type GitDirectory struct {
-	Path    string
+	Path string
+	// Head is the path in it of the worktree's own HEAD.
+	Head    string
 	rules   []policy.Rule
 	session guard.Session
 }
@@ -48,7 +50,7 @@ func (p *planner) addGitDirectory() error {
 	}
 	// A hidden folder above it would hide all of it.
 	hidden := slices.DeleteFunc(slices.Concat(p.own, p.hidden), func(path string) bool { return !within(path, w.Common) })
-	p.Git = &GitDirectory{w.Common, rules, guard.Session{Root: w.Common, Locked: p.Locked, Hidden: hidden}}
+	p.Git = &GitDirectory{w.Common, filepath.Join("worktrees", w.Name, "HEAD"), rules, guard.Session{Root: w.Common, Locked: p.Locked, Hidden: hidden}}
 	p.add(jail.Grant{Path: w.Common, Access: jail.Served})
 	return nil
 }

@@ -1,7 +1,6 @@
 package reach
 
 import (
-	"maps"
 	"path/filepath"
 	"slices"
 	"time"
@@ -54,8 +53,6 @@ type Plan struct {
 	rootPath   string
 	started    time.Time
 	warn       func(message string)
-	// agents are the names of all the profiles.
-	agents []string
 }
 
 type planner struct {
@@ -93,7 +90,6 @@ func Make(r Request) (*Plan, error) {
 		rootPath:   r.Root,
 		started:    time.Now(),
 		warn:       r.Warn,
-		agents:     slices.Collect(maps.Keys(r.Profiles)),
 	}
 	p := &planner{
 		Request:   r,
@@ -137,7 +133,7 @@ func (p *Plan) Close() {
 			login.RemoveCopy()
 		}
 		p.removeMountpoints()
-		if err := p.store.MergeLayers(p.predatesHome); err != nil {
+		if err := p.store.MergeLayers(); err != nil {
 			p.warn("some of what a parallel run installed will be missing in the next run: " + err.Error())
 		}
 	})

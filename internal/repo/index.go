@@ -22,6 +22,10 @@ type index struct {
 type entry struct {
 	path    string
 	regular bool
+	object  []byte
+	mode    int
+	// marks are the flags that say something of the entry's state.
+	marks int
 	// flagsAt is where the entry's flags lie, counted back from the file's checksum.
 	flagsAt int
 }
@@ -31,12 +35,16 @@ const (
 	lengthMask   = 0xfff
 )
 
-// readIndex tries each size of hash, since only the repository's config says which it is.
 func readIndex(path string) (index, error) {
 	data, err := readPlain(path)
 	if err != nil {
 		return index{}, err
 	}
+	return parseAnyIndex(data)
+}
+
+// parseAnyIndex tries each size of hash, since only the repository's config says which it is.
+func parseAnyIndex(data []byte) (index, error) {
 	for _, hashSize := range []int{sha1.Size, sha256.Size} {
 		if x, ok := parseIndex(data, hashSize); ok {
 			return x, nil
@@ -72,12 +80,15 @@ func parseIndex(data []byte, hashSize int) (x index, ok bool) {
 func (c *cursor) entry(version, hashSize int, previous string) entry {
 	start := len(c.rest)
 	c.take(24) // times, device and inode
-	e := entry{regular: c.number(4)&syscall.S_IFMT == syscall.S_IFREG}
-	c.take(12 + hashSize) // owner, size and content
+	e := entry{mode: c.number(4)}
+	e.regular = e.mode&syscall.S_IFMT == syscall.S_IFREG
+	c.take(12) // owner and size
+	e.object = c.take(hashSize)
 	e.flagsAt = len(c.rest)
 	flags := c.number(2)
+	e.marks = flags &^ (extendedFlag | lengthMask)
 	if flags&extendedFlag != 0 {
-		c.take(2)
+		e.marks |= c.number(2) << 16
 	}
 	if version == 4 {
 		// A name is given as what to cut from the one before, and what to add.

@@ -1,6 +1,6 @@
-// Package repo lists the files that git tracks.
+// Package repo reads what git keeps: the index, ignore files, refs and reflogs.
 //
-// It reads git's index itself and runs nothing. The agent may have written the
+// It reads them itself and runs nothing. The agent may have written the
 // repository's config, and even git ls-files runs what core.fsmonitor names.
 package repo
 

@@ -2,10 +2,16 @@ package session
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
+	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/internal/config"
+	"github.com/sandboxfs/sandboxfs/internal/generated"
 	"github.com/sandboxfs/sandboxfs/internal/history"
+	"github.com/sandboxfs/sandboxfs/internal/prune"
 	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/timeline"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -15,23 +21,58 @@ func (s *session) historySettings(p *policy.Policy) (history.Settings, error) {
 		return history.Settings{}, err
 	}
 	settings, err := history.ReadSettings(own.History, p)
-	if err == nil && settings.Required && !s.options.History {
+	if err == nil && settings.WhenLost == history.Refuse && !s.options.History {
 		err = errors.New("history is required by the policy or your settings; leave out --history=off, or take required: true away")
 	}
 	return settings, err
 }
 
 func (s *session) keepHistory(stateDir string) error {
+	s.gating.Timeline = timeline.NewWriter(s.folder, withRoomIn(stateDir))
 	settings, err := s.historySettings(s.Policy)
-	if err == nil && s.options.History {
-		s.gating.History = history.NewKeeper(s.tree, historyOf(stateDir, s.live), settings)
+	if err != nil || !s.options.History {
+		return err
 	}
-	return err
+	s.gating.History = history.NewRecorder(s.tree, history.Session{
+		StateDir:  stateDir,
+		ID:        s.live.ID,
+		Root:      s.Root,
+		Begun:     func() { _ = s.live.BeginHistory() }, // End tries again, and reports
+		Generated: generated.New(s.tree, s.Root, s.live.Started),
+	}, settings)
+	return nil
 }
 
-func historyOf(stateDir string, live *state.Live) history.Session {
-	return history.Session{
-		StateDir: stateDir, ID: live.ID, Root: string(live.Root),
-		Begun: func() { _ = live.BeginHistory() }, // End tries again, and reports
+func withRoomIn(stateDir string) func(write func() error) error {
+	return func(write func() error) error { return state.WithRoom(stateDir, write) }
+}
+
+// roomForLog gives nil for a log on another disk, which the reserve cannot help.
+func roomForLog(stateDir, log string) func(write func() error) error {
+	device := func(path string) uint64 {
+		info, err := os.Stat(path)
+		if err != nil {
+			return 0
+		}
+		return info.Sys().(*syscall.Stat_t).Dev
 	}
+	if !filepath.IsAbs(log) || device(filepath.Dir(log)) != device(stateDir) {
+		return nil
+	}
+	return withRoomIn(stateDir)
+}
+
+// startPruning keeps the state directory within its bounds, and its reserve full.
+func (s *session) startPruning(stateDir string) error {
+	own, err := config.Load()
+	if err != nil {
+		return err
+	}
+	settings, err := prune.ReadSettings(own.Prune)
+	if err != nil {
+		return err
+	}
+	state.FillReserve(stateDir)
+	s.stopPruning = prune.InBackground(stateDir, settings)
+	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/learn"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/repo"
+	"github.com/sandboxfs/sandboxfs/internal/sessions"
 	"github.com/sandboxfs/sandboxfs/internal/state"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
@@ -39,7 +40,7 @@ func Learn(s state.Session) (learn.Learned, error) {
 		warnings = append(warnings, "session "+s.ID+" is still live, so this covers only what it has done so far")
 	}
 	run := learn.NewRun(ground)
-	damaged, err := ReadLog(s, func(r *audit.Record, _ []byte) error {
+	damaged, err := sessions.ReadLog(s, func(r *audit.Record, _ []byte) error {
 		run.Add(r)
 		return nil
 	})

@@ -12,6 +12,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/control"
 	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/timeline"
 )
 
 // obey carries out an order from the operator's socket.
@@ -19,6 +20,9 @@ func (s *session) obey(request control.Request) (control.Reply, error) {
 	switch request.Op {
 	case control.Reload:
 		return s.reload()
+	case control.Checkpoint:
+		made, err := s.gate.Checkpoint(timeline.Checkpoint{Name: string(request.Name), By: timeline.ByPerson})
+		return control.Reply{Checkpoint: made}, err
 	case control.Locate:
 		return control.Reply{Backing: strings.Replace(s.tree.Path(), "self", strconv.Itoa(os.Getpid()), 1)}, nil
 	}

@@ -10,7 +10,9 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/review"
 	"github.com/sandboxfs/sandboxfs/internal/tally"
+	"github.com/sandboxfs/sandboxfs/internal/timeline"
 )
 
 // report is what a run came to. Its JSON is a contract.
@@ -72,10 +74,10 @@ func (s *session) openReport(path string) (*os.File, error) {
 }
 
 // deliver sums the run up, writes the report if there is a file for it, and gives run's status.
-func (r *report) deliver(options RunOptions, file *os.File) (status int, err error) {
+func (r *report) deliver(options RunOptions, commits []timeline.Commit, file *os.File) (status int, err error) {
 	r.Ended, status = time.Now().UTC(), r.Status
 	if !options.Quiet {
-		for _, line := range r.Lines(r.Session, options.History) {
+		for _, line := range r.Lines(r.Session, r.changeLines(commits), options.History) {
 			options.Warn(line)
 		}
 	}
@@ -96,4 +98,27 @@ func (r *report) deliver(options RunOptions, file *os.File) (status int, err err
 		return 0, fmt.Errorf("the command ended with status %d, but its report cannot be written: %w", r.Status, err)
 	}
 	return status, nil
+}
+
+// changeLines names a few of the changed paths, and then a few of the folders that are folded.
+func (r *report) changeLines(commits []timeline.Commit) (lines []string) {
+	const shown = 3
+	folds := review.NewFolds(string(r.Root))
+	var names []string
+	for _, path := range r.Changed {
+		if !folds.AddPresent(string(path), "") {
+			names = append(names, string(path))
+		}
+	}
+	if count := quote.Count(len(names), "path"); r.Capped {
+		lines = append(lines, "over "+count+" changed: "+quote.List(names, shown))
+	} else if len(names) > 0 {
+		lines = append(lines, count+" changed: "+quote.List(names, shown))
+	}
+	folded := folds.Lines("changed path", commits)
+	lines = append(lines, folded[:min(len(folded), shown)]...)
+	if more := len(folded) - shown; more > 0 {
+		lines = append(lines, "and ignored paths in "+quote.Count(more, "more folder"))
+	}
+	return lines
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 	"github.com/sandboxfs/sandboxfs/internal/query"
 	"github.com/sandboxfs/sandboxfs/internal/reach"
+	"github.com/sandboxfs/sandboxfs/internal/sessions"
 	"github.com/sandboxfs/sandboxfs/internal/tally"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
@@ -102,7 +103,7 @@ func Run(options RunOptions, argv []string) (int, error) {
 		return !errors.Is(err, os.ErrNotExist)
 	})
 	end()
-	return r.deliver(options, file)
+	return r.deliver(options, sessions.Timeline(s.live.Session).Commits, file)
 }
 
 func (s *session) confine(starting *jail.Starting, options RunOptions, plan *reach.Plan, argv []string) (status int, timedOut bool, err error) {

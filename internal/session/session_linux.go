@@ -51,6 +51,7 @@ type session struct {
 	noNetwork bool
 	// stopControl is set once the operator's socket is served.
 	stopControl func()
+	stopPruning func()
 	reloading   sync.Mutex
 	// git is guarded by reloading.
 	git *servedGit
@@ -110,11 +111,15 @@ func (s *session) begin(mountpoint string) error {
 	}
 	s.folder = state.Folder(dir, s.live.ID)
 	s.gating.Spool, s.memory.SessionID = s.folder, s.live.ID
+	s.logging.WithRoom = roomForLog(dir, string(s.live.Log))
 	if s.log, err = audit.Open(string(s.live.Log), s.live.ID, s.Policy.Hash, s.logging); err != nil {
 		return err
 	}
 	s.gating.Approvals = approval.New(cmp.Or(s.options.AskTimeout, approval.MaxWait), s.log.Append)
 	s.umask = syscall.Umask(0o077)
+	if err := s.startPruning(dir); err != nil {
+		return err
+	}
 	return s.keepHistory(dir)
 }
 
@@ -193,6 +198,9 @@ func (s *session) end() {
 	}
 	if err != nil {
 		s.options.Warn("the session's record is incomplete: " + err.Error())
+	}
+	if s.stopPruning != nil {
+		s.stopPruning()
 	}
 	s.Close()
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/query"
+	"github.com/sandboxfs/sandboxfs/internal/sessions"
 	"github.com/sandboxfs/sandboxfs/internal/state"
 )
 
@@ -35,7 +36,7 @@ func Why(path string, named bool, find func() (state.Session, error)) (query.Rep
 	}
 	const kept = 200
 	reply := query.Reply{Confinement: loadConfinement(s.ID)}
-	_, err = ReadLog(s, func(r *audit.Record, _ []byte) error {
+	_, err = sessions.ReadLog(s, func(r *audit.Record, _ []byte) error {
 		if r.Verdict != "allow" && r.Event == "" && query.Concerns(r, path) {
 			reply.Refusals = append(reply.Refusals[max(len(reply.Refusals)-kept+1, 0):], *r)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/fusefs"
 	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/held"
+	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/reach"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
@@ -19,6 +20,7 @@ type servedGit struct {
 	*reach.GitDirectory
 	backing *tree.Tree
 	annex   gate.Annex
+	history *history.Recorder
 	server  *fusefs.Server
 }
 
@@ -38,7 +40,8 @@ func (s *session) serveGit(git *reach.GitDirectory, device int, showAs *vfs.Owne
 		backing.Close()
 		return errors.Join(err, syscall.Close(device))
 	}
-	s.git = &servedGit{GitDirectory: git, backing: backing, annex: s.gate.Annex(pipeline, backing, place, top.Owner)}
+	s.git = &servedGit{GitDirectory: git, backing: backing, history: s.gating.History.ForGitDirectory(backing, git.Path, git.Head)}
+	s.git.annex = s.gate.Annex(pipeline, backing, place, top.Owner, s.git.history)
 	s.git.server, err = fusefs.Serve(device, held.New(s.git.annex.Gate), fusefs.Options{ShowAs: showAs, Warn: s.options.Warn})
 	return err
 }
@@ -72,6 +75,9 @@ func (s *session) stopGit() {
 		s.git.server.Close()
 	}
 	s.git.annex.Close()
+	if err := s.git.history.Close(); err != nil {
+		s.options.Warn("the session's record is incomplete: " + err.Error())
+	}
 	s.git.backing.Close()
 	s.git = nil
 }

@@ -68,3 +68,18 @@ func DurationText(d time.Duration) string {
 	text := strings.Replace(d.String(), "m0s", "m", 1)
 	return strings.Replace(text, "h0m", "h", 1)
 }
+
+// ReadAmount sets field from v with parse, such as ParseSize, if v is given.
+func ReadAmount[T any](v Value, field *T, parse func(string) (T, error)) error {
+	if !v.Given() {
+		return nil
+	}
+	text, err := v.Text()
+	if err != nil {
+		return err
+	}
+	if *field, err = parse(text); err != nil {
+		return v.Errorf("%v", err)
+	}
+	return nil
+}

@@ -4,6 +4,8 @@
 //	sessions/ID/log.jsonl      the log, unless the session named another file
 //	sessions/ID/lock           locked for as long as the session runs
 //	sessions/ID/confinement.json  what run showed of the machine, for why
+//	sessions/ID/timeline.jsonl what package timeline keeps
+//	reserve                    disk space that is given back when the disk is full
 //	homes/, layers/            what package home keeps
 //	history/ID/                what package history keeps
 //	signing.key, signing.pub   the key that signs the logs, and its public half
@@ -78,9 +80,13 @@ func unusable(err error) error {
 	return fmt.Errorf("cannot use the state directory: %w; set XDG_STATE_HOME to a folder of your own that has room", err)
 }
 
-func sessionsDir(dir string) string { return filepath.Join(dir, "sessions") }
+// SessionsFolder is where the sessions' folders lie.
+func SessionsFolder(dir string) string { return filepath.Join(dir, "sessions") }
 
-func sessionDir(dir, id string) string { return filepath.Join(sessionsDir(dir), id) }
+func sessionDir(dir, id string) string { return filepath.Join(SessionsFolder(dir), id) }
 
 // Folder is where a session's files are kept.
 func Folder(dir, id string) string { return sessionDir(dir, id) }
+
+// OwnLog is where a session's log lies, unless --log has placed it.
+func OwnLog(dir, id string) string { return filepath.Join(sessionDir(dir, id), logFile) }

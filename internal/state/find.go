@@ -26,7 +26,7 @@ func Find(dir, id string) (Session, error) {
 // List returns the sessions, oldest first. It passes over any whose description is missing or damaged,
 // so that one crash does not hide the rest.
 func List(dir string) ([]Session, error) {
-	entries, err := os.ReadDir(sessionsDir(dir))
+	entries, err := os.ReadDir(SessionsFolder(dir))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, unusable(err)
 	}

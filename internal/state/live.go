@@ -45,11 +45,11 @@ func claim(dir, id string) (string, error) {
 	if err := checkID(id); err != nil {
 		return "", err
 	}
-	if err := cmp.Or(makePrivate(dir), makePrivate(sessionsDir(dir))); err != nil {
+	if err := cmp.Or(makePrivate(dir), makePrivate(SessionsFolder(dir))); err != nil {
 		return "", unusable(err)
 	}
 	folder := sessionDir(dir, id)
-	if err := os.Mkdir(folder, private); errors.Is(err, fs.ErrExist) {
+	if err := WithRoom(dir, func() error { return os.Mkdir(folder, private) }); errors.Is(err, fs.ErrExist) {
 		return "", fmt.Errorf("the session id '%s' is taken; choose another, or leave out --session to get a fresh one", id)
 	} else if err != nil {
 		return "", unusable(err)

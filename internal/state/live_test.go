@@ -57,7 +57,7 @@ func TestADiscardedSessionLeavesNothing(t *testing.T) {
 	live := begin(t, dir, Session{})
 	must(t, os.WriteFile(string(live.Log), nil, 0o600))
 	live.Discard()
-	if left, err := os.ReadDir(sessionsDir(dir)); err != nil || len(left) > 0 {
+	if left, err := os.ReadDir(SessionsFolder(dir)); err != nil || len(left) > 0 {
 		t.Errorf("left %v, %v", left, err)
 	}
 }

@@ -45,6 +45,9 @@ const (
 	HistoryBegun = "begun"
 )
 
+// HasOwnLog reports whether the session's log is the one in its folder in the state directory dir.
+func (s *Session) HasOwnLog(dir string) bool { return string(s.Log) == OwnLog(dir, s.ID) }
+
 // save renames the file into place, so that a reader never sees half of it.
 func (s *Session) save(folder string) error {
 	data, err := json.Marshal(s)
@@ -53,7 +56,8 @@ func (s *Session) save(folder string) error {
 	}
 	path := filepath.Join(folder, sessionFile)
 	draft := path + ".new"
-	if err := os.WriteFile(draft, append(data, '\n'), 0o600); err != nil {
+	stateDir := filepath.Dir(filepath.Dir(folder))
+	if err := WithRoom(stateDir, func() error { return os.WriteFile(draft, append(data, '\n'), 0o600) }); err != nil {
 		_ = os.Remove(draft)
 		return err
 	}

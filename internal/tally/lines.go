@@ -3,7 +3,6 @@ package tally
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 )
@@ -12,8 +11,9 @@ import (
 const shown = 3
 
 // Lines sums a session up for a person, and is empty if nothing happened. The
-// agent may be reading too, so it does not speak of hidden paths. kept says that it has a history.
-func (s *Summary) Lines(session string, kept bool) (lines []string) {
+// agent may be reading too, so it does not speak of hidden paths. changes are the lines about those,
+// and kept says that it has a history.
+func (s *Summary) Lines(session string, changes []string, kept bool) (lines []string) {
 	rules := 0
 	for _, r := range s.Refusals {
 		if r.Hidden {
@@ -25,9 +25,7 @@ func (s *Summary) Lines(session string, kept bool) (lines []string) {
 	if rules > shown {
 		lines = append(lines, "and refusals by "+quote.Count(rules-shown, "more rule"))
 	}
-	if len(s.Changed) > 0 {
-		lines = append(lines, s.changes())
-	}
+	lines = append(lines, changes...)
 	for _, loss := range s.Irreversible[:min(shown, len(s.Irreversible))] {
 		lines = append(lines, fmt.Sprintf("the change to %s is %s", quote.Single(string(loss.Path)), loss.Reason))
 	}
@@ -41,27 +39,4 @@ func (s *Summary) Lines(session string, kept bool) (lines []string) {
 		lines[len(lines)-1] += ", and likewise diff and undo"
 	}
 	return lines
-}
-
-func (s *Summary) changes() string {
-	var names []string
-	inGit := 0
-	for _, path := range s.Changed {
-		if strings.HasPrefix(string(path), ".git/") || strings.HasPrefix(string(path), "../") { // outside the root, only a worktree's git directory is served
-			inGit++
-		} else if len(names) < shown {
-			names = append(names, quote.Name(string(path)))
-		}
-	}
-	if more := len(s.Changed) - inGit - len(names); more > 0 {
-		names = append(names, fmt.Sprintf("%d more", more))
-	}
-	if inGit > 0 {
-		names = append(names, fmt.Sprintf("%d in .git", inGit))
-	}
-	count := quote.Count(len(s.Changed), "path")
-	if s.Capped {
-		count = "over " + count
-	}
-	return count + " changed: " + strings.Join(names, ", ")
 }

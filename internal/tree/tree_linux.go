@@ -51,6 +51,15 @@ func (t *Tree) Device() uint64 { return t.dev }
 // Path leads to the root even when it has been mounted over, for as long as the tree is open.
 func (t *Tree) Path() string { return File{t.root}.link() }
 
+// NextDescriptor gives the number that the process's next descriptor would get.
+func (t *Tree) NextDescriptor() (int, error) {
+	fd, err := unix.FcntlInt(uintptr(t.root), unix.F_DUPFD_CLOEXEC, 0)
+	if err == nil {
+		_ = unix.Close(fd)
+	}
+	return fd, err
+}
+
 // Close releases the root.
 func (t *Tree) Close() { _ = unix.Close(t.root) }
 

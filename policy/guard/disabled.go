@@ -92,7 +92,7 @@ func readDisabled(p *policy.Policy, user setting.Value) (all disabled, err error
 	}
 	for _, section := range sections {
 		if section.Untrusted && section.Value.List() != nil {
-			return nil, section.Value.Errorf("%s would loosen the policy. %s", DisabledKey, ErrMayOnlyNarrow)
+			return nil, section.Value.Errorf("%s would loosen the policy. %s", DisabledKey, policy.ErrMayOnlyNarrow)
 		} else if err := all.add(section.Value, false); err != nil {
 			return nil, err
 		}

@@ -45,7 +45,7 @@ func newForbiddenPath(s *settings) guard {
 		defaults = defaults || b.fields["patterns"].Empty()
 		for _, key := range []string{"patterns", "exceptions", advisoryKey} {
 			if b.fields[key].Given() && b.section.Untrusted {
-				s.fail(b.fields[key].Errorf("%s would loosen forbidden-path. %s", key, ErrMayOnlyNarrow))
+				s.fail(b.fields[key].Errorf("%s would loosen forbidden-path. %s", key, policy.ErrMayOnlyNarrow))
 			}
 		}
 	}

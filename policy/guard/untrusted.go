@@ -1,16 +1,12 @@
 package guard
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
-
-// ErrMayOnlyNarrow ends the error for an attempt to loosen the default preset.
-var ErrMayOnlyNarrow = errors.New(policy.RootFile + " may have come with a cloned repository, so it can only narrow the default preset; if you trust it, pass it with --policy")
 
 // refuseLoosening reports an untrusted allow or ask aimed at what the preset
 // protects. It would have no effect, which its author must not learn by surprise.
@@ -29,7 +25,7 @@ func refuseLoosening(p *policy.Policy) error {
 			for _, op := range everyOp {
 				if verdict, _ := rule.Opinion(op); verdict != policy.Deny && preset.Decide(policy.Check{Path: path, Op: op}).Verdict < verdict {
 					return fmt.Errorf("%s: this rule would let through %s on %s, which the default preset refuses. %w",
-						quote.Line(rule.Source), op.Tool(), quote.Single(path), ErrMayOnlyNarrow)
+						quote.Line(rule.Source), op.Tool(), quote.Single(path), policy.ErrMayOnlyNarrow)
 				}
 			}
 		}

@@ -26,6 +26,7 @@ func TestAnAgentReadsEditsRunsACommandAndCallsAnMCPServer(t *testing.T) {
 		}
 		h.checkRefusals()
 		checkOnlyChanged(notes, h.inRoot("reversed.txt"))
+		contains(t, "the session's status", h.Do("status").Stdout, "before the prompt", "Warm the kettle")
 	})
 }
 

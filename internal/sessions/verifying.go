@@ -1,4 +1,4 @@
-package session
+package sessions
 
 import (
 	"crypto/ed25519"
@@ -102,7 +102,7 @@ func openFile(path string) (logFile, error) {
 
 func publicKey(path string) (ed25519.PublicKey, error) {
 	if path == "" {
-		dir, err := stateInSight()
+		dir, err := StateDir()
 		if err != nil {
 			return nil, err
 		}

@@ -1,9 +1,11 @@
-package session
+// Package sessions finds live and past sessions from outside, reads their logs, and gives orders to the live ones.
+package sessions
 
 import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
@@ -16,7 +18,7 @@ var errInside = errors.New("sessions and their logs are hidden inside a sandbox;
 
 // Find gives the session with this id, or with no id the newest one of root.
 func Find(id, root string) (state.Session, error) {
-	dir, err := stateInSight()
+	dir, err := StateDir()
 	if err != nil {
 		return state.Session{}, err
 	}
@@ -26,9 +28,9 @@ func Find(id, root string) (state.Session, error) {
 	return state.Newest(dir, root)
 }
 
-// stateInSight gives the state directory, unless this process is in a sandbox. Being
+// StateDir gives the state directory, unless this process is in a sandbox. Being
 // in a mount does not prove that, as its operator may be there too, and sees its session.
-func stateInSight() (string, error) {
+func StateDir() (string, error) {
 	dir, err := state.Path()
 	if query.Connect(".") == nil {
 		return dir, err
@@ -51,6 +53,20 @@ func ReadLog(s state.Session, each func(record *audit.Record, raw []byte) error)
 	return readOwn(s, file, each)
 }
 
+// SearchLog is ReadLog for the records whose line holds text.
+func SearchLog(s state.Session, text string, each func(*audit.Record)) error {
+	file, err := openLog(s)
+	if err != nil {
+		return err
+	}
+	defer file.Close() //nolint:errcheck // only read
+	return audit.Search(file, text, func(record *audit.Record) {
+		if record.Session == s.ID {
+			each(record)
+		}
+	})
+}
+
 func openLog(s state.Session) (file *audit.Parts, err error) {
 	if s.Log == audit.StandardOutput {
 		return nil, fmt.Errorf("session %s wrote its log to standard output, so look where that was collected", s.ID)
@@ -60,6 +76,9 @@ func openLog(s state.Session) (file *audit.Parts, err error) {
 		err = fmt.Errorf("%s is not a plain file", quote.Single(string(s.Log)))
 	} else if file, err = audit.OpenParts(string(s.Log)); err == nil {
 		return file, nil
+	}
+	if dir, _ := state.Path(); errors.Is(err, fs.ErrNotExist) && s.Ended != nil && s.HasOwnLog(dir) {
+		return nil, fmt.Errorf("the log of session %s has been pruned; to keep one for good, place it with --log", s.ID)
 	}
 	return nil, fmt.Errorf("cannot read the log of session %s: %w", s.ID, err)
 }

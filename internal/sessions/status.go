@@ -1,13 +1,13 @@
-package session
+package sessions
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/timeline"
 )
 
 // Status is a session, how it stands, and what its log comes to.
@@ -19,7 +19,8 @@ type Status struct {
 	*Counts
 	LogError quote.Text `json:"log_error,omitempty"`
 	// HistoryBytes is the space that its history takes. History is "pruned" once that is gone.
-	HistoryBytes int64 `json:"history_bytes"`
+	HistoryBytes int64                 `json:"history_bytes"`
+	Checkpoints  []timeline.Checkpoint `json:"checkpoints,omitempty"`
 }
 
 // Counts are a session's decisions, with folded repeats.
@@ -41,14 +42,14 @@ func (c *Counts) add(r *audit.Record) {
 	if r.Verdict != "allow" {
 		c.NotEnforced += n
 	}
-	if r.To != "" || strings.HasPrefix(r.Group, "mutate-") {
+	if r.IsChange() {
 		c.Changes += n
 	}
 }
 
 // All gives every session, oldest first, or with a root only that directory's.
 func All(root string) ([]state.Session, error) {
-	dir, err := stateInSight()
+	dir, err := StateDir()
 	if err != nil {
 		return nil, err
 	}
@@ -70,6 +71,7 @@ func Statuses(sessions ...state.Session) ([]Status, error) {
 	byLog := map[quote.Text]map[string]*Status{}
 	for i, s := range sessions {
 		statuses[i] = standing(dir, s)
+		statuses[i].Checkpoints = Timeline(s).Checkpoints
 		var found bool
 		if statuses[i].HistoryBytes, found = history.Usage(dir, s.ID); !found && s.History == state.HistoryBegun {
 			statuses[i].History = "pruned"

@@ -1,0 +1,149 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/query"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/review"
+	"github.com/sandboxfs/sandboxfs/internal/sessions"
+	"github.com/sandboxfs/sandboxfs/internal/state"
+)
+
+// foldPause is how long a live view gathers folded records before it prints their lines.
+const foldPause = time.Second
+
+// recordFilter chooses the records that log and watch show one by one.
+type recordFilter struct {
+	session state.Session
+	paths   []string
+	// folds is nil if nothing is to be folded.
+	folds *review.Folds
+	// shownCommits counts those that earlier lines have named.
+	shownCommits int
+	refreshed    time.Time
+	// hasMatch says that some record has been about one of the paths.
+	hasMatch bool
+}
+
+func newRecordFilter(s state.Session, given []string) (*recordFilter, error) {
+	paths, err := review.PathsIn(s, given)
+	return &recordFilter{session: s, paths: paths, folds: review.NewFolds(string(s.Root))}, err
+}
+
+// shows reports whether a record gets a line of its own. If not, it is not asked for, or has been counted in its folder's line.
+func (f *recordFilter) shows(r *audit.Record) bool {
+	// A request is always shown, as an operation may be waiting for it.
+	if len(f.paths) > 0 && r.Request == "" && !slices.ContainsFunc(f.paths, func(path string) bool { return query.Concerns(r, path) }) {
+		return false
+	}
+	f.hasMatch = true
+	isRoutine := r.Verdict == "allow" && r.Path != "" && r.Event == "" && r.Request == "" && !r.Irreversible && len(r.Evidence.Findings()) == 0
+	if f.folds == nil || !isRoutine {
+		return true
+	}
+	name, movedFrom := string(r.Path), ""
+	if r.To != "" {
+		name = string(r.To)
+		movedFrom = string(r.Path)
+	}
+	if f.folds.Unfolds(f.paths, name) {
+		return true
+	}
+	if r.Op == "mkdir" || r.Op == "rmdir" {
+		return !f.folds.Add(name, movedFrom, true)
+	}
+	return !f.folds.AddPresent(name, movedFrom)
+}
+
+// checkPaths catches a misspelt path or subcommand, which would otherwise look like a path with no records.
+func (f *recordFilter) checkPaths(cmd *cobra.Command) error {
+	for _, path := range f.paths {
+		if _, err := os.Lstat(filepath.Join(string(f.session.Root), path)); err != nil && !f.hasMatch {
+			return usageError(cmd, fmt.Errorf("%s does not exist, and session %s has no record of it", quote.Single(path), f.session.ID))
+		}
+	}
+	return nil
+}
+
+// refresh has a live view notice a change to the ignore files.
+func (f *recordFilter) refresh() {
+	if f.folds != nil && time.Since(f.refreshed) > foldPause {
+		f.folds.Refresh()
+		f.refreshed = time.Now()
+	}
+}
+
+// foldLines gives a line for each folder with folded records.
+func (f *recordFilter) foldLines() []string {
+	if f.folds == nil || f.folds.IsEmpty() {
+		return nil
+	}
+	return f.folds.Lines("record", sessions.Timeline(f.session).Commits)
+}
+
+// takeFoldLines is foldLines for the records since its last call.
+func (f *recordFilter) takeFoldLines() []string {
+	if f.folds == nil || f.folds.IsEmpty() {
+		return nil
+	}
+	commits := sessions.Timeline(f.session).Commits
+	lines := f.folds.Lines("record", commits[min(f.shownCommits, len(commits)):])
+	f.shownCommits = len(commits)
+	f.folds.Clear()
+	return lines
+}
+
+// recordPrinter prints records as they come, and the folded ones' lines at the end. It is safe for concurrent use.
+type recordPrinter struct {
+	mu     sync.Mutex // guards all below
+	out    *output
+	filter *recordFilter
+	asJSON bool
+	// timer is set while folded records wait for their lines.
+	timer *time.Timer
+}
+
+func (p *recordPrinter) print(r *audit.Record) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case !p.filter.shows(r):
+	case p.asJSON:
+		p.out.json(r)
+	default:
+		p.out.record(r)
+	}
+}
+
+// idle is called when a live view has caught up. The folded records' lines follow after foldPause.
+func (p *recordPrinter) idle() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.filter.refresh()
+	if p.timer == nil && p.filter.folds != nil && !p.filter.folds.IsEmpty() {
+		p.timer = time.AfterFunc(foldPause, func() { _ = p.finish() }) // the next flush reports it
+	}
+	return p.out.flush()
+}
+
+// finish prints the lines of the records that have been folded so far.
+func (p *recordPrinter) finish() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.timer = nil
+	for _, line := range p.filter.takeFoldLines() {
+		p.out.line("%s", p.out.foldText(line))
+	}
+	return p.out.flush()
+}
+
+func (o *output) foldText(line string) string { return o.paint(faint, "folded  "+line) }

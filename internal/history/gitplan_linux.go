@@ -1,0 +1,287 @@
+package history
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/repo"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// maxGitFile bounds a ref, a reflog or packed-refs that is read.
+const maxGitFile = 256 << 20
+
+// prepareGitDir sets aside what is no change to a repository, whoever made it.
+func (p *plan) prepareGitDir(g *gitDir) {
+	for _, e := range g.objects {
+		e.isChanged = e.needsObjectBack()
+		e.isForeign = false
+		e.isShared = false
+	}
+	hasChanges := false
+	for _, e := range g.members {
+		isRefreshed := false
+		switch {
+		case path.Base(e.path) == "FETCH_HEAD" && !g.ownsObjects && (e.isForeign || e.isShared):
+			// Editors fetch in the background, and nothing depends on this file.
+			e.isChanged = false
+			e.isShared = false
+		case mayBeIndex(e.path) && e.isChanged && e.now != nil:
+			isRefreshed = p.judgeIndex(g, e)
+		}
+		hasChanges = hasChanges || e.isChanged && !isRefreshed
+	}
+	for _, e := range g.members {
+		e.isChanged = e.isChanged && hasChanges
+	}
+}
+
+// judgeIndex clears isForeign if someone else has only refreshed an index. It reports whether its entries are still the earlier ones.
+func (p *plan) judgeIndex(g *gitDir, e *entry) (isRefreshed bool) {
+	now, isIndex := readStaged(p.openCurrent(e.path))
+	if !isIndex {
+		return false
+	}
+	before, existed := readStaged(p.openBefore(e.path))
+	isRefreshed = existed && slices.Equal(before, now)
+	switch {
+	case !e.isForeign:
+	case isRefreshed:
+		e.isForeign = false
+	case e.left != nil && e.left.staged != "":
+		e.isForeign = repo.Digest(now) != e.left.staged
+	case p.metadata.V == 1:
+		e.isForeign = !p.isAllSessionsWork(g, before, now)
+	}
+	return isRefreshed
+}
+
+func readStaged(file *os.File, err error) ([]repo.Staged, bool) {
+	if err != nil {
+		return nil, false
+	}
+	defer file.Close() //nolint:errcheck // only read
+	return repo.ReadStaged(file)
+}
+
+// isAllSessionsWork stands in for the digest that version 1 lacks. The session must have written
+// each object that is newly staged, and removed each file that no longer is.
+func (p *plan) isAllSessionsWork(g *gitDir, before, now []repo.Staged) bool {
+	earlier := map[string]repo.Staged{}
+	for _, s := range before {
+		earlier[s.Path] = s
+	}
+	for _, s := range now {
+		if earlier[s.Path] != s && p.entries[g.loosePath(s.Object)] == nil {
+			return false
+		}
+		delete(earlier, s.Path)
+	}
+	for name := range earlier {
+		if e := p.entries[path.Join(path.Dir(g.path), name)]; e == nil || e.left != nil {
+			return false
+		}
+	}
+	return true
+}
+
+func (g *gitDir) loosePath(object string) string {
+	return path.Join(g.path, "objects", object[:min(2, len(object))], object[min(2, len(object)):])
+}
+
+// checkGitDir leaves all of a git directory's members alone if they cannot all go back to a sound state.
+func (p *plan) checkGitDir(g *gitDir) {
+	first := slices.IndexFunc(g.members, func(e *entry) bool { return e.isTodo })
+	if first < 0 {
+		return
+	}
+	for _, e := range g.members {
+		if (e.isShared || e.wasRemovedByOthers) && !p.force {
+			p.leaveOut(e, "someone else changed it during the session; --force overrides that")
+			return
+		}
+	}
+	if e, object := p.findMissingObject(g); e != nil {
+		p.leaveOut(e, "it named the object "+object+", which is gone")
+	}
+}
+
+// findMissingObject looks for a ref or an index that would be put back without its object, as after the person's git prune.
+func (p *plan) findMissingObject(g *gitDir) (*entry, string) {
+	packs, isComplete := p.packIndexes(g)
+	if !isComplete {
+		return nil, ""
+	}
+	for _, e := range g.members {
+		if !e.isTodo || e.was == nil || e.now == nil && e.was.holders != nil && g.ownsObjects {
+			continue
+		}
+		wanted := objectsNamedIn(g.name(e.path), func() (*os.File, error) { return p.openBefore(e.path) })
+		// What the present version names is safe from gc, or was missing anyway.
+		for object := range objectsNamedIn(g.name(e.path), func() (*os.File, error) { return p.openCurrent(e.path) }) {
+			delete(wanted, object)
+		}
+		for object := range wanted {
+			if p.willExist(g.loosePath(object)) {
+				delete(wanted, object)
+			}
+		}
+		for _, pack := range packs {
+			p.dropPacked(pack, wanted)
+		}
+		for object := range wanted {
+			return e, object
+		}
+	}
+	return nil, ""
+}
+
+// objectsNamedIn reads a git directory's file of that name, if it is one of those that keep objects from gc.
+func objectsNamedIn(name string, open func() (*os.File, error)) map[string]bool {
+	objects := map[string]bool{}
+	if rest, ok := strings.CutPrefix(name, "worktrees/"); ok {
+		_, name, _ = strings.Cut(rest, "/")
+	}
+	switch {
+	case name == "index":
+		staged, _ := readStaged(open())
+		for _, s := range staged {
+			if s.Object != "" && !s.IsSubmodule() && !s.IsIntent() {
+				objects[s.Object] = true
+			}
+		}
+	case name == "HEAD" || name == "packed-refs" || within(name, "refs") || within(name, "logs"):
+		for _, object := range repo.ObjectsNamedIn(readAll(open())) {
+			objects[object] = true
+		}
+	}
+	return objects
+}
+
+func readAll(file *os.File, err error) []byte {
+	if err != nil {
+		return nil
+	}
+	defer file.Close() //nolint:errcheck // only read
+	text, _ := io.ReadAll(io.LimitReader(file, maxGitFile))
+	return text
+}
+
+// willExist reports whether a path is there now, or is to be put back.
+func (p *plan) willExist(path string) bool {
+	if e := p.entries[path]; e != nil {
+		return e.now != nil || e.isTodo
+	}
+	_, err := p.tree.Stat(path)
+	return err == nil
+}
+
+// packIndexes lists those that there will be. isComplete is false if the repository also gets objects from elsewhere.
+func (p *plan) packIndexes(g *gitDir) (paths []string, isComplete bool) {
+	dir := path.Join(g.path, "objects/pack")
+	var all []string
+	_ = p.tree.ReadDir(dir, func(e vfs.Entry) bool { // a repository need not have the folder
+		all = append(all, path.Join(dir, e.Name))
+		return true
+	})
+	for _, e := range p.beneath(dir) {
+		if e.now == nil && e.isTodo {
+			all = append(all, e.path)
+		}
+	}
+	isPartial := slices.ContainsFunc(all, func(name string) bool { return path.Ext(name) == ".promisor" })
+	paths = slices.DeleteFunc(all, func(name string) bool {
+		return path.Ext(name) != ".idx" || !p.willExist(strings.TrimSuffix(name, ".idx")+".pack")
+	})
+	return paths, !isPartial && !p.willExist(path.Join(g.path, "objects/info/alternates"))
+}
+
+// dropPacked takes the objects that a pack holds out of a set.
+func (p *plan) dropPacked(pack string, objects map[string]bool) {
+	if len(objects) == 0 {
+		return
+	}
+	open := p.openCurrent
+	if e := p.entries[pack]; e != nil && e.isTodo {
+		open = p.openBefore
+	}
+	index, err := open(pack)
+	if err != nil {
+		return
+	}
+	defer index.Close() //nolint:errcheck // only read
+	for object := range objects {
+		if repo.PackHolds(index, object) {
+			delete(objects, object)
+		}
+	}
+}
+
+// readHeads must come before anything is undone.
+func (p *plan) readHeads(g *gitDir) {
+	name := "HEAD"
+	if g.path == "." && p.Head() != "" {
+		name = p.Head()
+	}
+	g.headBefore = repo.Head(name, func(name string) []byte { return readAll(p.openBefore(path.Join(g.path, name))) })
+	g.headNow = repo.Head(name, func(name string) []byte { return readAll(p.openCurrent(path.Join(g.path, name))) })
+}
+
+// gitSteps sums a git directory up in one step for its members, and one for the objects that are put back.
+func (p *plan) gitSteps(g *gitDir) (steps []Step) {
+	objects := 0
+	for _, e := range g.objects {
+		if e.isTodo && !e.wasDir() {
+			objects++
+		}
+	}
+	if objects > 0 {
+		note := quote.Count(objects, "file") + " of objects that the session removed"
+		steps = append(steps, Step{Path: path.Join(g.path, "objects"), IsDir: true, Action: Restore, Note: note})
+	}
+	step := Step{Path: g.path, IsDir: true}
+	failed := slices.IndexFunc(g.members, func(e *entry) bool { return e.hasFailed })
+	switch top := p.entries[g.path]; {
+	case failed >= 0:
+		step.Failed = true
+		step.Reason = fmt.Sprintf("only part of it is back, until the next undo; %s: %s", quote.Single(g.name(g.members[failed].path)), g.members[failed].reason)
+	case g.reason != "":
+		step.Reason = "none of it goes back" + g.headStays() + "; " + g.reason
+	case !slices.ContainsFunc(g.members, func(e *entry) bool { return e.isTodo }):
+		return steps
+	case top != nil && !top.wasDir():
+		step.Action = Remove
+		step.Note = "all of it, as the session made it"
+	default:
+		step.Action = Restore
+		step.Note = "all of it" + g.headMoves()
+	}
+	return append(steps, step)
+}
+
+func (g *gitDir) headMoves() string {
+	switch {
+	case g.headBefore == "":
+		return ""
+	case g.headNow == "":
+		return ", and HEAD is " + g.headBefore + " again"
+	case g.headNow == g.headBefore:
+		return ", and HEAD stays " + g.headNow
+	}
+	return ", and HEAD moves from " + g.headNow + " back to " + g.headBefore
+}
+
+func (g *gitDir) headStays() string {
+	switch {
+	case g.headNow == "":
+		return ""
+	case g.headBefore == "" || g.headBefore == g.headNow:
+		return ", and HEAD stays " + g.headNow
+	}
+	return ", and HEAD stays " + g.headNow + " (it was " + g.headBefore + ")"
+}

@@ -1,0 +1,83 @@
+package history
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+)
+
+// openKept may have to change the mode of a file that was kept by link. The journal has the real one.
+func (s *Snapshot) openKept(o *object) (*os.File, error) {
+	path := s.store.kept(o.keptAs)
+	file, err := os.Open(path)
+	if errors.Is(err, os.ErrPermission) && os.Chmod(path, 0o600) == nil {
+		return os.Open(path)
+	}
+	return file, err
+}
+
+func (s *Snapshot) openEarlier(o *object) (*os.File, error) {
+	if o.isKept() {
+		return s.openKept(o)
+	}
+	if why := o.whyMissing(); why != "" || !o.was.isRegular() {
+		return nil, fmt.Errorf("it was not kept: %s", why)
+	}
+	return s.openCurrent(o.holders[0].path)
+}
+
+// openBefore opens a path as it will be once it is undone.
+func (s *Snapshot) openBefore(path string) (*os.File, error) {
+	switch e := s.entries[path]; {
+	case e == nil || !e.isChanged:
+		return s.openCurrent(path)
+	case e.was == nil:
+		return nil, os.ErrNotExist
+	default:
+		return s.openEarlier(e.was)
+	}
+}
+
+func (s *Snapshot) openCurrent(path string) (*os.File, error) {
+	ref, err := s.tree.Ref(path)
+	if err != nil {
+		return nil, err
+	}
+	defer ref.Close()
+	if attr, err := ref.Stat(); err != nil || !attr.IsRegular() {
+		return nil, errors.New("it is no longer a plain file")
+	}
+	file, err := reopen(ref, syscall.O_RDONLY, syscall.S_IRUSR)
+	if err != nil {
+		return nil, err
+	}
+	return file.OS(), nil
+}
+
+func (s *Snapshot) sameContent(o *object, path string) bool {
+	kept, err := s.openKept(o)
+	if err != nil {
+		return false
+	}
+	defer kept.Close() //nolint:errcheck // only read
+	current, err := s.openCurrent(path)
+	if err != nil {
+		return false
+	}
+	defer current.Close() //nolint:errcheck // only read
+	size := min(o.was.Size+1, 1<<20)
+	a, b := make([]byte, size), make([]byte, size)
+	for {
+		n, errA := io.ReadFull(kept, a)
+		m, errB := io.ReadFull(current, b)
+		if !bytes.Equal(a[:n], b[:m]) || errA != errB {
+			return false
+		}
+		if errA != nil {
+			return errA == io.EOF || errA == io.ErrUnexpectedEOF
+		}
+	}
+}

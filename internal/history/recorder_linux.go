@@ -1,0 +1,254 @@
+package history
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sandboxfs/sandboxfs/internal/generated"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	sessions "github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/tree"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+const (
+	// maxJournal bounds a journal. It goes on when the store is full, so that new files can still be told from old.
+	maxJournal = 1 << 30
+	// flushDelay is less time than anyone takes to ask for a diff.
+	flushDelay = 2 * time.Millisecond
+)
+
+// Session says whose history a Recorder keeps.
+type Session struct {
+	StateDir, ID, Root string
+	// IsUndo says that it takes another back. It then removes no history, as an older session may be the next to be undone.
+	IsUndo bool
+	// Begun is called once there is a history.
+	Begun func()
+	// Generated may be nil.
+	Generated *generated.Folders
+}
+
+// Recorder keeps the history of one tree in one session. It is safe for concurrent use, and a nil Recorder keeps nothing.
+//
+// Its caller lets no two changes of one name overlap, and none beneath a folder that is moving.
+// The order of the locks is: a file's original, the git directory's mu, the root's mu, the budget's mu.
+type Recorder struct {
+	session  Session
+	tree     *tree.Tree
+	store    store
+	settings *atomic.Pointer[Settings]
+	budget   *budget
+	// parent and head are set in the Recorder of a linked worktree's git directory.
+	parent *Recorder
+	head   string
+
+	mu      sync.Mutex // guards all below, and the tracked files
+	isBegun bool
+	// journal and kept are nil until the first change.
+	journal, kept *os.File
+	journalSize   int64
+	// broken is why the journal has ended early.
+	broken error
+	// pending are the facts that the journal has yet to get.
+	pending                 []byte
+	flushTimer, settleTimer *time.Timer
+	lastNumber              int
+	// checkpoint is the latest one's number, and hasChanges says that the journal has facts after it.
+	checkpoint int
+	hasChanges bool
+
+	// These three are emptied at each checkpoint.
+	names map[string]name
+	files map[vfs.FileID]*tracked
+	// interim has, for each path, the latest kept version that someone else wrote between the session's changes.
+	interim map[string]*tracked
+
+	// unsettled are the open files whose latest stamp the journal lacks.
+	unsettled map[*tracked]bool
+	// carried is what is remembered of files across checkpoints.
+	carried map[vfs.FileID]carriedFile
+	// disposable is the kept content of generated folders, oldest first.
+	disposable []keptFile
+}
+
+// NewRecorder keeps the history of changes to t. It writes nothing until the first.
+func NewRecorder(t *tree.Tree, session Session, settings Settings) *Recorder {
+	r := newRecorder(t, session, storeOf(session.StateDir, session.ID))
+	r.settings = &atomic.Pointer[Settings]{}
+	r.budget = &budget{}
+	r.Use(settings)
+	return r
+}
+
+// ForGitDirectory gives a Recorder for a linked worktree's common directory t, which lies at dir.
+// head is the path of the worktree's HEAD in it. Close it before r.
+func (r *Recorder) ForGitDirectory(t *tree.Tree, dir, head string) *Recorder {
+	if r == nil {
+		return nil
+	}
+	session := r.session
+	session.Root = dir
+	session.Generated = nil
+	git := newRecorder(t, session, store(r.store.path(gitName)))
+	git.settings = r.settings
+	git.budget = r.budget
+	git.parent = r
+	git.head = head
+	return git
+}
+
+func newRecorder(t *tree.Tree, session Session, s store) *Recorder {
+	return &Recorder{
+		session:   session,
+		tree:      t,
+		store:     s,
+		names:     map[string]name{},
+		files:     map[vfs.FileID]*tracked{},
+		interim:   map[string]*tracked{},
+		unsettled: map[*tracked]bool{},
+		carried:   map[vfs.FileID]carriedFile{},
+	}
+}
+
+// Use changes the settings for the changes that follow.
+func (r *Recorder) Use(settings Settings) {
+	if r != nil {
+		r.settings.Store(&settings)
+	}
+}
+
+// begin makes the store ready for a change. It needs mu, as do the other unexported methods in this file.
+func (r *Recorder) begin() {
+	if !r.isBegun {
+		r.isBegun = true
+		if err := r.create(); err != nil {
+			r.giveUp(err)
+		}
+	}
+	if r.hasChanges {
+		return
+	}
+	r.hasChanges = true
+	if r.checkpoint > 0 {
+		r.note(fact{Fact: factCheckpoint, Number: r.checkpoint})
+	}
+	r.noteFolder(".")
+}
+
+func (r *Recorder) create() error {
+	if r.parent != nil {
+		r.parent.mu.Lock()
+		r.parent.begin()
+		r.parent.flushSoon()
+		r.parent.mu.Unlock()
+	} else {
+		// An id is free again once its session's folder has been removed by hand.
+		_ = r.store.remove()
+		if !r.session.IsUndo {
+			r.budget.countOthers(r.session)
+		}
+		r.session.Begun()
+	}
+	return r.withRoom(func() (err error) {
+		if err := os.MkdirAll(r.store.path(keptName), 0o700); err != nil {
+			return err
+		}
+		if r.journal == nil {
+			if r.journal, err = os.OpenFile(r.store.path(journalName), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+				return err
+			}
+		}
+		if err := r.store.writeMetadata(r.metadata()); err != nil {
+			return err
+		}
+		r.kept, err = os.Open(r.store.path(keptName))
+		return err
+	})
+}
+
+func (r *Recorder) withRoom(write func() error) error {
+	return sessions.WithRoom(r.session.StateDir, write)
+}
+
+func (r *Recorder) metadata() metadata {
+	return metadata{V: version, Root: quote.Text(r.session.Root), Head: quote.Text(r.head), Limits: r.settings.Load().Limits}
+}
+
+func (r *Recorder) note(f fact) { r.pending = f.appendTo(r.pending) }
+
+// flush writes the pending facts. After a failure none is ever written, or a path's next state would pass for its first.
+func (r *Recorder) flush() error {
+	facts := r.pending
+	r.pending = r.pending[:0]
+	if cap(facts) > 1<<20 {
+		r.pending = nil
+	}
+	if r.broken != nil || len(facts) == 0 {
+		return r.broken
+	}
+	r.journalSize += int64(len(facts))
+	if r.journalSize > maxJournal {
+		r.giveUp(errors.New("its journal is full"))
+		return r.broken
+	}
+	r.budget.add(int64(len(facts)))
+	err := r.withRoom(func() error {
+		n, err := r.journal.Write(facts)
+		facts = facts[n:]
+		return err
+	})
+	if err != nil {
+		r.giveUp(err)
+	}
+	return r.broken
+}
+
+// flushSoon is for facts that only narrow down what the journal says already. They mostly go with the next change's.
+func (r *Recorder) flushSoon() {
+	if r.flushTimer != nil || len(r.pending) == 0 {
+		return
+	}
+	r.flushTimer = time.AfterFunc(flushDelay, func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.flushTimer = nil
+		_ = r.flush() // the next change will report it
+	})
+}
+
+func (r *Recorder) giveUp(err error) {
+	r.broken = fmt.Errorf("history cannot be written: %w", cause(err))
+	_ = os.WriteFile(r.store.path(incompleteName), nil, 0o600) // even a full disk usually has room for that
+}
+
+// cause leaves out the path of the store, which is not for the agent to know.
+func cause(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}
+
+// Close ends the history. No change may be under way.
+func (r *Recorder) Close() error {
+	if r == nil {
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.kept == nil {
+		return r.broken
+	}
+	r.settleAll()
+	err := r.flush()
+	m := r.metadata()
+	m.Ended = time.Now().UTC()
+	m.Bytes = r.budget.used()
+	return cmp.Or(err, r.journal.Close(), r.kept.Close(), r.withRoom(func() error { return r.store.writeMetadata(m) }))
+}

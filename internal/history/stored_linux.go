@@ -1,0 +1,95 @@
+package history
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	sessions "github.com/sandboxfs/sandboxfs/internal/state"
+)
+
+// Stored is one session's history in the state directory.
+type Stored struct {
+	ID, Root string
+	IsLive   bool
+	// LastUse is when its session was last heard of, and Keep for how long after that it is to stay.
+	LastUse time.Time
+	Keep    time.Duration
+
+	store    store
+	metadata metadata
+}
+
+// List gives the histories, oldest first. It leaves out what it cannot read, which a later version may have written.
+func List(stateDir string) (all []Stored) {
+	entries, _ := os.ReadDir(filepath.Join(stateDir, historiesName)) // absent until the first change
+	for _, entry := range entries {
+		dir := storeOf(stateDir, entry.Name())
+		m, err := dir.readMetadata()
+		if err != nil || sessions.IsTrash(entry.Name()) {
+			continue
+		}
+		s := Stored{ID: entry.Name(), Root: string(m.Root), LastUse: m.Ended, Keep: m.Keep, store: dir, metadata: m}
+		if m.Ended.IsZero() {
+			s.IsLive = sessions.Running(stateDir, s.ID)
+			if journal, err := os.Stat(dir.path(journalName)); err == nil {
+				s.LastUse = journal.ModTime()
+			}
+		}
+		all = append(all, s)
+	}
+	slices.SortFunc(all, func(a, b Stored) int { return a.LastUse.Compare(b.LastUse) })
+	return all
+}
+
+// Folder is where the histories lie.
+func Folder(stateDir string) string { return filepath.Join(stateDir, historiesName) }
+
+// Size is the space that it takes.
+func (s Stored) Size() int64 { return s.store.size(s.metadata) }
+
+// Remove deletes it, unless an undo is using it.
+func (s Stored) Remove() error { return s.store.remove() }
+
+// Discard is Remove that leaves the files for [sessions.EmptyTrash].
+func (s Stored) Discard() error {
+	_, err := s.store.discard()
+	return err
+}
+
+func (s store) remove() error {
+	trash, err := s.discard()
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return os.RemoveAll(trash)
+}
+
+func (s store) discard() (trash string, err error) {
+	lock, err := s.lock()
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close() //nolint:errcheck // only locked
+	return sessions.MoveToTrash(string(s), filepath.Dir(string(s)))
+}
+
+// lock keeps undos and pruning apart, until the file is closed.
+func (s store) lock() (*os.File, error) {
+	folder, err := os.Open(string(s))
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		_ = folder.Close()
+		return nil, err
+	}
+	return folder, nil
+}

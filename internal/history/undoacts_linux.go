@@ -1,0 +1,106 @@
+package history
+
+import (
+	"errors"
+	"syscall"
+
+	"github.com/sandboxfs/sandboxfs/internal/tree"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// This file has an undo's changes to the tree. Each is made under the undo's own history.
+
+// recorded calls act, unless that could not be undone.
+func (u *undo) recorded(c *Change, act func() error) error {
+	err := admitLoss(c)
+	if err == nil {
+		err = act()
+	}
+	c.Done(err == nil)
+	return err
+}
+
+func admitLoss(c *Change) error {
+	switch loss := c.Loss(); {
+	case loss == nil:
+	case loss.Response == Refuse:
+		return errors.New(irreversible(loss.Reason))
+	default:
+		c.AcceptLoss()
+	}
+	return nil
+}
+
+// inParent calls act with a path's folder and its last name, and again if the disk is full and room can be made.
+func (u *undo) inParent(path string, act func(dir *tree.Folder, name string) error) error {
+	return u.withRoom(func() error { return u.tree.InParent(path, act) })
+}
+
+func (u *undo) remove(path string) error {
+	attr, err := u.tree.Stat(path)
+	if err != nil {
+		return err
+	}
+	return u.recorded(u.recorder.Removing(Removal{Path: path, Attr: &attr}), func() error {
+		return u.inParent(path, func(dir *tree.Folder, name string) error { return dir.Remove(name, attr.IsDir()) })
+	})
+}
+
+// make creates anything but a regular file.
+func (u *undo) make(path string, n vfs.New) error {
+	return u.creating(path, func(dir *tree.Folder, name string) error { return dir.Make(name, n, nil) })
+}
+
+func (u *undo) creating(path string, act func(dir *tree.Folder, name string) error) error {
+	c := u.recorder.Creating(path)
+	err := admitLoss(c)
+	if err == nil {
+		err = u.inParent(path, act)
+	}
+	c.Made(err == nil)
+	return err
+}
+
+// createFile makes a regular file, and has fill write it. Nobody else may open it before it has its owner and its ACL.
+func (u *undo) createFile(path string, fill func(tree.File) error) error {
+	c := u.recorder.Creating(path)
+	var file tree.File
+	err := admitLoss(c)
+	if err == nil {
+		err = u.inParent(path, func(dir *tree.Folder, name string) (err error) {
+			file, err = dir.Create(name, syscall.O_WRONLY, vfs.New{Mode: syscall.S_IFREG | 0o600}, nil)
+			return err
+		})
+	}
+	if err != nil {
+		c.Made(false)
+		return err
+	}
+	defer file.Close()
+	attr, err := file.Stat()
+	if err != nil {
+		c.Made(true)
+		return err
+	}
+	c.Opened(file, &attr)
+	defer c.Done(true)
+	return fill(file)
+}
+
+func (u *undo) link(from, to string) error {
+	return u.recorded(u.recorder.Linking(from, to), func() error {
+		return u.inParent(to, func(dir *tree.Folder, name string) error { return dir.Link(from, name) })
+	})
+}
+
+func (u *undo) rename(from, to string) error {
+	return u.recorded(u.recorder.Moving(Move{From: from, To: to}), func() error { return u.renameInTree(from, to, 0) })
+}
+
+func (u *undo) renameInTree(from, to string, flags uint32) error {
+	return u.inParent(from, func(fromDir *tree.Folder, oldName string) error {
+		return u.tree.InParent(to, func(toDir *tree.Folder, newName string) error {
+			return fromDir.Rename(oldName, toDir, newName, flags)
+		})
+	})
+}

@@ -1,0 +1,76 @@
+package prune
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/sandboxfs/sandboxfs/internal/setting"
+	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/trail"
+)
+
+// pruneLogs removes the sessions that have expired, and then the oldest logs that are over the size.
+func (p *pruner) pruneLogs() {
+	all, err := state.List(p.stateDir)
+	p.err = errors.Join(p.err, err)
+	holdsPlacedLog := map[string]bool{}
+	for _, s := range all {
+		if !s.HasOwnLog(p.stateDir) {
+			holdsPlacedLog[filepath.Dir(resolve(string(s.Log)))] = true
+		}
+	}
+	var total int64
+	var logs []Item
+	for _, s := range all {
+		folder := state.Folder(p.stateDir, s.ID)
+		if s.Ended == nil && state.Running(p.stateDir, s.ID) || holdsPlacedLog[resolve(folder)] {
+			continue
+		}
+		// undo needs the session's description for as long as there is a history.
+		if time.Since(lastUse(s, folder)) >= p.Keep && !p.hasHistory[s.ID] {
+			p.discard(Item{kindOf(s, p.stateDir), s.ID, p.measure(folder), expired}, state.SessionsFolder(p.stateDir), folder)
+			continue
+		}
+		if info, err := os.Lstat(string(s.Log)); err == nil && s.HasOwnLog(p.stateDir) {
+			total += info.Size()
+			logs = append(logs, Item{"log", s.ID, info.Size(), "logs are over " + setting.SizeText(p.MaxLogSize)})
+		}
+	}
+	// The newest stays, whatever its size, as it is the one that a person is about to read.
+	for ; total > p.MaxLogSize && len(logs) > 1; logs = logs[1:] {
+		total -= logs[0].Size
+		if !p.DryRun {
+			p.err = errors.Join(p.err, os.Remove(state.OwnLog(p.stateDir, logs[0].Name)))
+		}
+		p.report(logs[0])
+	}
+}
+
+// kindOf says what goes with a session's folder: its log, or only its description.
+func kindOf(s state.Session, stateDir string) string {
+	if s.HasOwnLog(stateDir) {
+		return "log"
+	}
+	return "session"
+}
+
+func resolve(path string) string {
+	_, end := trail.Follow(path)
+	return end
+}
+
+// lastUse takes a killed session's end from its files.
+func lastUse(s state.Session, folder string) time.Time {
+	if s.Ended != nil {
+		return *s.Ended
+	}
+	last := s.Started
+	for _, path := range []string{folder, string(s.Log)} {
+		if info, err := os.Stat(path); err == nil && info.ModTime().After(last) {
+			last = info.ModTime()
+		}
+	}
+	return last
+}

@@ -1,0 +1,122 @@
+package review
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/history"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/sessions"
+	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/timeline"
+)
+
+// chooseSession gives the session that a request is about.
+func chooseSession(r Request) (state.Session, error) {
+	newest, err := sessions.Find(r.Session, r.Root)
+	if err != nil || r.Session != "" {
+		return newest, err
+	}
+	stateDir, err := state.Path()
+	if err != nil {
+		return newest, err
+	}
+	all, err := state.List(stateDir)
+	if err != nil {
+		return newest, err
+	}
+	for _, s := range slices.Backward(all) {
+		if s.Root != newest.Root || s.Undoes != "" || !suits(stateDir, s, r) {
+			continue
+		}
+		if s.ID != newest.ID {
+			r.Warn(fmt.Sprintf("this is session %s, started %s; the newer ones have nothing for it", s.ID, s.Started.Local().Format(time.DateTime)))
+		}
+		return s, nil
+	}
+	return newest, nil
+}
+
+// suits reports whether a session has the checkpoint that is asked for, or else whether it may have changed anything.
+func suits(stateDir string, s state.Session, r Request) bool {
+	if r.Since != "" {
+		moments, _ := timeline.Read(state.Folder(stateDir, s.ID)) // the chosen session's is read again
+		_, found := moments.Find(r.Since)
+		return found
+	}
+	switch s.History {
+	case state.HistoryOff:
+		return logHasChanges(s)
+	case state.HistoryBegun:
+		h, err := history.Open(stateDir, s.ID)
+		return err != nil || h.HasChanges(0) || len(lossesInLog(s, time.Time{})) > 0
+	}
+	return false
+}
+
+func logHasChanges(s state.Session) bool {
+	errFound := errors.New("found")
+	_, err := sessions.ReadLog(s, func(r *audit.Record, _ []byte) error {
+		if !r.Refused() && r.IsChange() {
+			return errFound
+		}
+		return nil
+	})
+	return err != nil
+}
+
+// lossesInLog gives the records of the changes since a moment that history could not keep.
+func lossesInLog(s state.Session, since time.Time) (losses []audit.Record) {
+	_ = sessions.SearchLog(s, `"not_reversible":true`, func(r *audit.Record) { // without a log, the journal says what it can
+		if r.Irreversible && !r.Time.Before(since.Truncate(time.Millisecond)) {
+			r.Reason = quote.Text(strings.TrimPrefix(string(r.Reason), audit.IrreversiblePrefix))
+			losses = append(losses, *r)
+		}
+	})
+	return losses
+}
+
+// openHistory gives nil if the session has changed nothing.
+func openHistory(stateDir string, s state.Session) (*history.History, error) {
+	if s.History == state.HistoryOff {
+		return nil, fmt.Errorf("session %s ran with --history=off, so nothing was kept; 'sandboxfs log' shows what it changed", s.ID)
+	}
+	h, err := history.Open(stateDir, s.ID)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && s.History == state.HistoryBegun:
+		return nil, fmt.Errorf("the history of session %s has been pruned, or could not be written; 'sandboxfs log' shows what it changed", s.ID)
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	}
+	return h, err
+}
+
+// chooseCheckpoint gives the zero Checkpoint for the session's start.
+func chooseCheckpoint(r Request, s state.Session, moments timeline.Timeline, h *history.History) (timeline.Checkpoint, error) {
+	if r.Since != "" {
+		c, found := moments.Find(r.Since)
+		if !found {
+			return c, fmt.Errorf("session %s has no checkpoint %s; 'sandboxfs status --session %[1]s' lists them", s.ID, quote.Single(r.Since))
+		}
+		return c, nil
+	}
+	if !r.Last || h == nil {
+		return timeline.Checkpoint{}, nil
+	}
+	number := h.LastCheckpoint()
+	if number == 0 {
+		r.Warn("no checkpoint has changes after it, so this goes back to the session's start")
+		return timeline.Checkpoint{}, nil
+	}
+	c, found := moments.Find(fmt.Sprint(number))
+	if found {
+		r.Warn("since checkpoint " + c.Describe())
+	}
+	c.Number = number
+	return c, nil
+}

@@ -1,0 +1,49 @@
+package sessions
+
+import (
+	"slices"
+
+	"github.com/sandboxfs/sandboxfs/internal/control"
+	"github.com/sandboxfs/sandboxfs/internal/query"
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/timeline"
+)
+
+// Checkpoint has a live session make one for the person. With no id, it is the newest live session of root.
+func Checkpoint(id, root, name string) (timeline.Checkpoint, error) {
+	s, err := Find(id, root)
+	if err != nil {
+		return timeline.Checkpoint{}, err
+	}
+	live, err := Live()
+	if err != nil {
+		return timeline.Checkpoint{}, err
+	}
+	for _, other := range slices.Backward(live) {
+		if id == "" && other.Root == s.Root {
+			s = other
+			break
+		}
+	}
+	reply, err := order(s, control.Request{Op: control.Checkpoint, Name: quote.Text(name)})
+	return reply.Checkpoint, err
+}
+
+// CheckpointInside makes one in the session whose mount this process is in.
+// isInside is false if there is none, or if isNamed says that the person has chosen a session.
+func CheckpointInside(name string, isNamed bool) (made timeline.Checkpoint, isInside bool, err error) {
+	client := query.Connect(".")
+	if client == nil || isNamed {
+		return made, false, nil
+	}
+	reply, err := client.Ask(query.Request{Op: query.CheckpointOp, Name: quote.Text(name)})
+	return reply.Checkpoint, true, err
+}
+
+// Timeline gives a session's checkpoints and commits. One that cannot be read is empty.
+func Timeline(s state.Session) timeline.Timeline {
+	dir, _ := state.Path() // the session was found there
+	moments, _ := timeline.Read(state.Folder(dir, s.ID))
+	return moments
+}

@@ -1,0 +1,66 @@
+package tests
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
+)
+
+const installAndCommit = `mkdir -p node_modules/x .venv; echo '*' > .venv/.gitignore; for i in 1 2 3; do echo installed > node_modules/x/$i; done
+	echo noise > debug.log; echo forced >> tracked.log; echo work >> a; git commit -qam 'Do the work'`
+
+func withIgnoredPaths(t *testing.T) *testbed.Sandbox {
+	s := withRepository(t, testbed.Ordinary())
+	s.Host("printf 'node_modules/\\r\\n*.log\\r\\n' > .gitignore; echo > tracked.log; git add -f .; git commit -qm ignore")
+	return s
+}
+
+func TestReviewsFoldGitAndIgnoredPaths(t *testing.T) {
+	s := withIgnoredPaths(t)
+	summary := runWith(s, installAndCommit).Stderr
+	commit := "with 1 commit: " + strings.TrimSpace(s.Host("git rev-parse --short=7 HEAD")) + " 'Do the work'\n"
+	contains(t, summary, "2 paths changed: a, tracked.log\n", "./: 1 changed path, ignored by git: debug.log\n", commit, "1 more folder")
+	for _, args := range [][]string{{"diff"}, {"diff", "--stat"}, {"diff", "."}, {"log"}} {
+		shown := answer(t, s, args...)
+		contains(t, shown, "node_modules/: 5 ", ".venv/: 2 ", "ignored by git: debug.log\n", commit, "tracked.log")
+		omits(t, shown, "node_modules/x", ".git/index")
+	}
+	for _, command := range []string{"diff", "log"} {
+		contains(t, answer(t, s, command, "--all"), "node_modules/x/1", ".git/index", "debug.log")
+		contains(t, answer(t, s, command, "--json"), "node_modules/x/1", "debug.log")
+		named := answer(t, s, command, "node_modules", "debug.log")
+		contains(t, named, "node_modules/x/1")
+		omits(t, named, "ignored by git", "tracked.log")
+	}
+	contains(t, s.Do("log", "verfy").Stderr, "'verfy' does not exist")
+	s.Host("sandboxfs diff | git apply --reverse")
+	s.Holds("a", "a\n")
+}
+
+func TestARefusalOrALossIsNeverFolded(t *testing.T) {
+	s := withIgnoredPaths(t)
+	s.Host("mkdir node_modules; seq 1000 > node_modules/large; mv a node_modules/hidden")
+	files{"policy.yaml": "extends: default\nhistory: {max_file_size: 1KiB}"}.WriteIn(t, s.Home)
+	runWith(s, "rm node_modules/large; touch .git/hooks/pre-commit; mv node_modules/hidden a", "--policy", s.Home+"/policy.yaml")
+	contains(t, answer(t, s, "log"), "node_modules/large", ".git/hooks/pre-commit", "node_modules/hidden -> a")
+	r := s.Do("diff")
+	contains(t, r.Stdout, "Not reversible: node_modules/large", "rename to a")
+	equal(t, "status", r.Status, 1)
+}
+
+func TestWatchFoldsAndDiffUsesThePager(t *testing.T) {
+	testbed.NeedPrograms(t, "tmux", "bash")
+	s := withIgnoredPaths(t)
+	s.Mount()
+	p := openPane(t, s)
+	p.enter("sandboxfs watch", "watching")
+	s.Works(installAndCommit)
+	p.await("folded  node_modules/: 5 records, ignored by git")
+	p.await("'Do the work'")
+	omits(t, p.tmux("capture-pane", "-p"), "node_modules/x")
+	p.press("q")
+	p.enter(`PAGER='echo "$LESS" > ~/paged; cat >> ~/paged' sandboxfs diff; echo "status $?"`, "status 0")
+	contains(t, s.Host("cat ~/paged"), "FRX\n", "\x1b[32m+work\x1b[0m")
+	p.enter(`clear; PAGER=false sandboxfs diff --no-pager a`, "+work")
+}

@@ -1,0 +1,109 @@
+package tests
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"testing"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
+)
+
+// changingCalls are the system calls with which undo changes the tree or its records. A new file is always written next.
+var changingCalls = []uint64{
+	unix.SYS_WRITE, unix.SYS_COPY_FILE_RANGE, unix.SYS_FTRUNCATE, unix.SYS_RENAMEAT2, unix.SYS_UNLINKAT, unix.SYS_MKDIRAT,
+	unix.SYS_LINKAT, unix.SYS_SYMLINKAT, unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2, unix.SYS_UTIMENSAT,
+}
+
+// syscallInfo is the kernel's struct ptrace_syscall_info, for the entry to a call.
+type syscallInfo struct {
+	op     uint8
+	_      [23]byte
+	number uint64
+	args   [6]uint64
+}
+
+// killUndoAt traces an undo, and kills it just before its nth change. It gives the number of changes that it got to.
+func killUndoAt(t *testing.T, s *testbed.Sandbox, n int) (changes int) {
+	runtime.LockOSThread() // only the thread that started a tracee may trace it
+	defer runtime.UnlockOSThread()
+	cmd := s.Command("sandboxfs", "undo")
+	cmd.SysProcAttr.Ptrace = true
+	must(t, cmd.Start())
+	pid := cmd.Process.Pid
+	defer cmd.Wait() //nolint:errcheck // it has been reaped
+	for isFirst := true; ; isFirst = false {
+		var status unix.WaitStatus
+		thread, err := unix.Wait4(-pid, &status, unix.WALL, nil)
+		if errors.Is(err, unix.ECHILD) {
+			return changes
+		}
+		if err != nil || !status.Stopped() {
+			continue
+		}
+		if isFirst {
+			must(t, unix.PtraceSetOptions(pid, unix.PTRACE_O_TRACESYSGOOD|unix.PTRACE_O_TRACECLONE|unix.PTRACE_O_EXITKILL))
+		}
+		signal := status.StopSignal()
+		if signal == unix.SIGTRAP|0x80 && isEnteringChange(thread) {
+			if changes++; changes == n {
+				must(t, unix.Kill(pid, unix.SIGKILL))
+			}
+		}
+		if signal&^0x80 == unix.SIGTRAP || signal == unix.SIGSTOP {
+			signal = 0
+		}
+		_ = unix.PtraceSyscall(thread, int(signal)) // it may have been killed
+	}
+}
+
+func isEnteringChange(thread int) bool {
+	var info syscallInfo
+	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GET_SYSCALL_INFO, uintptr(thread), unsafe.Sizeof(info), uintptr(unsafe.Pointer(&info)), 0, 0)
+	return errno == 0 && info.op == unix.PTRACE_SYSCALL_INFO_ENTRY && slices.Contains(changingCalls, info.number)
+}
+
+func TestAnUndoThatIsKilledAtAnyStepTwiceOverIsFinishedByTheNext(t *testing.T) {
+	testbed.NeedPrograms(t, "getfattr")
+	for name, c := range map[string]struct{ host, agent string }{
+		"files": {
+			"for f in edited gone one two linked; do echo $f > $f; done; ln linked twin; ln -s gone link",
+			"echo more >> edited; rm gone twin link; mv one t; mv two one; mv t two; echo x >> linked; mkdir new; echo x > new/a",
+		},
+		"folders": {
+			"mkdir -p src/deep left right up/down; for f in src/a src/deep/b left/l right/r up/down/d; do echo $f > $f; done",
+			"mv src lib; mv lib/deep lib/moved; echo x >> lib/a; chmod 500 lib; mv left t; mv right left; mv t right; mv up/down .; rmdir up",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			changed := func(t *testing.T) (s *testbed.Sandbox, before string) {
+				s = testbed.Ordinary().NewSandbox(t, "", nil)
+				s.Host(c.host)
+				before = picture(s)
+				s.Works(c.agent)
+				return s, before
+			}
+			s, _ := changed(t)
+			steps := killUndoAt(t, s, 0)
+			if t.Logf("%d steps", steps); steps < 50 {
+				t.Fatal("the tracer misses the changes")
+			}
+			for first := 1; first <= steps; first++ {
+				// The second undo has fewer steps left, over which this spreads the second kills.
+				second := 1 + first*7%(steps-first+10)
+				t.Run(fmt.Sprint(first, ",", second), func(t *testing.T) {
+					t.Parallel()
+					s, before := changed(t)
+					killUndoAt(t, s, first)
+					killUndoAt(t, s, second)
+					undone(t, s, 0)
+					equal(t, "the tree", picture(s), before)
+				})
+			}
+		})
+	}
+}
