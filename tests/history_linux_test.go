@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
@@ -161,6 +162,9 @@ func TestADestructiveChangeThatCannotBeKeptIsPutToThePerson(t *testing.T) {
 	asks(t, s, "rm small")
 	s.Host("mount -o remount,size=10m " + storeOf(s))
 	contains(t, undone(t, s, 1), "leave    removed: its earlier content was not kept")
+	must(t, s.Mounted.Server.Process.Signal(syscall.SIGTERM))
+	_, said := s.Mounted.Wait()
+	contains(t, said, "the session's record is incomplete")
 }
 
 func TestALargeOrSparseFileIsKeptWithoutFillingTheDisk(t *testing.T) {

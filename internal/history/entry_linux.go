@@ -14,8 +14,9 @@ type entry struct {
 	was, left *object
 	// later is what the session found there after its own first change: someone else's file, or a folder.
 	later *object
-	// undoneAs is how an undo has left it since.
-	undoneAs *stamp
+	// undoneAs is how an undo has left it since. undoneWith is the file, if the undo brought that along with its folder.
+	undoneAs   *stamp
+	undoneWith *object
 	// isMoving says that the journal ends before it tells how a change of the name came out, and hasMoved that one did.
 	isMoving, hasMoved bool
 	// isUndoing says that an undo has not finished with it.
@@ -176,6 +177,14 @@ func (e *entry) isAsLeft() bool {
 // isUndoneByOtherName reports whether a file with several names has this stamp because one of them was undone.
 func (o *object) isUndoneByOtherName(now stamp) bool {
 	return o.was != nil && o.was.Links > 1 && (now == o.was.own() || o.undoneAs != nil && now == *o.undoneAs)
+}
+
+// expectedFile is the one that the session, or an undo since, has left at the path.
+func (e *entry) expectedFile() *object {
+	if e.isAsUndone() && (e.now == nil || !e.left.mayBe(e.now.own()) || e.undoneWith != nil) {
+		return e.undoneWith
+	}
+	return e.left
 }
 
 func (e *entry) isAsUndone() bool { return e.undoneAs != nil && *e.undoneAs == e.now.ownStamp() }

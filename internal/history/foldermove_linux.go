@@ -56,12 +56,15 @@ func (p *plan) findFolderMoves() (moves []folderMove) {
 }
 
 func (p *plan) canMoveWhole(from, to *entry) bool {
-	if from.left != to.was || within(from.path, to.path) || within(to.path, from.path) || !p.canMakeFolderFor(to) {
+	if from.expectedFile() != to.was && !from.isUndoing || within(from.path, to.path) || within(to.path, from.path) || !p.canMakeFolderFor(to) {
 		return false
 	}
 	for _, e := range slices.Concat([]*entry{from, to}, p.beneath(from.path), p.beneath(to.path)) {
 		if e.isChanged && (!e.isChosen || e.isForeign && !p.force && e.unseen == nil) {
 			return false
+		}
+		if e.later != nil && e.later.isOthers && !p.force {
+			return false // someone else's file belongs at this very path
 		}
 	}
 	return from.isChosen && to.isChosen && (to.now == nil || p.holdsOnlyKnown(to))
@@ -98,7 +101,7 @@ func (p *plan) markExplained(m folderMove, isExplained map[*entry]bool) {
 			continue
 		}
 		isExplained[from] = from.was == nil
-		isExplained[to] = from.left == to.was && !to.was.isWritten && !to.isShared
+		isExplained[to] = from.holds == to.was && !to.was.isWritten && !to.isShared
 	}
 }
 
@@ -148,7 +151,6 @@ func (u *undo) moveFolder(m folderMove) error {
 	if err := u.makeFolderFor(u.entries[m.to]); err != nil {
 		return err
 	}
-	// The journal hears of it as of a rename by the session, so that it knows each file by its new path.
 	var before, after, unchanged []byte
 	for path, source := range u.sourcesAfter(m) {
 		e := u.entries[path]
@@ -156,9 +158,9 @@ func (u *undo) moveFolder(m folderMove) error {
 			e = &entry{}
 			before = fact{Fact: factWas, Path: quote.Text(path)}.appendTo(before)
 		}
-		before = fact{Fact: factMoving, Path: quote.Text(path)}.appendTo(before)
-		after = appendState(after, path, source)
-		unchanged = appendState(unchanged, path, e)
+		before = fact{Fact: factUndoing, Path: quote.Text(path)}.appendTo(before)
+		after = appendUndone(after, path, source)
+		unchanged = appendUndone(unchanged, path, e)
 	}
 	flags := uint32(unix.RENAME_NOREPLACE)
 	if m.isExchange {
@@ -173,7 +175,7 @@ func (u *undo) moveFolder(m folderMove) error {
 			return err
 		}
 		u.followOpened(m)
-		_ = u.write(after) // without it, the paths count as moving, which the next plan can handle
+		_ = u.write(after) // without it, the paths only count as unfinished
 		return nil
 	})
 }
@@ -194,21 +196,16 @@ func (u *undo) sourcesAfter(m folderMove) map[string]*entry {
 	return sources
 }
 
-// appendState adds the facts that make a path stand as e does.
-func appendState(facts []byte, path string, e *entry) []byte {
-	name := quote.Text(path)
-	if e.left == nil && e.now != nil || e.isMoving {
-		// Nothing is known of what is there, which these facts also say.
-		return fact{Fact: factUndoing, Path: name}.appendTo(facts)
-	}
-	facts = fact{Fact: factNow, Path: name, File: e.left.numberOrNone()}.appendTo(facts)
+// appendUndone adds the fact that an undo has left a path with what e has, unless an earlier undo has not finished with that.
+func appendUndone(facts []byte, path string, e *entry) []byte {
 	if e.isUndoing {
-		return fact{Fact: factUndoing, Path: name}.appendTo(facts)
+		return facts
 	}
-	if e.undoneAs != nil {
-		return fact{Fact: factUndone, Path: name, Stamp: e.undoneAs}.appendTo(facts)
+	left := e.now.ownStamp()
+	if e.unseen != nil && e.left != nil {
+		left = e.left.left
 	}
-	return facts
+	return fact{Fact: factUndone, Path: quote.Text(path), File: e.expectedFile().numberOrNone(), Stamp: &left}.appendTo(facts)
 }
 
 // followOpened gives the opened folders their new paths.

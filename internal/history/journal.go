@@ -24,7 +24,7 @@ const (
 	factLeft       = "left"       // the session left File with Stamp
 	factLost       = "lost"       // File's content could not be kept, for Reason
 	factUndoing    = "undoing"    // an undo is about to change Path
-	factUndone     = "undone"     // it has left Path with Stamp
+	factUndone     = "undone"     // it has left Path with Stamp, and if it moved a folder there, with File
 )
 
 type fact struct {

@@ -105,6 +105,7 @@ func (r *replay) take(f *fact) bool {
 		e.isUndoing = true
 	case factUndone:
 		e.takeUndone(f.Stamp)
+		e.undoneWith = r.object(f.File)
 	default:
 		return false
 	}

@@ -49,8 +49,8 @@ func (s *Snapshot) findEarlierFiles(present map[inode][]*entry) {
 		}
 	}
 	for _, e := range s.sorted {
-		o := e.left
-		if o == nil || o.names == nil || e.now == nil || e.isMoving || e.isAsUndone() && !o.mayBe(e.now.own()) {
+		o := e.expectedFile()
+		if o == nil || o.names == nil || e.now == nil || e.isMoving {
 			continue
 		}
 		if o.isOnlyInPlace() || !e.isForeign {

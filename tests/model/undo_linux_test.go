@@ -111,7 +111,7 @@ func (w *world) mustBeUndoable(killed bool) {
 func mustUndo(t testing.TB, s *testbed.Sandbox, args ...string) string {
 	r := s.Do(append([]string{"undo"}, args...)...)
 	if r.Status != 0 || r.Stderr != "" && !strings.Contains(r.Stderr, "changed nothing") && !strings.Contains(r.Stderr, "undoing: ") {
-		t.Fatalf("undo %q: %+v", args, r)
+		t.Fatalf("undo %q: %+v\n%s", args, r, s.Host("tail -n 500 ~/.local/state/sandboxfs/history/*/journal.jsonl | cut -c1-150"))
 	}
 	return r.Stdout
 }
