@@ -299,6 +299,24 @@ func TestOnlyTheAgentsOwnProbeGoesUnrecorded(t *testing.T) {
 	})
 }
 
+func TestGitIsAHelperOnlyInTheAgentsSession(t *testing.T) {
+	testbed.NeedPrograms(t, "git", "setsid")
+	for _, agent := range []string{"claude", "codex"} {
+		t.Run(agent, func(t *testing.T) {
+			s := testbed.Self().NewSandbox(t, "", files{"src/a": "a"})
+			s.Host("git init -q")
+			s.Flags = []string{"--scope", "sandbox/src/**"}
+			r := runAs(s, agent, "git rev-parse --git-dir")
+			contains(t, r.Stderr, "not a git repository")
+			equal(t, "log", logLines(s), "")
+			for _, script := range []string{"setsid -w git rev-parse --git-dir", "setsid -w sh -c 'git rev-parse --git-dir; true'"} {
+				runAs(s, agent, script)
+				contains(t, logLines(s), "deny open .git/HEAD")
+			}
+		})
+	}
+}
+
 func TestLooksBeforeTheFirstCallAreLoggedButNotBlamedOnTheModel(t *testing.T) {
 	hook := func(event string) string {
 		const call = `"tool_name":"Bash","tool_input":{"command":"true"}`

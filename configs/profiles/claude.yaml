@@ -33,5 +33,6 @@ project:
     - "**/.git/{,modules/**/}{branches,hooks,info,lfs,lfs/tmp,remotes,worktrees}"
     - "**/.git/{,modules/**/}objects/info{,/alternates,/commit-graphs}"
   # It examines the repository before each command that runs in its own sandbox. exe is its copy of ripgrep.
+  # It names itself as a helper because it also reads the branch and the remotes on its worker threads.
   probes: ["**/.git/**", "**/.gitignore"]
-  helpers: [git, exe]
+  helpers: [git, exe, claude]

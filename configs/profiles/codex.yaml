@@ -5,8 +5,8 @@ key_settings: env_key
 hook: codex
 folders:
   - path: [$CODEX_HOME, ~/.codex]
-    # The host's value may name a folder that is out of sight.
-    env: {CODEX_SQLITE_HOME: sandboxfs-sqlite}
+    # The host's value may name a folder that is out of sight. The import of conversations updates the index in this one.
+    env: {CODEX_SQLITE_HOME: .}
     login: auth.json
     settings: ["*.toml", hooks.json, .env, "*.md", agents/, plugins/, prompts/, rules/, skills/, themes/]
     conversations: codex
@@ -14,6 +14,9 @@ folders:
     settings: [skills/, plugins/]
 project:
   locked: [.codex]
-  # Before each command, its sandbox's launcher checks whether these are empty.
-  probes: ["**/{.git,.codex,.agents,.aws}"]
-  helpers: codex-linux-sandbox
+  probes:
+    # Before each command, its sandbox's launcher checks whether these are empty.
+    - "**/{.git,.codex,.agents,.aws}"
+    # Before each turn, it asks git about the repository.
+    - "**/.git/**"
+  helpers: [codex-linux-sandbox, git]

@@ -50,15 +50,16 @@ func (g *Gate) isProbe(c vfs.Caller, process notice.Process, r *ruling) bool {
 	if agent == nil || !matches(agent.Probes, g.pathForAgent(r.Path)) {
 		return false
 	}
+	// A shell or cat has only the one thread.
+	isAgent := inAgentsSession(c.TID) && hasSeveralThreads(process.PID)
+	if isAgent && r.Op == groups.Stat && root.called.Load() {
+		return false // an agent's file tools look a name up on any thread, before the hook hears of the call
+	}
 	if agent.isHelper(process) {
 		return true
 	}
-	if r.Op == groups.Stat && root.called.Load() {
-		return false // an agent's file tools look a name up on the main thread too
-	}
 	// An agent reads its settings on its main thread, and leaves its model's reads to other threads.
-	// A shell or cat has only the one thread.
-	return int(c.TID) == process.PID && inAgentsSession(c.TID) && hasSeveralThreads(process.PID)
+	return isAgent && int(c.TID) == process.PID
 }
 
 // isHelper reports whether a process is a helper that the agent itself has started. If the model's
@@ -69,8 +70,16 @@ func (a *Agent) isHelper(process notice.Process) bool {
 	if !named {
 		return false
 	}
+	if inAgentsSession(uint32(process.PID)) {
+		return true
+	}
+	// Agents give some helpers a session of their own, but not git. A git that leads a session
+	// is the model's: a shell that is given a single command replaces itself with it.
+	if process.Command == "git" {
+		return false
+	}
 	session, err := unix.Getsid(process.PID)
-	return err == nil && session == process.PID || inAgentsSession(uint32(process.PID))
+	return err == nil && session == process.PID
 }
 
 // pathForAgent is what an agent's patterns are matched against. They call a worktree's git directory .git, wherever it lies.
