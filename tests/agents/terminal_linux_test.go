@@ -26,6 +26,9 @@ const (
 	keyAttempts      = 10
 )
 
+// settleTime is how long a dialog is left alone after it opens, and how long its cursor must rest before Enter.
+const settleTime = time.Second
+
 // endedLine is printed when the command in a terminal has ended, followed by its status.
 const endedLine = "the command ended with status "
 
@@ -94,6 +97,18 @@ func (term *terminal) holdsWithin(limit time.Duration, c condition) bool {
 	}
 }
 
+// holdsThroughout polls the screen for a period, and reports whether the condition held at every look.
+func (term *terminal) holdsThroughout(period time.Duration, c condition) bool {
+	deadline := time.Now().Add(period)
+	for c.holds(term.screen()) {
+		if time.Now().After(deadline) {
+			return true
+		}
+		time.Sleep(pollInterval)
+	}
+	return false
+}
+
 func (term *terminal) await(c condition) {
 	term.h.t.Helper()
 	if !term.holdsWithin(screenTimeout, c) {
@@ -101,8 +116,8 @@ func (term *terminal) await(c condition) {
 	}
 }
 
-// pressUntil presses a key, and presses it again if it has no effect. Agents ignore a key that comes just after
-// a dialog opens, and take an Enter that comes just after text for part of a paste.
+// pressUntil presses a key, and presses it again if it has no effect. Agents take an Enter that comes
+// just after text for part of a paste.
 func (term *terminal) pressUntil(key string, c condition) {
 	term.h.t.Helper()
 	for range keyAttempts {
@@ -131,14 +146,31 @@ func (term *terminal) submit(prompt string) {
 }
 
 // answer waits for a dialog, moves down to the choice, takes it, and waits for its effect.
+//
+// Claude Code guards a new dialog against keys that were typed ahead. It may put the cursor back after an early Down,
+// and moves it to "No" after an early Enter. So each Enter is pressed only once the cursor has rested on the choice.
 func (term *terminal) answer(d dialog, effect condition) {
 	term.h.t.Helper()
 	term.await(shows(d.question))
-	if !d.isDefault {
-		term.pressUntil("Down", shows(d.choice))
+	if d.isDefault {
+		term.await(shows(d.choice))
 	}
-	term.await(shows(d.choice))
-	term.pressUntil("Enter", effect)
+	time.Sleep(settleTime)
+	for range keyAttempts {
+		if !term.holdsThroughout(settleTime, shows(d.choice)) {
+			if !shows(d.question).holds(term.screen()) {
+				break // an earlier Enter was taken, and its effect is slow to come
+			}
+			term.tmux("send-keys", "Down")
+			term.holdsWithin(keyRetryInterval, shows(d.choice))
+			continue
+		}
+		term.tmux("send-keys", "Enter")
+		if term.holdsWithin(keyRetryInterval, effect) {
+			return
+		}
+	}
+	term.await(effect)
 }
 
 // quit ends the agent as a person would. It must succeed.
