@@ -92,6 +92,8 @@ func TestAParallelRunSeesEarlierInstallsAndLeavesItsOwn(t *testing.T) {
 }
 
 func TestAStateDirectoryThatCannotHoldALayerIsReported(t *testing.T) {
+	// Overlayfs gives its work directory mode 0, so mounting one takes CAP_DAC_OVERRIDE as well as CAP_SYS_ADMIN.
+	testbed.NeedRoot(t)
 	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
 		s := onLaptop(t, u, files{"home/.npm/a": "host ", "state/": "", "lower/": "", "upper/": "", "work/": ""})
 		// As in a container: an overlay cannot be another's upper layer.

@@ -142,9 +142,19 @@ func (s *Sandbox) Do(args ...string) Result {
 // Inside prepares a shell script for the inside of the sandbox.
 func (s *Sandbox) Inside(script string) *exec.Cmd {
 	if s.Mounted != nil {
-		return s.Command("sh", "-c", `cd "$0" || exit 99; `+script, s.Mounted.Dir)
+		return s.commandWithoutAmbientCaps("/bin/sh", "-c", `cd "$0" || exit 99; `+script, s.Mounted.Dir)
 	}
 	return s.Command("sandboxfs", slices.Concat([]string{"run", "--quiet"}, s.Flags, s.RunFlags, []string{"--", "sh", "-c", script})...)
+}
+
+// commandWithoutAmbientCaps is like Command, but drops the CAP_SYS_ADMIN that Isolate gives to tests started by
+// an ordinary user. A real user's commands have no capabilities, and bubblewrap refuses to start with any.
+func (s *Sandbox) commandWithoutAmbientCaps(name string, args ...string) *exec.Cmd {
+	if os.Geteuid() == 0 {
+		return s.Command(name, args...)
+	}
+	NeedPrograms(s.t, "setpriv")
+	return s.Command("setpriv", slices.Concat([]string{"--inh-caps=-all", "--ambient-caps=-all", name}, args)...)
 }
 
 // Sh runs a shell script inside the sandbox.
