@@ -152,6 +152,12 @@ func (u *undo) moveFolder(m folderMove) error {
 		return err
 	}
 	var before, after, unchanged []byte
+	// The rename changes the time of both folders above, which may have yet to move themselves.
+	for _, dir := range []*entry{u.entries[m.from].parent, u.entries[m.to].parent} {
+		if dir != nil && !dir.isForeign && !u.isUsedSince(dir) {
+			before = fact{Fact: factUndoing, Path: quote.Text(dir.path)}.appendTo(before)
+		}
+	}
 	for path, source := range u.sourcesAfter(m) {
 		e := u.entries[path]
 		if e == nil {

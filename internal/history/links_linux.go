@@ -50,7 +50,7 @@ func (s *Snapshot) searchFolder(dir string, wanted map[uint64][]*object, stateDi
 }
 
 func (s *Snapshot) addName(path string, o *object) {
-	e := &entry{path: path, was: o, left: o}
+	e := &entry{path: path, was: o, left: o, isUndoing: s.unfinished[path]}
 	s.look(e)
 	// With no time of birth, an inode number alone could by now be another file's.
 	if e.now != nil && e.now.inode == o.was.inode && (o.was.Born != instant{} || e.isAsLeft()) {

@@ -22,6 +22,8 @@ type replay struct {
 
 	entries  map[string]*entry
 	warnings []string
+	// unfinished are the paths with no entry that an undo has not finished with: other names of its files.
+	unfinished map[string]bool
 	// objects are by number. Two numbers lead to one object if they have proved to be the same file.
 	objects []*object
 	// earlier has the files that are not the session's work. It is nil until a path is described twice, or a checkpoint passes.
@@ -36,7 +38,7 @@ type interimVersion struct {
 }
 
 func newReplay(p Part, since int) *replay {
-	return &replay{Part: p, since: since, entries: map[string]*entry{}}
+	return &replay{Part: p, since: since, entries: map[string]*entry{}, unfinished: map[string]bool{}}
 }
 
 func (r *replay) run() error {
@@ -93,6 +95,11 @@ func (r *replay) take(f *fact) bool {
 	}
 	e := r.entries[name]
 	if e == nil {
+		if f.Fact == factUndoing {
+			r.unfinished[name] = true
+		} else {
+			delete(r.unfinished, name)
+		}
 		// An undo of more than this view covers speaks of paths that it lacks.
 		return r.since > 0 || f.Fact == factUndoing || f.Fact == factUndone
 	}

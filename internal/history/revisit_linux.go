@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"strings"
 )
 
@@ -106,14 +107,15 @@ func (r *replay) merge(found, known *object) *object {
 	r.objects[found.number] = known
 	known.left = found.left
 	known.isWriting = false
-	if found.staged != "" && !known.isEarlier {
-		known.staged = found.staged
+	known.isFound = true
+	known.was = cmp.Or(known.was, found.was)
+	if known.lost == "" {
+		known.aliases = append(known.aliases, found.number)
 	}
 	if known.isEarlier {
 		r.earlier[found.was.inode] = known
-		if known.lost == "" {
-			known.aliases = append(known.aliases, found.number)
-		}
+	} else if found.staged != "" {
+		known.staged = found.staged
 	}
 	return known
 }

@@ -32,6 +32,8 @@ type Snapshot struct {
 	// sorted has each folder before what is in it.
 	sorted  []*entry
 	interim []interimVersion
+	// unfinished is the replay's.
+	unfinished map[string]bool
 	// temporaries are the paths that came and went, and were described on the way.
 	temporaries map[string]bool
 	gitDirs     []*gitDir
@@ -52,6 +54,7 @@ func (s *Snapshot) load() error {
 	err := r.run()
 	s.entries = r.entries
 	s.interim = r.interim
+	s.unfinished = r.unfinished
 	s.Warnings = r.warnings
 	s.temporaries = map[string]bool{}
 	for _, e := range s.entries {

@@ -87,7 +87,7 @@ func (w *world) mustBeUndoable(killed bool) {
 		// Nobody can say what should be left of the host's work, but none of it may be lost.
 		r := w.sandbox.Do("undo", "--force")
 		if r.Stderr = interim.ReplaceAllString(r.Stderr, ""); r.Status > 1 || strings.Contains(r.Stdout, "cannot be put back: ") || r.Stderr != "" && !strings.Contains(r.Stderr, "changed nothing") {
-			w.t.Fatalf("undo --force: %+v", r)
+			w.t.Fatalf("undo --force: %+v\n%s", r, journalsOf(w.sandbox))
 		} else if _, err := os.Lstat(w.sandbox.Root + "/.sandboxfs"); err == nil {
 			w.t.Fatalf("undo left files aside:\n%s", r.Stdout)
 		} else if redo(w.t, w.sandbox, r.Stdout) {
@@ -111,7 +111,7 @@ func (w *world) mustBeUndoable(killed bool) {
 func mustUndo(t testing.TB, s *testbed.Sandbox, args ...string) string {
 	r := s.Do(append([]string{"undo"}, args...)...)
 	if r.Status != 0 || r.Stderr != "" && !strings.Contains(r.Stderr, "changed nothing") && !strings.Contains(r.Stderr, "undoing: ") {
-		t.Fatalf("undo %q: %+v\n%s", args, r, s.Host("tail -n 500 ~/.local/state/sandboxfs/history/*/journal.jsonl | cut -c1-150"))
+		t.Fatalf("undo %q: %+v\n%s", args, r, journalsOf(s))
 	}
 	return r.Stdout
 }
@@ -174,4 +174,8 @@ func (p portrait) inGit() portrait {
 		return portrait{mode: kind, target: p.target}
 	}
 	return portrait{}
+}
+
+func journalsOf(s *testbed.Sandbox) string {
+	return s.Host("tail -n 500 ~/.local/state/sandboxfs/history/*/journal.jsonl | cut -c1-150")
 }
