@@ -64,3 +64,21 @@ func TestWatchFoldsAndDiffUsesThePager(t *testing.T) {
 	contains(t, s.Host("cat ~/paged"), "FRX\n", "\x1b[32m+work\x1b[0m")
 	p.enter(`clear; PAGER=false sandboxfs diff --no-pager a`, "+work")
 }
+
+func TestAnIgnoredFolderIsOneLineWhetherMadeOrRemoved(t *testing.T) {
+	for _, pattern := range []string{"out", "out/"} {
+		s := withRepository(t, testbed.Ordinary())
+		s.Host("echo " + pattern + " > .gitignore")
+		for _, script := range []string{"mkdir out; touch out/x", "rm -r out"} {
+			summary := runWith(s, script).Stderr
+			contains(t, summary, "out/: 2 changed paths, ignored by git\n")
+			omits(t, summary, "./: ", "changed: out")
+		}
+	}
+}
+
+func TestUndoListsIgnoredPathsLast(t *testing.T) {
+	s := withIgnoredPaths(t)
+	runWith(s, "mkdir node_modules; cd node_modules; touch $(seq 50) ../source")
+	contains(t, answer(t, s, "undo"), "remove   source\nremove   node_modules/\n", "and 12 more\n")
+}

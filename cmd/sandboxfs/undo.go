@@ -65,10 +65,11 @@ type undoReport struct {
 
 // planned names the first of the paths to be changed, and then each folder's step and each path that is left alone.
 func (r *undoReport) planned(steps iter.Seq[history.Step]) {
-	isPlain := func(step history.Step) bool { return step.Action != "" && step.Note == "" }
+	var others []history.Step
 	plain := 0
 	for step := range steps {
-		if !isPlain(step) {
+		if step.Action == "" || step.Note != "" {
+			others = append(others, step)
 			continue
 		}
 		plain++
@@ -79,10 +80,8 @@ func (r *undoReport) planned(steps iter.Seq[history.Step]) {
 	if !r.isDryRun && plain > listedSteps {
 		r.line("and %d more", plain-listedSteps)
 	}
-	for step := range steps {
-		if !isPlain(step) {
-			r.step(step)
-		}
+	for _, step := range others {
+		r.step(step)
 	}
 	_ = r.w.Flush() // a writer keeps its error for the last flush
 }

@@ -64,7 +64,11 @@ func Load() (c Config, err error) {
 	if err != nil {
 		return c, err
 	}
-	fields, err := top.OpenFields([]string{"history", "jail", "profiles", "prune", guard.DisabledKey}, misplaced)
+	fields, err := top.OpenFields(setting.OpenKeys{
+		Checked:   []string{"history", "jail", guard.DisabledKey},
+		Exact:     []string{"profiles", "prune"}, // a stored file may have "profile" as data for Rego
+		Misplaced: misplaced,
+	})
 	if err != nil {
 		return c, err
 	}

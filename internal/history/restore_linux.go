@@ -3,6 +3,8 @@ package history
 import (
 	"cmp"
 	"errors"
+	"io"
+	"os"
 	"slices"
 	"strconv"
 	"syscall"
@@ -42,7 +44,7 @@ func (u *undo) restoreFromStore(e *entry) error {
 	o := e.was
 	if !u.isShortOfRoom(o.was.Size) || u.moveFromStore(e) != nil {
 		err := u.createFile(e.path, func(file tree.File) error {
-			if err := u.refill(o, file); err != nil {
+			if err := u.refill(o, file.Dup); err != nil {
 				return err
 			}
 			return u.setMetadata(file, o.was, withTimes)
@@ -138,7 +140,8 @@ func (u *undo) repair(e *entry) error {
 		return err
 	}
 	if o.isKept() && !u.sameContent(o, e.path) {
-		if err := u.recorded(u.recorder.Writing(e.path, ref), func() error { return u.refill(o, ref) }); err != nil {
+		open := func() (tree.File, error) { return reopen(ref, syscall.O_WRONLY, syscall.S_IWUSR) }
+		if err := u.recorded(u.recorder.Writing(e.path, ref), func() error { return u.refill(o, open) }); err != nil {
 			return err
 		}
 	}
@@ -158,23 +161,21 @@ func (u *undo) repair(e *entry) error {
 	return nil
 }
 
-func (u *undo) refill(o *object, ref tree.File) error {
+// refill replaces a file's content with the kept one, through a descriptor that open gives for writing.
+func (u *undo) refill(o *object, open func() (tree.File, error)) error {
 	err := u.withRoom(func() error {
 		from, err := u.openKept(o)
 		if err != nil {
 			return err
 		}
 		defer from.Close() //nolint:errcheck // only read
-		opened, err := reopen(ref, syscall.O_WRONLY, syscall.S_IWUSR)
+		opened, err := open()
 		if err != nil {
 			return err
 		}
 		to := opened.OS()
-		// ext4 writes a file out at its close if it has been truncated, even from empty.
-		if attr, err := opened.Stat(); err != nil || attr.Size > 0 {
-			if err := to.Truncate(0); err != nil {
-				return cmp.Or(err, to.Close())
-			}
+		if err := empty(to); err != nil {
+			return cmp.Or(err, to.Close())
 		}
 		return cmp.Or(copyContent(to, from), to.Close())
 	})
@@ -182,6 +183,17 @@ func (u *undo) refill(o *object, ref tree.File) error {
 		return halfFilled{cause(err)}
 	}
 	return nil
+}
+
+// empty leaves an empty file alone, since ext4 writes a file out at its close if it has been truncated.
+func empty(file *os.File) error {
+	if size, err := file.Seek(0, io.SeekEnd); err != nil || size == 0 {
+		return err
+	}
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	return file.Truncate(0)
 }
 
 // halfFilled is why a file has only some of its earlier content.

@@ -96,7 +96,7 @@ func TestCodexTrustsOnlyThisHookAndRunsOneCopy(t *testing.T) {
 	})
 	must(t, enable("codex", folder))
 	state := codexState(t, folder)
-	if state[ours]["trusted_hash"] != hash || state[moved] != nil || state[project]["enabled"] != false || len(state) != 3 {
+	if state[ours]["trusted_hash"] != hash || state[moved] != nil || state[project]["enabled"] != false || len(state) != 4 {
 		t.Errorf("got %v", state)
 	}
 }
@@ -108,7 +108,7 @@ func TestCodexsHookJoinsThoseInItsConfig(t *testing.T) {
 	must(t, enable("codex", folder))
 	must(t, enable("codex", folder))
 	state := codexState(t, folder)
-	if state[seenAt+"/config.toml:pre_tool_use:1:0"] == nil || state[seenAt+"/config.toml:post_tool_use:0:0"] == nil || len(state) != 2 {
+	if state[seenAt+"/config.toml:pre_tool_use:1:0"] == nil || state[seenAt+"/config.toml:post_tool_use:0:0"] == nil || len(state) != 3 {
 		t.Errorf("got %v", state)
 	}
 	if isEntry(filepath.Join(folder.Name(), codexHooksFile)) {

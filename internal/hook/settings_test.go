@@ -19,6 +19,7 @@ func TestTheHookIsInsertedInTheFilesOwnStyle(t *testing.T) {
 	"url": "http://é/*",
 	"hooks": {
 		"BeforeTool": [{"hooks": [{"command": "sandboxfs hook"}]}],
+		"BeforeAgent": [{"hooks": [{"command": "sandboxfs hook"}]}],
 		"AfterTool": [
 			{"matcher": "x", "hooks": [{"command": "lint"}]} // mine
 		]
@@ -58,7 +59,8 @@ func TestSettingsThatMakeNoSenseAreAnError(t *testing.T) {
 }
 
 func TestAHookThatAPersonWroteIsNotDoubled(t *testing.T) {
-	const settings = `{"hooks":{"BeforeTool":[{"hooks":[{"command":"sandboxfs hook"}]}],"AfterTool":[7,{"hooks":[{"command":"/opt/sandboxfs hook"}]}]}}`
+	const settings = `{"hooks":{"BeforeTool":[{"hooks":[{"command":"sandboxfs hook"}]}],"BeforeAgent":[{"hooks":[{"command":"sandboxfs hook"}]}],
+		"AfterTool":[7,{"hooks":[{"command":"/opt/sandboxfs hook"}]}]}}`
 	if got, err := gemini.withHook(settings); err != nil || got != settings {
 		t.Errorf("%v:\n%s", err, got)
 	}
@@ -66,7 +68,7 @@ func TestAHookThatAPersonWroteIsNotDoubled(t *testing.T) {
 
 func TestSettingsWithOnlyTheLaterHookGainTheEarlier(t *testing.T) {
 	got, err := gemini.withHook(`{"hooks":{"AfterTool":[{"hooks":[{"command":"sandboxfs hook"}]}]}}`)
-	if _, added, _ := strings.Cut(brief(got), `"BeforeTool"`); err != nil || !strings.Contains(added, "OURS") || strings.Count(got, "sandboxfs hook") != 2 {
+	if _, added, _ := strings.Cut(brief(got), `"BeforeTool"`); err != nil || !strings.Contains(added, "OURS") || strings.Count(got, "sandboxfs hook") != 3 {
 		t.Errorf("%v:\n%s", err, got)
 	}
 }

@@ -68,19 +68,21 @@ func (f *Folds) Add(name, movedFrom string, isDir bool) bool {
 		f.folders[folder] = line
 	}
 	line.count++
-	if base := path.Base(name); isLoose && len(line.files) <= namedFiles && !slices.Contains(line.files, base) {
+	if base := path.Base(name); isLoose && !slices.Contains(line.files, base) {
 		line.files = append(line.files, base)
+		slices.Sort(line.files)
+		line.files = line.files[:min(len(line.files), namedFiles+1)]
 	}
 	return true
 }
 
-// AddPresent is Add for a path whose type is taken from the disk.
+// AddPresent is Add for a path whose type is not known. It is a folder if something in it has been folded, or if the disk says so.
 func (f *Folds) AddPresent(name, movedFrom string) bool {
-	if f.Add(name, movedFrom, false) {
-		return true
+	if folder, _, isLoose := f.place(name, false); folder != "" && !isLoose {
+		return f.Add(name, movedFrom, false) // its type makes no difference
 	}
 	info, err := os.Lstat(filepath.Join(f.root, name))
-	return err == nil && info.IsDir() && f.Add(name, movedFrom, true)
+	return f.Add(name, movedFrom, f.folders[name] != nil || err == nil && info.IsDir())
 }
 
 // place gives the folder whose line a path belongs to, or "". isLoose is true of an ignored file in a folder that is not.

@@ -9,6 +9,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/repo"
 	"github.com/sandboxfs/sandboxfs/internal/state"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 )
@@ -46,6 +47,8 @@ func Undo(r Request, options UndoOptions) (Undone, error) {
 			options.Finished(steps)
 		}
 	} else {
+		planned := options.Planned
+		options.Planned = func(steps iter.Seq[history.Step]) { planned(ignoredLast(string(s.session.Root), steps)) }
 		done.ID, err = s.undo(options)
 	}
 	options.Planned(slices.Values(unrecorded))
@@ -59,6 +62,20 @@ func (p *part) stepsFromRoot(steps iter.Seq[history.Step]) iter.Seq[history.Step
 			step.Path = p.fromRoot(step.Path)
 			if !yield(step) {
 				return
+			}
+		}
+	}
+}
+
+// ignoredLast keeps a folder such as node_modules from crowding the project's own files out of a short list.
+func ignoredLast(root string, steps iter.Seq[history.Step]) iter.Seq[history.Step] {
+	return func(yield func(history.Step) bool) {
+		ignorer := repo.NewIgnorer(root)
+		for _, wanted := range []bool{false, true} {
+			for step := range steps {
+				if _, isIgnored := ignorer.Ignored(step.Path, step.IsDir); isIgnored == wanted && !yield(step) {
+					return
+				}
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
@@ -105,11 +106,13 @@ func (r *report) changeLines(commits []timeline.Commit) (lines []string) {
 	const shown = 3
 	folds := review.NewFolds(string(r.Root))
 	var names []string
-	for _, path := range r.Changed {
+	// Backwards, so that a removed folder is known by what was in it.
+	for _, path := range slices.Backward(r.Changed) {
 		if !folds.AddPresent(string(path), "") {
 			names = append(names, string(path))
 		}
 	}
+	slices.Reverse(names)
 	if count := quote.Count(len(names), "path"); r.Capped {
 		lines = append(lines, "over "+count+" changed: "+quote.List(names, shown))
 	} else if len(names) > 0 {

@@ -19,9 +19,19 @@ func (v Value) Field(name string) Value {
 	return Value{}
 }
 
-// OpenFields is Fields for a mapping that may have other keys too. So that a typo does
-// not pass for one of those, they may be neither close to a known key nor among misplaced.
-func (v Value) OpenFields(known, misplaced []string) (map[string]Value, error) {
+// OpenKeys describe a mapping that may have keys of the user's own.
+type OpenKeys struct {
+	// Checked are known keys. One that is close to them is an error, so that a typo does not pass for the user's own.
+	Checked []string
+	// Exact are known keys whose near spellings are left to the user.
+	Exact []string
+	// Misplaced are keys that belong elsewhere, and are an error here.
+	Misplaced []string
+}
+
+// OpenFields is Fields for a mapping that may have other keys too.
+func (v Value) OpenFields(keys OpenKeys) (map[string]Value, error) {
+	known := slices.Concat(keys.Checked, keys.Exact)
 	if !v.IsMapping() {
 		return v.Fields(known...)
 	}
@@ -29,8 +39,9 @@ func (v Value) OpenFields(known, misplaced []string) (map[string]Value, error) {
 	ours.Content = nil
 	for pair := range slices.Chunk(v.node.Content, 2) {
 		key := v.at(pair[0]).node.Value
-		if slices.ContainsFunc(known, func(k string) bool { return Near(key, k) }) ||
-			slices.ContainsFunc(misplaced, func(k string) bool { return fold(key) == fold(k) }) {
+		isNear := slices.ContainsFunc(keys.Checked, func(k string) bool { return Near(key, k) })
+		isSame := slices.ContainsFunc(slices.Concat(keys.Exact, keys.Misplaced), func(k string) bool { return fold(key) == fold(k) })
+		if isNear || isSame {
 			ours.Content = append(ours.Content, pair...)
 		}
 	}

@@ -45,6 +45,12 @@ func (f File) Reopen(flags int) (File, error) {
 	return File{fd}, err
 }
 
+// Dup gives a second descriptor of the same open file.
+func (f File) Dup() (File, error) {
+	fd, err := unix.FcntlInt(uintptr(f.fd), unix.F_DUPFD_CLOEXEC, 0)
+	return File{fd}, err
+}
+
 // Descriptor is for handing the file to the kernel. It stays the File's own.
 func (f File) Descriptor() int { return f.fd }
 

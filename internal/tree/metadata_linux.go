@@ -54,13 +54,20 @@ func (f File) GetXattr(name string, buf []byte) (int, error) {
 
 // ListXattr lists the extended attributes' names, each ended by a zero byte.
 func (f File) ListXattr() ([]byte, error) {
-	size, err := unix.Listxattr(f.link(), nil)
+	size, err := f.listXattr(nil)
 	if size <= 0 {
 		return nil, err
 	}
 	names := make([]byte, size)
-	size, err = unix.Listxattr(f.link(), names)
+	size, err = f.listXattr(names)
 	return names[:max(size, 0)], err
+}
+
+func (f File) listXattr(buf []byte) (int, error) {
+	if n, err := unix.Flistxattr(f.fd, buf); err != unix.EBADF {
+		return n, err
+	}
+	return unix.Listxattr(f.link(), buf)
 }
 
 // SetXattr writes an extended attribute.
