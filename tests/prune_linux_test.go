@@ -62,3 +62,9 @@ func TestASessionPrunesByItself(t *testing.T) {
 	runWith(s, "true", "--session", "new")
 	equal(t, "the sessions", s.Host("ls -A ~/.local/state/sandboxfs/sessions"), "new\n")
 }
+
+func TestAKeyOfTheUsersOwnMayResembleANewerSetting(t *testing.T) {
+	s := withRepository(t, testbed.Ordinary())
+	files{".config/sandboxfs/config.yaml": "profile: work\npruned: [a]\n"}.WriteIn(t, s.Home)
+	equal(t, "output", runWith(s, "echo started").Stdout, "started\n")
+}
