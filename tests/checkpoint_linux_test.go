@@ -63,8 +63,8 @@ func TestTheHookMakesACheckpointAtEachPrompt(t *testing.T) {
 	equal(t, "the hook's output", s.Works(prompt("UserPromptSubmit", "Add one")+"echo 1 >> a; "+
 		prompt("BeforeAgent", "Add two\nand more")+"echo 2 >> a; "+prompt("UserPromptSubmit", "Thanks")+prompt("UserPromptSubmit", "Bye")), "")
 	listed := s.Do("status").Stdout
-	contains(t, listed, "checkpoint  1 at ", "before the prompt 'Add two'\n", "'Thanks'")
-	omits(t, listed, "Bye")
+	contains(t, listed, "checkpoint  1 at ", "before the prompt 'Add two'\n", "checkpoint  3 at ", "'Bye'")
+	omits(t, listed, "Thanks", "checkpoint  4")
 	contains(t, undone(t, s, 0, "--last"), "since checkpoint 2 at ")
 	s.Holds("a", "0\n1\n")
 	equal(t, "with no history", runWith(s, prompt("UserPromptSubmit", "Hello"), "--history=off"), testbed.Result{})
@@ -101,4 +101,32 @@ func TestDiffAndUndoPassOverSessionsThatChangedNothing(t *testing.T) {
 	if said := undone(t, s, 0); !strings.Contains(said, "nothing to undo") {
 		t.Errorf("a second undo went further back:\n%s", said)
 	}
+}
+
+func TestThePersonCanTakeANameThatTheAgentHasUsed(t *testing.T) {
+	s, _ := mounted(t, "", files{"a": "0\n"})
+	s.Works("sandboxfs checkpoint safe; echo 1 >> a")
+	answer(t, s, "checkpoint", "safe")
+	s.Works("echo 2 >> a")
+	undone(t, s, 0, "--since", "safe")
+	s.Holds("a", "0\n1\n")
+}
+
+func TestACheckpointsNumberNeverLeadsToAnOlderSession(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, "", nil)
+	s.Works("sandboxfs checkpoint; touch a; sandboxfs checkpoint old; touch b")
+	s.Works("sandboxfs checkpoint; touch c")
+	contains(t, undone(t, s, 2, "--since", "2"), "has no checkpoint '2'")
+	undone(t, s, 0, "--since", "old")
+	equal(t, "the files", s.Host("ls"), "a\nc\n")
+}
+
+func TestALongSessionStaysTheDefaultAfterAShortOne(t *testing.T) {
+	s, _ := mounted(t, "", files{"a": "0\n", "b": "0\n"})
+	runWith(s, "echo wanted >> b")
+	answer(t, s, "checkpoint")
+	s.Works("echo bad >> a")
+	contains(t, undone(t, s, 0, "--last"), "this is session ")
+	equal(t, "the files", s.Host("cat a b"), "0\n0\nwanted\n")
+	answer(t, s, "policy", "reload")
 }

@@ -82,3 +82,9 @@ func TestUndoListsIgnoredPathsLast(t *testing.T) {
 	runWith(s, "mkdir node_modules; cd node_modules; touch $(seq 50) ../source")
 	contains(t, answer(t, s, "undo"), "remove   source\nremove   node_modules/\n", "and 12 more\n")
 }
+
+func TestUntrackingAFileDoesNotFoldItsEdit(t *testing.T) {
+	s := withIgnoredPaths(t)
+	s.Works("git rm -q --cached a; echo a >> .gitignore; echo planted >> a")
+	contains(t, answer(t, s, "diff"), "+planted\n")
+}

@@ -153,7 +153,7 @@ func TestInitKeepsTheSettingsModeOwnerAndLink(t *testing.T) {
 	testbed.NeedRoot(t)
 	s := testbed.Self().NewSandbox(t, "", files{"shared/claude.json": `{"model":"m"}`, ".claude/settings.json": "-> ../shared/claude.json"})
 	s.Host("chmod 660 shared/claude.json; chown 1000:1000 shared/claude.json; ln shared/claude.json earlier; sandboxfs init --agent claude")
-	equal(t, "after", s.Host("stat -c '%a %u:%g' shared/*; readlink .claude/*; grep -c 'sandboxfs hook' shared/claude.json"), "660 1000:1000\n../shared/claude.json\n4\n")
+	equal(t, "after", s.Host("stat -c '%a %u:%g' shared/*; readlink .claude/*; grep -c 'sandboxfs hook' shared/claude.json"), "660 1000:1000\n../shared/claude.json\n5\n")
 	s.Holds("earlier", `{"model":"m"}`) // replaced, not written in place
 	before := testbed.TakeSnapshot(t, s.Root)
 	contains(t, s.Host("sandboxfs init --agent claude"), "has the hook already")

@@ -62,6 +62,63 @@ func TestARefreshedIndexIsNobodysChange(t *testing.T) {
 	equal(t, "git", s.Host(isSound+"git status -s; git log --format=%s"), "first\n")
 }
 
+func TestUndoPullsNothingFromUnderThePersonsCheckout(t *testing.T) {
+	const branch = "git switch -qc feat; echo 1 >> a; git commit -qam one; git switch -q main"
+	for name, c := range map[string]struct{ agent, person, says, in string }{
+		"a branch":         {"git branch feat", "git switch -q feat", "has checked out feat at ", "."},
+		"another worktree": {branch, "git worktree add -q ../review feat", "has checked out feat at ", "../review"},
+		"a commit":         {"echo 1 >> a; git add a", "git commit -qm mine", "has committed or switched", "."},
+		"a later commit":   {"git commit -q --allow-empty -m one", "git commit -q --allow-empty -m mine", "'mine'; --force would take", "."},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := withRepository(t, testbed.Ordinary())
+			s.Works(c.agent)
+			s.Host(c.person)
+			contains(t, undone(t, s, 1), "none of it goes back", c.says)
+			equal(t, "what is staged", s.Host("cd "+c.in+"; git diff --cached --name-only HEAD"), "")
+		})
+	}
+}
+
+func TestFilesThatDescribeTheObjectsStayWithThem(t *testing.T) {
+	for name, c := range map[string]struct{ before, agent, person string }{
+		"shallow": {
+			"git init -q -b main up; for i in 1 2; do git -C up commit -q --allow-empty -m $i; done",
+			"git fetch -q --depth 1 file://$PWD/up main:refs/remotes/up/main", "git branch keep $(git rev-parse up/main)",
+		},
+		"commit graph": {
+			"git branch old $(git commit-tree -m old HEAD^{tree}); git commit-graph write --reachable; git branch -D old",
+			"git commit-graph write --reachable; git tag new", "git prune",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := withRepository(t, testbed.Ordinary())
+			s.Host(c.before)
+			s.Works(c.agent)
+			s.Host(c.person)
+			contains(t, undone(t, s, 0), "restore  .git/: all of it")
+			s.Host(isSound)
+		})
+	}
+}
+
+func TestLookingAtGitBetweenTwoUndosIsNoChange(t *testing.T) {
+	s := withRepository(t, testbed.Ordinary())
+	s.Works("echo 1 >> a; git commit -qam one; sandboxfs checkpoint; echo 2 >> a; git commit -qam two")
+	undone(t, s, 0, "--last")
+	s.Host("touch b; git status")
+	undone(t, s, 0)
+	equal(t, "git", s.Host(isSound+"git status -s; git log --format=%s"), "first\n")
+}
+
+func TestGitInsideKeepsThePersonsOtherWorktrees(t *testing.T) {
+	testbed.NeedPrograms(t, "git")
+	s := onLaptop(t, testbed.Ordinary(), files{"other/": ""})
+	s.Host(firstCommit + "; git worktree add -q ../other -b other; git worktree add -q ~/third -b third")
+	equal(t, "what shows of them", runWith(s, "git worktree prune; ls -A ../other; ls -A ~/third").Stdout, ".git\n.git\n")
+	s.Host("git -C ../other status; git -C ~/third status")
+}
+
 func TestWhatThePersonCommitsDuringTheSessionKeepsTheGitDirectory(t *testing.T) {
 	s := withRepository(t, testbed.Ordinary())
 	s.Mount()
@@ -131,7 +188,7 @@ var interleavings = flag.Int("interleavings", 30, "how many seeds the property t
 // The steps of the property test. NAME is a file, and MARK a word that occurs nowhere else.
 var (
 	gitSteps = []string{
-		"git add -A", "git add -A; git commit -qm MARK", "git commit -qam MARK", "git commit -q --amend -m MARK", "git status",
+		"git add -A", "git commit-graph write --reachable", "git add -A; git commit -qm MARK", "git commit -qam MARK", "git commit -q --amend -m MARK", "git status",
 		"git branch MARK", "git switch -qc MARK", "git tag -am MARK MARK", "git branch -D $(git for-each-ref --format='%(refname:short)' refs/heads | head -1)",
 		"git reset -q --soft HEAD~", "git pack-refs --all", "git gc -q", "git repack -adq", "git prune --expire=now",
 		"git reflog expire --expire=now --all; git gc -q --prune=now",

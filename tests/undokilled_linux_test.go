@@ -29,6 +29,11 @@ type syscallInfo struct {
 
 // killUndoAt traces an undo, and kills it just before its nth change. It gives the number of changes that it got to.
 func killUndoAt(t *testing.T, s *testbed.Sandbox, n int) (changes int) {
+	return interruptUndoAt(t, s, n, func(pid int) { must(t, unix.Kill(pid, unix.SIGKILL)) })
+}
+
+// interruptUndoAt is killUndoAt with any other interruption.
+func interruptUndoAt(t *testing.T, s *testbed.Sandbox, n int, interrupt func(pid int)) (changes int) {
 	runtime.LockOSThread() // only the thread that started a tracee may trace it
 	defer runtime.UnlockOSThread()
 	cmd := s.Command("sandboxfs", "undo")
@@ -51,7 +56,7 @@ func killUndoAt(t *testing.T, s *testbed.Sandbox, n int) (changes int) {
 		signal := status.StopSignal()
 		if signal == unix.SIGTRAP|0x80 && isEnteringChange(thread) {
 			if changes++; changes == n {
-				must(t, unix.Kill(pid, unix.SIGKILL))
+				interrupt(pid)
 			}
 		}
 		if signal&^0x80 == unix.SIGTRAP || signal == unix.SIGSTOP {
@@ -105,5 +110,26 @@ func TestAnUndoThatIsKilledAtAnyStepTwiceOverIsFinishedByTheNext(t *testing.T) {
 				})
 			}
 		})
+	}
+}
+
+func TestAnEditDuringAnUndoOrAfterAKilledOneStays(t *testing.T) {
+	changed := func(t *testing.T) *testbed.Sandbox {
+		s := testbed.Ordinary().NewSandbox(t, "", nil)
+		s.Host("mkdir d; for i in $(seq 30); do echo $i > d/$i; done; echo first > edited; echo first > removed")
+		s.Works("rm d/* removed; echo agent >> edited; echo agent > made")
+		return s
+	}
+	const edit = "for f in edited made removed; do echo mine >> $f; done"
+	halfWay := killUndoAt(t, changed(t), 0) / 2
+
+	during := changed(t)
+	interruptUndoAt(t, during, halfWay, func(int) { during.Host(edit) })
+	after := changed(t)
+	killUndoAt(t, after, halfWay)
+	after.Host(edit)
+	for _, s := range []*testbed.Sandbox{during, after} {
+		contains(t, undone(t, s, 1), "leave    edited: someone else", "leave    made: someone else", "leave    removed: someone else")
+		equal(t, "the files", s.Host("cat edited made removed; ls d | wc -l"), "first\nagent\nmine\nmine\nmine\n30\n")
 	}
 }

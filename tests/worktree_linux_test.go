@@ -87,7 +87,7 @@ func TestAReloadReachesAWorktreesGitDirectory(t *testing.T) {
 func TestTheSummaryCountsChangesToAWorktreesGitDirectory(t *testing.T) {
 	s := onLaptop(t, testbed.Ordinary(), nil)
 	linkWorktree(t, s)
-	contains(t, runWith(s, "git tag new; touch b", "--report", "../report").Stderr, "2 paths changed: b, 1 in .git")
+	contains(t, runWith(s, "git tag new; touch b", "--report", "../report").Stderr, "1 path changed: b\n", "../main/.git/: 1 changed path\n")
 	contains(t, s.Host("cat ../report"), `"changed":["../main/.git/refs/tags/new","b"]`)
 }
 

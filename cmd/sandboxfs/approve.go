@@ -51,7 +51,7 @@ func answerCommand(yes bool, cmd *cobra.Command) *cobra.Command {
 		live, err := sessions.Live()
 		if cmd.Flags().Changed("session") || cmd.Flags().Changed("root") {
 			live = make([]state.Session, 1)
-			live[0], err = choice.find()
+			live[0], err = choice.findLive()
 		}
 		if err != nil {
 			return err

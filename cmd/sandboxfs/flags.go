@@ -138,6 +138,8 @@ func (c *sessionChoice) addFlags(cmd *cobra.Command) {
 
 func (c *sessionChoice) find() (state.Session, error) { return sessions.Find(c.id, c.root) }
 
+func (c *sessionChoice) findLive() (state.Session, error) { return sessions.FindLive(c.id, c.root) }
+
 // isNamed reports whether the person has chosen a session, or a directory's.
 func (c *sessionChoice) isNamed(cmd *cobra.Command) bool {
 	return cmd.Flags().Changed("session") || cmd.Flags().Changed("root")

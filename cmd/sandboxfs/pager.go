@@ -3,10 +3,13 @@ package main
 import (
 	"bufio"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"os/signal"
 	"syscall"
+
+	"github.com/sandboxfs/sandboxfs/internal/quote"
 )
 
 // pagerCommand chooses as git does, but reads no git config: the repository's may be the agent's work.
@@ -43,7 +46,11 @@ func (o *output) page() (finish func() error) {
 	return func() error {
 		err := o.flush()
 		_ = input.Close()
-		_ = pager.Wait() // it has said what went wrong
+		const cannotExecute, notFound = 126, 127
+		_ = pager.Wait() // its status is looked at next
+		if status := pager.ProcessState.ExitCode(); status == cannotExecute || status == notFound {
+			return fmt.Errorf("cannot start the pager %s; set PAGER to another, or pass --no-pager", quote.Single(command))
+		}
 		if errors.Is(err, syscall.EPIPE) {
 			return nil // the person has left before the end
 		}

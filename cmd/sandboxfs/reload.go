@@ -18,7 +18,7 @@ force. Files that are open keep their rights, and are listed.`,
   sandboxfs policy reload --root /mnt/project`,
 		Args: wantArgs(0, 0, "no arguments"),
 		RunE: func(*cobra.Command, []string) error {
-			s, err := choice.find()
+			s, err := choice.findLive()
 			if err != nil {
 				return err
 			}

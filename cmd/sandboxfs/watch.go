@@ -30,7 +30,7 @@ Without a terminal, print a line for each record. Answer with approve and reject
 		Example: `  sandboxfs watch
   sandboxfs watch --json --session nightly`,
 		RunE: func(_ *cobra.Command, paths []string) error {
-			s, err := choice.find()
+			s, err := choice.findLive()
 			if err != nil {
 				return err
 			}

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"sync"
@@ -12,6 +13,8 @@ import (
 
 // maxMargin bounds the tenth of the disk that history leaves free.
 const maxMargin = 10 << 30
+
+var errOverMaxSize = errors.New("history is full, at its max_size")
 
 // budget decides how much of the disk a session's history may take. It is safe for concurrent use.
 type budget struct {
@@ -64,7 +67,7 @@ func (b *budget) take(c claim, limits Limits, dir *os.File) (shortfall int64, er
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if excess := b.own + b.others + c.space - limits.MaxSize; limits.MaxSize > 0 && excess > 0 {
-		return excess, fmt.Errorf("history is full, at its max_size of %s", setting.SizeText(limits.MaxSize))
+		return excess, fmt.Errorf("%w of %s", errOverMaxSize, setting.SizeText(limits.MaxSize))
 	}
 	if c.isCopy || c.priority != essential {
 		var disk unix.Statfs_t

@@ -145,8 +145,9 @@ func (c *Change) copy(h *hold, source *os.File, attr *vfs.Attr) error {
 	return nil
 }
 
-// claim takes space in the store. For essential content it first drops that of generated
-// folders, and then older sessions' histories. It drops nothing if that would not be enough.
+// claim takes space in the store. For essential content it drops that of generated folders, and under a
+// max_size older sessions' histories too. It drops nothing if that would not be enough.
+// A full disk removes no history, since the sandbox can fill the disk.
 func (r *Recorder) claim(wanted claim, limits Limits) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -154,11 +155,18 @@ func (r *Recorder) claim(wanted claim, limits Limits) error {
 	if err == nil || wanted.priority != essential {
 		return err
 	}
-	freeable := r.budget.freeable()
+	var freeable int64
+	if errors.Is(err, errOverMaxSize) {
+		freeable = r.budget.freeable()
+	}
 	for _, f := range r.disposable {
 		freeable += f.space
 	}
-	for shortfall <= freeable && err != nil && (r.dropDisposable(shortfall) || r.budget.removeOldest()) {
+	for shortfall <= freeable && err != nil {
+		hasFreed := r.dropDisposable(shortfall) || errors.Is(err, errOverMaxSize) && r.budget.removeOldest()
+		if !hasFreed {
+			break
+		}
 		shortfall, err = r.budget.take(wanted, limits, r.kept)
 	}
 	return err

@@ -17,6 +17,8 @@ type entry struct {
 	// undoneAs is how an undo has left it since. undoneWith is the file, if the undo brought that along with its folder.
 	undoneAs   *stamp
 	undoneWith *object
+	// undoneStaged is the digest of the git index that an undo has left there.
+	undoneStaged string
 	// isMoving says that the journal ends before it tells how a change of the name came out, and hasMoved that one did.
 	isMoving, hasMoved bool
 	// isUndoing says that an undo has not finished with it.
@@ -86,6 +88,8 @@ type object struct {
 	strayAs int
 	// isReused says that undo works on the file itself, and does not make it anew.
 	isReused bool
+	// surveyed is what the survey saw of the file, if it is still in the tree.
+	surveyed *state
 	// names are the entries whose was it is, and holders those that lead to it now.
 	names, holders []*entry
 }
@@ -188,6 +192,11 @@ func (e *entry) expectedFile() *object {
 }
 
 func (e *entry) isAsUndone() bool { return e.undoneAs != nil && *e.undoneAs == e.now.ownStamp() }
+
+// isStagedAsUndone reports whether an undo has left a git index with this digest at the path.
+func (e *entry) isStagedAsUndone(digest string) bool {
+	return e.undoneAs != nil && digest != "" && digest == e.undoneStaged
+}
 
 func (e *entry) isDirNow() bool { return e.now != nil && e.now.isDir() }
 func (e *entry) wasDir() bool   { return e.was != nil && e.was.was.isDir() }

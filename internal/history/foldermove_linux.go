@@ -101,7 +101,8 @@ func (p *plan) markExplained(m folderMove, isExplained map[*entry]bool) {
 			continue
 		}
 		isExplained[from] = from.was == nil
-		isExplained[to] = from.holds == to.was && !to.was.isWritten && !to.isShared
+		hasEarlierFile := from.holds == to.was || from.unseen != nil && from.left == to.was
+		isExplained[to] = hasEarlierFile && !to.was.isWritten && !to.isShared
 	}
 }
 
@@ -165,8 +166,8 @@ func (u *undo) moveFolder(m folderMove) error {
 			before = fact{Fact: factWas, Path: quote.Text(path)}.appendTo(before)
 		}
 		before = fact{Fact: factUndoing, Path: quote.Text(path)}.appendTo(before)
-		after = appendUndone(after, path, source)
-		unchanged = appendUndone(unchanged, path, e)
+		after = u.appendUndone(after, path, source)
+		unchanged = u.appendUndone(unchanged, path, e)
 	}
 	flags := uint32(unix.RENAME_NOREPLACE)
 	if m.isExchange {
@@ -202,9 +203,9 @@ func (u *undo) sourcesAfter(m folderMove) map[string]*entry {
 	return sources
 }
 
-// appendUndone adds the fact that an undo has left a path with what e has, unless an earlier undo has not finished with that.
-func appendUndone(facts []byte, path string, e *entry) []byte {
-	if e.isUndoing {
+// appendUndone adds the fact that an undo has left a path with what e has, unless an undo has yet to finish with that.
+func (u *undo) appendUndone(facts []byte, path string, e *entry) []byte {
+	if _, isOpened := u.opened[e.path]; isOpened || e.isUndoing {
 		return facts
 	}
 	left := e.now.ownStamp()

@@ -31,6 +31,9 @@ func (p *plan) prepareGitDir(g *gitDir) {
 			// Editors fetch in the background, and nothing depends on this file.
 			e.isChanged = false
 			e.isShared = false
+		case !g.ownsObjects && p.mustFollowObjects(g, e):
+			e.isChanged = false
+			e.isShared = false
 		case mayBeIndex(e.path) && e.isChanged && e.now != nil:
 			isRefreshed = p.judgeIndex(g, e)
 		}
@@ -51,7 +54,7 @@ func (p *plan) judgeIndex(g *gitDir, e *entry) (isRefreshed bool) {
 	isRefreshed = existed && slices.Equal(before, now)
 	switch {
 	case !e.isForeign:
-	case isRefreshed:
+	case isRefreshed || e.isStagedAsUndone(repo.Digest(now)):
 		e.isForeign = false
 	case e.left != nil && e.left.staged != "":
 		e.isForeign = repo.Digest(now) != e.left.staged
@@ -105,6 +108,11 @@ func (p *plan) checkGitDir(g *gitDir) {
 			p.leaveOut(e, "someone else changed it during the session; --force overrides that")
 			return
 		}
+	}
+	if e, why := p.findUseByOthers(g); e != nil && !p.force {
+		p.leaveOut(e, why)
+		g.reason = why + "; --force overrides that" // it is about no one file
+		return
 	}
 	if e, object := p.findMissingObject(g); e != nil {
 		p.leaveOut(e, "it named the object "+object+", which is gone")
@@ -224,12 +232,22 @@ func (p *plan) dropPacked(pack string, objects map[string]bool) {
 
 // readHeads must come before anything is undone.
 func (p *plan) readHeads(g *gitDir) {
-	name := "HEAD"
+	g.headBefore, g.headNow = p.resolveHead(g, p.headName(g))
+}
+
+// headName is the path of the root's own HEAD in a git directory.
+func (p *plan) headName(g *gitDir) string {
 	if g.path == "." && p.Head() != "" {
-		name = p.Head()
+		return p.Head()
 	}
-	g.headBefore = repo.Head(name, func(name string) []byte { return readAll(p.openBefore(path.Join(g.path, name))) })
-	g.headNow = repo.Head(name, func(name string) []byte { return readAll(p.openCurrent(path.Join(g.path, name))) })
+	return "HEAD"
+}
+
+// resolveHead says where a HEAD file leads once the git directory has gone back, and where it leads now.
+func (p *plan) resolveHead(g *gitDir, head string) (before, now string) {
+	before = repo.Head(head, func(name string) []byte { return readAll(p.openBefore(path.Join(g.path, name))) })
+	now = repo.Head(head, func(name string) []byte { return readAll(p.openCurrent(path.Join(g.path, name))) })
+	return before, now
 }
 
 // gitSteps sums a git directory up in one step for its members, and one for the objects that are put back.

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"time"
 )
 
 // History is what one session has kept.
@@ -53,42 +54,40 @@ func (h *History) Lock() (io.Closer, error) {
 	return lock, nil
 }
 
-// HasChanges reports whether the session changed anything after a checkpoint, or with 0 at all.
+// HasChanges reports whether the session changed anything.
 // Temporaries and a refreshed git index do not count. A history that cannot be read may have changes.
-func (h *History) HasChanges(since int) bool {
+func (h *History) HasChanges() bool {
 	return slices.ContainsFunc(h.Parts, func(p Part) bool {
-		r := newReplay(p, since)
+		r := newReplay(p, 0)
 		r.stopsAtChange = true
-		if err := r.run(); err != nil || r.sawChange || len(r.warnings) > 0 {
-			return true
-		}
-		for _, e := range r.entries {
-			if e.wasChangedBySession() {
-				return true
-			}
-		}
-		return false
+		return r.run() != nil || len(r.warnings) > 0 || r.hasChanges()
 	})
 }
 
 // LastCheckpoint gives the number of the latest checkpoint that has changes after it, or 0 if none has.
-func (h *History) LastCheckpoint() int {
-	var numbers []int
+func (h *History) LastCheckpoint() (last int) {
 	for _, p := range h.Parts {
-		_ = p.readJournal(func(line []byte) bool { // reading the changes will report it
-			if number := checkpointIn(line); number > 0 {
-				numbers = append(numbers, number)
-			}
-			return true
-		})
+		last = max(last, newReplay(p, 0).lastCheckpointWithChanges())
 	}
-	slices.Sort(numbers)
-	for _, number := range slices.Backward(slices.Compact(numbers)) {
-		if h.HasChanges(number) {
-			return number
+	return last
+}
+
+// LastChange is about when a session last changed something. It is zero if there is no history.
+func LastChange(stateDir, id string) (last time.Time) {
+	h, err := Open(stateDir, id)
+	if err != nil {
+		return last
+	}
+	for _, p := range h.Parts {
+		if journal, err := os.Stat(p.store.path(journalName)); err == nil && journal.ModTime().After(last) {
+			last = journal.ModTime()
 		}
 	}
-	return 0
+	// An undo writes to the journal too.
+	if ended := h.Parts[0].metadata.Ended; !ended.IsZero() && ended.Before(last) {
+		return ended
+	}
+	return last
 }
 
 func (p Part) readJournal(yield func(line []byte) bool) error {

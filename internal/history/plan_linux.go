@@ -39,6 +39,7 @@ func (s *Snapshot) plan(paths []string) *plan {
 	p.settle()
 	for _, g := range s.gitDirs {
 		p.checkGitDir(g)
+		p.nameOthersCommit(g)
 		p.readHeads(g)
 	}
 	p.settle()

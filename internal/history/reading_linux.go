@@ -58,26 +58,45 @@ func (s *Snapshot) openCurrent(path string) (*os.File, error) {
 }
 
 func (s *Snapshot) sameContent(o *object, path string) bool {
+	return s.compareContent(o, path) == equal
+}
+
+// likeness is how a file compares with kept content.
+type likeness uint8
+
+const (
+	unlike likeness = iota
+	prefix
+	equal
+)
+
+func (s *Snapshot) compareContent(o *object, path string) likeness {
 	kept, err := s.openKept(o)
 	if err != nil {
-		return false
+		return unlike
 	}
 	defer kept.Close() //nolint:errcheck // only read
 	current, err := s.openCurrent(path)
 	if err != nil {
-		return false
+		return unlike
 	}
 	defer current.Close() //nolint:errcheck // only read
 	size := min(o.was.Size+1, 1<<20)
-	a, b := make([]byte, size), make([]byte, size)
+	keptPart := make([]byte, size)
+	currentPart := make([]byte, size)
 	for {
-		n, errA := io.ReadFull(kept, a)
-		m, errB := io.ReadFull(current, b)
-		if !bytes.Equal(a[:n], b[:m]) || errA != errB {
-			return false
-		}
-		if errA != nil {
-			return errA == io.EOF || errA == io.ErrUnexpectedEOF
+		n, keptErr := io.ReadFull(kept, keptPart)
+		m, currentErr := io.ReadFull(current, currentPart)
+		switch {
+		case !bytes.HasPrefix(keptPart[:n], currentPart[:m]) || isReadError(keptErr) || isReadError(currentErr):
+			return unlike
+		case m < n:
+			return prefix
+		case keptErr != nil:
+			return equal
 		}
 	}
 }
+
+// isReadError is false of the errors by which io.ReadFull reports a file's end.
+func isReadError(err error) bool { return err != nil && err != io.EOF && err != io.ErrUnexpectedEOF }

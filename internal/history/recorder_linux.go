@@ -48,8 +48,9 @@ type Recorder struct {
 	parent *Recorder
 	head   string
 
-	mu      sync.Mutex // guards all below, and the tracked files
-	isBegun bool
+	mu sync.Mutex // guards all below, and the tracked files
+	// begun is zero until the first change.
+	begun time.Time
 	// journal and kept are nil until the first change.
 	journal, kept *os.File
 	journalSize   int64
@@ -125,8 +126,8 @@ func (r *Recorder) Use(settings Settings) {
 
 // begin makes the store ready for a change. It needs mu, as do the other unexported methods in this file.
 func (r *Recorder) begin() {
-	if !r.isBegun {
-		r.isBegun = true
+	if r.begun.IsZero() {
+		r.begun = time.Now().UTC()
 		if err := r.create(); err != nil {
 			r.giveUp(err)
 		}
@@ -177,7 +178,7 @@ func (r *Recorder) withRoom(write func() error) error {
 }
 
 func (r *Recorder) metadata() metadata {
-	return metadata{V: version, Root: quote.Text(r.session.Root), Head: quote.Text(r.head), Limits: r.settings.Load().Limits}
+	return metadata{V: version, Begun: r.begun, Root: quote.Text(r.session.Root), Head: quote.Text(r.head), Limits: r.settings.Load().Limits}
 }
 
 func (r *Recorder) note(f fact) { r.pending = f.appendTo(r.pending) }

@@ -64,6 +64,44 @@ func (r *replay) run() error {
 	return err
 }
 
+// hasChanges goes by the facts that have been read so far.
+func (r *replay) hasChanges() bool {
+	if r.sawChange {
+		return true
+	}
+	for _, e := range r.entries {
+		if e.wasChangedBySession() {
+			return true
+		}
+	}
+	return false
+}
+
+// lastCheckpointWithChanges reads each stretch between two checkpoints by itself, in one pass.
+func (r *replay) lastCheckpointWithChanges() (last int) {
+	current := 0
+	endStretch := func(next int) {
+		if r.hasChanges() {
+			last = current
+		}
+		current = next
+		r.sawChange = false
+		r.entries = map[string]*entry{}
+		r.earlier = map[inode]*object{}
+	}
+	_ = r.readJournal(func(line []byte) bool { // reading the changes will report it
+		var f fact
+		if number := checkpointIn(line); number > 0 {
+			endStretch(number)
+		} else if current > 0 && !r.sawChange && json.Unmarshal(line, &f) == nil {
+			r.take(&f)
+		}
+		return true
+	})
+	endStretch(0)
+	return last
+}
+
 func (r *replay) object(number int) *object {
 	if number == 0 {
 		return nil
@@ -113,6 +151,7 @@ func (r *replay) take(f *fact) bool {
 	case factUndone:
 		e.takeUndone(f.Stamp)
 		e.undoneWith = r.object(f.File)
+		e.undoneStaged = f.Digest
 	default:
 		return false
 	}

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -34,7 +35,8 @@ func (u *undo) restore(e *entry) error {
 		err = u.placeAndRepair(e)
 	}
 	if err == nil {
-		u.noteUndone(e.path, o.was.own())
+		left := o.was.own()
+		u.finished = fact{Fact: factUndone, Path: quote.Text(e.path), Stamp: &left, Digest: o.staged}.appendTo(u.finished)
 	}
 	return err
 }
@@ -127,8 +129,14 @@ func (u *undo) repair(e *entry) error {
 		return err
 	}
 	defer ref.Close()
-	if attr, err := ref.Stat(); err != nil || attr.Kind() != o.was.kind() {
+	attr, err := ref.Stat()
+	if err != nil || attr.Kind() != o.was.kind() {
 		return errors.New("something else has been put there meanwhile")
+	}
+	if o.isReused {
+		if err := u.checkUnedited(o.surveyed, &attr); err != nil {
+			return err
+		}
 	}
 	var otherNames []string // they change with it
 	for _, holder := range o.holders {

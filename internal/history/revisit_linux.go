@@ -84,7 +84,7 @@ func (r *replay) sameFile(found *object) *object {
 // expected reports whether the session or an undo has left found at the path, and gives the object that it then is.
 func (r *replay) expected(e *entry, found *object) (*object, bool) {
 	known := r.sameFile(found)
-	isAsUndone := e.undoneAs != nil && *e.undoneAs == found.left
+	isAsUndone := e.undoneAs != nil && *e.undoneAs == found.left || e.isStagedAsUndone(found.staged)
 	switch {
 	case known != nil && (known.mayBe(found.left) || known.was.own() == found.left || isAsUndone):
 		return known, true

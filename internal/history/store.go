@@ -39,6 +39,8 @@ type metadata struct {
 	// Head is set for a linked worktree's git directory. It is the path of that worktree's HEAD.
 	Head quote.Text `json:"head,omitempty"`
 	Limits
+	// Begun is the time of the first change. Version 1 lacks it.
+	Begun time.Time `json:"begun,omitzero"`
 	// Ended and Bytes are set when the session ends. After a crash they never are.
 	Ended time.Time `json:"ended,omitzero"`
 	Bytes int64     `json:"bytes,omitzero"`

@@ -22,9 +22,11 @@ func (s *Snapshot) survey() {
 		// What an undo has set aside is out of everyone else's sight.
 		e.isForeign = !e.isUndoing && !e.isAsLeft() && !within(e.path, vfs.OwnFolder)
 	}
+	s.findEditsAfterKilledUndo()
 	s.findEarlierFiles(present)
 	for _, e := range s.sorted {
 		if e.holds != nil && e == e.holds.holders[0] {
+			e.holds.surveyed = e.now
 			e.holds.isReused = e.holds.isReusable(e.now)
 		}
 		e.isChanged = e.path != vfs.OwnFolder && (!e.isPassive() || e.isUndoing) && s.differs(e)
@@ -94,7 +96,11 @@ func (o *object) isReusable(now *state) bool {
 	return isOwn && !o.isWriting && int(now.Links) == len(o.holders) && now.Target == o.was.Target
 }
 
+// look must have seen the entry's folder first.
 func (s *Snapshot) look(e *entry) {
+	if dir := e.parent; dir != nil && dir.now == nil && dir.unseen == nil {
+		return
+	}
 	ref, err := s.tree.Ref(e.path)
 	if err == nil {
 		defer ref.Close()

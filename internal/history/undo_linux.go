@@ -157,7 +157,9 @@ func (u *undo) run() {
 	for _, e := range u.sorted {
 		u.attempt(e, u.restore)
 	}
-	_ = u.remove(vfs.OwnFolder) // it stays if anything is still set aside in it
+	if attr, err := u.tree.Stat(vfs.OwnFolder); err == nil {
+		_ = u.remove(vfs.OwnFolder, &attr) // it stays if anything is still set aside in it
+	}
 	for _, e := range slices.Backward(folders) {
 		if err := u.finishFolder(e); err != nil && e.isTodo {
 			u.fail(e, err)
@@ -245,10 +247,17 @@ func (u *undo) clear(e *entry) error {
 	if o := e.holds; o != nil && o.isOnlyInPlace() && o.home() == nil && u.placed[o] == "" {
 		return errors.New("it is all that is left of " + quote.Single(o.names[0].path))
 	}
+	attr, err := u.tree.Stat(e.path)
+	if err != nil {
+		return err
+	}
+	if err := u.checkUnedited(e.now, &attr); err != nil {
+		return err
+	}
 	if err := u.noteUndoing(e.path); err != nil {
 		return err
 	}
-	return u.remove(e.path)
+	return u.remove(e.path, &attr)
 }
 
 // dropStray takes away the link that a crash left between the store and a file still in the tree.

@@ -36,12 +36,8 @@ func (u *undo) inParent(path string, act func(dir *tree.Folder, name string) err
 	return u.withRoom(func() error { return u.tree.InParent(path, act) })
 }
 
-func (u *undo) remove(path string) error {
-	attr, err := u.tree.Stat(path)
-	if err != nil {
-		return err
-	}
-	return u.recorded(u.recorder.Removing(Removal{Path: path, Attr: &attr}), func() error {
+func (u *undo) remove(path string, attr *vfs.Attr) error {
+	return u.recorded(u.recorder.Removing(Removal{Path: path, Attr: attr}), func() error {
 		return u.inParent(path, func(dir *tree.Folder, name string) error { return dir.Remove(name, attr.IsDir()) })
 	})
 }

@@ -3,7 +3,7 @@ package prune
 import (
 	"errors"
 	"os"
-	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/internal/setting"
@@ -18,14 +18,14 @@ func (p *pruner) pruneLogs() {
 	holdsPlacedLog := map[string]bool{}
 	for _, s := range all {
 		if !s.HasOwnLog(p.stateDir) {
-			holdsPlacedLog[filepath.Dir(resolve(string(s.Log)))] = true
+			markFolderOfPlacedLog(holdsPlacedLog, resolve(state.SessionsFolder(p.stateDir)), s)
 		}
 	}
 	var total int64
 	var logs []Item
 	for _, s := range all {
 		folder := state.Folder(p.stateDir, s.ID)
-		if s.Ended == nil && state.Running(p.stateDir, s.ID) || holdsPlacedLog[resolve(folder)] {
+		if s.Ended == nil && state.Running(p.stateDir, s.ID) || holdsPlacedLog[s.ID] {
 			continue
 		}
 		// undo needs the session's description for as long as there is a history.
@@ -45,6 +45,17 @@ func (p *pruner) pruneLogs() {
 			p.err = errors.Join(p.err, os.Remove(state.OwnLog(p.stateDir, logs[0].Name)))
 		}
 		p.report(logs[0])
+	}
+}
+
+// markFolderOfPlacedLog is for a log that --log has put in some session's folder. That folder stays,
+// and so does the folder of the session that wrote it, which is the only record of where the log is.
+func markFolderOfPlacedLog(marked map[string]bool, sessionsFolder string, s state.Session) {
+	rest, isInside := strings.CutPrefix(resolve(string(s.Log)), sessionsFolder+"/")
+	if isInside {
+		holder, _, _ := strings.Cut(rest, "/")
+		marked[holder] = true
+		marked[s.ID] = true
 	}
 }
 

@@ -75,21 +75,25 @@ func isDue(stamp string) bool {
 }
 
 func (p *pruner) pruneHistories() {
+	// One that cannot be read stays, as a later version may have written it.
 	p.hasHistory = map[string]bool{}
+	all, _ := os.ReadDir(history.Folder(p.stateDir)) // absent until the first change
+	for _, entry := range all {
+		p.hasHistory[entry.Name()] = true
+	}
 	for _, h := range history.List(p.stateDir) {
 		keep := h.Keep
 		if p.KeepHistory != nil {
 			keep = *p.KeepHistory
 		}
 		if h.IsLive || time.Since(h.LastUse) < keep {
-			p.hasHistory[h.ID] = true
 			continue
 		}
 		item := Item{"history", h.ID, h.Size(), expired}
+		// Discard fails while an undo is using it.
 		if p.DryRun || h.Discard() == nil {
+			delete(p.hasHistory, h.ID)
 			p.report(item)
-		} else {
-			p.hasHistory[h.ID] = true // an undo is using it
 		}
 	}
 }

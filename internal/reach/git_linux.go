@@ -41,6 +41,7 @@ func (p *planner) addGitDirectory() error {
 	if err != nil {
 		p.Warn(fmt.Sprintf("git cannot commit here: %v; if this worktree is yours, run 'git worktree repair' in it", err))
 	}
+	p.showOtherWorktrees(w)
 	if w == nil || p.isAsked(w.Common) || !p.mayServe(w.Common) {
 		return nil
 	}
@@ -53,6 +54,20 @@ func (p *planner) addGitDirectory() error {
 	p.Git = &GitDirectory{w.Common, filepath.Join("worktrees", w.Name, "HEAD"), rules, guard.Session{Root: w.Common, Locked: p.Locked, Hidden: hidden}}
 	p.add(jail.Grant{Path: w.Common, Access: jail.Served})
 	return nil
+}
+
+// showOtherWorktrees shows the .git file of each, and nothing else of them. Without that file,
+// git gc would take a worktree for deleted, and remove its index and its HEAD. own is nil unless the root is one.
+func (p *planner) showOtherWorktrees(own *repo.Worktree) {
+	common := filepath.Join(p.Root, ".git")
+	if own != nil {
+		common = own.Common
+	}
+	for _, dotGit := range repo.WorktreeFiles(common) {
+		if !within(dotGit, p.Root) {
+			p.showExactly(dotGit)
+		}
+	}
 }
 
 // isAsked tells whether the user's own grants have said what path is.

@@ -18,7 +18,7 @@ type Ignorer struct {
 	root string
 	// Access, if not "", is the path by which to read the root, because a mount covers it.
 	Access string
-	// Trust, if not nil, is asked about each ignore file. One that it refuses counts as empty.
+	// Trust, if not nil, is asked about each ignore file. Nothing counts as ignored by or beneath one that it refuses.
 	Trust func(os.FileInfo) bool
 	// Removed has the content of ignore files that are gone, by their paths from the root.
 	Removed map[string][]byte
@@ -135,8 +135,11 @@ func (i *Ignorer) read(dir, path string) ignoreFile {
 	if err != nil {
 		return ignoreFile{dir, parsePatterns(i.Removed[strings.TrimPrefix(path, i.root+"/")])}
 	}
-	if !info.Mode().IsRegular() || i.Trust != nil && !i.Trust(info) {
+	if !info.Mode().IsRegular() {
 		return ignoreFile{dir: dir}
+	}
+	if i.Trust != nil && !i.Trust(info) {
+		return ignoreFile{dir, parsePatterns([]byte("!*"))} // it may have had any exception
 	}
 	text, _ := readPlain(i.access(path)) // git also passes over one that it cannot read
 	return ignoreFile{dir, parsePatterns(text)}

@@ -13,7 +13,7 @@ func Head(name string, read func(name string) []byte) string {
 	value := strings.TrimSpace(string(read(name)))
 	ref, isSymbolic := strings.CutPrefix(value, "ref: ")
 	if isObjectName(value) {
-		return value[:abbreviated]
+		return "no branch at " + value[:abbreviated]
 	}
 	// A repository that keeps its refs in a reftable has this in HEAD.
 	if !isSymbolic || !strings.HasPrefix(ref, "refs/") || strings.Contains(ref, "..") || ref == "refs/heads/.invalid" {

@@ -49,3 +49,16 @@ func resolvesTo(path, want string) bool {
 	resolved, err := filepath.EvalSymlinks(path)
 	return err == nil && resolved == want
 }
+
+// WorktreeFiles gives the .git file of each linked worktree of the repository whose common directory is common.
+// Anyone may have written the repository's list, so a file counts only if it names this repository too.
+func WorktreeFiles(common string) (files []string) {
+	entries, _ := os.ReadDir(filepath.Join(common, "worktrees")) // most repositories have no such folder
+	for _, e := range entries {
+		dotGit := pointer(filepath.Join(common, "worktrees", e.Name()), "gitdir")
+		if w, _ := LinkedWorktree(filepath.Dir(dotGit)); w != nil && *w == (Worktree{common, e.Name()}) {
+			files = append(files, dotGit)
+		}
+	}
+	return files
+}

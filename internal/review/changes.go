@@ -4,8 +4,10 @@ import (
 	"io"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/sandboxfs/sandboxfs/internal/history"
+	"github.com/sandboxfs/sandboxfs/internal/repo"
 )
 
 // Fold takes out the differences that belong in a folder's line, if mayFold agrees. One that cannot be undone always stays.
@@ -17,10 +19,40 @@ func (c *Changes) Fold(mayFold func(*history.Difference) bool) *Folds {
 			folds.ignorer.Removed[string(d.Path)] = readVersion(d.Old)
 		}
 	}
+	wasTracked := c.trackedBefore()
 	c.Differences = slices.DeleteFunc(c.Differences, func(d history.Difference) bool {
-		return !d.IsLost() && mayFold(&d) && !folds.Unfolds(c.Paths, string(d.Path)) && folds.Add(string(d.Path), string(d.From), d.IsFolder())
+		if d.IsLost() || wasTracked[string(d.Path)] {
+			return false
+		}
+		return mayFold(&d) && !folds.Unfolds(c.Paths, string(d.Path)) && folds.Add(string(d.Path), string(d.From), d.IsFolder())
 	})
 	return folds
+}
+
+// trackedBefore gives the files in each git index that the session has changed. So git rm --cached hides no edit.
+func (c *Changes) trackedBefore() map[string]bool {
+	tracked := map[string]bool{}
+	for _, d := range c.Differences {
+		name := string(d.Path)
+		top, isIndex := strings.CutSuffix(name, ".git/index")
+		if strings.HasPrefix(name, "../") {
+			top = "" // a linked worktree's index lies outside the root
+			isIndex = path.Base(name) == "index"
+		}
+		if !isIndex || d.Old == nil {
+			continue
+		}
+		file, err := d.Old.Open()
+		if err != nil {
+			continue
+		}
+		staged, _ := repo.ReadStaged(file)
+		_ = file.Close() // only read
+		for _, s := range staged {
+			tracked[top+s.Path] = true
+		}
+	}
+	return tracked
 }
 
 func readVersion(v *history.Version) []byte {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -30,31 +31,53 @@ func chooseSession(r Request) (state.Session, error) {
 	if err != nil {
 		return newest, err
 	}
-	for _, s := range slices.Backward(all) {
-		if s.Root != newest.Root || s.Undoes != "" || !suits(stateDir, s, r) {
+	all = slices.DeleteFunc(all, func(s state.Session) bool { return s.Root != newest.Root || s.Undoes != "" })
+	for _, s := range latestChangeFirst(stateDir, all) {
+		if !isCandidate(stateDir, s, r) {
 			continue
 		}
-		if s.ID != newest.ID {
-			r.Warn(fmt.Sprintf("this is session %s, started %s; the newer ones have nothing for it", s.ID, s.Started.Local().Format(time.DateTime)))
+		isAnotherLive := slices.ContainsFunc(all, func(other state.Session) bool {
+			return other.ID != s.ID && other.Ended == nil && state.Running(stateDir, other.ID)
+		})
+		if s.ID != newest.ID || isAnotherLive {
+			r.Warn(fmt.Sprintf("this is session %s, started %s; --session names another", s.ID, s.Started.Local().Format(time.DateTime)))
 		}
 		return s, nil
 	}
 	return newest, nil
 }
 
-// suits reports whether a session has the checkpoint that is asked for, or else whether it may have changed anything.
-func suits(stateDir string, s state.Session, r Request) bool {
+// latestChangeFirst puts a long session that is still at work before a short one that was started later.
+func latestChangeFirst(stateDir string, all []state.Session) []state.Session {
+	lastChange := map[string]time.Time{}
+	for _, s := range all {
+		lastChange[s.ID] = s.Started
+		if changed := history.LastChange(stateDir, s.ID); changed.After(s.Started) {
+			lastChange[s.ID] = changed
+		}
+	}
+	return slices.SortedFunc(slices.Values(all), func(a, b state.Session) int { return lastChange[b.ID].Compare(lastChange[a.ID]) })
+}
+
+// isCandidate reports whether a session has the checkpoint that is asked for, or else whether it may have changed anything.
+// Every session numbers its checkpoints from 1, so a number that the latest one lacks is a mistake.
+func isCandidate(stateDir string, s state.Session, r Request) bool {
 	if r.Since != "" {
 		moments, _ := timeline.Read(state.Folder(stateDir, s.ID)) // the chosen session's is read again
-		_, found := moments.Find(r.Since)
-		return found
+		if _, err := strconv.Atoi(r.Since); err != nil {
+			_, found := moments.Find(r.Since)
+			return found
+		}
+		if len(moments.Checkpoints) > 0 {
+			return true
+		}
 	}
 	switch s.History {
 	case state.HistoryOff:
 		return logHasChanges(s)
 	case state.HistoryBegun:
 		h, err := history.Open(stateDir, s.ID)
-		return err != nil || h.HasChanges(0) || len(lossesInLog(s, time.Time{})) > 0
+		return err != nil || h.HasChanges() || len(lossesInLog(s, time.Time{})) > 0
 	}
 	return false
 }

@@ -63,7 +63,11 @@ func roomForLog(stateDir, log string) func(write func() error) error {
 }
 
 // startPruning keeps the state directory within its bounds, and its reserve full.
-func (s *session) startPruning(stateDir string) error {
+func (s *session) startPruning() error {
+	stateDir, err := state.Path()
+	if err != nil {
+		return err
+	}
 	own, err := config.Load()
 	if err != nil {
 		return err

@@ -117,9 +117,6 @@ func (s *session) begin(mountpoint string) error {
 	}
 	s.gating.Approvals = approval.New(cmp.Or(s.options.AskTimeout, approval.MaxWait), s.log.Append)
 	s.umask = syscall.Umask(0o077)
-	if err := s.startPruning(dir); err != nil {
-		return err
-	}
 	return s.keepHistory(dir)
 }
 
@@ -138,7 +135,7 @@ func (s *session) policyName() quote.Text {
 // serve answers the mount on device, which it takes over. If showAs is not nil,
 // every file looks like theirs, and new files belong to the root's owner.
 func (s *session) serve(device int, showAs *vfs.Owner) error {
-	if err := s.signLog(); err != nil {
+	if err := cmp.Or(s.signLog(), s.startPruning()); err != nil {
 		return errors.Join(err, syscall.Close(device))
 	}
 	if showAs != nil {

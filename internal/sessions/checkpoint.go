@@ -1,8 +1,6 @@
 package sessions
 
 import (
-	"slices"
-
 	"github.com/sandboxfs/sandboxfs/internal/control"
 	"github.com/sandboxfs/sandboxfs/internal/query"
 	"github.com/sandboxfs/sandboxfs/internal/quote"
@@ -12,19 +10,9 @@ import (
 
 // Checkpoint has a live session make one for the person. With no id, it is the newest live session of root.
 func Checkpoint(id, root, name string) (timeline.Checkpoint, error) {
-	s, err := Find(id, root)
+	s, err := FindLive(id, root)
 	if err != nil {
 		return timeline.Checkpoint{}, err
-	}
-	live, err := Live()
-	if err != nil {
-		return timeline.Checkpoint{}, err
-	}
-	for _, other := range slices.Backward(live) {
-		if id == "" && other.Root == s.Root {
-			s = other
-			break
-		}
 	}
 	reply, err := order(s, control.Request{Op: control.Checkpoint, Name: quote.Text(name)})
 	return reply.Checkpoint, err

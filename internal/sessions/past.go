@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/query"
@@ -26,6 +27,21 @@ func Find(id, root string) (state.Session, error) {
 		return state.Find(dir, id)
 	}
 	return state.Newest(dir, root)
+}
+
+// FindLive is Find for a command that needs a live session. With no id, it prefers one to a newer session that has ended.
+func FindLive(id, root string) (state.Session, error) {
+	newest, err := Find(id, root)
+	if err != nil || id != "" {
+		return newest, err
+	}
+	live, err := Live()
+	for _, s := range slices.Backward(live) {
+		if s.Root == newest.Root && s.Undoes == "" {
+			return s, nil
+		}
+	}
+	return newest, err
 }
 
 // StateDir gives the state directory, unless this process is in a sandbox. Being

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -94,6 +95,9 @@ func Read(folder string) (t Timeline, err error) {
 		switch err := json.Unmarshal(raw, &l); {
 		case err != nil:
 		case l.Checkpoint != nil:
+			if last := len(t.Checkpoints) - 1; last >= 0 && t.Checkpoints[last].Number == l.Checkpoint.Number {
+				t.Checkpoints = t.Checkpoints[:last] // a later prompt has taken it over
+			}
 			t.Checkpoints = append(t.Checkpoints, *l.Checkpoint)
 		case l.Commit != nil:
 			t.Commits = append(t.Commits, *l.Commit)
@@ -102,9 +106,9 @@ func Read(folder string) (t Timeline, err error) {
 	return t, nil
 }
 
-// Find gives the checkpoint with this name or number.
+// Find gives the checkpoint with this name or number. Of two with one name, the later is the person's.
 func (t Timeline) Find(name string) (Checkpoint, bool) {
-	for _, c := range t.Checkpoints {
+	for _, c := range slices.Backward(t.Checkpoints) {
 		if c.Name == name || strconv.Itoa(c.Number) == name {
 			return c, true
 		}
@@ -120,31 +124,35 @@ type Writer struct {
 
 	mu          sync.Mutex // guards all below
 	last        Checkpoint
-	names       map[string]bool
+	makers      map[string]string // of each name
 	insideNames int
 	commits     int
 }
 
 // NewWriter writes nothing until something is added.
 func NewWriter(folder string, withRoom func(write func() error) error) *Writer {
-	return &Writer{folder: folder, withRoom: withRoom, names: map[string]bool{}}
+	return &Writer{folder: folder, withRoom: withRoom, makers: map[string]string{}}
 }
 
 var validName = regexp.MustCompile(`^\pL[\pL\pN._-]{0,63}$`)
 
 // AddCheckpoint records c, and gives it its number, name and time. hasChanges says whether anything has been changed since the last.
-// If not, a checkpoint from inside that has no name is the last one again.
+// If not, a checkpoint from inside that has no name is the last one again, with the newer prompt.
 func (w *Writer) AddCheckpoint(c Checkpoint, hasChanges bool) (Checkpoint, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err := w.checkName(c); err != nil {
 		return c, err
 	}
-	if !hasChanges && w.last.Number > 0 && c.Name == "" && c.By != ByPerson {
-		return w.last, nil
-	}
 	isNamedInside := c.Name != "" && c.By != ByPerson
 	c.Number = w.last.Number + 1
+	if !hasChanges && w.last.Number > 0 && c.Name == "" && c.By != ByPerson {
+		isAnotherPrompt := c.By == ByPrompt && w.last.By == ByPrompt && w.last.Name == strconv.Itoa(w.last.Number)
+		if !isAnotherPrompt {
+			return w.last, nil
+		}
+		c.Number = w.last.Number
+	}
 	c.Time = time.Now().UTC()
 	c.Prompt = shorten(c.Prompt)
 	if c.Name == "" {
@@ -154,7 +162,7 @@ func (w *Writer) AddCheckpoint(c Checkpoint, hasChanges bool) (Checkpoint, error
 		return c, fmt.Errorf("cannot record the checkpoint: %w; check that the disk has room", errors.Unwrap(err))
 	}
 	w.last = c
-	w.names[c.Name] = true
+	w.makers[c.Name] = c.By
 	if isNamedInside {
 		w.insideNames++
 	}
@@ -167,7 +175,7 @@ func (w *Writer) checkName(c Checkpoint) error {
 		return nil
 	case !validName.MatchString(c.Name):
 		return fmt.Errorf("%.80q cannot name a checkpoint; use up to 64 letters, digits, '.', '_' and '-', starting with a letter", c.Name)
-	case w.names[c.Name]:
+	case w.makers[c.Name] == ByPerson || w.makers[c.Name] != "" && c.By != ByPerson:
 		return fmt.Errorf("there is a checkpoint %s already, and it stays; choose another name", quote.Single(c.Name))
 	case c.By != ByPerson && w.insideNames == maxInsideNames:
 		return fmt.Errorf("the sandbox has named %d checkpoints, which is the limit; leave the name out", maxInsideNames)

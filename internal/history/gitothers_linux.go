@@ -1,0 +1,126 @@
+package history
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/repo"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// Someone else can build on the session's work in a repository without changing any file that the session changed.
+// This file keeps undo from pulling that work away from under them.
+
+// objectCaches matches the files that git derives from its objects. An old one may name an object that has been pruned since.
+var objectCaches = regexp.MustCompile(`^objects/(info/(packs|commit-graphs?(/.*)?)|pack/multi-pack-index.*)$`)
+
+// mustFollowObjects reports whether a file describes the objects, and so must stay as they do.
+func (p *plan) mustFollowObjects(g *gitDir, e *entry) bool {
+	name := g.name(e.path)
+	if objectCaches.MatchString(name) {
+		_, err := p.tree.Stat(path.Join(g.path, "objects"))
+		return err == nil
+	}
+	if name != "shallow" && name != "objects/info/alternates" {
+		return false
+	}
+	// A line in these says where history ends, or where more objects lie. A ref to what the session fetched needs it.
+	before := strings.Fields(string(readAll(p.openBefore(e.path))))
+	now := strings.Fields(string(readAll(p.openCurrent(e.path))))
+	slices.Sort(before)
+	return slices.ContainsFunc(now, func(line string) bool {
+		_, wasThere := slices.BinarySearch(before, line)
+		return !wasThere
+	})
+}
+
+// findUseByOthers looks for a worktree in which someone else has committed or switched branches, and
+// whose index or commit undo would change. It gives a member of the plan, and the reason.
+func (p *plan) findUseByOthers(g *gitDir) (*entry, string) {
+	since, isKnown := g.firstWrite()
+	if !isKnown || g.ownsObjects {
+		return nil, ""
+	}
+	// An undo gives the files that it writes their earlier times.
+	if since.Before(p.metadata.Begun) {
+		since = p.metadata.Begun
+	}
+	for _, dir := range p.worktreeDirs(g) {
+		head := path.Join(dir, "HEAD")
+		if !p.isNewerAndStays(path.Join(g.path, head), since) && !p.isNewerAndStays(path.Join(g.path, dir, "logs/HEAD"), since) {
+			continue
+		}
+		before, now := p.resolveHead(g, head)
+		if before != now {
+			return g.firstTodo(), "someone else has checked out " + now + " since"
+		}
+		if index := p.entries[path.Join(g.path, dir, "index")]; index != nil && index.isTodo && !p.isOnlyRefreshed(index) {
+			return index, "someone else has committed or switched branches since"
+		}
+	}
+	return nil, ""
+}
+
+func (p *plan) isOnlyRefreshed(index *entry) bool {
+	before, existed := readStaged(p.openBefore(index.path))
+	now, exists := readStaged(p.openCurrent(index.path))
+	return existed && exists && slices.Equal(before, now)
+}
+
+// firstWrite gives the oldest time among the files that the session wrote, and that undo is to take back.
+func (g *gitDir) firstWrite() (first time.Time, isKnown bool) {
+	for _, e := range g.members {
+		if !e.isTodo || e.left == nil || !e.left.left.isRegular() || !e.left.isWritten {
+			continue
+		}
+		written := time.Unix(e.left.left.Mtime[0], e.left.left.Mtime[1])
+		if !isKnown || written.Before(first) {
+			first = written
+			isKnown = true
+		}
+	}
+	return first, isKnown
+}
+
+func (g *gitDir) firstTodo() *entry {
+	return g.members[slices.IndexFunc(g.members, func(e *entry) bool { return e.isTodo })]
+}
+
+// worktreeDirs gives the folders of a git directory that have a HEAD and an index of their own.
+func (p *plan) worktreeDirs(g *gitDir) []string {
+	dirs := []string{"."}
+	_ = p.tree.ReadDir(path.Join(g.path, "worktrees"), func(e vfs.Entry) bool { // most repositories have no such folder
+		dirs = append(dirs, path.Join("worktrees", e.Name))
+		return true
+	})
+	return dirs
+}
+
+// isNewerAndStays reports whether a file was written after a moment, and is no change of the session's.
+func (p *plan) isNewerAndStays(name string, moment time.Time) bool {
+	if e := p.entries[name]; e != nil && !e.isPassive() {
+		return false
+	}
+	attr, err := p.tree.Stat(name)
+	return err == nil && time.Unix(attr.Mtime.Sec, attr.Mtime.Nsec).After(moment)
+}
+
+// nameOthersCommit gives a plainer reason for leaving a git directory alone, if someone else's commit is the cause.
+func (p *plan) nameOthersCommit(g *gitDir) {
+	reflog := p.entries[path.Join(g.path, path.Dir(p.headName(g)), "logs/HEAD")]
+	if g.reason == "" || p.force || reflog == nil || !reflog.isForeign || reflog.left == nil {
+		return
+	}
+	text := readAll(p.openCurrent(reflog.path))
+	commits := repo.CommitsIn(text[min(reflog.left.left.Size, int64(len(text))):])
+	if len(commits) > 0 {
+		last := commits[len(commits)-1]
+		g.reason = fmt.Sprintf("someone else has committed since, last %s %.80s; --force would take that off its branch too",
+			last.ID, quote.Single(last.Subject))
+	}
+}
