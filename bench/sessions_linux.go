@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandboxfs/sandboxfs/internal/mounts"
+	"github.com/sandboxfs/sandboxfs/internal/session/mounts"
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 

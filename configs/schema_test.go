@@ -13,10 +13,10 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"gopkg.in/yaml.v3"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/history"
-	"github.com/sandboxfs/sandboxfs/internal/setting"
 	"github.com/sandboxfs/sandboxfs/policy"
-	"github.com/sandboxfs/sandboxfs/policy/guard"
 )
 
 const schemaFile = "policy.schema.json"
@@ -38,7 +38,7 @@ func load(t *testing.T, text string) error {
 		_, err = guard.Compile(p, guard.Session{Root: dir})
 	}
 	if err == nil {
-		_, err = history.ReadSettings(setting.Value{}, p)
+		_, err = history.ReadSettings(strictyaml.Value{}, p)
 	}
 	return err
 }

@@ -19,20 +19,20 @@ type stalling struct {
 	found, release chan struct{}
 }
 
-func (s *stalling) stall(method string, at vfs.Name, err error) {
+func (s *stalling) stall(method string, at vfs.ChildRef, err error) {
 	if method == s.method && at.Path == "a" && err == syscall.ENOENT && !s.used.Swap(true) {
 		close(s.found)
 		<-s.release
 	}
 }
 
-func (s *stalling) Peek(at vfs.Name) (vfs.Attr, error) {
+func (s *stalling) Peek(at vfs.ChildRef) (vfs.Attr, error) {
 	attr, err := s.Backend.Peek(at)
 	s.stall("Peek", at, err)
 	return attr, err
 }
 
-func (s *stalling) Lookup(c vfs.Caller, at vfs.Name) (vfs.Attr, error) {
+func (s *stalling) Lookup(c vfs.Caller, at vfs.ChildRef) (vfs.Attr, error) {
 	attr, err := s.Backend.Lookup(c, at)
 	if c.TID == 0 { // the test's own
 		s.stall("Lookup", at, err)

@@ -111,7 +111,7 @@ func (fs *filesystem) fillAttrOut(out *fuse.AttrOut, n *node, a *vfs.Attr, seen 
 }
 
 func (fs *filesystem) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
-	return fs.caching(in.NodeId, name, func(dir *node, at vfs.Name, seen look) error {
+	return fs.caching(in.NodeId, name, func(dir *node, at vfs.ChildRef, seen look) error {
 		known := fs.nodes.child(dir, name)
 		attr, err := fs.backend.Lookup(callerOf(in), at)
 		switch err {
@@ -138,10 +138,10 @@ func (fs *filesystem) Forget(id, lookups uint64) {
 }
 
 func (fs *filesystem) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
-	return fs.on(in.NodeId, func(n *node, o vfs.Object) error { return fs.describe(n, o, out) })
+	return fs.on(in.NodeId, func(n *node, o vfs.NodeRef) error { return fs.describe(n, o, out) })
 }
 
-func (fs *filesystem) describe(n *node, o vfs.Object, out *fuse.AttrOut) error {
+func (fs *filesystem) describe(n *node, o vfs.NodeRef, out *fuse.AttrOut) error {
 	seen := fs.lookAt(n, o)
 	attr, err := fs.backend.Stat(o)
 	if err != nil {
@@ -155,7 +155,7 @@ func (fs *filesystem) describe(n *node, o vfs.Object, out *fuse.AttrOut) error {
 }
 
 // cachesOlder reports whether a handle reads through the cache, and the file has changed since the kernel was told of it.
-func (fs *filesystem) cachesOlder(n *node, o vfs.Object) bool {
+func (fs *filesystem) cachesOlder(n *node, o vfs.NodeRef) bool {
 	fs.nodes.mu.Lock()
 	cached, shown := n.opening != nil && n.opening.cached.Load() > 0, n.shown
 	fs.nodes.mu.Unlock()
@@ -179,12 +179,12 @@ func (fs *filesystem) rereadNext(n *node, out *fuse.AttrOut) {
 }
 
 func (fs *filesystem) SetAttr(_ <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
-	return fs.on(in.NodeId, func(n *node, o vfs.Object) error {
+	return fs.on(in.NodeId, func(n *node, o vfs.NodeRef) error {
 		if fs.cachesOlder(n, o) {
 			defer fs.rereadNext(n, out)
 		}
 		change := changeOf(in)
-		if change == (vfs.Change{}) {
+		if change == (vfs.SetAttr{}) {
 			return fs.describe(n, o, out)
 		}
 		if h := fs.handles.get(in.Fh); in.Valid&fuse.FATTR_FH != 0 && h != nil {
@@ -206,7 +206,7 @@ func (fs *filesystem) SetAttr(_ <-chan struct{}, in *fuse.SetAttrIn, out *fuse.A
 	})
 }
 
-func changeOf(in *fuse.SetAttrIn) (c vfs.Change) {
+func changeOf(in *fuse.SetAttrIn) (c vfs.SetAttr) {
 	given := func(flag uint32) bool { return in.Valid&flag != 0 }
 	timeOf := func(flag, now uint32, sec uint64, nsec uint32) *vfs.Time {
 		switch {
@@ -235,7 +235,7 @@ func changeOf(in *fuse.SetAttrIn) (c vfs.Change) {
 }
 
 func (fs *filesystem) Readlink(_ <-chan struct{}, in *fuse.InHeader) (target []byte, status fuse.Status) {
-	status = fs.on(in.NodeId, func(_ *node, o vfs.Object) error {
+	status = fs.on(in.NodeId, func(_ *node, o vfs.NodeRef) error {
 		text, err := fs.backend.Readlink(o)
 		target = []byte(text)
 		return err

@@ -18,33 +18,33 @@ type Backend interface {
 }
 
 type looker interface {
-	Lookup(c vfs.Caller, at vfs.Name) (vfs.Attr, error)
-	Stat(o vfs.Object) (vfs.Attr, error)
-	Readlink(o vfs.Object) (string, error)
+	Lookup(c vfs.Caller, at vfs.ChildRef) (vfs.Attr, error)
+	Stat(o vfs.NodeRef) (vfs.Attr, error)
+	Readlink(o vfs.NodeRef) (string, error)
 	List(c vfs.Caller, dir string) ([]vfs.Entry, error)
-	Folder(dir vfs.Object) (vfs.Folder, error)
+	Folder(dir vfs.NodeRef) (vfs.Folder, error)
 	Statfs() (unix.Statfs_t, error)
 }
 
 type opener interface {
-	Open(c vfs.Caller, o vfs.Object, flags int) (vfs.File, vfs.Attr, error)
-	Create(c vfs.Caller, at vfs.Name, flags int, n vfs.New) (vfs.File, vfs.Attr, error)
+	Open(c vfs.Caller, o vfs.NodeRef, flags int) (vfs.File, vfs.Attr, error)
+	Create(c vfs.Caller, at vfs.ChildRef, flags int, n vfs.CreateSpec) (vfs.File, vfs.Attr, error)
 }
 
 type namer interface {
-	Make(c vfs.Caller, at vfs.Name, n vfs.New) (vfs.Attr, error)
-	Link(c vfs.Caller, o vfs.Object, to vfs.Name) (vfs.Attr, error)
-	Remove(c vfs.Caller, at vfs.Name, isDir bool) (vfs.Remains, error)
-	Rename(c vfs.Caller, from, to vfs.Name, flags uint32) (vfs.Renamed, error)
+	Make(c vfs.Caller, at vfs.ChildRef, n vfs.CreateSpec) (vfs.Attr, error)
+	Link(c vfs.Caller, o vfs.NodeRef, to vfs.ChildRef) (vfs.Attr, error)
+	Remove(c vfs.Caller, at vfs.ChildRef, isDir bool) (vfs.Unlinked, error)
+	Rename(c vfs.Caller, from, to vfs.ChildRef, flags uint32) (vfs.Renamed, error)
 	SyncDir(dir string) error
 }
 
 type describer interface {
-	SetAttr(c vfs.Caller, o vfs.Object, change vfs.Change) (vfs.Attr, error)
-	GetXattr(c vfs.Caller, o vfs.Object, name string, buf []byte) (int, error)
-	ListXattr(o vfs.Object) ([]byte, error)
-	SetXattr(c vfs.Caller, o vfs.Object, name string, value []byte, flags int) error
-	RemoveXattr(c vfs.Caller, o vfs.Object, name string) error
+	SetAttr(c vfs.Caller, o vfs.NodeRef, change vfs.SetAttr) (vfs.Attr, error)
+	GetXattr(c vfs.Caller, o vfs.NodeRef, name string, buf []byte) (int, error)
+	ListXattr(o vfs.NodeRef) ([]byte, error)
+	SetXattr(c vfs.Caller, o vfs.NodeRef, name string, value []byte, flags int) error
+	RemoveXattr(c vfs.Caller, o vfs.NodeRef, name string) error
 }
 
 // announcer is a Backend that can add a name to a listing during an operation on something else.
@@ -57,6 +57,6 @@ type announcer interface {
 // watched is for keeping the caches true. Nothing from it is shown to anyone, so it records nothing.
 type watched interface {
 	Watch() (vfs.Watcher, error)
-	Peek(at vfs.Name) (vfs.Attr, error)
+	Peek(at vfs.ChildRef) (vfs.Attr, error)
 	Names(dir string) ([]string, error)
 }

@@ -48,14 +48,14 @@ func (b *batch) take(dir *node, e vfs.Event) {
 		b.check(dir, b.rewatch(dir)...)
 	case e.Name == "":
 		b.kernel.dropAttrs(dir.id)
-	case e.What == vfs.Altered:
+	case e.What == vfs.Modified:
 		if n != nil {
 			b.nodes.distrust(n) // a write through a mapping may leave the times as they were
 			b.dropAttrsOf(dir, e.Name, n)
 		}
-	case e.What == vfs.Left && n == nil:
+	case e.What == vfs.Removed && n == nil:
 		b.check(dir)
-	case e.What == vfs.Arrived && b.nodes.wasMade(n):
+	case e.What == vfs.Created && b.nodes.wasMade(n):
 		b.check(dir)
 		b.dropAttrsOf(dir, e.Name, n)
 	default:
@@ -76,7 +76,7 @@ func (b *batch) dropAttrsOf(dir *node, name string, n *node) {
 // rewatch is for a folder whose events may have been missed. It gives every name
 // that is there, or was. If the folder cannot be watched again, it is given up.
 func (b *batch) rewatch(dir *node) (names []string) {
-	status := b.on(dir.id, func(_ *node, o vfs.Object) (err error) {
+	status := b.on(dir.id, func(_ *node, o vfs.NodeRef) (err error) {
 		if b.lookIn(dir, o).folder == nil {
 			return syscall.ESTALE
 		}
@@ -98,7 +98,7 @@ func (b *batch) reconcile(dir *node, names []string) {
 	for _, name := range names {
 		var n *node
 		wrong := false
-		b.in(dir.id, name, func(_ *node, at vfs.Name) error {
+		b.in(dir.id, name, func(_ *node, at vfs.ChildRef) error {
 			n = b.nodes.child(dir, name)
 			attr, err := b.backend.Peek(at)
 			if n == nil {

@@ -72,7 +72,7 @@ func (fs *filesystem) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.
 	if in.Offset == endOffset {
 		return fuse.OK
 	}
-	return fs.on(in.NodeId, func(dir *node, o vfs.Object) error {
+	return fs.on(in.NodeId, func(dir *node, o vfs.NodeRef) error {
 		if o.Gone {
 			return syscall.ENOENT
 		}

@@ -11,19 +11,19 @@ import (
 )
 
 func (fs *filesystem) Mkdir(_ <-chan struct{}, in *fuse.MkdirIn, name string, out *fuse.EntryOut) fuse.Status {
-	return fs.make(&in.InHeader, name, vfs.New{Mode: in.Mode&^syscall.S_IFMT | syscall.S_IFDIR, Umask: in.Umask}, out)
+	return fs.make(&in.InHeader, name, vfs.CreateSpec{Mode: in.Mode&^syscall.S_IFMT | syscall.S_IFDIR, Umask: in.Umask}, out)
 }
 
 func (fs *filesystem) Mknod(_ <-chan struct{}, in *fuse.MknodIn, name string, out *fuse.EntryOut) fuse.Status {
-	return fs.make(&in.InHeader, name, vfs.New{Mode: in.Mode, Umask: in.Umask}, out)
+	return fs.make(&in.InHeader, name, vfs.CreateSpec{Mode: in.Mode, Umask: in.Umask}, out)
 }
 
 func (fs *filesystem) Symlink(_ <-chan struct{}, in *fuse.InHeader, target, name string, out *fuse.EntryOut) fuse.Status {
-	return fs.make(in, name, vfs.New{Mode: syscall.S_IFLNK, Target: target}, out)
+	return fs.make(in, name, vfs.CreateSpec{Mode: syscall.S_IFLNK, Target: target}, out)
 }
 
-func (fs *filesystem) make(in *fuse.InHeader, name string, n vfs.New, out *fuse.EntryOut) fuse.Status {
-	return fs.caching(in.NodeId, name, func(dir *node, at vfs.Name, seen look) error {
+func (fs *filesystem) make(in *fuse.InHeader, name string, n vfs.CreateSpec, out *fuse.EntryOut) fuse.Status {
+	return fs.caching(in.NodeId, name, func(dir *node, at vfs.ChildRef, seen look) error {
 		attr, err := fs.backend.Make(callerOf(in), at, n)
 		if err == nil {
 			fs.fillNewEntry(out, dir, name, &attr, seen)
@@ -50,7 +50,7 @@ func (fs *filesystem) Link(_ <-chan struct{}, in *fuse.LinkIn, name string, out 
 		if _, removed := fs.nodes.remainsOf(old.node); old.Gone && !removed {
 			return syscall.ESTALE // the name may well exist, so have it looked up again
 		}
-		attr, err := fs.backend.Link(callerOf(&in.InHeader), old.Object, fresh.at())
+		attr, err := fs.backend.Link(callerOf(&in.InHeader), old.NodeRef, fresh.at())
 		if err == nil {
 			fs.fillNewEntry(out, fresh.node, name, &attr, look{})
 			fs.expire(old.node)
@@ -103,7 +103,7 @@ func (fs *filesystem) Rename(_ <-chan struct{}, in *fuse.RenameIn, oldName, newN
 		} else if in.Flags&unix.RENAME_EXCHANGE == 0 {
 			fs.nodes.absent(to.node, newName, to.entry)
 		}
-		retreated = fs.nodes.swap(from, to, done.Retreated)
+		retreated = fs.nodes.swap(from, to, done.PolicyChanged)
 		return nil
 	}, from, to)
 	// Cached listings travel with their folders, and would outlive the rules that let them through.
@@ -115,13 +115,13 @@ func (fs *filesystem) Rename(_ <-chan struct{}, in *fuse.RenameIn, oldName, newN
 
 // expireIfUnwatched is for an entry that takes a long lifetime to a folder where nothing would end it.
 func (fs *filesystem) expireIfUnwatched(from, to *place) {
-	if fs.lookIn(to.node, to.Object).folder == nil && from.node.folder.look().folder != nil {
+	if fs.lookIn(to.node, to.NodeRef).folder == nil && from.node.folder.look().folder != nil {
 		time.AfterFunc(briefly, func() { fs.kernel.dropName(to.id, to.name) })
 	}
 }
 
 func (fs *filesystem) FsyncDir(_ <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
-	return fs.on(in.NodeId, func(_ *node, o vfs.Object) error {
+	return fs.on(in.NodeId, func(_ *node, o vfs.NodeRef) error {
 		if o.Gone {
 			return nil
 		}

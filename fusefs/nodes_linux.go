@@ -53,25 +53,25 @@ type nodeTable struct {
 	peak    int // byID's greatest size since it was built
 	lastID  uint64
 	// remains are for the nodes removed through the mount, which a process may still hold.
-	remains map[*node]vfs.Remains
+	remains map[*node]vfs.Unlinked
 	// formerNames counts those of them whose file had another name, and can still be written through them.
 	formerNames map[vfs.FileID]int
 }
 
 func newNodeTable(root *vfs.Attr) *nodeTable {
-	t := &nodeTable{byID: map[uint64]*node{}, remains: map[*node]vfs.Remains{}, formerNames: map[vfs.FileID]int{}, lastID: fuse.FUSE_ROOT_ID}
+	t := &nodeTable{byID: map[uint64]*node{}, remains: map[*node]vfs.Unlinked{}, formerNames: map[vfs.FileID]int{}, lastID: fuse.FUSE_ROOT_ID}
 	t.settled.L = &t.mu
 	t.byID[t.lastID] = &node{id: t.lastID, file: root.FileID, kind: syscall.S_IFDIR, folder: &folder{}, name: ".", lookups: 1}
 	return t
 }
 
 // object describes n. The caller holds mu.
-func (n *node) object() vfs.Object {
+func (n *node) object() vfs.NodeRef {
 	size, top := len(n.name), n
 	for ; !top.gone && top.parent != nil && top.parent.parent != nil; top = top.parent {
 		size += 1 + len(top.parent.name)
 	}
-	o := vfs.Object{Path: n.name, FileID: n.file, Kind: uint32(n.kind), Node: n.id, Gone: top.gone}
+	o := vfs.NodeRef{Path: n.name, FileID: n.file, Kind: uint32(n.kind), Node: n.id, Gone: top.gone}
 	if top != n {
 		path := make([]byte, size)
 		for at := n; ; at = at.parent {
@@ -171,7 +171,7 @@ func (t *nodeTable) dropRemains(n *node) {
 	delete(t.remains, n)
 }
 
-func (t *nodeTable) remainsOf(n *node) (vfs.Remains, bool) {
+func (t *nodeTable) remainsOf(n *node) (vfs.Unlinked, bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	r, ok := t.remains[n]
@@ -180,7 +180,7 @@ func (t *nodeTable) remainsOf(n *node) (vfs.Remains, bool) {
 
 // forget gives the folders that are now unknown. shrunk says that most of the table has gone.
 func (t *nodeTable) forget(id, lookups uint64) (folders []*node, shrunk bool) {
-	var left []vfs.Remains
+	var left []vfs.Unlinked
 	defer func() {
 		for _, r := range left {
 			r.Close() // the last close deletes the file, so no lock is held

@@ -55,7 +55,7 @@ func (t *handleTable) closeAll() {
 }
 
 func (fs *filesystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
-	return fs.on(in.NodeId, func(n *node, o vfs.Object) error {
+	return fs.on(in.NodeId, func(n *node, o vfs.NodeRef) error {
 		return fs.opening(n, in.Flags, out, func() (vfs.File, vfs.Attr, error) {
 			return fs.backend.Open(callerOf(&in.InHeader), o, int(in.Flags))
 		})
@@ -63,8 +63,8 @@ func (fs *filesystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut
 }
 
 func (fs *filesystem) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, out *fuse.CreateOut) fuse.Status {
-	return fs.caching(in.NodeId, name, func(dir *node, at vfs.Name, seen look) error {
-		file, attr, err := fs.backend.Create(callerOf(&in.InHeader), at, int(in.Flags), vfs.New{Mode: in.Mode, Umask: in.Umask})
+	return fs.caching(in.NodeId, name, func(dir *node, at vfs.ChildRef, seen look) error {
+		file, attr, err := fs.backend.Create(callerOf(&in.InHeader), at, int(in.Flags), vfs.CreateSpec{Mode: in.Mode, Umask: in.Umask})
 		if err != nil {
 			return err
 		}

@@ -9,7 +9,7 @@ import (
 
 // pin keeps the path of node n from changing through the mount, and that of its
 // entry of this name if it has one, until pinned is unpinned.
-func (t *nodeTable) pin(id uint64, name string) (pinned, n *node, o vfs.Object, err error) {
+func (t *nodeTable) pin(id uint64, name string) (pinned, n *node, o vfs.NodeRef, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if n = t.byID[id]; n == nil {
@@ -66,10 +66,10 @@ type place struct {
 	name string
 	// The rest is filled in by claim. entry is nil if the kernel knows of none.
 	node, entry *node
-	vfs.Object
+	vfs.NodeRef
 }
 
-func (p *place) at() vfs.Name { return p.Child(p.name) }
+func (p *place) at() vfs.ChildRef { return p.Child(p.name) }
 
 // claim pins each place's node, all at once, and waits until nothing else works
 // on or beneath their entries. It holds nothing while it waits for an earlier
@@ -108,7 +108,7 @@ func (t *nodeTable) locate(places []*place) (free bool, err error) {
 		if p.node = t.byID[p.id]; p.node == nil {
 			return false, syscall.ESTALE
 		}
-		if p.Object = p.node.object(); p.name != "" {
+		if p.NodeRef = p.node.object(); p.name != "" {
 			if p.Gone {
 				return false, errGoneFolder
 			}
@@ -142,7 +142,7 @@ func (p *place) attached() *node {
 }
 
 // removed notes that a claimed entry has lost its name.
-func (t *nodeTable) removed(p *place, r vfs.Remains) {
+func (t *nodeTable) removed(p *place, r vfs.Unlinked) {
 	t.mu.Lock()
 	n := p.attached()
 	if n != nil {

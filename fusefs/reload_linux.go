@@ -10,17 +10,17 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// Rejudge calls swap, which changes what the Backend will answer, while no
+// Reload calls swap, which changes what the Backend will answer, while no
 // operation by path is under way. It returns once the kernel has nothing left
 // that the Backend would not say now.
-func (s *Server) Rejudge(swap func()) {
+func (s *Server) Reload(swap func()) {
 	fs := s.fs
 	folders := fs.nodes.alone(swap)
 	// Nothing tells when the kernel has taken in the last answers, and until then it cannot drop them.
 	time.Sleep(50 * time.Millisecond)
 	for _, dir := range folders {
 		var names []string
-		fs.on(dir.id, func(_ *node, o vfs.Object) (err error) {
+		fs.on(dir.id, func(_ *node, o vfs.NodeRef) (err error) {
 			names, err = fs.backend.Names(o.Path)
 			return err
 		})

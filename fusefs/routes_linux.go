@@ -70,7 +70,7 @@ func (fs *filesystem) route(h *handle, attr *vfs.Attr, flags uint32, out *fuse.O
 		unseen = h.file.Passthrough()
 	}
 	if first && unseen {
-		err := h.file.Lend(func(fd int) (err error) {
+		err := h.file.WithBackingFD(func(fd int) (err error) {
 			o.backing, err = fs.kernel.openBacking(fd)
 			return err
 		})
@@ -86,13 +86,13 @@ func (fs *filesystem) route(h *handle, attr *vfs.Attr, flags uint32, out *fuse.O
 		if appends || !unseen {
 			out.OpenFlags |= fuse.FOPEN_DIRECT_IO // which overrides passthrough for all but a mapping
 		}
-		if h.file.Bypassed(); access != syscall.O_WRONLY {
+		if h.file.MarkPassthrough(); access != syscall.O_WRONLY {
 			h.node.mappable = true
 		}
 	case access == syscall.O_WRONLY || h.file.Uncached():
 		// Cached, an append-only handle's write would be seen before it could be refused.
 		out.OpenFlags, h.direct = fuse.FOPEN_DIRECT_IO, true
-	case h.file.Watched():
+	case h.file.NeedsReadInspection():
 		// Direct I/O would be exact, but rules out shared mappings, which compilers and databases need.
 		fs.nodes.distrust(h.node)
 	case contentHolds || first && attrsHold && access == syscall.O_RDONLY && fs.store(h, attr):

@@ -60,7 +60,7 @@ type filesystem struct {
 // Serve answers the mount whose /dev/fuse descriptor is device, which it takes
 // over. It returns once the mount is ready for use.
 func Serve(device int, backend Backend, options Options) (*Server, error) {
-	root, err := backend.Lookup(vfs.Caller{}, vfs.Name{Path: "."})
+	root, err := backend.Lookup(vfs.Caller{}, vfs.ChildRef{Path: "."})
 	if err != nil {
 		_ = syscall.Close(device)
 		return nil, fmt.Errorf("cannot serve the root: %w", err)
@@ -156,7 +156,7 @@ func statusOf(err error) fuse.Status {
 }
 
 // on calls act with the node pinned.
-func (fs *filesystem) on(id uint64, act func(*node, vfs.Object) error) fuse.Status {
+func (fs *filesystem) on(id uint64, act func(*node, vfs.NodeRef) error) fuse.Status {
 	n, _, o, err := fs.nodes.pin(id, "")
 	if err != nil {
 		return statusOf(err)
@@ -173,7 +173,7 @@ func (fs *filesystem) on(id uint64, act func(*node, vfs.Object) error) fuse.Stat
 
 // in calls act with a folder pinned, and its entry of that name if there is one:
 // the kernel revalidates a name without the lock that its rename holds.
-func (fs *filesystem) in(id uint64, name string, act func(dir *node, at vfs.Name) error) fuse.Status {
+func (fs *filesystem) in(id uint64, name string, act func(dir *node, at vfs.ChildRef) error) fuse.Status {
 	pinned, dir, o, err := fs.nodes.pin(id, name)
 	if err != nil {
 		return statusOf(err)
@@ -186,10 +186,10 @@ func (fs *filesystem) in(id uint64, name string, act func(dir *node, at vfs.Name
 }
 
 // caching is in for an operation whose answer the kernel caches.
-func (fs *filesystem) caching(id uint64, name string, act func(dir *node, at vfs.Name, seen look) error) fuse.Status {
-	return fs.in(id, name, func(dir *node, at vfs.Name) error {
+func (fs *filesystem) caching(id uint64, name string, act func(dir *node, at vfs.ChildRef, seen look) error) fuse.Status {
+	return fs.in(id, name, func(dir *node, at vfs.ChildRef) error {
 		path, _ := vfs.Split(at.Path)
-		return act(dir, at, fs.lookIn(dir, vfs.Object{Path: path, FileID: at.Folder}))
+		return act(dir, at, fs.lookIn(dir, vfs.NodeRef{Path: path, FileID: at.Folder}))
 	})
 }
 

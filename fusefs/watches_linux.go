@@ -48,7 +48,7 @@ func watchLimit() int {
 }
 
 // add tries once to watch dir, which o describes.
-func (t *watchTable) add(dir *node, o vfs.Object) {
+func (t *watchTable) add(dir *node, o vfs.NodeRef) {
 	if t.watcher == nil || o.Gone || dir.folder.watch.Load() != notTried {
 		return
 	}
@@ -92,7 +92,7 @@ func (t *watchTable) concerned(e vfs.Event) (dirs []*node) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch e.What {
-	case vfs.Lost:
+	case vfs.Overflow:
 		for _, nodes := range t.nodes {
 			dirs = append(dirs, nodes...)
 		}
@@ -143,14 +143,14 @@ func (l look) lifetime() time.Duration {
 }
 
 // lookIn is taken before looking at a folder's entries.
-func (fs *filesystem) lookIn(dir *node, o vfs.Object) look {
+func (fs *filesystem) lookIn(dir *node, o vfs.NodeRef) look {
 	fs.watches.add(dir, o)
 	return dir.folder.look()
 }
 
 // lookAt is taken before looking at a pinned node's attributes. A folder's change
 // with its entries, of which only its own watch hears.
-func (fs *filesystem) lookAt(n *node, o vfs.Object) look {
+func (fs *filesystem) lookAt(n *node, o vfs.NodeRef) look {
 	switch {
 	case o.Gone:
 		return look{}

@@ -13,7 +13,7 @@ func (fs *filesystem) GetXAttr(_ <-chan struct{}, in *fuse.InHeader, name string
 		// Asked before writes and chown. A nosuid mount ignores file capabilities anyway.
 		return 0, fuse.ENODATA
 	}
-	status = fs.on(in.NodeId, func(_ *node, o vfs.Object) error {
+	status = fs.on(in.NodeId, func(_ *node, o vfs.NodeRef) error {
 		n, err := fs.backend.GetXattr(callerOf(in), o, name, buf)
 		size = uint32(max(n, 0))
 		return err
@@ -22,7 +22,7 @@ func (fs *filesystem) GetXAttr(_ <-chan struct{}, in *fuse.InHeader, name string
 }
 
 func (fs *filesystem) ListXAttr(_ <-chan struct{}, in *fuse.InHeader, buf []byte) (size uint32, status fuse.Status) {
-	status = fs.on(in.NodeId, func(_ *node, o vfs.Object) error {
+	status = fs.on(in.NodeId, func(_ *node, o vfs.NodeRef) error {
 		names, err := fs.backend.ListXattr(o)
 		if size = uint32(len(names)); err == nil && copy(buf, names) < len(names) {
 			return syscall.ERANGE
@@ -33,11 +33,11 @@ func (fs *filesystem) ListXAttr(_ <-chan struct{}, in *fuse.InHeader, buf []byte
 }
 
 func (fs *filesystem) SetXAttr(_ <-chan struct{}, in *fuse.SetXAttrIn, name string, value []byte) fuse.Status {
-	return fs.on(in.NodeId, func(_ *node, o vfs.Object) error {
+	return fs.on(in.NodeId, func(_ *node, o vfs.NodeRef) error {
 		return fs.backend.SetXattr(callerOf(&in.InHeader), o, name, value, int(in.Flags))
 	})
 }
 
 func (fs *filesystem) RemoveXAttr(_ <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
-	return fs.on(in.NodeId, func(_ *node, o vfs.Object) error { return fs.backend.RemoveXattr(callerOf(in), o, name) })
+	return fs.on(in.NodeId, func(_ *node, o vfs.NodeRef) error { return fs.backend.RemoveXattr(callerOf(in), o, name) })
 }

@@ -39,6 +39,8 @@ type Decision struct {
 	Hidden bool
 	// Failed means that the guard gave no verdict, and this is a refusal for that.
 	Failed bool
+	// IsAboutContent means that a guard refuses what is written, and not how much or where. Such a write is rolled back.
+	IsAboutContent bool
 	// Guard is set by the pipeline.
 	Guard string
 	// Rule is the pattern that decided, RuleID its rule's id, and Source that rule's

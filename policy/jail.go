@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/sandboxfs/sandboxfs/internal/setting"
+	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 )
 
 // Jail adjusts what run's command can reach outside the root.
@@ -55,9 +55,9 @@ func (j *Jail) Add(other Jail) {
 }
 
 // ParseJail reads the jail key of a trusted file that lies in dir.
-func ParseJail(v setting.Value, dir string) (Jail, error) { return parseJail(v, dir, false) }
+func ParseJail(v strictyaml.Value, dir string) (Jail, error) { return parseJail(v, dir, false) }
 
-func parseJail(v setting.Value, dir string, untrusted bool) (j Jail, err error) {
+func parseJail(v strictyaml.Value, dir string, untrusted bool) (j Jail, err error) {
 	f, err := v.Fields(JailKeys()...)
 	if err != nil {
 		return j, err
@@ -94,7 +94,7 @@ func parseJail(v setting.Value, dir string, untrusted bool) (j Jail, err error) 
 	return j, err
 }
 
-func parseWords(v setting.Value, parse func(string) (string, error)) (words []string, err error) {
+func parseWords(v strictyaml.Value, parse func(string) (string, error)) (words []string, err error) {
 	for _, item := range v.List() {
 		text, err := item.Text()
 		if err != nil {
@@ -110,7 +110,7 @@ func parseWords(v setting.Value, parse func(string) (string, error)) (words []st
 }
 
 // ParseShare reads the name of an agent to share.
-func ParseShare(text string) (string, error) { return setting.Choose("agent", text, Shareable()) }
+func ParseShare(text string) (string, error) { return strictyaml.Choose("agent", text, Shareable()) }
 
 // ParseVariable reads the name of a variable to pass.
 func ParseVariable(text string) (string, error) {
@@ -120,7 +120,7 @@ func ParseVariable(text string) (string, error) {
 	return text, nil
 }
 
-func parseHostPaths(v setting.Value, dir string) (paths []HostPath, err error) {
+func parseHostPaths(v strictyaml.Value, dir string) (paths []HostPath, err error) {
 	if v.Given() && v.Empty() {
 		return nil, v.Errorf(`no path is named; YAML reads a lone ~ as nothing, so write "~" for the home directory`)
 	}

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/sandboxfs/sandboxfs/internal/setting"
+	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 )
 
 const (
@@ -77,7 +77,7 @@ type loader struct {
 	policy   Policy
 	digest   hash.Hash
 	bytes    int
-	budget   setting.PatternBudget
+	budget   strictyaml.PatternBudget
 	loading  []string            // the chain of extends that is being read
 	defaults map[string]*Verdict // each finished source's default
 	ids      map[string]string   // each rule id's source
@@ -117,7 +117,7 @@ func (l *loader) load(src source) (*Verdict, error) {
 	return stated, l.addRules(src, fields["rules"])
 }
 
-func (l *loader) addSections(src source, fields map[string]setting.Value) error {
+func (l *loader) addSections(src source, fields map[string]strictyaml.Value) error {
 	if v := fields["rego"]; v.Given() && len(v.List()) == 0 {
 		return v.Errorf("rego names nothing; name a file or a folder, or remove the key")
 	}
@@ -131,13 +131,13 @@ func (l *loader) addSections(src source, fields map[string]setting.Value) error 
 	return err
 }
 
-func (l *loader) parse(src source) (map[string]setting.Value, error) {
+func (l *loader) parse(src source) (map[string]strictyaml.Value, error) {
 	data, err := l.read(src)
 	if err != nil {
 		return nil, err
 	}
 	_, _ = fmt.Fprintf(l.digest, "%d\n%s", len(data), data)
-	top, err := setting.Parse(src.name, data)
+	top, err := strictyaml.Parse(src.name, data)
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +148,7 @@ func (l *loader) parse(src source) (map[string]setting.Value, error) {
 	return fields, err
 }
 
-func (l *loader) extend(src source, extends setting.Value) (strictest *Verdict, err error) {
+func (l *loader) extend(src source, extends strictyaml.Value) (strictest *Verdict, err error) {
 	if extends.Given() && extends.Empty() {
 		return nil, extends.Errorf("extends names nothing; name a preset or a file, or remove the key")
 	}
@@ -176,7 +176,7 @@ func (l *loader) extend(src source, extends setting.Value) (strictest *Verdict, 
 	return strictest, nil
 }
 
-func (l *loader) addRules(src source, rules setting.Value) error {
+func (l *loader) addRules(src source, rules strictyaml.Value) error {
 	for _, item := range rules.List() {
 		if len(l.policy.Rules) == maxRules {
 			return item.Errorf("the policy has more than %d rules; use wildcards", maxRules)

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/sandboxfs/sandboxfs/internal/setting"
+	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 )
 
 // parseRule reads one entry of rules.
-func parseRule(v setting.Value, budget *setting.PatternBudget) (Rule, error) {
+func parseRule(v strictyaml.Value, budget *strictyaml.PatternBudget) (Rule, error) {
 	f, err := v.Fields("path", "allow", "ask", "deny", "hide", "except", "final", "id", "reason", "alternative")
 	if err != nil {
 		return Rule{}, err
@@ -47,7 +47,7 @@ func into[T any](field *T) func(T, error) error {
 	}
 }
 
-func parseVerdict(v setting.Value) (Verdict, error) {
+func parseVerdict(v strictyaml.Value) (Verdict, error) {
 	word, err := v.OneOf("verdict", "allow", "ask", "deny")
 	return map[string]Verdict{"allow": Allow, "ask": Ask}[word], err
 }

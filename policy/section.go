@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/setting"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 
 // Section is one key of one file, for the package that knows it to decode.
 type Section struct {
-	Value setting.Value
+	Value strictyaml.Value
 	// Untrusted marks settings that came with the root, and so may only narrow.
 	Untrusted bool
 
@@ -28,7 +28,7 @@ type Section struct {
 	dir, root string
 }
 
-func (l *loader) section(src source, v setting.Value) Section {
+func (l *loader) section(src source, v strictyaml.Value) Section {
 	return Section{v, src.untrusted, filepath.Dir(src.path), l.root}
 }
 
@@ -46,7 +46,7 @@ type FileBudget struct {
 
 // ReadFile reads the file that a value in the section names, relative to the section's own.
 // An untrusted section can name only what lies in the root.
-func (s *Section) ReadFile(v setting.Value) (path string, content []byte, err error) {
+func (s *Section) ReadFile(v strictyaml.Value) (path string, content []byte, err error) {
 	if path, err = s.pathOf(v); err == nil {
 		content, err = s.read(v, path)
 	}
@@ -55,14 +55,14 @@ func (s *Section) ReadFile(v setting.Value) (path string, content []byte, err er
 
 // ReadFiles is ReadFile for a value that may also name a folder. Beneath that it reads the files
 // whose names are wanted, but for those under a name that starts with a dot.
-func (s *Section) ReadFiles(v setting.Value, wanted func(name string) bool, budget *FileBudget) (top string, files []File, err error) {
+func (s *Section) ReadFiles(v strictyaml.Value, wanted func(name string) bool, budget *FileBudget) (top string, files []File, err error) {
 	if top, err = s.pathOf(v); err != nil {
 		return "", nil, err
 	}
 	read := func(path string) error {
 		content, err := s.read(v, path)
 		if budget.files, budget.bytes = budget.files+1, budget.bytes+len(content); budget.files > budget.Files || budget.bytes > budget.Bytes {
-			return v.Errorf("with this there are more than %d such files, or %s of them; name fewer", budget.Files, setting.SizeText(int64(budget.Bytes)))
+			return v.Errorf("with this there are more than %d such files, or %s of them; name fewer", budget.Files, strictyaml.SizeText(int64(budget.Bytes)))
 		}
 		files = append(files, File{path, strings.TrimPrefix(path, s.dir+"/"), content})
 		return err
@@ -92,7 +92,7 @@ func (s *Section) ReadFiles(v setting.Value, wanted func(name string) bool, budg
 	return top, files, err
 }
 
-func (s *Section) pathOf(v setting.Value) (string, error) {
+func (s *Section) pathOf(v strictyaml.Value) (string, error) {
 	path, err := v.Text()
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(s.dir, path)
@@ -104,7 +104,7 @@ func (s *Section) leaves(path string) bool {
 	return s.Untrusted && !(&loader{root: s.root}).insideRoot(path)
 }
 
-func (s *Section) read(v setting.Value, path string) (content []byte, err error) {
+func (s *Section) read(v strictyaml.Value, path string) (content []byte, err error) {
 	if s.leaves(path) {
 		return nil, v.Errorf("this leads outside the root, and %s may have come with a cloned repository; if you trust it, pass it with --policy", RootFile)
 	}
@@ -117,7 +117,7 @@ func (s *Section) read(v setting.Value, path string) (content []byte, err error)
 	}
 	defer file.Close() //nolint:errcheck // only read
 	if content, err = io.ReadAll(io.LimitReader(file, maxNamedFile+1)); len(content) > maxNamedFile {
-		return nil, v.Errorf("%s is larger than %s", quote.Single(path), setting.SizeText(maxNamedFile))
+		return nil, v.Errorf("%s is larger than %s", quote.Single(path), strictyaml.SizeText(maxNamedFile))
 	}
 	return content, err
 }

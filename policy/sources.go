@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/sandboxfs/sandboxfs/configs"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/setting"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 )
 
 // source is a file or a preset.
@@ -34,7 +34,7 @@ func (l *loader) topSources(file string) ([]source, error) {
 	}
 	if namesPreset(file) {
 		// The preset comes first: the working directory may be the agent's to write.
-		name, err := setting.Choose("preset", file, Presets())
+		name, err := strictyaml.Choose("preset", file, Presets())
 		if err == nil {
 			return l.presetSources(name, false), nil
 		}
@@ -47,7 +47,7 @@ func (l *loader) topSources(file string) ([]source, error) {
 }
 
 // baseSources resolves one entry of extends.
-func (l *loader) baseSources(from source, item setting.Value) ([]source, error) {
+func (l *loader) baseSources(from source, item strictyaml.Value) ([]source, error) {
 	text, err := item.Text()
 	if err != nil {
 		return nil, err

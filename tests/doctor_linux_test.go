@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandboxfs/sandboxfs/internal/doctor"
+	"github.com/sandboxfs/sandboxfs/internal/jail/doctor"
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 

@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandboxfs/sandboxfs/internal/approval"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/sessions"
-	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessions"
 )
 
 const aboutRequests = `Without ID, list the open requests. Without --session or --root, they are those of
@@ -50,7 +50,7 @@ func answerCommand(yes bool, cmd *cobra.Command) *cobra.Command {
 		}
 		live, err := sessions.Live()
 		if cmd.Flags().Changed("session") || cmd.Flags().Changed("root") {
-			live = make([]state.Session, 1)
+			live = make([]sessionstore.Session, 1)
 			live[0], err = choice.findLive()
 		}
 		if err != nil {
@@ -66,7 +66,7 @@ func answerCommand(yes bool, cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-func answer(live []state.Session, id string, a approval.Answer, asJSON bool) error {
+func answer(live []sessionstore.Session, id string, a approval.Answer, asJSON bool) error {
 	s, err := sessions.Asked(live, id)
 	if errors.Is(err, approval.ErrUnknown) {
 		warn(err.Error())
@@ -88,7 +88,7 @@ func answer(live []state.Session, id string, a approval.Answer, asJSON bool) err
 	return out.flush()
 }
 
-func listRequests(live []state.Session, asJSON bool) error {
+func listRequests(live []sessionstore.Session, asJSON bool) error {
 	out, listed := newOutput(), 0
 	var unreached error
 	for _, s := range live {

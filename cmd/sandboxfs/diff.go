@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/history"
-	"github.com/sandboxfs/sandboxfs/internal/patch"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/review"
+	"github.com/sandboxfs/sandboxfs/internal/history/patch"
+	"github.com/sandboxfs/sandboxfs/internal/history/review"
 )
 
 // diffOptions say how changes are shown.

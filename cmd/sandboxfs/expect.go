@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandboxfs/sandboxfs/internal/expect"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/policytool/policytest"
 	"github.com/sandboxfs/sandboxfs/internal/session"
 )
 
@@ -43,7 +43,7 @@ tools that the entry does not name. The status is 1 if an expectation fails.
 	return cmd
 }
 
-func (o *output) testResult(result expect.Result) {
+func (o *output) testResult(result policytest.Result) {
 	for _, f := range result.Failures {
 		got := verdictCell(f.Got.Verdict)
 		o.line("%s: %s on %s: expected %s, got %s", o.paint(bold, quote.Name(f.Source)),

@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandboxfs/sandboxfs/internal/approval"
-	"github.com/sandboxfs/sandboxfs/internal/review"
+	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
+	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
+	"github.com/sandboxfs/sandboxfs/internal/history/review"
 	"github.com/sandboxfs/sandboxfs/internal/session"
-	"github.com/sandboxfs/sandboxfs/internal/sessions"
-	"github.com/sandboxfs/sandboxfs/internal/setting"
-	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessions"
 )
 
 func usageError(cmd *cobra.Command, err error) error {
@@ -40,7 +40,7 @@ func groupOnly(group *cobra.Command) *cobra.Command {
 		for _, sub := range cmd.Commands() {
 			names = append(names, sub.Name())
 		}
-		name, err := setting.Choose("command", args[0], names)
+		name, err := strictyaml.Choose("command", args[0], names)
 		if err == nil {
 			err = fmt.Errorf("the command is spelled %q", name)
 		}
@@ -73,7 +73,7 @@ func (f onOff) String() string { return map[bool]string{true: "on", false: "off"
 func (f onOff) Type() string   { return "on|off" }
 
 func (f onOff) Set(text string) error {
-	word, err := setting.Choose("value", text, []string{"on", "off"})
+	word, err := strictyaml.Choose("value", text, []string{"on", "off"})
 	*f.value = word == "on"
 	return err
 }
@@ -99,7 +99,7 @@ func addRootFlag(cmd *cobra.Command, root *string, usage string) {
 	_ = cmd.MarkFlagDirname("root")
 }
 
-func addPolicyFlags(cmd *cobra.Command, terms *session.Terms) {
+func addPolicyFlags(cmd *cobra.Command, terms *session.PolicySpec) {
 	cmd.Flags().Var(nonEmpty{&terms.Policy, "FILE"}, "policy", "the policy, or a preset's name (default: the default preset, narrowed by the root's .sandboxfs.yaml)")
 	_ = cmd.MarkFlagFilename("policy", "yaml", "yml")
 	cmd.Flags().StringArrayVar(&terms.Scope, "scope", nil, "grant only `PATTERN`, or PATTERN:NAME,NAME for only those groups and tools (repeatable)")
@@ -107,7 +107,7 @@ func addPolicyFlags(cmd *cobra.Command, terms *session.Terms) {
 
 func addSessionFlags(cmd *cobra.Command, options *session.Options) {
 	options.Warn, options.Notify, options.History = warn, true, true
-	addPolicyFlags(cmd, &options.Terms)
+	addPolicyFlags(cmd, &options.PolicySpec)
 	flags := cmd.Flags()
 	flags.Var(nonEmpty{&options.Log, "FILE"}, "log", "append records to this file (default: one in the state directory)")
 	flags.Var(nonEmpty{&options.ID, "ID"}, "session", "the session's id (default: a new one)")
@@ -120,7 +120,7 @@ func addSessionFlags(cmd *cobra.Command, options *session.Options) {
 }
 
 func parseAskTimeout(text string) (time.Duration, error) {
-	patience, err := setting.ParseDuration(text)
+	patience, err := strictyaml.ParseDuration(text)
 	if err == nil && patience > approval.MaxWait {
 		err = errors.New("an operation waits for 60s at most")
 	}
@@ -136,9 +136,11 @@ func (c *sessionChoice) addFlags(cmd *cobra.Command) {
 	cmd.MarkFlagsMutuallyExclusive("session", "root")
 }
 
-func (c *sessionChoice) find() (state.Session, error) { return sessions.Find(c.id, c.root) }
+func (c *sessionChoice) find() (sessionstore.Session, error) { return sessions.Find(c.id, c.root) }
 
-func (c *sessionChoice) findLive() (state.Session, error) { return sessions.FindLive(c.id, c.root) }
+func (c *sessionChoice) findLive() (sessionstore.Session, error) {
+	return sessions.FindLive(c.id, c.root)
+}
 
 // isNamed reports whether the person has chosen a session, or a directory's.
 func (c *sessionChoice) isNamed(cmd *cobra.Command) bool {

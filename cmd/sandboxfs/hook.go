@@ -8,12 +8,12 @@ import (
 	"golang.org/x/term"
 
 	"github.com/sandboxfs/sandboxfs/internal/hook"
-	"github.com/sandboxfs/sandboxfs/internal/query"
+	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 	"github.com/sandboxfs/sandboxfs/internal/session"
 )
 
 func newHookCommand() *cobra.Command {
-	var terms session.Terms
+	var terms session.PolicySpec
 	cmd := &cobra.Command{
 		Use:   "hook [flags]",
 		Short: "Judge an agent's tool call before it runs, and report refusals after it",

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandboxfs/sandboxfs/internal/hook"
-	"github.com/sandboxfs/sandboxfs/internal/starter"
+	"github.com/sandboxfs/sandboxfs/internal/policytool/scaffold"
 )
 
 func newInitCommand() *cobra.Command {
@@ -27,7 +27,7 @@ nothing, so the settings can be shared with people who lack sandboxfs.`,
 		Args: wantArgs(0, 0, "no arguments; name a directory with --root"),
 		RunE: func(*cobra.Command, []string) error {
 			out := newOutput()
-			err := starter.SetUp(root, agent, func(step string) { out.line("%s", step) })
+			err := scaffold.SetUp(root, agent, func(step string) { out.line("%s", step) })
 			return cmp.Or(err, out.flush())
 		},
 	}

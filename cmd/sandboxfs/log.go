@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/sessions"
-	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessions"
 )
 
 func newLogCommand() *cobra.Command {
@@ -75,7 +75,7 @@ allowed in .git or in ignored paths is folded into a line for each folder.`,
 	return cmd
 }
 
-func warnOfDamage(s state.Session, lines int) {
+func warnOfDamage(s sessionstore.Session, lines int) {
 	if lines > 0 {
 		warn(fmt.Sprintf("damaged lines were left out of %s: %d", quote.Single(string(s.Log)), lines))
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 	"github.com/sandboxfs/sandboxfs/internal/session"
-	"github.com/sandboxfs/sandboxfs/internal/setting"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -47,7 +47,7 @@ those in a container that is given the mountpoint.`,
 	flags.BoolVar(&options.AllowOther, "allow-other", false, "let other users in, as a container's usually are")
 	flags.Var(parsed[*vfs.Owner]{&options.Owner, "UID:GID", parseOwner}, "owner", "show every file as theirs; on the host, new files belong to DIR's owner")
 	flags.Var(nonEmpty{&options.Listen, "ADDR"}, "listen", "serve /metrics and /readyz there, such as 127.0.0.1:9400")
-	flags.Var(parsed[int64]{&options.Rotation.MaxSize, "SIZE", setting.ParseSize}, "log-max-size", "set the log aside as FILE.1, FILE.2 and so on when it reaches this size")
+	flags.Var(parsed[int64]{&options.Rotation.MaxSize, "SIZE", strictyaml.ParseSize}, "log-max-size", "set the log aside as FILE.1, FILE.2 and so on when it reaches this size")
 	flags.IntVar(&options.Rotation.Keep, "log-keep", 0, "keep only the newest `N` logs that were set aside (default: all)")
 	return cmd
 }

@@ -5,8 +5,8 @@ import (
 	"path"
 	"strings"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/gate"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
 )
 
 var groupNames = []string{"read", "search", "mutate-content", "mutate-structure"}

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/term"
 	"golang.org/x/text/width"
 
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
 // style is the parameter of a terminal's SGR sequence.

@@ -7,13 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandboxfs/sandboxfs/internal/lint"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/policytool/lint"
 	"github.com/sandboxfs/sandboxfs/internal/session"
 )
 
 func newPolicyCheckCommand() *cobra.Command {
-	var terms session.Terms
+	var terms session.PolicySpec
 	var asJSON, strict bool
 	cmd := &cobra.Command{
 		Use:   "check [flags] [FILE]",

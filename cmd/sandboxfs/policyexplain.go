@@ -8,13 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/gate"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/session"
 )
 
 func newPolicyExplainCommand() *cobra.Command {
-	var terms session.Terms
+	var terms session.PolicySpec
 	var tool string
 	var asJSON bool
 	cmd := &cobra.Command{

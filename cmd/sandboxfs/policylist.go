@@ -6,13 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/session"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
 func newPolicyListCommand() *cobra.Command {
-	var terms session.Terms
+	var terms session.PolicySpec
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "list [flags]",

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandboxfs/sandboxfs/internal/config"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/session/config"
 )
 
 const afterReload = "a live session follows after 'sandboxfs policy reload'"
@@ -58,8 +58,8 @@ The status is 1 if another line still disables the rule.`,
 }
 
 // switchCommand completes a command that should leave no rule in the state unwanted.
-func switchCommand(set func(session.Terms, string) ([]session.Rule, string, error), unwanted string, cmd *cobra.Command) *cobra.Command {
-	var terms session.Terms
+func switchCommand(set func(session.PolicySpec, string) ([]session.Rule, string, error), unwanted string, cmd *cobra.Command) *cobra.Command {
+	var terms session.PolicySpec
 	cmd.Args = wantArgs(1, 1, "one id, as 'sandboxfs policy list' shows them")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		rules, file, err := set(terms, args[0])

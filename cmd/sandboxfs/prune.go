@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandboxfs/sandboxfs/internal/config"
-	"github.com/sandboxfs/sandboxfs/internal/prune"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/sessions"
-	"github.com/sandboxfs/sandboxfs/internal/setting"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
+	"github.com/sandboxfs/sandboxfs/internal/session/config"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/prune"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessions"
 )
 
 func newPruneCommand() *cobra.Command {
@@ -47,14 +47,14 @@ home of a root that still exists.`,
 			var total int64
 			options.Report = func(item prune.Item) {
 				total += item.Size
-				out.line("%-7s  %s: %s, %s", item.Kind, quote.Name(item.Name), setting.SizeText(item.Size), item.Reason)
+				out.line("%-7s  %s: %s, %s", item.Kind, quote.Name(item.Name), strictyaml.SizeText(item.Size), item.Reason)
 			}
 			err = prune.Run(cmd.Context(), stateDir, options)
 			verb := "removed"
 			if options.DryRun {
 				verb = "would remove"
 			}
-			out.line("%s %s", verb, setting.SizeText(total))
+			out.line("%s %s", verb, strictyaml.SizeText(total))
 			return cmp.Or(out.flush(), err)
 		},
 	}
@@ -67,5 +67,5 @@ func parseKeep(text string) (time.Duration, error) {
 	if text == "0" || text == "0s" {
 		return 0, nil
 	}
-	return setting.ParseDuration(text)
+	return strictyaml.ParseDuration(text)
 }

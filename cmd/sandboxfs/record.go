@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
 func (o *output) record(r *audit.Record) { o.line("%s", o.recordText(r)) }

@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
-	"github.com/sandboxfs/sandboxfs/internal/query"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/review"
-	"github.com/sandboxfs/sandboxfs/internal/sessions"
-	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/history/review"
+	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessions"
 )
 
 // foldPause is how long a live view gathers folded records before it prints their lines.
@@ -23,7 +23,7 @@ const foldPause = time.Second
 
 // recordFilter chooses the records that log and watch show one by one.
 type recordFilter struct {
-	session state.Session
+	session sessionstore.Session
 	paths   []string
 	// folds is nil if nothing is to be folded.
 	folds *review.Folds
@@ -34,7 +34,7 @@ type recordFilter struct {
 	hasMatch bool
 }
 
-func newRecordFilter(s state.Session, given []string) (*recordFilter, error) {
+func newRecordFilter(s sessionstore.Session, given []string) (*recordFilter, error) {
 	paths, err := review.PathsIn(s, given)
 	return &recordFilter{session: s, paths: paths, folds: review.NewFolds(string(s.Root))}, err
 }

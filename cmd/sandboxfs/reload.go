@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/sandboxfs/sandboxfs/internal/sessions"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessions"
 )
 
 func newReloadCommand() *cobra.Command {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 	"github.com/sandboxfs/sandboxfs/internal/session"
-	"github.com/sandboxfs/sandboxfs/internal/setting"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -44,7 +44,7 @@ sandbox could not be made, and 126 or 127 if the command could not be run or fou
 	addRootFlag(cmd, &options.Root, "the directory to hold to the policy")
 	addSessionFlags(cmd, &options.Options)
 	flags := cmd.Flags()
-	flags.Var(parsed[time.Duration]{&options.Timeout, "TIME", setting.ParseDuration}, "timeout", "end every process inside after this long, such as 30m")
+	flags.Var(parsed[time.Duration]{&options.Timeout, "TIME", strictyaml.ParseDuration}, "timeout", "end every process inside after this long, such as 30m")
 	flags.BoolVar(&options.FailOnDeny, "fail-on-deny", false, "exit with 1 if the command succeeds but was refused something")
 	flags.Var(nonEmpty{&options.Report, "FILE"}, "report", "write how the command ended, its refusals and its changes there, as JSON")
 	flags.BoolVarP(&options.Quiet, "quiet", "q", false, "leave out the notices at the start, and the summary at the end")
@@ -60,7 +60,7 @@ sandbox could not be made, and 126 or 127 if the command could not be run or fou
 }
 
 func parseNetwork(text string) (string, error) {
-	return setting.Choose("network", text, []string{"host", "none"})
+	return strictyaml.Choose("network", text, []string{"host", "none"})
 }
 
 // words is a repeatable flag whose values a function checks.

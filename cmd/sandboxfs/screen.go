@@ -11,12 +11,12 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/sandboxfs/sandboxfs/internal/approval"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
-	"github.com/sandboxfs/sandboxfs/internal/control"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/sessions"
-	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
+	"github.com/sandboxfs/sandboxfs/internal/session/control"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessions"
 )
 
 const (
@@ -30,7 +30,7 @@ const (
 // screen is watch's view: the latest records, and under them the request that a key answers.
 type screen struct {
 	*output
-	session state.Session
+	session sessionstore.Session
 	filter  *recordFilter
 	// attached says that the session has answered, and so its asks wait.
 	attached bool

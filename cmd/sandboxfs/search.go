@@ -8,15 +8,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandboxfs/sandboxfs/internal/query"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/search"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
+	"github.com/sandboxfs/sandboxfs/internal/inspect/search"
 	"github.com/sandboxfs/sandboxfs/internal/session"
 )
 
 // question is what the commands that ask about the tree have in common.
 type question struct {
-	terms  session.Terms
+	terms  session.PolicySpec
 	asJSON bool
 }
 

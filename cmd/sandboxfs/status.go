@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/sessions"
-	"github.com/sandboxfs/sandboxfs/internal/setting"
-	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessions"
 )
 
 func newStatusCommand() *cobra.Command {
@@ -28,7 +28,7 @@ Without flags it is the working directory's newest.`,
   sandboxfs status --session nightly --json`,
 		Args: wantArgs(0, 0, "no arguments"),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			chosen := make([]state.Session, 1)
+			chosen := make([]sessionstore.Session, 1)
 			switch {
 			case !all:
 				chosen[0], err = choice.find()
@@ -50,7 +50,7 @@ Without flags it is the working directory's newest.`,
 	return cmd
 }
 
-func printStatuses(chosen []state.Session, asTable, asJSON bool) error {
+func printStatuses(chosen []sessionstore.Session, asTable, asJSON bool) error {
 	statuses, err := sessions.Statuses(chosen...)
 	if err != nil {
 		return err
@@ -131,10 +131,10 @@ func stateCell(s sessions.Status) cell {
 }
 
 func historyCell(s sessions.Status) cell {
-	if s.HistoryBytes == 0 && s.History != "" && s.History != state.HistoryBegun {
+	if s.HistoryBytes == 0 && s.History != "" && s.History != sessionstore.HistoryBegun {
 		return cell{text: quote.Name(s.History)}
 	}
-	return cell{text: setting.SizeText(s.HistoryBytes)}
+	return cell{text: strictyaml.SizeText(s.HistoryBytes)}
 }
 
 func countCells(s sessions.Status) (refusals, changes cell) {

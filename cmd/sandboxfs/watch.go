@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/sandboxfs/sandboxfs/internal/approval"
-	"github.com/sandboxfs/sandboxfs/internal/control"
-	"github.com/sandboxfs/sandboxfs/internal/sessions"
+	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
+	"github.com/sandboxfs/sandboxfs/internal/session/control"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessions"
 )
 
 func newWatchCommand() *cobra.Command {

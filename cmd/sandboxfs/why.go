@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandboxfs/sandboxfs/internal/query"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 	"github.com/sandboxfs/sandboxfs/internal/session"
-	"github.com/sandboxfs/sandboxfs/internal/trail"
 )
 
 func newWhyCommand() *cobra.Command {
@@ -91,6 +91,6 @@ func followed(path string) string {
 	if err != nil {
 		return path
 	}
-	_, end := trail.Follow(absolute)
+	_, end := hostpath.Resolve(absolute)
 	return end
 }

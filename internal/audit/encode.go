@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
 // recordStart cannot occur within a record, where every double quote in a value is escaped and a label is text.

@@ -3,7 +3,7 @@ package audit
 import (
 	"encoding/json"
 
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
 // Finding is what one guard had to say.

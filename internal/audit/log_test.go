@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
 func must(t testing.TB, err error) {

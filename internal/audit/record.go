@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
 const version = 1

@@ -9,7 +9,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
 // Source is a log that can say which file it is reading.

@@ -3,9 +3,9 @@ package gate
 import (
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 	"github.com/sandboxfs/sandboxfs/policy"
-	"github.com/sandboxfs/sandboxfs/policy/guard"
 )
 
 // reviewed puts an operation whose paths are settled to the guards that look further, looks
@@ -30,7 +30,7 @@ func (g *Gate) reviewed(req *request, r ruling) ruling {
 	case req.op == "open":
 		v.putOpen(r.Path, req.flags)
 	case req.op == "create" || req.unrecorded:
-		v.put(&guard.Act{Check: r.Check, Carried: req.unrecorded})
+		v.put(&guard.Event{Check: r.Check, Carried: req.unrecorded})
 	default:
 		v.put(v.act(r.Check))
 	}
@@ -54,17 +54,17 @@ func (v *review) putOpen(path string, flags audit.Flags) {
 	}{{audit.Edits, groups.Edit}, {audit.Appends, groups.Append}, {audit.Reads, groups.Read}}
 	for _, o := range ops {
 		if flags&o.flag != 0 && (o.op != groups.Append || flags&audit.Edits == 0) {
-			v.put(&guard.Act{Check: policy.Check{Path: path, Op: o.op}, File: v.content(path)})
+			v.put(&guard.Event{Check: policy.Check{Path: path, Op: o.op}, File: v.content(path)})
 		}
 	}
 }
 
 // putLink refuses a name through which a file could be written unseen. The content is as new there as a copy's.
 func (v *review) putLink(m move) {
-	a := &guard.Act{Check: policy.Check{Path: m.from, Op: groups.Link}, To: m.to}
+	a := &guard.Event{Check: policy.Check{Path: m.from, Op: groups.Link}, To: m.to}
 	switch v.describe(a, &m.file); {
 	case !v.put(a) || !m.file.IsRegular():
-	case v.pipeline.JudgesMore(m.from, m.to) || v.pipeline.JudgesMore(m.to, m.from):
+	case v.pipeline.HasStricterContentGuards(m.from, m.to) || v.pipeline.HasStricterContentGuards(m.to, m.from):
 		v.weigh(a, policy.Decision{Guard: "self-protection", Reason: "the guards would not treat its two names alike", Alternative: "copy it"})
 	default:
 		m.scratch = true
@@ -75,7 +75,7 @@ func (v *review) putLink(m move) {
 // succeeding tells a move of the file that has just had its new name, if any. Call done with how it went.
 func (g *Gate) succeeding(c vfs.Caller, m *move) (done func(*error)) {
 	var before *former
-	if m.replaces == nil && g.judge().pipeline.SeesBytes() {
+	if m.replaces == nil && g.judge().pipeline.InspectsIO() {
 		if before = g.formers.take(m.to, new(g.creator(c))); before != nil {
 			m.former = before.content
 		}

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandboxfs/sandboxfs/groups"
-	"github.com/sandboxfs/sandboxfs/internal/notice"
+	"github.com/sandboxfs/sandboxfs/internal/enforce/notify"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -38,7 +38,7 @@ func (g *Gate) MakesPlaceholder(c vfs.Caller, path string) bool {
 }
 
 // isProbe reports whether a refused look is to go unrecorded, because nobody asked for it. It is refused all the same.
-func (g *Gate) isProbe(c vfs.Caller, process notice.Process, r *ruling) bool {
+func (g *Gate) isProbe(c vfs.Caller, process notify.Process, r *ruling) bool {
 	if r.Op.Changes() || r.Failed {
 		return false
 	}
@@ -64,7 +64,7 @@ func (g *Gate) isProbe(c vfs.Caller, process notice.Process, r *ruling) bool {
 
 // isHelper reports whether a process is a helper that the agent itself has started. If the model's
 // command had started it, it would be in the session of that command's shell.
-func (a *Agent) isHelper(process notice.Process) bool {
+func (a *Agent) isHelper(process notify.Process) bool {
 	const maxComm = 15 // the kernel cuts a process's name to this length
 	named := slices.ContainsFunc(a.Helpers, func(name string) bool { return name[:min(len(name), maxComm)] == process.Command })
 	if !named {

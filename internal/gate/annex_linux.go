@@ -4,11 +4,11 @@ import (
 	"path"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/history"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
-	"github.com/sandboxfs/sandboxfs/policy/guard"
 )
 
 // Annex is the gate of a folder outside the root that the host's programs write to as well.

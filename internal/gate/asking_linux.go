@@ -4,7 +4,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/sandboxfs/sandboxfs/internal/approval"
+	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 	"github.com/sandboxfs/sandboxfs/policy"
 )

@@ -15,12 +15,12 @@ func (h *handle) Passthrough() bool {
 	path := h.gate.handles.pathOf(h)
 	appendOnly := !h.gate.enforced().allows(path, groups.Edit, false) && h.gate.enforced().allows(path, groups.Append, false)
 	// Any file could be moved under a guard while it is open, and passthrough cannot be revoked.
-	return !h.gate.judge().pipeline.SeesBytes() && !appendOnly && !h.Uncached() && !h.raised.Load() && !h.mustSeeWrites
+	return !h.gate.judge().pipeline.InspectsIO() && !appendOnly && !h.Uncached() && !h.raised.Load() && !h.mustSeeWrites
 }
 
-// Lend gives one that only reads. The kernel keeps it for as long as the file has any
+// WithBackingFD gives one that only reads. The kernel keeps it for as long as the file has any
 // handle, and one that could write would look like a mapping to stillMapped.
-func (h *handle) Lend(use func(fd int) error) error {
+func (h *handle) WithBackingFD(use func(fd int) error) error {
 	if !h.access.edit && !h.access.append {
 		return use(h.Descriptor())
 	}
@@ -32,7 +32,7 @@ func (h *handle) Lend(use func(fd int) error) error {
 	return use(reader.Descriptor())
 }
 
-func (h *handle) Bypassed() {
+func (h *handle) MarkPassthrough() {
 	canMap := h.access.read && h.access.edit // without both, nothing can be mapped for writing
 	if canMap {
 		h.gate.mappable.add(h.id)

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/policy"
-	"github.com/sandboxfs/sandboxfs/policy/guard"
 )
 
 // Passage is one connection out of the sandbox. It is not safe for concurrent use.

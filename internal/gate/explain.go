@@ -4,7 +4,7 @@ import (
 	"path"
 
 	"github.com/sandboxfs/sandboxfs/groups"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
 // Stage is one guard of a pipeline, with its rules. Its JSON is a contract.

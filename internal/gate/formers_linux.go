@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
-	"github.com/sandboxfs/sandboxfs/policy/guard"
 )
 
 const (

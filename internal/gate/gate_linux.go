@@ -7,16 +7,16 @@ import (
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/groups"
-	"github.com/sandboxfs/sandboxfs/internal/approval"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
+	"github.com/sandboxfs/sandboxfs/internal/enforce/notify"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/history"
-	"github.com/sandboxfs/sandboxfs/internal/notice"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/timeline"
+	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 	"github.com/sandboxfs/sandboxfs/policy"
-	"github.com/sandboxfs/sandboxfs/policy/guard"
 )
 
 // Options are a session's choices.
@@ -55,8 +55,8 @@ type Gate struct {
 	tree       *tree.Tree
 	log        *audit.Log
 	judges     atomic.Pointer[judges]
-	processes  *notice.Processes
-	notifier   *notice.Notifier
+	processes  *notify.Processes
+	notifier   *notify.Notifier
 	self       vfs.Owner
 	handles    handleTable
 	recent     recent
@@ -83,7 +83,7 @@ type Gate struct {
 func New(pipeline *guard.Pipeline, t *tree.Tree, log *audit.Log, options Options) *Gate {
 	g := &Gate{
 		options: options, tree: t, log: log,
-		processes: notice.NewProcesses(), notifier: notice.NewNotifier(),
+		processes: notify.NewProcesses(), notifier: notify.NewNotifier(),
 		self: vfs.Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())},
 	}
 	g.descriptorLimit = descriptorLimit()
@@ -199,14 +199,14 @@ func (r *ruling) refusalErrno() error {
 	return syscall.EACCES
 }
 
-func (g *Gate) tell(process notice.Process, record *audit.Record) {
+func (g *Gate) tell(process notify.Process, record *audit.Record) {
 	g.remember(*record)
 	if g.options.Notify {
 		g.notifier.Tell(process, record.Line())
 	}
 }
 
-func recordOf(req request, r *ruling, process notice.Process) audit.Record {
+func recordOf(req request, r *ruling, process notify.Process) audit.Record {
 	record := r.record(req.op)
 	record.PID, record.Command = process.PID, quote.Text(process.Command)
 	// A refusal is about the name that was refused, which may be the destination.

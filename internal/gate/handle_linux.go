@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/history"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -85,7 +85,7 @@ func (h *handle) startHistory(change *history.Change, path string, flags int) {
 // openedBy readies a handle that a program has opened. made is set if that created the file.
 func (h *handle) openedBy(c vfs.Caller, attr *vfs.Attr, made *creation) {
 	g := h.gate
-	if h.opener = c; !g.judge().pipeline.SeesBytes() || !h.access.edit && !h.access.append && made == nil {
+	if h.opener = c; !g.judge().pipeline.InspectsIO() || !h.access.edit && !h.access.append && made == nil {
 		return
 	}
 	s := h.joinSave()
@@ -195,7 +195,7 @@ func (h *handle) CopyTo(c vfs.Caller, dest vfs.File, from, to int64, size int) (
 		if err := target.beforeEdit(c, op); err != nil {
 			return err
 		}
-		if s := target.joinSave(); s != nil || h.Watched() {
+		if s := target.joinSave(); s != nil || h.NeedsReadInspection() {
 			if s != nil {
 				s.copied = true
 				s.mu.Unlock()

@@ -35,11 +35,11 @@ func (t *handleTable) remove(h *handle) {
 }
 
 // borrow finds a handle that suits, opened by this very name, and keeps it open until its release.
-func (t *handleTable) borrow(o vfs.Object, suits func(access) bool) *handle {
+func (t *handleTable) borrow(o vfs.NodeRef, suits func(access) bool) *handle {
 	return t.find(o, func(h *handle) bool { return suits(h.access) })
 }
 
-func (t *handleTable) find(o vfs.Object, suits func(*handle) bool) *handle {
+func (t *handleTable) find(o vfs.NodeRef, suits func(*handle) bool) *handle {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, h := range t.byFile[o.FileID] {
@@ -52,7 +52,7 @@ func (t *handleTable) find(o vfs.Object, suits func(*handle) bool) *handle {
 }
 
 // borrowOrphan is borrow for the handle that has held the file since it lost this name, a moment ago.
-func (t *handleTable) borrowOrphan(o vfs.Object) *handle {
+func (t *handleTable) borrowOrphan(o vfs.NodeRef) *handle {
 	return t.find(o, func(h *handle) bool {
 		since := h.orphaned.Load()
 		return since != nil && time.Since(*since) < time.Second

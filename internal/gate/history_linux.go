@@ -5,8 +5,8 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/history"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
@@ -106,7 +106,7 @@ func (h *handle) recorded(c vfs.Caller, op string, act func() error) error {
 func (h *handle) renewHistory(c vfs.Caller, op string) error {
 	g := h.gate
 	at := g.handles.nameOf(h)
-	change := g.prepared(g.options.History.Writing, vfs.Object{Path: at.path, Gone: at.lost}, h.File)
+	change := g.prepared(g.options.History.Writing, vfs.NodeRef{Path: at.path, Gone: at.lost}, h.File)
 	if err := g.kept(request{caller: c, op: op}, at.path, groups.Edit, change); err != nil {
 		return err
 	}
@@ -131,7 +131,7 @@ func (h *handle) closeHistory() {
 }
 
 // nameOf is an object's path, or "" if it has none any more.
-func nameOf(o vfs.Object) string {
+func nameOf(o vfs.NodeRef) string {
 	if o.Gone {
 		return ""
 	}

@@ -47,5 +47,5 @@ func namedAfter(name, other string) bool {
 
 // readable reports whether the sandbox could learn all of a file's content by reading it.
 func (j *Judge) readable(path string) bool {
-	return j.allows(path, groups.Read, false) && !j.pipeline.Screens(path)
+	return j.allows(path, groups.Read, false) && !j.pipeline.FiltersReads(path)
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // Lookup describes what has a name, unless it is hidden.
-func (g *Gate) Lookup(c vfs.Caller, at vfs.Name) (vfs.Attr, error) {
+func (g *Gate) Lookup(c vfs.Caller, at vfs.ChildRef) (vfs.Attr, error) {
 	attr, err := g.peek(at)
 	if err == syscall.ESTALE {
 		return attr, err
@@ -31,7 +31,7 @@ func (g *Gate) Lookup(c vfs.Caller, at vfs.Name) (vfs.Attr, error) {
 }
 
 // Stat describes a file that was looked up.
-func (g *Gate) Stat(o vfs.Object) (vfs.Attr, error) {
+func (g *Gate) Stat(o vfs.NodeRef) (vfs.Attr, error) {
 	if h := g.handles.borrow(o, anyAccess); h != nil {
 		defer h.release()
 		attr, err := h.Stat()
@@ -53,7 +53,7 @@ func vanished(err error) bool { return err == syscall.ENOENT || err == syscall.E
 
 // reach calls act on the very file that o stands for. An open handle serves if
 // suits says that it has the rights, or if the file has no name left to protect.
-func (g *Gate) reach(o vfs.Object, suits func(access) bool, act func(tree.File) error) error {
+func (g *Gate) reach(o vfs.NodeRef, suits func(access) bool, act func(tree.File) error) error {
 	if h := g.handles.borrow(o, suits); h != nil {
 		defer h.release()
 		return act(h.File)
@@ -81,7 +81,7 @@ func (g *Gate) reach(o vfs.Object, suits func(access) bool, act func(tree.File) 
 func anyAccess(access) bool { return true }
 
 // Readlink gives a symlink's target, which like stat is always answered.
-func (g *Gate) Readlink(o vfs.Object) (target string, err error) {
+func (g *Gate) Readlink(o vfs.NodeRef) (target string, err error) {
 	err = g.reach(o, anyAccess, func(f tree.File) (err error) {
 		target, err = f.Readlink()
 		return err
@@ -112,7 +112,9 @@ func (g *Gate) List(c vfs.Caller, dir string) ([]vfs.Entry, error) {
 }
 
 // Folder opens dir, for describing the entries that List gave.
-func (g *Gate) Folder(dir vfs.Object) (vfs.Folder, error) { return g.tree.Folder(dir.Path, dir.FileID) }
+func (g *Gate) Folder(dir vfs.NodeRef) (vfs.Folder, error) {
+	return g.tree.Folder(dir.Path, dir.FileID)
+}
 
 // SyncDir makes a folder's entries durable.
 func (g *Gate) SyncDir(dir string) error { return g.tree.SyncDir(dir) }
@@ -130,7 +132,7 @@ func (g *Gate) Watch() (vfs.Watcher, error) {
 }
 
 // Peek is Lookup for the server's own use, with nothing recorded. It describes even what is hidden.
-func (g *Gate) Peek(at vfs.Name) (vfs.Attr, error) {
+func (g *Gate) Peek(at vfs.ChildRef) (vfs.Attr, error) {
 	attr, err := g.peek(at)
 	if err == nil && at.Path != "." && !g.enforced().allows(at.Path, groups.Stat, attr.IsDir()) {
 		return attr, vfs.ErrHidden
@@ -138,7 +140,7 @@ func (g *Gate) Peek(at vfs.Name) (vfs.Attr, error) {
 	return attr, err
 }
 
-func (g *Gate) peek(at vfs.Name) (vfs.Attr, error) {
+func (g *Gate) peek(at vfs.ChildRef) (vfs.Attr, error) {
 	dir, name, err := g.tree.FolderOf(at)
 	if err != nil {
 		return vfs.Attr{}, err

@@ -14,7 +14,7 @@ func canEdit(a access) bool { return a.edit }
 
 // admitMetadata judges a change of metadata, which on a scratch file is still
 // part of creating it.
-func (g *Gate) admitMetadata(c vfs.Caller, name string, o vfs.Object) error {
+func (g *Gate) admitMetadata(c vfs.Caller, name string, o vfs.NodeRef) error {
 	if g.scratchOf(c, o.FileID, o.Path) != nil {
 		return g.admit(request{caller: c, op: name, unrecorded: true}, func(j *Judge) ruling { return j.check(o.Path, groups.Create, false) })
 	}
@@ -22,7 +22,7 @@ func (g *Gate) admitMetadata(c vfs.Caller, name string, o vfs.Object) error {
 }
 
 // SetAttr changes a file's size or metadata.
-func (g *Gate) SetAttr(c vfs.Caller, o vfs.Object, change vfs.Change) (attr vfs.Attr, err error) {
+func (g *Gate) SetAttr(c vfs.Caller, o vfs.NodeRef, change vfs.SetAttr) (attr vfs.Attr, err error) {
 	if h, ok := change.Through.(*handle); ok && change.Size != nil {
 		// ftruncate is a write, under the rights that the handle was granted.
 		return h.truncate(c, *change.Size, false)
@@ -43,7 +43,7 @@ func (g *Gate) SetAttr(c vfs.Caller, o vfs.Object, change vfs.Change) (attr vfs.
 }
 
 // alter calls act to change a file's metadata, and perhaps its content, without renaming it.
-func (g *Gate) alter(req request, o vfs.Object, content bool, act func(tree.File) error) error {
+func (g *Gate) alter(req request, o vfs.NodeRef, content bool, act func(tree.File) error) error {
 	prepare := g.options.History.Altering
 	if content {
 		prepare = g.options.History.Writing
@@ -57,7 +57,7 @@ func (g *Gate) alter(req request, o vfs.Object, content bool, act func(tree.File
 	return err
 }
 
-func (g *Gate) admitChange(c vfs.Caller, o vfs.Object, change vfs.Change) error {
+func (g *Gate) admitChange(c vfs.Caller, o vfs.NodeRef, change vfs.SetAttr) error {
 	switch {
 	case change.Mode != nil && o.Kind != syscall.S_IFDIR && raisingBits(*change.Mode) != 0:
 		return g.refuse(request{caller: c, op: "chmod"}, never(o.Path, groups.Edit, noSetuid))
@@ -67,7 +67,7 @@ func (g *Gate) admitChange(c vfs.Caller, o vfs.Object, change vfs.Change) error 
 	return g.admitMetadata(c, nameOfChange(change), o)
 }
 
-func nameOfChange(change vfs.Change) string {
+func nameOfChange(change vfs.SetAttr) string {
 	switch {
 	case change.Size != nil:
 		return "truncate"
@@ -80,7 +80,7 @@ func nameOfChange(change vfs.Change) string {
 }
 
 // apply sets the times last, since truncating moves them.
-func apply(f tree.File, change vfs.Change, truncate func(int64) error) (err error) {
+func apply(f tree.File, change vfs.SetAttr, truncate func(int64) error) (err error) {
 	if change.UID != nil || change.GID != nil {
 		err = f.Chown(change.UID, change.GID)
 	}
@@ -97,7 +97,7 @@ func apply(f tree.File, change vfs.Change, truncate func(int64) error) (err erro
 }
 
 // truncate is a save of its own, through a handle that lasts as long.
-func (g *Gate) truncate(c vfs.Caller, o vfs.Object, f tree.File, size int64) error {
+func (g *Gate) truncate(c vfs.Caller, o vfs.NodeRef, f tree.File, size int64) error {
 	writable, err := f.Reopen(syscall.O_WRONLY)
 	if err != nil {
 		return err
@@ -117,7 +117,7 @@ func (g *Gate) truncate(c vfs.Caller, o vfs.Object, f tree.File, size int64) err
 }
 
 // GetXattr reads an extended attribute. One in user.* is content.
-func (g *Gate) GetXattr(c vfs.Caller, o vfs.Object, name string, buf []byte) (n int, err error) {
+func (g *Gate) GetXattr(c vfs.Caller, o vfs.NodeRef, name string, buf []byte) (n int, err error) {
 	if strings.HasPrefix(name, "user.") {
 		if err := g.admitOne(c, "getxattr", o.Path, groups.Read, o.Kind == syscall.S_IFDIR); err != nil {
 			return 0, err
@@ -132,7 +132,7 @@ func (g *Gate) GetXattr(c vfs.Caller, o vfs.Object, name string, buf []byte) (n 
 
 // ListXattr lists the names of the attributes that can be read, so that cp -a
 // and tar do not trip over the others.
-func (g *Gate) ListXattr(o vfs.Object) (listed []byte, err error) {
+func (g *Gate) ListXattr(o vfs.NodeRef) (listed []byte, err error) {
 	err = g.reach(o, anyAccess, func(f tree.File) error {
 		names, err := f.ListXattr()
 		for name := range bytes.SplitAfterSeq(names, []byte{0}) {
@@ -147,12 +147,12 @@ func (g *Gate) ListXattr(o vfs.Object) (listed []byte, err error) {
 }
 
 // SetXattr writes an extended attribute.
-func (g *Gate) SetXattr(c vfs.Caller, o vfs.Object, name string, value []byte, flags int) error {
+func (g *Gate) SetXattr(c vfs.Caller, o vfs.NodeRef, name string, value []byte, flags int) error {
 	return g.changeXattr(c, "setxattr", o, name, func(f tree.File) error { return f.SetXattr(name, value, flags) })
 }
 
 // RemoveXattr removes an extended attribute.
-func (g *Gate) RemoveXattr(c vfs.Caller, o vfs.Object, name string) error {
+func (g *Gate) RemoveXattr(c vfs.Caller, o vfs.NodeRef, name string) error {
 	return g.changeXattr(c, "removexattr", o, name, func(f tree.File) error { return f.RemoveXattr(name) })
 }
 
@@ -160,7 +160,7 @@ func changeable(xattr string) bool {
 	return strings.HasPrefix(xattr, "user.") || strings.HasPrefix(xattr, "system.posix_acl_")
 }
 
-func (g *Gate) changeXattr(c vfs.Caller, op string, o vfs.Object, name string, act func(tree.File) error) error {
+func (g *Gate) changeXattr(c vfs.Caller, op string, o vfs.NodeRef, name string, act func(tree.File) error) error {
 	if !changeable(name) {
 		r := never(o.Path, groups.Edit, "only user.* attributes and ACLs can be changed in a sandbox")
 		r.errno = syscall.EOPNOTSUPP // which cp -a, tar and mv take in their stride

@@ -11,7 +11,7 @@ import (
 )
 
 // Make creates a folder, a symlink, or what mknod does.
-func (g *Gate) Make(c vfs.Caller, at vfs.Name, n vfs.New) (vfs.Attr, error) {
+func (g *Gate) Make(c vfs.Caller, at vfs.ChildRef, n vfs.CreateSpec) (vfs.Attr, error) {
 	kind, op := n.Mode&syscall.S_IFMT, "mknod"
 	switch kind {
 	case syscall.S_IFREG:
@@ -59,7 +59,7 @@ func (g *Gate) Make(c vfs.Caller, at vfs.Name, n vfs.New) (vfs.Attr, error) {
 }
 
 // Link gives a file a further name.
-func (g *Gate) Link(c vfs.Caller, o vfs.Object, to vfs.Name) (attr vfs.Attr, err error) {
+func (g *Gate) Link(c vfs.Caller, o vfs.NodeRef, to vfs.ChildRef) (attr vfs.Attr, err error) {
 	if o.Gone {
 		return vfs.Attr{}, syscall.ENOENT
 	}
@@ -87,7 +87,7 @@ func (g *Gate) Link(c vfs.Caller, o vfs.Object, to vfs.Name) (attr vfs.Attr, err
 }
 
 // Remove is rmdir if isDir, and unlink if not. It describes what it removed.
-func (g *Gate) Remove(c vfs.Caller, at vfs.Name, isDir bool) (left vfs.Remains, err error) {
+func (g *Gate) Remove(c vfs.Caller, at vfs.ChildRef, isDir bool) (left vfs.Unlinked, err error) {
 	dir, name, err := g.tree.FolderOf(at)
 	if err != nil {
 		return left, err
@@ -142,12 +142,12 @@ func (g *Gate) Remove(c vfs.Caller, at vfs.Name, isDir bool) (left vfs.Remains, 
 			err = g.refuse(req, r)
 		}
 	}
-	return vfs.Remains{}, err
+	return vfs.Unlinked{}, err
 }
 
 // remains describes a file that is about to lose its name, and holds on to it if asked to.
-func (g *Gate) remains(dir *tree.Folder, name, path string, attr vfs.Attr, hold, stored bool) vfs.Remains {
-	left := vfs.Remains{Attr: attr}
+func (g *Gate) remains(dir *tree.Folder, name, path string, attr vfs.Attr, hold, stored bool) vfs.Unlinked {
+	left := vfs.Unlinked{Attr: attr}
 	if !hold || g.checkDescriptors() != nil {
 		return left
 	}

@@ -12,12 +12,12 @@ import (
 )
 
 // Open opens a regular file that was looked up.
-func (g *Gate) Open(c vfs.Caller, o vfs.Object, flags int) (vfs.File, vfs.Attr, error) {
+func (g *Gate) Open(c vfs.Caller, o vfs.NodeRef, flags int) (vfs.File, vfs.Attr, error) {
 	if err := g.checkDescriptors(); err != nil {
 		return nil, vfs.Attr{}, err
 	}
 	wanted := accessOf(flags)
-	if g.judge().pipeline.SeesBytes() {
+	if g.judge().pipeline.InspectsIO() {
 		g.saves.await(o.FileID)
 	}
 	var approved []string
@@ -75,7 +75,7 @@ func backingFlags(flags int, granted access) int {
 	return flags &^ syscall.O_APPEND
 }
 
-func (g *Gate) openObject(o vfs.Object, granted access, flags int) (file tree.File, attr vfs.Attr, err error) {
+func (g *Gate) openObject(o vfs.NodeRef, granted access, flags int) (file tree.File, attr vfs.Attr, err error) {
 	flags = backingFlags(flags, granted)
 	if !o.Gone {
 		if file, err = g.tree.OpenFile(o.Path, flags); err == nil {
@@ -115,7 +115,7 @@ func (a access) within(held access) bool {
 }
 
 // Create makes a regular file and opens it.
-func (g *Gate) Create(c vfs.Caller, at vfs.Name, flags int, n vfs.New) (vfs.File, vfs.Attr, error) {
+func (g *Gate) Create(c vfs.Caller, at vfs.ChildRef, flags int, n vfs.CreateSpec) (vfs.File, vfs.Attr, error) {
 	if err := g.checkDescriptors(); err != nil {
 		return nil, vfs.Attr{}, err
 	}

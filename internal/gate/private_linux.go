@@ -4,8 +4,8 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
-	"github.com/sandboxfs/sandboxfs/policy/guard"
 )
 
 // newCopiesGate makes the gate of the private tree. It shares g's policy, log and latest refusals.

@@ -6,21 +6,21 @@ import (
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 	"github.com/sandboxfs/sandboxfs/policy"
-	"github.com/sandboxfs/sandboxfs/policy/guard"
 )
 
 // Watched is true of a handle whose reads a guard must see.
-func (h *handle) Watched() bool {
+func (h *handle) NeedsReadInspection() bool {
 	pipeline := h.gate.judge().pipeline
-	return pipeline.SeesBytes() && pipeline.Needs(h.gate.handles.pathOf(h))&guard.Reads != 0
+	return pipeline.InspectsIO() && pipeline.Needs(h.gate.handles.pathOf(h))&guard.Reads != 0
 }
 
 // Read fetches first, so that the guards judge the very bytes that it returns.
 func (h *handle) Read(c vfs.Caller, buf []byte, offset int64) (int, error) {
 	n, err := h.ReadAt(buf, offset)
-	if n == 0 || !h.Watched() {
+	if n == 0 || !h.NeedsReadInspection() {
 		return n, err
 	}
 	attr, err := h.Stat()
@@ -31,7 +31,7 @@ func (h *handle) Read(c vfs.Caller, buf []byte, offset int64) (int, error) {
 		c = h.opener
 	}
 	j, path := h.gate.judge(), h.gate.handles.pathOf(h)
-	a := &guard.Act{
+	a := &guard.Event{
 		Check: policy.Check{Path: path, Op: groups.Read}, Stage: guard.Transfer, Offset: offset, Bytes: int64(n),
 		File: (&overlay{ownReader{h}, max(attr.Size, offset+int64(n)), buf[:n], offset}).content,
 	}

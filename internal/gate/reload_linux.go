@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
-	"github.com/sandboxfs/sandboxfs/policy/guard"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 )
 
 // judges are one policy: whole holds all of it, and enforced the part that refuses.
@@ -34,9 +34,9 @@ func (g *Gate) setJudges(pipeline *guard.Pipeline) {
 	g.judges.Store(next)
 }
 
-// Outlawed gives the refusals that open handles would get if they were opened now.
+// HandlesNowDenied gives the refusals that open handles would get if they were opened now.
 // They keep their rights.
-func (g *Gate) Outlawed() (refusals []audit.Record) {
+func (g *Gate) HandlesNowDenied() (refusals []audit.Record) {
 	g.handles.mu.Lock()
 	defer g.handles.mu.Unlock()
 	for _, handles := range g.handles.byFile {

@@ -27,7 +27,7 @@ func awaitClose(look func() bool) {
 }
 
 // Rename is renameat2.
-func (g *Gate) Rename(c vfs.Caller, from, to vfs.Name, flags uint32) (done vfs.Renamed, err error) {
+func (g *Gate) Rename(c vfs.Caller, from, to vfs.ChildRef, flags uint32) (done vfs.Renamed, err error) {
 	if flags&^(unix.RENAME_NOREPLACE|unix.RENAME_EXCHANGE) != 0 {
 		return done, syscall.EINVAL // a whiteout is a device node
 	}
@@ -87,7 +87,7 @@ func (g *Gate) Rename(c vfs.Caller, from, to vfs.Name, flags uint32) (done vfs.R
 		return err
 	})
 	if err == nil {
-		done.Retreated = g.afterRename(moves, carried)
+		done.PolicyChanged = g.afterRename(moves, carried)
 	} else if done.Replaced != nil {
 		done.Replaced.Close()
 	}

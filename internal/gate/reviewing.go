@@ -7,10 +7,10 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 	"github.com/sandboxfs/sandboxfs/policy"
-	"github.com/sandboxfs/sandboxfs/policy/guard"
 )
 
 // review gathers the guards' words on the acts of one operation.
@@ -20,7 +20,7 @@ type review struct {
 	// ruling is the strictest so far.
 	ruling ruling
 	// started are the acts that are to be counted.
-	started []*guard.Act
+	started []*guard.Event
 	// opened are the files that the present act has had opened.
 	opened []io.Closer
 	// writableElsewhere is set for a rename. It looks for a handle that has the file under another name.
@@ -33,7 +33,7 @@ func (j *Judge) newReview(call string, r ruling) *review {
 }
 
 // put reviews one act, and reports whether it is worth going on.
-func (v *review) put(a *guard.Act) bool {
+func (v *review) put(a *guard.Event) bool {
 	a.Call = v.call
 	d, signals := v.pipeline.Review(a)
 	v.closeFiles()
@@ -54,7 +54,7 @@ func (v *review) closeFiles() {
 	v.opened = nil
 }
 
-func (v *review) weigh(a *guard.Act, d policy.Decision) {
+func (v *review) weigh(a *guard.Event, d policy.Decision) {
 	if d.Verdict == policy.Ask && v.ruling.Verdict == policy.Ask {
 		if v.ruling.add(findingOf(&d)); a.Carried {
 			v.ruling.Join(&d)
@@ -93,15 +93,15 @@ func findingOf(d *policy.Decision) audit.Finding {
 }
 
 // act is the start of an operation on whatever is at a path.
-func (v *review) act(c policy.Check) *guard.Act {
-	a := &guard.Act{Check: c, Call: v.call}
+func (v *review) act(c policy.Check) *guard.Event {
+	a := &guard.Event{Check: c, Call: v.call}
 	if file, err := v.treeOf(c.Path).Stat(c.Path); err == nil {
 		v.describe(a, &file)
 	}
 	return a
 }
 
-func (v *review) describe(a *guard.Act, file *vfs.Attr) {
+func (v *review) describe(a *guard.Event, file *vfs.Attr) {
 	if file.IsRegular() {
 		a.File = v.content(a.Path)
 	}
@@ -137,14 +137,14 @@ func (j *Judge) reviewed(r ruling) ruling {
 
 // putMove reviews a rename, and whatever it carries to where the guards would treat that differently.
 func (v *review) putMove(m move, carried bool) bool {
-	a := &guard.Act{Check: policy.Check{Path: m.from, Op: groups.Move, Dir: m.file.IsDir()}, To: m.to, Carried: carried, Exchanged: m.exchanged}
+	a := &guard.Event{Check: policy.Check{Path: m.from, Op: groups.Move, Dir: m.file.IsDir()}, To: m.to, Carried: carried, Exchanged: m.exchanged}
 	a.Alias = sync.OnceValue(func() string { return v.aliasOf(&m) })
 	// A temporary that takes a file's place is a save, and no move, unless it brings another name along.
 	if v.describe(a, &m.file); (!m.scratch || !m.saves() || a.Alias() != "") && !v.put(a) {
 		return false
 	}
 	if m.replaces != nil && !m.exchanged {
-		replaced := &guard.Act{Check: policy.Check{Path: m.to, Op: groups.Delete, Dir: m.replaces.IsDir()}}
+		replaced := &guard.Event{Check: policy.Check{Path: m.to, Op: groups.Delete, Dir: m.replaces.IsDir()}}
 		if v.describe(replaced, m.replaces); m.saves() {
 			replaced.Op = groups.Edit
 		}
@@ -172,9 +172,9 @@ func (v *review) aliasOf(m *move) string {
 }
 
 // putArrival has a file's content judged by the guards of its new name, after the act that gives it that.
-func (v *review) putArrival(m move, naming *guard.Act) bool {
-	a := &guard.Act{Check: policy.Check{Path: m.to, Op: groups.Create}, Stage: guard.Save, Carried: naming.Carried, File: v.content(m.from)}
-	if naming.Alias != nil && v.pipeline.JudgesMore(m.to, m.from) && naming.Alias() != "" {
+func (v *review) putArrival(m move, naming *guard.Event) bool {
+	a := &guard.Event{Check: policy.Check{Path: m.to, Op: groups.Create}, Stage: guard.Save, Carried: naming.Carried, File: v.content(m.from)}
+	if naming.Alias != nil && v.pipeline.HasStricterContentGuards(m.to, m.from) && naming.Alias() != "" {
 		v.weigh(a, policy.Decision{
 			Guard: "self-protection", Reason: naming.Alias() + ", which would get round the guards of its new name",
 			Alternative: "copy it, and delete the original",
@@ -183,13 +183,13 @@ func (v *review) putArrival(m move, naming *guard.Act) bool {
 	} else if v.pipeline.Needs(m.to)&guard.Content == 0 {
 		return true
 	}
-	a.Draft = &guard.Draft{From: m.from, Temporary: m.scratch, Unreadable: !v.readable(m.to)}
+	a.Write = &guard.PendingWrite{From: m.from, Temporary: m.scratch, Unreadable: !v.readable(m.to)}
 	if m.saves() {
-		a.Op, a.Draft.Earlier = groups.Edit, v.content(m.to)
+		a.Op, a.Write.Earlier = groups.Edit, v.content(m.to)
 	} else if m.former != nil {
-		a.Draft.Earlier = m.former
+		a.Write.Earlier = m.former
 	} else {
-		a.Draft.Kin = v.kin(m.to, false)
+		a.Write.Siblings = v.kin(m.to, false)
 	}
 	return v.put(a)
 }

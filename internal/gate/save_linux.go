@@ -5,9 +5,9 @@ import (
 	"os"
 	"sync"
 
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
-	"github.com/sandboxfs/sandboxfs/policy/guard"
 )
 
 // save is what one handle has done to a guarded file, until it is closed or another handle writes.
@@ -29,7 +29,7 @@ type save struct {
 	anonymous, copied bool
 	// emptied says that it began with O_TRUNC.
 	emptied bool
-	draft   *guard.Draft
+	draft   *guard.PendingWrite
 	// size is how long author has left the file. mixed says that taking the save back would take others' work too.
 	size   int64
 	author *handle
@@ -135,16 +135,16 @@ func (s *save) close() {
 }
 
 // draftAt describes the save to the guards of path.
-func (s *save) draftAt(j *Judge, path string) *guard.Draft {
+func (s *save) draftAt(j *Judge, path string) *guard.PendingWrite {
 	if s.draft == nil {
-		s.draft = &guard.Draft{Unreadable: !j.readable(path), Checkout: s.byGit && s.former != nil}
+		s.draft = &guard.PendingWrite{Unreadable: !j.readable(path), Checkout: s.byGit && s.former != nil}
 		switch {
 		case s.former != nil:
 			s.draft.Earlier = s.former.content
 		case s.before.attr.Size > 0:
 			s.draft.Earlier = s.before.content
 		}
-		s.draft.Kin = func(yield func(string, *io.SectionReader) bool) {
+		s.draft.Siblings = func(yield func(string, *io.SectionReader) bool) {
 			if s.before.attr.Size == 0 && s.former == nil && !s.copied {
 				j.kin(path, s.anonymous)(yield)
 			}

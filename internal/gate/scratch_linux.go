@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sandboxfs/sandboxfs/internal/notice"
+	"github.com/sandboxfs/sandboxfs/internal/enforce/notify"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -14,7 +14,7 @@ const scratchTime = 10 * time.Second
 // creator is a thread group, or a user whose processes are out of sight. The
 // command's name is part of it, as a shell runs its last command in its own place.
 type creator struct {
-	process notice.Process
+	process notify.Process
 	uid     uint32
 }
 

@@ -63,8 +63,8 @@ func (h *handle) unmake(before *former) error {
 
 // prepared readies history for a change of f, which unmake may have taken from its name since it was opened.
 // History would take it for a file that had been there from the start, and undo would bring it back.
-func (g *Gate) prepared(prepare func(string, tree.File) *history.Change, o vfs.Object, f tree.File) *history.Change {
-	if g.judge().pipeline.SeesBytes() {
+func (g *Gate) prepared(prepare func(string, tree.File) *history.Change, o vfs.NodeRef, f tree.File) *history.Change {
+	if g.judge().pipeline.InspectsIO() {
 		g.names.RLock()
 		defer g.names.RUnlock()
 		if attr, err := f.Stat(); err == nil && attr.Nlink == 0 {
@@ -79,7 +79,7 @@ func (f *former) recreate(dir *tree.Folder, name string) error {
 	if err != nil {
 		return err
 	}
-	file, err := dir.Create(name, syscall.O_WRONLY, vfs.New{Mode: syscall.S_IFREG | 0o600}, nil)
+	file, err := dir.Create(name, syscall.O_WRONLY, vfs.CreateSpec{Mode: syscall.S_IFREG | 0o600}, nil)
 	if err != nil {
 		return err
 	}

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"regexp"
 
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/repo"
-	"github.com/sandboxfs/sandboxfs/internal/timeline"
+	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
 )
 
 // ErrNoHistory is the answer to a checkpoint in a session that keeps none.
@@ -74,7 +74,7 @@ func (h *handle) noteCommits(data []byte) {
 	if match == nil || root.options.Timeline == nil {
 		return
 	}
-	for _, commit := range repo.CommitsIn(data) {
+	for _, commit := range gitrepo.CommitsIn(data) {
 		root.options.Timeline.AddCommit(timeline.Commit{GitDir: quote.Text(match[1]), ID: commit.ID, Subject: quote.Text(commit.Subject)})
 	}
 }

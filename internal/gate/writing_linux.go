@@ -7,9 +7,9 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 	"github.com/sandboxfs/sandboxfs/policy"
-	"github.com/sandboxfs/sandboxfs/policy/guard"
 )
 
 // write is a change of content through a handle.
@@ -27,7 +27,7 @@ type write struct {
 // joinSave gives the save that the handle is part of, locked, or nil if no guard needs to see its writes.
 func (h *handle) joinSave() *save {
 	pipeline := h.gate.judge().pipeline
-	if !pipeline.SeesBytes() {
+	if !pipeline.InspectsIO() {
 		return nil
 	}
 	h.joining.Lock()
@@ -105,16 +105,16 @@ func (h *handle) takeTurn(s *save) (vfs.Attr, error) {
 
 func (h *handle) reviewWrite(c vfs.Caller, s *save, w *write, size, end int64) error {
 	j, path := h.gate.judge(), h.gate.handles.pathOf(h)
-	a := &guard.Act{
+	a := &guard.Event{
 		Check: policy.Check{Path: path, Op: groups.Edit}, Stage: guard.Transfer, Offset: w.offset, Bytes: int64(len(w.data)) + w.length,
-		File: (&overlay{&s.file, size, w.data, w.offset}).content, Draft: s.draftAt(j, path),
+		File: (&overlay{&s.file, size, w.data, w.offset}).content, Write: s.draftAt(j, path),
 	}
 	if s.made {
 		a.Op = groups.Create
 	} else if !h.access.edit {
 		a.Op = groups.Append
 	}
-	a.Draft.Extends = a.Draft.Extends && (w.offset >= s.before.attr.Size || end == w.offset)
+	a.Write.Extends = a.Write.Extends && (w.offset >= s.before.attr.Size || end == w.offset)
 	v := j.newReview(w.call, allowed().as(path, a.Op))
 	v.put(a)
 	r := h.gate.committed(v)
@@ -122,7 +122,7 @@ func (h *handle) reviewWrite(c vfs.Caller, s *save, w *write, size, end int64) e
 		return h.noteOnce(c, w.call, r)
 	}
 	s.mixed = s.mixed || s.isDatabase(path)
-	if !s.mixed && (s.destroys() || guard.JudgesContent(r.Guard)) {
+	if !s.mixed && (s.destroys() || r.IsAboutContent) {
 		r.Reason += h.takeBack(s)
 	}
 	return h.gate.refuse(request{caller: c, op: w.call}, r)
@@ -178,7 +178,7 @@ func (h *handle) endSave(s *save) error {
 		return nil
 	}
 	v := j.newReview("close", allowed().as(path, groups.Edit))
-	v.put(&guard.Act{Check: v.ruling.Check, Stage: guard.Save, File: (&overlay{file: &s.file, size: attr.Size}).content, Draft: s.draftAt(j, path)})
+	v.put(&guard.Event{Check: v.ruling.Check, Stage: guard.Save, File: (&overlay{file: &s.file, size: attr.Size}).content, Write: s.draftAt(j, path)})
 	r := v.ruling
 	switch {
 	case r.Allowed() || h.gate.options.AuditOnly:

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandboxfs/sandboxfs/internal/setting"
+	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 )
 
 // maxMargin bounds the tenth of the disk that history leaves free.
@@ -67,7 +67,7 @@ func (b *budget) take(c claim, limits Limits, dir *os.File) (shortfall int64, er
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if excess := b.own + b.others + c.space - limits.MaxSize; limits.MaxSize > 0 && excess > 0 {
-		return excess, fmt.Errorf("%w of %s", errOverMaxSize, setting.SizeText(limits.MaxSize))
+		return excess, fmt.Errorf("%w of %s", errOverMaxSize, strictyaml.SizeText(limits.MaxSize))
 	}
 	if c.isCopy || c.priority != essential {
 		var disk unix.Statfs_t
@@ -77,7 +77,7 @@ func (b *budget) take(c claim, limits Limits, dir *os.File) (shortfall int64, er
 		free := int64(disk.Bavail) * disk.Bsize
 		// A filesystem that gives no size, such as ramfs, has no known limit.
 		if needed := b.freeSpaceNeeded(c, int64(disk.Blocks)*disk.Bsize); disk.Blocks > 0 && needed > free {
-			return needed - free, fmt.Errorf("history has no room for its %s, as the disk has %s free", setting.SizeText(c.space), setting.SizeText(free))
+			return needed - free, fmt.Errorf("history has no room for its %s, as the disk has %s free", strictyaml.SizeText(c.space), strictyaml.SizeText(free))
 		}
 	}
 	b.own += c.space

@@ -6,7 +6,7 @@ import (
 	"io"
 	"syscall"
 
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 

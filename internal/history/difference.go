@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"io"
 
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
 // Difference is how one path differs from what it was before the session. Its JSON is a contract.

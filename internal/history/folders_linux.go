@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 )
 

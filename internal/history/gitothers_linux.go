@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/repo"
+	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -117,7 +117,7 @@ func (p *plan) nameOthersCommit(g *gitDir) {
 		return
 	}
 	text := readAll(p.openCurrent(reflog.path))
-	commits := repo.CommitsIn(text[min(reflog.left.left.Size, int64(len(text))):])
+	commits := gitrepo.CommitsIn(text[min(reflog.left.left.Size, int64(len(text))):])
 	if len(commits) > 0 {
 		last := commits[len(commits)-1]
 		g.reason = fmt.Sprintf("someone else has committed since, last %s %.80s; --force would take that off its branch too",

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/repo"
+	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -54,28 +54,28 @@ func (p *plan) judgeIndex(g *gitDir, e *entry) (isRefreshed bool) {
 	isRefreshed = existed && slices.Equal(before, now)
 	switch {
 	case !e.isForeign:
-	case isRefreshed || e.isStagedAsUndone(repo.Digest(now)):
+	case isRefreshed || e.isStagedAsUndone(gitrepo.Digest(now)):
 		e.isForeign = false
 	case e.left != nil && e.left.staged != "":
-		e.isForeign = repo.Digest(now) != e.left.staged
+		e.isForeign = gitrepo.Digest(now) != e.left.staged
 	case p.metadata.V == 1:
 		e.isForeign = !p.isAllSessionsWork(g, before, now)
 	}
 	return isRefreshed
 }
 
-func readStaged(file *os.File, err error) ([]repo.Staged, bool) {
+func readStaged(file *os.File, err error) ([]gitrepo.Staged, bool) {
 	if err != nil {
 		return nil, false
 	}
 	defer file.Close() //nolint:errcheck // only read
-	return repo.ReadStaged(file)
+	return gitrepo.ReadStaged(file)
 }
 
 // isAllSessionsWork stands in for the digest that version 1 lacks. The session must have written
 // each object that is newly staged, and removed each file that no longer is.
-func (p *plan) isAllSessionsWork(g *gitDir, before, now []repo.Staged) bool {
-	earlier := map[string]repo.Staged{}
+func (p *plan) isAllSessionsWork(g *gitDir, before, now []gitrepo.Staged) bool {
+	earlier := map[string]gitrepo.Staged{}
 	for _, s := range before {
 		earlier[s.Path] = s
 	}
@@ -164,7 +164,7 @@ func objectsNamedIn(name string, open func() (*os.File, error)) map[string]bool 
 			}
 		}
 	case name == "HEAD" || name == "packed-refs" || within(name, "refs") || within(name, "logs"):
-		for _, object := range repo.ObjectsNamedIn(readAll(open())) {
+		for _, object := range gitrepo.ObjectsNamedIn(readAll(open())) {
 			objects[object] = true
 		}
 	}
@@ -224,7 +224,7 @@ func (p *plan) dropPacked(pack string, objects map[string]bool) {
 	}
 	defer index.Close() //nolint:errcheck // only read
 	for object := range objects {
-		if repo.PackHolds(index, object) {
+		if gitrepo.PackHolds(index, object) {
 			delete(objects, object)
 		}
 	}
@@ -245,8 +245,8 @@ func (p *plan) headName(g *gitDir) string {
 
 // resolveHead says where a HEAD file leads once the git directory has gone back, and where it leads now.
 func (p *plan) resolveHead(g *gitDir, head string) (before, now string) {
-	before = repo.Head(head, func(name string) []byte { return readAll(p.openBefore(path.Join(g.path, name))) })
-	now = repo.Head(head, func(name string) []byte { return readAll(p.openCurrent(path.Join(g.path, name))) })
+	before = gitrepo.Head(head, func(name string) []byte { return readAll(p.openBefore(path.Join(g.path, name))) })
+	now = gitrepo.Head(head, func(name string) []byte { return readAll(p.openCurrent(path.Join(g.path, name))) })
 	return before, now
 }
 

@@ -7,7 +7,7 @@ import (
 	"io"
 	"strconv"
 
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
 // The journal's facts. A file is known by a number, since it may have several names,

@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sandboxfs/sandboxfs/internal/generated"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	sessions "github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/history/generated"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -174,7 +174,7 @@ func (r *Recorder) create() error {
 }
 
 func (r *Recorder) withRoom(write func() error) error {
-	return sessions.WithRoom(r.session.StateDir, write)
+	return sessionstore.WithRoom(r.session.StateDir, write)
 }
 
 func (r *Recorder) metadata() metadata {

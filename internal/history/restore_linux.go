@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -28,7 +28,7 @@ func (u *undo) restore(e *entry) error {
 	case err != nil || e.wasDir() && e.staysInPlace():
 		return err
 	case e.wasDir():
-		return u.make(e.path, vfs.New{Mode: syscall.S_IFDIR | 0o700})
+		return u.make(e.path, vfs.CreateSpec{Mode: syscall.S_IFDIR | 0o700})
 	case o.isKept() && !o.isReused && u.placed[o] == "":
 		err = u.restoreFromStore(e)
 	default:
@@ -113,7 +113,7 @@ func (u *undo) place(e *entry) (err error) {
 	case o.was.isRegular():
 		return errors.New("the file that it was could not be moved")
 	default:
-		err = u.make(e.path, vfs.New{Mode: o.was.kind() | 0o600, Target: string(o.was.Target)})
+		err = u.make(e.path, vfs.CreateSpec{Mode: o.was.kind() | 0o600, Target: string(o.was.Target)})
 	}
 	if err == nil {
 		u.placed[o] = e.path

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/index"
-	"github.com/sandboxfs/sandboxfs/internal/setting"
+	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -24,7 +24,7 @@ func (l Limits) checkFileSize(size int64) error {
 	if l.MaxFileSize == 0 || size <= l.MaxFileSize {
 		return nil
 	}
-	return fmt.Errorf("at %s it is over history's max_file_size of %s", setting.SizeText(size), setting.SizeText(l.MaxFileSize))
+	return fmt.Errorf("at %s it is over history's max_file_size of %s", strictyaml.SizeText(size), strictyaml.SizeText(l.MaxFileSize))
 }
 
 // Response is what happens to a change that could not be undone. A later one is stricter.
@@ -47,7 +47,7 @@ type Settings struct {
 }
 
 // ReadSettings lays a policy's history keys over the user's own, and those over the defaults.
-func ReadSettings(own setting.Value, p *policy.Policy) (Settings, error) {
+func ReadSettings(own strictyaml.Value, p *policy.Policy) (Settings, error) {
 	s := Settings{Limits: Limits{Keep: DefaultKeep}, WhenLost: Ask}
 	for _, section := range append([]policy.Section{{Value: own}}, p.History...) {
 		if err := s.read(section.Value, section.Untrusted); err != nil {
@@ -58,16 +58,16 @@ func ReadSettings(own setting.Value, p *policy.Policy) (Settings, error) {
 }
 
 // read lets an untrusted file neither keep less nor fill the disk.
-func (s *Settings) read(v setting.Value, untrusted bool) error {
+func (s *Settings) read(v strictyaml.Value, untrusted bool) error {
 	readers := []struct {
 		key  string
-		read func(setting.Value) error
+		read func(strictyaml.Value) error
 	}{
-		{"max_file_size", amountInto(&s.MaxFileSize, setting.ParseSize)},
-		{"max_size", amountInto(&s.MaxSize, setting.ParseSize)},
-		{"keep", amountInto(&s.Keep, setting.ParseDuration)},
+		{"max_file_size", amountInto(&s.MaxFileSize, strictyaml.ParseSize)},
+		{"max_size", amountInto(&s.MaxSize, strictyaml.ParseSize)},
+		{"keep", amountInto(&s.Keep, strictyaml.ParseDuration)},
 		{"exclude", s.readExclude},
-		{"required", func(v setting.Value) error { return s.readRequired(v, untrusted) }},
+		{"required", func(v strictyaml.Value) error { return s.readRequired(v, untrusted) }},
 	}
 	var keys []string
 	for _, r := range readers {
@@ -92,12 +92,12 @@ func (s *Settings) read(v setting.Value, untrusted bool) error {
 	return nil
 }
 
-func amountInto[T any](field *T, parse func(string) (T, error)) func(setting.Value) error {
-	return func(v setting.Value) error { return setting.ReadAmount(v, field, parse) }
+func amountInto[T any](field *T, parse func(string) (T, error)) func(strictyaml.Value) error {
+	return func(v strictyaml.Value) error { return strictyaml.ReadAmount(v, field, parse) }
 }
 
-func (s *Settings) readExclude(v setting.Value) error {
-	patterns, err := v.Patterns(new(setting.PatternBudget))
+func (s *Settings) readExclude(v strictyaml.Value) error {
+	patterns, err := v.Patterns(new(strictyaml.PatternBudget))
 	for _, p := range patterns {
 		s.exclude = append(s.exclude, p.WithBeneath())
 	}
@@ -106,7 +106,7 @@ func (s *Settings) readExclude(v setting.Value) error {
 }
 
 // readRequired lets true win, wherever it is set.
-func (s *Settings) readRequired(v setting.Value, untrusted bool) error {
+func (s *Settings) readRequired(v strictyaml.Value, untrusted bool) error {
 	required, err := v.Bool()
 	if required {
 		s.WhenLost = Refuse

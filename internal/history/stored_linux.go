@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	sessions "github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 )
 
 // Stored is one session's history in the state directory.
@@ -31,12 +31,12 @@ func List(stateDir string) (all []Stored) {
 	for _, entry := range entries {
 		dir := storeOf(stateDir, entry.Name())
 		m, err := dir.readMetadata()
-		if err != nil || sessions.IsTrash(entry.Name()) {
+		if err != nil || sessionstore.IsTrash(entry.Name()) {
 			continue
 		}
 		s := Stored{ID: entry.Name(), Root: string(m.Root), LastUse: m.Ended, Keep: m.Keep, store: dir, metadata: m}
 		if m.Ended.IsZero() {
-			s.IsLive = sessions.Running(stateDir, s.ID)
+			s.IsLive = sessionstore.Running(stateDir, s.ID)
 			if journal, err := os.Stat(dir.path(journalName)); err == nil {
 				s.LastUse = journal.ModTime()
 			}
@@ -56,7 +56,7 @@ func (s Stored) Size() int64 { return s.store.size(s.metadata) }
 // Remove deletes it, unless an undo is using it.
 func (s Stored) Remove() error { return s.store.remove() }
 
-// Discard is Remove that leaves the files for [sessions.EmptyTrash].
+// Discard is Remove that leaves the files for [sessionstore.EmptyTrash].
 func (s Stored) Discard() error {
 	_, err := s.store.discard()
 	return err
@@ -78,7 +78,7 @@ func (s store) discard() (trash string, err error) {
 		return "", err
 	}
 	defer lock.Close() //nolint:errcheck // only locked
-	return sessions.MoveToTrash(string(s), filepath.Dir(string(s)))
+	return sessionstore.MoveToTrash(string(s), filepath.Dir(string(s)))
 }
 
 // lock keeps undos and pruning apart, until the file is closed.

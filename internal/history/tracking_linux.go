@@ -5,8 +5,8 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/repo"
+	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -200,7 +200,7 @@ func stagedDigest(ref tree.File) string {
 	if !isIndex {
 		return ""
 	}
-	return repo.Digest(staged)
+	return gitrepo.Digest(staged)
 }
 
 func (r *Recorder) noteStaged(f *tracked, digest string) {

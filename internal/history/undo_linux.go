@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	sessions "github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -90,7 +90,7 @@ func (s *Snapshot) Undo(options UndoOptions) (iter.Seq[Step], error) {
 // openForAmending opens the journal for an undo's own facts.
 func (s *Snapshot) openForAmending() (*os.File, error) {
 	journal, err := os.OpenFile(s.store.path(journalName), os.O_RDWR|os.O_APPEND, 0)
-	if err != nil || sessions.Running(s.stateDir, s.id) {
+	if err != nil || sessionstore.Running(s.stateDir, s.id) {
 		return journal, err
 	}
 	if err := dropTornLine(journal); err != nil {
@@ -117,7 +117,7 @@ func dropTornLine(journal *os.File) error {
 	return journal.Truncate(0)
 }
 
-func (u *undo) withRoom(write func() error) error { return sessions.WithRoom(u.stateDir, write) }
+func (u *undo) withRoom(write func() error) error { return sessionstore.WithRoom(u.stateDir, write) }
 
 // write appends facts to the journal, after those that have been waiting.
 func (u *undo) write(facts []byte) error {
@@ -219,7 +219,7 @@ func (u *undo) setAside(e *entry) error {
 }
 
 func (u *undo) moveAside(path, aside string) error {
-	if err := u.make(vfs.OwnFolder, vfs.New{Mode: syscall.S_IFDIR | 0o700}); err != nil && err != syscall.EEXIST {
+	if err := u.make(vfs.OwnFolder, vfs.CreateSpec{Mode: syscall.S_IFDIR | 0o700}); err != nil && err != syscall.EEXIST {
 		return err
 	}
 	u.finished = fact{Fact: factWas, Path: quote.Text(aside)}.appendTo(u.finished)
@@ -262,7 +262,7 @@ func (u *undo) clear(e *entry) error {
 
 // dropStray takes away the link that a crash left between the store and a file still in the tree.
 func (u *undo) dropStray(o *object) {
-	if o != nil && o.strayAs != 0 && !sessions.Running(u.stateDir, u.id) {
+	if o != nil && o.strayAs != 0 && !sessionstore.Running(u.stateDir, u.id) {
 		_ = os.Remove(u.store.kept(o.strayAs)) // it does no harm but to the count of links
 	}
 }

@@ -43,7 +43,7 @@ func (u *undo) remove(path string, attr *vfs.Attr) error {
 }
 
 // make creates anything but a regular file.
-func (u *undo) make(path string, n vfs.New) error {
+func (u *undo) make(path string, n vfs.CreateSpec) error {
 	return u.creating(path, func(dir *tree.Folder, name string) error { return dir.Make(name, n, nil) })
 }
 
@@ -64,7 +64,7 @@ func (u *undo) createFile(path string, fill func(tree.File) error) error {
 	err := admitLoss(c)
 	if err == nil {
 		err = u.inParent(path, func(dir *tree.Folder, name string) (err error) {
-			file, err = dir.Create(name, syscall.O_WRONLY, vfs.New{Mode: syscall.S_IFREG | 0o600}, nil)
+			file, err = dir.Create(name, syscall.O_WRONLY, vfs.CreateSpec{Mode: syscall.S_IFREG | 0o600}, nil)
 			return err
 		})
 	}

@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/sandboxfs/sandboxfs/internal/document"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/home/document"
 )
 
 // keptSuffix ends the name under which the sandbox's version of a file stays, if it cannot be merged with the host's.

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/sandboxfs/sandboxfs/internal/trail"
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 )
 
 // maxLogin is the largest login that goes to the host, in bytes.
@@ -102,7 +102,7 @@ func (l Login) toHost(inside, host []byte) error {
 			return err
 		}
 	}
-	_, target := trail.Follow(l.Host) // a symlink to the login stays one
+	_, target := hostpath.Resolve(l.Host) // a symlink to the login stays one
 	return replaceDurably(target, inside)
 }
 

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/trail"
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
 // loginPoll is for changes that raise no event: on a network filesystem, or in a folder that did not exist.
@@ -71,7 +71,7 @@ func (w *loginWatcher) each(step func(Login) error) {
 
 func (w *loginWatcher) folders() (dirs []string) {
 	for _, login := range w.logins {
-		_, target := trail.Follow(login.Host)
+		_, target := hostpath.Resolve(login.Host)
 		dirs = append(dirs, login.Folder.Root.Name(), filepath.Dir(login.Host), filepath.Dir(target))
 	}
 	return dirs

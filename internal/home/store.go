@@ -24,7 +24,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 )
 
 // These lock files outlast a reset. Each run holds inUse shared, and holds starting while it copies from the host.
@@ -175,7 +175,7 @@ func (s *Store) Reset() error {
 	return s.Create()
 }
 
-func removeTree(dir string) error { return state.RemoveTree(context.Background(), dir) }
+func removeTree(dir string) error { return sessionstore.RemoveTree(context.Background(), dir) }
 
 func (s *Store) lock(name string, how int) (*os.File, error) {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
-	"github.com/sandboxfs/sandboxfs/internal/query"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 )
 
 // beforeTool judges a call in a live session. Codex sends no event after a file tool has failed,

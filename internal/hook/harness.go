@@ -5,8 +5,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/sandboxfs/sandboxfs/internal/query"
-	"github.com/sandboxfs/sandboxfs/internal/setting"
+	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
+	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -77,7 +77,7 @@ func Names() (names []string) {
 
 // Find gives the harness of that name.
 func Find(name string) (Harness, error) {
-	name, err := setting.Choose("agent", name, Names())
+	name, err := strictyaml.Choose("agent", name, Names())
 	if err != nil {
 		return Harness{}, err
 	}

@@ -12,8 +12,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/sandboxfs/sandboxfs/internal/query"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 )
 
 // Reply is what a harness is told. Codex rejects a reply with a field that it does not know.

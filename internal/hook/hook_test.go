@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
 func refusal(path, reason string) audit.Record {

@@ -11,7 +11,7 @@ import (
 
 // Client finds the process inside that has connected from an address, or gives 0. It reads
 // much of /proc, and a process can hide from it, so it serves only to explain a refusal.
-func (o *Outlet) Client(from net.Addr) (pid uint32) {
+func (o *ProxyListener) Client(from net.Addr) (pid uint32) {
 	var socket string
 	for _, name := range namesIn("/proc") {
 		id, err := strconv.ParseUint(name, 10, 32)

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
 // Config says what to run, and what to keep from it.
@@ -36,7 +36,7 @@ type Config struct {
 	// Proxy, if valid, is an address on that loopback to listen at. Run then gives the socket to
 	// ServeProxy, which must not block.
 	Proxy      netip.AddrPort
-	ServeProxy func(*Outlet)
+	ServeProxy func(*ProxyListener)
 }
 
 func (c Config) check() error {

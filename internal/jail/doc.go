@@ -14,7 +14,7 @@
 // which closes its memory and its links in /proc to the command, and it takes orders only from
 // the server.
 //
-// A socket stays in the network namespace that made it. So init can hand the server an [Outlet],
+// A socket stays in the network namespace that made it. So init can hand the server an [ProxyListener],
 // which listens inside while the server dials from outside.
 //
 // The view starts as an empty tmpfs, with a /dev, a /proc and temporary folders of its own. Of the

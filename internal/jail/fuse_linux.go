@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandboxfs/sandboxfs/internal/mounts"
+	"github.com/sandboxfs/sandboxfs/internal/session/mounts"
 )
 
 // The mount is made by both processes. The kernel takes the superblock's user namespace from

@@ -3,7 +3,7 @@ package jail
 import (
 	"golang.org/x/sys/unix"
 
-	"github.com/sandboxfs/sandboxfs/internal/mounts"
+	"github.com/sandboxfs/sandboxfs/internal/session/mounts"
 )
 
 // region is a file or folder as its filesystem knows it, wherever that is mounted.

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Outlet is the one way out of a command's network: a socket that listens in there.
-type Outlet struct {
+// ProxyListener is the one way out of a command's network: a socket that listens in there.
+type ProxyListener struct {
 	net.Listener
 	// namespace is the network's, as the links in /proc name it.
 	namespace string
@@ -59,7 +59,7 @@ func (j *Jail) awaitOutlet() error {
 	} else if err != nil {
 		return err
 	}
-	socket, o := os.NewFile(uintptr(fds[0]), "proxy"), &Outlet{counters: os.NewFile(uintptr(fds[2]), "snmp")}
+	socket, o := os.NewFile(uintptr(fds[0]), "proxy"), &ProxyListener{counters: os.NewFile(uintptr(fds[2]), "snmp")}
 	defer release(socket)
 	defer closeAll(fds[1])
 	if o.namespace, err = os.Readlink("/proc/self/fd/" + strconv.Itoa(fds[1])); err == nil {
@@ -74,13 +74,13 @@ func (j *Jail) awaitOutlet() error {
 }
 
 // Close stops listening, and lets go of the network.
-func (o *Outlet) Close() error {
+func (o *ProxyListener) Close() error {
 	release(o.counters)
 	return o.Listener.Close()
 }
 
 // Bypassed reports whether something inside seems to have tried to get out by itself.
-func (o *Outlet) Bypassed() bool {
+func (o *ProxyListener) Bypassed() bool {
 	text, _ := io.ReadAll(io.NewSectionReader(o.counters, 0, 1<<16))
 	return countsDeadEnds(string(text))
 }

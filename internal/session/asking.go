@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/gate"
-	"github.com/sandboxfs/sandboxfs/internal/query"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 )
 
 // Asker puts questions to the live session that this process is in, or else to a policy directly.
@@ -18,7 +18,7 @@ type Asker struct {
 }
 
 // NewAsker asks the live session, unless there is none or the terms say anything else.
-func NewAsker(terms Terms, warn func(string)) (*Asker, error) {
+func NewAsker(terms PolicySpec, warn func(string)) (*Asker, error) {
 	if terms.Policy == "" && terms.Scope == nil {
 		// With a root named, only that directory's own session will do.
 		if client := query.Connect(terms.Root); client != nil && (terms.Root == "." || contains(client.Root(), absolute(terms.Root))) {
@@ -55,7 +55,7 @@ func (a *Asker) Ask(r query.Request, paths ...string) (query.Reply, error) {
 }
 
 // TryCall judges a harness's tool call by the terms alone, and records nothing.
-func TryCall(terms Terms, warn func(string), r query.Request) (query.Reply, error) {
+func TryCall(terms PolicySpec, warn func(string), r query.Request) (query.Reply, error) {
 	s, err := Open(terms, warn)
 	if err != nil {
 		return query.Reply{}, err

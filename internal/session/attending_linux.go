@@ -3,9 +3,9 @@ package session
 import (
 	"time"
 
-	"github.com/sandboxfs/sandboxfs/internal/approval"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
-	"github.com/sandboxfs/sandboxfs/internal/control"
+	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
+	"github.com/sandboxfs/sandboxfs/internal/session/control"
 )
 
 // newsPause gathers a watcher's news, so that a busy session does not redraw its screen for each file.

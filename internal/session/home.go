@@ -4,10 +4,10 @@ import (
 	"errors"
 	"path/filepath"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/home"
-	"github.com/sandboxfs/sandboxfs/internal/query"
-	"github.com/sandboxfs/sandboxfs/internal/state"
-	"github.com/sandboxfs/sandboxfs/internal/trail"
+	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 )
 
@@ -22,7 +22,7 @@ func Home(root string) (*home.Store, error) {
 	}
 	// The home outlasts a root that was moved or removed.
 	named, _ := filepath.Abs(root) // Resolve has reported
-	_, resolved = trail.Follow(named)
+	_, resolved = hostpath.Resolve(named)
 	if store, stateErr := locateHome(resolved); stateErr == nil && store.Exists() {
 		return store, nil
 	}
@@ -30,7 +30,7 @@ func Home(root string) (*home.Store, error) {
 }
 
 func locateHome(root string) (*home.Store, error) {
-	dir, err := state.Dir()
+	dir, err := sessionstore.Dir()
 	if err != nil {
 		return nil, err
 	}

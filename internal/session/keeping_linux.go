@@ -6,12 +6,12 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/sandboxfs/sandboxfs/internal/config"
-	"github.com/sandboxfs/sandboxfs/internal/generated"
 	"github.com/sandboxfs/sandboxfs/internal/history"
-	"github.com/sandboxfs/sandboxfs/internal/prune"
-	"github.com/sandboxfs/sandboxfs/internal/state"
-	"github.com/sandboxfs/sandboxfs/internal/timeline"
+	"github.com/sandboxfs/sandboxfs/internal/history/generated"
+	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
+	"github.com/sandboxfs/sandboxfs/internal/session/config"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/prune"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -44,7 +44,7 @@ func (s *session) keepHistory(stateDir string) error {
 }
 
 func withRoomIn(stateDir string) func(write func() error) error {
-	return func(write func() error) error { return state.WithRoom(stateDir, write) }
+	return func(write func() error) error { return sessionstore.WithRoom(stateDir, write) }
 }
 
 // roomForLog gives nil for a log on another disk, which the reserve cannot help.
@@ -64,7 +64,7 @@ func roomForLog(stateDir, log string) func(write func() error) error {
 
 // startPruning keeps the state directory within its bounds, and its reserve full.
 func (s *session) startPruning() error {
-	stateDir, err := state.Path()
+	stateDir, err := sessionstore.Path()
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (s *session) startPruning() error {
 	if err != nil {
 		return err
 	}
-	state.FillReserve(stateDir)
+	sessionstore.FillReserve(stateDir)
 	s.stopPruning = prune.InBackground(stateDir, settings)
 	return nil
 }

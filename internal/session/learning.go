@@ -5,19 +5,19 @@ import (
 	"io/fs"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
-	"github.com/sandboxfs/sandboxfs/internal/learn"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/repo"
-	"github.com/sandboxfs/sandboxfs/internal/sessions"
-	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
+	"github.com/sandboxfs/sandboxfs/internal/policytool/learn"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessions"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 	"github.com/sandboxfs/sandboxfs/policy"
-	"github.com/sandboxfs/sandboxfs/policy/guard"
 )
 
 // Learn writes the policy that allows what an audit-only session did.
-func Learn(s state.Session) (learn.Learned, error) {
+func Learn(s sessionstore.Session) (learn.Learned, error) {
 	if !s.AuditOnly {
 		return learn.Learned{}, fmt.Errorf("session %s was not audit-only, so its log lacks some of what it did or tried; "+
 			"record one with 'sandboxfs run --audit-only -- COMMAND'", s.ID)
@@ -28,7 +28,7 @@ func Learn(s state.Session) (learn.Learned, error) {
 		return learn.Learned{}, err
 	}
 	var warnings []string
-	ground := learn.Ground{Preset: preset.Decide, Tracked: func() ([]string, error) { return repo.Tracked(root) }}
+	ground := learn.Ground{Preset: preset.Decide, Tracked: func() ([]string, error) { return gitrepo.Tracked(root) }}
 	if t, err := tree.Open(root); err == nil {
 		defer t.Close()
 		ground.Entries = t.ReadDir
@@ -36,7 +36,7 @@ func Learn(s state.Session) (learn.Learned, error) {
 		ground.Entries = func(string, func(vfs.Entry) bool) error { return fs.ErrInvalid }
 		warnings = append(warnings, "the root "+quote.Single(root)+" cannot be opened, so the patterns were not compared with its files")
 	}
-	if dir, err := state.Path(); err == nil && state.Running(dir, s.ID) {
+	if dir, err := sessionstore.Path(); err == nil && sessionstore.Running(dir, s.ID) {
 		warnings = append(warnings, "session "+s.ID+" is still live, so this covers only what it has done so far")
 	}
 	run := learn.NewRun(ground)

@@ -8,8 +8,8 @@ import (
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
-	"github.com/sandboxfs/sandboxfs/internal/metrics"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
+	"github.com/sandboxfs/sandboxfs/internal/audit/metrics"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
 // Mount serves the sandbox until it is unmounted, or until SIGINT or SIGTERM.

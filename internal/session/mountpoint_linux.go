@@ -9,9 +9,9 @@ import (
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
-	"github.com/sandboxfs/sandboxfs/internal/mounts"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/session/mounts"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 )
 
@@ -103,7 +103,7 @@ func (p *mountpoint) detach() error {
 
 // checkPlaces refuses a layout in which the server would use its own mount, or the sandbox would see the log.
 func (s *session) checkPlaces(point string, rotation audit.Rotation) error {
-	stateDir, err := state.Dir()
+	stateDir, err := sessionstore.Dir()
 	if err != nil {
 		return err
 	}

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandboxfs/sandboxfs/internal/egress"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
-	"github.com/sandboxfs/sandboxfs/internal/proxy"
-	"github.com/sandboxfs/sandboxfs/internal/reach"
-	"github.com/sandboxfs/sandboxfs/policy/guard"
+	"github.com/sandboxfs/sandboxfs/internal/jail/mountplan"
 )
 
 // proxyAddress is free in any new network. Its port is no usual server's, and above those that the kernel hands out.
@@ -22,32 +22,32 @@ const bypassHint = "a program seems to have tried the network directly, which eg
 
 // wayOut is the proxy of a run under egress-allowlist. It is empty until the command starts, and in any other run.
 type wayOut struct {
-	outlet *jail.Outlet
-	proxy  *proxy.Proxy
+	outlet *jail.ProxyListener
+	proxy  *egress.Proxy
 }
 
 // planNetwork adds the proxy to config if the policy calls for it. Close the result once the jail has ended.
 func (s *session) planNetwork(options RunOptions, config *jail.Config) *wayOut {
 	way := &wayOut{}
-	egress, _ := s.pipeline.NetworkGuards()
+	allowlist, _ := s.pipeline.NetworkGuards()
 	if config.NoNetwork {
 		return way
-	} else if egress == "" {
+	} else if allowlist == "" {
 		if warning := openNetworkWarning(s.pipeline); warning != "" {
 			s.options.Warn(warning)
 		}
 		return way
 	}
 	if options.Net == "host" {
-		s.options.Warn(egress + ": egress-allowlist holds despite --net host; for the host's whole network, use a policy without it")
+		s.options.Warn(allowlist + ": egress-allowlist holds despite --net host; for the host's whole network, use a policy without it")
 	}
 	if i := slices.IndexFunc(upstreamVariables, func(name string) bool { return os.Getenv(name) != "" }); i >= 0 {
 		s.options.Warn("egress-allowlist connects to allowed hosts directly, and not through the proxy in $" + upstreamVariables[i] +
 			"; if this machine needs that proxy, they cannot be reached")
 	}
 	config.Env, config.Proxy = throughProxy(config.Env), netip.MustParseAddrPort(proxyAddress)
-	config.ServeProxy = func(outlet *jail.Outlet) {
-		way.outlet, way.proxy = outlet, proxy.Serve(outlet, func(client net.Addr) proxy.Passage {
+	config.ServeProxy = func(outlet *jail.ProxyListener) {
+		way.outlet, way.proxy = outlet, egress.Serve(outlet, func(client net.Addr) egress.Passage {
 			return s.gate.Passage(func() uint32 { return outlet.Client(client) })
 		})
 	}
@@ -78,7 +78,7 @@ func throughProxy(env []string) []string {
 		return slices.Contains(staleVariables, strings.ToLower(name))
 	})
 	env = append(env, "HTTP_PROXY="+url, "http_proxy="+url, "HTTPS_PROXY="+url, "https_proxy="+url, "NO_PROXY="+direct, "no_proxy="+direct)
-	return reach.SetVariable(env, "NODE_USE_ENV_PROXY", "1")
+	return mountplan.SetVariable(env, "NODE_USE_ENV_PROXY", "1")
 }
 
 // openNetworkWarning says what a pipeline cannot do where the agent has the host's network, or is "".

@@ -7,12 +7,12 @@ import (
 	"slices"
 
 	"github.com/sandboxfs/sandboxfs/groups"
-	"github.com/sandboxfs/sandboxfs/internal/config"
-	"github.com/sandboxfs/sandboxfs/internal/profile"
-	"github.com/sandboxfs/sandboxfs/internal/query"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/reach"
-	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/home/profile"
+	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
+	"github.com/sandboxfs/sandboxfs/internal/jail/mountplan"
+	"github.com/sandboxfs/sandboxfs/internal/session/config"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -28,14 +28,14 @@ func chooseProfile(settings config.Config, name string, argv []string, root stri
 	}
 	// A profile brings the agent's login, so a symlink that came with a repository must not choose one.
 	chosen := profiles.For(argv, func(command string) []string {
-		return reach.SymlinkChain(reach.FindCommand(command, query.PlaceIn(root).Dir), root)
+		return mountplan.SymlinkChain(mountplan.FindCommand(command, query.PlaceIn(root).Dir), root)
 	})
 	return profiles, chosen, nil
 }
 
 // planReach pools the flags, the policy and the user's settings, once the session has begun.
-func (s *session) planReach(options RunOptions, settings config.Config, profiles profile.Set, argv []string) (*reach.Plan, error) {
-	r := reach.Request{
+func (s *session) planReach(options RunOptions, settings config.Config, profiles profile.Set, argv []string) (*mountplan.Plan, error) {
+	r := mountplan.Request{
 		Root: s.Root, Dir: query.PlaceIn(s.Root).Dir, Argv: argv, Hidden: s.hidden, Store: s.home,
 		Profile: s.profile, Profiles: profiles, Warn: options.Warn, Notice: options.Warn,
 	}
@@ -49,7 +49,7 @@ func (s *session) planReach(options RunOptions, settings config.Config, profiles
 		r.Jail.NoNetwork = options.Net == "none"
 	}
 	s.noNetwork = r.Jail.NoNetwork
-	stateDir, err := state.Path()
+	stateDir, err := sessionstore.Path()
 	if err != nil {
 		return nil, err
 	}
@@ -64,9 +64,9 @@ func (s *session) planReach(options RunOptions, settings config.Config, profiles
 	}
 	s.warnIfChangeable(program)
 	r.Locked = slices.Concat(s.Policy.Files, config.Paths(), []string{program}, calledAs())
-	plan, err := reach.Make(r)
+	plan, err := mountplan.Make(r)
 	if err == nil {
-		plan.Hide = append(plan.Hide, state.OtherKeys(stateDir)...)
+		plan.Hide = append(plan.Hide, sessionstore.OtherKeys(stateDir)...)
 	}
 	return plan, err
 }

@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sandboxfs/sandboxfs/internal/control"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/history"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/timeline"
+	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
+	"github.com/sandboxfs/sandboxfs/internal/session/control"
 )
 
 // obey carries out an order from the operator's socket.
@@ -41,7 +41,7 @@ func (s *session) reload() (reply control.Reply, err error) {
 	if backing != s.Root && s.options.Policy == "" || slices.ContainsFunc(s.Policy.Files, covered) {
 		return reply, errors.New("the mount covers its own policy, so nobody can have changed that; to reload, mount with a --policy that lies outside")
 	}
-	loaded, pipeline, err := s.compile(s.options.Terms, backing)
+	loaded, pipeline, err := s.compile(s.options.PolicySpec, backing)
 	var keeping history.Settings
 	if err == nil {
 		keeping, err = s.historySettings(loaded)
@@ -55,7 +55,7 @@ func (s *session) reload() (reply control.Reply, err error) {
 	if err != nil {
 		return reply, fmt.Errorf("the old policy stays in force: %w", err)
 	}
-	s.server.Rejudge(func() {
+	s.server.Reload(func() {
 		s.gating.History.Use(keeping)
 		s.gate.Use(pipeline)
 		s.log.SetPolicy(loaded.Hash)
@@ -63,7 +63,7 @@ func (s *session) reload() (reply control.Reply, err error) {
 	if err := s.live.SetPolicy(loaded.Hash); err != nil {
 		s.options.Warn("status will go on showing the old policy: " + err.Error())
 	}
-	reply = control.Reply{Policy: loaded.Hash, Outlawed: s.gate.Outlawed()}
+	reply = control.Reply{Policy: loaded.Hash, HandlesNowDenied: s.gate.HandlesNowDenied()}
 	for _, note := range pipeline.Notes() {
 		reply.Notes = append(reply.Notes, quote.Text(note))
 	}

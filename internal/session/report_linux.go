@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/review"
-	"github.com/sandboxfs/sandboxfs/internal/tally"
-	"github.com/sandboxfs/sandboxfs/internal/timeline"
+	"github.com/sandboxfs/sandboxfs/internal/audit/summary"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/history/review"
+	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
 )
 
 // report is what a run came to. Its JSON is a contract.
@@ -26,7 +26,7 @@ type report struct {
 	// Status is the command's, whatever run goes on to exit with.
 	Status   int  `json:"status"`
 	TimedOut bool `json:"timed_out"`
-	tally.Summary
+	summary.Summary
 }
 
 // reportOutputs gives the report's path if the sandbox could otherwise reach it.

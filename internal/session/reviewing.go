@@ -7,11 +7,11 @@ import (
 	"slices"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 	"github.com/sandboxfs/sandboxfs/internal/gate"
-	"github.com/sandboxfs/sandboxfs/internal/lint"
-	"github.com/sandboxfs/sandboxfs/internal/query"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/setting"
+	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
+	"github.com/sandboxfs/sandboxfs/internal/policytool/lint"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -21,7 +21,7 @@ var ErrInside = errors.New("this is inside a sandbox, whose own policy can be ch
 // OpenForReview is Open for a command that shows a whole policy. A session does not
 // give its own away, since that would reveal what it hides, and the policy that the
 // root would get by default must not pass for it.
-func OpenForReview(terms Terms, warn func(string)) (*Sandbox, error) {
+func OpenForReview(terms PolicySpec, warn func(string)) (*Sandbox, error) {
 	if terms.Policy == "" {
 		if client := query.Connect(terms.Root); client != nil && (terms.Root == "." || contains(client.Root(), absolute(terms.Root))) {
 			return nil, fmt.Errorf("%w; here, use 'sandboxfs inspect PATH', read %s, or name a policy with --policy", ErrInside, filepath.Join(client.Root(), ".sandboxfs", "README"))
@@ -33,10 +33,10 @@ func OpenForReview(terms Terms, warn func(string)) (*Sandbox, error) {
 // Check gives the error that keeps a policy from loading, or else its warnings.
 // file, if given, stands for --policy, except that the root's own is taken as a
 // session would take it: untrusted, and on top of the default preset.
-func Check(terms Terms, file string) ([]lint.Finding, error) {
+func Check(terms PolicySpec, file string) ([]lint.Finding, error) {
 	open := OpenForReview
 	if filepath.Base(file) == policy.RootFile && absolute(filepath.Dir(file)) == absolute(terms.Root) && absolute(file) != "" {
-		open = func(terms Terms, warn func(string)) (*Sandbox, error) { return Open(terms, warn) }
+		open = func(terms PolicySpec, warn func(string)) (*Sandbox, error) { return Open(terms, warn) }
 	} else if file != "" {
 		terms.Policy = file
 	}
@@ -71,7 +71,7 @@ func (s *Sandbox) Walk(tool, path string) (gate.Walk, error) {
 	for _, t := range tools {
 		names = append(names, t.Name)
 	}
-	tool, err := setting.Choose("tool", tool, names)
+	tool, err := strictyaml.Choose("tool", tool, names)
 	if err != nil {
 		return gate.Walk{}, err
 	}

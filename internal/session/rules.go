@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/sandboxfs/sandboxfs/internal/config"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/setting"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
+	"github.com/sandboxfs/sandboxfs/internal/session/config"
 	"github.com/sandboxfs/sandboxfs/policy"
-	"github.com/sandboxfs/sandboxfs/policy/guard"
 )
 
 // Rule is one that has an id. Its JSON is a contract.
@@ -22,7 +22,7 @@ type Rule struct {
 }
 
 // Rules lists those of the terms' policy, the user's added ones among them.
-func Rules(terms Terms) (rules []Rule, err error) {
+func Rules(terms PolicySpec) (rules []Rule, err error) {
 	s, err := OpenForReview(terms, func(string) {})
 	if err != nil {
 		return nil, err
@@ -41,7 +41,7 @@ func Rules(terms Terms) (rules []Rule, err error) {
 }
 
 // matching gives the rules that a pattern covers, in the terms' policy or in any preset.
-func matching(terms Terms, pattern string) (matches []Rule, err error) {
+func matching(terms PolicySpec, pattern string) (matches []Rule, err error) {
 	var known []string
 	for _, name := range append([]string{terms.Policy}, policy.Presets()...) {
 		terms.Policy = name
@@ -58,7 +58,7 @@ func matching(terms Terms, pattern string) (matches []Rule, err error) {
 		}
 	}
 	if matches == nil {
-		spelled, err := setting.Choose("rule", pattern, known)
+		spelled, err := strictyaml.Choose("rule", pattern, known)
 		if err == nil {
 			err = fmt.Errorf("the id is spelled %q", spelled)
 		}
@@ -71,7 +71,7 @@ func matching(terms Terms, pattern string) (matches []Rule, err error) {
 var ErrLocked = errors.New("is locked, and cannot be disabled")
 
 // Disable drops the rules that a pattern covers from every policy of this user's. It gives them, and the file that says so.
-func Disable(terms Terms, pattern string) (rules []Rule, file string, err error) {
+func Disable(terms PolicySpec, pattern string) (rules []Rule, file string, err error) {
 	if guard.Locked(pattern) {
 		return nil, "", fmt.Errorf("the rule %s %w", quote.Single(pattern), ErrLocked)
 	}
@@ -87,7 +87,7 @@ func Disable(terms Terms, pattern string) (rules []Rule, file string, err error)
 }
 
 // Enable undoes Disable. Of the rules that it gives, some may still be disabled by another line.
-func Enable(terms Terms, pattern string) (rules []Rule, file string, err error) {
+func Enable(terms PolicySpec, pattern string) (rules []Rule, file string, err error) {
 	file, changed, err := config.SetDisabled(pattern, false)
 	if err != nil {
 		return nil, "", err

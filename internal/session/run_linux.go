@@ -9,13 +9,13 @@ import (
 	"sync"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
-	"github.com/sandboxfs/sandboxfs/internal/config"
-	"github.com/sandboxfs/sandboxfs/internal/inside"
+	"github.com/sandboxfs/sandboxfs/internal/audit/summary"
+	"github.com/sandboxfs/sandboxfs/internal/fsops/controlfs"
+	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
-	"github.com/sandboxfs/sandboxfs/internal/query"
-	"github.com/sandboxfs/sandboxfs/internal/reach"
-	"github.com/sandboxfs/sandboxfs/internal/sessions"
-	"github.com/sandboxfs/sandboxfs/internal/tally"
+	"github.com/sandboxfs/sandboxfs/internal/jail/mountplan"
+	"github.com/sandboxfs/sandboxfs/internal/session/config"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessions"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -44,7 +44,7 @@ func Run(options RunOptions, argv []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if err := reach.CheckRoot(root); err != nil {
+	if err := mountplan.CheckRoot(root); err != nil {
 		return 0, err
 	}
 	settings, err := config.Load()
@@ -66,7 +66,7 @@ func Run(options RunOptions, argv []string) (int, error) {
 	}
 	end := sync.OnceFunc(s.end)
 	defer end()
-	var counts tally.Tally
+	var counts summary.Tally
 	s.logging.Observe, s.gating.Changed = counts.Count, counts.Touched
 	s.agentStarted = counts.AgentStarted
 	if err := s.begin(""); err != nil {
@@ -106,7 +106,7 @@ func Run(options RunOptions, argv []string) (int, error) {
 	return r.deliver(options, sessions.Timeline(s.live.Session).Commits, file)
 }
 
-func (s *session) confine(starting *jail.Starting, options RunOptions, plan *reach.Plan, argv []string) (status int, timedOut bool, err error) {
+func (s *session) confine(starting *jail.Starting, options RunOptions, plan *mountplan.Plan, argv []string) (status int, timedOut bool, err error) {
 	tell := func() {}
 	if !options.Quiet {
 		tell = s.warnOfTracked()
@@ -143,7 +143,7 @@ func (s *session) confine(starting *jail.Starting, options RunOptions, plan *rea
 	return status, j.TimedOut(), err
 }
 
-func (s *session) serveJail(devices []int, git *reach.GitDirectory) error {
+func (s *session) serveJail(devices []int, git *mountplan.GitDirectory) error {
 	// A reload between the two mounts would leave the second with the old policy.
 	s.reloading.Lock()
 	defer s.reloading.Unlock()
@@ -157,10 +157,10 @@ func (s *session) serveJail(devices []int, git *reach.GitDirectory) error {
 }
 
 func (s *session) environment(env []string) []string {
-	env = reach.SetVariable(env, "PWD", query.PlaceIn(s.Root).Dir)
-	env = reach.SetVariable(env, query.RootVariable, s.Root)
-	if bin := filepath.Join(s.Root, inside.Bin); !strings.Contains(bin, ":") { // PATH cannot hold such a name
-		env = reach.SetVariable(env, "PATH", bin+":"+cmp.Or(os.Getenv("PATH"), "/usr/local/bin:/usr/bin:/bin"))
+	env = mountplan.SetVariable(env, "PWD", query.PlaceIn(s.Root).Dir)
+	env = mountplan.SetVariable(env, query.RootVariable, s.Root)
+	if bin := filepath.Join(s.Root, controlfs.Bin); !strings.Contains(bin, ":") { // PATH cannot hold such a name
+		env = mountplan.SetVariable(env, "PATH", bin+":"+cmp.Or(os.Getenv("PATH"), "/usr/local/bin:/usr/bin:/bin"))
 	}
 	return env
 }

@@ -12,22 +12,22 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
-	"github.com/sandboxfs/sandboxfs/internal/config"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/history"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/setting"
-	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/session/config"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 	"github.com/sandboxfs/sandboxfs/policy"
-	"github.com/sandboxfs/sandboxfs/policy/guard"
 )
 
 // ErrReported is a failure whose cause another process has already printed.
 var ErrReported = errors.New("the mount failed")
 
-// Terms say which directory is held to which policy.
-type Terms struct {
+// PolicySpec say which directory is held to which policy.
+type PolicySpec struct {
 	Root, Policy string
 	Scope        []string
 	// locked are further paths, relative to the root, that cannot be changed.
@@ -36,7 +36,7 @@ type Terms struct {
 
 // Options are a session's terms, and how it keeps its record.
 type Options struct {
-	Terms
+	PolicySpec
 	Log, ID                     string
 	Notify, AuditOnly, LogReads bool
 	History                     bool
@@ -81,17 +81,17 @@ type Sandbox struct {
 	pipeline *guard.Pipeline
 	tree     *tree.Tree
 	hidden   []string
-	memory   guard.Memory
+	memory   guard.SessionState
 }
 
 // Open loads the terms, and changes nothing. hidden are further files of the session's own.
-func Open(terms Terms, warn func(string), hidden ...string) (*Sandbox, error) {
+func Open(terms PolicySpec, warn func(string), hidden ...string) (*Sandbox, error) {
 	root, err := tree.Resolve("root", terms.Root)
 	if err != nil {
 		return nil, err
 	}
 	s := &Sandbox{Root: root, hidden: hidden}
-	if dir, err := state.Path(); err == nil {
+	if dir, err := sessionstore.Path(); err == nil {
 		if resolved, err := filepath.EvalSymlinks(dir); err == nil && contains(resolved, root) {
 			return nil, fmt.Errorf("the root %s lies in the state directory, which a sandbox cannot see; choose another", quote.Single(root))
 		}
@@ -131,19 +131,19 @@ func deniesOnlyCopy(r policy.Rule) bool {
 }
 
 // compile loads the terms' policy. backing is a path to the root that no mount of ours covers.
-func (s *Sandbox) compile(terms Terms, backing string) (*policy.Policy, *guard.Pipeline, error) {
+func (s *Sandbox) compile(terms PolicySpec, backing string) (*policy.Policy, *guard.Pipeline, error) {
 	loaded, err := policy.Load(backing, terms.Policy)
 	if err != nil {
 		return nil, nil, err
 	}
-	if _, err := history.ReadSettings(setting.Value{}, loaded); err != nil {
+	if _, err := history.ReadSettings(strictyaml.Value{}, loaded); err != nil {
 		return nil, nil, err
 	}
 	user, err := config.ForGuards()
 	if err != nil {
 		return nil, nil, err
 	}
-	session := guard.Session{Root: s.Root, Scope: terms.Scope, Hidden: s.hidden, Locked: config.Paths(), Memory: &s.memory, Cache: state.CompiledPath(), User: user}
+	session := guard.Session{Root: s.Root, Scope: terms.Scope, Hidden: s.hidden, Locked: config.Paths(), SessionState: &s.memory, Cache: sessionstore.CompiledPath(), User: user}
 	for _, path := range terms.locked {
 		session.Locked = append(session.Locked, filepath.Join(s.Root, path))
 	}

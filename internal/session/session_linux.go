@@ -10,17 +10,17 @@ import (
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/fusefs"
-	"github.com/sandboxfs/sandboxfs/internal/approval"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
-	"github.com/sandboxfs/sandboxfs/internal/control"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
+	"github.com/sandboxfs/sandboxfs/internal/fsops/controlfs"
+	"github.com/sandboxfs/sandboxfs/internal/fsops/held"
 	"github.com/sandboxfs/sandboxfs/internal/gate"
-	"github.com/sandboxfs/sandboxfs/internal/held"
 	"github.com/sandboxfs/sandboxfs/internal/home"
-	"github.com/sandboxfs/sandboxfs/internal/inside"
-	"github.com/sandboxfs/sandboxfs/internal/profile"
-	"github.com/sandboxfs/sandboxfs/internal/query"
-	"github.com/sandboxfs/sandboxfs/internal/quote"
-	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/home/profile"
+	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
+	"github.com/sandboxfs/sandboxfs/internal/session/control"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -32,11 +32,11 @@ type session struct {
 	// logging and gating may be added to, until begin and serve.
 	logging audit.Options
 	gating  gate.Options
-	live    *state.Live
+	live    *sessionstore.Live
 	folder  string
 	log     *audit.Log
 	gate    *gate.Gate
-	backend *inside.Backend
+	backend *controlfs.Backend
 	server  *fusefs.Server
 	// profile and home are set only under run, and profile only for an agent.
 	profile *profile.Profile
@@ -70,7 +70,7 @@ func prepare(options Options, outputs ...string) (s *session, err error) {
 		}
 		outputs = append(outputs, s.options.Log)
 	}
-	if s.Sandbox, err = Open(options.Terms, options.Warn, outputs...); err != nil {
+	if s.Sandbox, err = Open(options.PolicySpec, options.Warn, outputs...); err != nil {
 		return nil, err
 	}
 	if options.Policy != "" && len(s.Policy.Files) > 0 {
@@ -97,19 +97,19 @@ func (s *session) refuseSymlinks(output string) error {
 
 // begin registers the session and opens its log.
 func (s *session) begin(mountpoint string) error {
-	dir, err := state.Dir()
+	dir, err := sessionstore.Dir()
 	if err != nil {
 		return err
 	}
-	s.live, err = state.Begin(dir, state.Session{
+	s.live, err = sessionstore.Begin(dir, sessionstore.Session{
 		ID: s.options.ID, Root: quote.Text(s.Root), Mountpoint: quote.Text(mountpoint),
 		Log: quote.Text(s.options.Log), Policy: s.Policy.Hash, PolicyName: s.policyName(), AuditOnly: s.options.AuditOnly,
-		History: map[bool]string{false: state.HistoryOff}[s.options.History],
+		History: map[bool]string{false: sessionstore.HistoryOff}[s.options.History],
 	})
 	if err != nil {
 		return err
 	}
-	s.folder = state.Folder(dir, s.live.ID)
+	s.folder = sessionstore.Folder(dir, s.live.ID)
 	s.gating.Spool, s.memory.SessionID = s.folder, s.live.ID
 	s.logging.WithRoom = roomForLog(dir, string(s.live.Log))
 	if s.log, err = audit.Open(string(s.live.Log), s.live.ID, s.Policy.Hash, s.logging); err != nil {
@@ -153,7 +153,7 @@ func (s *session) serve(device int, showAs *vfs.Owner) error {
 		return errors.Join(err, syscall.Close(device))
 	}
 	s.gate = gate.New(s.pipeline, s.tree, s.log, s.gating)
-	if s.backend, err = inside.New(held.New(s.gate)); err != nil {
+	if s.backend, err = controlfs.New(held.New(s.gate)); err != nil {
 		return errors.Join(err, syscall.Close(device))
 	}
 	s.backend.Confinement = s.confinement

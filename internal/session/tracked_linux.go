@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/sandboxfs/sandboxfs/internal/lint"
+	"github.com/sandboxfs/sandboxfs/internal/policytool/lint"
 )
 
 // trackedWait is how long a large repository's index may hold up the start.

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
-	"github.com/sandboxfs/sandboxfs/internal/query"
-	"github.com/sandboxfs/sandboxfs/internal/sessions"
-	"github.com/sandboxfs/sandboxfs/internal/state"
+	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessions"
 )
 
 // confinementFile is in the folder of a session that run started.
@@ -17,7 +17,7 @@ const confinementFile = "confinement.json"
 
 // Why gives the latest refusals at or beneath a path, and the session's confinement if it has one.
 // With no session named, they are the live one's that this process is in, if any. find gives the session otherwise.
-func Why(path string, named bool, find func() (state.Session, error)) (query.Reply, error) {
+func Why(path string, named bool, find func() (sessionstore.Session, error)) (query.Reply, error) {
 	if client := query.Connect("."); client != nil && !named {
 		asker := Asker{Place: query.PlaceIn(client.Root()), client: client}
 		if path == "" {
@@ -58,11 +58,11 @@ func saveConfinement(folder string, c *query.Confinement) error {
 
 // loadConfinement gives nil for a session that has none, as under mount.
 func loadConfinement(id string) (c *query.Confinement) {
-	dir, err := state.Path()
+	dir, err := sessionstore.Path()
 	if err != nil {
 		return nil
 	}
-	text, err := os.ReadFile(filepath.Join(state.Folder(dir, id), confinementFile))
+	text, err := os.ReadFile(filepath.Join(sessionstore.Folder(dir, id), confinementFile))
 	if err != nil || json.Unmarshal(text, &c) != nil {
 		return nil
 	}

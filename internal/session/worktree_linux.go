@@ -6,18 +6,18 @@ import (
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/fusefs"
+	"github.com/sandboxfs/sandboxfs/internal/fsops/held"
 	"github.com/sandboxfs/sandboxfs/internal/gate"
-	"github.com/sandboxfs/sandboxfs/internal/held"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/history"
-	"github.com/sandboxfs/sandboxfs/internal/reach"
+	"github.com/sandboxfs/sandboxfs/internal/jail/mountplan"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
-	"github.com/sandboxfs/sandboxfs/policy/guard"
 )
 
 // servedGit is a linked worktree's git directory, while it is mounted.
 type servedGit struct {
-	*reach.GitDirectory
+	*mountplan.GitDirectory
 	backing *tree.Tree
 	annex   gate.Annex
 	history *history.Recorder
@@ -25,7 +25,7 @@ type servedGit struct {
 }
 
 // serveGit answers a linked worktree's git directory on device, which it takes over. The caller holds reloading.
-func (s *session) serveGit(git *reach.GitDirectory, device int, showAs *vfs.Owner) error {
+func (s *session) serveGit(git *mountplan.GitDirectory, device int, showAs *vfs.Owner) error {
 	place, err1 := filepath.Rel(s.Root, git.Path)
 	pipeline, err2 := git.Pipeline(s.enforced(s.pipeline))
 	if err := errors.Join(err1, err2); err != nil {
@@ -53,7 +53,7 @@ func (s *session) rejudgeGit(root *guard.Pipeline) error {
 	}
 	pipeline, err := s.git.Pipeline(s.enforced(root))
 	if err == nil {
-		s.git.server.Rejudge(func() { s.git.annex.Use(pipeline) })
+		s.git.server.Reload(func() { s.git.annex.Use(pipeline) })
 	}
 	return err
 }

@@ -85,7 +85,7 @@ func (t *Tree) Folder(dir string, id vfs.FileID) (*Folder, error) {
 }
 
 // FolderOf is Folder for the one that holds a name.
-func (t *Tree) FolderOf(at vfs.Name) (dir *Folder, name string, err error) {
+func (t *Tree) FolderOf(at vfs.ChildRef) (dir *Folder, name string, err error) {
 	f, name, err := t.parent(at.Path)
 	dir, err = f.verified(at.Folder, err)
 	return dir, name, err

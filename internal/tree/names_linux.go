@@ -17,7 +17,7 @@ var umask = struct {
 
 // creating calls act under the caller's umask. The owner's bits stay out of the
 // process's, so the server's own files remain usable.
-func creating(n vfs.New, act func(permissions uint32) error) error {
+func creating(n vfs.CreateSpec, act func(permissions uint32) error) error {
 	const owner = 0o700
 	for bits := int(n.Umask &^ owner); ; {
 		if umask.RLock(); umask.bits == bits {
@@ -33,7 +33,7 @@ func creating(n vfs.New, act func(permissions uint32) error) error {
 }
 
 // Create makes a regular file, where there is none. If owner is not nil, it gives it away.
-func (f *Folder) Create(name string, flags int, n vfs.New, owner *vfs.Owner) (file File, err error) {
+func (f *Folder) Create(name string, flags int, n vfs.CreateSpec, owner *vfs.Owner) (file File, err error) {
 	err = creating(n, func(permissions uint32) (err error) {
 		file.fd, err = openBeneath(f.fd, name, flags&keptFlags|unix.O_CREAT|unix.O_EXCL, permissions)
 		return err
@@ -48,7 +48,7 @@ func (f *Folder) Create(name string, flags int, n vfs.New, owner *vfs.Owner) (fi
 }
 
 // Make creates a folder, a symlink, a FIFO or a socket. If owner is not nil, it gives it away.
-func (f *Folder) Make(name string, n vfs.New, owner *vfs.Owner) error {
+func (f *Folder) Make(name string, n vfs.CreateSpec, owner *vfs.Owner) error {
 	err := creating(n, func(permissions uint32) error {
 		switch kind := n.Mode & unix.S_IFMT; kind {
 		case unix.S_IFDIR:

@@ -42,7 +42,7 @@ func (t *Tree) Watch() (*Watcher, error) {
 
 // Add watches a folder. It answers EOPNOTSUPP where changes can be made without
 // this kernel, as on a network, and ENOSPC when the user has no watch left.
-func (w *Watcher) Add(dir vfs.Object) (int32, error) {
+func (w *Watcher) Add(dir vfs.NodeRef) (int32, error) {
 	f, err := w.tree.Folder(dir.Path, dir.FileID)
 	if err != nil {
 		return 0, err
@@ -80,7 +80,7 @@ func parseEvents(buf []byte) (events []vfs.Event) {
 		name, what := bytes.TrimRight(buf[unix.SizeofInotifyEvent:end], "\x00"), happening(mask)
 		buf = buf[end:]
 		// What follows a name's last event is most often more of the same.
-		if n := len(events); n > 0 && what == vfs.Altered && events[n-1].What <= vfs.Arrived &&
+		if n := len(events); n > 0 && what == vfs.Modified && events[n-1].What <= vfs.Created &&
 			events[n-1].Watch == id && events[n-1].Name == string(name) {
 			continue
 		}
@@ -89,18 +89,18 @@ func parseEvents(buf []byte) (events []vfs.Event) {
 	return events
 }
 
-func happening(mask uint32) vfs.Happening {
+func happening(mask uint32) vfs.EventKind {
 	switch {
 	case mask&unix.IN_Q_OVERFLOW != 0:
-		return vfs.Lost
+		return vfs.Overflow
 	case mask&unix.IN_IGNORED != 0:
 		return vfs.Unwatched
 	case mask&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0:
-		return vfs.Arrived
+		return vfs.Created
 	case mask&(unix.IN_DELETE|unix.IN_MOVED_FROM) != 0:
-		return vfs.Left
+		return vfs.Removed
 	}
-	return vfs.Altered
+	return vfs.Modified
 }
 
 // Stop makes Next return.

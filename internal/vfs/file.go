@@ -22,14 +22,14 @@ type File interface {
 	NewLocker(c Caller) (Locker, error)
 	// Uncached says that every read and write must come to the server.
 	Uncached() bool
-	// Watched says that its reads must come to the server, short of repeats through the same handle.
-	Watched() bool
+	// NeedsReadInspection says that its reads must come to the server, short of repeats through the same handle.
+	NeedsReadInspection() bool
 	// Passthrough says whether the kernel may use the backing file with nobody watching.
 	Passthrough() bool
-	// Lend calls use with a descriptor by which the kernel can find that file.
-	Lend(use func(fd int) error) error
-	// Bypassed says that the kernel will.
-	Bypassed()
+	// WithBackingFD calls use with a descriptor by which the kernel can find that file.
+	WithBackingFD(use func(fd int) error) error
+	// MarkPassthrough says that the kernel will.
+	MarkPassthrough()
 	// Bind says which node the file was opened by.
 	Bind(node uint64)
 	// MayClose says that from now on the program may have closed the file, though Close has not come yet.

@@ -62,9 +62,9 @@ type Entry struct {
 	Kind uint32
 }
 
-// Object is a file that the kernel has looked up. If Path now leads to another
+// NodeRef is a file that the kernel has looked up. If Path now leads to another
 // file, or to none, operations on it answer ESTALE and the kernel looks again.
-type Object struct {
+type NodeRef struct {
 	Path string
 	FileID
 	Kind uint32
@@ -74,28 +74,28 @@ type Object struct {
 	Gone bool
 }
 
-// Name is a name in a folder that the kernel has looked up. If its path now runs
+// ChildRef is a name in a folder that the kernel has looked up. If its path now runs
 // through another folder, operations on it answer ESTALE.
-type Name struct {
+type ChildRef struct {
 	Path   string
 	Folder FileID
 }
 
 // Child is a name in the folder o.
-func (o *Object) Child(name string) Name { return Name{Join(o.Path, name), o.FileID} }
+func (o *NodeRef) Child(name string) ChildRef { return ChildRef{Join(o.Path, name), o.FileID} }
 
-// New describes something to be created. Mode includes its type.
-type New struct {
+// CreateSpec describes something to be created. Mode includes its type.
+type CreateSpec struct {
 	Mode, Umask uint32
 	// Target is a symlink's.
 	Target string
 }
 
 // Is reports whether attr describes this very file.
-func (o *Object) Is(attr *Attr) bool { return o.FileID == attr.FileID && o.Kind == attr.Kind() }
+func (o *NodeRef) Is(attr *Attr) bool { return o.FileID == attr.FileID && o.Kind == attr.Kind() }
 
-// Change is a request to set metadata. Nil fields stay as they are.
-type Change struct {
+// SetAttr is a request to set metadata. Nil fields stay as they are.
+type SetAttr struct {
 	Mode, UID, GID *uint32
 	Size           *int64
 	// A time's Nsec may be UTIME_NOW.
@@ -104,8 +104,8 @@ type Change struct {
 	Through File
 }
 
-// Remains is a file that has just lost a name.
-type Remains struct {
+// Unlinked is a file that has just lost a name.
+type Unlinked struct {
 	Attr
 	// File, if not nil, keeps it within reach until Close, with no rights to it. An
 	// open that found the name just before a rename must still succeed.
@@ -115,7 +115,7 @@ type Remains struct {
 }
 
 // Close lets the file go.
-func (r *Remains) Close() {
+func (r *Unlinked) Close() {
 	if r.File != nil {
 		r.File.Close()
 	}
@@ -124,9 +124,9 @@ func (r *Remains) Close() {
 // Renamed is what a rename did besides moving a name.
 type Renamed struct {
 	// Replaced is the file that lost its name, if any.
-	Replaced *Remains
-	// Retreated says that what lies beneath a moved folder may now be treated differently.
-	Retreated bool
+	Replaced *Unlinked
+	// PolicyChanged says that what lies beneath a moved folder may now be treated differently.
+	PolicyChanged bool
 }
 
 // Join is the path of name in the folder dir.

@@ -3,7 +3,7 @@ package vfs
 // Watcher reports changes to the entries of folders, whoever makes them.
 type Watcher interface {
 	// Add watches a folder. One that is watched already keeps its id.
-	Add(dir Object) (id int32, err error)
+	Add(dir NodeRef) (id int32, err error)
 	Remove(id int32)
 	// Next waits for changes, and gives nil once Stop has been called.
 	Next() []Event
@@ -16,17 +16,17 @@ type Event struct {
 	Watch int32
 	// Name is the entry's, or empty for the folder itself.
 	Name string
-	What Happening
+	What EventKind
 }
 
-// Happening is the kind of an Event.
-type Happening uint8
+// EventKind is the kind of an Event.
+type EventKind uint8
 
 // What can happen.
 const (
-	Altered   Happening = iota // content or metadata changed
-	Arrived                    // the name was created, or moved to
-	Left                       // the name was removed, or moved away
+	Modified  EventKind = iota // content or metadata changed
+	Created                    // the name was created, or moved to
+	Removed                    // the name was removed, or moved away
 	Unwatched                  // the watch has ended
-	Lost                       // events were dropped, in any folder
+	Overflow                   // events were dropped, in any folder
 )

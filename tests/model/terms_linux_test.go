@@ -28,7 +28,7 @@ var (
 	}
 )
 
-type terms reference.Terms
+type terms reference.PolicySpec
 
 func drawTerms(d dice) terms {
 	t := terms{Default: pick(d, reference.Allow, reference.Allow, reference.Allow, reference.Allow, reference.Allow, reference.Deny, reference.Ask)}

@@ -59,14 +59,14 @@ func newWorld(t testing.TB, terms terms, l layout, tally *tally) *world {
 	testbed.Must(t, os.Mkdir(twin, 0o755))
 	testbed.Must(t, l.plant(twin))
 	testbed.Must(t, l.plant(s.Root))
-	inspector, err := session.Open(session.Terms{Root: s.Root, Policy: s.PolicyFile(), Scope: terms.scopes()}, func(string) {})
+	inspector, err := session.Open(session.PolicySpec{Root: s.Root, Policy: s.PolicyFile(), Scope: terms.scopes()}, func(string) {})
 	testbed.Must(t, err)
 	t.Cleanup(inspector.Close)
 
 	w := &world{
 		first: likenessOf(t, s.Root), layout: l,
 		t: t, sandbox: s, roots: [2]string{s.Mount().Dir, twin}, inspector: inspector, tally: tally, began: time.Now(),
-		model: reference.New(reference.Terms(terms), append([]string{"other", "x"}, names...)),
+		model: reference.New(reference.PolicySpec(terms), append([]string{"other", "x"}, names...)),
 		state: reference.State{Scratch: map[uint64]reference.Scratch{}},
 		files: map[*reference.Handle][2]int{}, linked: map[uint64]bool{},
 	}

@@ -17,8 +17,8 @@ type Grant struct {
 	Names   []string
 }
 
-// Terms are what a session is started with.
-type Terms struct {
+// PolicySpec are what a session is started with.
+type PolicySpec struct {
 	Default Verdict
 	Rules   []Rule
 	Scope   []Grant
@@ -26,7 +26,7 @@ type Terms struct {
 
 // Model answers for one set of terms.
 type Model struct {
-	Terms
+	PolicySpec
 	// names are what witnesses are spelled with; see way.
 	names                 []string
 	paths, except, scopes [][]pattern
@@ -35,8 +35,8 @@ type Model struct {
 }
 
 // New models terms. names must hold a match for every name in their patterns.
-func New(terms Terms, names []string) *Model {
-	m := &Model{Terms: terms, names: names, covers: map[string][]cover{}, witnessed: map[[2]string]bool{}}
+func New(terms PolicySpec, names []string) *Model {
+	m := &Model{PolicySpec: terms, names: names, covers: map[string][]cover{}, witnessed: map[[2]string]bool{}}
 	for _, r := range terms.Rules {
 		m.paths, m.except = append(m.paths, patterns(r.Path...)), append(m.except, patterns(r.Except...))
 	}

@@ -1,0 +1,208 @@
+package gitrepo
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/internal/home/toolconfig"
+)
+
+// maxFolders bounds the folders that an Ignorer remembers.
+const maxFolders = 100_000
+
+// Ignorer tells which paths beneath a root git ignores, in nested repositories too.
+// It reads each ignore file once. It is not safe for concurrent use.
+type Ignorer struct {
+	root string
+	// Access, if not "", is the path by which to read the root, because a mount covers it.
+	Access string
+	// Trust, if not nil, is asked about each ignore file. Nothing counts as ignored by or beneath one that it refuses.
+	Trust func(os.FileInfo) bool
+	// Removed has the content of ignore files that are gone, by their paths from the root.
+	Removed map[string][]byte
+
+	folders map[string]*folder
+}
+
+// folder is what decides about the entries of one directory.
+type folder struct {
+	repository *repository
+	// files are the ignore files that apply, the weakest first.
+	files []ignoreFile
+	// ignoredAs is the highest ignored folder that is or holds this one, or "".
+	ignoredAs string
+}
+
+type ignoreFile struct {
+	dir      string
+	patterns []pattern
+}
+
+type repository struct {
+	top string
+	// tracked is sorted, and is read at its first use.
+	tracked []string
+	isRead  bool
+}
+
+// NewIgnorer takes an absolute root with no symlink in it.
+func NewIgnorer(root string) *Ignorer { return &Ignorer{root: root, folders: map[string]*folder{}} }
+
+// Ignored gives the highest ignored path that is or holds path. Both are relative to the root.
+// A file that git tracks is never ignored.
+func (i *Ignorer) Ignored(path string, isDir bool) (highest string, ok bool) {
+	if path == "." || !filepath.IsLocal(path) {
+		return "", false
+	}
+	absolute := filepath.Join(i.root, path)
+	above := i.folder(filepath.Dir(absolute))
+	switch {
+	case isDir:
+		highest = i.folder(absolute).ignoredAs
+	case above.ignoredAs != "":
+		highest = above.ignoredAs
+	case above.ignores(absolute, isDir):
+		highest = absolute
+	}
+	if highest == "" || i.tracks(above.repository, absolute) {
+		return "", false
+	}
+	return strings.TrimPrefix(highest, i.root+"/"), true
+}
+
+func (i *Ignorer) folder(dir string) *folder {
+	if f := i.folders[dir]; f != nil {
+		return f
+	}
+	f := &folder{}
+	_, err := os.Lstat(i.access(filepath.Join(dir, ".git")))
+	isTop := err == nil
+	isBeneathRoot := strings.HasPrefix(dir, i.root+"/")
+	if isBeneathRoot || !isTop && dir != "/" {
+		*f = *i.folder(filepath.Dir(dir))
+	}
+	// The root itself is shown, even where the repository around it ignores it.
+	if isBeneathRoot && f.ignoredAs == "" && f.ignores(dir, true) {
+		f.ignoredAs = dir
+	}
+	if isTop {
+		f.repository = &repository{top: dir}
+		f.files = []ignoreFile{i.read(dir, globalIgnoreFile()), i.read(dir, i.excludeFile(dir))}
+	}
+	if f.ignoredAs == "" && (f.repository != nil || isBeneathRoot || dir == i.root) {
+		own := i.read(dir, filepath.Join(dir, ".gitignore"))
+		if len(own.patterns) > 0 {
+			f.files = append(slices.Clip(f.files), own)
+		}
+		if isBeneathRoot && own.ignoresAll() {
+			f.ignoredAs = dir
+		}
+	}
+	if len(i.folders) == maxFolders {
+		clear(i.folders)
+	}
+	i.folders[dir] = f
+	return f
+}
+
+// ignores lets the last pattern that matches decide.
+func (f *folder) ignores(path string, isDir bool) bool {
+	for _, file := range slices.Backward(f.files) {
+		names := strings.Split(strings.TrimPrefix(path[len(file.dir):], "/"), "/")
+		for _, p := range slices.Backward(file.patterns) {
+			if p.matches(names, isDir) {
+				return !p.negated
+			}
+		}
+	}
+	return false
+}
+
+// ignoresAll is true of the .gitignore that tools put in a virtual environment or a cache.
+func (f ignoreFile) ignoresAll() bool {
+	return len(f.patterns) == 1 && !f.patterns[0].negated && !f.patterns[0].foldersOnly && slices.Equal(f.patterns[0].names, []string{"**", "*"})
+}
+
+// read gives the patterns in the file at path, which apply beneath dir.
+func (i *Ignorer) read(dir, path string) ignoreFile {
+	stat := os.Stat
+	if filepath.Dir(path) == dir {
+		stat = os.Lstat // git follows no symlink in the work tree
+	}
+	info, err := stat(i.access(path))
+	if err != nil {
+		return ignoreFile{dir, parsePatterns(i.Removed[strings.TrimPrefix(path, i.root+"/")])}
+	}
+	if !info.Mode().IsRegular() {
+		return ignoreFile{dir: dir}
+	}
+	if i.Trust != nil && !i.Trust(info) {
+		return ignoreFile{dir, parsePatterns([]byte("!*"))} // it may have had any exception
+	}
+	text, _ := readPlain(i.access(path)) // git also passes over one that it cannot read
+	return ignoreFile{dir, parsePatterns(text)}
+}
+
+func (i *Ignorer) access(path string) string {
+	if rest, ok := strings.CutPrefix(path, i.root+"/"); ok && i.Access != "" {
+		return i.Access + "/" + rest
+	}
+	return path
+}
+
+func (i *Ignorer) excludeFile(top string) string {
+	dir, err := gitDir(i.access(filepath.Join(top, ".git")))
+	if err != nil {
+		return ""
+	}
+	if common := pointer(dir, "commondir"); common != "" {
+		dir = common
+	}
+	return filepath.Join(dir, "info", "exclude")
+}
+
+// globalIgnoreFile gives what core.excludesFile names in the user's own config, or else git's default.
+func globalIgnoreFile() string {
+	home, _ := os.UserHomeDir() // without one, the paths below lead nowhere
+	configDir := filepath.Join(home, ".config")
+	if moved := os.Getenv("XDG_CONFIG_HOME"); moved != "" {
+		configDir = moved
+	}
+	file := filepath.Join(configDir, "git", "ignore")
+	for _, config := range []string{filepath.Join(configDir, "git", "config"), filepath.Join(home, ".gitconfig"), os.Getenv("GIT_CONFIG_GLOBAL")} {
+		text, _ := readPlain(config)
+		entries, _ := toolconfig.ParseGit(text)
+		for _, e := range entries {
+			if e.Name() == "core.excludesfile" {
+				file = e.Value
+			}
+		}
+	}
+	if rest, ok := strings.CutPrefix(file, "~/"); ok {
+		return filepath.Join(home, rest)
+	}
+	return file
+}
+
+// tracks reports whether a repository tracks path, or anything beneath it.
+func (i *Ignorer) tracks(r *repository, path string) bool {
+	if r == nil {
+		return false
+	}
+	if !r.isRead {
+		entries, _ := readEntries(i.access(filepath.Join(r.top, ".git"))) // git cannot use a damaged index either
+		for _, e := range entries {
+			r.tracked = append(r.tracked, e.path)
+		}
+		slices.Sort(r.tracked)
+		r.isRead = true
+	}
+	name := strings.TrimPrefix(path[len(r.top):], "/")
+	if _, found := slices.BinarySearch(r.tracked, name); found {
+		return true
+	}
+	next, _ := slices.BinarySearch(r.tracked, name+"/")
+	return next < len(r.tracked) && strings.HasPrefix(r.tracked[next], name+"/")
+}

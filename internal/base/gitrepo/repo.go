@@ -1,0 +1,107 @@
+// Package gitrepo reads what git keeps: the index, ignore files, refs and reflogs.
+//
+// It reads them itself and runs nothing. The agent may have written the
+// repository's config, and even git ls-files runs what core.fsmonitor names.
+package gitrepo
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+)
+
+// maxBytes bounds a file that is read, and the names that an index expands to.
+// It is room for about two million entries.
+const maxBytes = 256 << 20
+
+// Tracked gives the regular files that git tracks beneath the absolute path root,
+// relative to it and sorted. Outside a repository there are none. Files inside
+// submodules, and inside the folders that a sparse index folds, are left out.
+func Tracked(root string) ([]string, error) {
+	top, found := findTop(root)
+	if !found {
+		return nil, nil
+	}
+	entries, err := readEntries(filepath.Join(top, ".git"))
+	if err != nil {
+		return nil, fmt.Errorf("cannot list the files that git tracks in %s: %w", quote.Single(top), err)
+	}
+	prefix := strings.TrimPrefix(strings.TrimPrefix(root+"/", top), "/")
+	var paths []string
+	for _, e := range entries {
+		if path, beneath := strings.CutPrefix(e.path, prefix); beneath && e.regular && filepath.IsLocal(path) {
+			paths = append(paths, filepath.Clean(path))
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths), nil // a conflict has an entry for each side
+}
+
+func findTop(dir string) (top string, found bool) {
+	for ; ; dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return dir, true
+		} else if dir == filepath.Dir(dir) {
+			return "", false
+		}
+	}
+}
+
+func readEntries(dotGit string) ([]entry, error) {
+	dir, err := gitDir(dotGit)
+	if err != nil {
+		return nil, err
+	}
+	own, err := readIndex(filepath.Join(dir, "index"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil // nothing has been added yet
+	} else if err != nil || own.shared == "" {
+		return own.entries, err
+	}
+	shared, err := readIndex(filepath.Join(dir, "sharedindex."+own.shared))
+	if err != nil {
+		return nil, err
+	}
+	return append(without(shared.entries, own.deleted), own.entries...), nil
+}
+
+// gitDir follows the file that a linked worktree or a submodule has for .git.
+func gitDir(dotGit string) (string, error) {
+	if info, err := os.Stat(dotGit); err != nil || info.IsDir() {
+		return dotGit, err
+	}
+	text, err := readPlain(dotGit)
+	if err != nil {
+		return "", err
+	}
+	dir, ok := strings.CutPrefix(strings.TrimRight(string(text), "\r\n"), "gitdir: ")
+	if !ok {
+		return "", errors.New(".git is a file that names no folder")
+	} else if !filepath.IsAbs(dir) {
+		dir = filepath.Join(filepath.Dir(dotGit), dir)
+	}
+	return dir, nil
+}
+
+// readPlain neither waits on a FIFO nor reads a device without end.
+func readPlain(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() || info.Size() > maxBytes {
+		return nil, fmt.Errorf("%s is not a plain file of at most %d MiB", quote.Single(path), maxBytes>>20)
+	}
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close() //nolint:errcheck // only read
+	return io.ReadAll(io.LimitReader(file, maxBytes))
+}

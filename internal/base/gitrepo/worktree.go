@@ -1,0 +1,64 @@
+package gitrepo
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+)
+
+// Worktree is a linked worktree, whose own state is in Common/worktrees/Name.
+type Worktree struct{ Common, Name string }
+
+// LinkedWorktree gives nil unless root, which has its symlinks resolved, is the top of a linked
+// worktree. Anyone may have written its .git, so it is an error unless the repository names root too.
+func LinkedWorktree(root string) (*Worktree, error) {
+	dotGit := filepath.Join(root, ".git")
+	named, notGit := gitDir(dotGit)
+	if notGit != nil || named == dotGit || filepath.Base(filepath.Dir(named)) != "worktrees" {
+		return nil, nil
+	}
+	own, err := filepath.EvalSymlinks(named)
+	if err != nil {
+		return nil, fmt.Errorf(".git names %s, which cannot be found", quote.Single(named))
+	}
+	w := &Worktree{filepath.Dir(filepath.Dir(own)), filepath.Base(own)}
+	if back := pointer(own, "gitdir"); filepath.Base(back) != ".git" || !resolvesTo(filepath.Dir(back), root) {
+		return nil, fmt.Errorf(".git names %s, which belongs to another folder", quote.Single(own))
+	}
+	_, err = os.Stat(filepath.Join(w.Common, "objects"))
+	if err != nil || filepath.Base(filepath.Dir(own)) != "worktrees" || !resolvesTo(pointer(own, "commondir"), w.Common) {
+		return nil, fmt.Errorf(".git names %s, which is not part of a repository", quote.Single(own))
+	}
+	return w, nil
+}
+
+// pointer reads a file that holds a path, and gives "" if it cannot.
+func pointer(dir, name string) string {
+	text, _ := readPlain(filepath.Join(dir, name))
+	path := strings.TrimRight(string(text), "\r\n")
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+func resolvesTo(path, want string) bool {
+	resolved, err := filepath.EvalSymlinks(path)
+	return err == nil && resolved == want
+}
+
+// WorktreeFiles gives the .git file of each linked worktree of the repository whose common directory is common.
+// Anyone may have written the repository's list, so a file counts only if it names this repository too.
+func WorktreeFiles(common string) (files []string) {
+	entries, _ := os.ReadDir(filepath.Join(common, "worktrees")) // most repositories have no such folder
+	for _, e := range entries {
+		dotGit := pointer(filepath.Join(common, "worktrees", e.Name()), "gitdir")
+		if w, _ := LinkedWorktree(filepath.Dir(dotGit)); w != nil && *w == (Worktree{common, e.Name()}) {
+			files = append(files, dotGit)
+		}
+	}
+	return files
+}

@@ -1,0 +1,64 @@
+package strictyaml
+
+import (
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/index"
+)
+
+const (
+	// What one policy's patterns may come to, with their braces expanded.
+	maxPatternNames = 250_000
+	maxPatternBytes = 4 << 20
+)
+
+// PatternBudget counts the patterns that were read against their limits.
+type PatternBudget struct{ names, bytes int }
+
+// Patterns reads one pattern or a list of them.
+func (v Value) Patterns(budget *PatternBudget) ([]index.Pattern, error) {
+	var all []index.Pattern
+	for _, item := range v.List() {
+		text, err := item.Text()
+		if err != nil {
+			return nil, err
+		}
+		patterns, err := index.Parse(text)
+		if err != nil {
+			return nil, item.Errorf("bad pattern %.100q: %v", text, err)
+		}
+		if !item.Quoted() && (strings.Contains(text, ", ") || strings.Contains(text, " - ")) {
+			return nil, item.Errorf("%.100q is read as one pattern; write a list in brackets, as in [a, b], or quote it if it is one name", text)
+		}
+		size := 0
+		for _, p := range patterns {
+			budget.names += p.Depth()
+			size += len(p.String())
+		}
+		// Text that folds away, as ./ does, still had to be read.
+		budget.bytes += max(size, len(text))
+		if budget.names > maxPatternNames || budget.bytes > maxPatternBytes {
+			return nil, item.Errorf("the patterns expand to more than %d names or %d MiB; use wildcards", maxPatternNames, maxPatternBytes>>20)
+		}
+		all = append(all, patterns...)
+	}
+	return all, nil
+}
+
+// Names reads one group or tool, or a list of them.
+func (v Value) Names() (groups.Set, error) {
+	if v.Given() && v.Empty() {
+		return 0, v.Errorf("no group or tool is named; write a list, as in [read, search]")
+	}
+	var set groups.Set
+	known := groups.All.Names()
+	for _, item := range v.List() {
+		name, err := item.OneOf("group or tool", known...)
+		if err != nil {
+			return 0, err
+		}
+		set |= groups.Of(name)
+	}
+	return set, nil
+}

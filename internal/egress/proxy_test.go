@@ -1,0 +1,203 @@
+package egress
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sandboxfs/sandboxfs/internal/guard"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// route leads every name to its destinations, and looks nothing up.
+type route []guard.Destination
+
+func (r route) Open(guard.Destination, func() []guard.Destination) ([]guard.Destination, error) {
+	return r, nil
+}
+
+func (route) Send(guard.Destination) error { return nil }
+
+func listen(t *testing.T) (net.Listener, guard.Destination) {
+	t.Helper()
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	t.Cleanup(func() { l.Close() })
+	at := netip.MustParseAddrPort(l.Addr().String())
+	return l, guard.Destination{Addr: at.Addr(), Port: at.Port()}
+}
+
+// host serves one connection.
+func host(t *testing.T, serve func(net.Conn)) guard.Destination {
+	l, at := listen(t)
+	go func() {
+		if conn, err := l.Accept(); err == nil {
+			defer conn.Close()
+			serve(conn)
+		}
+	}()
+	return at
+}
+
+// ask sends a request to a new proxy. The deadline is there to end a failing test.
+func ask(t *testing.T, passage Passage, request string) (*Proxy, *net.TCPConn) {
+	t.Helper()
+	l, _ := listen(t)
+	p := Serve(l, func(net.Addr) Passage { return passage })
+	t.Cleanup(p.Close)
+	conn, err := net.Dial("tcp", l.Addr().String())
+	must(t, err)
+	t.Cleanup(func() { conn.Close() })
+	must(t, conn.SetDeadline(time.Now().Add(time.Minute)))
+	_, err = io.WriteString(conn, request)
+	must(t, err)
+	return p, conn.(*net.TCPConn)
+}
+
+func expect(t *testing.T, from io.Reader, want string) {
+	t.Helper()
+	got := make([]byte, len(want))
+	if _, err := io.ReadFull(from, got); string(got) != want {
+		t.Fatalf("got %q (%v), want %q", got, err, want)
+	}
+}
+
+const (
+	connect     = "CONNECT a.test:1 HTTP/1.1\r\n\r\n"
+	established = "HTTP/1.1 200 Connection established\r\n\r\n"
+)
+
+func echo(conn net.Conn) { _, _ = io.Copy(conn, conn) }
+
+func TestATunnelCarriesEarlyBytesAndAHalfClose(t *testing.T) {
+	_, conn := ask(t, route{host(t, func(conn net.Conn) {
+		all, _ := io.ReadAll(conn)
+		_, _ = conn.Write(all)
+	})}, connect+"early")
+	must(t, conn.CloseWrite())
+	expect(t, conn, established+"early")
+}
+
+func TestTheNextAddressIsTriedWhenOneFails(t *testing.T) {
+	// A connected socket keeps its port, on which nothing listens.
+	l, _ := listen(t)
+	holder, err := net.Dial("tcp", l.Addr().String())
+	must(t, err)
+	defer holder.Close()
+	at := netip.MustParseAddrPort(holder.LocalAddr().String())
+	dead := guard.Destination{Addr: at.Addr(), Port: at.Port()}
+
+	_, conn := ask(t, route{dead, host(t, echo)}, connect+"x")
+	expect(t, conn, established+"x")
+	_, conn = ask(t, route{dead, dead}, connect)
+	expect(t, conn, "HTTP/1.1 502 sandboxfs: the policy does not refuse a.test:1, but it cannot be reached")
+}
+
+func TestCloseCutsAnOpenTunnel(t *testing.T) {
+	p, conn := ask(t, route{host(t, echo)}, connect)
+	expect(t, conn, established)
+	p.Close()
+	if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAPlainAnswerIsStreamedAndCanBeUpgraded(t *testing.T) {
+	for answer, headers := range map[string]string{
+		"200 OK": "", "101 Switching Protocols": "Connection: Upgrade\r\nUpgrade: websocket\r\n",
+	} {
+		_, conn := ask(t, route{host(t, func(conn net.Conn) {
+			_, _ = http.ReadRequest(bufio.NewReader(conn))
+			_, _ = io.WriteString(conn, "HTTP/1.1 "+answer+"\r\n"+headers+"\r\nfirst")
+			echo(conn)
+		})}, "GET http://a.test/ HTTP/1.1\r\nHost: a.test\r\n"+headers+"\r\n")
+		from := bufio.NewReader(conn)
+		response, err := http.ReadResponse(from, nil)
+		must(t, err)
+		if response.Status != answer || response.Header.Get("Content-Type") != "" {
+			t.Errorf("got %+v", response)
+		}
+		if headers == "" {
+			expect(t, response.Body, "first")
+			continue
+		}
+		_, err = io.WriteString(conn, " second")
+		must(t, err)
+		expect(t, from, "first second")
+	}
+}
+
+type refusedLater struct{ route }
+
+func (refusedLater) Send(guard.Destination) error { return errors.New("no more") }
+
+func TestARefusedSendIsAnsweredWithItsLine(t *testing.T) {
+	heard := make(chan []byte, 1)
+	_, conn := ask(t, refusedLater{route{host(t, func(conn net.Conn) {
+		all, _ := io.ReadAll(conn)
+		heard <- all
+	})}}, "GET http://a.test/ HTTP/1.0\r\n\r\n")
+	answer, err := io.ReadAll(conn)
+	must(t, err)
+	if all := <-heard; len(all) > 0 || !strings.HasPrefix(string(answer), "HTTP/1.0 403 ") || !strings.HasSuffix(string(answer), "no more\n") {
+		t.Errorf("the host heard %q, and the client %q", all, answer)
+	}
+}
+
+func TestAClientIsAcceptedOnlyWhileThereIsAPlace(t *testing.T) {
+	inner, _ := listen(t)
+	for range 2 {
+		conn, err := net.Dial("tcp", inner.Addr().String())
+		must(t, err)
+		defer conn.Close()
+	}
+	l := &limited{Listener: inner, places: make(chan struct{}, 1)}
+	first, err := l.Accept()
+	must(t, err)
+	ended := make(chan struct{})
+	close(ended)
+	if _, err := (&limited{inner, l.places, ended}).Accept(); err == nil {
+		t.Fatal("a second client was accepted")
+	}
+	_, _ = first.Close(), first.Close()
+	second, err := l.Accept()
+	must(t, err)
+	must(t, second.Close())
+}
+
+// timed notes the deadline that is in force.
+type timed struct {
+	halfCloser
+	deadline time.Time
+}
+
+func (c *timed) SetDeadline(at time.Time) error { c.deadline = at; return nil }
+
+func TestASilentHostIsNotWaitedForLongOnceTheClientHasFinished(t *testing.T) {
+	at := host(t, func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) })
+	raw, err := net.Dial("tcp", at.String())
+	must(t, err)
+	defer raw.Close()
+	conn := &timed{halfCloser: raw.(halfCloser)}
+	u := &upstream{halfCloser: conn, passage: route{}}
+	_, err = u.Write([]byte("x"))
+	must(t, err)
+	before := time.Until(conn.deadline)
+	must(t, u.CloseWrite())
+	_, _ = u.Read(make([]byte, 1))
+	if after := time.Until(conn.deadline); before <= lingerTime || after > lingerTime {
+		t.Errorf("it waits %v, and then %v", before, after)
+	}
+}

@@ -1,0 +1,70 @@
+package guard
+
+import (
+	"github.com/sandboxfs/sandboxfs/internal/hook/shellparse"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+// Call is a harness's tool call, before it runs. All of it is the agent's text.
+type Call struct {
+	// Tool is the harness's name for the tool.
+	Tool string
+	// Event is the harness's JSON, as it came.
+	Event []byte
+	// ByPath says that the call is a file tool's, whose paths all lie in the root and are judged as checks too.
+	ByPath bool
+	// Subject is the last of those checks, if they are all about one path.
+	Subject *policy.Check
+	// MCP is the name mcp__SERVER__TOOL, where the harness gives those two apart from Tool.
+	MCP string
+	// Command is a shell tool's line. Foreign says that it is not in Bash's language.
+	Command string
+	Foreign bool
+	// Dir and Home are absolute, as the asker sees them. Home may be unknown.
+	Dir, Home string
+	// Try gives the mount's refusal of a use, worded for a call, and allows what the mount has no say in.
+	Try func(Use) policy.Decision
+}
+
+// Use is something that a call would do to a path.
+type Use = shellparse.Use
+
+// callJudge is a guard that has a word on tool calls. Giving it has no side effects.
+type callJudge interface {
+	judgeCall(*Call) policy.Decision
+}
+
+// JudgeCall puts a call to every guard that has a word on calls. It changes nothing.
+func (p *Pipeline) JudgeCall(c *Call) (d policy.Decision, signals []Signal) {
+	d = allow
+	for i := range p.stages {
+		s := &p.stages[i]
+		switch next := s.askAboutCall(c); {
+		case next.Allowed():
+		case s.severity != "" && !next.Failed:
+			signals = append(signals, Signal{next, s.severity})
+		case next.Verdict == policy.Deny:
+			return next, signals
+		case d.Allowed():
+			d = next
+		}
+	}
+	return d, signals
+}
+
+// askAboutCall gives one guard's word. One that panics denies.
+func (s *stage) askAboutCall(c *Call) (d policy.Decision) {
+	judge, ok := s.guard.(callJudge)
+	if !ok {
+		return allow
+	}
+	defer func() {
+		if failure := recover(); failure != nil {
+			d = failed(s.name, failure)
+		}
+		if d.Guard = s.name; d.Source == "" {
+			d.Source = s.source
+		}
+	}()
+	return s.promote(judge.judgeCall(c))
+}

@@ -1,0 +1,76 @@
+package guard
+
+import (
+	"slices"
+
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+// GuardRule is a rule, and the guard that holds it.
+type GuardRule struct {
+	Guard string
+	// Effect says in a few words what the rule does in that guard.
+	Effect string
+	policy.Rule
+}
+
+// Beneath gives every guard's rules that can apply beneath a folder, in the pipeline's order.
+func (p *Pipeline) Beneath(dir string) (all []GuardRule) {
+	for _, s := range p.deciding {
+		for _, rules := range s.patterns() {
+			for _, rule := range rules.Beneath(dir) {
+				effect := rule.Effect()
+				if lists, ok := s.guard.(*pathAllowlist); ok {
+					effect = lists.listOf(rules).effect
+				}
+				all = append(all, GuardRule{s.name, effect, rule})
+			}
+		}
+	}
+	return all
+}
+
+// Guards names the guards, in the order in which they run.
+func (p *Pipeline) Guards() (names []string) {
+	for _, s := range p.stages {
+		names = append(names, s.name)
+	}
+	return names
+}
+
+// Walk gives the word of each guard that would be asked about an act and its path, which is up to the first deny.
+// Only an advisory guard's objection has a Severity.
+func (p *Pipeline) Walk(a *Event) (steps []Signal) {
+	for i := range p.stages {
+		s := &p.stages[i]
+		step := Signal{Decision: newPipeline(nil, *s).Decide(a.Check)}
+		if step.Guard = s.name; slices.Contains(p.reviewing, s) && Reviewed(a.Op) {
+			if step.Decision = p.ask(s, a); !step.Allowed() && !step.Failed {
+				step.Severity = s.severity
+			}
+		}
+		if steps = append(steps, step); step.Verdict == policy.Deny && step.Severity == "" {
+			break
+		}
+	}
+	return steps
+}
+
+// Summary is what a guard does, where its rules do not say.
+type Summary struct {
+	Text, Source string
+	// Severity is set if it is advisory.
+	Severity string
+}
+
+// Summaries has one entry for each of Guards.
+func (p *Pipeline) Summaries() (all []Summary) {
+	for _, s := range p.stages {
+		summary := Summary{Source: s.source, Severity: s.severity}
+		if r, ok := s.guard.(interface{ summary() string }); ok {
+			summary.Text = r.summary()
+		}
+		all = append(all, summary)
+	}
+	return all
+}

@@ -1,0 +1,135 @@
+package guard
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+// DisabledKey lists, in a policy or in the user's settings, the ids of the rules that are dropped.
+const DisabledKey = "disabled_rules"
+
+const (
+	maxDisabled = 1000
+	maxIDBytes  = 200
+)
+
+// The ids of the guards' own rules.
+const (
+	scopeID          = "file_policy/scope"
+	selfProtectionID = "file_policy/self_protection"
+	credentialsID    = "file_policy/sensitive_credential"
+	dangerousID      = "command_policy/dangerous"
+	revealingID      = "command_policy/sensitive_credential"
+	argumentsID      = "command_policy/protected_path"
+	blockedToolID    = "mcp_policy/blocked"
+	askedToolID      = "mcp_policy/ask"
+	unlistedToolID   = "mcp_policy/not_allowed"
+)
+
+// lockedIDs cannot be disabled. After our own come those that agentjail locks, for the files that it ships.
+var lockedIDs = []string{
+	scopeID, selfProtectionID,
+	"file_policy/agentjail_self", "file_policy/agentjail_secrets", "command_policy/no-policy-mutation", "resolver/**",
+}
+
+// Locked reports whether disabled_rules has no effect on a rule.
+func Locked(id string) bool {
+	return slices.ContainsFunc(lockedIDs, func(locked string) bool { return MatchesID(locked, id) })
+}
+
+// MatchesID reports whether a pattern of disabled_rules covers an id.
+func MatchesID(pattern, id string) bool {
+	return pattern == id || doublestar.MatchUnvalidated(pattern, id)
+}
+
+// disabling is one item of disabled_rules.
+type disabling struct {
+	pattern, source string
+	// ambient marks one from the user's settings, which whoever reads the policy does not see.
+	ambient bool
+}
+
+type disabled []disabling
+
+func (d *disabled) add(list strictyaml.Value, ambient bool) error {
+	for _, item := range list.List() {
+		pattern, err := item.Text()
+		switch {
+		case err != nil:
+			return err
+		case len(*d) == maxDisabled || len(pattern) > maxIDBytes:
+			return item.Errorf("%s takes at most %d items, of %d bytes each; use wildcards", DisabledKey, maxDisabled, maxIDBytes)
+		case !doublestar.ValidatePattern(pattern):
+			return item.Errorf("bad glob %s; write a rule's id, or a pattern such as custom/*/*", quote.Single(pattern))
+		}
+		*d = append(*d, disabling{pattern, item.Source(), ambient})
+	}
+	return nil
+}
+
+// by gives the item that drops a rule, or nil.
+func (d disabled) by(id string) *disabling {
+	for i := range d {
+		if id != "" && MatchesID(d[i].pattern, id) && !Locked(id) {
+			return &d[i]
+		}
+	}
+	return nil
+}
+
+// readDisabled pools the lists. As agentjail has it under config, it counts there too.
+func readDisabled(p *policy.Policy, user strictyaml.Value) (all disabled, err error) {
+	sections := slices.Clone(p.Disabled)
+	for _, section := range p.Config {
+		section.Value = section.Value.Field(DisabledKey)
+		sections = append(sections, section)
+	}
+	for _, section := range sections {
+		if section.Untrusted && section.Value.List() != nil {
+			return nil, section.Value.Errorf("%s would loosen the policy. %s", DisabledKey, policy.ErrMayOnlyNarrow)
+		} else if err := all.add(section.Value, false); err != nil {
+			return nil, err
+		}
+	}
+	err = all.add(user.Field(DisabledKey), true)
+	return all, err
+}
+
+// NamedRule is a rule that has an id.
+type NamedRule struct {
+	ID, Source string
+	// DisabledAt is the place that disables it, or "".
+	DisabledAt string
+}
+
+// keeps notes a rule of this pipeline, and reports whether it is in force.
+func (b *build) keeps(id, source string) bool {
+	rule, by := NamedRule{ID: id, Source: source}, b.disabled.by(id)
+	if id == "" || b.seen[id] {
+		return by == nil
+	}
+	if by != nil {
+		if rule.DisabledAt = by.source; by.ambient {
+			b.notes = append(b.notes, fmt.Sprintf("%s disables the rule %s", by.source, quote.Single(id)))
+		}
+	} else if i := slices.IndexFunc(b.disabled, func(d disabling) bool { return d.pattern == id }); i >= 0 {
+		b.notes = append(b.notes, fmt.Sprintf("%s: the rule %s is locked, so it stays in force", b.disabled[i].source, quote.Single(id)))
+	}
+	if b.seen == nil {
+		b.seen = map[string]bool{}
+	}
+	b.seen[id], b.named = true, append(b.named, rule)
+	return by == nil
+}
+
+// NamedRules gives the rules that have ids, the disabled ones too.
+func (p *Pipeline) NamedRules() []NamedRule { return p.named }
+
+// Notes are what the operator should be told on loading.
+func (p *Pipeline) Notes() []string { return p.notes }

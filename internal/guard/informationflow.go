@@ -1,0 +1,138 @@
+package guard
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/index"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+// maxLabels bounds what each write is checked against.
+const maxLabels = 64
+
+// informationFlow refuses writes and connections to where a label is not cleared, once the session has read a file that bears it.
+type informationFlow struct {
+	pathless
+	labels []*label
+}
+
+type label struct {
+	name, source string // name is quoted
+	// cleared has the labelled paths too, and outlets only the others.
+	labelled, cleared, outlets paths
+	hosts                      hosts
+	// read is the first labelled file that the session read, or "".
+	read *string
+}
+
+func newInformationFlow(s *settings) guard {
+	g := &informationFlow{}
+	for _, v := range s.all("labels") {
+		entries, err := v.Entries()
+		s.fail(err)
+		for _, entry := range entries {
+			fields := s.fields(entry.Value, "paths", "may_flow_to", "may_connect_to")
+			labelled, outlets := s.patterns(fields["paths"]), s.patterns(fields["may_flow_to"])
+			if labelled == nil || len(g.labels) == maxLabels {
+				s.fail(entry.Errorf("a label needs paths, and there may be at most %d labels", maxLabels))
+				return g
+			}
+			g.labels = append(g.labels, &label{
+				quote.Single(entry.Key), entry.Source(), pathsOf(labelled), pathsOf(slices.Concat(labelled, outlets)), paths{patterns: outlets},
+				s.hosts(fields["may_connect_to"]), recall[string](s.session.SessionState, s.name+" "+entry.Key),
+			})
+		}
+	}
+	s.need(g.labels != nil, "labels, as in labels: {customer: {paths: data, may_flow_to: reports}}")
+	return g
+}
+
+func (g *informationFlow) review(a *Event) (policy.Decision, error) {
+	for _, l := range g.labels {
+		if reason := l.objection(a); reason != "" {
+			return policy.Decision{Source: l.source, Reason: reason, Alternative: "what is labelled " + l.name + " may go to " + l.cleared.String()}, nil
+		}
+		if a.Alias != nil && l.separates(a.Path, a.To) && a.Alias() != "" {
+			return policy.Decision{Source: l.source, Reason: a.Alias() + ", which could get round the label " + l.name, Alternative: "copy it, and delete the original"}, nil
+		}
+	}
+	return allow, nil
+}
+
+func (l *label) objection(a *Event) string {
+	switch destination := cmp.Or(a.To, a.Path); {
+	case a.Stage == Save || !a.Op.Changes() || a.Op == groups.Delete || a.Op == groups.Move && a.To == "":
+		return ""
+	case a.To != "" && l.labelled.has(a.Path) && !l.cleared.has(a.To):
+		return "it is labelled " + l.name + ", and its new name is not cleared for that"
+	case a.To != "" && a.Op == groups.Link && l.separates(a.Path, a.To):
+		return "its two names would not be treated alike under the label " + l.name
+	case *l.read == "" || l.cleared.has(destination) || a.Op == groups.Mkdir && l.leadsThrough(destination):
+		return ""
+	}
+	return l.notCleared("this path")
+}
+
+// separates reports whether two names are not treated alike.
+func (l *label) separates(a, b string) bool {
+	return l.labelled.has(a) != l.labelled.has(b) || l.cleared.has(a) != l.cleared.has(b)
+}
+
+func (l *label) notCleared(place string) string {
+	return "this session has read " + quote.Single(*l.read) + ", which is labelled " + l.name + ", and " + place + " is not cleared for that"
+}
+
+func (g *informationFlow) judgeConnection(to Destination) policy.Decision {
+	for _, l := range g.labels {
+		if *l.read != "" && l.hosts.findAsked(to) == nil {
+			return policy.Decision{
+				Source: l.source, Reason: l.notCleared(to.String()),
+				Alternative: "what is labelled " + l.name + " may go to " + l.hosts.String() + "; ask the user to add to its may_connect_to, or for a new session",
+			}
+		}
+	}
+	return allow
+}
+
+// leadsThrough reports whether a folder is spelled out on the way to a cleared place.
+func (l *label) leadsThrough(dir string) bool { return len(l.cleared.Through(dir, nil)) > 0 }
+
+// count takes moving a file out from under its label for reading it, since it could then be read unseen.
+func (g *informationFlow) count(a *Event) {
+	for _, l := range g.labels {
+		reads := a.Op == groups.Read || a.To != "" && !l.labelled.has(a.To)
+		if *l.read == "" && reads && l.labelled.has(a.Path) {
+			*l.read = a.Path
+		}
+	}
+}
+
+func (g *informationFlow) needs(path string) Needs {
+	if slices.ContainsFunc(g.labels, func(l *label) bool { return !l.cleared.has(path) }) {
+		return Writes
+	}
+	return 0
+}
+
+func (g *informationFlow) indexes() (all []*index.Index) {
+	for _, l := range g.labels {
+		all = append(all, l.labelled.Index, l.cleared.Index)
+	}
+	return all
+}
+
+func (g *informationFlow) summary() string {
+	var parts []string
+	for _, l := range g.labels {
+		text := "after reading anything in " + l.labelled.String() + ", a session can write only there"
+		if len(l.outlets.patterns) > 0 {
+			text += " and in " + l.outlets.String()
+		}
+		parts = append(parts, text+", and under egress-allowlist may then connect to "+l.hosts.String())
+	}
+	return strings.Join(parts, "; ")
+}

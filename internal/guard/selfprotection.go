@@ -1,0 +1,63 @@
+package guard
+
+import (
+	"path/filepath"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/index"
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+// newSelfProtection keeps the sandbox from rewriting its own rules or record.
+func newSelfProtection(root string, locked, hidden []string) guard {
+	files := policy.Rule{
+		ID:     selfProtectionID,
+		Paths:  mustParse("**/"+policy.RootFile, ".sandboxfs"),
+		Deny:   groups.Of("mutate-content", "mutate-structure"),
+		Reason: "it is part of the sandbox's own configuration, which is locked",
+	}
+	// These may still be created as folders, and have their times set, as tar does.
+	ways := policy.Rule{
+		ID:     selfProtectionID,
+		Deny:   groups.Of("delete", "move", "link"),
+		Reason: "it leads to the sandbox's own configuration, which is locked",
+	}
+	state := policy.Rule{ID: selfProtectionID, Hide: true, Reason: "it is the sandbox's own record"}
+	protect := func(rule *policy.Rule, paths []string) {
+		for _, path := range paths {
+			steps, end := hostpath.Resolve(path)
+			for _, step := range steps {
+				if inside, ok := beneath(root, step); ok && inside != "." && step != end {
+					ways.Paths = append(ways.Paths, index.Literal(inside))
+				}
+			}
+			if inside, ok := beneath(root, end); ok {
+				rule.Paths = append(rule.Paths, index.Literal(inside).WithBeneath())
+			} else if _, ok := beneath(end, root); ok {
+				rule.Paths = append(rule.Paths, index.Literal(".").WithBeneath())
+			}
+		}
+	}
+	protect(&files, locked)
+	protect(&state, hidden)
+	return newRules([]policy.Rule{files, ways, state}, policy.Allow)
+}
+
+func beneath(dir, path string) (string, bool) {
+	relative, err := filepath.Rel(dir, path)
+	return relative, err == nil && filepath.IsLocal(relative)
+}
+
+// mustParse reads the program's own patterns.
+func mustParse(texts ...string) []index.Pattern {
+	var all []index.Pattern
+	for _, text := range texts {
+		patterns, err := index.Parse(text)
+		if err != nil {
+			panic(err)
+		}
+		all = append(all, patterns...)
+	}
+	return all
+}

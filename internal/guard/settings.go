@@ -1,0 +1,179 @@
+package guard
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/index"
+	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
+	"github.com/sandboxfs/sandboxfs/internal/guard/secrets"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+const (
+	// maxRegexps and maxRegexpBytes bound one guard's regular expressions.
+	maxRegexps     = 200
+	maxRegexpBytes = 2000
+)
+
+// block is one file's settings for one guard.
+type block struct {
+	strictyaml.Value
+	section *policy.Section
+	fields  map[string]strictyaml.Value
+}
+
+// settings are all the files' blocks for one guard. Their lists are pooled, and of
+// single values the last counts. The first mistake is kept for the builder's caller.
+type settings struct {
+	name   string
+	blocks []block
+	*build
+	err error
+}
+
+// build is what the guards of one pipeline share while they are made.
+type build struct {
+	budget  strictyaml.PatternBudget
+	session Session
+	// loaded are the files that guards have read, with their content.
+	loaded []loaded
+	// ambient is what they have of the user's. It is hashed like those, but is no file of the policy's.
+	ambient  [][]byte
+	disabled disabled
+	named    []NamedRule
+	seen     map[string]bool // the ids in named
+	notes    []string
+}
+
+type loaded struct {
+	path    string
+	content []byte
+}
+
+func (s *settings) fail(err error) { s.err = cmp.Or(s.err, err) }
+
+// need reports a guard that has been given nothing to do.
+func (s *settings) need(given bool, what string) {
+	if !given {
+		s.fail(s.blocks[len(s.blocks)-1].Errorf("%s needs %s", s.name, what))
+	}
+}
+
+func (s *settings) all(key string) (values []strictyaml.Value) {
+	for _, b := range s.blocks {
+		if v := b.fields[key]; v.Given() {
+			values = append(values, v)
+		}
+	}
+	return values
+}
+
+func (s *settings) items(key string) (items []strictyaml.Value) {
+	for _, v := range s.all(key) {
+		items = append(items, v.List()...)
+	}
+	return items
+}
+
+// last reads a single value, which is fallback where no file gives one.
+func last[T any](s *settings, key string, fallback T, parse func(string) (T, error)) T {
+	for _, v := range s.all(key) {
+		fallback = read(s, v, parse)
+	}
+	return fallback
+}
+
+func read[T any](s *settings, v strictyaml.Value, parse func(string) (T, error)) T {
+	text, err := v.Text()
+	value, bad := parse(text)
+	if s.fail(err); bad != nil {
+		s.fail(v.Errorf("%v", bad))
+	}
+	return value
+}
+
+func oneOf(noun string, words ...string) func(string) (string, error) {
+	return func(text string) (string, error) { return strictyaml.Choose(noun, text, words) }
+}
+
+func (s *settings) fields(v strictyaml.Value, keys ...string) map[string]strictyaml.Value {
+	fields, err := v.Fields(keys...)
+	s.fail(err)
+	return fields
+}
+
+func (s *settings) patterns(values ...strictyaml.Value) (all []index.Pattern) {
+	for _, v := range values {
+		patterns, err := v.Patterns(&s.budget)
+		all = append(all, patterns...)
+		s.fail(err)
+	}
+	return all
+}
+
+func (s *settings) names(values ...strictyaml.Value) (all groups.Set) {
+	for _, v := range values {
+		names, err := v.Names()
+		all |= names
+		s.fail(err)
+	}
+	return all
+}
+
+// counted is names for a guard that counts. The kernel answers most searches from its cache.
+func (s *settings) counted(v strictyaml.Value, names groups.Set) groups.Set {
+	if unseen := names & groups.Of("search", "list_dir", "glob", "grep", "inspect"); unseen != 0 {
+		s.fail(v.Errorf("%s cannot count %s, which the kernel answers from its cache; use a rule", s.name, unseen))
+	}
+	return names
+}
+
+// skipped reads skip_paths, which replaces the defaults, and additional_skip_paths.
+func (s *settings) skipped(defaults ...string) paths {
+	patterns := s.patterns(s.all("skip_paths")...)
+	if s.all("skip_paths") == nil {
+		patterns = mustParse(defaults...)
+	}
+	return pathsOf(append(patterns, s.patterns(s.all("additional_skip_paths")...)...))
+}
+
+// regexps reads a list whose items are a regular expression, or a name and a pattern.
+func (s *settings) regexps(key string) (all []secrets.Pattern) {
+	for i, item := range s.items(key) {
+		kind, pattern := "match for the pattern at "+item.Source(), item
+		if item.IsMapping() {
+			fields := s.fields(item, "name", "pattern")
+			name, err := fields["name"].Text()
+			if s.fail(err); name == "" || !fields["pattern"].Given() {
+				s.fail(item.Errorf("give this a name and a pattern, or write the regular expression alone"))
+				return nil
+			}
+			kind, pattern = name, fields["pattern"]
+		}
+		if text, _ := pattern.Text(); i == maxRegexps || len(text) > maxRegexpBytes {
+			s.fail(item.Errorf("a guard takes at most %d regular expressions, of %d bytes each; join or shorten them", maxRegexps, maxRegexpBytes))
+			return nil
+		}
+		all = append(all, secrets.Pattern{Kind: kind, Regexp: read(s, pattern, compileRegexp)})
+	}
+	if s.err != nil {
+		return nil
+	}
+	return all
+}
+
+// compileRegexp makes ^ and $ match at each line, as in grep.
+func compileRegexp(text string) (*regexp.Regexp, error) {
+	plain, err := regexp.Compile(text)
+	if err != nil {
+		return nil, fmt.Errorf("bad regular expression: %s; see the RE2 syntax, and put it in single quotes", strings.TrimPrefix(err.Error(), "error parsing regexp: "))
+	} else if plain.MatchString("") {
+		return nil, errors.New("this regular expression matches where there is no text at all; make some part of it required")
+	}
+	return regexp.Compile("(?m)" + text)
+}

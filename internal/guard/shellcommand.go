@@ -1,0 +1,81 @@
+package guard
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/guard/secrets"
+	"github.com/sandboxfs/sandboxfs/internal/hook/shellparse"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+const leaveToUser = "if it is really needed, ask the user to run it"
+
+// shellCommand refuses a command line that is known to be dangerous, or that the mount would refuse part of.
+type shellCommand struct {
+	offMount
+	forbidden []secrets.Pattern
+	// credentials are forbidden-path's defaults, for a home directory, where the policy's own patterns mean nothing.
+	credentials guard
+	// These say which of its own rules are in force.
+	dangerous, revealing, arguments bool
+}
+
+func newShellCommand(s *settings) guard {
+	return &shellCommand{
+		forbidden: s.regexps("forbidden_patterns"), credentials: defaultCredentials(),
+		dangerous: s.keeps(dangerousID, ""), revealing: s.keeps(revealingID, ""), arguments: s.keeps(argumentsID, ""),
+	}
+}
+
+// judgeCall never repeats the line, which may hold a secret, in a reason.
+func (g *shellCommand) judgeCall(c *Call) policy.Decision {
+	if c.Command == "" {
+		return allow
+	}
+	line, err := new(shellparse.Line), error(nil)
+	if !c.Foreign {
+		line, err = shellparse.Read(c.Command, shellparse.Folders{Dir: c.Dir, Home: c.Home})
+	}
+	if err != nil {
+		return policy.Decision{
+			Reason: fmt.Sprintf("the command line cannot be checked: %.200s", err), Alternative: "write it in plain Bash, with an array's keys quoted, or as several simpler commands",
+		}
+	} else if line.Danger != "" && g.dangerous {
+		return policy.Decision{RuleID: dangerousID, Reason: "it would " + line.Danger, Alternative: leaveToUser}
+	}
+	for _, p := range g.forbidden {
+		if p.Regexp.MatchString(c.Command) || slices.ContainsFunc(line.Commands, p.Regexp.MatchString) {
+			return policy.Decision{Reason: "the command line is forbidden, as it has " + withArticle(p.Kind), Alternative: leaveToUser}
+		}
+	}
+	if i := slices.IndexFunc(line.Revealed, g.isCredential); i >= 0 && g.revealing {
+		return policy.Decision{RuleID: revealingID, Reason: "it would reveal " + quote.Single("~/"+line.Revealed[i]) + ", a path that holds credentials"}
+	}
+	for i := 0; g.arguments && i < len(line.Uses); i++ {
+		// An ask is left to the mount, or a person would be asked twice.
+		if d := c.Try(line.Uses[i]); d.Verdict == policy.Deny {
+			d.RuleID = cmp.Or(d.RuleID, argumentsID)
+			return d
+		}
+	}
+	return allow
+}
+
+// isCredential looks only among a home directory's dotfiles, since the root may be one of its other folders.
+func (g *shellCommand) isCredential(path string) bool {
+	return strings.HasPrefix(path, ".") && !strings.HasSuffix(path, ".pub") &&
+		g.credentials.check(policy.Check{Path: path, Op: groups.Read}).Verdict == policy.Deny
+}
+
+func (g *shellCommand) summary() string {
+	text := "through the hook, a command line is refused if it is known to be dangerous or names a protected path"
+	if g.forbidden != nil {
+		text += ", or matches a forbidden pattern"
+	}
+	return text
+}

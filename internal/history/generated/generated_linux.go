@@ -1,0 +1,113 @@
+package generated
+
+import (
+	"io"
+	"os"
+	"path"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
+	"github.com/sandboxfs/sandboxfs/internal/tree"
+)
+
+var (
+	// knownNames are used by one tool each, for nothing but its output.
+	knownNames = []string{
+		"node_modules", "__pycache__", ".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache", ".gradle", ".tox", ".dart_tool",
+	}
+	// marksInside are files that a tool puts at the top of a virtual environment or a build folder.
+	marksInside = []string{"pyvenv.cfg", "CMakeCache.txt", "meson-private"}
+	// marksBeside has, for a build folder's usual name, the files beside it that say which tool fills it.
+	marksBeside = map[string][]string{
+		"target": {"Cargo.toml", "pom.xml"},
+		"build":  {"build.gradle", "build.gradle.kts"},
+		"_build": {"mix.exs", "dune-project"},
+	}
+)
+
+// The tag of a cache, after https://bford.info/cachedir/.
+const (
+	cacheTag       = "CACHEDIR.TAG"
+	cacheSignature = "Signature: 8a477f597d28d172789f06886806bc55"
+)
+
+// maxFolders bounds the answers that are remembered.
+const maxFolders = 200_000
+
+// Folders finds the generated folders of one root. It is safe for concurrent use.
+type Folders struct {
+	tree    *tree.Tree
+	started time.Time
+
+	mu      sync.Mutex // guards all below
+	ignorer *gitrepo.Ignorer
+	// known has each answer, so that a folder stays generated while its marks are being removed with the rest.
+	known map[string]bool
+}
+
+// New finds the generated folders in t, which lies at root.
+// Only a mark or an ignore file that is unchanged since started counts, so a sandbox cannot declare a folder generated.
+func New(t *tree.Tree, root string, started time.Time) *Folders {
+	f := &Folders{tree: t, started: started, ignorer: gitrepo.NewIgnorer(root), known: map[string]bool{}}
+	f.ignorer.Access = t.Path()
+	f.ignorer.Trust = func(info os.FileInfo) bool {
+		return !time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix()).After(started)
+	}
+	return f
+}
+
+// Holds reports whether the file at a path from the root lies in a generated folder. A nil Folders holds nothing.
+func (f *Folders) Holds(file string) bool {
+	if f == nil {
+		return false
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.covers(path.Dir(file))
+}
+
+// covers reports whether dir is generated, or lies in a folder that is.
+func (f *Folders) covers(dir string) bool {
+	if dir == "." {
+		return false
+	}
+	covered, isKnown := f.known[dir]
+	if !isKnown {
+		covered = f.covers(path.Dir(dir)) || f.isGenerated(dir)
+		if len(f.known) < maxFolders {
+			f.known[dir] = covered
+		}
+	}
+	return covered
+}
+
+func (f *Folders) isGenerated(dir string) bool {
+	if _, isIgnored := f.ignorer.Ignored(dir, true); !isIgnored {
+		return false
+	}
+	above, name := path.Split(dir)
+	return slices.Contains(knownNames, name) || f.hasAny(dir, marksInside) || f.hasAny(above, marksBeside[name]) || f.isTaggedCache(dir)
+}
+
+func (f *Folders) hasAny(dir string, marks []string) bool {
+	return slices.ContainsFunc(marks, func(mark string) bool {
+		attr, err := f.tree.Stat(path.Join(dir, mark))
+		return err == nil && !time.Unix(attr.Ctime.Sec, attr.Ctime.Nsec).After(f.started)
+	})
+}
+
+func (f *Folders) isTaggedCache(dir string) bool {
+	if !f.hasAny(dir, []string{cacheTag}) {
+		return false
+	}
+	file, _, err := f.tree.OpenContent(path.Join(dir, cacheTag))
+	if err != nil {
+		return false
+	}
+	defer file.Close() //nolint:errcheck // only read
+	start, _ := io.ReadAll(io.LimitReader(file, int64(len(cacheSignature))))
+	return string(start) == cacheSignature
+}

@@ -1,0 +1,67 @@
+package review
+
+import (
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
+	"github.com/sandboxfs/sandboxfs/internal/history"
+)
+
+// Fold takes out the differences that belong in a folder's line, if mayFold agrees. One that cannot be undone always stays.
+func (c *Changes) Fold(mayFold func(*history.Difference) bool) *Folds {
+	folds := NewFolds(c.Root)
+	folds.ignorer.Removed = map[string][]byte{}
+	for _, d := range c.Differences {
+		if d.Status == history.Deleted && d.NotKept == "" && path.Base(string(d.Path)) == ".gitignore" {
+			folds.ignorer.Removed[string(d.Path)] = readVersion(d.Old)
+		}
+	}
+	wasTracked := c.trackedBefore()
+	c.Differences = slices.DeleteFunc(c.Differences, func(d history.Difference) bool {
+		if d.IsLost() || wasTracked[string(d.Path)] {
+			return false
+		}
+		return mayFold(&d) && !folds.Unfolds(c.Paths, string(d.Path)) && folds.Add(string(d.Path), string(d.From), d.IsFolder())
+	})
+	return folds
+}
+
+// trackedBefore gives the files in each git index that the session has changed. So git rm --cached hides no edit.
+func (c *Changes) trackedBefore() map[string]bool {
+	tracked := map[string]bool{}
+	for _, d := range c.Differences {
+		name := string(d.Path)
+		top, isIndex := strings.CutSuffix(name, ".git/index")
+		if strings.HasPrefix(name, "../") {
+			top = "" // a linked worktree's index lies outside the root
+			isIndex = path.Base(name) == "index"
+		}
+		if !isIndex || d.Old == nil {
+			continue
+		}
+		file, err := d.Old.Open()
+		if err != nil {
+			continue
+		}
+		staged, _ := gitrepo.ReadStaged(file)
+		_ = file.Close() // only read
+		for _, s := range staged {
+			tracked[top+s.Path] = true
+		}
+	}
+	return tracked
+}
+
+func readVersion(v *history.Version) []byte {
+	const maxIgnoreFile = 1 << 20
+	file, err := v.Open()
+	if err != nil {
+		return nil
+	}
+	defer file.Close() //nolint:errcheck // only read
+	text, _ := io.ReadAll(io.LimitReader(file, maxIgnoreFile))
+	return text
+}

@@ -1,0 +1,145 @@
+package review
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/history"
+	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessions"
+)
+
+// chooseSession gives the session that a request is about.
+func chooseSession(r Request) (sessionstore.Session, error) {
+	newest, err := sessions.Find(r.Session, r.Root)
+	if err != nil || r.Session != "" {
+		return newest, err
+	}
+	stateDir, err := sessionstore.Path()
+	if err != nil {
+		return newest, err
+	}
+	all, err := sessionstore.List(stateDir)
+	if err != nil {
+		return newest, err
+	}
+	all = slices.DeleteFunc(all, func(s sessionstore.Session) bool { return s.Root != newest.Root || s.Undoes != "" })
+	for _, s := range latestChangeFirst(stateDir, all) {
+		if !isCandidate(stateDir, s, r) {
+			continue
+		}
+		isAnotherLive := slices.ContainsFunc(all, func(other sessionstore.Session) bool {
+			return other.ID != s.ID && other.Ended == nil && sessionstore.Running(stateDir, other.ID)
+		})
+		if s.ID != newest.ID || isAnotherLive {
+			r.Warn(fmt.Sprintf("this is session %s, started %s; --session names another", s.ID, s.Started.Local().Format(time.DateTime)))
+		}
+		return s, nil
+	}
+	return newest, nil
+}
+
+// latestChangeFirst puts a long session that is still at work before a short one that was started later.
+func latestChangeFirst(stateDir string, all []sessionstore.Session) []sessionstore.Session {
+	lastChange := map[string]time.Time{}
+	for _, s := range all {
+		lastChange[s.ID] = s.Started
+		if changed := history.LastChange(stateDir, s.ID); changed.After(s.Started) {
+			lastChange[s.ID] = changed
+		}
+	}
+	return slices.SortedFunc(slices.Values(all), func(a, b sessionstore.Session) int { return lastChange[b.ID].Compare(lastChange[a.ID]) })
+}
+
+// isCandidate reports whether a session has the checkpoint that is asked for, or else whether it may have changed anything.
+// Every session numbers its checkpoints from 1, so a number that the latest one lacks is a mistake.
+func isCandidate(stateDir string, s sessionstore.Session, r Request) bool {
+	if r.Since != "" {
+		moments, _ := timeline.Read(sessionstore.Folder(stateDir, s.ID)) // the chosen session's is read again
+		if _, err := strconv.Atoi(r.Since); err != nil {
+			_, found := moments.Find(r.Since)
+			return found
+		}
+		if len(moments.Checkpoints) > 0 {
+			return true
+		}
+	}
+	switch s.History {
+	case sessionstore.HistoryOff:
+		return logHasChanges(s)
+	case sessionstore.HistoryBegun:
+		h, err := history.Open(stateDir, s.ID)
+		return err != nil || h.HasChanges() || len(lossesInLog(s, time.Time{})) > 0
+	}
+	return false
+}
+
+func logHasChanges(s sessionstore.Session) bool {
+	errFound := errors.New("found")
+	_, err := sessions.ReadLog(s, func(r *audit.Record, _ []byte) error {
+		if !r.Refused() && r.IsChange() {
+			return errFound
+		}
+		return nil
+	})
+	return err != nil
+}
+
+// lossesInLog gives the records of the changes since a moment that history could not keep.
+func lossesInLog(s sessionstore.Session, since time.Time) (losses []audit.Record) {
+	_ = sessions.SearchLog(s, `"not_reversible":true`, func(r *audit.Record) { // without a log, the journal says what it can
+		if r.Irreversible && !r.Time.Before(since.Truncate(time.Millisecond)) {
+			r.Reason = quote.Text(strings.TrimPrefix(string(r.Reason), audit.IrreversiblePrefix))
+			losses = append(losses, *r)
+		}
+	})
+	return losses
+}
+
+// openHistory gives nil if the session has changed nothing.
+func openHistory(stateDir string, s sessionstore.Session) (*history.History, error) {
+	if s.History == sessionstore.HistoryOff {
+		return nil, fmt.Errorf("session %s ran with --history=off, so nothing was kept; 'sandboxfs log' shows what it changed", s.ID)
+	}
+	h, err := history.Open(stateDir, s.ID)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && s.History == sessionstore.HistoryBegun:
+		return nil, fmt.Errorf("the history of session %s has been pruned, or could not be written; 'sandboxfs log' shows what it changed", s.ID)
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	}
+	return h, err
+}
+
+// chooseCheckpoint gives the zero Checkpoint for the session's start.
+func chooseCheckpoint(r Request, s sessionstore.Session, moments timeline.Timeline, h *history.History) (timeline.Checkpoint, error) {
+	if r.Since != "" {
+		c, found := moments.Find(r.Since)
+		if !found {
+			return c, fmt.Errorf("session %s has no checkpoint %s; 'sandboxfs status --session %[1]s' lists them", s.ID, quote.Single(r.Since))
+		}
+		return c, nil
+	}
+	if !r.Last || h == nil {
+		return timeline.Checkpoint{}, nil
+	}
+	number := h.LastCheckpoint()
+	if number == 0 {
+		r.Warn("no checkpoint has changes after it, so this goes back to the session's start")
+		return timeline.Checkpoint{}, nil
+	}
+	c, found := moments.Find(fmt.Sprint(number))
+	if found {
+		r.Warn("since checkpoint " + c.Describe())
+	}
+	c.Number = number
+	return c, nil
+}

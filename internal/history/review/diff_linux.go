@@ -1,0 +1,41 @@
+package review
+
+import (
+	"slices"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/history"
+	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
+)
+
+// Diff gives show what a session has changed. It does not call it if that is nothing.
+func Diff(r Request, show func(Changes) error) error {
+	s, err := findSubject(r)
+	if err != nil || s.history == nil {
+		return err
+	}
+	defer s.close()
+	// A review must show all that the session did, even to a file that someone else has had a hand in.
+	if err := s.read(history.View{PastOthers: true}); err != nil {
+		return err
+	}
+	changes := Changes{Root: string(s.session.Root), Paths: s.paths, IsIncomplete: s.isIncomplete}
+	for _, p := range s.parts {
+		for _, d := range p.Differences(p.paths) {
+			d.Path = quote.Text(p.fromRoot(string(d.Path)))
+			if d.From != "" {
+				d.From = quote.Text(p.fromRoot(string(d.From)))
+			}
+			changes.Differences = append(changes.Differences, d)
+		}
+	}
+	for _, loss := range s.unrecorded() {
+		d := history.Difference{Path: loss.Path, Status: history.Modified, NotKept: loss.Reason}
+		if loss.Op == "unlink" || loss.Op == "rmdir" {
+			d.Status = history.Deleted
+		}
+		changes.Differences = append(changes.Differences, d)
+	}
+	changes.Commits = slices.DeleteFunc(s.moments.Commits, func(c timeline.Commit) bool { return c.After < s.since.Number })
+	return show(changes)
+}

@@ -1,0 +1,46 @@
+package review
+
+import (
+	"iter"
+
+	"github.com/sandboxfs/sandboxfs/internal/history"
+	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
+)
+
+// Request says what to review or undo.
+type Request struct {
+	// Session is an id. If it is "", the session is Root's newest that changed something.
+	Session, Root string
+	// Paths are as a person gives them.
+	Paths []string
+	// Since names a checkpoint, and Last asks for the latest one that has changes after it.
+	Since string
+	Last  bool
+	Warn  func(message string)
+}
+
+// Changes are what a session has changed. Their files can be read for as long as the callback that got them runs.
+type Changes struct {
+	Root        string
+	Differences []history.Difference
+	// Paths are the request's, from the root.
+	Paths   []string
+	Commits []timeline.Commit
+	// IsIncomplete says that history may lack changes that it cannot name.
+	IsIncomplete bool
+}
+
+// UndoOptions say how to undo, and who hears of it.
+type UndoOptions struct {
+	Force, DryRun bool
+	// Planned hears what is to be done in each tree, and Finished how that went. A dry run finishes as planned.
+	Planned, Finished func(iter.Seq[history.Step])
+	Progress          func(done, total int)
+}
+
+// Undone is how an undo went.
+type Undone struct {
+	// Session is the one that was undone, and ID the session by which the undo can itself be undone, if it changed anything.
+	Session, ID  string
+	IsIncomplete bool
+}

@@ -1,0 +1,219 @@
+// Package timeline records a session's checkpoints, and the commits made in it.
+//
+// The sandbox can add to a timeline and never take from it. Its limits are apart from the person's,
+// so nothing that it adds keeps a later checkpoint from being made.
+package timeline
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+)
+
+const (
+	fileName = "timeline.jsonl"
+	// maxInsideNames bounds the checkpoints that the sandbox can name, and maxCommits the commits that are recorded.
+	maxInsideNames = 1000
+	maxCommits     = 10_000
+	// maxText is how many characters of a prompt or of a commit's subject are kept.
+	maxText = 72
+)
+
+// Who can make a checkpoint.
+const (
+	ByPerson  = "person"
+	ByPrompt  = "prompt"
+	BySandbox = "sandbox"
+)
+
+// Checkpoint is a moment to which undo can go back. Its JSON is a contract.
+type Checkpoint struct {
+	// Number counts from 1.
+	Number int `json:"number"`
+	// Name is the one that it was given, or else its number.
+	Name   string     `json:"name"`
+	Time   time.Time  `json:"time"`
+	By     string     `json:"by"`
+	Prompt quote.Text `json:"prompt,omitempty"`
+}
+
+// Describe says which checkpoint it is, in text that is safe to print.
+func (c Checkpoint) Describe() string {
+	text := quote.Name(c.Name) + " at " + c.Time.Local().Format(time.TimeOnly)
+	switch {
+	case c.Prompt != "":
+		return text + ", before the prompt " + quote.Single(string(c.Prompt))
+	case c.By == ByPrompt:
+		return text + ", before a prompt"
+	case c.By == BySandbox:
+		return text + ", made inside"
+	}
+	return text
+}
+
+// Commit is one that was made in the sandbox.
+type Commit struct {
+	// GitDir is relative to the root.
+	GitDir  quote.Text `json:"git_dir"`
+	ID      string     `json:"id"`
+	Subject quote.Text `json:"subject"`
+	// After is the number of the latest checkpoint before it.
+	After int `json:"after"`
+}
+
+// Timeline is what a session has recorded, oldest first.
+type Timeline struct {
+	Checkpoints []Checkpoint
+	Commits     []Commit
+}
+
+// line is one line of the file.
+type line struct {
+	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
+	Commit     *Commit     `json:"commit,omitempty"`
+}
+
+// Read gives the timeline in a session's folder. It passes over a line that a full disk or a crash has cut short.
+func Read(folder string) (t Timeline, err error) {
+	text, err := os.ReadFile(filepath.Join(folder, fileName))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return t, fmt.Errorf("cannot read the session's checkpoints: %w", err)
+	}
+	for raw := range bytes.Lines(text) {
+		var l line
+		switch err := json.Unmarshal(raw, &l); {
+		case err != nil:
+		case l.Checkpoint != nil:
+			if last := len(t.Checkpoints) - 1; last >= 0 && t.Checkpoints[last].Number == l.Checkpoint.Number {
+				t.Checkpoints = t.Checkpoints[:last] // a later prompt has taken it over
+			}
+			t.Checkpoints = append(t.Checkpoints, *l.Checkpoint)
+		case l.Commit != nil:
+			t.Commits = append(t.Commits, *l.Commit)
+		}
+	}
+	return t, nil
+}
+
+// Find gives the checkpoint with this name or number. Of two with one name, the later is the person's.
+func (t Timeline) Find(name string) (Checkpoint, bool) {
+	for _, c := range slices.Backward(t.Checkpoints) {
+		if c.Name == name || strconv.Itoa(c.Number) == name {
+			return c, true
+		}
+	}
+	return Checkpoint{}, false
+}
+
+// Writer adds to a live session's timeline. It is safe for concurrent use.
+type Writer struct {
+	folder string
+	// withRoom calls write again after a full disk has been given room.
+	withRoom func(write func() error) error
+
+	mu          sync.Mutex // guards all below
+	last        Checkpoint
+	makers      map[string]string // of each name
+	insideNames int
+	commits     int
+}
+
+// NewWriter writes nothing until something is added.
+func NewWriter(folder string, withRoom func(write func() error) error) *Writer {
+	return &Writer{folder: folder, withRoom: withRoom, makers: map[string]string{}}
+}
+
+var validName = regexp.MustCompile(`^\pL[\pL\pN._-]{0,63}$`)
+
+// AddCheckpoint records c, and gives it its number, name and time. hasChanges says whether anything has been changed since the last.
+// If not, a checkpoint from inside that has no name is the last one again, with the newer prompt.
+func (w *Writer) AddCheckpoint(c Checkpoint, hasChanges bool) (Checkpoint, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err := w.checkName(c); err != nil {
+		return c, err
+	}
+	isNamedInside := c.Name != "" && c.By != ByPerson
+	c.Number = w.last.Number + 1
+	if !hasChanges && w.last.Number > 0 && c.Name == "" && c.By != ByPerson {
+		isAnotherPrompt := c.By == ByPrompt && w.last.By == ByPrompt && w.last.Name == strconv.Itoa(w.last.Number)
+		if !isAnotherPrompt {
+			return w.last, nil
+		}
+		c.Number = w.last.Number
+	}
+	c.Time = time.Now().UTC()
+	c.Prompt = shorten(c.Prompt)
+	if c.Name == "" {
+		c.Name = strconv.Itoa(c.Number)
+	}
+	if err := w.append(line{Checkpoint: &c}); err != nil {
+		return c, fmt.Errorf("cannot record the checkpoint: %w; check that the disk has room", errors.Unwrap(err))
+	}
+	w.last = c
+	w.makers[c.Name] = c.By
+	if isNamedInside {
+		w.insideNames++
+	}
+	return c, nil
+}
+
+func (w *Writer) checkName(c Checkpoint) error {
+	switch {
+	case c.Name == "":
+		return nil
+	case !validName.MatchString(c.Name):
+		return fmt.Errorf("%.80q cannot name a checkpoint; use up to 64 letters, digits, '.', '_' and '-', starting with a letter", c.Name)
+	case w.makers[c.Name] == ByPerson || w.makers[c.Name] != "" && c.By != ByPerson:
+		return fmt.Errorf("there is a checkpoint %s already, and it stays; choose another name", quote.Single(c.Name))
+	case c.By != ByPerson && w.insideNames == maxInsideNames:
+		return fmt.Errorf("the sandbox has named %d checkpoints, which is the limit; leave the name out", maxInsideNames)
+	}
+	return nil
+}
+
+// AddCommit records a commit. A timeline only helps a review, so one that cannot be recorded is left out.
+func (w *Writer) AddCommit(c Commit) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.commits == maxCommits {
+		return
+	}
+	w.commits++
+	c.After = w.last.Number
+	c.Subject = shorten(c.Subject)
+	_ = w.append(line{Commit: &c})
+}
+
+// append starts with a newline, which ends a line that a full disk has cut short.
+func (w *Writer) append(l line) error {
+	text, _ := json.Marshal(l) // it holds only numbers, text and a time
+	return w.withRoom(func() error {
+		file, err := os.OpenFile(filepath.Join(w.folder, fileName), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+		if err != nil {
+			return err
+		}
+		defer file.Close() //nolint:errcheck // Write has reported
+		_, err = file.Write(append([]byte("\n"), text...))
+		return err
+	})
+}
+
+func shorten(text quote.Text) quote.Text {
+	first, _, _ := bytes.Cut(bytes.TrimSpace([]byte(text)), []byte("\n"))
+	if characters := bytes.Runes(first[:min(len(first), 4*maxText+4)]); len(characters) > maxText {
+		return quote.Text(string(characters[:maxText-1]) + "…")
+	}
+	return quote.Text(first)
+}

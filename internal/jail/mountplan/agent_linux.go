@@ -1,0 +1,189 @@
+package mountplan
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/home"
+	"github.com/sandboxfs/sandboxfs/internal/home/conversation"
+	"github.com/sandboxfs/sandboxfs/internal/home/profile"
+	"github.com/sandboxfs/sandboxfs/internal/hook"
+	"github.com/sandboxfs/sandboxfs/internal/jail"
+)
+
+// agentFolder is one of the agent's own folders, while it is planned.
+type agentFolder struct {
+	*planner
+	profile.Folder
+	// named is the folder as the agent finds it on the host, and path is its place in the view.
+	named, path string
+	private     *home.Folder
+}
+
+// addAgent gives the agent private folders. They are kept apart from the home, so that no other command sees its login.
+func (p *planner) addAgent() error {
+	if p.Profile == nil {
+		return nil
+	}
+	p.ownKeys = slices.Clone(p.Profile.Keys)
+	for variable := range p.Profile.KeysIf {
+		p.noteSwitch(variable, os.Getenv(variable))
+	}
+	p.addProjectSettings()
+	for i, folder := range p.Profile.Folders {
+		f, err := p.addAgentFolder(folder)
+		if err != nil {
+			return err
+		}
+		if f != nil && i == 0 && p.Profile.Hook != "" {
+			p.afterCopies = append(p.afterCopies, f.enableHook)
+		}
+	}
+	return nil
+}
+
+// addAgentFolder gives nil if the profile has to leave the folder alone.
+func (p *planner) addAgentFolder(folder profile.Folder) (*agentFolder, error) {
+	named, isMoved := folder.Locate(p.home)
+	f := &agentFolder{planner: p, Folder: folder, named: named, path: p.inView(named)}
+	// People move the folder to keep a second account, whose login and settings must not mix with the first's.
+	identity := folder.Default()
+	if isMoved && filepath.Clean(named) != expandPath(identity, "", p.home) {
+		identity = named
+	}
+	source := p.Store.AgentFolder(p.Profile.Name, identity)
+	if !filepath.IsAbs(named) || p.throughRoot(named) || p.isAsked(resolve(named)) || jail.Reserved(f.path) ||
+		!p.add(jail.Grant{Path: f.path, Access: jail.Private, Source: source}) {
+		p.Warn(fmt.Sprintf("the %s profile does not cover %s, which the policy or your jail settings govern", p.Profile.Name, quote.Single(named)))
+		return nil, nil
+	}
+	var err error
+	if f.private, err = p.openFolder(source); err != nil {
+		return nil, fmt.Errorf("cannot prepare %s's folder: %w; 'sandboxfs home --reset' starts afresh", p.Profile.Name, err)
+	}
+	p.named = append(p.named, named)
+	for variable, name := range folder.Env {
+		p.variables[variable] = filepath.Join(named, name)
+	}
+	if folder.Default() == p.Profile.Folders[0].Default() {
+		p.beforeCopies = append(p.beforeCopies, f.carryOver)
+	}
+	if withinAny(named, p.hidden) || withinAny(resolve(named), p.hidden) {
+		return f, nil
+	}
+	f.addSettings(isMoved)
+	f.addLogins()
+	if folder.Conversations != "" {
+		p.afterCopies = append(p.afterCopies, f.importConversations)
+	}
+	return f, nil
+}
+
+func (f *agentFolder) addSettings(isMoved bool) {
+	for _, pattern := range f.Settings {
+		matches, _ := filepath.Glob(filepath.Join(escapeGlob(f.named), pattern)) // the profile's patterns were checked
+		for _, named := range matches {
+			if strings.HasSuffix(pattern, "/") {
+				f.addSettingsFolder(named)
+			} else if !slices.Contains(f.Login, relative(f.named, named)) {
+				f.addSettingsFile(named, relative(f.named, named))
+			}
+		}
+	}
+	dir := f.home
+	if isMoved {
+		dir = f.named
+	}
+	for _, name := range f.HomeSettings {
+		f.addSettingsFile(filepath.Join(dir, name), name)
+	}
+}
+
+// addSettingsFile copies the host's file to name in the private folder.
+func (f *agentFolder) addSettingsFile(named, name string) {
+	path := filepath.Join(f.path, name)
+	if exists(named) && f.throughRoot(named) {
+		// The root is a folder of dotfiles, where the policy decides.
+		f.add(jail.Grant{Path: path, Access: jail.Symlink, Content: resolve(named)})
+		return
+	}
+	source := f.grantable(named)
+	if source == "" || isFolder(source) {
+		return
+	}
+	text, err := home.ReadHostFile(source)
+	if err == nil {
+		text, err = f.readSettings(name, text)
+	}
+	if err != nil {
+		f.Warn(fmt.Sprintf("%s is left out of the sandbox: %v; mend it, or show it as it is with --readable", quote.Single(named), err))
+		return
+	}
+	f.addCopy(settingsSet, path, text)
+}
+
+// addSettingsFolder lays a layer over a folder such as skills, which may be large.
+func (f *agentFolder) addSettingsFolder(named string) {
+	path := filepath.Join(f.path, relative(f.named, named))
+	if isFolder(named) && f.throughRoot(named) {
+		f.add(jail.Grant{Path: path, Access: jail.Symlink, Content: resolve(named)})
+		return
+	}
+	source := f.grantable(named)
+	if source == "" || !isFolder(source) || f.isSharedFolder(source) {
+		return
+	}
+	g := f.layered(path, f.Profile.Name+":"+path)
+	g.Source = source
+	f.add(g)
+	// People link single skills and commands to their dotfiles.
+	entries, _ := os.ReadDir(source)
+	for _, entry := range entries {
+		if target := linkTarget(filepath.Join(source, entry.Name())); target != "" {
+			f.linked = append(f.linked, target)
+		}
+	}
+}
+
+func (f *agentFolder) addLogins() {
+	for _, name := range f.Login {
+		named := filepath.Join(f.named, name)
+		path := resolve(named)
+		if f.steerable(named) || f.offLimits(path) || f.isAsked(path) {
+			continue
+		}
+		f.logins = append(f.logins, home.Login{Folder: f.private, Name: name, Host: named, Check: loginCheck(f.LoginRefuses)})
+		if exists(named) {
+			f.hostLogins = append(f.hostLogins, named)
+		}
+	}
+}
+
+func (f *agentFolder) importConversations() error {
+	err := conversation.Import(conversation.Source{
+		Format:  f.Conversations,
+		Root:    f.Root,
+		Host:    resolve(f.named),
+		Private: f.private.Root,
+		Records: filepath.Join(f.private.Records, "conversations"),
+	})
+	if err != nil {
+		return fmt.Errorf("some of %s's conversations from outside cannot be resumed inside: %w", f.Profile.Name, err)
+	}
+	return nil
+}
+
+func (f *agentFolder) enableHook() error {
+	harness, err := hook.Find(f.Profile.Hook)
+	if err == nil {
+		err = harness.Enable(f.private.Root, f.path)
+	}
+	if err != nil {
+		return fmt.Errorf("the hook is off, so %s's own tools will not be told the reason for a refusal: %w", f.Profile.Name, err)
+	}
+	return nil
+}

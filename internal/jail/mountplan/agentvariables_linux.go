@@ -1,0 +1,73 @@
+package mountplan
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/internal/home/document"
+)
+
+// An agent's settings can set variables, for itself or for an MCP server. They are withheld as those of the environment are.
+
+// variableKeys hold an object of variables in the agents' settings.
+var variableKeys = []string{"env", "environment"}
+
+// noteSwitch adds the keys that count because a variable, such as CLAUDE_CODE_USE_BEDROCK, is set.
+func (p *planner) noteSwitch(name, value string) {
+	if !slices.Contains([]string{"", "0", "false"}, value) {
+		p.ownKeys = append(p.ownKeys, p.Profile.KeysIf[name]...)
+	}
+}
+
+// withholdVariables takes the credentials out of each object of variables in a tree, and reports whether there were any.
+func (p *planner) withholdVariables(tree any) (found bool) {
+	switch tree := tree.(type) {
+	case []any:
+		for _, item := range tree {
+			found = p.withholdVariables(item) || found
+		}
+	case document.Object:
+		for i, member := range tree {
+			variables, isObject := member.Value.(document.Object)
+			if !isObject || !slices.Contains(variableKeys, member.Key) {
+				found = p.withholdVariables(member.Value) || found
+				continue
+			}
+			passed := p.passedVariables(variables)
+			found = found || len(passed) < len(variables)
+			tree[i].Value = passed
+		}
+	}
+	return found
+}
+
+func (p *planner) passedVariables(variables document.Object) document.Object {
+	for _, variable := range variables {
+		value, _ := variable.Value.(string)
+		p.noteSwitch(variable.Key, value)
+	}
+	return slices.DeleteFunc(slices.Clone(variables), func(variable document.Member) bool {
+		value, _ := variable.Value.(string)
+		return !variableReference.MatchString(value) && p.withhold(variable.Key, value)
+	})
+}
+
+var (
+	// variableReference matches a value that only names another variable.
+	variableReference = regexp.MustCompile(`^(\$\w+|\$\{\w+\}|\{env:\w+\})$`)
+	// assignment matches one in a dotenv file. A quoted value may span lines.
+	assignment = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*("(?:\\.|[^"\\])*"|'[^']*'|[^\r\n]*)`)
+)
+
+// cleanDotenv gives the assignments that are not withheld, and no comment.
+func (p *planner) cleanDotenv(text []byte) []byte {
+	clean := []byte{}
+	for _, match := range assignment.FindAllStringSubmatch(string(document.TrimBOM(text)), -1) {
+		name, written := match[1], match[2]
+		if !p.withhold(name, strings.Trim(written, `"'`)) {
+			clean = append(clean, name+"="+written+"\n"...)
+		}
+	}
+	return clean
+}

@@ -1,0 +1,67 @@
+package mountplan
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+// companionDevices are the nodes without which a GPU's own cannot be used.
+var companionDevices = map[string][]string{
+	"/dev/nvidia[0-9]*": {"/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools"},
+	"/dev/kfd":          {"/dev/dri/renderD*"},
+}
+
+// From the kernel's Documentation/admin-guide/devices.txt: /dev/mem, /dev/kmem and /dev/port.
+const memoryMajor = 1
+
+var memoryMinors = map[uint32]bool{1: true, 2: true, 4: true}
+
+// addDevice adds a node, or each one in a folder.
+func (p *planner) addDevice(h policy.HostPath) error {
+	if err := reachable(h.Path); err != nil && h.Source != "" {
+		return nil // a file is shared by machines that have different devices
+	} else if err != nil {
+		return err
+	}
+	if h.Path == "/dev" || !within(h.Path, "/dev") || withinAny(h.Path, []string{"/dev/pts", "/dev/shm", "/dev/ptmx", "/dev/fd"}) {
+		return errors.New("name a node in /dev, such as /dev/kvm, or a folder of them, such as /dev/dri")
+	}
+	return filepath.WalkDir(h.Path, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		return p.addNode(path)
+	})
+}
+
+func (p *planner) addNode(path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	number := info.Sys().(*syscall.Stat_t).Rdev
+	switch {
+	case info.Mode()&fs.ModeDevice == 0:
+		return errors.New("it is no device; show a file with --readable or --writable")
+	case info.Mode()&fs.ModeCharDevice == 0, unix.Major(number) == memoryMajor && memoryMinors[unix.Minor(number)]:
+		return errors.New("a disk, or the machine's memory, would show every file past the policy; mount it, and use --readable or --writable")
+	}
+	p.Devices = append(p.Devices, path)
+	for pattern, companions := range companionDevices {
+		if !matchesAny(path, []string{pattern}) {
+			continue
+		}
+		for _, companion := range companions {
+			found, _ := filepath.Glob(companion) // the patterns are well formed
+			p.Devices = append(p.Devices, found...)
+		}
+	}
+	return nil
+}

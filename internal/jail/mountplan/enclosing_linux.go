@@ -1,0 +1,72 @@
+package mountplan
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/home/toolconfig"
+	"github.com/sandboxfs/sandboxfs/internal/jail"
+)
+
+// addEnclosingRepository shows, read-only, the git directory of the repository of which the root is
+// a subfolder or a submodule. The root's own .git file is not followed, since an agent may have written it.
+func (p *planner) addEnclosingRepository() {
+	dotGit := filepath.Join(p.Root, ".git")
+	if w, _ := gitrepo.LinkedWorktree(p.Root); w != nil || isFolder(dotGit) {
+		return
+	}
+	isSubfolder := !exists(dotGit)
+	// A repository at the home's top holds dotfiles, and no project.
+	for top := filepath.Dir(p.Root); !within(resolve(p.home), top); top = filepath.Dir(top) {
+		if !exists(filepath.Join(top, ".git")) {
+			continue
+		}
+		p.showGitDirectory(filepath.Join(top, ".git"))
+		if w, _ := gitrepo.LinkedWorktree(top); w != nil {
+			p.showGitDirectory(w.Common)
+		}
+		if isSubfolder && !p.showsHost(top) {
+			p.narrowRepository(top)
+		}
+		// A submodule's git directory is in that of the outermost repository.
+		if isFolder(filepath.Join(top, ".git")) {
+			return
+		}
+		isSubfolder = false
+	}
+}
+
+// narrowRepository makes git's answers about the root right, although the rest of the work tree is absent.
+func (p *planner) narrowRepository(top string) {
+	for dir := filepath.Dir(p.Root); within(dir, top); dir = filepath.Dir(dir) {
+		p.showExactly(filepath.Join(dir, ".gitignore"))
+		p.showExactly(filepath.Join(dir, ".gitattributes"))
+	}
+	if path, index, err := gitrepo.NarrowIndex(top, p.Root); err == nil && p.grantable(path) == path && !p.has(path, jail.Private) {
+		p.add(jail.Grant{Path: path, Access: jail.Fixed, Content: string(index)})
+	}
+	p.Notice(fmt.Sprintf("the root is only part of a repository, so git cannot commit, and the rest can be read only from git's history; "+
+		"for all of it, add --root %s", quote.Single(top)))
+}
+
+// showGitDirectory shows one, read-only, with no credential in its config.
+func (p *planner) showGitDirectory(dir string) {
+	if p.showsHost(dir) {
+		return
+	}
+	p.showExactly(dir)
+	config := filepath.Join(dir, "config")
+	if text, err := readWithoutSymlinks(config); err == nil && p.showsHost(dir) {
+		entries, _ := toolconfig.ParseGit(text) // git could not use the rest either
+		p.add(jail.Grant{Path: config, Access: jail.Fixed, Content: string(toolconfig.CleanGit(entries))})
+	}
+}
+
+// showExactly shows a path, read-only, unless there is a symlink on the way.
+func (p *planner) showExactly(path string) {
+	if p.grantable(path) == path && !p.showsHost(path) {
+		p.add(jail.Grant{Path: path, Access: jail.Readable})
+	}
+}

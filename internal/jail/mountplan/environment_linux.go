@@ -1,0 +1,118 @@
+package mountplan
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/guard/secrets"
+	"github.com/sandboxfs/sandboxfs/internal/jail"
+)
+
+const maxWithheldShown = 12
+
+// harmlessVariables have the name of a credential, and are none.
+var harmlessVariables = []string{"PWD", "GIT_CONFIG_KEY_*", "STARSHIP_SESSION_KEY", "*PUBLIC_KEY", "GPG_KEY", "GPG_KEY_ID", "*CACHE_KEY", "FZF_*"}
+
+// filterEnvironment withholds the variables that look like credentials, but for the agent's own and those that the user names.
+func (p *planner) filterEnvironment() error {
+	for _, entry := range os.Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		if !p.withhold(name, value) {
+			p.Env = append(p.Env, entry)
+		} else if strings.HasPrefix(name, "GIT_CONFIG_") {
+			p.dropGitVariable(name)
+		}
+	}
+	slices.Sort(p.withheld)
+	p.withheld = slices.Compact(p.withheld)
+	if len(p.withheld) > 0 {
+		p.Notice("withheld as credentials: " + quote.List(p.withheld, maxWithheldShown) + "; --env NAME passes one")
+	}
+	p.keepWritable("TMPDIR", "/tmp")
+	p.keepWritable("TMP", "/tmp")
+	p.keepWritable("TEMP", "/tmp")
+	p.keepWritable("XDG_RUNTIME_DIR", fmt.Sprint("/run/user/", os.Geteuid()))
+	return nil
+}
+
+// withhold reports whether a variable is kept from the command, and notes it if so.
+func (p *planner) withhold(name, value string) bool {
+	if slices.Contains(p.Jail.Env, name) || matchesAny(name, p.ownKeys) || !isCredential(name, value) {
+		return false
+	}
+	p.withheld = append(p.withheld, name)
+	return true
+}
+
+func isCredential(name, value string) bool {
+	if secrets.HoldsCredential(value) {
+		return true
+	}
+	// git's own variables give a setting's name in one, and its value in another.
+	if number, isSetting := strings.CutPrefix(name, "GIT_CONFIG_VALUE_"); isSetting {
+		name = strings.TrimPrefix(path.Ext(os.Getenv("GIT_CONFIG_KEY_"+number)), ".")
+	}
+	if !secrets.IsCredentialName(name) || matchesAny(name, harmlessVariables) {
+		return false
+	}
+	isSwitch := slices.Contains([]string{"", "0", "1", "true", "false"}, strings.ToLower(value))
+	// A path says only where a credential is, and the view decides whether it can be read.
+	isPath := filepath.IsAbs(value) && exists(value)
+	return !isSwitch && !isPath
+}
+
+// dropGitVariable turns one of the settings that GIT_CONFIG_COUNT counts into one that means nothing.
+// git refuses to start if its key or value is unset.
+func (p *planner) dropGitVariable(name string) {
+	for _, prefix := range []string{"GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_"} {
+		if number, ok := strings.CutPrefix(name, prefix); ok {
+			p.variables["GIT_CONFIG_KEY_"+number] = "sandboxfs.withheld"
+			p.variables["GIT_CONFIG_VALUE_"+number] = "true"
+		}
+	}
+}
+
+func matchesAny(name string, patterns []string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name) // a bad pattern passes nothing
+		return matched
+	})
+}
+
+// keepWritable points a variable at a scratch folder, unless the folder that it names is sure to be writable.
+func (p *planner) keepWritable(variable, otherwise string) {
+	named := os.Getenv(variable)
+	if named == "" {
+		return
+	}
+	dir := filepath.Clean(named)
+	_, isGranted := p.grantAt(dir)
+	isScratch := withinAny(dir, jail.ScratchFolders()) && !isGranted && !within(dir, p.Root)
+	if isScratch && (variable == "TMPDIR" || variable == "XDG_RUNTIME_DIR") || p.has(dir, jail.Writable) && isFolder(dir) {
+		return
+	}
+	p.variables[variable] = otherwise
+}
+
+// passes tells whether the command gets a variable.
+func (p *planner) passes(name string) bool {
+	return os.Getenv(name) != "" && !slices.Contains(p.withheld, name)
+}
+
+func (p *planner) applyVariables() {
+	for _, name := range slices.Sorted(maps.Keys(p.variables)) {
+		p.Env = SetVariable(p.Env, name, p.variables[name])
+	}
+}
+
+// SetVariable gives env with one variable set.
+func SetVariable(env []string, name, value string) []string {
+	env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	return append(env, name+"="+value)
+}

@@ -1,0 +1,114 @@
+package mountplan
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/sandboxfs/sandboxfs/internal/guard/secrets"
+	"github.com/sandboxfs/sandboxfs/internal/home"
+	"github.com/sandboxfs/sandboxfs/internal/home/toolconfig"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+// gitFileKeys name a plain file that git needs.
+var gitFileKeys = []string{"core.excludesfile", "core.attributesfile", "commit.template", "gpg.allowedsignersfile", "blame.ignorerevsfile"}
+
+// addGitSettings copies git's global settings, and the files that they name.
+func (p *planner) addGitSettings() {
+	files := []string{p.inConfig("git/config"), p.inHome(".gitconfig")}
+	if chosen := os.Getenv("GIT_CONFIG_GLOBAL"); chosen != "" {
+		files = []string{chosen}
+	}
+	var inForce []toolconfig.GitEntry
+	for _, file := range files {
+		inForce = append(inForce, p.copyGitConfig(file, 0)...)
+	}
+	p.copySettings(settingsSet, p.inConfig("git/ignore"), withoutCredential)
+	p.copySettings(settingsSet, p.inConfig("git/attributes"), withoutCredential)
+	for _, e := range inForce {
+		named := expandPath(e.Value, p.Root, p.home)
+		switch {
+		case slices.Contains(gitFileKeys, e.Name()):
+			p.copySettings(settingsSet, named, withoutCredential)
+		case e.Name() == "core.hookspath" || e.Name() == "http.sslcainfo":
+			if path := p.grantable(named); path != "" && !p.isSharedFolder(path) {
+				p.grantInstallation(path)
+				p.named = append(p.named, named)
+			}
+		}
+	}
+	p.noticeSigning(append(inForce, p.repositorySettings()...))
+}
+
+// copyGitConfig copies a config file and all that it includes, and gives the entries that hold for the root.
+func (p *planner) copyGitConfig(named string, depth int) (inForce []toolconfig.GitEntry) {
+	var entries []toolconfig.GitEntry
+	p.copySettings(settingsSet, named, func(text []byte) (_ []byte, err error) {
+		entries, err = toolconfig.ParseGit(text)
+		return toolconfig.CleanGit(entries), err
+	})
+	for _, e := range entries {
+		inForce = append(inForce, e)
+		if e.Key != "path" || e.Section != "include" && e.Section != "includeif" || depth == maxIncludeDepth {
+			continue
+		}
+		included := p.copyGitConfig(expandPath(e.Value, filepath.Dir(named), p.home), depth+1)
+		if p.mayInclude(e.Subsection) {
+			inForce = append(inForce, included...)
+		}
+	}
+	return inForce
+}
+
+// mayInclude tests an includeIf's condition on the root's path. Any other condition is taken to hold.
+func (p *planner) mayInclude(condition string) bool {
+	pattern, onPath := strings.CutPrefix(condition, "gitdir:")
+	if !onPath {
+		return true
+	}
+	if strings.HasSuffix(pattern, "/") {
+		pattern += "**"
+	}
+	matched, _ := doublestar.Match(expandPath(pattern, "/**", resolve(p.home)), filepath.Join(p.Root, ".git"))
+	return matched
+}
+
+func withoutCredential(text []byte) ([]byte, error) {
+	if secrets.HoldsKnownToken(text) {
+		return nil, errors.New("it holds a credential")
+	}
+	return text, nil
+}
+
+// repositorySettings reads the root's own config, which decides nothing here but a notice.
+func (p *planner) repositorySettings() []toolconfig.GitEntry {
+	gitDir := filepath.Join(p.Root, ".git")
+	if p.Git != nil {
+		gitDir = p.Git.Path
+	}
+	text, _ := home.ReadHostFile(filepath.Join(gitDir, "config"))
+	entries, _ := toolconfig.ParseGit(text) // git reports its own mistakes
+	return entries
+}
+
+// noticeSigning says why a commit is going to fail.
+func (p *planner) noticeSigning(entries []toolconfig.GitEntry) {
+	last := map[string]toolconfig.GitEntry{}
+	for _, e := range entries {
+		last[e.Name()] = e
+	}
+	agent := policy.GPGAgent
+	if cmp.Or(last["gpg.format"].Value, "openpgp") == "ssh" {
+		agent = policy.SSHAgent
+	}
+	signs := last["commit.gpgsign"].IsTrue() || last["tag.gpgsign"].IsTrue()
+	if signs && !slices.Contains(p.Jail.Share, agent) {
+		p.Notice("git is set to sign, which fails inside as your keys are out of reach; add --share " + agent)
+	}
+}

@@ -1,0 +1,56 @@
+package mountplan
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/jail"
+)
+
+// Surprises says what the command has done outside the root that the person would not expect. Call it once the jail has ended.
+func (p *Plan) Surprises() (lines []string) {
+	if names, place := p.madeBesideRoot(); len(names) > 0 {
+		const shown = 3
+		lines = append(lines, fmt.Sprintf("what was written beside the root (%s) is not on the host, but in the private home: %s",
+			quote.List(names, shown), quote.Single(place)))
+	}
+	for _, path := range p.hostLogins {
+		if !exists(path) {
+			lines = append(lines, fmt.Sprintf("the login %s was removed during the run, so you are logged out outside too", quote.Single(path)))
+		}
+	}
+	return lines
+}
+
+// madeBesideRoot lists what has changed in the folder above the root, where that is a private one, as after git worktree add ../x.
+func (p *Plan) madeBesideRoot() (names []string, place string) {
+	parent := filepath.Dir(p.rootPath)
+	above, _ := p.grantAt(parent)
+	if above.Access != jail.Private {
+		return nil, ""
+	}
+	place = filepath.Join(above.Source, relative(above.Path, parent))
+	if resolve(place) != place {
+		return nil, "" // the sandbox has put a symlink there
+	}
+	entries, _ := os.ReadDir(place) // a folder that the command has closed has nothing to report
+	for _, entry := range entries {
+		path := filepath.Join(parent, entry.Name())
+		isMountpoint := path == p.rootPath || slices.ContainsFunc(p.Grants, func(g jail.Grant) bool { return within(g.Path, path) })
+		if !isMountpoint && !strings.HasPrefix(entry.Name(), ".") && changedAfter(filepath.Join(place, entry.Name()), p.started) {
+			names = append(names, "../"+entry.Name())
+		}
+	}
+	return names, place
+}
+
+func changedAfter(path string, moment time.Time) bool {
+	var st syscall.Stat_t
+	return syscall.Lstat(path, &st) == nil && time.Unix(st.Ctim.Unix()).After(moment)
+}

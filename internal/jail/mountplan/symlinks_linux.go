@@ -1,0 +1,64 @@
+package mountplan
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/internal/jail"
+)
+
+// addSymlinks lets each grant be found by the name that the host has for it, such as /bin for /usr/bin.
+func (p *planner) addSymlinks() error {
+	if dir := os.Getenv("PWD"); filepath.IsAbs(dir) && within(resolve(dir), p.Root) {
+		p.named = append(p.named, dir)
+	}
+	// Shorter paths come first, since a longer one may run through their symlinks.
+	slices.Sort(p.named)
+	followed := map[string]bool{}
+	for _, named := range slices.Compact(p.named) {
+		p.addSymlinksTo(filepath.Clean(named), followed)
+	}
+	return nil
+}
+
+// addSymlinksTo walks a path on the host and in the view together. Where the two part, it adds a
+// symlink as soon as the host's side has reached something that the view shows. One that led to a
+// folder that is only partly shown, such as a ~/.cache on another disk, would replace a writable folder.
+func (p *planner) addSymlinksTo(named string, followed map[string]bool) {
+	if followed[named] || resolve(named) == named {
+		return
+	}
+	followed[named] = true
+	onHost, inView := "/", "/"
+	for name := range strings.SplitSeq(named[1:], "/") {
+		onHost = resolve(filepath.Join(onHost, name))
+		inView = filepath.Join(inView, name)
+		g, isGranted := p.grantAt(inView)
+		switch {
+		case within(inView, p.Root):
+			return
+		case inView == onHost:
+		case isGranted && g.Access == jail.Symlink:
+			inView = g.Content
+		case isGranted && g.Access.ShowsHost() && isSymlink(inView):
+			p.addSymlinksTo(linkTarget(inView), followed)
+			inView = onHost
+		case p.isShownWhole(onHost) && !p.holdsGrant(inView):
+			p.add(jail.Grant{Path: inView, Access: jail.Symlink, Content: onHost})
+			inView = onHost
+		}
+	}
+}
+
+func (p *planner) isShownWhole(path string) bool {
+	g, ok := p.grantAt(path)
+	return within(path, p.Root) || ok && (g.Access.ShowsHost() || g.Path == path)
+}
+
+// holdsGrant tells whether the view needs a real folder or file at path.
+func (p *planner) holdsGrant(path string) bool {
+	return path == "/var/run" || slices.Contains(jail.ScratchFolders(), path) ||
+		slices.ContainsFunc(p.Grants, func(g jail.Grant) bool { return within(g.Path, path) })
+}

@@ -1,0 +1,116 @@
+package mountplan
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/home"
+	"github.com/sandboxfs/sandboxfs/internal/home/toolconfig"
+	"github.com/sandboxfs/sandboxfs/internal/jail"
+)
+
+// cleaner gives a settings file without its credentials.
+type cleaner func(text []byte) ([]byte, error)
+
+func (p *planner) npmSettings() string {
+	return cmp.Or(os.Getenv("npm_config_userconfig"), os.Getenv("NPM_CONFIG_USERCONFIG"), p.inHome(".npmrc"))
+}
+
+// certificatesInSettings gives the files of trusted authorities that the tools' settings name.
+func (p *planner) certificatesInSettings() (paths []string) {
+	for _, setting := range []struct{ file, key string }{
+		{p.npmSettings(), "cafile"},
+		{p.inHome(".yarnrc"), "cafile"},
+		{p.inHome(".yarnrc.yml"), "httpsCaFilePath"},
+		{p.inConfig("pip/pip.conf"), "cert"},
+		{p.inHome(".pip/pip.conf"), "cert"},
+		{filepath.Join(p.cargoHome(), "config.toml"), "cainfo"},
+	} {
+		if value := p.hostSetting(setting.file, setting.key); value != "" {
+			paths = append(paths, expandPath(value, p.home, p.home))
+		}
+	}
+	return paths
+}
+
+// addToolSettings copies the settings of the common tools, so that they use the same registries and identity as outside.
+func (p *planner) addToolSettings() error {
+	lines := func(text []byte) ([]byte, error) { return toolconfig.CleanLines(text, p.passes), nil }
+	for _, file := range []string{
+		p.npmSettings(),
+		p.inHome(".yarnrc"),
+		p.inHome(".yarnrc.yml"),
+		p.inConfig("pip/pip.conf"),
+		p.inHome(".pip/pip.conf"),
+		os.Getenv("PIP_CONFIG_FILE"),
+		p.goEnvFile(),
+		p.inHome(".tool-versions"),
+	} {
+		p.copySettings(settingsSet, file, lines)
+	}
+	for _, file := range []string{
+		filepath.Join(p.cargoHome(), "config.toml"),
+		filepath.Join(p.cargoHome(), "config"),
+		p.inConfig("uv/uv.toml"),
+		p.inHome(".bunfig.toml"),
+		p.inConfig("mise/config.toml"),
+	} {
+		p.copySettings(settingsSet, file, toolconfig.CleanTOML)
+	}
+	p.copySettings(settingsSet, filepath.Join(p.accountHome, ".m2", "settings.xml"), toolconfig.CleanMaven)
+	p.addPnpmSettings()
+	p.addGitSettings()
+	return nil
+}
+
+// addPnpmSettings names the store in pnpm's own file. Before version 11 pnpm reads only npm's variables, and npm warns of those.
+func (p *planner) addPnpmSettings() {
+	file := p.inConfig("pnpm/rc")
+	if path := p.inView(file); p.has(path, jail.Private) {
+		text, _ := home.ReadHostFile(p.grantable(file)) // the host need not have one
+		text = toolconfig.CleanLines(text, p.passes)
+		p.addCopy(settingsSet, path, fmt.Appendf(text, "store-dir=%s\n", quote.Line(p.pnpmStore())))
+	}
+}
+
+// copySettings copies a file of the host's into the view, and gives the host's content, or nil.
+func (p *planner) copySettings(set, named string, clean cleaner) []byte {
+	if !filepath.IsAbs(named) || !exists(named) {
+		return nil
+	}
+	if p.throughRoot(named) {
+		// The root is a folder of dotfiles, where the policy decides.
+		if path := p.inView(named); !within(path, p.Root) {
+			p.add(jail.Grant{Path: path, Access: jail.Symlink, Content: resolve(named)})
+		}
+		return nil
+	}
+	return p.copyFile(set, named, p.grantable(named), clean)
+}
+
+// copyFile is copySettings for a source that the caller has vetted. It does nothing if that is "".
+func (p *planner) copyFile(set, named, source string, clean cleaner) []byte {
+	if source == "" || isFolder(source) {
+		return nil
+	}
+	text, err := home.ReadHostFile(source)
+	var content []byte
+	if err == nil {
+		content, err = clean(text)
+	}
+	if err != nil {
+		// A parser's error may quote the file, and the sandbox can read the terminal.
+		p.Warn(fmt.Sprintf("%s is left out of the sandbox, as it cannot be read or parsed; mend it, or show it as it is with --readable", quote.Single(named)))
+		return nil
+	}
+	p.addCopy(set, p.inView(named), content)
+	if !p.has(p.inView(named), jail.Private) {
+		p.named = append(p.named, named)
+	}
+	return text
+}
+
+func unchanged(text []byte) ([]byte, error) { return text, nil }

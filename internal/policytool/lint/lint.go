@@ -1,0 +1,137 @@
+// Package lint finds what a valid policy probably does not mean.
+//
+// Patterns only suggest where to look. A warning is given once the pipeline itself has
+// confirmed it on an example path, so none is false, though some may be missed.
+package lint
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/index"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+// Finding is one error or warning. Its JSON is a contract.
+type Finding struct {
+	// Severity is error or warning.
+	Severity string `json:"severity"`
+	// Check names the kind of finding.
+	Check   string     `json:"check"`
+	Source  quote.Text `json:"source,omitempty"`
+	Message quote.Text `json:"message"`
+	// Example is a path on which Tool gets Verdict, which shows the trouble.
+	Example quote.Text `json:"example,omitempty"`
+	Tool    string     `json:"tool,omitempty"`
+	Verdict string     `json:"verdict,omitempty"`
+	Fix     quote.Text `json:"fix,omitempty"`
+}
+
+// Subject is a compiled policy and the root that it is for.
+type Subject struct {
+	Root     string
+	Rules    []policy.Rule
+	Pipeline *guard.Pipeline
+	// Look says what the root has at a path.
+	Look func(path string) (exists, isDir bool)
+}
+
+// Warnings checks each rule in turn.
+func Warnings(s Subject) (all []Finding) {
+	l := newLinter(s)
+	checks := []func(*policy.Rule) []Finding{l.misspeltPrefix, l.neverWins, l.outranksDeny, l.deleteWithoutWrite, l.copyOnly}
+	for i := range s.Rules {
+		for _, check := range checks {
+			all = append(all, check(&s.Rules[i])...)
+		}
+	}
+	return all
+}
+
+type linter struct {
+	Subject
+	clauses   map[origin][]clause
+	denies    []clause // that an allow can outrank, in the order of their leads
+	decisions map[policy.Check]policy.Decision
+	excepts   map[*policy.Rule]*index.Index
+}
+
+// clause is one pattern of a rule.
+type clause struct {
+	*policy.Rule
+	pattern *index.Pattern
+	// lead is the folder that the pattern lies in, with a slash after it, or "" for the root.
+	lead        string
+	specificity int
+}
+
+// origin is how a decision names its clause.
+type origin struct{ guard, source, pattern string }
+
+func originOf(guard, source, pattern string) origin {
+	if guard != "rules" {
+		source = "" // such a guard pools patterns from many places into one rule
+	}
+	return origin{guard, source, pattern}
+}
+
+func newLinter(s Subject) *linter {
+	l := &linter{
+		Subject: s, clauses: map[origin][]clause{},
+		decisions: map[policy.Check]policy.Decision{}, excepts: map[*policy.Rule]*index.Index{},
+	}
+	for _, rule := range s.Pipeline.Beneath(".") {
+		for i := range rule.Paths {
+			p := &rule.Paths[i]
+			c, key := clause{&rule.Rule, p, leadOf(p), p.Specificity()}, originOf(rule.Guard, rule.Source, p.String())
+			l.clauses[key] = append(l.clauses[key], c)
+			if rule.Guard == "rules" && rule.Deny != 0 && !rule.Final && !rule.Hide {
+				l.denies = append(l.denies, c)
+			}
+		}
+	}
+	slices.SortStableFunc(l.denies, func(a, b clause) int { return cmp.Compare(a.lead, b.lead) })
+	return l
+}
+
+// decide remembers, since a path that many rules match is asked about for each of them.
+func (l *linter) decide(path string, op groups.Op) policy.Decision {
+	c := policy.Check{Path: path, Op: op}
+	d, known := l.decisions[c]
+	if !known {
+		d = l.Pipeline.Decide(c)
+		l.decisions[c] = d
+	}
+	return d
+}
+
+// warning is about a rule, and shown by what op gets on path.
+func (l *linter) warning(check string, rule *policy.Rule, path string, op groups.Op, fix, format string, args ...any) Finding {
+	return Finding{
+		Severity: "warning", Check: check, Source: quote.Text(rule.Source), Message: quote.Text(fmt.Sprintf(format, args...)),
+		Example: quote.Text(path), Tool: op.Tool(), Verdict: l.decide(path, op).Verdict.String(), Fix: quote.Text(fix),
+	}
+}
+
+// decidedBy reports whether a decision is this rule's.
+func decidedBy(d policy.Decision, rule *policy.Rule) bool {
+	return d.Guard == "rules" && d.Source == rule.Source
+}
+
+// named words the clause that made a decision.
+func named(d policy.Decision) string {
+	if d.Guard != "rules" {
+		return fmt.Sprintf("the guard %s (%s)", d.Guard, quote.Single(d.Rule))
+	}
+	return fmt.Sprintf("%s (%s)", quote.Single(d.Rule), quote.Name(d.Source))
+}
+
+// operations are those that a rule can speak of. The plainest come first, for examples.
+var operations = []groups.Op{
+	groups.Read, groups.Edit, groups.Delete, groups.Move, groups.List, groups.Create,
+	groups.Append, groups.Grep, groups.Inspect, groups.Mkdir, groups.Link, groups.Copy,
+}

@@ -1,0 +1,105 @@
+package lint
+
+import (
+	"slices"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/index"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+// neverWins finds a pattern on which something that the rule lists never holds. A rule
+// that loses only to others of the same verdict is harmless, and is passed over.
+func (l *linter) neverWins(rule *policy.Rule) []Finding {
+	for i := range rule.Paths {
+		p := &rule.Paths[i]
+		example := l.exampleOf(p)
+		if l.excepted(rule, example) {
+			if slices.ContainsFunc(rule.Except, func(e index.Pattern) bool { return e.Covers(*p) }) {
+				return []Finding{l.warning("never-wins", rule, example, firstOp(rule), "narrow the exception, or remove the pattern",
+					"%s can never win: the rule's own except covers all of it", quote.Single(p.String()))}
+			}
+			continue
+		}
+		for verdict, names := range []groups.Set{policy.Deny: rule.Deny, policy.Ask: rule.Ask, policy.Allow: rule.Allow} {
+			if f := l.overruled(rule, p, example, policy.Verdict(verdict), names); f != nil {
+				return f
+			}
+		}
+	}
+	return nil
+}
+
+// overruled reports the names of one list that lose on all of p.
+func (l *linter) overruled(rule *policy.Rule, p *index.Pattern, example string, wanted policy.Verdict, names groups.Set) []Finding {
+	region := *p
+	if p.Names(example) && l.isFile(example) {
+		region = index.Literal(example) // nothing lies beneath a file
+	}
+	var held groups.Set
+	partly := false
+	for _, op := range operations {
+		if op.Names()&names&^held == 0 {
+			continue
+		}
+		d := l.decide(example, op)
+		if d.Verdict != wanted {
+			if covers, excepts := l.prevails(d, op, &region); covers {
+				partly = partly || excepts
+				continue
+			}
+		}
+		held |= op.Names()
+	}
+	lost := names &^ held
+	if lost == 0 {
+		return nil
+	}
+	op := operations[slices.IndexFunc(operations, func(op groups.Op) bool { return op.Names()&lost != 0 })]
+	d := l.decide(example, op)
+	winner, caveat := named(d), ""
+	if partly {
+		caveat = ", save for its exceptions"
+	}
+	if decidedBy(d, rule) && d.Rule == p.String() {
+		winner, caveat = "another list on the same line", ""
+	}
+	return []Finding{l.warning("never-wins", rule, example, op, fixOverruled(d),
+		"%s: [%s] can never win on %s: %s overrules it%s", wanted, lost, quote.Single(p.String()), winner, caveat)}
+}
+
+// prevails reports whether the clause behind a decision covers a whole region, and
+// whether its exceptions may cut into that. A clause's rank is the same on every path,
+// so where it wins once it wins throughout.
+func (l *linter) prevails(d policy.Decision, op groups.Op, region *index.Pattern) (covers, excepts bool) {
+	for _, c := range l.clauses[originOf(d.Guard, d.Source, d.Rule)] {
+		if verdict, has := c.Opinion(op); has && verdict == d.Verdict && c.pattern.Covers(*region) {
+			return true, slices.ContainsFunc(c.Except, func(e index.Pattern) bool {
+				_, meet := e.Meet(region)
+				return meet
+			})
+		}
+	}
+	return false, false
+}
+
+func fixOverruled(d policy.Decision) string {
+	switch d.Guard {
+	case "rules":
+		return "remove one of the two, or put the path under except in the one that should give way"
+	case "forbidden-path":
+		return "list the path under exceptions for forbidden_path, in a policy given with --policy"
+	}
+	return "remove it: no rule undoes this guard's refusal"
+}
+
+// firstOp is an operation that the rule has an opinion on.
+func firstOp(rule *policy.Rule) groups.Op {
+	for _, op := range operations {
+		if _, has := rule.Opinion(op); has {
+			return op
+		}
+	}
+	return groups.Read
+}

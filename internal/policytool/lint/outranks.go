@@ -1,0 +1,100 @@
+package lint
+
+import (
+	"iter"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/index"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+// Thousands of allows can each cross thousands of denies. These bound what is
+// reported of one rule, and how many crossings are tried for one of its patterns.
+const (
+	maxOutranked = 3
+	maxCrossings = 32
+)
+
+// outranksDeny finds the denies that a rule's allow cuts into by being longer.
+func (l *linter) outranksDeny(rule *policy.Rule) (found []Finding) {
+	if rule.Allow == 0 {
+		return nil
+	}
+	var reported []*policy.Rule
+	for i := range rule.Paths {
+		p, tries := &rule.Paths[i], 0
+		for deny := range l.deniesNear(leadOf(p), p.Specificity()) {
+			example, meet := p.Meet(deny.pattern)
+			if !meet || slices.Contains(reported, deny.Rule) {
+				continue
+			}
+			if f, ok := l.outranked(rule, p, deny, example); ok {
+				found, reported = append(found, f), append(reported, deny.Rule)
+			}
+			if len(found) == maxOutranked {
+				return found
+			} else if tries++; tries == maxCrossings {
+				break
+			}
+		}
+	}
+	return found
+}
+
+// carvesOut reports whether an allow lies wholly within a denied folder or kind of
+// path, and so was written as its exception. A **/ deny is meant to hold everywhere.
+func carvesOut(allow, deny *index.Pattern) bool {
+	return !strings.HasPrefix(deny.String(), "sandbox/**/") && deny.Covers(*allow)
+}
+
+// deniesNear yields the less specific denies that lie in, beneath or above a lead. No other can meet it.
+func (l *linter) deniesNear(lead string, specificity int) iter.Seq[*clause] {
+	return func(yield func(*clause) bool) {
+		for end := len(lead); end >= 0; end-- {
+			dir := lead[:end]
+			if end > 0 && lead[end-1] != '/' {
+				continue
+			}
+			first := sort.Search(len(l.denies), func(i int) bool { return l.denies[i].lead >= dir })
+			rest := l.denies[first:]
+			count := sort.Search(len(rest), func(i int) bool {
+				return rest[i].lead != dir && (dir != lead || !strings.HasPrefix(rest[i].lead, dir))
+			})
+			for i := range rest[:count] {
+				if rest[i].specificity < specificity && !yield(&rest[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// outranked confirms that the allow wins on a path that the deny covers.
+func (l *linter) outranked(rule *policy.Rule, p *index.Pattern, deny *clause, example string) (Finding, bool) {
+	ops := slices.DeleteFunc(slices.Clone(operations), func(op groups.Op) bool {
+		mine, _ := rule.Opinion(op)
+		return mine != policy.Allow || deny.Deny&op.DeniedBy() == 0
+	})
+	if len(ops) == 0 || carvesOut(p, deny.pattern) {
+		return Finding{}, false
+	}
+	if !l.plausible(example) {
+		example, _ = deny.pattern.Meet(p)
+	}
+	if !l.plausible(example) || !matches(deny.pattern, example) || l.excepted(deny.Rule, example) {
+		return Finding{}, false
+	}
+	for _, op := range ops {
+		if d := l.decide(example, op); d.Allowed() && decidedBy(d, rule) {
+			return l.warning("allow-outranks-deny", rule, example, op,
+				"add final: true to the deny; or, if this is meant, put these paths under its except",
+				"the allow on %s is more specific than the deny on %s (%s), and wins where both match",
+				quote.Single(d.Rule), quote.Single(deny.pattern.String()), quote.Name(deny.Source)), true
+		}
+	}
+	return Finding{}, false
+}

@@ -1,0 +1,34 @@
+package lint
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/index"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+// misspeltPrefix finds a pattern whose first name was meant for the root: a slip for
+// sandbox, or the root's real name. It is read as a folder, which the root does not have.
+func (l *linter) misspeltPrefix(rule *policy.Rule) []Finding {
+	for _, p := range slices.Concat(rule.Paths, rule.Except) {
+		first, _, _ := strings.Cut(p.Lead(), "/")
+		rest, more := strings.CutPrefix(p.String(), "sandbox/"+first+"/")
+		if !more || !strictyaml.Near(first, "sandbox") && first != filepath.Base(l.Root) {
+			continue
+		}
+		meant, err := index.Parse("sandbox/" + rest)
+		if exists, _ := l.Look(first); exists || err != nil {
+			continue
+		}
+		if example := l.exampleOf(&meant[0]); !matches(&p, example) {
+			return []Finding{l.warning("misspelt-prefix", rule, example, firstOp(rule), "write "+quote.Single(meant[0].String()),
+				"%s names a folder %s, which the root does not have; the root itself is spelled sandbox/",
+				quote.Single(first+"/"+rest), quote.Single(first))}
+		}
+	}
+	return nil
+}

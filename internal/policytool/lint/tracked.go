@@ -1,0 +1,49 @@
+package lint
+
+import (
+	"fmt"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+// Tracked finds the files that cannot be read and that git holds a copy of, with
+// one warning for each rule. There is none if git's own folder cannot be read either.
+func Tracked(root string, pipeline *guard.Pipeline) []Finding {
+	read := func(path string) policy.Decision { return pipeline.Decide(policy.Check{Path: path, Op: groups.Read}) }
+	if read(".git/objects/pack/example").Verdict == policy.Deny {
+		return nil
+	}
+	paths, err := gitrepo.Tracked(root)
+	if err != nil {
+		return []Finding{{Severity: "warning", Check: "tracked-unreadable", Message: quote.Text(err.Error()), Fix: "see whether git status works there"}}
+	}
+	type cause struct{ guard, source string }
+	var causes []cause
+	refused := map[cause][]string{}
+	for _, path := range paths {
+		if d := read(path); d.Verdict == policy.Deny {
+			c := cause{d.Guard, d.Source}
+			if refused[c] = append(refused[c], path); len(refused[c]) == 1 {
+				causes = append(causes, c)
+			}
+		}
+	}
+	var found []Finding
+	for _, c := range causes {
+		first, files := refused[c][0], quote.Single(refused[c][0])
+		if more := len(refused[c]) - 1; more > 0 {
+			files += fmt.Sprintf(" and %d more", more)
+		}
+		found = append(found, Finding{
+			Severity: "warning", Check: "tracked-unreadable", Source: quote.Text(c.source),
+			Message: quote.Text("git tracks " + files + ", which cannot be read; git show still gives what git has stored"),
+			Example: quote.Text(first), Tool: groups.Read.Tool(), Verdict: policy.Deny.String(),
+			Fix: "take a secret out of git and its history, and replace it; let anything else be read",
+		})
+	}
+	return found
+}

@@ -1,0 +1,76 @@
+// Package scaffold writes a first policy that fits a tree.
+//
+// It goes by names alone, so it switches on only what ordinary work never needs to change,
+// and offers the rest as comments.
+package scaffold
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+const heading = `## The policy for 'sandboxfs run' in this folder. It can only narrow the default preset.
+## To switch a suggestion on, remove the single '# ' from its lines.
+## To see the effect: sandboxfs inspect --tree
+
+extends:
+  ## Everything is allowed, except credential files and changes to git's hooks and config.
+  - default
+`
+
+const forHook = `
+guards:
+  ## The hook refuses command lines that are known to be dangerous, or that name a protected path.
+  shell_command: {}
+`
+
+// writePolicy gives root a policy. The error is fs.ErrExist if the name is taken, even by a dangling symlink.
+func writePolicy(root, more string) error {
+	path := filepath.Join(root, policy.RootFile)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return fmt.Errorf("cannot write the policy: %w", err)
+	}
+	_, err = file.WriteString(draft(survey(root)) + more)
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = os.Remove(path) // half a policy might load
+		return fmt.Errorf("cannot write the policy: %w", err)
+	}
+	return nil
+}
+
+func draft(entries []string) string {
+	var text strings.Builder
+	text.WriteString(heading)
+	for _, p := range presets {
+		if p.signs == nil || len(p.signs.among(entries)) > 0 {
+			fmt.Fprintf(&text, "  ## %s\n  %s- %s\n", p.about, map[bool]string{false: "# "}[p.on], p.name)
+		}
+	}
+	text.WriteString("\nrules:\n")
+	suggested := false
+	for _, r := range rules {
+		if found := r.signs.among(entries); len(found) > 0 {
+			text.WriteString(r.comment(patternsFor(found)))
+			suggested = true
+		}
+	}
+	if !suggested {
+		text.WriteString(example.comment([]string{"docs"}))
+	}
+	return text.String()
+}
+
+func (r rule) comment(patterns []string) string {
+	quoted := make([]string, len(patterns))
+	for i, pattern := range patterns {
+		quoted[i] = strconv.Quote(pattern)
+	}
+	return fmt.Sprintf("  ## %s\n  # - path: [%s]\n  #   deny: [%s]\n  #   reason: %q\n", r.about, strings.Join(quoted, ", "), r.deny, r.reason)
+}

@@ -1,0 +1,90 @@
+package mounts
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+)
+
+const (
+	name   = "sandboxfs"
+	fsType = "fuse." + name
+	// Without default_permissions, a root server would let any user chmod any file.
+	baseOptions = "default_permissions,max_read=1048576"
+)
+
+// Attach mounts an empty sandbox at point, and gives the device that serves it.
+// A user who may not mount is helped by fusermount3.
+func Attach(point string, allowOther bool) (int, error) {
+	options := baseOptions
+	if allowOther {
+		options += ",allow_other"
+	}
+	device, err := OpenDevice()
+	if err != nil {
+		return -1, err
+	}
+	ids := fmt.Sprintf(",fd=%d,rootmode=%o,user_id=%d,group_id=%d", device, unix.S_IFDIR, os.Geteuid(), os.Getegid())
+	if err = unix.Mount(name, point, fsType, unix.MS_NOSUID|unix.MS_NODEV, options+ids); err == nil {
+		return device, nil
+	}
+	_ = unix.Close(device)
+	if err != unix.EPERM {
+		return -1, fmt.Errorf("cannot mount on %s: %w", quote.Single(point), err)
+	}
+	return attachWithHelper(point, options)
+}
+
+// ErrBusy says that a program is still using the mount.
+var ErrBusy = errors.New("it is in use")
+
+// Detach unmounts point. Lazily, it goes from view at once, whoever is using it.
+func Detach(point string, lazily bool) error {
+	flags := unix.UMOUNT_NOFOLLOW
+	if lazily {
+		flags |= unix.MNT_DETACH
+	}
+	switch err := unix.Unmount(point, flags); err {
+	case unix.EPERM:
+		return detachWithHelper(point, lazily)
+	case unix.EBUSY:
+		return ErrBusy
+	default:
+		return err
+	}
+}
+
+// Sandbox finds the sandbox that is mounted, uppermost, at path. It does not
+// touch the mount, whose server may be dead.
+func Sandbox(path string) (m Mount, found bool, err error) {
+	table, err := Table("self")
+	if err != nil {
+		return m, false, err
+	}
+	if path, err = filepath.Abs(path); err != nil {
+		return m, false, err
+	}
+	for _, spell := range []func(string) (string, error){resolveParent, filepath.EvalSymlinks} {
+		point, _ := spell(path)
+		for _, m := range slices.Backward(table) {
+			if m.Point == point {
+				return m, m.Type == fsType, nil
+			}
+		}
+	}
+	return m, false, nil
+}
+
+func resolveParent(path string) (string, error) {
+	parent, err := filepath.EvalSymlinks(filepath.Dir(path))
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(parent, filepath.Base(path)), nil
+}

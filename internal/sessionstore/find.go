@@ -1,0 +1,89 @@
+package sessionstore
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+)
+
+// Find returns the session with the given id.
+func Find(dir, id string) (Session, error) {
+	if err := checkID(id); err != nil {
+		return Session{}, err
+	}
+	s, err := load(dir, id)
+	if errors.Is(err, fs.ErrNotExist) {
+		return s, fmt.Errorf("no session '%s'; 'sandboxfs status --all' lists them, or use --root DIR for a directory's newest", id)
+	}
+	return s, err
+}
+
+// List returns the sessions, oldest first. It passes over any whose description is missing or damaged,
+// so that one crash does not hide the rest.
+func List(dir string) ([]Session, error) {
+	entries, err := os.ReadDir(SessionsFolder(dir))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, unusable(err)
+	}
+	var sessions []Session
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			continue
+		}
+		if s, err := load(dir, entry.Name()); err == nil {
+			sessions = append(sessions, s)
+		} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errDamaged) {
+			return nil, unusable(err)
+		}
+	}
+	slices.SortStableFunc(sessions, func(a, b Session) int { return a.Started.Compare(b.Started) })
+	return sessions, nil
+}
+
+// Newest returns the latest session whose root or mountpoint is root, or else the nearest folder above it.
+// An undo is passed over, so that undoing twice does not redo.
+func Newest(dir, root string) (Session, error) {
+	root, err := filepath.Abs(root)
+	if err != nil {
+		return Session{}, fmt.Errorf("cannot tell the working directory: %w; give --root an absolute path", err)
+	}
+	sessions, err := List(dir)
+	if err != nil {
+		return Session{}, err
+	}
+	for _, path := range []string{resolve(root), root} {
+		if s, ok := nearest(sessions, path); ok {
+			return s, nil
+		}
+	}
+	return Session{}, fmt.Errorf("no session for %s; start one with 'sandboxfs run' or 'sandboxfs mount', or name one with --root DIR or --session ID",
+		quote.Single(root))
+}
+
+// resolve follows symlinks as far as it can: a log is still wanted once its root is gone or its mount is dead.
+func resolve(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(resolve(parent), filepath.Base(path))
+	}
+	return path
+}
+
+func nearest(sessions []Session, path string) (Session, bool) {
+	for _, s := range slices.Backward(sessions) {
+		if s.Undoes == "" && (string(s.Root) == path || string(s.Mountpoint) == path) {
+			return s, true
+		}
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return nearest(sessions, parent)
+	}
+	return Session{}, false
+}

@@ -1,0 +1,90 @@
+package sessions
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
+	"github.com/sandboxfs/sandboxfs/internal/session/control"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
+)
+
+// Reload has a live session read its policy again.
+func Reload(s sessionstore.Session) (control.Reply, error) {
+	return order(s, control.Request{Op: control.Reload})
+}
+
+func order(s sessionstore.Session, request control.Request) (control.Reply, error) {
+	folder, err := liveFolder(s)
+	if err != nil {
+		return control.Reply{}, err
+	}
+	return control.Send(folder, request)
+}
+
+func liveFolder(s sessionstore.Session) (string, error) {
+	dir, err := sessionstore.Path()
+	if err != nil {
+		return "", err
+	} else if !sessionstore.Running(dir, s.ID) {
+		return "", fmt.Errorf("session %s has ended; name a live one with --session, as 'sandboxfs status' lists them", s.ID)
+	}
+	return sessionstore.Folder(dir, s.ID), nil
+}
+
+// Live gives the sessions that are running.
+func Live() ([]sessionstore.Session, error) {
+	sessions, err := All("")
+	return slices.DeleteFunc(sessions, func(s sessionstore.Session) bool {
+		_, err := liveFolder(s)
+		return err != nil || s.Undoes != ""
+	}), err
+}
+
+// Watch gives a live session's news until it ends. Meanwhile its asks wait for an answer.
+func Watch(s sessionstore.Session) (iter.Seq2[control.Reply, error], error) {
+	folder, err := liveFolder(s)
+	return control.Replies(folder, control.Request{Op: control.Watch}), err
+}
+
+// Pending gives a live session's open requests.
+func Pending(s sessionstore.Session) ([]approval.Request, error) {
+	reply, err := order(s, control.Request{Op: control.Pending})
+	for i := range reply.Open {
+		reply.Open[i].Record.Session = s.ID
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		err = fmt.Errorf("session %s does not answer; if it is suspended, resume it with fg", s.ID)
+	}
+	return reply.Open, err
+}
+
+// Answer answers a live session's request, and describes that.
+func Answer(s sessionstore.Session, id string, yes, always bool) (audit.Record, error) {
+	reply, err := order(s, control.Request{Op: map[bool]string{true: control.Approve, false: control.Reject}[yes], ID: id, Always: always})
+	if err != nil {
+		return audit.Record{}, err
+	}
+	return reply.Records[0], nil
+}
+
+// Asked finds the session that has a request open.
+func Asked(sessions []sessionstore.Session, id string) (sessionstore.Session, error) {
+	var unreached error
+	for _, s := range sessions {
+		open, err := Pending(s)
+		if unreached = errors.Join(unreached, err); slices.ContainsFunc(open, func(r approval.Request) bool { return strings.EqualFold(r.Record.Request, id) }) {
+			return s, nil
+		}
+	}
+	if unreached != nil {
+		return sessionstore.Session{}, unreached
+	}
+	return sessionstore.Session{}, fmt.Errorf("no open request %.40s: %w", quote.Single(id), approval.ErrUnknown)
+}

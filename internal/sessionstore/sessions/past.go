@@ -1,0 +1,109 @@
+// Package sessions finds live and past sessions from outside, reads their logs, and gives orders to the live ones.
+package sessions
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
+)
+
+var errInside = errors.New("sessions and their logs are hidden inside a sandbox; 'sandboxfs why' shows this one's latest refusals")
+
+// Find gives the session with this id, or with no id the newest one of root.
+func Find(id, root string) (sessionstore.Session, error) {
+	dir, err := StateDir()
+	if err != nil {
+		return sessionstore.Session{}, err
+	}
+	if id != "" {
+		return sessionstore.Find(dir, id)
+	}
+	return sessionstore.Newest(dir, root)
+}
+
+// FindLive is Find for a command that needs a live session. With no id, it prefers one to a newer session that has ended.
+func FindLive(id, root string) (sessionstore.Session, error) {
+	newest, err := Find(id, root)
+	if err != nil || id != "" {
+		return newest, err
+	}
+	live, err := Live()
+	for _, s := range slices.Backward(live) {
+		if s.Root == newest.Root && s.Undoes == "" {
+			return s, nil
+		}
+	}
+	return newest, err
+}
+
+// StateDir gives the state directory, unless this process is in a sandbox. Being
+// in a mount does not prove that, as its operator may be there too, and sees its session.
+func StateDir() (string, error) {
+	dir, err := sessionstore.Path()
+	if query.Connect(".") == nil {
+		return dir, err
+	}
+	if err == nil {
+		if sessions, _ := sessionstore.List(dir); len(sessions) > 0 {
+			return dir, nil
+		}
+	}
+	return "", errInside
+}
+
+// ReadLog gives each of the session's records to each, and counts the damaged lines.
+func ReadLog(s sessionstore.Session, each func(record *audit.Record, raw []byte) error) (damaged int, err error) {
+	file, err := openLog(s)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close() //nolint:errcheck // only read
+	return readOwn(s, file, each)
+}
+
+// SearchLog is ReadLog for the records whose line holds text.
+func SearchLog(s sessionstore.Session, text string, each func(*audit.Record)) error {
+	file, err := openLog(s)
+	if err != nil {
+		return err
+	}
+	defer file.Close() //nolint:errcheck // only read
+	return audit.Search(file, text, func(record *audit.Record) {
+		if record.Session == s.ID {
+			each(record)
+		}
+	})
+}
+
+func openLog(s sessionstore.Session) (file *audit.Parts, err error) {
+	if s.Log == audit.StandardOutput {
+		return nil, fmt.Errorf("session %s wrote its log to standard output, so look where that was collected", s.ID)
+	}
+	// Reading a pipe or a terminal would hang, or take records from their real reader.
+	if info, statErr := os.Stat(string(s.Log)); statErr == nil && !info.Mode().IsRegular() {
+		err = fmt.Errorf("%s is not a plain file", quote.Single(string(s.Log)))
+	} else if file, err = audit.OpenParts(string(s.Log)); err == nil {
+		return file, nil
+	}
+	if dir, _ := sessionstore.Path(); errors.Is(err, fs.ErrNotExist) && s.Ended != nil && s.HasOwnLog(dir) {
+		return nil, fmt.Errorf("the log of session %s has been pruned; to keep one for good, place it with --log", s.ID)
+	}
+	return nil, fmt.Errorf("cannot read the log of session %s: %w", s.ID, err)
+}
+
+func readOwn(s sessionstore.Session, log io.Reader, each func(*audit.Record, []byte) error) (damaged int, err error) {
+	return audit.Read(log, func(record *audit.Record, raw []byte) error {
+		if record.Session != s.ID {
+			return nil // sessions can share a file
+		}
+		return each(record, raw)
+	})
+}
