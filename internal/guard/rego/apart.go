@@ -6,11 +6,11 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 )
 
-// CompileApart compiles files so that none can see another's helpers. Rego joins those that
-// share a name, by which one file could switch another's deny off.
+// CompileApart compiles files so that none can see another's helpers. Rego merges rules that
+// share a name, so one file could otherwise switch off another's deny.
 //
-// Each program costs an evaluation of its own. So most files are given a package each within one,
-// and only one that may name its own package is left in it, and compiled alone.
+// Each program costs an evaluation of its own. So most files share one program, in which each is moved
+// to a package of its own. A file that may refer to its package by name cannot be moved, and is compiled alone.
 func CompileApart(files []File, config map[string]any) (programs []*Program, _ error) {
 	modules, err := parseAll(files)
 	if err != nil {
@@ -39,24 +39,31 @@ func CompileApart(files []File, config map[string]any) (programs []*Program, _ e
 	return programs, nil
 }
 
-// movable reports whether a module of candidates means the same in another package: under data it reads
-// only the config, adds nothing to that, and does not ask for its own metadata.
+// movable reports whether a module of candidates would mean the same in another package. That is so if it
+// reads nothing under data but the config, adds nothing to the config, and does not read its own metadata.
 func movable(module *ast.Module) bool {
-	config, within := ast.MustParseRef(rulePackage+".config"), module.Package.Path.String() == rulePackage
+	config := ast.MustParseRef(rulePackage + ".config")
 	metadata := ast.MustParseRef("rego.metadata")
+	canMove := module.Package.Path.String() == rulePackage
 	check := func(ref ast.Ref) bool {
-		within = within && (!ref[0].Equal(ast.DefaultRootDocument) || ref.HasPrefix(config)) && !ref.HasPrefix(metadata)
-		return false
+		readsOtherData := ref[0].Equal(ast.DefaultRootDocument) && !ref.HasPrefix(config)
+		if readsOtherData || ref.HasPrefix(metadata) {
+			canMove = false
+		}
+		return false // keep walking
 	}
 	for _, item := range module.Imports {
 		ast.WalkRefs(item, check)
 	}
 	for _, rule := range module.Rules {
 		ast.WalkRefs(rule, check)
-		for _, term := range rule.Head.Ref() { // which that walk leaves out
+		// Walking a rule leaves out the terms of its head's reference.
+		for _, term := range rule.Head.Ref() {
 			ast.WalkRefs(term, check)
 		}
-		within = within && nameOf(rule) != "config"
+		if nameOf(rule) == "config" {
+			canMove = false
+		}
 	}
-	return within
+	return canMove
 }

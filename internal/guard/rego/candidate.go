@@ -13,7 +13,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// maxText bounds a candidate's words, which may quote a call of any size.
+// maxText bounds a candidate's id, reason and impact, which may quote a call of any size.
 const maxText = 1000
 
 var (
@@ -46,14 +46,17 @@ func (p *Program) decisionOf(member *ast.Term) (d policy.Decision, err error) {
 		return d, errors.New("a candidate is not an object with a rule_id")
 	}
 	action, _ := textAt(object, actionKey)
-	if d.Verdict, err = parseAction(action); err != nil {
+	d.Verdict, err = parseAction(action)
+	if err != nil {
 		return d, fmt.Errorf("the candidate %s has an %w", quote.Single(d.RuleID), err)
 	}
-	if d.Source = p.sources[d.RuleID]; d.Allowed() {
+	d.Source = p.sources[d.RuleID]
+	if d.Allowed() {
 		return d, nil
 	}
 	reason, _ := textAt(object, reasonKey)
-	d.Rule, d.Reason = d.RuleID, "rule "+quote.Single(d.RuleID)+": "+cmp.Or(oneLine(reason), d.Verdict.String())
+	d.Rule = d.RuleID
+	d.Reason = "rule " + quote.Single(d.RuleID) + ": " + cmp.Or(oneLine(reason), d.Verdict.String())
 	if impact, _ := textAt(object, impactKey); impact != "" {
 		d.Reason += " (" + oneLine(impact) + ")"
 	}

@@ -13,17 +13,19 @@ import (
 // maxCached bounds one generation of the cache, in bytes. Two are kept.
 const maxCached = 4 << 20
 
-// Checks puts one root's checks to a program, and remembers the answers. It is safe for concurrent use.
+// Checks evaluates a program on the checks of one root, and caches the answers. It is safe for concurrent use.
 type Checks struct {
 	program *Program
 	root    string
 	session func() string
 
-	mu sync.RWMutex
-	// everywhere has the operations that have been probed, and the answer for all paths if there is one.
-	everywhere   map[groups.Op]*answer
+	mu sync.RWMutex // guards the fields below
+	// everywhere has a key for each operation that has been traced. The value is the answer for
+	// all paths, or nil if the answer may depend on the path.
+	everywhere map[groups.Op]*answer
+	// fresh takes new answers. When it is full it becomes older, a map that is never written again.
 	fresh, older map[question]*answer
-	size         int // of fresh
+	size         int // of fresh, in bytes
 }
 
 type question struct {
@@ -36,7 +38,7 @@ type answer struct {
 	err        error
 }
 
-// none is shared by most entries of the cache.
+// none is the answer with no candidates, which most entries of the cache share.
 var none = new(answer)
 
 // For makes an empty cache. session gives the session's id, which may not change once it has been asked for.
@@ -44,37 +46,42 @@ func (p *Program) For(root string, session func() string) *Checks {
 	return &Checks{program: p, root: root, session: session, everywhere: map[groups.Op]*answer{}, fresh: map[question]*answer{}}
 }
 
-// Candidates gives those for a check. The caller must not change them.
+// Candidates returns the candidates for a check. The caller must not change them.
 func (c *Checks) Candidates(check policy.Check) ([]policy.Decision, error) {
 	q := question{check.Path, check.Op}
 	c.mu.RLock()
-	a, probed := c.everywhere[q.op]
+	a, traced := c.everywhere[q.op]
 	if a == nil {
 		a = c.fresh[q]
 	}
-	earlier := c.older
+	older := c.older
 	c.mu.RUnlock()
-	if a == nil {
-		var watcher *pathWatcher
-		if a = earlier[q]; a == nil {
-			if !probed {
-				watcher = new(pathWatcher)
-			}
-			a = c.evaluate(q, watcher)
-		}
-		c.remember(q, a, watcher)
+	if a != nil {
+		return a.candidates, a.err
 	}
+
+	var watcher *pathWatcher
+	a = older[q]
+	if a == nil {
+		if !traced {
+			watcher = new(pathWatcher)
+		}
+		a = c.evaluate(q, watcher)
+	}
+	c.remember(q, a, watcher)
 	return a.candidates, a.err
 }
 
+// evaluate runs the program. Given a watcher, it runs it a second time to learn whether the answer depends on the path.
 func (c *Checks) evaluate(q question, watcher *pathWatcher) *answer {
 	input := inputOf(c.root, c.session(), q.path, q.op)
 	candidates, err := c.program.evaluate(c.program.newQuery(input))
 	if watcher != nil && err == nil {
-		watcher.blind = true
-		// The index reads the input unseen, so this run goes without it.
-		if _, failure := c.program.evaluate(c.program.newQuery(input).WithIndexing(false).WithQueryTracer(watcher)); failure != nil {
-			watcher.blind = false
+		watcher.ignoresPath = true
+		// OPA's rule index reads the input without telling the tracer, so this run turns it off.
+		traced := c.program.newQuery(input).WithIndexing(false).WithQueryTracer(watcher)
+		if _, failure := c.program.evaluate(traced); failure != nil {
+			watcher.ignoresPath = false
 		}
 	}
 	if candidates == nil && err == nil {
@@ -89,10 +96,11 @@ func (c *Checks) remember(q question, a *answer, watcher *pathWatcher) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if watcher != nil && watcher.blind {
+	if watcher != nil && watcher.ignoresPath {
 		c.everywhere[q.op] = a
 		return
-	} else if watcher != nil {
+	}
+	if watcher != nil {
 		c.everywhere[q.op] = nil
 	}
 	const perEntry, perCandidate = 64, 160
@@ -100,14 +108,17 @@ func (c *Checks) remember(q question, a *answer, watcher *pathWatcher) {
 	for i := range a.candidates {
 		c.size += perCandidate + len(a.candidates[i].Reason)
 	}
-	if c.fresh[q] = a; c.size > maxCached {
-		c.older, c.fresh, c.size = c.fresh, map[question]*answer{}, 0
+	c.fresh[q] = a
+	if c.size > maxCached {
+		c.older = c.fresh
+		c.fresh = map[question]*answer{}
+		c.size = 0
 	}
 }
 
-// pathWatcher follows one evaluation. One that never looks at the path would go the same way on any,
-// so rules about writing add nothing to the listing of a large folder.
-type pathWatcher struct{ blind bool }
+// pathWatcher traces one evaluation. An evaluation that never reads the path gives the same answer
+// for every path, so rules about writing do not slow the listing of a large directory.
+type pathWatcher struct{ ignoresPath bool }
 
 func (*pathWatcher) Enabled() bool               { return true }
 func (*pathWatcher) Config() topdown.TraceConfig { return topdown.TraceConfig{} }
@@ -122,7 +133,9 @@ func (w *pathWatcher) TraceEvent(e topdown.Event) {
 		return
 	}
 	ast.WalkRefs(node, func(ref ast.Ref) bool {
-		w.blind = w.blind && !mayReadPath(ref)
+		if mayReadPath(ref) {
+			w.ignoresPath = false
+		}
 		return false
 	})
 }

@@ -33,19 +33,29 @@ func rulesOf(module *ast.Module) (rules []Rule, err error) {
 	return rules, err
 }
 
-// refuseIdle reports a module of which nothing leads to a candidate, as after a slip in that word.
+// refuseIdle returns an error for a module that contributes to no candidate, as happens when that word is misspelled.
 func refuseIdle(compiler *ast.Compiler, parsed []*ast.Module) error {
 	for _, original := range parsed {
-		module, used := compiler.Modules[fileOf(original)], false
-		for _, rule := range module.Rules {
-			used = used || nameOf(rule) == candidateSet
-			for dependent := range compiler.Graph.Dependents(rule) {
-				used = used || dependent.(*ast.Rule).Module != module
-			}
-		}
-		if !used {
-			return mistake(module.Package.Location, "this file adds nothing to the set candidate, and no other uses it; write candidate contains r if { … }, or leave it out")
+		module := compiler.Modules[fileOf(original)]
+		if !isUsed(compiler, module) {
+			return mistake(module.Package.Location,
+				"this file adds nothing to the set candidate, and no other uses it; write candidate contains r if { … }, or leave it out")
 		}
 	}
 	return nil
+}
+
+// isUsed reports whether a module adds to the set candidate, or has a rule that another module depends on.
+func isUsed(compiler *ast.Compiler, module *ast.Module) bool {
+	for _, rule := range module.Rules {
+		if nameOf(rule) == candidateSet {
+			return true
+		}
+		for dependent := range compiler.Graph.Dependents(rule) {
+			if dependent.(*ast.Rule).Module != module {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -14,7 +14,7 @@ import (
 
 const hookEvent = "PreToolUse"
 
-// toolNames are the harness's tools that operations pass for. Every other is a Write.
+// toolNames gives the harness's tool that the rules see for an operation. Any other operation is a Write.
 var toolNames = map[groups.Op]string{
 	groups.Read: "Read", groups.Inspect: "Read", groups.Copy: "Read",
 	groups.List: "Glob", groups.Grep: "Grep",
@@ -23,7 +23,7 @@ var toolNames = map[groups.Op]string{
 
 func item(key string, value *ast.Term) [2]*ast.Term { return ast.Item(ast.InternedTerm(key), value) }
 
-// inputOf dresses a check as a tool call.
+// inputOf builds the input for a check, in the form of a tool call.
 func inputOf(root, session, name string, op groups.Op) ast.Value {
 	tool, special := toolNames[op]
 	if !special {
@@ -36,7 +36,7 @@ func inputOf(root, session, name string, op groups.Op) ast.Value {
 	)
 }
 
-// describe is input.sandboxfs.
+// describe builds input.sandboxfs.
 func describe(name string, op groups.Op) *ast.Term {
 	var groupNames, tools []*ast.Term
 	for _, name := range op.Names().Names() {
@@ -50,21 +50,28 @@ func describe(name string, op groups.Op) *ast.Term {
 	return ast.ObjectTerm(item("path", ast.StringTerm(name)), item("groups", ast.ArrayTerm(groupNames...)), item("tools", ast.ArrayTerm(tools...)))
 }
 
-// pathFree are the parts of that input which are the same for every path.
+// pathFree are the parts of the input that are the same for every path.
 var pathFree = [][]string{{"hook_event"}, {"tool_name"}, {"session_id"}, {"cwd"}, {"sandboxfs", "groups"}, {"sandboxfs", "tools"}}
 
-// mayReadPath is false only of a reference that surely leads elsewhere.
+// mayReadPath reports whether a reference may read the path. It returns false only if that is impossible.
 func mayReadPath(ref ast.Ref) bool {
-	return ref[0].Equal(ast.InputRootDocument) && !slices.ContainsFunc(pathFree, func(keys []string) bool {
-		return len(ref) > len(keys) && slices.EqualFunc(keys, ref[1:len(keys)+1], func(key string, term *ast.Term) bool { return term.Equal(ast.StringTerm(key)) })
-	})
+	if !ref[0].Equal(ast.InputRootDocument) {
+		return false
+	}
+	isKey := func(key string, term *ast.Term) bool { return term.Equal(ast.StringTerm(key)) }
+	for _, keys := range pathFree {
+		if len(ref) > len(keys) && slices.EqualFunc(keys, ref[1:len(keys)+1], isKey) {
+			return false
+		}
+	}
+	return true
 }
 
 // Call is a harness's event, in each form in which the rules see it.
 type Call []ast.Value
 
-// ReadCall adds agentjail's name for the event's kind, and what the mount would say of subject, if there is one.
-// A shell tool of another name is seen as Bash too, or a rule for command lines would hold under only one harness.
+// ReadCall parses a harness's event. It adds hook_event, which agentjail's rules expect, and input.sandboxfs if there is a subject.
+// A shell tool with another name is also presented as Bash, so that a rule about command lines holds in every harness.
 func ReadCall(event []byte, subject *policy.Check, isShell bool) (Call, error) {
 	value, err := ast.ValueFromReader(bytes.NewReader(event))
 	object, ok := value.(ast.Object)
@@ -75,7 +82,8 @@ func ReadCall(event []byte, subject *policy.Check, isShell bool) (Call, error) {
 	if subject != nil {
 		object.Insert(ast.StringTerm("sandboxfs"), describe(subject.Path, subject.Op))
 	}
-	name, bash := ast.StringTerm("tool_name"), ast.StringTerm("Bash")
+	name := ast.StringTerm("tool_name")
+	bash := ast.StringTerm("Bash")
 	if !isShell || bash.Equal(object.Get(name)) {
 		return Call{object}, nil
 	}

@@ -39,16 +39,19 @@ func fileOf(module *ast.Module) string { return module.Package.Location.File }
 func parse(file File) (*ast.Module, error) {
 	module, err := ast.ParseModuleWithOpts(file.Name, string(file.Text), ast.ParserOptions{RegoVersion: ast.RegoV1})
 	if err != nil {
-		var older error
-		if module, older = ast.ParseModuleWithOpts(file.Name, string(file.Text), ast.ParserOptions{RegoVersion: ast.RegoV0, AllFutureKeywords: true}); older != nil {
+		var v0Err error
+		module, v0Err = ast.ParseModuleWithOpts(file.Name, string(file.Text), ast.ParserOptions{RegoVersion: ast.RegoV0, AllFutureKeywords: true})
+		if v0Err != nil {
 			return nil, located(file.Name, err)
 		}
 	}
+	ours := module.Package.Path.String() == rulePackage
 	for _, rule := range module.Rules {
-		switch ours := module.Package.Path.String() == rulePackage; {
+		switch {
 		case ours && nameOf(rule) == "decision":
 			return nil, mistake(rule.Location, "only the resolver defines decision; add an object to the set candidate instead")
 		case nameOf(rule) != candidateSet:
+			continue
 		case !ours:
 			return nil, mistake(module.Package.Location, "a candidate counts only in package agentjail; change this line to that")
 		case !asSetRule(rule):
@@ -60,11 +63,17 @@ func parse(file File) (*ast.Module, error) {
 
 func nameOf(rule *ast.Rule) string { return rule.Head.Ref()[0].String() }
 
-// asSetRule takes candidate[r] if { … }, which Rego reads as an object's key, for the set's member that it is meant as.
+// asSetRule reports whether a rule adds to a set. It first rewrites candidate[r] if { … },
+// which Rego reads as a key of an object, into the set member that its author meant.
 func asSetRule(rule *ast.Rule) bool {
-	head, ref := rule.Head, rule.Head.Ref()
-	if len(ref) == 2 && rule.Else == nil && head.Value != nil && head.Value.Equal(ast.BooleanTerm(true)) {
-		head.Name, head.Reference, head.Key, head.Value = candidateSet, ref[:1], ref[1], nil
+	head := rule.Head
+	ref := rule.Head.Ref()
+	valueIsTrue := head.Value != nil && head.Value.Equal(ast.BooleanTerm(true))
+	if len(ref) == 2 && rule.Else == nil && valueIsTrue {
+		head.Name = candidateSet
+		head.Reference = ref[:1]
+		head.Key = ref[1]
+		head.Value = nil
 	}
 	return len(head.Ref()) == 1 && head.RuleKind() == ast.MultiValue
 }
@@ -77,12 +86,15 @@ func mistake(at *ast.Location, format string, args ...any) error {
 func located(name string, err error) error {
 	first, ok := errors.AsType[*ast.Error](err)
 	if all, several := errors.AsType[ast.Errors](err); several {
-		first, ok = all[0], true
+		first = all[0]
+		ok = true
 	}
 	if !ok || first.Location == nil || first.Location.Row == 0 {
 		return &strictyaml.Error{File: name, Line: 1, Column: 1, Message: "bad Rego: " + err.Error()}
 	}
-	if function, undefined := strings.CutPrefix(first.Message, "undefined function "); undefined && ast.BuiltinMap[function] != nil && varies(ast.BuiltinMap[function]) {
+	function, undefined := strings.CutPrefix(first.Message, "undefined function ")
+	builtin := ast.BuiltinMap[function]
+	if undefined && builtin != nil && varies(builtin) {
 		return mistake(first.Location, "%s is not available, as a rule has no network and its answer may not vary; put what it needs under config", function)
 	}
 	if first.Code == ast.RecursionErr && strings.Contains(first.Message, rulePackage+".config ") {

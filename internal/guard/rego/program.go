@@ -1,6 +1,6 @@
 // Package rego evaluates rules that are written for agentjail, on OPA. It gives their candidates, and resolves nothing.
 //
-// A program's answer depends on its input alone: it has no network, no clock and no chance. Its time
+// A program's answer depends on its input alone: it has no network, no clock and no randomness. Its time
 // is bounded, but not its memory, and a single built-in may overrun before it notices.
 package rego
 
@@ -42,7 +42,7 @@ type Program struct {
 	store    storage.Store
 	reading  storage.Transaction
 	patterns cache.InterQueryValueCache
-	// late counts the evaluations in a row that ran out of time, and lastLate is when the last did.
+	// late counts the evaluations in a row that ran out of time, and lastLate is when the latest of them did.
 	late     atomic.Int32
 	lastLate atomic.Pointer[time.Time]
 }
@@ -57,37 +57,43 @@ func Compile(files []File, config map[string]any) (*Program, error) {
 }
 
 func compile(parsed []*ast.Module, config map[string]any) (*Program, error) {
-	p, modules := &Program{sources: map[string]string{}}, map[string]*ast.Module{}
+	p := &Program{sources: map[string]string{}}
+	modules := map[string]*ast.Module{}
 	for _, module := range parsed {
 		rules, err := rulesOf(module)
 		if err != nil {
 			return nil, err
 		}
-		modules[fileOf(module)], p.rules = module, append(p.rules, rules...)
+		modules[fileOf(module)] = module
+		p.rules = append(p.rules, rules...)
 	}
 	for _, rule := range slices.Backward(p.rules) {
 		p.sources[rule.ID] = rule.Source
 	}
 	capabilities := ast.CapabilitiesForThisVersion()
-	capabilities.Builtins, capabilities.AllowNet = slices.DeleteFunc(capabilities.Builtins, varies), []string{}
+	capabilities.Builtins = slices.DeleteFunc(capabilities.Builtins, varies)
+	capabilities.AllowNet = []string{}
 	p.compiler = ast.NewCompiler().WithCapabilities(capabilities)
-	if p.compiler.Compile(modules); p.compiler.Failed() {
+	p.compiler.Compile(modules)
+	if p.compiler.Failed() {
 		return nil, located(fileOf(parsed[0]), p.compiler.Errors)
-	} else if err := refuseIdle(p.compiler, parsed); err != nil {
+	}
+	if err := refuseIdle(p.compiler, parsed); err != nil {
 		return nil, err
 	}
 	return p, p.prepare(config)
 }
 
 func (p *Program) prepare(config map[string]any) (err error) {
-	if p.query, err = p.compiler.QueryCompiler().Compile(ast.MustParseBody("found = " + rulePackage + "." + candidateSet)); err != nil {
+	p.query, err = p.compiler.QueryCompiler().Compile(ast.MustParseBody("found = " + rulePackage + "." + candidateSet))
+	if err != nil {
 		return err
 	}
 	p.patterns = cache.NewInterQueryValueCache(context.Background(), &cache.Config{
 		InterQueryBuiltinValueCache: cache.InterQueryBuiltinValueCacheConfig{MaxNumEntries: new(maxPatterns)},
 	})
 	p.store = inmem.NewFromObjectWithOpts(map[string]any{"agentjail": map[string]any{"config": config}}, inmem.OptReturnASTValuesOnRead(true))
-	p.reading, err = p.store.NewTransaction(context.Background()) // nothing ever writes, so one serves all
+	p.reading, err = p.store.NewTransaction(context.Background()) // nothing ever writes, so all queries share one transaction
 	return err
 }
 
@@ -95,12 +101,12 @@ func (p *Program) prepare(config map[string]any) (err error) {
 func (p *Program) Rules() []Rule { return p.rules }
 
 func (p *Program) newQuery(input ast.Value) *topdown.Query {
-	// Without strictness a built-in's error only makes its rule silent, and a deny would become an allow.
+	// Without strictness a built-in's error only makes its rule undefined, and a deny would become an allow.
 	return topdown.NewQuery(p.query).WithCompiler(p.compiler).WithStore(p.store).WithTransaction(p.reading).
 		WithInput(ast.NewTerm(input)).WithStrictBuiltinErrors(true).WithMetrics(metrics.NoOp()).WithInterQueryBuiltinValueCache(p.patterns)
 }
 
-// evaluate gives the candidates.
+// evaluate runs a query within the time limit, and returns its candidates.
 func (p *Program) evaluate(query *topdown.Query) (candidates []policy.Decision, err error) {
 	if p.late.Load() >= overruns && time.Since(*p.lastLate.Load()) < restTime {
 		return nil, errTimedOut
