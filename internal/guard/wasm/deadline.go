@@ -13,12 +13,12 @@ var errTimedOut = fmt.Errorf("the module ran out of time; the limit is %v", time
 
 type deadlineKey struct{}
 
-// timed is the context for one call. It needs no timer, as the module comes to look at the clock.
-func timed() context.Context {
+// callContext returns the context for one call, which holds its deadline. No timer is needed, because the module's checkpoints read the clock.
+func callContext() context.Context {
 	return context.WithValue(context.Background(), deadlineKey{}, time.Now().Add(timeLimit))
 }
 
-// checkingDeadline has the chosen functions, among those compiled under ctx, end a call that is late.
+// checkingDeadline returns a context for compiling. Each chosen function that is compiled with it aborts a call that is past its deadline.
 func checkingDeadline(ctx context.Context, chosen func(index uint32) bool) context.Context {
 	check := experimental.FunctionListenerFunc(func(ctx context.Context, _ api.Module, _ api.FunctionDefinition, _ []uint64, _ experimental.StackIterator) {
 		if deadline, _ := ctx.Value(deadlineKey{}).(time.Time); time.Now().After(deadline) {

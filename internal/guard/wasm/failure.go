@@ -10,17 +10,17 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
-const longestWords = 200
+const maxStderr = 200
 
-// lastWords keeps the start of what a module writes to standard error, where a panic gives its message.
-type lastWords []byte
+// stderrBuffer keeps the start of what a module writes to standard error, where a panic gives its message.
+type stderrBuffer []byte
 
-func (w *lastWords) Write(text []byte) (int, error) {
-	*w = append(*w, text[:min(len(text), longestWords-len(*w))]...)
+func (w *stderrBuffer) Write(text []byte) (int, error) {
+	*w = append(*w, text[:min(len(text), maxStderr-len(*w))]...)
 	return len(text), nil
 }
 
-// explain names the cause of a failed call. The causes come before their effects: a module without memory goes on to trap.
+// explain names the cause of a failed call. It tests for causes before their effects: a module that runs out of memory also traps.
 func (i *instance) explain(err error) error {
 	var words string
 	if len(i.stderr) > 0 {

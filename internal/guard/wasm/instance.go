@@ -20,30 +20,33 @@ type instance struct {
 	module        api.Module
 	buffer, judge api.Function
 	memory        memory
-	// These are what the call under way has done.
-	stderr lastWords
+	// stderr and slept describe the current call.
+	stderr stderrBuffer
 	slept  bool
 }
 
 func (c *code) start() (*instance, error) {
 	i := &instance{}
-	// Left alone, wazero gives no file, socket, variable or argument, and a made-up clock and randomness.
+	// By default wazero gives a module no files, sockets, environment or arguments, and a fake clock and random source.
 	config := wazero.NewModuleConfig().WithName("").WithStartFunctions("_initialize").WithStderr(&i.stderr).WithNanosleep(i.sleep)
-	module, err := c.runtime.InstantiateModule(experimental.WithMemoryAllocator(timed(), &i.memory), c.compiled, config)
-	// wazero takes an exit with status 0 for a good start.
+	module, err := c.runtime.InstantiateModule(experimental.WithMemoryAllocator(callContext(), &i.memory), c.compiled, config)
+	// wazero treats an exit with status 0 as a successful start.
 	if err == nil && module.IsClosed() {
 		err = sys.NewExitError(0)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("on starting, %w", i.explain(err))
 	}
-	i.module, i.buffer, i.judge = module, module.ExportedFunction("buffer"), module.ExportedFunction("judge")
+	i.module = module
+	i.buffer = module.ExportedFunction("buffer")
+	i.judge = module.ExportedFunction("judge")
 	return i, nil
 }
 
-// sleep never waits. It lets a short sleep return, since Go takes one before it prints why it is dying.
+// sleep never waits. It lets a short sleep return, because the Go runtime sleeps briefly before it prints a fatal error.
 func (i *instance) sleep(nanoseconds int64) {
-	if i.slept = true; time.Duration(nanoseconds) > 10*time.Millisecond {
+	i.slept = true
+	if time.Duration(nanoseconds) > 10*time.Millisecond {
 		panic(errSlept)
 	}
 }
@@ -53,27 +56,32 @@ func (i *instance) ask(r Request) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
-	i.stderr, i.slept, i.memory.refused = i.stderr[:0], false, false
-	ctx, stack := timed(), []uint64{uint64(len(request))}
+	i.stderr = i.stderr[:0]
+	i.slept = false
+	i.memory.refused = false
+	ctx := callContext()
+	stack := []uint64{uint64(len(request))}
 	if err := i.buffer.CallWithStack(ctx, stack); err != nil {
 		return Answer{}, i.explain(err)
 	}
 	if address := uint32(stack[0]); address == 0 || !i.module.Memory().Write(address, request) {
-		return Answer{}, nonsense("buffer gave no room for %d bytes", len(request))
+		return Answer{}, badAnswer("buffer gave no room for %d bytes", len(request))
 	}
 	stack[0] = uint64(len(request))
 	if err := i.judge.CallWithStack(ctx, stack); err != nil {
 		return Answer{}, i.explain(err)
-	} else if i.slept {
+	}
+	if i.slept {
 		return Answer{}, errSlept
 	}
-	address, size := uint32(stack[0]>>32), uint32(stack[0])
-	if size > longestAnswer {
-		return Answer{}, nonsense("%d bytes, where the limit is %d", size, longestAnswer)
+	address := uint32(stack[0] >> 32)
+	size := uint32(stack[0])
+	if size > maxAnswer {
+		return Answer{}, badAnswer("%d bytes, where the limit is %d", size, maxAnswer)
 	}
 	answer, ok := i.module.Memory().Read(address, size)
 	if !ok {
-		return Answer{}, nonsense("the answer lies outside its memory")
+		return Answer{}, badAnswer("the answer lies outside its memory")
 	}
 	return parseAnswer(answer)
 }

@@ -17,19 +17,24 @@ const (
 	opExtended                           = 0xfc
 
 	typeEmpty, typeFunction, typeI32, mutable = 0x40, 0x60, 0x7f, 1
+
+	// lowestValueType is externref. The one-byte value types run from here to typeI32.
+	lowestValueType = 0x6f
 )
 
-// instruction passes one instruction, and says whether its cost depends on a length.
-// It fails on one that it does not know, or that sets a global which the module does not have.
+// instruction skips one instruction. It returns the opcode, and whether the instruction's cost depends on a length operand.
+// It fails on an unknown instruction, and on one that uses a global which the module does not have.
 func (r *reader) instruction(globals uint64) (op byte, bulk bool) {
-	switch op = r.byte(); {
+	op = r.byte()
+	switch {
 	case op < opBlock, op == opElse, op == opEnd, op == opReturn, op == opDrop, op == opSelect, op == opRefIsNull,
 		opFirstNumeric <= op && op <= opLastNumeric:
+		// These have no immediate operands.
 	case op == opGlobalGet, op == opGlobalSet:
 		r.require(r.number() < globals)
 	case op <= opIf:
 		kind := r.number()
-		r.require(kind <= typeEmpty || kind >= 0x6f)
+		r.require(kind <= typeEmpty || kind >= lowestValueType)
 	case op == opBr, op == opBrIf, op == opCall, op == opRefNull, op == opRefFunc,
 		opLocalGet <= op && op <= opTableSet, opMemorySize <= op && op <= opI64Const:
 		r.skip(1)
@@ -52,6 +57,7 @@ func (r *reader) instruction(globals uint64) (op byte, bulk bool) {
 	return op, false
 }
 
+// extended skips the rest of an instruction that starts with opExtended.
 func (r *reader) extended() (bulk bool) {
 	switch r.number() {
 	case 0, 1, 2, 3, 4, 5, 6, 7: // conversions

@@ -1,8 +1,8 @@
 package wasm
 
-// lengthsHold reports whether every length in these sections is backed by bytes. wazero allocates
+// lengthsValid reports whether every length in these sections is followed by that many bytes or items. wazero allocates
 // for a length before it reads what follows, so one damaged byte could cost gigabytes.
-func lengthsHold(sections []section) bool {
+func lengthsValid(sections []section) bool {
 	for id, item := range map[int]func(*reader){
 		typeSection: (*reader).signature, exportSection: (*reader).export, elementSection: (*reader).element, dataSection: (*reader).data,
 	} {
@@ -17,6 +17,7 @@ func lengthsHold(sections []section) bool {
 	return true
 }
 
+// each reads a count, and calls item that many times.
 func (r *reader) each(item func()) {
 	for n := r.number(); n > 0 && !r.failed; n-- {
 		item()
@@ -45,7 +46,7 @@ func (r *reader) element() {
 	}
 	if flags&(passive|namesTable) != 0 {
 		kind := r.byte()
-		r.require(kind == 0 || kind >= 0x6f)
+		r.require(kind == 0 || kind >= lowestValueType)
 	}
 	if flags&ofExpressions != 0 {
 		r.each(r.constant)
@@ -66,7 +67,7 @@ func (r *reader) data() {
 	r.take(r.number())
 }
 
-// constant passes an expression. It could read only an imported global, and there are none.
+// constant skips a constant expression. Such an expression could read only an imported global, and there are none.
 func (r *reader) constant() {
 	r.instruction(0)
 	r.require(r.byte() == opEnd)

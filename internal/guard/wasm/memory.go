@@ -2,7 +2,7 @@ package wasm
 
 import "github.com/tetratelabs/wazero/experimental"
 
-// memory backs one instance. wazero's own limit would not tell that a module had met it.
+// memory backs one instance. It enforces the limit itself, because wazero does not report that a module has reached its limit.
 type memory struct {
 	bytes   []byte
 	refused bool
@@ -22,5 +22,5 @@ func (m *memory) Reallocate(size uint64) []byte {
 	return m.bytes
 }
 
-// Free leaves the bytes to the collector, so that no late reader can fault.
+// Free leaves the bytes to the garbage collector, so that a reader that still holds them cannot fault.
 func (m *memory) Free() {}

@@ -9,7 +9,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-const longestAnswer = 4 << 10
+const maxAnswer = 4 << 10
 
 // Request is what a module is asked.
 type Request struct {
@@ -42,9 +42,9 @@ func parseAnswer(text []byte) (Answer, error) {
 			}
 		}
 	}
-	return Answer{}, nonsense("%.80q is not a JSON object of verdict (allow, deny or ask), reason and alternative", text)
+	return Answer{}, badAnswer("%.80q is not a JSON object of verdict (allow, deny or ask), reason and alternative", text)
 }
 
-func nonsense(format string, args ...any) error {
+func badAnswer(format string, args ...any) error {
 	return fmt.Errorf("the module answered nonsense: "+format, args...)
 }

@@ -4,35 +4,41 @@ import "encoding/binary"
 
 const (
 	// A unit of fuel stands for 2^fuelShift bytes of code run, or of memory copied.
-	fuelShift  = 8
-	fullTank   = 100_000
-	mostLocals = 50_000
+	fuelShift     = 8
+	fuelPerRefill = 100_000
+	maxLocals     = 50_000
 )
 
-// meter makes a module burn fuel in each call, loop and bulk copy, and visit a checkpoint
-// whenever it has run out. There the deadline is checked, and Go can preempt the goroutine.
+// meter rewrites a module to use up fuel in each call, loop and bulk copy, and to call a checkpoint function
+// whenever the fuel runs out. The checkpoint checks the deadline, and lets Go preempt the goroutine.
 //
-// wazero's own check leaves the machine code at every turn of a loop, which makes a module
-// in Go seven times slower. It also misses recursion, which would then stall the collector.
+// wazero's own check leaves the machine code on every iteration of a loop, which makes a module written
+// in Go seven times slower. It also misses recursion, which would then stall the garbage collector.
 type meter struct {
-	// fuel is the index of a global, and the next one is scratch. checkpoint is that of a function.
-	fuel, checkpoint uint64
+	// fuel is the index of the global that holds the fuel. The global after it is scratch space.
+	fuel uint64
+	// checkpoint is the index of the checkpoint function.
+	checkpoint uint64
 }
 
-// install reports whether the code could be read.
+// install meters every function, and adds the checkpoint function and the two globals. It reports whether the code could be parsed.
 func (m meter) install(sections []section) bool {
 	code := &sections[codeSection]
-	out, metered := make([]byte, 0, len(code.rest)*9/8), []byte(nil)
+	out := make([]byte, 0, len(code.rest)*9/8)
+	var metered []byte
 	for range code.count {
 		function := reader{rest: code.take(code.number())}
-		if metered = m.function(metered[:0], &function); code.failed || function.failed {
+		metered = m.function(metered[:0], &function)
+		if code.failed || function.failed {
 			return false
 		}
 		out = appendSized(out, metered)
 	}
 	code.rest = out
 
-	refill := indexed(appendSigned([]byte{0, opI32Const}, fullTank), opGlobalSet, m.fuel)
+	// The checkpoint function has no locals, and only refills the fuel.
+	refill := appendSigned([]byte{0, opI32Const}, fuelPerRefill)
+	refill = appendIndexed(refill, opGlobalSet, m.fuel)
 	code.add(appendSized(nil, append(refill, opEnd))...)
 	sections[functionSection].add(binary.AppendUvarint(nil, sections[typeSection].count)...)
 	sections[typeSection].add(typeFunction, 0, 0)
@@ -42,26 +48,31 @@ func (m meter) install(sections []section) bool {
 	return true
 }
 
+// function appends the metered form of one function's body to out.
 func (m meter) function(out []byte, r *reader) []byte {
-	whole, locals := r.rest, uint64(0)
+	whole := r.rest
+	var locals uint64
 	for groups := r.number(); groups > 0 && !r.failed; groups-- {
 		locals += r.number()
 		r.valueType()
-		r.require(locals <= mostLocals)
+		r.require(locals <= maxLocals)
 	}
-	// No stretch between two charges is longer than the function.
+	// Each charge is for the whole function, because no more code than that runs between two charges.
 	charge := m.burn(appendSigned([]byte{opI32Const}, int64(len(whole)>>fuelShift+1)))
-	out = append(append(out, whole[:len(whole)-len(r.rest)]...), charge...)
+	out = append(out, whole[:len(whole)-len(r.rest)]...)
+	out = append(out, charge...)
 	for r.more() {
 		from := r.rest
 		op, bulk := r.instruction(m.fuel)
 		if bulk {
-			// The length is on top of the stack.
-			length := indexed(nil, opGlobalGet, m.fuel+1)
-			out = append(indexed(out, opGlobalSet, m.fuel+1), length...)
+			// The length is on top of the stack. Save it in the scratch global, push it back, and charge for it.
+			length := appendIndexed(nil, opGlobalGet, m.fuel+1)
+			out = appendIndexed(out, opGlobalSet, m.fuel+1)
+			out = append(out, length...)
 			out = append(out, m.burn(append(length, opI32Const, fuelShift, opI32ShrU))...)
 		}
-		if out = append(out, from[:len(from)-len(r.rest)]...); op == opLoop {
+		out = append(out, from[:len(from)-len(r.rest)]...)
+		if op == opLoop {
 			out = append(out, charge...)
 		}
 	}
@@ -70,12 +81,17 @@ func (m meter) function(out []byte, r *reader) []byte {
 
 // burn is the code for: fuel -= amount; if fuel < 0 { checkpoint() }.
 func (m meter) burn(amount []byte) []byte {
-	out := append(append(indexed(nil, opGlobalGet, m.fuel), amount...), opI32Sub)
-	out = indexed(indexed(out, opGlobalSet, m.fuel), opGlobalGet, m.fuel)
+	out := appendIndexed(nil, opGlobalGet, m.fuel)
+	out = append(out, amount...)
+	out = append(out, opI32Sub)
+	out = appendIndexed(out, opGlobalSet, m.fuel)
+
+	out = appendIndexed(out, opGlobalGet, m.fuel)
 	out = append(out, opI32Const, 0, opI32LtS, opIf, typeEmpty)
-	return append(indexed(out, opCall, m.checkpoint), opEnd)
+	out = appendIndexed(out, opCall, m.checkpoint)
+	return append(out, opEnd)
 }
 
-func indexed(out []byte, op byte, index uint64) []byte {
+func appendIndexed(out []byte, op byte, index uint64) []byte {
 	return binary.AppendUvarint(append(out, op), index)
 }

@@ -12,9 +12,9 @@ import (
 const (
 	timeLimit   = time.Second
 	memoryLimit = 64 << 20
-	// mostInstances bounds the calls under way, and so the memory of a module as a whole.
-	mostInstances = 4
-	// waitLimit is how long a call waits for its turn.
+	// maxInstances bounds the calls under way, and so the memory of a module as a whole.
+	maxInstances = 4
+	// waitLimit is how long a call waits for a free instance.
 	waitLimit = 5 * time.Second
 )
 
@@ -48,11 +48,11 @@ func (m *Module) Judge(r Request) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
-	sound := false
-	defer func() { m.pool.give(i, sound) }()
+	reusable := false
+	defer func() { m.pool.release(i, reusable) }()
 	answer, err := i.ask(r)
-	// Memory that has grown never shrinks, and a slow leak should not end in a refusal.
-	sound = err == nil && len(i.memory.bytes) <= memoryLimit/2
+	// Discard an instance that has used half its memory. Memory never shrinks, so a slow leak would end in a denial.
+	reusable = err == nil && len(i.memory.bytes) <= memoryLimit/2
 	return answer, err
 }
 

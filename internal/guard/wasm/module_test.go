@@ -32,7 +32,7 @@ func TestTheExampleJudgesManyCallersAtOnce(t *testing.T) {
 	t.Parallel()
 	m, long := load(t, testbed.ExampleGuard(t)), strings.Repeat("a/", 100)+"b"
 	var callers sync.WaitGroup
-	for range 3 * mostInstances {
+	for range 3 * maxInstances {
 		callers.Go(func() {
 			for range 10 {
 				wantVerdict(t, m, writing("a \"b\"\n\xff"), policy.Allow)
@@ -44,7 +44,7 @@ func TestTheExampleJudgesManyCallersAtOnce(t *testing.T) {
 		})
 	}
 	callers.Wait()
-	if n := len(m.pool.idle); n == 0 || n > mostInstances {
+	if n := len(m.pool.idle); n == 0 || n > maxInstances {
 		t.Errorf("%d instances are kept", n)
 	}
 }
@@ -68,7 +68,7 @@ func TestAFailureIsNamedAndTheNextCallWorks(t *testing.T) {
 
 func TestOnlyAWellFormedAnswerCounts(t *testing.T) {
 	for _, text := range []string{
-		"", "{}", "null", `"allow"`, `{"verdict":"Allow"}`, `{"verdict":2}`, `{"verdict":"allow","if":1}`, allow + allow, allow + strings.Repeat(" ", longestAnswer),
+		"", "{}", "null", `"allow"`, `{"verdict":"Allow"}`, `{"verdict":2}`, `{"verdict":"allow","if":1}`, allow + allow, allow + strings.Repeat(" ", maxAnswer),
 	} {
 		answer, err := load(t, answering(text).binary()).Judge(writing("a"))
 		wantFailure(t, text, answer, err, "nonsense")

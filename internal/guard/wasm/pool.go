@@ -12,54 +12,59 @@ var errClosed = errors.New("the module is closed")
 // pool lends instances to one call at a time.
 type pool struct {
 	code  *code
-	turns chan struct{} // holds one value for each call under way
+	slots chan struct{} // holds one value for each call under way
 
-	mu     sync.Mutex // guards the rest
+	mu     sync.Mutex // guards the fields below
 	idle   []*instance
 	lent   int
 	closed bool
 }
 
 func newPool(c *code, first *instance) *pool {
-	return &pool{code: c, turns: make(chan struct{}, mostInstances), idle: []*instance{first}}
+	return &pool{code: c, slots: make(chan struct{}, maxInstances), idle: []*instance{first}}
 }
 
-// take gives an instance, which must be given back.
+// take returns an idle instance or starts a new one. The caller must release it.
 func (p *pool) take() (i *instance, err error) {
 	select {
-	case p.turns <- struct{}{}:
+	case p.slots <- struct{}{}:
 	case <-time.After(waitLimit):
 		return nil, fmt.Errorf("the module was busy with other calls for %v", waitLimit)
 	}
 	p.mu.Lock()
 	if p.closed {
 		p.mu.Unlock()
-		<-p.turns
+		<-p.slots
 		return nil, errClosed
 	}
 	p.lent++
 	if last := len(p.idle) - 1; last >= 0 {
-		i, p.idle[last], p.idle = p.idle[last], nil, p.idle[:last]
+		i = p.idle[last]
+		p.idle[last] = nil
+		p.idle = p.idle[:last]
 	}
 	p.mu.Unlock()
 	if i == nil {
-		if i, err = p.code.start(); err != nil {
-			p.give(nil, false)
+		i, err = p.code.start()
+		if err != nil {
+			const reusable = false
+			p.release(nil, reusable)
 		}
 	}
 	return i, err
 }
 
-func (p *pool) give(i *instance, sound bool) {
+// release ends a call. It keeps the instance if it is reusable, and otherwise closes it. i is nil if it failed to start.
+func (p *pool) release(i *instance, reusable bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if sound {
+	if reusable {
 		p.idle = append(p.idle, i)
 	} else if i != nil {
 		i.close()
 	}
 	p.lent--
-	<-p.turns
+	<-p.slots
 	p.freeIfDone()
 }
 
@@ -72,6 +77,7 @@ func (p *pool) close() {
 	}
 }
 
+// freeIfDone frees the module once the pool is closed and no instance is in use. The caller must hold p.mu.
 func (p *pool) freeIfDone() {
 	if p.closed && p.lent == 0 {
 		p.idle = nil

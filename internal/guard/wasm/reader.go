@@ -2,7 +2,7 @@ package wasm
 
 import "encoding/binary"
 
-// reader takes a module apart. It gives zeros once it has failed.
+// reader parses a module's bytes. After a failure, its methods return zero values.
 type reader struct {
 	rest   []byte
 	failed bool
@@ -10,12 +10,20 @@ type reader struct {
 
 func (r *reader) more() bool { return len(r.rest) > 0 && !r.failed }
 
-func (r *reader) require(holds bool) { r.failed = r.failed || !holds }
-
-func (r *reader) take(n uint64) (taken []byte) {
-	if r.require(n <= uint64(len(r.rest))); !r.failed {
-		taken, r.rest = r.rest[:n], r.rest[n:]
+// require marks the reader as failed unless ok is true.
+func (r *reader) require(ok bool) {
+	if !ok {
+		r.failed = true
 	}
+}
+
+func (r *reader) take(n uint64) []byte {
+	r.require(n <= uint64(len(r.rest)))
+	if r.failed {
+		return nil
+	}
+	taken := r.rest[:n]
+	r.rest = r.rest[n:]
 	return taken
 }
 
@@ -28,14 +36,15 @@ func (r *reader) byte() byte {
 
 func (r *reader) number() uint64 {
 	n, size := binary.Uvarint(r.rest)
-	if r.require(size > 0 && n < 1<<32); r.failed {
+	r.require(size > 0 && n < 1<<32)
+	if r.failed {
 		return 0
 	}
 	r.rest = r.rest[size:]
 	return n
 }
 
-// skip passes numbers of any width and sign.
+// skip skips LEB128 numbers of any width and sign.
 func (r *reader) skip(numbers uint64) {
 	for numbers > 0 && !r.failed {
 		if r.byte() < 0x80 {
@@ -44,8 +53,8 @@ func (r *reader) skip(numbers uint64) {
 	}
 }
 
-// valueType passes a type. Those of several bytes belong to later versions of WebAssembly.
-func (r *reader) valueType() { r.require(r.byte() >= 0x6f) }
+// valueType skips a value type. Types of several bytes belong to later versions of WebAssembly.
+func (r *reader) valueType() { r.require(r.byte() >= lowestValueType) }
 
 func appendSized(out, body []byte) []byte {
 	return append(binary.AppendUvarint(out, uint64(len(body))), body...)

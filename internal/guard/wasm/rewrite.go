@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	wasi "github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 
@@ -12,8 +13,9 @@ import (
 )
 
 const (
-	magic                    = "\x00asm\x01\x00\x00\x00"
-	mostTables, longestTable = 4, 1 << 18
+	magic        = "\x00asm\x01\x00\x00\x00"
+	maxTables    = 4
+	maxTableSize = 1 << 18
 )
 
 // The sections of a module, by their ids.
@@ -35,32 +37,34 @@ const (
 
 var errNotModule = errors.New("not a valid WebAssembly 2.0 module without SIMD")
 
-// section is a count, and so many items.
+// section is one section of a module: the number of its items, and a reader of their bytes.
 type section struct {
 	count uint64
 	reader
 }
 
+// add appends one item. It copies the section, whose bytes may still be part of the caller's module.
 func (s *section) add(item ...byte) {
-	s.count, s.rest = s.count+1, append(s.rest[:len(s.rest):len(s.rest)], item...)
+	s.count++
+	s.rest = append(slices.Clip(s.rest), item...)
 }
 
-// bound rewrites a module so that it meters its own work, and its tables, which lie outside its
-// memory, have a maximum. It also gives the index of the meter's function. What it adds goes
-// at the end of each section, so the module's own indices stand.
+// bound rewrites a module so that it meters its own work, and so that its tables have a maximum size, since the
+// memory limit does not cover them. It also returns the index of the checkpoint function.
+// Everything is added at the end of a section, so the module's own indices stay valid.
 func bound(module []byte) (bounded []byte, checkpoint uint32, err error) {
 	s, err := split(module)
 	if err != nil {
 		return nil, 0, err
 	}
-	if err := vetImports(s[importSection]); err != nil {
+	if err := checkImports(s[importSection]); err != nil {
 		return nil, 0, err
 	}
 	if err := boundTables(&s[tableSection]); err != nil {
 		return nil, 0, err
 	}
 	m := meter{fuel: s[globalSection].count, checkpoint: s[importSection].count + s[functionSection].count}
-	if !lengthsHold(s) || !m.install(s) {
+	if !lengthsValid(s) || !m.install(s) {
 		return nil, 0, errNotModule
 	}
 	bounded = []byte(magic)
@@ -69,20 +73,25 @@ func bound(module []byte) (bounded []byte, checkpoint uint32, err error) {
 		exportSection, startSection, elementSection, dataCountSection, codeSection, dataSection,
 	} {
 		if s[id].rest != nil {
-			bounded = appendSized(append(bounded, id), append(binary.AppendUvarint(nil, s[id].count), s[id].rest...))
+			body := binary.AppendUvarint(nil, s[id].count)
+			body = append(body, s[id].rest...)
+			bounded = append(bounded, id)
+			bounded = appendSized(bounded, body)
 		}
 	}
 	return bounded, uint32(m.checkpoint), nil
 }
 
-// split leaves out custom sections, which hold only names and debugging data.
+// split returns a module's sections, indexed by id. It leaves out custom sections, which hold only names and debugging data.
 func split(module []byte) ([]section, error) {
 	rest, ok := bytes.CutPrefix(module, []byte(magic))
-	r, sections := reader{rest, !ok}, make([]section, dataCountSection+1)
+	r := reader{rest: rest, failed: !ok}
+	sections := make([]section, dataCountSection+1)
 	for r.more() {
 		id := r.byte()
 		body := reader{rest: r.take(r.number())}
-		if r.require(id <= dataCountSection && sections[id].rest == nil); id != customSection && !r.failed {
+		r.require(id <= dataCountSection && sections[id].rest == nil)
+		if id != customSection && !r.failed {
 			count := body.number()
 			sections[id] = section{count, body}
 			// wazero allocates for the count before it reads the items.
@@ -95,12 +104,15 @@ func split(module []byte) ([]section, error) {
 	return sections, nil
 }
 
-func vetImports(s section) error {
+func checkImports(s section) error {
 	for range s.count {
-		from, name, isFunction := string(s.take(s.number())), string(s.take(s.number())), s.byte() == 0
+		from := string(s.take(s.number()))
+		name := string(s.take(s.number()))
+		isFunction := s.byte() == 0
 		if s.failed {
 			return errNotModule
-		} else if from != wasi.ModuleName || !isFunction {
+		}
+		if from != wasi.ModuleName || !isFunction {
 			return fmt.Errorf("the module imports %s, and may import only functions of %s", quote.Single(from+"."+name), wasi.ModuleName)
 		}
 		s.skip(1)
@@ -109,21 +121,27 @@ func vetImports(s section) error {
 }
 
 func boundTables(s *section) error {
-	if s.count > mostTables {
-		return fmt.Errorf("the module has more than %d tables", mostTables)
+	if s.count > maxTables {
+		return fmt.Errorf("the module has more than %d tables", maxTables)
 	}
 	var out []byte
 	for range s.count {
-		kind, hasMost, least, most := s.byte(), s.byte(), s.number(), uint64(longestTable)
-		if hasMost == 1 {
-			most = min(most, s.number())
+		kind := s.byte()
+		hasMax := s.byte()
+		minSize := s.number()
+		maxSize := uint64(maxTableSize)
+		if hasMax == 1 {
+			maxSize = min(maxSize, s.number())
 		}
-		if s.failed || kind < 0x6f || hasMost > 1 {
+		if s.failed || kind < lowestValueType || hasMax > 1 {
 			return errNotModule
-		} else if least > longestTable {
-			return fmt.Errorf("the module has a table of more than %d entries", longestTable)
 		}
-		out = binary.AppendUvarint(binary.AppendUvarint(append(out, kind, 1), least), most)
+		if minSize > maxTableSize {
+			return fmt.Errorf("the module has a table of more than %d entries", maxTableSize)
+		}
+		out = append(out, kind, 1) // 1 means that a maximum follows the minimum
+		out = binary.AppendUvarint(out, minSize)
+		out = binary.AppendUvarint(out, maxSize)
 	}
 	s.rest = out
 	return nil

@@ -46,20 +46,25 @@ func compileWith(binary []byte, checkpoint uint32, cache wazero.CompilationCache
 	}
 	c = &code{runtime: wazero.NewRuntimeWithConfig(ctx, config), cache: cache}
 	metered := checkingDeadline(ctx, func(index uint32) bool { return index == checkpoint })
-	if c.compiled, err = c.runtime.CompileModule(metered, binary); err != nil {
-		err = fmt.Errorf("%w: %s", errNotModule, firstLine(err.Error()))
-	} else if err = vet(c.compiled); err == nil {
-		// WASI burns no fuel, and can be asked to fill the whole memory.
-		_, err = wasi.Instantiate(checkingDeadline(ctx, func(uint32) bool { return true }), c.runtime)
-	}
+	c.compiled, err = c.runtime.CompileModule(metered, binary)
 	if err != nil {
+		c.close()
+		return nil, fmt.Errorf("%w: %s", errNotModule, firstLine(err.Error()))
+	}
+	if err := checkExports(c.compiled); err != nil {
+		c.close()
+		return nil, err
+	}
+	// Every WASI function checks the deadline, because it uses no fuel and can be asked to fill the whole memory.
+	everyFunction := func(uint32) bool { return true }
+	if _, err := wasi.Instantiate(checkingDeadline(ctx, everyFunction), c.runtime); err != nil {
 		c.close()
 		return nil, err
 	}
 	return c, nil
 }
 
-func vet(m wazero.CompiledModule) error {
+func checkExports(m wazero.CompiledModule) error {
 	for _, want := range []struct {
 		name   string
 		result api.ValueType
@@ -72,15 +77,17 @@ func vet(m wazero.CompiledModule) error {
 	if m.ExportedFunctions()["_start"] != nil && m.ExportedFunctions()["_initialize"] == nil {
 		return errors.New("the module is a command; build it as a library, which in Go is -buildmode=c-shared")
 	}
-	if memory := m.ExportedMemories()["memory"]; memory == nil {
+	memory := m.ExportedMemories()["memory"]
+	if memory == nil {
 		return errors.New("the module does not export its memory under the name memory")
-	} else if memory.Min() > memoryLimit/pageSize {
+	}
+	if memory.Min() > memoryLimit/pageSize {
 		return fmt.Errorf("the module starts with more memory than the limit of %d MiB", memoryLimit>>20)
 	}
 	return nil
 }
 
-// close ends every instance too.
+// close frees the compiled module and all of its instances.
 func (c *code) close() {
 	_ = c.runtime.Close(context.Background())
 	if c.cache != nil {
