@@ -46,7 +46,7 @@ func (a alphabet) at(data []byte, i int) bool {
 	return uint(i) < uint(len(data)) && classes[data[i]]&a != 0
 }
 
-// after is where the run that begins at from ends, after limit bytes at most.
+// after returns the end of the run of the alphabet's bytes that begins at from. It reads at most limit bytes.
 func (a alphabet) after(data []byte, from, limit int) int {
 	for end := from + limit; from < end && a.at(data, from); {
 		from++
@@ -54,7 +54,7 @@ func (a alphabet) after(data []byte, from, limit int) int {
 	return from
 }
 
-// before is where the run that ends at to begins, limit bytes earlier at most.
+// before returns the start of the run of the alphabet's bytes that ends at to. It reads at most limit bytes.
 func (a alphabet) before(data []byte, to, limit int) int {
 	for start := to - limit; to > start && a.at(data, to-1); {
 		to--
@@ -62,14 +62,14 @@ func (a alphabet) before(data []byte, to, limit int) int {
 	return to
 }
 
-func starts(data []byte, text string) bool {
+func hasPrefix(data []byte, text string) bool {
 	return len(data) >= len(text) && string(data[:len(text)]) == text
 }
 
-func ends(data []byte, text string) bool {
+func hasSuffix(data []byte, text string) bool {
 	return len(data) >= len(text) && string(data[len(data)-len(text):]) == text
 }
 
-func startsFolded(data []byte, text string) bool {
+func hasPrefixFold(data []byte, text string) bool {
 	return len(data) >= len(text) && strings.EqualFold(string(data[:len(text)]), text)
 }

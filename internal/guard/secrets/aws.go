@@ -6,27 +6,35 @@ type awsSecret struct{}
 
 func (awsSecret) around(data []byte, from, to int) (start, end int, ok bool) {
 	const (
-		joint                   = underscore | dash | dot | blank
-		assignment              = blank | equals | quotation | backslash | punctuation
-		longestGap, least, most = 32, 36, 44
+		separator  = underscore | dash | dot | blank
+		assignment = blank | equals | quotation | backslash | punctuation
+		maxGap     = 32
+		minLen     = 36
+		maxLen     = 44
 	)
-	word := func(text string) bool {
-		at := joint.after(data, to, 1)
-		found := startsFolded(data[at:], text)
+	// skipWord moves to past the next word of the name, if that word is text.
+	skipWord := func(text string) bool {
+		at := separator.after(data, to, 1)
+		found := hasPrefixFold(data[at:], text)
 		if found {
 			to = at + len(text)
 		}
 		return found
 	}
-	start = max(joint.before(data, from, 1)-len("aws"), 0)
-	vendor := startsFolded(data[start:], "aws")
-	if !vendor {
+	start = max(separator.before(data, from, 1)-len("aws"), 0)
+	hasAWS := hasPrefixFold(data[start:], "aws")
+	if !hasAWS {
 		start = from
 	}
-	if access, key := word("access"), word("key"); !vendor && (!access || !key) {
+	hasAccess := skipWord("access")
+	hasKey := skipWord("key")
+	isNamed := hasAWS || (hasAccess && hasKey)
+	if !isNamed {
 		return 0, 0, false
 	}
-	value := assignment.after(data, to, longestGap)
-	end = base64Std.after(data, value, most+1)
-	return start, end, value > to && end-value >= least && end-value <= most && !underscore.at(data, end) && !starts(data[end:], "(")
+	value := assignment.after(data, to, maxGap)
+	end = base64Std.after(data, value, maxLen+1)
+	rightLength := end-value >= minLen && end-value <= maxLen
+	isIdentifier := underscore.at(data, end) || hasPrefix(data[end:], "(")
+	return start, end, value > to && rightLength && !isIdentifier
 }

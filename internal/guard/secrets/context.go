@@ -4,27 +4,32 @@ package secrets
 // escape, as in \n, %3D, \u0022 or a terminal's colour, and so is part of no word.
 func endsInEscape(text []byte) bool {
 	n := len(text)
-	if ends(text, "m") && ends(text[:(digit|punctuation).before(text, n-1, 16)], "\x1b") {
+	if hasSuffix(text, "m") && hasSuffix(text[:(digit|punctuation).before(text, n-1, 16)], "\x1b") {
 		return true
 	}
-	return backslash.at(text, n-2) || n >= 3 && text[n-3] == '%' || ends(text[:max(n-2, 0)], `\u00`)
+	percentEscape := n >= 3 && text[n-3] == '%'
+	unicodeEscape := hasSuffix(text[:max(n-2, 0)], `\u00`)
+	return backslash.at(text, n-2) || percentEscape || unicodeEscape
 }
 
-// inBlob reports whether text ends within URL-safe base64, where every short prefix turns up sooner or later.
+// inBlob reports whether text ends within URL-safe base64, in which any short prefix can occur by chance.
 func inBlob(text []byte) bool {
-	const stretch, leastFlips = 32, 3
-	start := base64URL.before(text, len(text), stretch)
-	if len(text)-start < stretch {
+	const (
+		window         = 32
+		minCaseChanges = 3
+	)
+	start := base64URL.before(text, len(text), window)
+	if len(text)-start < window {
 		// Python's RECORD files hold one such digest for each file installed.
-		return ends(text[:start], "sha256=")
+		return hasSuffix(text[:start], "sha256=")
 	}
-	flips := 0
+	caseChanges := 0
 	for i := start + 1; i < len(text); i++ {
 		if classes[text[i-1]]|classes[text[i]] == lower|upper {
-			flips++
+			caseChanges++
 		}
 	}
-	return flips >= leastFlips
+	return caseChanges >= minCaseChanges
 }
 
 // isPhrase reports whether text is short words in one case, as in your-api-key-goes-here.

@@ -55,7 +55,7 @@ func formats() []format {
 		prefixed("Slack webhook", "hooks.slack.com/workflows/", anywhere,
 			run{"", alnum, 3, 16}, run{"/", alnum, 3, 16}, run{"/", digit, 3, 24}, run{"/", alnum, 16, 64}),
 		prefixed("Discord webhook", "discord.com/api/webhooks/ discordapp.com/api/webhooks/", anywhere,
-			run{"", digit, 9, 20}, run{"/", base64URL, 30, longestToken}),
+			run{"", digit, 9, 20}, run{"/", base64URL, 30, maxTokenLen}),
 		prefixed("Discord bot token", encodedNumbers(), wholeWord,
 			run{"", alnum, 20, 25}, run{".", base64URL, 6, 6}, run{".", base64URL, 27, 40}),
 		infixed("Telegram bot token", run{"", digit, 8, 12}, ":AA", edges{right: alnum | plus | equals}, run{"", base64URL, 30, 36}),
@@ -76,7 +76,7 @@ func formats() []format {
 	}
 }
 
-// encodedNumbers are the ways in which a long decimal number begins in base64.
+// encodedNumbers returns each way in which a long decimal number can begin in base64.
 // A Discord token has no prefix, but starts with its account's number.
 func encodedNumbers() string {
 	var anchors []string
@@ -91,10 +91,11 @@ func encodedNumbers() string {
 type squareToken struct{ token }
 
 func (s squareToken) around(data []byte, from, to int) (start, end int, ok bool) {
-	if start, end, ok = s.token.around(data, from, to); !ok {
+	start, end, ok = s.token.around(data, from, to)
+	if !ok {
 		return 0, 0, false
 	}
 	indent := (blank | quotation).before(data, start, 64)
-	ownLine := indent == 0 || newline.at(data, indent-1) || ends(data[:indent], `\n`)
-	return start, end, !ownLine && !starts(data[to:], "A")
+	ownLine := indent == 0 || newline.at(data, indent-1) || hasSuffix(data[:indent], `\n`)
+	return start, end, !ownLine && !hasPrefix(data[to:], "A")
 }

@@ -163,8 +163,8 @@ func TestPrefixesInBase64AreNoSecrets(t *testing.T) {
 	}
 }
 
-func TestTheSieveCanNumberItsBuckets(t *testing.T) {
-	if n := len(newSieve(formats()).buckets); n > 256 {
+func TestTheAnchorTableCanNumberItsBuckets(t *testing.T) {
+	if n := len(newAnchorTable(formats()).buckets); n > 256 {
 		t.Errorf("%d buckets do not fit a slot's byte", n)
 	}
 }

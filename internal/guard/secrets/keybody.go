@@ -1,30 +1,34 @@
 package secrets
 
 const (
-	// A run of base64 is taken for a line of a key if it is full, or if it
-	// is at least short and has a line to itself. Manuals write XXXX there.
-	fullLine, shortLine = 40, 6
-	// longestGap is room for deep indentation, and longestField for a PGP comment.
-	longestGap, longestField = 128, 128
-	mostFields               = 6
+	// A run of base64 counts as a line of a key if it has fullLine bytes, or if it has shortLine bytes
+	// and a line to itself. Anything shorter is a placeholder, such as the XXXX in manuals.
+	fullLine  = 40
+	shortLine = 6
+	// maxGap is room for deep indentation, and maxFieldLen for a PGP comment.
+	maxGap      = 128
+	maxFieldLen = 128
+	maxFields   = 6
 )
 
 // keyBody gives the end of the lines of base64 that follow a header, if there are any.
 func keyBody(data []byte, header int) (end int, ok bool) {
 	at, plain := skipGap(data, header)
-	for range mostFields {
+	for range maxFields {
 		if !startsField(data[at:]) {
 			break
 		}
-		for stop := at + longestField; at < stop && (!endsLine(data, at) || starts(data[at:], `\/`)); {
+		for stop := at + maxFieldLen; at < stop && (!endsLine(data, at) || hasPrefix(data[at:], `\/`)); {
 			at++
 		}
 		at, plain = skipGap(data, at)
 	}
 	end = lineEnd(data, at)
-	// DER's opening sequence is M in base64, which tells a cut line from a variable's name.
-	encoded := end-at >= 16 && data[at] == 'M' && upper.at(data, at+1) || starts(data[at:], "b3BlbnNzaC1r")
-	if !encoded && end-at < fullLine && (!plain || end-at < shortLine || !endsLine(data, end)) {
+	// A DER key starts with M in base64, and an OpenSSH key with its magic. That tells a truncated line from a variable's name.
+	isDER := end-at >= 16 && data[at] == 'M' && upper.at(data, at+1)
+	isOpenSSH := hasPrefix(data[at:], "b3BlbnNzaC1r")
+	isOwnLine := plain && end-at >= shortLine && endsLine(data, end)
+	if !isDER && !isOpenSSH && !isOwnLine && end-at < fullLine {
 		return 0, false
 	}
 	for {
@@ -40,15 +44,16 @@ func keyBody(data []byte, header int) (end int, ok bool) {
 	}
 }
 
-// skipGap passes what may part two lines of a key: breaks, real or escaped, and the quotes, operators and
+// skipGap skips what may separate two lines of a key: line breaks, real or escaped, and the quotes, operators and
 // comment marks of source code. The gap is plain if it breaks the line and does not leave a string.
 func skipGap(data []byte, at int) (next int, plain bool) {
-	const dressing = blank | newline | quotation | backslash | punctuation | plus | dot
+	const filler = blank | newline | quotation | backslash | punctuation | plus | dot
 	var seen alphabet
-	for stop := at + longestGap; at < stop; at++ {
-		if rest := data[at:]; starts(rest, `\n`) || starts(rest, `\r`) {
-			seen, at = seen|newline, at+1
-		} else if dressing.at(data, at) || starts(rest, "/ ") || starts(rest, "//") {
+	for stop := at + maxGap; at < stop; at++ {
+		if rest := data[at:]; hasPrefix(rest, `\n`) || hasPrefix(rest, `\r`) {
+			seen |= newline
+			at++
+		} else if filler.at(data, at) || hasPrefix(rest, "/ ") || hasPrefix(rest, "//") {
 			seen |= classes[data[at]]
 		} else {
 			break
@@ -57,9 +62,9 @@ func skipGap(data []byte, at int) (next int, plain bool) {
 	return at, seen&newline != 0 && seen&quotation == 0
 }
 
-// lineEnd passes base64, in which JSON may have escaped the slashes.
+// lineEnd returns the end of a run of base64, in which JSON may have escaped the slashes.
 func lineEnd(data []byte, at int) int {
-	for (base64Std|equals).at(data, at) || starts(data[at:], `\/`) {
+	for (base64Std|equals).at(data, at) || hasPrefix(data[at:], `\/`) {
 		at++
 	}
 	return at
@@ -72,7 +77,7 @@ func endsLine(data []byte, at int) bool {
 // startsField recognises the lines that come before the body of an encrypted or PGP key.
 func startsField(text []byte) bool {
 	for _, name := range [...]string{"Proc-Type:", "DEK-Info:", "Version:", "Comment:", "Charset:", "Hash:"} {
-		if starts(text, name) {
+		if hasPrefix(text, name) {
 			return true
 		}
 	}

@@ -4,27 +4,29 @@ import "bytes"
 
 const (
 	fence = "-----"
-	// longestKey leaves room within Reach for the byte that ends a match.
-	longestKey = Reach - 64
+	// maxKeyLen leaves room within Reach for the byte that ends a match.
+	maxKeyLen = Reach - 64
 )
 
 // keyFromHeader is a PEM, OpenSSH or PGP key, from its header to its footer or as far as it goes.
 type keyFromHeader struct{}
 
 func (keyFromHeader) around(data []byte, from, to int) (start, end int, ok bool) {
-	if start = from - len(fence); !ends(data[:from], fence) {
+	start = from - len(fence)
+	if !hasSuffix(data[:from], fence) {
 		return 0, 0, false
 	}
-	data = data[:min(len(data), start+longestKey)]
+	data = data[:min(len(data), start+maxKeyLen)]
 	body, ok := privateLabel(data, to)
 	if !ok {
 		return 0, 0, false
 	}
-	if end, ok = keyBody(data, body); !ok {
+	end, ok = keyBody(data, body)
+	if !ok {
 		return 0, 0, false
 	}
-	// With a footer, it does not matter how the lines between are dressed.
-	if gap := bytes.Index(data[end:], []byte(fence)); gap >= 0 && starts(data[end+gap:], fence+"END ") {
+	// If a footer follows, the match extends to it, however the lines between are quoted.
+	if gap := bytes.Index(data[end:], []byte(fence)); gap >= 0 && hasPrefix(data[end+gap:], fence+"END ") {
 		if closed, ok := privateLabel(data, end+gap+len(fence+"END ")); ok {
 			end = closed
 		}
@@ -32,24 +34,25 @@ func (keyFromHeader) around(data []byte, from, to int) (start, end int, ok bool)
 	return start, end, true
 }
 
-// keyFromFooter is the end of a key whose header is out of reach, or not yet written.
+// keyFromFooter is the end of a key whose header is more than Reach away, or not yet written.
 type keyFromFooter struct{}
 
 func (keyFromFooter) around(data []byte, from, to int) (start, end int, ok bool) {
-	if !ends(data[:from], fence) {
+	if !hasSuffix(data[:from], fence) {
 		return 0, 0, false
 	}
-	if end, ok = privateLabel(data, to); !ok {
+	end, ok = privateLabel(data, to)
+	if !ok {
 		return 0, 0, false
 	}
-	const dressed = base64Std | equals | blank | newline | backslash | quotation
+	const bodyBytes = base64Std | equals | blank | newline | backslash | quotation
 	footer := from - len(fence)
-	limit := max(end-longestKey, 0)
-	start = dressed.before(data, footer, footer-limit)
+	limit := max(end-maxKeyLen, 0)
+	start = bodyBytes.before(data, footer, footer-limit)
 	for at := start; at < footer; {
 		stop := lineEnd(data[:footer], at)
 		if stop-at >= fullLine {
-			// At the limit, what comes before the first full line is the rest of a cut one.
+			// At the limit, what comes before the first full line is the rest of a truncated line.
 			if start > limit {
 				start = at
 			}
@@ -64,14 +67,15 @@ func (keyFromFooter) around(data []byte, from, to int) (start, end int, ok bool)
 func privateLabel(data []byte, from int) (end int, ok bool) {
 	end = (upper | digit | blank).after(data, from, 40)
 	label := data[from:end]
-	return end + len(fence), (ends(label, "PRIVATE KEY") || ends(label, "PRIVATE KEY BLOCK")) && starts(data[end:], fence)
+	isPrivate := hasSuffix(label, "PRIVATE KEY") || hasSuffix(label, "PRIVATE KEY BLOCK")
+	return end + len(fence), isPrivate && hasPrefix(data[end:], fence)
 }
 
 // puttyKey is the private part of a .ppk file.
 type puttyKey struct{}
 
 func (puttyKey) around(data []byte, from, to int) (start, end int, ok bool) {
-	data = data[:min(len(data), from+longestKey)]
+	data = data[:min(len(data), from+maxKeyLen)]
 	body := digit.after(data, to, 4)
 	if body == to {
 		return 0, 0, false

@@ -28,18 +28,18 @@ type Match struct {
 
 // Scanner finds secrets. It is safe for concurrent use.
 type Scanner struct {
-	builtin *sieve
-	own     []*ownPattern
+	builtin *anchorTable
+	custom  []*customPattern
 }
 
 // New gives a scanner for the user's patterns and, if builtin, the usual tokens and private keys.
-func New(builtin bool, own []Pattern) *Scanner {
+func New(builtin bool, custom []Pattern) *Scanner {
 	s := &Scanner{}
 	if builtin {
-		s.builtin = newSieve(formats())
+		s.builtin = newAnchorTable(formats())
 	}
-	for _, p := range own {
-		s.own = append(s.own, newOwnPattern(p))
+	for _, p := range custom {
+		s.custom = append(s.custom, newCustomPattern(p))
 	}
 	return s
 }
@@ -53,7 +53,7 @@ func (s *Scanner) find(data []byte, yield func(Match) bool) {
 	if s.builtin != nil && !s.builtin.find(data, yield) {
 		return
 	}
-	for _, p := range s.own {
+	for _, p := range s.custom {
 		if !p.find(data, yield) {
 			return
 		}

@@ -9,7 +9,7 @@ import (
 )
 
 // Unlike the scanner, these functions judge one named value, such as a variable or a key in a
-// tool's settings. They lean towards yes, since a wrong yes costs one flag and a wrong no leaks.
+// tool's settings. They prefer false positives: those cost the user one flag, while a false negative leaks a credential.
 
 var (
 	credentialWords = []string{
@@ -69,7 +69,7 @@ var (
 	urlLogin = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)(://)[^\s/:@"']*:(?:[^\s/"']*|[0-9]*[^\s/0-9"'][^\s,"'@]*(?:@[^\s/,"']*)?)@|(https?://)[^\s/"']+@`)
 	})
-	// inlineCredential matches one in a query, a connection string, a command line or an HTTP header.
+	// inlineCredential matches a credential in a query, a connection string, a command line or an HTTP header.
 	inlineCredential = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)(?:^|[^*a-z])[a-z]*(?:password|passwd|pwd|token|secret|api[_-]?key|accountkey)["']?\s*(?:=|"\s*:)\s*\S` +
 			`|(?:authorization|api-key|-token)\s*[:=]\s*\S|^(?:bearer|basic) \S{8}` +

@@ -1,8 +1,8 @@
 package secrets
 
 const (
-	// longestToken leaves room for tokens that carry claims, as PyPI's and Google's do.
-	longestToken = 4 << 10
+	// maxTokenLen leaves room for tokens that carry claims, as PyPI's and Google's do.
+	maxTokenLen = 4 << 10
 	// sample is how much of a run is read before it is judged, which bounds the cost of a failure.
 	sample = 64
 )
@@ -15,9 +15,9 @@ type run struct {
 }
 
 // atLeast is a run that takes all it can, as vendors lengthen their tokens without notice.
-func atLeast(n int, a alphabet) run { return run{"", a, n, longestToken} }
+func atLeast(n int, a alphabet) run { return run{"", a, n, maxTokenLen} }
 
-// edges are the bytes that may not touch a token. The commoner its anchor, the more there are.
+// edges are the bytes that may not touch a token. A token with a common anchor excludes more of them.
 type edges struct{ left, right alphabet }
 
 // token is a secret made of an anchor and runs. Only the last run may be longer than sample.
@@ -28,17 +28,22 @@ type token struct {
 }
 
 func (t *token) around(data []byte, from, to int) (start, end int, ok bool) {
-	start, end = t.head.before(data, from, t.head.most), to
-	if from-start < t.head.least || t.left.at(data, start-1) && !endsInEscape(data[:start]) {
+	start = t.head.before(data, from, t.head.most)
+	end = to
+	if from-start < t.head.least {
+		return 0, 0, false
+	}
+	if t.left.at(data, start-1) && !endsInEscape(data[:start]) {
 		return 0, 0, false
 	}
 	var last run
 	for _, last = range t.body {
-		if !starts(data[end:], last.lead) {
+		if !hasPrefix(data[end:], last.lead) {
 			return 0, 0, false
 		}
 		from = end + len(last.lead)
-		if end = last.after(data, from, min(last.most, sample)); end-from < last.least {
+		end = last.after(data, from, min(last.most, sample))
+		if end-from < last.least {
 			return 0, 0, false
 		}
 	}
@@ -46,6 +51,6 @@ func (t *token) around(data []byte, from, to int) (start, end int, ok bool) {
 		return 0, 0, false
 	}
 	end = last.after(data, end, last.most-(end-from))
-	// A full stop belongs to the sentence.
+	// Leave out a final full stop, which ends the sentence and is no part of the token.
 	return start, dot.before(data, end, 1), !t.right.at(data, end)
 }

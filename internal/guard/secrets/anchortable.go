@@ -4,7 +4,7 @@ import "encoding/binary"
 
 const (
 	slotBits = 16
-	// overlap is how much of a match is searched again, as it may have swallowed the next
+	// overlap is how much of a match is searched again, as it may include the next
 	// token's prefix. Searching all of it would multiply the cost of repeated prefixes.
 	overlap = 16
 )
@@ -27,20 +27,21 @@ type candidate struct {
 	*format
 }
 
-// sieve looks for the anchors of all formats in one pass, by a hash of their first three bytes.
-type sieve struct {
+// anchorTable looks for the anchors of all formats in one pass, by a hash of their first three bytes.
+type anchorTable struct {
 	// slots index buckets, of which the first is empty.
 	slots   [1 << slotBits]uint8
 	buckets [][]candidate
 }
 
-func newSieve(formats []format) *sieve {
-	s := &sieve{buckets: make([][]candidate, 1)}
+func newAnchorTable(formats []format) *anchorTable {
+	s := &anchorTable{buckets: make([][]candidate, 1)}
 	for i := range formats {
 		for _, anchor := range formats[i].anchors {
 			bucket := &s.slots[slot(binary.LittleEndian.Uint32([]byte(anchor+" ")))]
 			if *bucket == 0 {
-				*bucket, s.buckets = uint8(len(s.buckets)), append(s.buckets, nil)
+				*bucket = uint8(len(s.buckets))
+				s.buckets = append(s.buckets, nil)
 			}
 			s.buckets[*bucket] = append(s.buckets[*bucket], candidate{anchor, &formats[i]})
 		}
@@ -48,29 +49,33 @@ func newSieve(formats []format) *sieve {
 	return s
 }
 
-// slot ignores the fourth byte, which the multiplier's low zeros push out.
+// slot hashes the first three bytes of word. The multiplier's low byte is zero, which shifts the fourth byte out.
 func slot(word uint32) uint32 { return word * (0x9e3779 << 8) >> (32 - slotBits) }
 
-func (s *sieve) find(data []byte, yield func(Match) bool) bool {
-	settled := 0
+func (s *anchorTable) find(data []byte, yield func(Match) bool) bool {
+	previousEnd := 0
 	for at := s.next(data, 0); at < len(data); at = s.next(data, at+1) {
-		// An earlier secret is no context for this one, or it would be taken for a blob.
-		base := min(settled, at)
+		// Leave the previous match out of the context, or inBlob would mistake it for surrounding base64.
+		base := min(previousEnd, at)
 		if m, ok := s.match(data[base:], at-base); ok {
-			m.Start, m.End = base+m.Start, base+m.End
+			m.Start += base
+			m.End += base
 			if !yield(m) {
 				return false
 			}
-			settled, at = m.End, max(at, m.End-overlap)
+			previousEnd = m.End
+			at = max(at, m.End-overlap)
 		}
 	}
 	return true
 }
 
 // next is the first place, at or after from, where an anchor may begin.
-func (s *sieve) next(data []byte, from int) int {
-	slots, rest := &s.slots, data[from:]
+func (s *anchorTable) next(data []byte, from int) int {
+	slots := &s.slots
+	rest := data[from:]
 	at := func(b []byte) uint8 { return slots[slot(binary.LittleEndian.Uint32(b))] }
+	// Skip eight bytes at a time while none of them can begin an anchor.
 	for len(rest) >= 12 {
 		if at(rest)|at(rest[1:])|at(rest[2:])|at(rest[3:])|at(rest[4:])|at(rest[5:])|at(rest[6:])|at(rest[7:]) != 0 {
 			break
@@ -85,9 +90,9 @@ func (s *sieve) next(data []byte, from int) int {
 	return len(data)
 }
 
-func (s *sieve) match(data []byte, at int) (Match, bool) {
+func (s *anchorTable) match(data []byte, at int) (Match, bool) {
 	for _, c := range s.buckets[s.slots[slot(binary.LittleEndian.Uint32(data[at:]))]] {
-		if starts(data[at:], c.anchor) {
+		if hasPrefix(data[at:], c.anchor) {
 			if start, end, ok := c.around(data, at, at+len(c.anchor)); ok {
 				return Match{c.kind, start, end}, true
 			}
