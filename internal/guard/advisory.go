@@ -10,18 +10,28 @@ const advisoryKey = "advisory"
 
 var severities = []string{"info", "low", "medium", "high", "critical"}
 
-// promotion turns the signals of a guard, or with no name of any, into refusals.
-type promotion struct{ guard, least string }
+// promotion turns a guard's signals into denials.
+type promotion struct {
+	guard       string // "" for every guard
+	minSeverity string
+}
+
+func (p promotion) appliesTo(guard, severity string) bool {
+	if p.guard != "" && p.guard != guard {
+		return false
+	}
+	return slices.Index(severities, severity) >= slices.Index(severities, p.minSeverity)
+}
 
 func readPromotions(s *settings, guards []string) (all []promotion) {
 	for _, item := range s.items("promote") {
 		fields := s.fields(item, "guard", "min_severity")
-		p := promotion{least: severities[0]}
+		p := promotion{minSeverity: severities[0]}
 		if v := fields["guard"]; v.Given() {
 			p.guard = read(s, v, oneOf("guard", guards...))
 		}
 		if v := fields["min_severity"]; v.Given() {
-			p.least = read(s, v, oneOf("severity", severities...))
+			p.minSeverity = read(s, v, oneOf("severity", severities...))
 		}
 		if len(fields) == 0 {
 			s.fail(item.Errorf("this promotes nothing; give it a guard, a min_severity or both"))
@@ -31,23 +41,24 @@ func readPromotions(s *settings, guards []string) (all []promotion) {
 	return all
 }
 
-// advise marks a stage as advisory if its settings say so, unless a promotion reaches it.
+// advise marks a stage as advisory if its settings say so, or as promoted if a promotion applies too.
 func (s *stage) advise(settings *settings, promotions []promotion) {
 	severity := last(settings, advisoryKey, "", oneOf("severity", severities...))
-	reaches := func(p promotion) bool {
-		return (p.guard == "" || p.guard == s.name) && slices.Index(severities, severity) >= slices.Index(severities, p.least)
-	}
-	if severity != "" && slices.ContainsFunc(promotions, reaches) {
+	applies := func(p promotion) bool { return p.appliesTo(s.name, severity) }
+	if severity != "" && slices.ContainsFunc(promotions, applies) {
 		s.promoted = severity
 	} else {
 		s.severity = severity
 	}
 }
 
+func (s *stage) isAdvisory() bool { return s.severity != "" }
+
 // promote makes a refusal of whatever a promoted guard objects to, even an ask.
 func (s *stage) promote(d policy.Decision) policy.Decision {
 	if s.promoted != "" && !d.Allowed() && !d.Hidden {
-		d.Verdict, d.Reason = policy.Deny, d.Reason+" (a signal of severity "+s.promoted+", which is promoted to a refusal)"
+		d.Verdict = policy.Deny
+		d.Reason += " (a signal of severity " + s.promoted + ", which is promoted to a refusal)"
 	}
 	return d
 }

@@ -20,28 +20,25 @@ type Call struct {
 	// Command is a shell tool's line. Foreign says that it is not in Bash's language.
 	Command string
 	Foreign bool
-	// Dir and Home are absolute, as the asker sees them. Home may be unknown.
+	// Dir and Home are absolute, as the calling process sees them. Home may be unknown.
 	Dir, Home string
-	// Try gives the mount's refusal of a use, worded for a call, and allows what the mount has no say in.
+	// Try returns the mount's decision on a use of a path, worded for a call. It allows what the mount does not cover.
 	Try func(Use) policy.Decision
 }
 
 // Use is something that a call would do to a path.
 type Use = shellparse.Use
 
-// callJudge is a guard that has a word on tool calls. Giving it has no side effects.
-type callJudge interface {
-	judgeCall(*Call) policy.Decision
-}
-
-// JudgeCall puts a call to every guard that has a word on calls. It changes nothing.
+// JudgeCall asks every guard that judges tool calls. It changes nothing.
 func (p *Pipeline) JudgeCall(c *Call) (d policy.Decision, signals []Signal) {
 	d = allow
 	for i := range p.stages {
 		s := &p.stages[i]
-		switch next := s.askAboutCall(c); {
+		next := s.askAboutCall(c)
+		switch {
 		case next.Allowed():
-		case s.severity != "" && !next.Failed:
+			continue
+		case s.isAdvisory() && !next.Failed:
 			signals = append(signals, Signal{next, s.severity})
 		case next.Verdict == policy.Deny:
 			return next, signals
@@ -52,17 +49,18 @@ func (p *Pipeline) JudgeCall(c *Call) (d policy.Decision, signals []Signal) {
 	return d, signals
 }
 
-// askAboutCall gives one guard's word. One that panics denies.
+// askAboutCall returns one guard's decision on a call. A guard that panics denies.
 func (s *stage) askAboutCall(c *Call) (d policy.Decision) {
-	judge, ok := s.guard.(callJudge)
-	if !ok {
+	judge := s.info.callJudge
+	if judge == nil {
 		return allow
 	}
 	defer func() {
 		if failure := recover(); failure != nil {
 			d = failed(s.name, failure)
 		}
-		if d.Guard = s.name; d.Source == "" {
+		d.Guard = s.name
+		if d.Source == "" {
 			d.Source = s.source
 		}
 	}()

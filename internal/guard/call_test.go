@@ -46,9 +46,11 @@ func TestToolAccessKeepsTheTwoKindsOfNameApart(t *testing.T) {
 }
 
 type judgeFunc struct {
-	offMount
+	nonFSGuard
 	judge func() policy.Verdict
 }
+
+func (j judgeFunc) info() info { return info{offMount: true, callJudge: j} }
 
 func (j judgeFunc) judgeCall(*Call) policy.Decision { return policy.Decision{Verdict: j.judge()} }
 
@@ -73,7 +75,8 @@ func TestTheBuiltInRulesForCallsCanBeDisabledOneByOne(t *testing.T) {
 	refuse := func(Use) policy.Decision { return policy.Decision{} }
 	calls := map[string]*Call{
 		dangerousID: {Tool: "Bash", Command: "reboot"}, revealingID: {Tool: "Bash", Command: "cat ~/.netrc", Try: func(Use) policy.Decision { return allow }},
-		argumentsID: {Tool: "Bash", Command: "cat a", Try: refuse}, blockedToolID: {Tool: "WebFetch"}, askedToolID: {Tool: "WebSearch"}, unlistedToolID: {Tool: "mcp__a__b"},
+		argumentsID:   {Tool: "Bash", Command: "cat a", Try: refuse},
+		blockedToolID: {Tool: "WebFetch"}, askedToolID: {Tool: "WebSearch"}, unlistedToolID: {Tool: "mcp__a__b"},
 	}
 	for disabled := range calls {
 		p := newRoot(t).compile(guards+"disabled_rules: "+disabled, Session{})

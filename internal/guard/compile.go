@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -16,8 +15,8 @@ type Session struct {
 	Root string
 	// Scope is the grant, as given to --scope. Empty, it grants everything.
 	Scope []string
-	// Locked and Hidden are absolute paths. They count wherever they, or the
-	// folders and symlinks that lead to them, lie in the root.
+	// Locked and Hidden are absolute paths. They are protected wherever they, or the
+	// directories and symlinks that lead to them, lie in the root.
 	Locked, Hidden []string
 	// Cache, if not "", is a folder for compiled modules, which no sandbox can write.
 	Cache string
@@ -39,13 +38,17 @@ func Compile(p *policy.Policy, s Session) (*Pipeline, error) {
 	if b.disabled, err = readDisabled(p, s.User.Config); err != nil {
 		return nil, err
 	}
-	b.keeps(scopeID, "")
-	b.keeps(selfProtectionID, "")
+	b.recordRule(scopeID, "")
+	b.recordRule(selfProtectionID, "")
 	before, after, err := b.optional(p.Guards)
-	if err = cmp.Or(err, refuseLoosening(p)); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	rules, err := b.rules(p)
+	if err := refuseLoosening(p); err != nil {
+		return nil, err
+	}
+	enabled := b.enabledRules(p)
+	rules, err := b.rules(p, enabled)
 	if err != nil {
 		return nil, err
 	}
@@ -54,23 +57,33 @@ func Compile(p *policy.Policy, s Session) (*Pipeline, error) {
 	for _, file := range s.User.Added {
 		locked = append(locked, file.Path)
 	}
-	pipeline := newPipeline(b.session.SessionState, slices.Concat(
-		[]stage{{name: "scope", guard: scope}, {name: "self-protection", guard: newSelfProtection(s.Root, locked, s.Hidden)}},
-		before, []stage{{name: rulesGuard, guard: rules}}, after,
-	)...)
-	pipeline.files, pipeline.hash, pipeline.named, pipeline.notes = files, hash, b.named, b.notes
+	stages := []stage{
+		{name: "scope", guard: scope},
+		{name: "self-protection", guard: newSelfProtection(s.Root, locked, s.Hidden)},
+	}
+	stages = append(stages, before...)
+	stages = append(stages, stage{name: rulesGuard, guard: rules})
+	stages = append(stages, after...)
+
+	pipeline := newPipeline(b.session.SessionState, stages...)
+	pipeline.rules = enabled
+	pipeline.files = files
+	pipeline.hash = hash
+	pipeline.named = b.named
+	pipeline.notes = b.notes
 	return pipeline, nil
 }
 
-// sources adds to the policy's files and hash all else that has gone into the pipeline.
+// sources returns the policy's files and hash, extended with everything else that went into the pipeline.
 func (b *build) sources(p *policy.Policy) (files []string, hash string) {
-	files, hash = slices.Clone(p.Files), p.Hash
+	files = slices.Clone(p.Files)
+	hash = p.Hash
 	mix := func(content []byte) { hash = fmt.Sprintf("sha256:%x", sha256.Sum256(append([]byte(hash), content...))) }
 	for _, file := range b.loaded {
 		files = append(files, file.path)
 		mix(file.content)
 	}
-	for _, content := range b.ambient {
+	for _, content := range b.userContent {
 		mix(content)
 	}
 	for _, item := range b.disabled {
@@ -83,16 +96,18 @@ func (b *build) sources(p *policy.Policy) (files []string, hash string) {
 func (p *Pipeline) Sources() (files []string, hash string) { return p.files, p.hash }
 
 // Rules are the policy's rules in YAML, less the disabled ones.
-func (p *Pipeline) Rules() []policy.Rule {
-	return p.stages[slices.Index(p.Guards(), rulesGuard)].guard.(interface{ rules() []policy.Rule }).rules()
-}
+func (p *Pipeline) Rules() []policy.Rule { return p.rules }
 
 // Essential is the part of the pipeline that even an audit-only session
 // enforces: the scope, the locked files and the hidden paths.
 func (p *Pipeline) Essential() *Pipeline {
-	const always = 2 // scope and self-protection
-	hiding := slices.DeleteFunc(slices.Clone(p.Rules()), func(r policy.Rule) bool { return !r.Hide })
-	return newPipeline(nil, append(p.stages[:always:always], stage{name: rulesGuard, guard: newRules(hiding, policy.Allow)})...)
+	const builtIn = 2 // scope and self-protection, which Compile puts first
+	hiding := slices.DeleteFunc(slices.Clone(p.rules), func(r policy.Rule) bool { return !r.Hide })
+	stages := slices.Clone(p.stages[:builtIn])
+	stages = append(stages, stage{name: rulesGuard, guard: newRules(hiding, policy.Allow)})
+	essential := newPipeline(nil, stages...)
+	essential.rules = hiding
+	return essential
 }
 
 // everyOp is each operation that a whitelist can pass.

@@ -17,11 +17,11 @@ type GuardRule struct {
 // Beneath gives every guard's rules that can apply beneath a folder, in the pipeline's order.
 func (p *Pipeline) Beneath(dir string) (all []GuardRule) {
 	for _, s := range p.deciding {
-		for _, rules := range s.patterns() {
+		for _, rules := range s.guard.patterns() {
 			for _, rule := range rules.Beneath(dir) {
 				effect := rule.Effect()
-				if lists, ok := s.guard.(*pathAllowlist); ok {
-					effect = lists.listOf(rules).effect
+				if s.info.effect != nil {
+					effect = s.info.effect(rules)
 				}
 				all = append(all, GuardRule{s.name, effect, rule})
 			}
@@ -38,18 +38,21 @@ func (p *Pipeline) Guards() (names []string) {
 	return names
 }
 
-// Walk gives the word of each guard that would be asked about an act and its path, which is up to the first deny.
+// Walk returns each guard's decision on an event and its path, up to the first deny.
 // Only an advisory guard's objection has a Severity.
 func (p *Pipeline) Walk(a *Event) (steps []Signal) {
 	for i := range p.stages {
 		s := &p.stages[i]
 		step := Signal{Decision: newPipeline(nil, *s).Decide(a.Check)}
-		if step.Guard = s.name; slices.Contains(p.reviewing, s) && Reviewed(a.Op) {
-			if step.Decision = p.ask(s, a); !step.Allowed() && !step.Failed {
+		step.Guard = s.name
+		if slices.Contains(p.reviewing, s) && Reviewed(a.Op) {
+			step.Decision = p.review(s, a)
+			if !step.Allowed() && !step.Failed {
 				step.Severity = s.severity
 			}
 		}
-		if steps = append(steps, step); step.Verdict == policy.Deny && step.Severity == "" {
+		steps = append(steps, step)
+		if step.Verdict == policy.Deny && step.Severity == "" {
 			break
 		}
 	}
@@ -67,8 +70,8 @@ type Summary struct {
 func (p *Pipeline) Summaries() (all []Summary) {
 	for _, s := range p.stages {
 		summary := Summary{Source: s.source, Severity: s.severity}
-		if r, ok := s.guard.(interface{ summary() string }); ok {
-			summary.Text = r.summary()
+		if s.info.summary != nil {
+			summary.Text = s.info.summary()
 		}
 		all = append(all, summary)
 	}

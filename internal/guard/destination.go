@@ -18,13 +18,14 @@ type Destination struct {
 	// Addr is the address that the client gave, or one of Name's. It is invalid until Name is resolved.
 	Addr netip.Addr
 	Port uint16
-	// Own says that Addr is one of this machine's, which no firewall stands in front of.
+	// Own says that Addr is one of this machine's, so no firewall protects it.
 	Own bool
 }
 
 // ParseDestination reads a host and a port as a client gives them.
 func ParseDestination(host, port string) (to Destination, err error) {
-	if to.Port, err = parsePort(port); err != nil {
+	to.Port, err = parsePort(port)
+	if err != nil {
 		return to, err
 	}
 	if addr, err := netip.ParseAddr(host); err == nil && addr.Zone() == "" {
@@ -43,14 +44,15 @@ func (d Destination) String() string {
 const maxHostName = 253
 
 var (
-	// This one is slow to compile, and most runs of the program never need it.
+	// hostName is compiled on first use, because that is slow, and most runs of the program never need it.
 	hostName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\w[\w-]{0,62}\.)*\w[\w-]{0,62}$`) })
-	// C's resolver takes 127.1 and 0x7f000001 for addresses.
+	// endsInNumber matches names such as 127.1 and 0x7f000001, which C's resolver reads as addresses.
 	endsInNumber = regexp.MustCompile(`(?i)(^|\.)([0-9]+|0x[0-9a-f]*)$`)
 )
 
 func parseHostName(text string) (string, error) {
-	switch text = strings.TrimSuffix(text, "."); {
+	text = strings.TrimSuffix(text, ".")
+	switch {
 	case len(text) > maxHostName || !hostName().MatchString(text):
 		return "", errors.New("a name has letters, digits, - and _ between single dots; write an international one in its xn-- form")
 	case endsInNumber.MatchString(text):

@@ -32,7 +32,7 @@ const (
 	unlistedToolID   = "mcp_policy/not_allowed"
 )
 
-// lockedIDs cannot be disabled. After our own come those that agentjail locks, for the files that it ships.
+// lockedIDs cannot be disabled. The first two are built in. The rest are those that agentjail locks in the Rego files that it ships.
 var lockedIDs = []string{
 	scopeID, selfProtectionID,
 	"file_policy/agentjail_self", "file_policy/agentjail_secrets", "command_policy/no-policy-mutation", "resolver/**",
@@ -48,16 +48,22 @@ func MatchesID(pattern, id string) bool {
 	return pattern == id || doublestar.MatchUnvalidated(pattern, id)
 }
 
-// disabling is one item of disabled_rules.
-type disabling struct {
+// disabledItem is one item of disabled_rules.
+type disabledItem struct {
 	pattern, source string
-	// ambient marks one from the user's settings, which whoever reads the policy does not see.
-	ambient bool
+	// fromUser marks an item from the user's settings, which a reader of the policy does not see.
+	fromUser bool
 }
 
-type disabled []disabling
+type disabled []disabledItem
 
-func (d *disabled) add(list strictyaml.Value, ambient bool) error {
+// Values for the fromUser argument of add.
+const (
+	inPolicy       = false
+	inUserSettings = true
+)
+
+func (d *disabled) add(list strictyaml.Value, fromUser bool) error {
 	for _, item := range list.List() {
 		pattern, err := item.Text()
 		switch {
@@ -68,13 +74,13 @@ func (d *disabled) add(list strictyaml.Value, ambient bool) error {
 		case !doublestar.ValidatePattern(pattern):
 			return item.Errorf("bad glob %s; write a rule's id, or a pattern such as custom/*/*", quote.Single(pattern))
 		}
-		*d = append(*d, disabling{pattern, item.Source(), ambient})
+		*d = append(*d, disabledItem{pattern, item.Source(), fromUser})
 	}
 	return nil
 }
 
 // by gives the item that drops a rule, or nil.
-func (d disabled) by(id string) *disabling {
+func (d disabled) by(id string) *disabledItem {
 	for i := range d {
 		if id != "" && MatchesID(d[i].pattern, id) && !Locked(id) {
 			return &d[i]
@@ -83,7 +89,7 @@ func (d disabled) by(id string) *disabling {
 	return nil
 }
 
-// readDisabled pools the lists. As agentjail has it under config, it counts there too.
+// readDisabled merges the policy's lists and the user's. It also reads the key under config, where agentjail keeps it.
 func readDisabled(p *policy.Policy, user strictyaml.Value) (all disabled, err error) {
 	sections := slices.Clone(p.Disabled)
 	for _, section := range p.Config {
@@ -93,11 +99,12 @@ func readDisabled(p *policy.Policy, user strictyaml.Value) (all disabled, err er
 	for _, section := range sections {
 		if section.Untrusted && section.Value.List() != nil {
 			return nil, section.Value.Errorf("%s would loosen the policy. %s", DisabledKey, policy.ErrMayOnlyNarrow)
-		} else if err := all.add(section.Value, false); err != nil {
+		}
+		if err := all.add(section.Value, inPolicy); err != nil {
 			return nil, err
 		}
 	}
-	err = all.add(user.Field(DisabledKey), true)
+	err = all.add(user.Field(DisabledKey), inUserSettings)
 	return all, err
 }
 
@@ -108,23 +115,27 @@ type NamedRule struct {
 	DisabledAt string
 }
 
-// keeps notes a rule of this pipeline, and reports whether it is in force.
-func (b *build) keeps(id, source string) bool {
-	rule, by := NamedRule{ID: id, Source: source}, b.disabled.by(id)
+// recordRule adds a rule's id to the pipeline's named rules, and reports whether the rule is enabled.
+// It leaves a note if the user's settings disable the rule, or if an attempt to disable it has no effect.
+func (b *build) recordRule(id, source string) bool {
+	rule := NamedRule{ID: id, Source: source}
+	by := b.disabled.by(id)
 	if id == "" || b.seen[id] {
 		return by == nil
 	}
 	if by != nil {
-		if rule.DisabledAt = by.source; by.ambient {
+		rule.DisabledAt = by.source
+		if by.fromUser {
 			b.notes = append(b.notes, fmt.Sprintf("%s disables the rule %s", by.source, quote.Single(id)))
 		}
-	} else if i := slices.IndexFunc(b.disabled, func(d disabling) bool { return d.pattern == id }); i >= 0 {
+	} else if i := slices.IndexFunc(b.disabled, func(d disabledItem) bool { return d.pattern == id }); i >= 0 {
 		b.notes = append(b.notes, fmt.Sprintf("%s: the rule %s is locked, so it stays in force", b.disabled[i].source, quote.Single(id)))
 	}
 	if b.seen == nil {
 		b.seen = map[string]bool{}
 	}
-	b.seen[id], b.named = true, append(b.named, rule)
+	b.seen[id] = true
+	b.named = append(b.named, rule)
 	return by == nil
 }
 

@@ -7,12 +7,25 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
+func init() {
+	register(kind{
+		name:  "egress-allowlist",
+		order: 120,
+		keys:  []string{"allow", "block"},
+		build: newEgressAllowlist,
+	})
+}
+
 const askForHost = "ask the user to change egress_allowlist"
 
 // egressAllowlist refuses connections to hosts that are not allowed, or are blocked.
 type egressAllowlist struct {
-	offMount
+	nonFSGuard
 	allowed, blocked hosts
+}
+
+func (g *egressAllowlist) info() info {
+	return info{offMount: true, connectionJudge: g, network: listsHosts, summary: g.summary}
 }
 
 func newEgressAllowlist(s *settings) guard {
@@ -29,7 +42,7 @@ func (g *egressAllowlist) judgeConnection(to Destination) policy.Decision {
 	if p := g.blocked.find(to); p != nil {
 		return policy.Decision{Rule: p.text, Source: p.source, Reason: to.String() + " is blocked by " + quote.Single(p.text), Alternative: g.offer()}
 	}
-	p := g.allowed.findAsked(to)
+	p := g.allowed.findRequested(to)
 	if p == nil {
 		return policy.Decision{Reason: to.String() + " is not an allowed host", Alternative: g.offer()}
 	}
@@ -42,7 +55,7 @@ func (g *egressAllowlist) judgeConnection(to Destination) policy.Decision {
 	return policy.Decision{Verdict: policy.Allow, Rule: p.text, Source: p.source}
 }
 
-// offer leaves out what is allowed only to be blocked.
+// offer words the alternative for a denial. It lists the allowed hosts, less those that are also blocked.
 func (g *egressAllowlist) offer() string {
 	open := slices.DeleteFunc(slices.Clone(g.allowed), func(p hostPattern) bool {
 		return p.text == "*" || g.blocked.find(Destination{Name: p.name + p.suffix, Addr: p.addresses.Addr(), Port: p.port}) != nil

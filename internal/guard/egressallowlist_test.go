@@ -57,7 +57,8 @@ func TestHostsAreMatchedAsPeopleWriteThem(t *testing.T) {
 func TestWhichAddressesArePrivate(t *testing.T) {
 	for want, texts := range map[bool]string{
 		true: "0.0.0.0 127.9.9.9 10.0.0.1 172.31.255.255 192.168.1.1 100.64.0.1 100.100.100.200 169.254.169.254 168.63.129.16 192.0.0.192 " +
-			"198.19.0.1 224.0.0.1 255.255.255.255 :: ::1 ::127.0.0.1 ::ffff:10.0.0.1 64:ff9b::a9fe:a9fe 64:ff9b:1::1 fd00:ec2::254 fe80::1%eth0 fec0::1 ff02::1 2002:7f00:1:: 2001::1",
+			"198.19.0.1 224.0.0.1 255.255.255.255 :: ::1 ::127.0.0.1 ::ffff:10.0.0.1 64:ff9b::a9fe:a9fe 64:ff9b:1::1 fd00:ec2::254 " +
+			"fe80::1%eth0 fec0::1 ff02::1 2002:7f00:1:: 2001::1",
 		false: "1.1.1.1 172.32.0.1 100.128.0.1 223.255.255.255 ::ffff:1.1.1.1 64:ff9b::101:101 2606:4700::1 2001:4860::1",
 	} {
 		for text := range strings.FieldsSeq(texts) {
@@ -79,7 +80,9 @@ func TestTheMachinesOwnPublicAddressMustBeListed(t *testing.T) {
 }
 
 func TestAClientCannotSpellAHostInASecondWay(t *testing.T) {
-	for _, host := range []string{"", "127.1", "2130706433", "0x7F000001", "010.0.0.1", "a..test", "a.test..", "fe80::1%lo", "a.test\n", "\u212a.test", strings.Repeat("a.", 127) + "a"} {
+	for _, host := range []string{
+		"", "127.1", "2130706433", "0x7F000001", "010.0.0.1", "a..test", "a.test..", "fe80::1%lo", "a.test\n", "\u212a.test", strings.Repeat("a.", 127) + "a",
+	} {
 		if to, err := ParseDestination(host, "80"); err == nil {
 			t.Errorf("%q was read as %v", host, to)
 		}
@@ -94,7 +97,8 @@ func TestAMistakenHostIsAnErrorWithItsLineAndTheNextStep(t *testing.T) {
 		"a.test:http": "1 to 65535", "a.test:0": "1 to 65535", "10.0.0.256": "four numbers", "10.0.0.1/8": "write 10.0.0.0/8",
 		"10.0.0.0/33": "number of bits", "'::ffff:10.0.0.1'": "write it as 10.0.0.1", "bücher.test": "xn--", "''": "a name has",
 	} {
-		if _, err := compileText(t, dir, "p.yaml", "guards:\n  egress_allowlist:\n    allow: "+text); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "p.yaml:3") {
+		_, err := compileText(t, dir, "p.yaml", "guards:\n  egress_allowlist:\n    allow: "+text)
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "p.yaml:3") {
 			t.Errorf("%s: got %v, want %q at p.yaml:3", text, err, want)
 		}
 	}

@@ -10,6 +10,15 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
+func init() {
+	register(kind{
+		name:  "forbidden-path",
+		order: 10,
+		keys:  []string{"patterns", "additional_patterns", "exceptions"},
+		build: newForbiddenPath,
+	})
+}
+
 // credentials are the default patterns. A project's own .npmrc is left out: it
 // is usually tracked, holds settings, and npm fails without it.
 var credentials = []string{
@@ -34,6 +43,10 @@ type forbiddenPath struct {
 	sources map[string]string // each pattern's file and line
 }
 
+func (g forbiddenPath) info() info {
+	return info{}
+}
+
 // newForbiddenPath pools the blocks of every file: all their patterns, less all
 // their exceptions.
 func newForbiddenPath(s *settings) guard {
@@ -42,7 +55,9 @@ func newForbiddenPath(s *settings) guard {
 	sources := map[string]string{}
 	defaults := false
 	for _, b := range s.blocks {
-		defaults = defaults || b.fields["patterns"].Empty()
+		if b.fields["patterns"].Empty() {
+			defaults = true
+		}
 		for _, key := range []string{"patterns", "exceptions", advisoryKey} {
 			if b.fields[key].Given() && b.section.Untrusted {
 				s.fail(b.fields[key].Errorf("%s would loosen forbidden-path. %s", key, policy.ErrMayOnlyNarrow))
@@ -52,12 +67,13 @@ func newForbiddenPath(s *settings) guard {
 	for _, v := range slices.Concat(s.all("patterns"), s.all("additional_patterns")) {
 		source := v.Source()
 		for _, p := range s.patterns(v) {
-			named, sources[p.String()] = append(named, p), source
+			named = append(named, p)
+			sources[p.String()] = source
 		}
 	}
 	exceptions := s.patterns(s.all("exceptions")...)
 	rules := []policy.Rule{{Paths: named}}
-	if defaults && s.keeps(credentialsID, "") {
+	if defaults && s.recordRule(credentialsID, "") {
 		rules[0].Paths = append(named, mustParse(credentials...)...)
 		rules = append(rules, policy.Rule{Paths: mustParse(envVariants), Except: mustParse(envExample)})
 	}
@@ -84,7 +100,8 @@ func withBeneath(patterns []index.Pattern) []index.Pattern {
 func (g forbiddenPath) check(c policy.Check) policy.Decision {
 	d := g.ruleGuard.check(c)
 	if !d.Allowed() {
-		if d.Source = g.sources[d.Rule]; d.Source == "" {
+		d.Source = g.sources[d.Rule]
+		if d.Source == "" {
 			d.RuleID = credentialsID
 		}
 		d.Reason = "it matches " + quote.Single(strings.TrimPrefix(d.Rule, "sandbox/")) + ", a path that holds credentials"

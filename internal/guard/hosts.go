@@ -12,7 +12,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 )
 
-// hostPattern is a name, the names beneath one, a range of addresses, or with none of those any host.
+// hostPattern matches one name, the subdomains of a name, or a range of addresses. If none of those is set, it matches any host.
 type hostPattern struct {
 	text, source string
 	// suffix starts with a dot.
@@ -34,38 +34,52 @@ func (s *settings) hosts(values ...strictyaml.Value) (all hosts) {
 	return all
 }
 
-func parseHostPattern(text string) (p hostPattern, err error) {
-	p.text = text
-	host := text
-	if bare, port, bad := net.SplitHostPort(text); strings.Contains(text, "://") {
-		err = errors.New("this is a URL; write only its host, as in example.com or example.com:443")
-	} else if strings.ContainsAny(text, ", ") {
-		err = errors.New("this is read as one host; write a list in brackets, as in [a.com, b.com]")
-	} else if bad == nil {
-		host = bare
-		p.port, err = parsePort(port)
-	} else if strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") {
-		host = text[1 : len(text)-1]
-	}
-	if err = cmp.Or(err, p.setHost(host)); err != nil {
+func parseHostPattern(text string) (hostPattern, error) {
+	p := hostPattern{text: text}
+	if err := p.setHostAndPort(text); err != nil {
 		return p, fmt.Errorf("bad host %.100q: %w", text, err)
 	}
 	return p, nil
 }
 
+func (p *hostPattern) setHostAndPort(text string) error {
+	if strings.Contains(text, "://") {
+		return errors.New("this is a URL; write only its host, as in example.com or example.com:443")
+	}
+	if strings.ContainsAny(text, ", ") {
+		return errors.New("this is read as one host; write a list in brackets, as in [a.com, b.com]")
+	}
+	if host, port, err := net.SplitHostPort(text); err == nil {
+		p.port, err = parsePort(port)
+		if err != nil {
+			return err
+		}
+		return p.setHost(host)
+	}
+	if strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") {
+		return p.setHost(text[1 : len(text)-1])
+	}
+	return p.setHost(text)
+}
+
 func (p *hostPattern) setHost(host string) (err error) {
 	first, _, ranged := strings.Cut(host, "/")
-	addr, notAddress := netip.ParseAddr(first)
-	switch parent, beneath := strings.CutPrefix(host, "*."); {
+	addr, addrErr := netip.ParseAddr(first)
+	isAddress := addrErr == nil
+	parent, beneath := strings.CutPrefix(host, "*.")
+	switch {
 	case host == "*":
-	case notAddress == nil && (addr.Zone() != "" || reached(addr) != addr):
-		return fmt.Errorf("write it as %s", reached(addr))
-	case notAddress == nil && !ranged:
+		return nil
+	case isAddress && (addr.Zone() != "" || effectiveAddr(addr) != addr):
+		return fmt.Errorf("write it as %s", effectiveAddr(addr))
+	case isAddress && !ranged:
 		p.addresses = netip.PrefixFrom(addr, addr.BitLen())
-	case notAddress == nil:
-		if p.addresses, err = netip.ParsePrefix(host); err != nil {
+	case isAddress:
+		p.addresses, err = netip.ParsePrefix(host)
+		if err != nil {
 			return errors.New("a range is an address and a number of bits, as in 10.0.0.0/8")
-		} else if p.addresses != p.addresses.Masked() {
+		}
+		if p.addresses != p.addresses.Masked() {
 			return fmt.Errorf("write %s for the whole range, or %s for the one address", p.addresses.Masked(), addr)
 		}
 	case ranged:
@@ -86,7 +100,7 @@ func (p *hostPattern) matches(to Destination) bool {
 	case p.port != 0 && p.port != to.Port:
 		return false
 	case p.addresses.IsValid():
-		return p.addresses.Contains(reached(to.Addr))
+		return p.addresses.Contains(effectiveAddr(to.Addr))
 	case p.name != "":
 		return p.name == to.Name
 	}
@@ -103,15 +117,17 @@ func (h hosts) find(to Destination) *hostPattern {
 	return nil
 }
 
-// findAsked is find for what the client asked for. A name must match as a name, since looking it up already sends it out.
-func (h hosts) findAsked(to Destination) *hostPattern {
+// findRequested is like find, but matches only what the client asked for.
+// A name must be allowed as a name, because resolving it already sends it out over DNS.
+func (h hosts) findRequested(to Destination) *hostPattern {
 	if to.Name != "" {
 		to.Addr = netip.Addr{}
 	}
 	return h.find(to)
 }
 
-// listsPrivate passes over a range such as 0.0.0.0/0, whose author meant the internet.
+// listsPrivate reports whether a pattern lists the destination's address, by itself or in a wholly private range.
+// It ignores a range such as 0.0.0.0/0, whose author meant the internet.
 func (h hosts) listsPrivate(to Destination) bool {
 	return slices.ContainsFunc(h, func(p hostPattern) bool {
 		return (p.addresses.IsSingleIP() || allPrivate(p.addresses)) && p.matches(to)

@@ -11,21 +11,37 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
+func init() {
+	register(kind{
+		name:  "information-flow",
+		order: 180,
+		keys:  []string{"labels"},
+		build: newInformationFlow,
+	})
+}
+
 // maxLabels bounds what each write is checked against.
 const maxLabels = 64
 
-// informationFlow refuses writes and connections to where a label is not cleared, once the session has read a file that bears it.
+// informationFlow confines labelled data. Once the session has read a labelled file,
+// it may write and connect only to the places that are cleared for that label.
 type informationFlow struct {
-	pathless
+	baseReviewer
 	labels []*label
 }
 
+func (g *informationFlow) info() info {
+	return info{reviewer: g, counter: g, connectionJudge: g, network: restrictsFlow, inspectsIO: true, summary: g.summary}
+}
+
 type label struct {
-	name, source string // name is quoted
-	// cleared has the labelled paths too, and outlets only the others.
-	labelled, cleared, outlets paths
-	hosts                      hosts
-	// read is the first labelled file that the session read, or "".
+	name      string // quoted for messages
+	source    string
+	labelled  paths
+	mayFlowTo paths // has no index, as it is only for messages
+	cleared   paths // labelled and mayFlowTo together
+	hosts     hosts
+	// read is the first labelled file that the session read, or "". SessionState.mu guards it.
 	read *string
 }
 
@@ -36,14 +52,20 @@ func newInformationFlow(s *settings) guard {
 		s.fail(err)
 		for _, entry := range entries {
 			fields := s.fields(entry.Value, "paths", "may_flow_to", "may_connect_to")
-			labelled, outlets := s.patterns(fields["paths"]), s.patterns(fields["may_flow_to"])
+			labelled := s.patterns(fields["paths"])
+			mayFlowTo := s.patterns(fields["may_flow_to"])
 			if labelled == nil || len(g.labels) == maxLabels {
 				s.fail(entry.Errorf("a label needs paths, and there may be at most %d labels", maxLabels))
 				return g
 			}
 			g.labels = append(g.labels, &label{
-				quote.Single(entry.Key), entry.Source(), pathsOf(labelled), pathsOf(slices.Concat(labelled, outlets)), paths{patterns: outlets},
-				s.hosts(fields["may_connect_to"]), recall[string](s.session.SessionState, s.name+" "+entry.Key),
+				name:      quote.Single(entry.Key),
+				source:    entry.Source(),
+				labelled:  pathsOf(labelled),
+				cleared:   pathsOf(slices.Concat(labelled, mayFlowTo)),
+				mayFlowTo: paths{patterns: mayFlowTo},
+				hosts:     s.hosts(fields["may_connect_to"]),
+				read:      stateOf[string](s.session.SessionState, s.name+" "+entry.Key),
 			})
 		}
 	}
@@ -57,21 +79,35 @@ func (g *informationFlow) review(a *Event) (policy.Decision, error) {
 			return policy.Decision{Source: l.source, Reason: reason, Alternative: "what is labelled " + l.name + " may go to " + l.cleared.String()}, nil
 		}
 		if a.Alias != nil && l.separates(a.Path, a.To) && a.Alias() != "" {
-			return policy.Decision{Source: l.source, Reason: a.Alias() + ", which could get round the label " + l.name, Alternative: "copy it, and delete the original"}, nil
+			return policy.Decision{
+				Source:      l.source,
+				Reason:      a.Alias() + ", which could get round the label " + l.name,
+				Alternative: "copy it, and delete the original",
+			}, nil
 		}
 	}
 	return allow, nil
 }
 
+// objection returns the reason why the label forbids an event, or "".
 func (l *label) objection(a *Event) string {
-	switch destination := cmp.Or(a.To, a.Path); {
-	case a.Stage == Save || !a.Op.Changes() || a.Op == groups.Delete || a.Op == groups.Move && a.To == "":
+	onlyRemoves := a.Op == groups.Delete || (a.Op == groups.Move && a.To == "")
+	if a.Stage == Save || !a.Op.Changes() || onlyRemoves {
 		return ""
-	case a.To != "" && l.labelled.has(a.Path) && !l.cleared.has(a.To):
-		return "it is labelled " + l.name + ", and its new name is not cleared for that"
-	case a.To != "" && a.Op == groups.Link && l.separates(a.Path, a.To):
-		return "its two names would not be treated alike under the label " + l.name
-	case *l.read == "" || l.cleared.has(destination) || a.Op == groups.Mkdir && l.leadsThrough(destination):
+	}
+	if a.To != "" {
+		if l.labelled.has(a.Path) && !l.cleared.has(a.To) {
+			return "it is labelled " + l.name + ", and its new name is not cleared for that"
+		}
+		if a.Op == groups.Link && l.separates(a.Path, a.To) {
+			return "its two names would not be treated alike under the label " + l.name
+		}
+	}
+	destination := cmp.Or(a.To, a.Path)
+	if *l.read == "" || l.cleared.has(destination) {
+		return ""
+	}
+	if a.Op == groups.Mkdir && l.leadsThrough(destination) {
 		return ""
 	}
 	return l.notCleared("this path")
@@ -88,7 +124,7 @@ func (l *label) notCleared(place string) string {
 
 func (g *informationFlow) judgeConnection(to Destination) policy.Decision {
 	for _, l := range g.labels {
-		if *l.read != "" && l.hosts.findAsked(to) == nil {
+		if *l.read != "" && l.hosts.findRequested(to) == nil {
 			return policy.Decision{
 				Source: l.source, Reason: l.notCleared(to.String()),
 				Alternative: "what is labelled " + l.name + " may go to " + l.hosts.String() + "; ask the user to add to its may_connect_to, or for a new session",
@@ -98,10 +134,10 @@ func (g *informationFlow) judgeConnection(to Destination) policy.Decision {
 	return allow
 }
 
-// leadsThrough reports whether a folder is spelled out on the way to a cleared place.
+// leadsThrough reports whether a pattern of the cleared paths names dir as a parent directory.
 func (l *label) leadsThrough(dir string) bool { return len(l.cleared.Through(dir, nil)) > 0 }
 
-// count takes moving a file out from under its label for reading it, since it could then be read unseen.
+// count records the first read of a labelled file. Moving one to an unlabelled name counts as a read, since later reads would go unnoticed.
 func (g *informationFlow) count(a *Event) {
 	for _, l := range g.labels {
 		reads := a.Op == groups.Read || a.To != "" && !l.labelled.has(a.To)
@@ -129,8 +165,8 @@ func (g *informationFlow) summary() string {
 	var parts []string
 	for _, l := range g.labels {
 		text := "after reading anything in " + l.labelled.String() + ", a session can write only there"
-		if len(l.outlets.patterns) > 0 {
-			text += " and in " + l.outlets.String()
+		if len(l.mayFlowTo.patterns) > 0 {
+			text += " and in " + l.mayFlowTo.String()
 		}
 		parts = append(parts, text+", and under egress-allowlist may then connect to "+l.hosts.String())
 	}

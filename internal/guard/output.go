@@ -7,25 +7,43 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
+func init() {
+	register(kind{
+		name:  "output",
+		order: 200,
+		keys:  []string{"paths", "patterns", "action"},
+		build: newOutput,
+	})
+}
+
 // output checks what a read returns.
 type output struct {
-	pathless
+	baseReviewer
 	scanner
 	covered paths
 	action  string
 }
 
+func (g *output) info() info {
+	return info{reviewer: g, readFilter: g, inspectsIO: true, summary: g.summary}
+}
+
 func newOutput(s *settings) guard {
-	own, covered := s.regexps("patterns"), s.patterns(s.all("paths")...)
+	custom := s.regexps("patterns")
+	covered := s.patterns(s.all("paths")...)
 	if s.all("paths") == nil {
 		covered = mustParse("**")
 	}
 	s.need(covered != nil, "some paths, or no such key for all of them")
+	useBuiltin := custom == nil
 	return &output{
-		scanner: scanner{Scanner: secrets.New(own == nil, own)}, covered: pathsOf(covered),
-		action: last(s, "action", "block", oneOf("action", "block", "ask", "redact")),
+		scanner: scanner{Scanner: secrets.New(useBuiltin, custom)},
+		covered: pathsOf(covered),
+		action:  last(s, "action", "block", oneOf("action", "block", "ask", "redact")),
 	}
 }
+
+func (g *output) filters(path string) bool { return g.covered.has(path) }
 
 func (g *output) review(a *Event) (policy.Decision, error) {
 	if a.File == nil || a.Write != nil || !g.covered.has(a.Path) {
@@ -35,13 +53,16 @@ func (g *output) review(a *Event) (policy.Decision, error) {
 	var d policy.Decision
 	switch {
 	case a.Op == groups.Read && !redacts || a.Op == groups.Grep:
-		if d.Reason = "which may not be shown"; g.action == "ask" {
-			d.Verdict, d.Reason = policy.Ask, "which needs approval to be shown"
+		d.Reason = "which may not be shown"
+		if g.action == "ask" {
+			d.Verdict = policy.Ask
+			d.Reason = "which needs approval to be shown"
 		}
 	case a.To != "" && !g.covered.has(a.To):
 		d.Reason = "which its new name would reveal"
 	case redacts && a.Op.Changes() && !a.Carried:
-		d.Reason, d.Alternative = "which reads mask, so it is read-only: saving it would put the mask in its place", "ask a person to make this change"
+		d.Reason = "which reads mask, so it is read-only: saving it would put the mask in its place"
+		d.Alternative = "ask a person to make this change"
 	default:
 		return allow, nil
 	}
@@ -53,7 +74,7 @@ func (g *output) review(a *Event) (policy.Decision, error) {
 	return d, nil
 }
 
-// mask keeps the length and the lines of what it hides.
+// mask replaces each secret in data with asterisks. It keeps the length and the line breaks.
 func (g *output) mask(a *Event, data []byte) error {
 	if g.action != "redact" || !g.covered.has(a.Path) {
 		return nil
@@ -63,11 +84,12 @@ func (g *output) mask(a *Event, data []byte) error {
 		return err
 	}
 	var ranges [][2]int64
-	err = g.scan(file, a.Offset, a.Offset+a.Bytes, func(f find) bool {
+	err = g.scan(file, a.Offset, a.Offset+a.Bytes, func(f finding) bool {
 		ranges = append(ranges, [2]int64{f.offset - a.Offset, f.offset - a.Offset + int64(len(f.text))})
 		return true
 	})
-	for _, r := range ranges { // only now, as the scan reads data
+	// Mask only after the scan, because the scan reads from data.
+	for _, r := range ranges {
 		for i := max(r[0], 0); i < min(r[1], int64(len(data))); i++ {
 			if data[i] != '\n' && data[i] != '\r' {
 				data[i] = '*'

@@ -9,7 +9,16 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// generated are files that programs write, in whose changes the number of lines means nothing.
+func init() {
+	register(kind{
+		name:  "patch-integrity",
+		order: 140,
+		keys:  []string{"max_additions", "max_deletions", "forbidden_patterns", "skip_git", "skip_paths", "additional_skip_paths"},
+		build: newPatchIntegrity,
+	})
+}
+
+// generated are files that programs write, where the number of changed lines means nothing.
 var generated = []string{
 	"**/.git", "**/{node_modules,vendor,.venv,venv,site-packages,__pycache__,.cache,.next,.gradle}", "**/{build,dist,out,target,bin,obj,coverage}",
 	"**/*.lock", "**/{package-lock.json,npm-shrinkwrap.json,pnpm-lock.yaml,go.sum,go.work.sum,packages.lock.json}",
@@ -18,17 +27,22 @@ var generated = []string{
 
 // patchIntegrity refuses one save that changes too many lines of a text file, or adds a forbidden one.
 type patchIntegrity struct {
-	pathless
+	baseReviewer
 	maxAdded, maxRemoved int
-	forbidden            scanner // with no Scanner if nothing is
+	forbidden            scanner // its Scanner is nil if no pattern is forbidden
 	skipped              paths
 	skipsGit             bool
 }
 
+func (g *patchIntegrity) info() info {
+	return info{reviewer: g, inspectsIO: true, judgesContent: true, summary: g.summary}
+}
+
 func newPatchIntegrity(s *settings) guard {
 	g := &patchIntegrity{
-		maxAdded: last(s, "max_additions", 1000, strictyaml.ParseCount), maxRemoved: last(s, "max_deletions", 500, strictyaml.ParseCount),
-		skipped: s.skipped(generated...),
+		maxAdded:   last(s, "max_additions", 1000, strictyaml.ParseCount),
+		maxRemoved: last(s, "max_deletions", 500, strictyaml.ParseCount),
+		skipped:    s.skipped(generated...),
 	}
 	for _, v := range s.all("skip_git") {
 		var err error
@@ -36,26 +50,33 @@ func newPatchIntegrity(s *settings) guard {
 		s.fail(err)
 	}
 	if patterns := s.regexps("forbidden_patterns"); patterns != nil {
-		g.forbidden = scanner{secrets.New(false, patterns), true}
+		g.forbidden = scanner{Scanner: secrets.New(withoutBuiltin, patterns), byLine: true}
 	}
 	return g
 }
 
 func (g *patchIntegrity) review(a *Event) (policy.Decision, error) {
-	if a.Write == nil || a.Write.Earlier == nil && g.forbidden.Scanner == nil || g.skipped.has(a.Path) {
+	if a.Write == nil {
 		return allow, nil
 	}
-	if g.forbidden.Scanner != nil && (a.Stage == Transfer || a.arrivesFrom(g.skipped)) {
-		if kind, err := g.forbidden.firstNew(a, g.skipped); err != nil {
+	hasForbidden := g.forbidden.Scanner != nil
+	isNewFile := a.Write.Earlier == nil
+	if (isNewFile && !hasForbidden) || g.skipped.has(a.Path) {
+		return allow, nil
+	}
+	if hasForbidden && (a.Stage == Transfer || a.arrivesFrom(g.skipped)) {
+		kind, err := g.forbidden.firstNew(a, g.skipped)
+		if err != nil {
 			return policy.Decision{}, err
-		} else if kind != "" {
+		}
+		if kind != "" {
 			return policy.Decision{Reason: "it would add a forbidden line, with " + withArticle(kind), Alternative: "save it without that line"}, nil
 		}
 	}
 	if g.skipsGit && a.Write.Checkout {
 		return allow, nil
 	}
-	added, removed, err := noteOf[lineCount](a.Write, g).after(a)
+	added, removed, err := scratchOf[lineCount](a.Write, g).after(a)
 	const smaller = "make the change in smaller steps, each saved by itself"
 	switch {
 	case added > g.maxAdded:

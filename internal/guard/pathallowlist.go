@@ -7,38 +7,58 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
+func init() {
+	register(kind{
+		name:  "path-allowlist",
+		order: 20,
+		keys:  []string{"read", "write", "patch"},
+		build: newPathAllowlist,
+	})
+}
+
 // pathAllowlist refuses paths that are off the list for their operation. Where there is no list it allows.
 type pathAllowlist struct{ read, write, patch *allowlist }
+
+func (g *pathAllowlist) info() info {
+	return info{effect: g.effect}
+}
 
 type allowlist struct {
 	*policy.Rules
 	refusal policy.Decision
-	// effect stands in for that of the list's rule, which allows everything but is asked about only some operations.
+	// effect describes the list. Its rule's own description would mislead: the rule allows every operation, but is asked about only some.
 	effect string
 }
 
 func newPathAllowlist(s *settings) guard {
-	list := func(key, effect string) *allowlist {
-		given := s.all(key)
-		if given == nil {
-			return nil
-		}
-		patterns, source := s.patterns(given...), given[len(given)-1].Source()
-		rule := policy.Rule{Paths: patterns, Whitelist: true, Allow: groups.All, Source: source, Reason: "on the allowlist for " + key}
-		return &allowlist{policy.Compile([]policy.Rule{rule}, policy.Deny), policy.Decision{
-			Source: source, Reason: "it is not on the allowlist for " + key + ", which has " + paths{patterns: patterns}.String(),
-		}, effect}
-	}
 	g := &pathAllowlist{
-		list("read", "nothing else can be read or searched"),
-		list("write", "nothing else can be made, moved or deleted"),
-		list("patch", "nothing else can be edited"),
+		read:  readAllowlist(s, "read", "nothing else can be read or searched"),
+		write: readAllowlist(s, "write", "nothing else can be made, moved or deleted"),
+		patch: readAllowlist(s, "patch", "nothing else can be edited"),
 	}
 	if g.patch == nil && g.write != nil {
-		g.patch, g.write.effect = g.write, "nothing else can be changed"
+		g.patch = g.write
+		g.write.effect = "nothing else can be changed"
 	}
 	s.need(g.read != nil || g.patch != nil, "a list for read, write or patch")
 	return g
+}
+
+// readAllowlist returns nil if no policy file gives the key.
+func readAllowlist(s *settings, key, effect string) *allowlist {
+	given := s.all(key)
+	if given == nil {
+		return nil
+	}
+	patterns := s.patterns(given...)
+	source := given[len(given)-1].Source()
+	rule := policy.Rule{Paths: patterns, Whitelist: true, Allow: groups.All, Source: source, Reason: "on the allowlist for " + key}
+	reason := "it is not on the allowlist for " + key + ", which has " + paths{patterns: patterns}.String()
+	return &allowlist{
+		Rules:   policy.Compile([]policy.Rule{rule}, policy.Deny),
+		refusal: policy.Decision{Source: source, Reason: reason},
+		effect:  effect,
+	}
 }
 
 func (g *pathAllowlist) check(c policy.Check) policy.Decision {
@@ -54,10 +74,11 @@ func (g *pathAllowlist) check(c policy.Check) policy.Decision {
 	return list.refusal
 }
 
-// listOf gives the list that some of the guard's patterns belong to.
-func (g *pathAllowlist) listOf(rules *policy.Rules) *allowlist {
+// effect describes the list that rules belongs to.
+func (g *pathAllowlist) effect(rules *policy.Rules) string {
 	lists := []*allowlist{g.read, g.write, g.patch}
-	return lists[slices.IndexFunc(lists, func(list *allowlist) bool { return list != nil && list.Rules == rules })]
+	i := slices.IndexFunc(lists, func(list *allowlist) bool { return list != nil && list.Rules == rules })
+	return lists[i].effect
 }
 
 func (g *pathAllowlist) patterns() (all []*policy.Rules) {

@@ -18,8 +18,8 @@ func pathsOf(patterns []index.Pattern) paths {
 }
 
 func (p paths) has(path string) bool {
-	var room [16]int32
-	return len(p.Match(path, room[:0])) > 0
+	var buffer [16]int32 // on the stack, so that matching does not allocate
+	return len(p.Match(path, buffer[:0])) > 0
 }
 
 func (p paths) String() string {

@@ -1,12 +1,15 @@
 // Package guard compiles a policy into the pipeline that every check passes.
 //
-// Guards run in a fixed order, and each judges only what is in its subject. The
-// first deny stops the pipeline, and an ask is kept while later guards run. So a
-// guard can only narrow, and the order changes the grounds but never the verdict.
+// Guards run in a fixed order, and each allows whatever it is not concerned with. The first
+// deny stops the pipeline, and an ask is kept while later guards run. So a guard can only
+// narrow what is allowed, and the order changes the reason given but never the verdict.
 //
 // There are two questions. [Pipeline.Decide] is about a path alone: its answer may be cached,
-// and asked about things that nobody is doing. [Pipeline.Review] is about an [Event] on a path
+// and it may be asked about hypothetical operations. [Pipeline.Review] is about an [Event] on a path
 // that is allowed, and is for the guards that look at content or at the session's past.
+//
+// To add a guard, write one file. It calls register with the guard's name, order and settings,
+// and its type has an info method that declares the guard's roles. See dataflow.go for an example.
 package guard
 
 import (
@@ -16,63 +19,61 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// guard judges checks. Doing so has no side effects.
-type guard interface {
-	check(policy.Check) policy.Decision
-	// patterns are the rules by which the guard tells paths apart.
-	patterns() []*policy.Rules
-}
-
-// offMount is the start of a guard that judges nothing on the mount, and is never asked about it.
-type offMount struct{}
-
-func (offMount) check(policy.Check) policy.Decision { return allow }
-func (offMount) patterns() []*policy.Rules          { return nil }
-func (offMount) pastTheMount()                      {}
-
+// stage is a guard at its place in a pipeline.
 type stage struct {
-	name string
-	guard
+	name  string
+	guard guard
+	// info is what the guard declares. newPipeline fills it in.
+	info info
 	// source is the file and line that name the guard.
 	source string
-	// severity is set for an advisory guard, and promoted in its place for one that has been.
-	severity, promoted string
+	// severity is set for an advisory guard, whose objections are only reported.
+	severity string
+	// promoted is set instead of severity for an advisory guard whose objections have been promoted to denials.
+	promoted string
 }
 
 // Pipeline is a compiled policy. It is safe for concurrent use.
 type Pipeline struct {
-	stages []stage
-	// deciding are the stages that Decide asks, reviewing those that Review does, and counting those that Commit tells.
-	deciding, reviewing, counting []*stage
-	inspectsIO                    bool
-	memory                        *SessionState
-	files                         []string
-	hash                          string
-	named                         []NamedRule
-	notes                         []string
+	stages    []stage
+	deciding  []*stage // the stages that Decide asks
+	reviewing []*stage // the stages that Review asks
+	counting  []*stage // the stages that Commit updates
+
+	inspectsIO bool
+	state      *SessionState
+	rules      []policy.Rule
+	files      []string
+	hash       string
+	named      []NamedRule
+	notes      []string
 }
 
-func newPipeline(memory *SessionState, stages ...stage) *Pipeline {
-	p := &Pipeline{stages: stages, memory: memory}
+func newPipeline(state *SessionState, stages ...stage) *Pipeline {
+	p := &Pipeline{stages: stages, state: state}
 	for i := range stages {
 		s := &stages[i]
-		if _, elsewhere := s.guard.(interface{ pastTheMount() }); elsewhere {
+		s.info = s.guard.info()
+		if s.info.offMount {
 			continue
 		}
-		if _, reviews := s.guard.(reviewer); reviews || s.severity != "" {
-			p.reviewing = append(p.reviewing, s)
-		} else {
+		// An advisory guard is asked in Review even if it decides by path, because Decide returns no signals.
+		if s.info.decidesByPath() && !s.isAdvisory() {
 			p.deciding = append(p.deciding, s)
+		} else {
+			p.reviewing = append(p.reviewing, s)
 		}
-		if _, counts := s.guard.(counter); counts {
+		if s.info.counter != nil {
 			p.counting = append(p.counting, s)
 		}
-		p.inspectsIO = p.inspectsIO || slices.Contains(seeingBytes, s.name)
+		if s.info.inspectsIO {
+			p.inspectsIO = true
+		}
 	}
 	return p
 }
 
-// Decide puts one check to every guard. A guard that panics denies.
+// Decide asks each guard that decides by path about one check. A guard that panics denies.
 func (p *Pipeline) Decide(c policy.Check) (d policy.Decision) {
 	var current string
 	defer func() {
@@ -83,13 +84,16 @@ func (p *Pipeline) Decide(c policy.Check) (d policy.Decision) {
 	d.Verdict = policy.Allow
 	for _, s := range p.deciding {
 		current = s.name
-		// Among allows the last is kept, which is that of the rules.
-		next := s.check(c)
+		next := s.guard.check(c)
 		if s.promoted != "" {
 			next = s.promote(next)
 		}
-		if next.Verdict < d.Verdict || d.Allowed() && next.Allowed() {
-			d, d.Guard = next, current
+		stricter := next.Verdict < d.Verdict
+		// Among allows the last is kept, which is that of the rules.
+		bothAllow := d.Allowed() && next.Allowed()
+		if stricter || bothAllow {
+			d = next
+			d.Guard = current
 		} else if next.Verdict == policy.Ask {
 			d.Join(&next)
 		}
@@ -103,7 +107,7 @@ func (p *Pipeline) Decide(c policy.Check) (d policy.Decision) {
 // anyRules reports whether test holds for the rules of some guard.
 func (p *Pipeline) anyRules(test func(guard string, rules *policy.Rules) bool) bool {
 	for _, s := range p.deciding {
-		for _, rules := range s.patterns() {
+		for _, rules := range s.guard.patterns() {
 			if test(s.name, rules) {
 				return true
 			}
@@ -112,14 +116,14 @@ func (p *Pipeline) anyRules(test func(guard string, rules *policy.Rules) bool) b
 	return false
 }
 
-// SameBeneath reports whether it is proved that everything beneath folder a
-// would be treated the same beneath folder b.
+// SameBeneath reports whether everything beneath directory a would provably be treated the same beneath directory b.
 func (p *Pipeline) SameBeneath(a, b string) bool {
-	if slices.ContainsFunc(p.deciding, func(s *stage) bool { _, opaque := s.guard.(*regoRules); return opaque }) {
+	if slices.ContainsFunc(p.deciding, func(s *stage) bool { return s.info.opaque }) {
 		return false
 	}
+	differs := func(x *index.Index) bool { return !x.SameBeneath(a, b) }
 	for _, s := range p.reviewing {
-		if r, ok := s.guard.(reviewer); ok && slices.ContainsFunc(r.indexes(), func(x *index.Index) bool { return !x.SameBeneath(a, b) }) {
+		if s.info.reviewer != nil && slices.ContainsFunc(s.info.reviewer.indexes(), differs) {
 			return false
 		}
 	}
@@ -131,7 +135,7 @@ func (p *Pipeline) NamesExactly(path string) bool {
 	return p.anyRules(func(_ string, rules *policy.Rules) bool { return rules.NamesExactly(path) })
 }
 
-// ProtectsThrough finds a write-protecting pattern that names path as a folder on its way.
+// ProtectsThrough finds a write-protecting pattern that has path as one of its parent directories.
 func (p *Pipeline) ProtectsThrough(path string) (d policy.Decision, found bool) {
 	p.anyRules(func(guard string, rules *policy.Rules) bool {
 		d, found = rules.ProtectsThrough(path)

@@ -11,6 +11,7 @@ import (
 // stub is a guard that tells no paths apart.
 type stub func() policy.Decision
 
+func (stub) info() info                           { return info{} }
 func (s stub) check(policy.Check) policy.Decision { return s() }
 func (stub) patterns() []*policy.Rules            { return nil }
 

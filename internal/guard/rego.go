@@ -11,7 +11,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// regoRules is the guard of the rules, where some are in Rego.
+// regoRules is the rules guard of a policy that has rules in Rego as well as in YAML.
 type regoRules struct {
 	*ruleGuard
 	fallback policy.Verdict
@@ -21,6 +21,10 @@ type regoRules struct {
 	disabled  disabled
 	// ids are those of the Rego rules in force.
 	ids []string
+}
+
+func (g *regoRules) info() info {
+	return info{opaque: true, callJudge: g, summary: g.summary}
 }
 
 type program struct {
@@ -33,7 +37,7 @@ func (g *regoRules) check(c policy.Check) policy.Decision {
 	if d.Hidden || c.Op == groups.Stat {
 		return d
 	}
-	// Rego may refuse with better words, but opens nothing that default: deny has closed.
+	// Under default: deny, a Rego rule may supply the reason for a denial, but cannot allow the path.
 	r := resolver{winner: d, contested: d.Rule != "", ceiling: policy.Allow}
 	if !r.contested && g.fallback == policy.Deny {
 		r.ceiling = policy.Deny
@@ -55,7 +59,8 @@ func (g *regoRules) judgeCall(call *Call) policy.Decision {
 		if err != nil || call.Subject == nil {
 			return candidates, err
 		}
-		// What the rules say of the path alone has been judged as on the mount, which asks for itself and never about a listing.
+		// Drop the candidates that the path alone produces. They have been judged as on the mount,
+		// which asks for approval itself, and never asks about a listing.
 		ofPath, err := p.checks.Candidates(*call.Subject)
 		return slices.DeleteFunc(candidates, func(d policy.Decision) bool {
 			return slices.ContainsFunc(ofPath, func(o policy.Decision) bool { return o.RuleID == d.RuleID && o.Verdict == d.Verdict })
@@ -83,19 +88,26 @@ type resolver struct {
 	// winner is the default's decision until contested is set.
 	winner    policy.Decision
 	contested bool
-	// ceiling is the loosest verdict that is heard.
+	// ceiling is the most permissive verdict that a candidate may have.
 	ceiling policy.Verdict
 }
 
+// offer makes d the winner if it outranks the current one. Two asks are joined, whichever wins.
 func (r *resolver) offer(d policy.Decision) {
-	switch w := r.winner; {
-	case d.Verdict > r.ceiling:
-	case !r.contested || cmp.Or(cmp.Compare(d.Verdict, w.Verdict), cmp.Compare(d.RuleID, w.RuleID)) < 0:
-		if r.winner = d; r.contested {
-			r.winner.Join(&w)
-		}
+	if d.Verdict > r.ceiling {
+		return
+	}
+	if !r.contested {
+		r.winner = d
 		r.contested = true
-	default:
+		return
+	}
+	previous := r.winner
+	rank := cmp.Or(cmp.Compare(d.Verdict, previous.Verdict), cmp.Compare(d.RuleID, previous.RuleID))
+	if rank < 0 {
+		r.winner = d
+		r.winner.Join(&previous)
+	} else {
 		r.winner.Join(&d)
 	}
 }

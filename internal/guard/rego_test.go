@@ -55,7 +55,8 @@ func TestTheResolverTakesTheStrictestThenTheSmallestID(t *testing.T) {
 func TestRegoOpensNothingThatYAMLHasClosed(t *testing.T) {
 	rules := module(candidate("allow", "a", `input.sandboxfs.path != "asked"`), candidate("ask", "b", on("asked")))
 	expect(t, withRego(t, "default: deny\nrules: [{path: src, allow: [write]}]", rules), "rules edit other", "rules edit asked", "allow edit src/a")
-	expect(t, withRego(t, "extends: default\nrules: [{path: a, deny: [write]}, {path: b, ask: [write]}]", rules), "rules edit a", "ask edit b", "forbidden-path read .env")
+	expect(t, withRego(t, "extends: default\nrules: [{path: a, deny: [write]}, {path: b, ask: [write]}]", rules), "rules edit a", "ask edit b",
+		"forbidden-path read .env")
 }
 
 func TestEachOperationLooksLikeAToolCall(t *testing.T) {
@@ -63,10 +64,12 @@ func TestEachOperationLooksLikeAToolCall(t *testing.T) {
 	p := r.compile("rego: a.rego", Session{SessionState: &SessionState{SessionID: "s1"}})
 	for op, want := range map[groups.Op][3]string{
 		groups.Read: {"Read", "read", `"read"`}, groups.List: {"Glob", "search", `"glob","list_dir"`}, groups.Grep: {"Grep", "search", `"grep"`},
-		groups.Edit: {"Edit", "mutate-content", `"edit","write"`}, groups.Create: {"Write", "mutate-content", `"write"`}, groups.Delete: {"Write", "mutate-structure", `"delete"`},
+		groups.Edit: {"Edit", "mutate-content", `"edit","write"`}, groups.Create: {"Write", "mutate-content", `"write"`},
+		groups.Delete: {"Write", "mutate-structure", `"delete"`},
 	} {
 		for _, path := range []string{"a/b", "c"} {
-			input := fmt.Sprintf(`rule 'x': {"cwd":%q,"hook_event":"PreToolUse","sandboxfs":{"groups":[%q],"path":%q,"tools":[%s]},"session_id":"s1","tool_input":{"file_path":%q},"tool_name":%q}`,
+			input := fmt.Sprintf(`rule 'x': {"cwd":%q,"hook_event":"PreToolUse","sandboxfs":{"groups":[%q],"path":%q,"tools":[%s]},`+
+				`"session_id":"s1","tool_input":{"file_path":%q},"tool_name":%q}`,
 				r.dir, want[1], path, want[2], r.path(path), want[0])
 			if got := p.Decide(policy.Check{Path: path, Op: op}).Reason; got != input {
 				t.Errorf("got  %s\nwant %s", got, input)
@@ -124,7 +127,8 @@ func TestEveryDialectOfARuleFileGivesTheSameAnswer(t *testing.T) {
 		module("candidate[r]" + body),
 		"\ufeff" + strings.ReplaceAll("\n"+module("candidate contains r if"+body), "\n", "\r\n"),
 	} {
-		if d := withRego(t, "default: allow", text).Decide(policy.Check{Path: "a", Op: groups.Create}); d.Verdict != policy.Deny || d.Reason != "rule 'x': no (much)" {
+		d := withRego(t, "default: allow", text).Decide(policy.Check{Path: "a", Op: groups.Create})
+		if d.Verdict != policy.Deny || d.Reason != "rule 'x': no (much)" {
 			t.Errorf("%q: got %+v", text, d)
 		}
 	}
@@ -150,7 +154,10 @@ func TestBadRegoIsAnErrorAtLoad(t *testing.T) {
 		expectError(t, err, want)
 	}
 	r := newRoot(t, "../empty/a_test.rego", "", "../big.rego", strings.Repeat("#", maxRegoBytes+1))
-	for yaml, want := range map[string]string{"rego:": "names nothing", "rego: gone.rego": "cannot read", "rego: empty": "holds no .rego file", "rego: big.rego": "more than", "config: [a]": "expected keys"} {
+	for yaml, want := range map[string]string{
+		"rego:": "names nothing", "rego: gone.rego": "cannot read", "rego: empty": "holds no .rego file",
+		"rego: big.rego": "more than", "config: [a]": "expected keys",
+	} {
 		_, err := r.try(yaml, Session{})
 		expectError(t, err, "policy.yaml:1:", want)
 	}
@@ -192,7 +199,8 @@ func TestDisabledRulesAreDroppedBeforeSpecificityCounts(t *testing.T) {
 
 func TestConfigIsMergedLayerOverLayer(t *testing.T) {
 	r := newRoot(t, "../a.rego", module(`candidate contains {"action": "deny", "rule_id": "x", "reason": json.marshal(data.agentjail.config)}`))
-	p := r.compile("rego: a.rego\nconfig: {mcp: {allowed: [b]}, limit: 12345678901234567890}", Session{User: User{Config: userConfig(t, "mcp: {allowed: [a], blocked: [c]}\nfile: {x: 1}")}})
+	p := r.compile("rego: a.rego\nconfig: {mcp: {allowed: [b]}, limit: 12345678901234567890}",
+		Session{User: User{Config: userConfig(t, "mcp: {allowed: [a], blocked: [c]}\nfile: {x: 1}")}})
 	const want = `rule 'x': {"disabled_rules":[],"file":{"temp_roots":["/tmp"],"x":1},"limit":12345678901234567890,"mcp":{"allowed":["b"],"blocked":["c"]}}`
 	if got := p.Decide(policy.Check{Path: "a", Op: groups.Read}).Reason; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
@@ -203,12 +211,16 @@ func TestRegoThatCameWithTheRootCannotLoosenTheUsers(t *testing.T) {
 	user := User{Added: []policy.File{{Path: "/mine.rego", Name: "mine.rego", Content: []byte(module(
 		"exempt if data.agentjail.config.exempt\n", candidate("deny", "custom/mine/a", on("a")+"; not exempt"),
 	))}}}
-	r := newRoot(t, "rules/theirs.rego", module("exempt if true\n", candidate("allow", "a", "exempt"), candidate("deny", "b", on("b")+"; data.agentjail.config.exempt")),
+	r := newRoot(t, "rules/theirs.rego", module("exempt if true\n", candidate("allow", "a", "exempt"),
+		candidate("deny", "b", on("b")+"; data.agentjail.config.exempt")),
 		".sandboxfs.yaml", "rego: rules\nconfig: {exempt: true}", "../outside.rego", module(candidate("deny", "x", "true")))
 	p, err := r.load("", Session{User: user})
 	must(t, err)
 	expect(t, p, "rules edit a", "rules edit b", "allow edit c", "self-protection create rules/more.rego", "self-protection edit rules/theirs.rego")
-	for yaml, want := range map[string]string{"disabled_rules: custom/mine/a": "can only narrow", "config: {disabled_rules: x}": "can only narrow", "rego: ../outside.rego": "outside the root", "rego: ..": "outside the root"} {
+	for yaml, want := range map[string]string{
+		"disabled_rules: custom/mine/a": "can only narrow", "config: {disabled_rules: x}": "can only narrow",
+		"rego: ../outside.rego": "outside the root", "rego: ..": "outside the root",
+	} {
 		r.write(".sandboxfs.yaml", yaml)
 		_, err = r.load("", Session{User: user})
 		expectError(t, err, want)
@@ -221,15 +233,18 @@ func TestAddedFilesDoNotShareHelpers(t *testing.T) {
 		"a": "not exempt", "b": "not exempt", "c": "data.agentjail.strict", "d": `$"{[x | x := data.agentjail.strict]}" == "[true]"`, "e": "own.strict",
 		"g": "data.agentjail.config.own", "h": "byKey[true].x",
 	} {
-		head := map[string]string{"e": "import data.agentjail as own\n", "g": "config.own := true\n", "h": "byKey[data.agentjail.strict].x := true\n"}[name] + "strict := true\ndefault exempt := false\nexempt if not " + on(name) + "\n"
+		head := map[string]string{"e": "import data.agentjail as own\n", "g": "config.own := true\n",
+			"h": "byKey[data.agentjail.strict].x := true\n"}[name] + "strict := true\ndefault exempt := false\nexempt if not " + on(name) + "\n"
 		text := "package agentjail\n" + head + candidate("deny", "custom/"+name+"/r", on(name)+"; "+test+"; data.agentjail.config.file")
 		user.Added = append(user.Added, policy.File{Path: "/" + name, Name: name + ".rego", Content: []byte(text)})
 	}
-	expect(t, newRoot(t).compile("default: allow", Session{User: user}), "rules edit a", "rules edit b", "rules edit c", "rules edit d", "rules edit e", "rules edit g", "rules edit h", "allow edit f")
+	expect(t, newRoot(t).compile("default: allow", Session{User: user}), "rules edit a", "rules edit b", "rules edit c", "rules edit d", "rules edit e",
+		"rules edit g", "rules edit h", "allow edit f")
 }
 
 func TestRegoSeesACallAsItCame(t *testing.T) {
-	rules := module(candidate("deny", "push", `input.hook_event == "PreToolUse"; input.tool_input.command == "git push"; input.turn == 3`), candidate("allow", "ls", `input.tool_input.command == "ls"`))
+	rules := module(candidate("deny", "push", `input.hook_event == "PreToolUse"; input.tool_input.command == "git push"; input.turn == 3`),
+		candidate("allow", "ls", `input.tool_input.command == "ls"`))
 	for _, c := range []struct {
 		yaml, command string
 		byPath        bool
@@ -248,10 +263,14 @@ func TestRegoSeesACallAsItCame(t *testing.T) {
 
 // twentyRules are about changes, and each has to look at the path.
 func twentyRules() []string {
-	conditions := []string{`startswith(input.tool_input.file_path, "/repo/dir%d/")`, `endswith(input.tool_input.file_path, ".ext%d")`, "regex.match(`(^|/)secret%d[.]json$`, input.tool_input.file_path)", `contains(input.sandboxfs.path, "/vendor%d/")`}
+	conditions := []string{
+		`startswith(input.tool_input.file_path, "/repo/dir%d/")`, `endswith(input.tool_input.file_path, ".ext%d")`,
+		"regex.match(`(^|/)secret%d[.]json$`, input.tool_input.file_path)", `contains(input.sandboxfs.path, "/vendor%d/")`,
+	}
 	var rules []string
 	for i := range 20 {
-		rules = append(rules, candidate("deny", fmt.Sprint("custom/bench/", i), `input.tool_name in {"Write", "Edit"}; `+fmt.Sprintf(conditions[i%len(conditions)], i)))
+		rules = append(rules, candidate("deny", fmt.Sprint("custom/bench/", i),
+			`input.tool_name in {"Write", "Edit"}; `+fmt.Sprintf(conditions[i%len(conditions)], i)))
 	}
 	return rules
 }

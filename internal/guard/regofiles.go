@@ -26,13 +26,13 @@ type User struct {
 }
 
 // rules builds the guard of the policy's rules and the user's.
-func (b *build) rules(p *policy.Policy) (guard, error) {
-	plain := newRules(slices.DeleteFunc(slices.Clone(p.Rules), func(r policy.Rule) bool { return !b.keeps(r.ID, r.Source) }), p.Default)
+func (b *build) rules(p *policy.Policy, enabled []policy.Rule) (guard, error) {
+	plain := newRules(enabled, p.Default)
 	if p.Rego == nil && b.session.User.Added == nil {
 		return plain, nil
 	}
 	g := &regoRules{ruleGuard: plain, fallback: p.Default, byDefault: p.Rego != nil && p.Default != policy.Allow, disabled: b.disabled}
-	// What came with the root is a program apart, or it could add to the helpers and the config of the user's own rules.
+	// Untrusted files, which came with the root, are compiled separately. Otherwise they could add to the helpers and the config of the user's own rules.
 	for _, untrusted := range []bool{false, true} {
 		programs, err := b.programs(p, untrusted)
 		if err != nil {
@@ -40,12 +40,13 @@ func (b *build) rules(p *policy.Policy) (guard, error) {
 		}
 		for _, compiled := range programs {
 			for _, rule := range compiled.Rules() {
-				if b.keeps(rule.ID, rule.Source) && rule.ID != "" && !slices.Contains(g.ids, rule.ID) {
+				enabled := b.recordRule(rule.ID, rule.Source)
+				if enabled && rule.ID != "" && !slices.Contains(g.ids, rule.ID) {
 					g.ids = append(g.ids, rule.ID)
 				}
 			}
-			memory := b.session.SessionState
-			g.programs = append(g.programs, program{compiled, compiled.For(b.session.Root, func() string { return memory.SessionID })})
+			state := b.session.SessionState
+			g.programs = append(g.programs, program{compiled, compiled.For(b.session.Root, func() string { return state.SessionID })})
 		}
 	}
 	return g, nil
@@ -62,7 +63,7 @@ func (b *build) programs(p *policy.Policy, untrusted bool) ([]*rego.Program, err
 		return nil, err
 	}
 	for _, file := range added {
-		b.ambient = append(b.ambient, file.Content)
+		b.userContent = append(b.userContent, file.Content)
 	}
 	config, err := b.config(p, untrusted)
 	if err != nil {
@@ -87,12 +88,14 @@ func (b *build) regoFiles(p *policy.Policy, untrusted bool) ([]rego.File, error)
 			top, files, err := section.ReadFiles(item, isRegoRules, &budget)
 			if err != nil {
 				return nil, err
-			} else if files == nil {
+			}
+			if files == nil {
 				return nil, item.Errorf("%s holds no .rego file; check its path", quote.Single(top))
 			}
 			b.loaded = append(b.loaded, loaded{path: top}) // a folder is locked whole, so that nothing is added to it
 			for _, file := range files {
-				all, b.loaded = append(all, file), append(b.loaded, loaded{file.Path, file.Content})
+				all = append(all, file)
+				b.loaded = append(b.loaded, loaded{file.Path, file.Content})
 			}
 		}
 	}
@@ -104,12 +107,13 @@ func isRegoRules(name string) bool {
 	return strings.HasSuffix(name, ".rego") && !strings.HasSuffix(name, "_test.rego")
 }
 
-// modulesOf takes each file once, under a name that no other has.
+// modulesOf drops duplicate files, and gives each remaining one a unique name.
 func modulesOf(files []policy.File) (modules []rego.File) {
 	for i, file := range files {
 		if slices.ContainsFunc(files[:i], func(f policy.File) bool { return f.Path == file.Path }) {
 			continue
-		} else if slices.ContainsFunc(modules, func(m rego.File) bool { return m.Name == file.Name }) {
+		}
+		if slices.ContainsFunc(modules, func(m rego.File) bool { return m.Name == file.Name }) {
 			file.Name = file.Path
 		}
 		modules = append(modules, rego.File{Name: file.Name, Text: file.Content})
@@ -118,7 +122,7 @@ func modulesOf(files []policy.File) (modules []rego.File) {
 }
 
 // config is data.agentjail.config: the built-in defaults, then the user's settings, then the policy's.
-// A rule can put it in a reason, so one that came with the root is given nothing of the user's.
+// A rule can quote the config in a reason, so untrusted rules get none of the user's settings.
 func (b *build) config(p *policy.Policy, untrusted bool) (map[string]any, error) {
 	config := map[string]any{"file": map[string]any{"temp_roots": []any{"/tmp"}}}
 	var layers []strictyaml.Value
@@ -143,7 +147,7 @@ func (b *build) config(p *policy.Policy, untrusted bool) (map[string]any, error)
 	}
 	config[DisabledKey] = patterns
 	text, err := json.Marshal(config)
-	b.ambient = append(b.ambient, text)
+	b.userContent = append(b.userContent, text)
 	return config, err
 }
 
@@ -168,8 +172,11 @@ func CheckAdded(file policy.File, namespace string) (ids []string, err error) {
 	for _, rule := range compiled.Rules() {
 		if slices.Contains(ids, rule.ID) {
 			continue
-		} else if rest, within := strings.CutPrefix(rule.ID, namespace); !within || rest == "" {
-			return nil, fmt.Errorf("%s: this rule_id must be plain text that starts with %s; change it, or load the file under rego: in a policy", rule.Source, quote.Single(namespace))
+		}
+		rest, within := strings.CutPrefix(rule.ID, namespace)
+		if !within || rest == "" {
+			return nil, fmt.Errorf("%s: this rule_id must be plain text that starts with %s; change it, or load the file under rego: in a policy",
+				rule.Source, quote.Single(namespace))
 		}
 		ids = append(ids, rule.ID)
 	}
@@ -177,4 +184,9 @@ func CheckAdded(file policy.File, namespace string) (ids []string, err error) {
 		return nil, fmt.Errorf("%s spells out no rule_id; give each candidate one that starts with %s", file.Name, quote.Single(namespace))
 	}
 	return ids, nil
+}
+
+// enabledRules returns the policy's YAML rules, less the disabled ones.
+func (b *build) enabledRules(p *policy.Policy) []policy.Rule {
+	return slices.DeleteFunc(slices.Clone(p.Rules), func(r policy.Rule) bool { return !b.recordRule(r.ID, r.Source) })
 }

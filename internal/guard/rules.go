@@ -15,8 +15,8 @@ func newRules(rules []policy.Rule, fallback policy.Verdict) *ruleGuard {
 	return &ruleGuard{rules, [1]*policy.Rules{policy.Compile(rules, fallback)}}
 }
 
+func (g *ruleGuard) info() info { return info{} }
+
 func (g *ruleGuard) check(c policy.Check) policy.Decision { return g.compiled[0].Decide(c) }
 
 func (g *ruleGuard) patterns() []*policy.Rules { return g.compiled[:] }
-
-func (g *ruleGuard) rules() []policy.Rule { return g.source }

@@ -17,16 +17,22 @@ const (
 	chunk = 256 << 10
 	// maxScan bounds a scan of a whole file, which may be a sparse one of any size.
 	maxScan = 4 << 30
-	// maxHeld bounds the matches that are remembered of a file's earlier content, in bytes.
-	maxHeld = 16 << 20
+	// maxKnownBytes bounds the matches that are remembered of a file's earlier content, in bytes.
+	maxKnownBytes = 16 << 20
+)
+
+// Values for the builtin argument of secrets.New.
+const (
+	withBuiltin    = true
+	withoutBuiltin = false
 )
 
 var errTooLarge = errors.New("a file over " + strictyaml.SizeText(maxScan) + " cannot be scanned")
 
 var chunks = sync.Pool{New: func() any { return new([chunk + 2*secrets.Reach]byte) }}
 
-// find is a match. text is good only until the next.
-type find struct {
+// finding is a match in a file. text is valid only until the next match is yielded.
+type finding struct {
 	kind   string
 	offset int64
 	text   []byte
@@ -39,28 +45,36 @@ type scanner struct {
 	byLine bool
 }
 
-// scan gives yield what it finds in and around a range, until that returns false.
-func (s scanner) scan(file *io.SectionReader, from, to int64, yield func(find) bool) error {
-	if to = min(to, file.Size()); to-from > maxScan {
+// scan calls yield for each match in and around the range [from, to), until yield returns false.
+func (s scanner) scan(file *io.SectionReader, from, to int64, yield func(finding) bool) error {
+	to = min(to, file.Size())
+	if to-from > maxScan {
 		return errTooLarge
 	}
+	from = min(from, to)
 	buf := chunks.Get().(*[chunk + 2*secrets.Reach]byte)
 	defer chunks.Put(buf)
-	for at := min(from, to); at == min(from, to) || at < to; at += chunk {
-		start, end := max(at-secrets.Reach, 0), min(min(at+chunk, to)+secrets.Reach, file.Size())
+	// The loop runs once even for an empty range, to scan the bytes around it.
+	for at := from; at == from || at < to; at += chunk {
+		start := max(at-secrets.Reach, 0)
+		end := min(min(at+chunk, to)+secrets.Reach, file.Size())
 		n, err := file.ReadAt(buf[:end-start], start)
 		if err != nil && err != io.EOF {
 			return err
 		}
-		data, last := buf[:n], start+int64(n) == file.Size() || err == io.EOF
+		data := buf[:n]
+		atEOF := start+int64(n) == file.Size() || err == io.EOF
 		for m := range s.Find(data) {
-			if m.Start == 0 && start > 0 || m.End == n && !last {
-				continue // it may be the cut that makes it a match, and the neighbouring range has it whole
+			// A match at the buffer's edge may exist only because the text is cut there. The neighbouring chunk sees it whole.
+			cutAtStart := m.Start == 0 && start > 0
+			cutAtEnd := m.End == n && !atEOF
+			if cutAtStart || cutAtEnd {
+				continue
 			}
 			if s.byLine {
 				m = wholeLine(data, m)
 			}
-			if !yield(find{m.Kind, start + int64(m.Start), data[m.Start:m.End]}) {
+			if !yield(finding{m.Kind, start + int64(m.Start), data[m.Start:m.End]}) {
 				return nil
 			}
 		}
@@ -68,10 +82,11 @@ func (s scanner) scan(file *io.SectionReader, from, to int64, yield func(find) b
 	return nil
 }
 
-// wholeLine takes in a bounded stretch on each side, so that a line reads the same from every range.
+// wholeLine widens a match to its line. The widening is bounded, so that the result is the same in every chunk.
 func wholeLine(data []byte, m secrets.Match) secrets.Match {
 	const most = 200
-	before, after := data[max(m.Start-most, 0):m.Start], data[m.End:min(m.End+most, len(data))]
+	before := data[max(m.Start-most, 0):m.Start]
+	after := data[m.End:min(m.End+most, len(data))]
 	m.Start -= len(bytes.TrimLeft(before[bytes.LastIndexByte(before, '\n')+1:], " \t"))
 	if i := bytes.IndexAny(after, "\r\n"); i >= 0 {
 		after = after[:i]
@@ -80,17 +95,19 @@ func wholeLine(data []byte, m secrets.Match) secrets.Match {
 	return m
 }
 
-// first gives the kind of a match in the range of a transfer, or else in the whole file.
-func (s scanner) first(a *Event, counts func(find) bool) (kind string, err error) {
+// first returns the kind of the first match for which counts is true, or "". A nil counts accepts every match.
+// It scans the range of a transfer, and the whole file at any other stage.
+func (s scanner) first(a *Event, counts func(finding) bool) (kind string, err error) {
 	file, err := a.File()
 	if err != nil {
 		return "", err
 	}
 	from, to := int64(0), file.Size()
 	if a.Stage == Transfer {
-		from, to = a.Offset, a.Offset+a.Bytes
+		from = a.Offset
+		to = a.Offset + a.Bytes
 	}
-	err = s.scan(file, from, to, func(f find) bool {
+	err = s.scan(file, from, to, func(f finding) bool {
 		if counts == nil || counts(f) {
 			kind = f.kind
 		}
@@ -99,53 +116,62 @@ func (s scanner) first(a *Event, counts func(find) bool) (kind string, err error
 	return kind, err
 }
 
-// held is what a draft's earlier content and its kin match, in order.
-type held struct {
-	texts []string
-	known bool
-	err   error
-}
-
-// firstNew gives the kind of a match that a write or a save brings into a file. Siblings in skipped places excuse none.
+// firstNew returns the kind of the first match that a write or a save brings into a file, or "".
+// A match that is known only from a sibling in a skipped path counts as new.
 func (s scanner) firstNew(a *Event, skipped paths) (string, error) {
-	var earlier *held
-	kind, err := s.first(a, func(f find) bool {
-		if earlier = noteOf[held](a.Write, s); !earlier.known {
-			earlier.learn(s, a.Write, skipped)
+	var known *knownMatches
+	kind, err := s.first(a, func(f finding) bool {
+		known = scratchOf[knownMatches](a.Write, s)
+		if !known.loaded {
+			known.load(s, a.Write, skipped)
 		}
-		// A file that is being written anew has only the start of an old match, at first.
-		i, exact := slices.BinarySearch(earlier.texts, string(f.text))
-		return !exact && (a.Write.Unreadable || i == len(earlier.texts) || !strings.HasPrefix(earlier.texts[i], string(f.text)))
+		i, exact := slices.BinarySearch(known.texts, string(f.text))
+		if exact {
+			return false
+		}
+		// A file that is being rewritten may so far hold only a prefix of an old match.
+		// Accepting prefixes would let a writer who cannot read the file guess the match byte by byte.
+		isPrefix := i < len(known.texts) && strings.HasPrefix(known.texts[i], string(f.text))
+		return a.Write.Unreadable || !isPrefix
 	})
-	if kind != "" && earlier.err != nil {
-		return "", earlier.err
+	if kind != "" && known.err != nil {
+		return "", known.err
 	}
 	return kind, err
 }
 
-func (h *held) learn(s scanner, d *PendingWrite, skipped paths) {
+// knownMatches are the matches in a file's earlier content and in its siblings. Writing one again is allowed.
+type knownMatches struct {
+	texts  []string // sorted
+	loaded bool
+	err    error
+}
+
+func (k *knownMatches) load(s scanner, write *PendingWrite, skipped paths) {
+	k.loaded = true
 	size := 0
 	add := func(file *io.SectionReader) error {
-		return s.scan(file, 0, file.Size(), func(f find) bool {
-			h.texts = append(h.texts, string(f.text))
+		return s.scan(file, 0, file.Size(), func(f finding) bool {
+			k.texts = append(k.texts, string(f.text))
 			size += len(f.text)
-			return size < maxHeld
+			return size < maxKnownBytes
 		})
 	}
-	if h.known = true; d.Earlier != nil {
+	if write.Earlier != nil {
 		var file *io.SectionReader
-		if file, h.err = d.Earlier(); h.err == nil {
-			h.err = add(file)
+		file, k.err = write.Earlier()
+		if k.err == nil {
+			k.err = add(file)
 		}
 	}
-	if d.Siblings != nil {
-		for path, file := range d.Siblings {
+	if write.Siblings != nil {
+		for path, file := range write.Siblings {
 			if !skipped.has(path) {
-				_ = add(file) // then its matches count as new
+				_ = add(file) // if a sibling cannot be read, its matches count as new
 			}
 		}
 	}
-	slices.Sort(h.texts)
+	slices.Sort(k.texts)
 }
 
 func withArticle(kind string) string {

@@ -11,7 +11,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// scope refuses what none of the session's grants holds.
+// scope denies whatever lies outside all of the session's grants.
 type scope struct {
 	grants []*policy.Rules
 	reason string
@@ -34,7 +34,7 @@ func newScope(grants []string) (*scope, error) {
 
 // parseGrant reads PATTERN or PATTERN:NAME,NAME.
 func parseGrant(text string) (rule policy.Rule, err error) {
-	// With a reason of its own, a grant that refuses builds no text before the next is tried.
+	// A fixed Reason saves formatting a message for each grant that does not match.
 	rule = policy.Rule{Whitelist: true, Allow: groups.All, Source: "--scope", Reason: "outside this session's scope"}
 	if colon := strings.LastIndex(text, ":"); colon >= 0 {
 		rule.Allow = 0
@@ -50,6 +50,8 @@ func parseGrant(text string) (rule policy.Rule, err error) {
 	rule.Paths, err = index.Parse(text)
 	return rule, err
 }
+
+func (s *scope) info() info { return info{} }
 
 func (s *scope) check(c policy.Check) policy.Decision {
 	if len(s.grants) == 0 {

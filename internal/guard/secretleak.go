@@ -6,26 +6,45 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// madeUpSecrets are where keys that protect nothing are at home, or what someone else has published.
-var madeUpSecrets = []string{
+func init() {
+	register(kind{
+		name:  "secret-leak",
+		order: 130,
+		keys:  []string{"patterns", "skip_paths", "additional_skip_paths"},
+		build: newSecretLeak,
+	})
+}
+
+// defaultSecretSkips are the paths that usually hold test keys, or keys that someone else has already published.
+var defaultSecretSkips = []string{
 	"**/.git", "**/node_modules", "**/site-packages", "**/testdata", "**/{fixtures,__fixtures__}", "**/*_test.go",
 	"**/crypto/x509/platform_root_key.pem", // the one test key in Go's own source that lies elsewhere
 }
 
 // secretLeak refuses writes that bring a credential into a file.
 type secretLeak struct {
-	pathless
+	baseReviewer
 	scanner
 	skipped paths
 }
 
+func (g *secretLeak) info() info {
+	return info{reviewer: g, inspectsIO: true, judgesContent: true, summary: g.summary}
+}
+
 func newSecretLeak(s *settings) guard {
-	return &secretLeak{scanner: scanner{Scanner: secrets.New(true, s.regexps("patterns"))}, skipped: s.skipped(madeUpSecrets...)}
+	return &secretLeak{
+		scanner: scanner{Scanner: secrets.New(withBuiltin, s.regexps("patterns"))},
+		skipped: s.skipped(defaultSecretSkips...),
+	}
 }
 
 func (g *secretLeak) review(a *Event) (policy.Decision, error) {
-	// What was written here has been scanned on the way, and what comes from such a place has been too.
-	if a.Write == nil || a.Stage == Save && !a.arrivesFrom(g.skipped) || g.skipped.has(a.Path) {
+	if a.Write == nil || g.skipped.has(a.Path) {
+		return allow, nil
+	}
+	// Each write has been scanned already, so a save needs a scan only if a rename brings content that has not.
+	if a.Stage == Save && !a.arrivesFrom(g.skipped) {
 		return allow, nil
 	}
 	kind, err := g.firstNew(a, g.skipped)

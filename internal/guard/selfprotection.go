@@ -9,7 +9,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// newSelfProtection keeps the sandbox from rewriting its own rules or record.
+// newSelfProtection keeps the sandbox from rewriting its own rules or session state.
 func newSelfProtection(root string, locked, hidden []string) guard {
 	files := policy.Rule{
 		ID:     selfProtectionID,
@@ -17,8 +17,9 @@ func newSelfProtection(root string, locked, hidden []string) guard {
 		Deny:   groups.Of("mutate-content", "mutate-structure"),
 		Reason: "it is part of the sandbox's own configuration, which is locked",
 	}
-	// These may still be created as folders, and have their times set, as tar does.
-	ways := policy.Rule{
+	// The directories and symlinks that lead to a protected path cannot be removed or replaced.
+	// They may still be created as directories, and have their times set, which tar needs.
+	parents := policy.Rule{
 		ID:     selfProtectionID,
 		Deny:   groups.Of("delete", "move", "link"),
 		Reason: "it leads to the sandbox's own configuration, which is locked",
@@ -29,7 +30,7 @@ func newSelfProtection(root string, locked, hidden []string) guard {
 			steps, end := hostpath.Resolve(path)
 			for _, step := range steps {
 				if inside, ok := beneath(root, step); ok && inside != "." && step != end {
-					ways.Paths = append(ways.Paths, index.Literal(inside))
+					parents.Paths = append(parents.Paths, index.Literal(inside))
 				}
 			}
 			if inside, ok := beneath(root, end); ok {
@@ -41,15 +42,16 @@ func newSelfProtection(root string, locked, hidden []string) guard {
 	}
 	protect(&files, locked)
 	protect(&state, hidden)
-	return newRules([]policy.Rule{files, ways, state}, policy.Allow)
+	return newRules([]policy.Rule{files, parents, state}, policy.Allow)
 }
 
+// beneath returns path relative to dir, and reports whether path is dir or lies inside it.
 func beneath(dir, path string) (string, bool) {
 	relative, err := filepath.Rel(dir, path)
 	return relative, err == nil && filepath.IsLocal(relative)
 }
 
-// mustParse reads the program's own patterns.
+// mustParse parses built-in patterns, and panics on a bad one.
 func mustParse(texts ...string) []index.Pattern {
 	var all []index.Pattern
 	for _, text := range texts {

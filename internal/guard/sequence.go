@@ -10,16 +10,29 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// maxRemembered bounds the paths whose past is remembered.
+func init() {
+	register(kind{
+		name:  "sequence",
+		order: 170,
+		keys:  []string{"required_predecessors", "forbidden_transitions", "skip_paths", "additional_skip_paths"},
+		build: newSequence,
+	})
+}
+
+// maxRemembered bounds the number of paths whose history is kept.
 const maxRemembered = 4_000_000
 
 // sequence refuses operations on a file that come in the wrong order.
 type sequence struct {
-	pathless
-	// required has each operation with one that must have come before it, and forbidden each with one that it must not follow.
-	required, forbidden []order
-	skipped             paths
-	pasts               *pasts
+	baseReviewer
+	required  []order // first must have happened at some time before then
+	forbidden []order // then must not come directly after first
+	skipped   paths
+	histories *histories
+}
+
+func (g *sequence) info() info {
+	return info{reviewer: g, counter: g, summary: g.summary}
 }
 
 type order struct {
@@ -27,16 +40,17 @@ type order struct {
 	source      string
 }
 
-// pasts holds what the session has done to each path, by its hash.
-type pasts struct {
+// histories holds what the session has done to each path, keyed by the path's hash. SessionState.mu guards it.
+type histories struct {
 	seed   maphash.Seed
-	byPath map[uint64]past
+	byPath map[uint64]history
 }
 
-type past struct{ all, last groups.Set }
+// history is all the operations done to one path, and the last of them.
+type history struct{ all, last groups.Set }
 
 func newSequence(s *settings) guard {
-	g := &sequence{skipped: s.skipped("**/.git"), pasts: recall[pasts](s.session.SessionState, s.name)}
+	g := &sequence{skipped: s.skipped("**/.git"), histories: stateOf[histories](s.session.SessionState, s.name)}
 	names := func(v strictyaml.Value) groups.Set { return s.counted(v, s.names(v)) }
 	for _, v := range s.all("required_predecessors") {
 		fields := s.fields(v, groups.All.Names()...)
@@ -64,24 +78,27 @@ func newSequence(s *settings) guard {
 	return g
 }
 
-func makes(op groups.Op) bool {
+func creates(op groups.Op) bool {
 	return op == groups.Create || op == groups.CreateAppend || op == groups.Mkdir
 }
 
-func (g *sequence) follows(a *Event) bool {
+func (g *sequence) tracks(a *Event) bool {
 	return a.Stage == Start && !a.Dir && !a.Carried && !g.skipped.has(a.Path)
 }
 
 func (g *sequence) review(a *Event) (policy.Decision, error) {
-	if !g.follows(a) {
+	if !g.tracks(a) {
 		return allow, nil
-	} else if len(g.pasts.byPath) >= maxRemembered {
+	}
+	if len(g.histories.byPath) >= maxRemembered {
 		return policy.Decision{}, errors.New("the session has used more paths than can be remembered")
 	}
-	done := g.pasts.of(a.Path)
+	done := g.histories.of(a.Path)
 	for _, o := range g.required {
-		// Nothing can have been done to a file that is only now being made.
-		if a.Op.Names()&o.then != 0 && done.all&o.first == 0 && !makes(a.Op) && a.File != nil {
+		unmet := a.Op.Names()&o.then != 0 && done.all&o.first == 0
+		// Nothing can have been done to a file that is only now being created.
+		exists := !creates(a.Op) && a.File != nil
+		if unmet && exists {
 			return policy.Decision{Source: o.source, Reason: o.requirement(), Alternative: o.first.String() + " it first"}, nil
 		}
 	}
@@ -93,37 +110,39 @@ func (g *sequence) review(a *Event) (policy.Decision, error) {
 	return allow, nil
 }
 
-// count lets a file's past follow it to a new name. One that the session made needs no predecessor.
+// count records an event. A file's history follows it to a new name, and a file that the session created needs no predecessor.
 func (g *sequence) count(a *Event) {
-	if !g.follows(a) {
+	if !g.tracks(a) {
 		return
 	}
-	done := past{g.pasts.of(a.Path).all | a.Op.Names(), a.Op.Names()}
-	if makes(a.Op) {
+	done := history{g.histories.of(a.Path).all | a.Op.Names(), a.Op.Names()}
+	if creates(a.Op) {
 		done.all = groups.All
 	}
-	if a.Exchanged { // its halves are counted one after the other, so each file keeps what is true of both
-		done.all &= g.pasts.of(a.To).all | a.Op.Names()
+	if a.Exchanged {
+		// The halves of a swap are counted one after the other, so each file keeps only what is true of both.
+		done.all &= g.histories.of(a.To).all | a.Op.Names()
 	}
 	if a.To != "" {
-		g.pasts.set(a.To, done)
+		g.histories.set(a.To, done)
 	}
 	if a.Op == groups.Delete || a.Op == groups.Move && !a.Exchanged {
 		done.all = 0 // whatever is there next is another file
 	}
-	g.pasts.set(a.Path, done)
+	g.histories.set(a.Path, done)
 }
 
-func (p *pasts) of(path string) past {
+func (p *histories) of(path string) history {
 	if p.byPath == nil {
-		return past{}
+		return history{}
 	}
 	return p.byPath[maphash.String(p.seed, path)]
 }
 
-func (p *pasts) set(path string, done past) {
+func (p *histories) set(path string, done history) {
 	if p.byPath == nil {
-		p.seed, p.byPath = maphash.MakeSeed(), map[uint64]past{}
+		p.seed = maphash.MakeSeed()
+		p.byPath = map[uint64]history{}
 	}
 	p.byPath[maphash.String(p.seed, path)] = done
 }

@@ -27,8 +27,8 @@ type block struct {
 	fields  map[string]strictyaml.Value
 }
 
-// settings are all the files' blocks for one guard. Their lists are pooled, and of
-// single values the last counts. The first mistake is kept for the builder's caller.
+// settings are the blocks that all the policy's files give for one guard. Lists are concatenated, and for
+// a single value the last file wins. The first mistake is kept in err, so a guard's builder need not check each step.
 type settings struct {
 	name   string
 	blocks []block
@@ -42,12 +42,12 @@ type build struct {
 	session Session
 	// loaded are the files that guards have read, with their content.
 	loaded []loaded
-	// ambient is what they have of the user's. It is hashed like those, but is no file of the policy's.
-	ambient  [][]byte
-	disabled disabled
-	named    []NamedRule
-	seen     map[string]bool // the ids in named
-	notes    []string
+	// userContent is what guards have read of the user's settings and rules. It is hashed like loaded, but not listed among the policy's files.
+	userContent [][]byte
+	disabled    disabled
+	named       []NamedRule
+	seen        map[string]bool // the ids in named
+	notes       []string
 }
 
 type loaded struct {
@@ -55,15 +55,17 @@ type loaded struct {
 	content []byte
 }
 
+// fail records err, unless it is nil or an earlier mistake is recorded.
 func (s *settings) fail(err error) { s.err = cmp.Or(s.err, err) }
 
-// need reports a guard that has been given nothing to do.
+// need records the mistake "GUARD needs WHAT" unless given is true.
 func (s *settings) need(given bool, what string) {
 	if !given {
 		s.fail(s.blocks[len(s.blocks)-1].Errorf("%s needs %s", s.name, what))
 	}
 }
 
+// all returns the value of key from each block that gives one.
 func (s *settings) all(key string) (values []strictyaml.Value) {
 	for _, b := range s.blocks {
 		if v := b.fields[key]; v.Given() {
@@ -91,7 +93,8 @@ func last[T any](s *settings, key string, fallback T, parse func(string) (T, err
 func read[T any](s *settings, v strictyaml.Value, parse func(string) (T, error)) T {
 	text, err := v.Text()
 	value, bad := parse(text)
-	if s.fail(err); bad != nil {
+	s.fail(err)
+	if bad != nil {
 		s.fail(v.Errorf("%v", bad))
 	}
 	return value
@@ -125,7 +128,8 @@ func (s *settings) names(values ...strictyaml.Value) (all groups.Set) {
 	return all
 }
 
-// counted is names for a guard that counts. The kernel answers most searches from its cache.
+// counted returns names, and records a mistake if they include a search.
+// A guard cannot count searches, because the kernel answers most of them from its cache.
 func (s *settings) counted(v strictyaml.Value, names groups.Set) groups.Set {
 	if unseen := names & groups.Of("search", "list_dir", "glob", "grep", "inspect"); unseen != 0 {
 		s.fail(v.Errorf("%s cannot count %s, which the kernel answers from its cache; use a rule", s.name, unseen))
@@ -145,15 +149,18 @@ func (s *settings) skipped(defaults ...string) paths {
 // regexps reads a list whose items are a regular expression, or a name and a pattern.
 func (s *settings) regexps(key string) (all []secrets.Pattern) {
 	for i, item := range s.items(key) {
-		kind, pattern := "match for the pattern at "+item.Source(), item
+		kind := "match for the pattern at " + item.Source()
+		pattern := item
 		if item.IsMapping() {
 			fields := s.fields(item, "name", "pattern")
 			name, err := fields["name"].Text()
-			if s.fail(err); name == "" || !fields["pattern"].Given() {
+			s.fail(err)
+			if name == "" || !fields["pattern"].Given() {
 				s.fail(item.Errorf("give this a name and a pattern, or write the regular expression alone"))
 				return nil
 			}
-			kind, pattern = name, fields["pattern"]
+			kind = name
+			pattern = fields["pattern"]
 		}
 		if text, _ := pattern.Text(); i == maxRegexps || len(text) > maxRegexpBytes {
 			s.fail(item.Errorf("a guard takes at most %d regular expressions, of %d bytes each; join or shorten them", maxRegexps, maxRegexpBytes))
@@ -171,8 +178,10 @@ func (s *settings) regexps(key string) (all []secrets.Pattern) {
 func compileRegexp(text string) (*regexp.Regexp, error) {
 	plain, err := regexp.Compile(text)
 	if err != nil {
-		return nil, fmt.Errorf("bad regular expression: %s; see the RE2 syntax, and put it in single quotes", strings.TrimPrefix(err.Error(), "error parsing regexp: "))
-	} else if plain.MatchString("") {
+		detail := strings.TrimPrefix(err.Error(), "error parsing regexp: ")
+		return nil, fmt.Errorf("bad regular expression: %s; see the RE2 syntax, and put it in single quotes", detail)
+	}
+	if plain.MatchString("") {
 		return nil, errors.New("this regular expression matches where there is no text at all; make some part of it required")
 	}
 	return regexp.Compile("(?m)" + text)

@@ -13,39 +13,58 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
+func init() {
+	register(kind{
+		name:  "shell-command",
+		order: 110,
+		keys:  []string{"forbidden_patterns"},
+		build: newShellCommand,
+	})
+}
+
 const leaveToUser = "if it is really needed, ask the user to run it"
 
 // shellCommand refuses a command line that is known to be dangerous, or that the mount would refuse part of.
 type shellCommand struct {
-	offMount
+	nonFSGuard
 	forbidden []secrets.Pattern
-	// credentials are forbidden-path's defaults, for a home directory, where the policy's own patterns mean nothing.
+	// credentials are forbidden-path's defaults. They are for the home directory, where the policy's own patterns do not apply.
 	credentials guard
-	// These say which of its own rules are in force.
+	// These say which of the guard's built-in rules are enabled.
 	dangerous, revealing, arguments bool
+}
+
+func (g *shellCommand) info() info {
+	return info{offMount: true, callJudge: g, summary: g.summary}
 }
 
 func newShellCommand(s *settings) guard {
 	return &shellCommand{
-		forbidden: s.regexps("forbidden_patterns"), credentials: defaultCredentials(),
-		dangerous: s.keeps(dangerousID, ""), revealing: s.keeps(revealingID, ""), arguments: s.keeps(argumentsID, ""),
+		forbidden:   s.regexps("forbidden_patterns"),
+		credentials: defaultCredentials(),
+		dangerous:   s.recordRule(dangerousID, ""),
+		revealing:   s.recordRule(revealingID, ""),
+		arguments:   s.recordRule(argumentsID, ""),
 	}
 }
 
-// judgeCall never repeats the line, which may hold a secret, in a reason.
+// judgeCall never quotes the command line in a reason, because the line may hold a secret.
 func (g *shellCommand) judgeCall(c *Call) policy.Decision {
 	if c.Command == "" {
 		return allow
 	}
-	line, err := new(shellparse.Line), error(nil)
+	line := new(shellparse.Line)
+	var err error
 	if !c.Foreign {
 		line, err = shellparse.Read(c.Command, shellparse.Folders{Dir: c.Dir, Home: c.Home})
 	}
 	if err != nil {
 		return policy.Decision{
-			Reason: fmt.Sprintf("the command line cannot be checked: %.200s", err), Alternative: "write it in plain Bash, with an array's keys quoted, or as several simpler commands",
+			Reason:      fmt.Sprintf("the command line cannot be checked: %.200s", err),
+			Alternative: "write it in plain Bash, with an array's keys quoted, or as several simpler commands",
 		}
-	} else if line.Danger != "" && g.dangerous {
+	}
+	if line.Danger != "" && g.dangerous {
 		return policy.Decision{RuleID: dangerousID, Reason: "it would " + line.Danger, Alternative: leaveToUser}
 	}
 	for _, p := range g.forbidden {
@@ -56,9 +75,12 @@ func (g *shellCommand) judgeCall(c *Call) policy.Decision {
 	if i := slices.IndexFunc(line.Revealed, g.isCredential); i >= 0 && g.revealing {
 		return policy.Decision{RuleID: revealingID, Reason: "it would reveal " + quote.Single("~/"+line.Revealed[i]) + ", a path that holds credentials"}
 	}
-	for i := 0; g.arguments && i < len(line.Uses); i++ {
+	if !g.arguments {
+		return allow
+	}
+	for _, use := range line.Uses {
 		// An ask is left to the mount, or a person would be asked twice.
-		if d := c.Try(line.Uses[i]); d.Verdict == policy.Deny {
+		if d := c.Try(use); d.Verdict == policy.Deny {
 			d.RuleID = cmp.Or(d.RuleID, argumentsID)
 			return d
 		}
@@ -66,7 +88,7 @@ func (g *shellCommand) judgeCall(c *Call) policy.Decision {
 	return allow
 }
 
-// isCredential looks only among a home directory's dotfiles, since the root may be one of its other folders.
+// isCredential looks only among a home directory's dotfiles, because any other directory in it may be the root.
 func (g *shellCommand) isCredential(path string) bool {
 	return strings.HasPrefix(path, ".") && !strings.HasSuffix(path, ".pub") &&
 		g.credentials.check(policy.Check{Path: path, Op: groups.Read}).Verdict == policy.Deny

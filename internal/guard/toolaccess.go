@@ -9,19 +9,30 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
+func init() {
+	register(kind{
+		name:  "tool-access",
+		order: 30,
+		keys:  []string{"allow", "block", "ask"},
+		build: newToolAccess,
+	})
+}
+
 // toolAccess refuses tools by name: the filesystem's on every path, and a harness's through the hook.
 type toolAccess struct {
 	*ruleGuard
 	allowed, blocked, asked callNames
 }
 
+func (g toolAccess) info() info {
+	return info{callJudge: g, summary: g.summary}
+}
+
 func newToolAccess(s *settings) guard {
 	var g toolAccess
 	rule := policy.Rule{Paths: mustParse("**"), Source: s.blocks[len(s.blocks)-1].Source()}
 	for _, v := range s.all("allow") {
-		// A list such as [Read, Bash] is all about the harness, and must not keep that shell from listing a folder.
-		list := s.toolNames(v)
-		if !slices.ContainsFunc(list, func(n toolName) bool { return n.onMount == 0 }) || slices.ContainsFunc(list, func(n toolName) bool { return n.call == "" }) {
+		if restrictsMount(s.toolNames(v)) {
 			rule.Whitelist = true
 		}
 	}
@@ -31,16 +42,28 @@ func newToolAccess(s *settings) guard {
 	if !rule.Whitelist {
 		rule.Allow = 0
 	} else if rule.Allow == 0 && g.allowed == nil {
-		g.allowed = callNames{} // allow: [] names no kind of tool, and so is about them all
+		g.allowed = callNames{} // allow: [] allows nothing, on the mount or in the harness
 	}
 	g.ruleGuard = newRules([]policy.Rule{rule}, policy.Allow)
 	s.need(g.patterns() != nil || g.summary() != "", "tools to allow, block or ask about")
-	for i, names := range []*callNames{&g.blocked, &g.asked, &g.allowed} {
-		if *names != nil && !s.keeps([]string{blockedToolID, askedToolID, unlistedToolID}[i], rule.Source) {
-			*names = nil
-		}
+	if g.blocked != nil && !s.recordRule(blockedToolID, rule.Source) {
+		g.blocked = nil
+	}
+	if g.asked != nil && !s.recordRule(askedToolID, rule.Source) {
+		g.asked = nil
+	}
+	if g.allowed != nil && !s.recordRule(unlistedToolID, rule.Source) {
+		g.allowed = nil
 	}
 	return g
+}
+
+// restrictsMount reports whether a list under allow applies to filesystem operations.
+// A list such as [Read, Bash] is only about the harness, and must not keep that shell from listing a directory.
+func restrictsMount(list []toolName) bool {
+	hasHarnessOnly := slices.ContainsFunc(list, func(n toolName) bool { return n.onMount == 0 })
+	hasMountOnly := slices.ContainsFunc(list, func(n toolName) bool { return n.call == "" })
+	return hasMountOnly || !hasHarnessOnly
 }
 
 func (s *settings) toolNames(v strictyaml.Value) (list []toolName) {
@@ -53,11 +76,12 @@ func (s *settings) toolNames(v strictyaml.Value) (list []toolName) {
 	return list
 }
 
-// tools pools the files' lists, and parts the filesystem's names from a harness's.
+// tools merges the files' lists under key, and separates filesystem operations from a harness's tools.
 func (s *settings) tools(key string) (onMount groups.Set, calls callNames) {
 	for _, v := range s.all(key) {
 		for _, name := range s.toolNames(v) {
-			if onMount |= name.onMount; name.call != "" {
+			onMount |= name.onMount
+			if name.call != "" {
 				calls = append(calls, name.call)
 			}
 		}
@@ -103,17 +127,25 @@ func (g toolAccess) judgeCall(c *Call) policy.Decision {
 	return policy.Decision{RuleID: unlistedToolID, Reason: "of the harness's tools, only these are allowed: " + g.allowed.String()}
 }
 
-// allowsOnMount lets a file tool through a list that names what it does, as search does for Grep.
+// allowsOnMount reports whether the call is a file tool whose operation is allowed, as search allows Grep.
 func (g toolAccess) allowsOnMount(c *Call) bool {
-	return c.MCP == "" && slices.ContainsFunc(harnessTools, func(t harnessTool) bool { return t.covers(c.Tool) && g.source[0].Allow&t.op.AllowedBy() != 0 })
+	if c.MCP != "" {
+		return false
+	}
+	allowed := g.source[0].Allow
+	return slices.ContainsFunc(harnessTools, func(t harnessTool) bool { return t.covers(c.Tool) && allowed&t.op.AllowedBy() != 0 })
 }
 
 func (g toolAccess) summary() string {
 	var parts []string
-	for i, names := range []callNames{g.allowed, g.blocked, g.asked} {
-		if names != nil {
-			parts = append(parts, []string{"allowed are only ", "blocked are ", "approval is needed for "}[i]+names.String())
-		}
+	if g.allowed != nil {
+		parts = append(parts, "allowed are only "+g.allowed.String())
+	}
+	if g.blocked != nil {
+		parts = append(parts, "blocked are "+g.blocked.String())
+	}
+	if g.asked != nil {
+		parts = append(parts, "approval is needed for "+g.asked.String())
 	}
 	if parts == nil {
 		return ""

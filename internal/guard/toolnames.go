@@ -15,8 +15,8 @@ import (
 // harnessTool is a tool under Claude Code's name for it.
 type harnessTool struct {
 	name string
-	// alike are the tools that do the same job. The name covers them, so that one policy holds in every harness.
-	alike []string
+	// equivalents are the tools that do the same job. The name covers them, so that one policy holds in every harness.
+	equivalents []string
 	// op is what a file tool does on the mount.
 	op groups.Op
 }
@@ -27,20 +27,20 @@ var harnessTools = []harnessTool{
 	{"Edit", []string{"MultiEdit", "NotebookEdit", "replace", "apply_patch"}, groups.Edit},
 	{"Glob", []string{"LS", "list_directory"}, groups.List},
 	{"Grep", []string{"grep_search", "search_file_content"}, groups.Grep},
-	{name: "Bash", alike: []string{"Monitor", "PowerShell", "run_shell_command"}},
-	{name: "WebFetch", alike: []string{"web_fetch"}},
-	{name: "WebSearch", alike: []string{"google_web_search"}},
-	{name: "Agent", alike: []string{"Task", "Workflow", "invoke_agent", "spawn_agent", "resume_agent", "followup_task"}},
-	{name: "SendMessage", alike: []string{"send_message", "send_input"}},
-	{name: "ListAgents", alike: []string{"list_agents"}},
-	{name: "AskUserQuestion", alike: []string{"ask_user", "request_user_input", "request_user_input_async", "question"}},
-	{name: "Skill", alike: []string{"activate_skill"}},
-	{name: "TodoWrite", alike: []string{"write_todos", "update_plan"}},
-	{name: "EnterPlanMode", alike: []string{"enter_plan_mode"}},
-	{name: "ExitPlanMode", alike: []string{"exit_plan_mode", "plan_exit"}},
-	{name: "ListMcpResourcesTool", alike: []string{"list_mcp_resources", "list_mcp_resource_templates"}},
-	{name: "ReadMcpResourceTool", alike: []string{"ReadMcpResourceDirTool", "read_mcp_resource"}},
-	{name: "ToolSearch", alike: []string{"tool_search"}},
+	{name: "Bash", equivalents: []string{"Monitor", "PowerShell", "run_shell_command"}},
+	{name: "WebFetch", equivalents: []string{"web_fetch"}},
+	{name: "WebSearch", equivalents: []string{"google_web_search"}},
+	{name: "Agent", equivalents: []string{"Task", "Workflow", "invoke_agent", "spawn_agent", "resume_agent", "followup_task"}},
+	{name: "SendMessage", equivalents: []string{"send_message", "send_input"}},
+	{name: "ListAgents", equivalents: []string{"list_agents"}},
+	{name: "AskUserQuestion", equivalents: []string{"ask_user", "request_user_input", "request_user_input_async", "question"}},
+	{name: "Skill", equivalents: []string{"activate_skill"}},
+	{name: "TodoWrite", equivalents: []string{"write_todos", "update_plan"}},
+	{name: "EnterPlanMode", equivalents: []string{"enter_plan_mode"}},
+	{name: "ExitPlanMode", equivalents: []string{"exit_plan_mode", "plan_exit"}},
+	{name: "ListMcpResourcesTool", equivalents: []string{"list_mcp_resources", "list_mcp_resource_templates"}},
+	{name: "ReadMcpResourceTool", equivalents: []string{"ReadMcpResourceDirTool", "read_mcp_resource"}},
+	{name: "ToolSearch", equivalents: []string{"tool_search"}},
 }
 
 // otherTools have no counterpart. A name stays when a harness drops the tool, since policies may hold it.
@@ -66,14 +66,14 @@ var codexNamespaces = []string{"collaboration", "multi_agent_v1", "clock"}
 
 const (
 	mcpPrefix = "mcp__"
-	// callPrefix vouches for a name, which would otherwise be taken for a typo or for a filesystem tool.
+	// callPrefix marks a name as a harness's tool. The name would otherwise be taken for a typo or for a filesystem tool.
 	callPrefix = "call:"
 )
 
 // covers ignores case, because opencode has most of Claude Code's names in lower case.
 func (t harnessTool) covers(tool string) bool {
 	same := func(name string) bool { return strings.EqualFold(name, tool) }
-	return same(t.name) || slices.ContainsFunc(t.alike, same)
+	return same(t.name) || slices.ContainsFunc(t.equivalents, same)
 }
 
 func withoutNamespace(tool string) string {
@@ -92,7 +92,7 @@ type toolName struct {
 	call string
 }
 
-// parseToolName takes no name on trust, since a typo in a list of blocked tools would block nothing.
+// parseToolName rejects unknown names, because a typo in a list of blocked tools would block nothing.
 func parseToolName(text string) (toolName, error) {
 	if set, ok := groups.Parse(text); ok {
 		if slices.ContainsFunc(harnessTools, func(t harnessTool) bool { return t.name == text }) {
@@ -100,17 +100,19 @@ func parseToolName(text string) (toolName, error) {
 		}
 		return toolName{onMount: set}, nil
 	}
-	pattern, vouched := strings.CutPrefix(text, callPrefix)
+	pattern, explicit := strings.CutPrefix(text, callPrefix)
 	server, isMCP := strings.CutPrefix(strings.ToLower(pattern), mcpPrefix)
+	incomplete := pattern == "" || (isMCP && (server == "" || strings.HasSuffix(server, "__")))
+	unsupportedSyntax := strings.ContainsAny(pattern, `,/\[]{}|? `) || strings.Contains(pattern, ".*")
 	switch {
 	case strings.Contains(text, "("):
 		return toolName{}, errors.New("a tool is named without arguments; for commands use shell_command, and for paths a rule")
-	case !vouched && !isMCP:
+	case !explicit && !isMCP:
 		return knownTool(text)
-	case pattern == "" || isMCP && (server == "" || strings.HasSuffix(server, "__")) || strings.ContainsAny(pattern, `,/\[]{}|? `) || strings.Contains(pattern, ".*"):
+	case incomplete || unsupportedSyntax:
 		return toolName{}, fmt.Errorf("%.100q names no tool; write one name, with * for any text, as in mcp__github__*", text)
 	case isMCP && !strings.Contains(server, "__") && !strings.HasSuffix(server, "*"):
-		pattern += "__*"
+		pattern += "__*" // a server's name alone means all of its tools
 	}
 	return toolName{call: pattern}, nil
 }
@@ -118,7 +120,8 @@ func parseToolName(text string) (toolName, error) {
 func knownTool(text string) (toolName, error) {
 	known := groups.All.Names()
 	for _, t := range harnessTools {
-		known = append(append(known, t.name), t.alike...)
+		known = append(known, t.name)
+		known = append(known, t.equivalents...)
 	}
 	name, err := strictyaml.Choose("group or tool", text, append(known, otherTools...))
 	if err != nil {
@@ -144,7 +147,7 @@ func (n callNames) match(c *Call) bool {
 	})
 }
 
-// matchTool takes -, . and / for _, as harnesses differ in which of them a server's name keeps.
+// matchTool treats "-", "." and "/" as "_", because harnesses differ in which of them they keep in a server's name.
 func matchTool(pattern, tool string) bool {
 	fold := func(r rune) rune {
 		if strings.ContainsRune("-./", r) {
@@ -152,7 +155,8 @@ func matchTool(pattern, tool string) bool {
 		}
 		return r
 	}
-	matched, _ := path.Match(strings.Map(fold, strings.ToLower(pattern)), strings.Map(fold, strings.ToLower(tool))) // only * is special in it
+	// parseToolName has rejected every special character but *, so Match cannot fail.
+	matched, _ := path.Match(strings.Map(fold, strings.ToLower(pattern)), strings.Map(fold, strings.ToLower(tool)))
 	return matched
 }
 

@@ -9,13 +9,14 @@ import (
 )
 
 // refuseLoosening reports an untrusted allow or ask aimed at what the preset
-// protects. It would have no effect, which its author must not learn by surprise.
+// protects. Such a rule would have no effect, and its author should be told so on loading.
 func refuseLoosening(p *policy.Policy) error {
 	untrusted := func(r policy.Rule) bool { return r.Untrusted }
 	if !slices.ContainsFunc(p.Rules, untrusted) {
 		return nil
 	}
-	preset := newPipeline(nil, stage{guard: defaultCredentials()}, stage{guard: newRules(slices.DeleteFunc(slices.Clone(p.Rules), untrusted), policy.Allow)})
+	trusted := slices.DeleteFunc(slices.Clone(p.Rules), untrusted)
+	preset := newPipeline(nil, stage{guard: defaultCredentials()}, stage{guard: newRules(trusted, policy.Allow)})
 	for _, rule := range p.Rules {
 		if !rule.Untrusted || rule.Allow|rule.Ask == 0 {
 			continue
@@ -23,7 +24,8 @@ func refuseLoosening(p *policy.Policy) error {
 		for _, pattern := range rule.Paths {
 			path := pattern.Example()
 			for _, op := range everyOp {
-				if verdict, _ := rule.Opinion(op); verdict != policy.Deny && preset.Decide(policy.Check{Path: path, Op: op}).Verdict < verdict {
+				verdict, _ := rule.Opinion(op)
+				if verdict != policy.Deny && preset.Decide(policy.Check{Path: path, Op: op}).Verdict < verdict {
 					return fmt.Errorf("%s: this rule would let through %s on %s, which the default preset refuses. %w",
 						quote.Line(rule.Source), op.Tool(), quote.Single(path), policy.ErrMayOnlyNarrow)
 				}

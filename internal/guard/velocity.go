@@ -11,22 +11,35 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
+func init() {
+	register(kind{
+		name:  "velocity",
+		order: 150,
+		keys:  append(groups.All.Names(), "skip_paths"),
+		build: newVelocity,
+	})
+}
+
 // maxBurst bounds a limit, as the time of each operation within its window is remembered.
 const maxBurst = 1_000_000
 
-// velocity refuses bursts.
+// velocity limits how many operations of a group or tool may happen within a time window.
 type velocity struct {
-	pathless
+	baseReviewer
 	limits  []limit
 	skipped paths
 }
 
+func (g *velocity) info() info {
+	return info{reviewer: g, counter: g, summary: g.summary}
+}
+
 type limit struct {
 	name   groups.Set
-	most   int
+	max    int
 	window time.Duration
 	source string
-	// times are those of the latest operations, oldest first.
+	// times are those of the latest operations, oldest first. SessionState.mu guards them.
 	times *[]time.Time
 }
 
@@ -41,10 +54,13 @@ func newVelocity(s *settings) guard {
 				return g
 			}
 			l = limit{
-				name: s.counted(v, groups.Of(name)), source: v.Source(), times: recall[[]time.Time](s.session.SessionState, s.name+" "+name),
-				most: read(s, fields["max"], strictyaml.ParseCount), window: read(s, fields["window"], strictyaml.ParseDuration),
+				name:   s.counted(v, groups.Of(name)),
+				source: v.Source(),
+				times:  stateOf[[]time.Time](s.session.SessionState, s.name+" "+name),
+				max:    read(s, fields["max"], strictyaml.ParseCount),
+				window: read(s, fields["window"], strictyaml.ParseDuration),
 			}
-			if l.most > maxBurst {
+			if l.max > maxBurst {
 				s.fail(fields["max"].Errorf("max may be at most %d; shorten the window", maxBurst))
 			}
 		}
@@ -63,13 +79,14 @@ func (g *velocity) counts(a *Event) bool {
 func (g *velocity) review(a *Event) (policy.Decision, error) {
 	for _, l := range g.limits {
 		times := *l.times
-		if a.Op.Names()&l.name == 0 || len(times) < l.most || !g.counts(a) {
+		if a.Op.Names()&l.name == 0 || len(times) < l.max || !g.counts(a) {
 			continue
 		}
 		d := policy.Decision{Source: l.source, Reason: "the limit of " + l.String() + " has been reached"}
-		if l.most == 0 {
+		if l.max == 0 {
 			return d, nil
-		} else if time.Since(times[len(times)-l.most]) < l.window {
+		}
+		if time.Since(times[len(times)-l.max]) < l.window {
 			d.Alternative = "check that this many is what you mean, and go on when " + strictyaml.DurationText(l.window) + " has passed"
 			return d, nil
 		}
@@ -83,13 +100,13 @@ func (g *velocity) count(a *Event) {
 		if a.Op.Names()&l.name != 0 && g.counts(a) {
 			times := append(*l.times, now)
 			recent, _ := slices.BinarySearchFunc(times, now.Add(-l.window), time.Time.Compare)
-			*l.times = times[max(recent, len(times)-l.most):]
+			*l.times = times[max(recent, len(times)-l.max):]
 		}
 	}
 }
 
 func (l limit) String() string {
-	return fmt.Sprintf("%d × %s in %s", l.most, l.name, strictyaml.DurationText(l.window))
+	return fmt.Sprintf("%d × %s in %s", l.max, l.name, strictyaml.DurationText(l.window))
 }
 
 func (g *velocity) summary() string {

@@ -9,22 +9,38 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// wasmGuard refuses what a WebAssembly module does.
+func init() {
+	register(kind{
+		name:   "wasm",
+		order:  190,
+		keys:   []string{"name", "path"},
+		build:  newWasm,
+		isList: true,
+	})
+}
+
+// wasmGuard lets a WebAssembly module judge events.
 type wasmGuard struct {
-	pathless
+	baseReviewer
 	name   string
 	module *wasm.Module
+}
+
+func (g *wasmGuard) info() info {
+	return info{reviewer: g, summary: g.summary}
 }
 
 func newWasm(s *settings) guard {
 	b := s.blocks[0]
 	name, err := b.fields["name"].Text()
 	s.fail(err)
-	if s.need(name != "" && b.fields["path"].Given(), "a name and a path for each module"); s.err != nil {
+	s.need(name != "" && b.fields["path"].Given(), "a name and a path for each module")
+	if s.err != nil {
 		return nil
 	}
 	path, binary, err := b.section.ReadFile(b.fields["path"])
-	if s.fail(err); err != nil {
+	if err != nil {
+		s.fail(err)
 		return nil
 	}
 	module, err := wasm.Load(binary, s.session.Cache)
@@ -39,13 +55,26 @@ func (g *wasmGuard) review(a *Event) (policy.Decision, error) {
 	if a.Stage != Start || a.Carried {
 		return allow, nil
 	}
-	answer, err := g.module.Judge(wasm.Request{V: 1, Op: a.Call, Group: a.Op.Group(), Tool: a.Op.Tool(), Path: quote.Text(a.Path), To: quote.Text(a.To), Dir: a.Dir})
+	answer, err := g.module.Judge(wasm.Request{
+		V:     1,
+		Op:    a.Call,
+		Group: a.Op.Group(),
+		Tool:  a.Op.Tool(),
+		Path:  quote.Text(a.Path),
+		To:    quote.Text(a.To),
+		Dir:   a.Dir,
+	})
 	if err != nil {
 		return policy.Decision{}, fmt.Errorf("%s: %w", g.name, err)
-	} else if answer.Verdict == policy.Allow {
+	}
+	if answer.Verdict == policy.Allow {
 		return allow, nil
 	}
-	return policy.Decision{Verdict: answer.Verdict, Reason: "the module " + g.name + " says: " + cmp.Or(answer.Reason, answer.Verdict.String()), Alternative: answer.Alternative}, nil
+	return policy.Decision{
+		Verdict:     answer.Verdict,
+		Reason:      "the module " + g.name + " says: " + cmp.Or(answer.Reason, answer.Verdict.String()),
+		Alternative: answer.Alternative,
+	}, nil
 }
 
 func (g *wasmGuard) summary() string {

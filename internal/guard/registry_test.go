@@ -61,7 +61,8 @@ func TestAMistakeInAGuardIsAnErrorWithItsFileAndLine(t *testing.T) {
 		"advisory: {promote: {guard: rules}}":                          "guard",
 		"secret_leak: {patterns: [" + strings.Repeat("a,", 201) + "]}": "at most 200",
 	} {
-		if _, err := compileText(t, dir, "p.yaml", "guards:\n  "+text); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "p.yaml:2") {
+		_, err := compileText(t, dir, "p.yaml", "guards:\n  "+text)
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "p.yaml:2") {
 			t.Errorf("%.60s: got %v, want %q at p.yaml:2", text, err, want)
 		}
 	}
@@ -128,7 +129,7 @@ func TestAddingAGuardNeverAllowsMoreAndOrderNeverChangesTheVerdict(t *testing.T)
 			return p
 		}
 		all, fewer, other := compile(lines), compile(lines[1:]), compile(lines)
-		shuffled := newPipeline(other.memory, rapid.Permutation(slices.Clone(other.stages)).Draw(t, "order")...)
+		shuffled := newPipeline(other.state, rapid.Permutation(slices.Clone(other.stages)).Draw(t, "order")...)
 		for range 30 {
 			act := drawAct(t)
 			verdict, without := verdictOn(all, act()), verdictOn(fewer, act())
@@ -151,9 +152,11 @@ func TestAddingAGuardNeverAllowsMoreAndOrderNeverChangesTheVerdict(t *testing.T)
 }
 
 type broken struct {
-	pathless
+	baseReviewer
 	fail func() error
 }
+
+func (b broken) info() info { return info{reviewer: b} }
 
 func (b broken) review(*Event) (policy.Decision, error) { return allow, b.fail() }
 func (broken) summary() string                          { return "" }
@@ -161,7 +164,8 @@ func (broken) summary() string                          { return "" }
 func TestAGuardThatErrsOrPanicsDeniesEvenIfAdvisory(t *testing.T) {
 	for _, fail := range []func() error{func() error { return io.ErrNoProgress }, func() error { panic("broken") }} {
 		for _, severity := range []string{"", "info"} {
-			if d, _ := newPipeline(nil, stage{name: "g", guard: broken{fail: fail}, severity: severity}).Review(&Event{}); d.Verdict != policy.Deny || !d.Failed || d.Guard != "g" {
+			d, _ := newPipeline(nil, stage{name: "g", guard: broken{fail: fail}, severity: severity}).Review(&Event{})
+			if d.Verdict != policy.Deny || !d.Failed || d.Guard != "g" {
 				t.Errorf("got %+v", d)
 			}
 		}
@@ -182,7 +186,8 @@ func TestScanningTakesNoMemoryThatGrowsWithTheFileAndHasALimit(t *testing.T) {
 		t.Fatal(err)
 	}
 	read := func(size int64) policy.Decision {
-		d, _ := p.Review(&Event{Check: policy.Check{Path: "a", Op: groups.Read}, File: func() (*io.SectionReader, error) { return io.NewSectionReader(zeros{}, 0, size), nil }})
+		d, _ := p.Review(&Event{Check: policy.Check{Path: "a", Op: groups.Read},
+			File: func() (*io.SectionReader, error) { return io.NewSectionReader(zeros{}, 0, size), nil }})
 		return d
 	}
 	if allocations := testing.AllocsPerRun(2, func() { read(64 << 20) }); allocations > 20 {

@@ -10,25 +10,27 @@ import (
 const (
 	// maxText is the largest earlier content whose lines are counted.
 	maxText = 32 << 20
-	// sniffed is how far git looks for the zero byte that makes a file binary.
-	sniffed = 8000
+	// binaryCheckBytes is how far git looks for the zero byte that makes a file binary.
+	binaryCheckBytes = 8000
 )
 
-// lineCount follows a draft. It compares lines as a set with repeats, so moving one is no change.
+// lineCount counts the lines that a pending write adds and removes. It compares lines as a multiset, so moving a line is no change.
 type lineCount struct {
 	seed maphash.Seed
-	// earlier is nil unless that content is text.
+	// earlier is the content being replaced. It is nil unless that content is text.
 	earlier *io.SectionReader
 	begun   bool
-	// unmatched counts the earlier lines that the draft has not brought back, up to the offset counted.
+	// unmatched counts, by hash, the earlier lines that the new content has not repeated so far.
+	// It is nil while the write only extends the file.
 	unmatched map[uint64]int32
-	counted   int64
-	added     int
-	// unordered says that a write has gone back over what was counted, so only the save can tell.
+	// counted is the offset up to which the new content has been counted.
+	counted int64
+	added   int
+	// unordered means that a write went back before counted, so the totals are unknown until the save.
 	unordered bool
 }
 
-// after gives the lines that are known to be added and removed once an act is done.
+// after gives the lines that are known to be added and removed once an event has happened.
 func (c *lineCount) after(a *Event) (added, removed int, err error) {
 	if err := c.begin(a.Write); err != nil || c.earlier == nil {
 		return 0, 0, err
@@ -38,11 +40,15 @@ func (c *lineCount) after(a *Event) (added, removed int, err error) {
 		return 0, 0, err
 	}
 	end := file.Size()
-	if a.Stage == Save || a.Write.Extends == (c.unmatched != nil) {
+	countedAsExtending := c.unmatched == nil
+	if a.Stage == Save || a.Write.Extends != countedAsExtending {
 		err = c.restart(a.Write.Extends)
 	}
 	if a.Stage == Transfer {
-		if c.unordered = c.unordered || a.Offset < c.counted; c.unordered {
+		if a.Offset < c.counted {
+			c.unordered = true
+		}
+		if c.unordered {
 			return 0, 0, err
 		}
 		end = endOfLastLine(file, a.Offset, a.Offset+a.Bytes)
@@ -67,23 +73,31 @@ func (c *lineCount) begin(d *PendingWrite) error {
 	if err != nil {
 		return err
 	}
-	start := make([]byte, min(sniffed, earlier.Size()))
+	start := make([]byte, min(binaryCheckBytes, earlier.Size()))
 	if _, err := earlier.ReadAt(start, 0); err != nil && err != io.EOF {
 		return err
 	}
-	// An empty file is as good as new: programs make one first, and fill it later.
-	if c.begun = true; len(start) > 0 && earlier.Size() <= maxText && bytes.IndexByte(start, 0) < 0 {
-		c.earlier, c.seed, c.counted = earlier, maphash.MakeSeed(), earlier.Size()
+	c.begun = true
+	// An empty file counts as new: programs make one first, and fill it later.
+	isText := len(start) > 0 && bytes.IndexByte(start, 0) < 0
+	if isText && earlier.Size() <= maxText {
+		c.earlier = earlier
+		c.seed = maphash.MakeSeed()
+		c.counted = earlier.Size()
 	}
 	return nil
 }
 
-// restart counts afresh. What only extends a file needs no look at the earlier lines.
+// restart counts afresh. A write that only extends the file does not need the earlier lines.
 func (c *lineCount) restart(extends bool) error {
-	if c.added, c.unmatched, c.counted = 0, nil, c.earlier.Size(); extends {
+	c.added = 0
+	if extends {
+		c.unmatched = nil
+		c.counted = c.earlier.Size()
 		return nil
 	}
-	c.unmatched, c.counted = map[uint64]int32{}, 0
+	c.unmatched = map[uint64]int32{}
+	c.counted = 0
 	return c.eachLine(c.earlier, 0, c.earlier.Size(), func(line uint64) { c.unmatched[line]++ })
 }
 
@@ -95,7 +109,7 @@ func (c *lineCount) match(line uint64) {
 	}
 }
 
-// eachLine gives each line's hash. A change of line endings alone changes no line.
+// eachLine calls take with the hash of each line. The hash leaves out line endings, so changing only those changes no line.
 func (c *lineCount) eachLine(file io.ReaderAt, from, to int64, take func(uint64)) error {
 	if to-from > maxScan {
 		return errTooLarge
@@ -103,19 +117,27 @@ func (c *lineCount) eachLine(file io.ReaderAt, from, to int64, take func(uint64)
 	lines := bufio.NewReader(io.NewSectionReader(file, from, to-from))
 	var hash maphash.Hash
 	hash.SetSeed(c.seed)
-	for begun := false; ; {
+	inLine := false
+	for {
 		piece, err := lines.ReadSlice('\n')
 		_, _ = hash.Write(bytes.TrimRight(piece, "\r\n"))
-		if begun = begun || len(piece) > 0; err == bufio.ErrBufferFull {
-			continue
-		} else if begun {
+		if len(piece) > 0 {
+			inLine = true
+		}
+		if err == bufio.ErrBufferFull {
+			continue // the line is longer than the buffer
+		}
+		if inLine {
 			take(hash.Sum64())
 		}
-		if hash.Reset(); err == io.EOF {
+		if err == io.EOF {
 			return nil
-		} else if begun = false; err != nil {
+		}
+		if err != nil {
 			return err
 		}
+		hash.Reset()
+		inLine = false
 	}
 }
 
