@@ -17,17 +17,19 @@ func (s *Rules) Beneath(dir string) []Rule {
 	}
 	slices.Sort(ids)
 	var rules []Rule
-	var last *Rule
+	var previous *Rule
 	for _, id := range slices.Compact(ids) {
 		c := &s.clauses[id]
 		if c.rule == nil {
 			continue
 		}
-		if c.rule != last {
-			last, rules = c.rule, append(rules, *c.rule)
+		if c.rule != previous {
+			previous = c.rule
+			rules = append(rules, *c.rule)
 			rules[len(rules)-1].Paths = nil
 		}
-		rules[len(rules)-1].Paths = append(rules[len(rules)-1].Paths, c.pattern)
+		current := &rules[len(rules)-1]
+		current.Paths = append(current.Paths, c.pattern)
 	}
 	return rules
 }

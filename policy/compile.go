@@ -11,9 +11,10 @@ type Rules struct {
 	fallback Verdict
 	index    *index.Index
 	clauses  []clause // by the index's pattern id
-	// union has an opinion on an operation wherever some rule has.
+	// union merges every rule. If it has no opinion on an operation then no rule has, and Decide can skip matching.
 	union Rule
-	// openings indexes the patterns that can open a way, and openingIDs gives their ids in index.
+	// openings indexes the patterns that can make a parent folder traversable: exceptions, and the paths of rules that allow
+	// or ask. openingIDs maps each id in openings to the same pattern's id in index.
 	openings   *index.Index
 	openingIDs []int32
 }
@@ -37,7 +38,7 @@ func Compile(rules []Rule, fallback Verdict) *Rules {
 				// What lies beneath a hidden folder cannot be reached either.
 				pattern = pattern.WithBeneath()
 			}
-			s.union.absorb(rule)
+			s.union.merge(rule)
 			s.clauses = append(s.clauses, clause{rule, pattern, exceptions})
 		}
 	}
@@ -45,21 +46,24 @@ func Compile(rules []Rule, fallback Verdict) *Rules {
 	for id, c := range s.clauses {
 		patterns = append(patterns, c.pattern)
 		if c.rule == nil || c.rule.Allow|c.rule.Ask != 0 {
-			openings, s.openingIDs = append(openings, c.pattern), append(s.openingIDs, int32(id))
+			openings = append(openings, c.pattern)
+			s.openingIDs = append(s.openingIDs, int32(id))
 		}
 	}
-	s.index, s.openings = index.New(patterns), index.New(openings)
+	s.index = index.New(patterns)
+	s.openings = index.New(openings)
 	return s
 }
 
-// exceptionKey has the depth, since WithBeneath changes that and not the text.
+// exceptionKey identifies an except pattern. It includes the depth because WithBeneath changes a pattern's depth but not
+// its text.
 type exceptionKey struct {
 	text  string
 	depth int
 }
 
-// addExceptions indexes each exception once. Many rules may share one, such as
-// **/README.md, and a path that it matches must not pay for them all.
+// addExceptions returns the sorted ids of patterns, and adds a clause for each new one. Many rules may share an
+// exception, such as **/README.md. Indexing it once keeps a matching path from costing one match for each rule.
 func (s *Rules) addExceptions(patterns []index.Pattern, known map[exceptionKey]int32) []int32 {
 	var ids []int32
 	for _, pattern := range patterns {
@@ -74,7 +78,8 @@ func (s *Rules) addExceptions(patterns []index.Pattern, known map[exceptionKey]i
 	return ids
 }
 
-func (r *Rule) absorb(other *Rule) {
+// merge adds other's lists, and its whitelist and hide settings, to r.
+func (r *Rule) merge(other *Rule) {
 	r.Allow |= other.Allow
 	r.Ask |= other.Ask
 	r.Deny |= other.Deny

@@ -6,20 +6,22 @@ import (
 	"github.com/sandboxfs/sandboxfs/groups"
 )
 
-// usualMatches is room on the stack for the patterns that match one path.
+// usualMatches is the size of the stack buffer for the ids of the patterns that match one path.
 const usualMatches = 64
 
 // Decide answers one check. It does not allocate when a rule or the default allows.
 func (s *Rules) Decide(c Check) Decision {
-	if _, spoken := s.union.Opinion(c.Op); !spoken && (c.Op == groups.Stat || s.fallback == Allow) {
+	_, anyRuleApplies := s.union.Opinion(c.Op)
+	allowedByDefault := c.Op == groups.Stat || s.fallback == Allow
+	if !anyRuleApplies && allowedByDefault {
 		return Decision{Verdict: Allow}
 	}
-	var room [usualMatches]int32
-	matches := s.match(c.Path, room[:0])
-	winner := s.weigh(matches, c.Op)
+	var buffer [usualMatches]int32
+	matches := s.match(c.Path, buffer[:0])
+	winner := s.winningOpinion(matches, c.Op)
 	if winner.verdict != Allow {
-		if way, ok := s.wayThrough(c, matches); ok {
-			winner = way
+		if traversal, ok := s.allowTraversal(c, matches); ok {
+			winner = traversal
 		}
 	}
 	switch {
@@ -40,15 +42,17 @@ func (s *Rules) match(path string, ids []int32) []int32 {
 	return ids
 }
 
-// opinion is a verdict and the clause that holds it, which is nil for the default's.
+// opinion is a verdict and the clause that gave it. The clause is nil if the verdict is the policy's default.
 type opinion struct {
 	verdict Verdict
 	clause  *clause
 }
 
-// weigh takes the most specific opinion, unless a final rule holds a stricter one.
-func (s *Rules) weigh(matches []int32, op groups.Op) opinion {
-	winner, floor := opinion{verdict: s.fallback}, opinion{verdict: Allow}
+// winningOpinion picks the opinion on op that decides among the matching clauses. A hide rule always wins. Otherwise the
+// most specific pattern wins, unless a final rule is stricter.
+func (s *Rules) winningOpinion(matches []int32, op groups.Op) opinion {
+	winner := opinion{verdict: s.fallback}
+	strictestFinal := opinion{verdict: Allow}
 	if op == groups.Stat {
 		winner.verdict = Allow
 	}
@@ -65,21 +69,24 @@ func (s *Rules) weigh(matches []int32, op groups.Op) opinion {
 		if this.outranks(winner) {
 			winner = this
 		}
-		if c.rule.Final && verdict < floor.verdict {
-			floor = this
+		if c.rule.Final && verdict < strictestFinal.verdict {
+			strictestFinal = this
 		}
 	}
-	if floor.verdict < winner.verdict {
-		return floor
+	if strictestFinal.verdict < winner.verdict {
+		return strictestFinal
 	}
 	return winner
 }
 
+// outranks reports whether o beats other. Any clause beats the default, a more specific pattern beats a less specific
+// one, and the stricter verdict breaks a tie.
 func (o opinion) outranks(other opinion) bool {
 	if other.clause == nil {
 		return true
 	}
-	mine, theirs := o.clause.pattern.Specificity(), other.clause.pattern.Specificity()
+	mine := o.clause.pattern.Specificity()
+	theirs := other.clause.pattern.Specificity()
 	return mine > theirs || mine == theirs && o.verdict < other.verdict
 }
 
@@ -94,9 +101,12 @@ func (c *clause) opinion(op groups.Op, matches []int32) (Verdict, bool) {
 
 // excepted reports whether the sorted matches hold one of the rule's exceptions.
 func (c *clause) excepted(matches []int32) bool {
-	few, many := c.exceptions, matches
+	// Loop over the shorter list and search the longer.
+	few := c.exceptions
+	many := matches
 	if len(few) > len(many) {
-		few, many = many, few
+		few = matches
+		many = c.exceptions
 	}
 	for _, id := range few {
 		if _, found := slices.BinarySearch(many, id); found {

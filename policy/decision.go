@@ -28,16 +28,16 @@ type Check struct {
 	// Path is clean and relative to the root, which is ".".
 	Path string
 	Op   groups.Op
-	// Dir says that the path is a folder, which may be the way to something allowed.
+	// Dir says that the path is a folder, which may have to be traversed to reach an allowed path.
 	Dir bool
 }
 
-// Decision is a verdict with its grounds.
+// Decision is a verdict, with the rule or guard that gave it and the reason.
 type Decision struct {
 	Verdict Verdict
-	// Hidden means that the path must look absent, and nothing inside may learn why.
+	// Hidden means that the path must look absent, and no process in the sandbox may learn why.
 	Hidden bool
-	// Failed means that the guard gave no verdict, and this is a refusal for that.
+	// Failed means that the operation is refused because the guard failed to give a verdict.
 	Failed bool
 	// IsAboutContent means that a guard refuses what is written, and not how much or where. Such a write is rolled back.
 	IsAboutContent bool
@@ -48,28 +48,29 @@ type Decision struct {
 	Rule, RuleID, Source string
 	// Reason is empty for an allow. Alternative is only ever the rule's own text.
 	Reason, Alternative string
-	// joined are the further askers of an ask, each ended by a zero byte.
-	joined string
+	// otherAskers lists the other rules and guards that also ask for approval. Each entry ends with a zero byte.
+	otherAskers string
 }
 
-// Askers identifies each rule or guard that asks. Not all need be the one that the grounds name.
+// Askers returns an identifier for each rule or guard that asks for approval: those that Join added, and then the one
+// that d names.
 func (d *Decision) Askers() []string {
-	return strings.Split(d.joined+d.asker(), "\x00")
+	return strings.Split(d.otherAskers+d.asker(), "\x00")
 }
 
 func (d *Decision) asker() string {
 	return strconv.Quote(d.Source) + strconv.Quote(d.Rule) + strconv.Quote(d.RuleID)
 }
 
-// Join notes that other asks as well, so that an answer for one rule is not taken for the other's.
-// It does nothing unless both are asks.
+// Join records that other also asks for approval, so that an answer given for one rule is not reused for the other. It
+// does nothing unless both verdicts are Ask.
 func (d *Decision) Join(other *Decision) {
 	if d.Verdict != Ask || other.Verdict != Ask {
 		return
 	}
 	for _, asker := range other.Askers() {
 		if !slices.Contains(d.Askers(), asker) {
-			d.joined += asker + "\x00"
+			d.otherAskers += asker + "\x00"
 		}
 	}
 }

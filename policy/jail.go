@@ -15,7 +15,7 @@ type Jail struct {
 	Writable, Readable, Hide []HostPath
 	// Devices are device nodes, or folders of them.
 	Devices []HostPath
-	// Share names agents of the host's, from Shareable.
+	// Share names the host's agents, such as ssh-agent, that the command may use. Shareable lists the valid names.
 	Share []string
 	// Env names variables to pass although they look like credentials.
 	Env       []string
@@ -43,7 +43,7 @@ type HostPath struct {
 	Source string
 }
 
-// Add pools other with j.
+// Add merges other into j.
 func (j *Jail) Add(other Jail) {
 	j.Writable = append(j.Writable, other.Writable...)
 	j.Readable = append(j.Readable, other.Readable...)
@@ -55,10 +55,14 @@ func (j *Jail) Add(other Jail) {
 }
 
 // ParseJail reads the jail key of a trusted file that lies in dir.
-func ParseJail(v strictyaml.Value, dir string) (Jail, error) { return parseJail(v, dir, false) }
+func ParseJail(v strictyaml.Value, dir string) (Jail, error) {
+	return parseJail(Section{Value: v, dir: dir})
+}
 
-func parseJail(v strictyaml.Value, dir string, untrusted bool) (j Jail, err error) {
-	f, err := v.Fields(JailKeys()...)
+// parseJail reads one file's jail key. An untrusted file may only turn the network off.
+func parseJail(section Section) (j Jail, err error) {
+	dir := section.dir
+	f, err := section.Value.Fields(JailKeys()...)
 	if err != nil {
 		return j, err
 	}
@@ -69,25 +73,32 @@ func parseJail(v strictyaml.Value, dir string, untrusted bool) (j Jail, err erro
 		}
 	}
 	j.NoNetwork = net == "none"
-	// Hiding can loosen too: what is hidden may be an agent's own deny rules, or npm's ignore-scripts.
+	// Even hide is refused in an untrusted file, because it can loosen the sandbox: the hidden file may hold an agent's own
+	// deny rules, or npm's ignore-scripts.
 	for _, key := range JailKeys() {
-		if untrusted && f[key].Given() && (key != "net" || !j.NoNetwork) {
+		turnsNetworkOff := key == "net" && j.NoNetwork
+		if section.Untrusted && f[key].Given() && !turnsNetworkOff {
 			return j, f[key].Errorf("%s may have come with a cloned repository, so its jail can only set net: none; if you trust it, pass it with --policy", RootFile)
 		}
 	}
-	if j.Writable, err = parseHostPaths(f["writable"], dir); err != nil {
+	j.Writable, err = parseHostPaths(f["writable"], dir)
+	if err != nil {
 		return j, err
 	}
-	if j.Readable, err = parseHostPaths(f["readable"], dir); err != nil {
+	j.Readable, err = parseHostPaths(f["readable"], dir)
+	if err != nil {
 		return j, err
 	}
-	if j.Hide, err = parseHostPaths(f["hide"], dir); err != nil {
+	j.Hide, err = parseHostPaths(f["hide"], dir)
+	if err != nil {
 		return j, err
 	}
-	if j.Devices, err = parseHostPaths(f["device"], dir); err != nil {
+	j.Devices, err = parseHostPaths(f["device"], dir)
+	if err != nil {
 		return j, err
 	}
-	if j.Share, err = parseWords(f["share"], ParseShare); err != nil {
+	j.Share, err = parseWords(f["share"], ParseShare)
+	if err != nil {
 		return j, err
 	}
 	j.Env, err = parseWords(f["env"], ParseVariable)
@@ -129,7 +140,8 @@ func parseHostPaths(v strictyaml.Value, dir string) (paths []HostPath, err error
 		if err != nil {
 			return nil, err
 		}
-		if strings.ContainsAny(text, "*$") || !item.Quoted() && strings.Contains(text, ", ") {
+		looksLikeList := !item.Quoted() && strings.Contains(text, ", ")
+		if strings.ContainsAny(text, "*$") || looksLikeList {
 			return nil, item.Errorf("%.100q is not one plain path; write a list as [~/a, /b], with no wildcards or variables", text)
 		}
 		path, err := ExpandPath(text, dir)

@@ -20,7 +20,7 @@ const (
 // RootFile is the policy that a root may carry.
 const RootFile = ".sandboxfs.yaml"
 
-// Policy is a loaded policy, pooled with all that it extends.
+// Policy is a loaded policy, merged with all the files and presets that it extends.
 type Policy struct {
 	Default Verdict
 	Rules   []Rule
@@ -30,13 +30,13 @@ type Policy struct {
 	History []Section
 	// Rego, Config and Disabled hold each file's rego, config and disabled_rules keys.
 	Rego, Config, Disabled []Section
-	// Jail is for run, and pools every file's.
+	// Jail merges every file's jail key. It is used by sandboxfs run.
 	Jail Jail
 	// Files are the absolute paths that were read, with symlinks unresolved.
 	Files []string
 	// Hash identifies the content of those files and presets, as "sha256:…".
 	Hash string
-	// Notes are what whoever loads it should be told.
+	// Notes are messages for the user who loads the policy.
 	Notes []string
 }
 
@@ -61,17 +61,20 @@ func Load(root, file string) (*Policy, error) {
 			return nil, err
 		}
 		if stated != nil {
-			l.policy.Default, omitted = min(l.policy.Default, *stated), false
+			l.policy.Default = min(l.policy.Default, *stated)
+			omitted = false
 		}
 	}
 	if omitted && l.policy.Rego != nil {
 		l.policy.Default = Ask
-		l.policy.Notes = append(l.policy.Notes, l.policy.Rego[0].Value.Source()+": with Rego and no default, whatever no rule decides is asked about; add default: allow, ask or deny to choose")
+		const note = "with Rego and no default, whatever no rule decides is asked about; add default: allow, ask or deny to choose"
+		l.policy.Notes = append(l.policy.Notes, l.policy.Rego[0].Value.Source()+": "+note)
 	}
 	l.policy.Hash = fmt.Sprintf("sha256:%x", l.digest.Sum(nil))
 	return &l.policy, nil
 }
 
+// loader holds the state of one call to Load.
 type loader struct {
 	root     string
 	policy   Policy
@@ -83,8 +86,8 @@ type loader struct {
 	ids      map[string]string   // each rule id's source
 }
 
-// load pools one source, and gives its default: its own, else the strictest
-// among what it extends, else nil.
+// load merges one source into the policy, and returns the source's default verdict. That is the one it states, or else
+// the strictest among the sources it extends, or else nil.
 func (l *loader) load(src source) (*Verdict, error) {
 	if stated, done := l.defaults[src.path]; done {
 		return stated, nil
@@ -101,14 +104,15 @@ func (l *loader) load(src source) (*Verdict, error) {
 	}
 	if v := fields["default"]; v.Given() {
 		stated = new(Verdict)
-		if *stated, err = parseVerdict(v); err != nil {
+		*stated, err = parseVerdict(v)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if err := l.addSections(src, fields); err != nil {
 		return nil, err
 	}
-	jail, err := parseJail(fields["jail"], filepath.Dir(src.path), src.untrusted)
+	jail, err := parseJail(l.section(src, fields["jail"]))
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +126,14 @@ func (l *loader) addSections(src source, fields map[string]strictyaml.Value) err
 		return v.Errorf("rego names nothing; name a file or a folder, or remove the key")
 	}
 	p := &l.policy
-	for key, sections := range map[string]*[]Section{"guards": &p.Guards, "history": &p.History, "rego": &p.Rego, "config": &p.Config, "disabled_rules": &p.Disabled} {
+	sectionsByKey := map[string]*[]Section{
+		"guards":         &p.Guards,
+		"history":        &p.History,
+		"rego":           &p.Rego,
+		"config":         &p.Config,
+		"disabled_rules": &p.Disabled,
+	}
+	for key, sections := range sectionsByKey {
 		if v := fields[key]; v.Given() {
 			*sections = append(*sections, l.section(src, v))
 		}
@@ -148,6 +159,7 @@ func (l *loader) parse(src source) (map[string]strictyaml.Value, error) {
 	return fields, err
 }
 
+// extend loads each source that src extends, and returns the strictest of their defaults, or nil if none states one.
 func (l *loader) extend(src source, extends strictyaml.Value) (strictest *Verdict, err error) {
 	if extends.Given() && extends.Empty() {
 		return nil, extends.Errorf("extends names nothing; name a preset or a file, or remove the key")

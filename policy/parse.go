@@ -27,7 +27,8 @@ func parseRule(v strictyaml.Value, budget *strictyaml.PatternBudget) (Rule, erro
 		into(&r.Alternative)(f["alternative"].Text()),
 	)
 	// A YAML block ends with a newline, and a refusal is one line.
-	r.Reason, r.Alternative = strings.Join(strings.Fields(r.Reason), " "), strings.Join(strings.Fields(r.Alternative), " ")
+	r.Reason = strings.Join(strings.Fields(r.Reason), " ")
+	r.Alternative = strings.Join(strings.Fields(r.Alternative), " ")
 	switch {
 	case err != nil:
 		return Rule{}, err
@@ -39,7 +40,7 @@ func parseRule(v strictyaml.Value, budget *strictyaml.PatternBudget) (Rule, erro
 	return r, nil
 }
 
-// into stores a reader's value and passes on its error.
+// into returns a function that stores a parsed value in field and returns the parser's error.
 func into[T any](field *T) func(T, error) error {
 	return func(value T, err error) error {
 		*field = value

@@ -18,7 +18,8 @@ type Rule struct {
 	ID, Reason, Alternative string
 	// Source is the rule's file and line.
 	Source string
-	// Untrusted marks a rule that came with the root, and so may only narrow.
+	// Untrusted marks a rule from the root's own policy file. That may have come with a cloned repository, so it may only
+	// restrict.
 	Untrusted bool
 }
 
@@ -39,20 +40,22 @@ func (r *Rule) Opinion(op groups.Op) (Verdict, bool) {
 	return Deny, r.Whitelist
 }
 
-// decision puts the rule's verdict into words.
+// decision builds the Decision for the rule's verdict on op. A rule without a reason of its own gets a generated one.
 func (r *Rule) decision(pattern *index.Pattern, op groups.Op, verdict Verdict) Decision {
 	d := Decision{Verdict: verdict, Hidden: r.Hide, Rule: pattern.String(), RuleID: r.ID, Source: r.Source}
 	if verdict == Allow {
 		return d
 	}
-	d.Reason, d.Alternative = r.Reason, r.Alternative
+	d.Reason = r.Reason
+	d.Alternative = r.Alternative
 	if d.Reason == "" {
-		d.Reason = fmt.Sprintf("rule %s %s", quote.Single(d.Rule), r.objection(op, verdict))
+		d.Reason = fmt.Sprintf("rule %s %s", quote.Single(d.Rule), r.describeRefusal(op, verdict))
 	}
 	return d
 }
 
-func (r *Rule) objection(op groups.Op, verdict Verdict) string {
+// describeRefusal says why the rule does not allow op, as the end of a sentence that starts with the rule's name.
+func (r *Rule) describeRefusal(op groups.Op, verdict Verdict) string {
 	switch {
 	case r.Hide:
 		return "hides it"

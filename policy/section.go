@@ -13,18 +13,19 @@ import (
 )
 
 const (
-	// maxNamedFile bounds a file that a section names, and maxNamedEntries a folder.
+	// maxNamedFile bounds the size of a file that a section names, and maxNamedEntries the entries in a folder that it
+	// names.
 	maxNamedFile    = 32 << 20
 	maxNamedEntries = 10_000
 )
 
-// Section is one key of one file, for the package that knows it to decode.
+// Section is one top-level key of one policy file, left for the package that owns the key to decode.
 type Section struct {
 	Value strictyaml.Value
-	// Untrusted marks settings that came with the root, and so may only narrow.
+	// Untrusted marks settings from the root's own policy file, which may only restrict.
 	Untrusted bool
 
-	// dir is the folder of its file, and root the sandbox's.
+	// dir is the folder of the policy file, and root is the sandbox's root.
 	dir, root string
 }
 
@@ -32,7 +33,7 @@ func (l *loader) section(src source, v strictyaml.Value) Section {
 	return Section{v, src.untrusted, filepath.Dir(src.path), l.root}
 }
 
-// File is one that has been read. Its Path is absolute, and its Name is for messages.
+// File is a file that ReadFiles has read. Its Path is absolute, and its Name is for messages.
 type File struct {
 	Path, Name string
 	Content    []byte
@@ -53,34 +54,40 @@ func (s *Section) ReadFile(v strictyaml.Value) (path string, content []byte, err
 	return path, content, err
 }
 
-// ReadFiles is ReadFile for a value that may also name a folder. Beneath that it reads the files
-// whose names are wanted, but for those under a name that starts with a dot.
+// ReadFiles is ReadFile for a value that may also name a folder. Beneath a folder it reads each file whose name wanted
+// accepts, and skips files and folders whose names start with a dot.
 func (s *Section) ReadFiles(v strictyaml.Value, wanted func(name string) bool, budget *FileBudget) (top string, files []File, err error) {
 	if top, err = s.pathOf(v); err != nil {
 		return "", nil, err
 	}
 	read := func(path string) error {
 		content, err := s.read(v, path)
-		if budget.files, budget.bytes = budget.files+1, budget.bytes+len(content); budget.files > budget.Files || budget.bytes > budget.Bytes {
+		budget.files++
+		budget.bytes += len(content)
+		if budget.files > budget.Files || budget.bytes > budget.Bytes {
 			return v.Errorf("with this there are more than %d such files, or %s of them; name fewer", budget.Files, strictyaml.SizeText(int64(budget.Bytes)))
 		}
 		files = append(files, File{path, strings.TrimPrefix(path, s.dir+"/"), content})
 		return err
 	}
-	if info, err := os.Stat(top); err != nil || !info.IsDir() || s.leaves(top) {
+	if info, err := os.Stat(top); err != nil || !info.IsDir() || s.escapesRoot(top) {
 		err = read(top)
 		return top, files, err
 	}
 	entries := 0
 	err = fs.WalkDir(os.DirFS(top), ".", func(name string, entry fs.DirEntry, err error) error {
 		path := filepath.Join(top, name)
-		switch entries++; {
+		entries++
+		switch {
 		case err != nil:
 			return v.Errorf("cannot read %s: %v; check its permissions", quote.Single(path), errors.Unwrap(err))
 		case entries > maxNamedEntries:
 			return v.Errorf("%s holds more than %d entries; name a folder that has only these files", quote.Single(top), maxNamedEntries)
 		case name != "." && strings.HasPrefix(entry.Name(), "."):
-			return map[bool]error{true: fs.SkipDir}[entry.IsDir()]
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
+			return nil
 		case !entry.IsDir() && wanted(entry.Name()):
 			return read(path)
 		}
@@ -100,12 +107,13 @@ func (s *Section) pathOf(v strictyaml.Value) (string, error) {
 	return filepath.Clean(path), err
 }
 
-func (s *Section) leaves(path string) bool {
-	return s.Untrusted && !(&loader{root: s.root}).insideRoot(path)
+// escapesRoot reports whether the section is untrusted and path leads outside the root.
+func (s *Section) escapesRoot(path string) bool {
+	return s.Untrusted && !insideRoot(s.root, path)
 }
 
 func (s *Section) read(v strictyaml.Value, path string) (content []byte, err error) {
-	if s.leaves(path) {
+	if s.escapesRoot(path) {
 		return nil, v.Errorf("this leads outside the root, and %s may have come with a cloned repository; if you trust it, pass it with --policy", RootFile)
 	}
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
@@ -116,7 +124,8 @@ func (s *Section) read(v strictyaml.Value, path string) (content []byte, err err
 		return nil, v.Errorf("cannot read %s: %v; check its path", quote.Single(path), errors.Unwrap(err))
 	}
 	defer file.Close() //nolint:errcheck // only read
-	if content, err = io.ReadAll(io.LimitReader(file, maxNamedFile+1)); len(content) > maxNamedFile {
+	content, err = io.ReadAll(io.LimitReader(file, maxNamedFile+1))
+	if len(content) > maxNamedFile {
 		return nil, v.Errorf("%s is larger than %s", quote.Single(path), strictyaml.SizeText(maxNamedFile))
 	}
 	return content, err

@@ -21,22 +21,22 @@ type source struct {
 	untrusted bool
 }
 
-// namesPreset tells a preset's name from a file's, which has a slash or a dot.
+// namesPreset reports whether text is a preset's name. A file's name has a slash or a dot.
 func namesPreset(text string) bool { return !strings.ContainsAny(text, "/.") }
 
 func (l *loader) topSources(file string) ([]source, error) {
 	if file == "" {
 		own := source{path: filepath.Join(l.root, RootFile), name: RootFile, untrusted: true}
 		if _, err := os.Lstat(own.path); errors.Is(err, fs.ErrNotExist) {
-			return l.presetSources("default", false), nil
+			return l.presetSources("default"), nil
 		}
-		return append(l.presetSources("default", false), own), nil
+		return append(l.presetSources("default"), own), nil
 	}
 	if namesPreset(file) {
-		// The preset comes first: the working directory may be the agent's to write.
+		// A preset wins over a file of the same name, because the agent may be able to write to the working directory.
 		name, err := strictyaml.Choose("preset", file, Presets())
 		if err == nil {
-			return l.presetSources(name, false), nil
+			return l.presetSources(name), nil
 		}
 		if _, missing := os.Lstat(file); missing != nil {
 			return nil, fmt.Errorf("--policy names no file, and an %w", err)
@@ -54,19 +54,25 @@ func (l *loader) baseSources(from source, item strictyaml.Value) ([]source, erro
 	}
 	if namesPreset(text) {
 		name, err := item.OneOf("preset", Presets()...)
-		return l.presetSources(name, from.untrusted), err
+		sources := l.presetSources(name)
+		for i := range sources {
+			sources[i].untrusted = from.untrusted
+		}
+		return sources, err
 	}
 	base := source{path: filepath.Clean(text), name: text, untrusted: from.untrusted}
 	if !filepath.IsAbs(text) {
-		base.path, base.name = filepath.Join(filepath.Dir(from.path), text), filepath.Join(filepath.Dir(from.name), text)
+		base.path = filepath.Join(filepath.Dir(from.path), text)
+		base.name = filepath.Join(filepath.Dir(from.name), text)
 	}
-	if err := l.admit(base); err != nil {
+	if err := l.checkSource(base); err != nil {
 		return nil, item.Errorf("%v", err)
 	}
 	return []source{base}, nil
 }
 
-func (l *loader) presetSources(name string, untrusted bool) []source {
+// presetSources returns a preset's file, and its companion for a root whose .git is a folder or a file, if the preset has one.
+func (l *loader) presetSources(name string) []source {
 	parts := []string{name}
 	if git, err := os.Stat(filepath.Join(l.root, ".git")); err == nil && git.IsDir() {
 		parts = append(parts, name+".git")
@@ -77,18 +83,19 @@ func (l *loader) presetSources(name string, untrusted bool) []source {
 	for _, part := range parts {
 		path := "presets/" + part + ".yaml"
 		if _, err := fs.Stat(configs.Files, path); err == nil {
-			sources = append(sources, source{path, path, untrusted})
+			sources = append(sources, source{path: path, name: path})
 		}
 	}
 	return sources
 }
 
-// admit checks that a file exists, and that one which came with the root is a
-// plain file inside it.
-func (l *loader) admit(src source) error {
+// checkSource checks that a policy file exists and is not a folder. An untrusted one must also be a regular file inside
+// the root.
+func (l *loader) checkSource(src source) error {
 	info, err := os.Stat(src.path)
-	if src.untrusted && !l.insideRoot(src.path) {
-		return fmt.Errorf("%s leads outside the root, and %s may have come with a cloned repository; if you trust it, pass it with --policy", quote.Single(src.name), RootFile)
+	if src.untrusted && !insideRoot(l.root, src.path) {
+		return fmt.Errorf("%s leads outside the root, and %s may have come with a cloned repository; if you trust it, pass it with --policy",
+			quote.Single(src.name), RootFile)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot read the policy %s: %w; check its path", quote.Single(src.path), errors.Unwrap(err))
@@ -99,8 +106,8 @@ func (l *loader) admit(src source) error {
 	return nil
 }
 
-func (l *loader) insideRoot(path string) bool {
-	root := l.root
+// insideRoot reports whether path lies in root. Symlinks are resolved if path exists.
+func insideRoot(root, path string) bool {
 	if real, err := filepath.EvalSymlinks(path); err == nil {
 		path = real
 		root, _ = filepath.EvalSymlinks(root)
@@ -113,7 +120,7 @@ func (l *loader) read(src source) ([]byte, error) {
 	if !filepath.IsAbs(src.path) {
 		return configs.Files.ReadFile(src.path)
 	}
-	if err := l.admit(src); err != nil {
+	if err := l.checkSource(src); err != nil {
 		return nil, err
 	}
 	file, err := os.Open(src.path)
@@ -122,7 +129,8 @@ func (l *loader) read(src source) ([]byte, error) {
 	}
 	defer file.Close() //nolint:errcheck // only read
 	data, err := io.ReadAll(io.LimitReader(file, int64(maxBytes-l.bytes+1)))
-	if l.bytes += len(data); l.bytes > maxBytes {
+	l.bytes += len(data)
+	if l.bytes > maxBytes {
 		return nil, fmt.Errorf("with %s the policy is larger than %d MiB; use wildcards", quote.Single(src.name), maxBytes>>20)
 	}
 	l.policy.Files = append(l.policy.Files, src.path)

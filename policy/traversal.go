@@ -7,8 +7,8 @@ import (
 )
 
 var (
-	// A folder is worth listing on the way to any of these, and worth creating
-	// only on the way to something that may itself be created.
+	// A folder may be listed if any of reasonsToList is opened up beneath it. It may be created only if something beneath it
+	// may itself be created.
 	reasonsToList = []groups.Op{
 		groups.Read, groups.List, groups.Grep, groups.Create, groups.Edit,
 		groups.Append, groups.Mkdir, groups.Delete, groups.Move,
@@ -16,10 +16,10 @@ var (
 	reasonsToCreate = []groups.Op{groups.Create, groups.CreateAppend, groups.Mkdir}
 )
 
-// wayThrough lets a folder be seen, listed or created where a whitelist or an
-// exception opens something beneath it. It tries an example of each such
-// pattern, so a way that it reports really leads somewhere.
-func (s *Rules) wayThrough(c Check, here []int32) (opinion, bool) {
+// allowTraversal lets a folder be looked up, listed or created if a whitelist or an exception gives a more permissive
+// verdict beneath it. here holds the ids of the patterns that match the folder. An example path of each such pattern is
+// evaluated, so the folder is only opened if it really leads to something.
+func (s *Rules) allowTraversal(c Check, here []int32) (opinion, bool) {
 	var reasons []groups.Op
 	switch {
 	case c.Op == groups.Mkdir:
@@ -35,7 +35,7 @@ func (s *Rules) wayThrough(c Check, here []int32) (opinion, bool) {
 	}
 	verdicts := make([]Verdict, len(reasons))
 	for i, op := range reasons {
-		verdicts[i] = s.weigh(here, op).verdict
+		verdicts[i] = s.winningOpinion(here, op).verdict
 	}
 	var there []int32
 	for opening, example := range s.openings.Beneath(c.Path) {
@@ -47,7 +47,7 @@ func (s *Rules) wayThrough(c Check, here []int32) (opinion, bool) {
 			continue
 		}
 		for i, op := range reasons {
-			if beneath := s.weigh(there, op); beneath.verdict > verdicts[i] {
+			if beneath := s.winningOpinion(there, op); beneath.verdict > verdicts[i] {
 				return opinion{Allow, beneath.clause}, true
 			}
 		}
@@ -55,8 +55,8 @@ func (s *Rules) wayThrough(c Check, here []int32) (opinion, bool) {
 	return opinion{}, false
 }
 
-// barriers are the final and hiding clauses that do not allow op. No allow
-// outranks them, so only their own exceptions lead through.
+// barriers returns the matching final and hide clauses that do not allow op. No allow outranks them, so only their own
+// exceptions can make a folder traversable.
 func (s *Rules) barriers(matches []int32, op groups.Op) []*clause {
 	var found []*clause
 	for _, id := range matches {
@@ -74,8 +74,8 @@ func (s *Rules) SameBeneath(a, b string) bool { return s.index.SameBeneath(a, b)
 
 // NamesExactly reports whether a pattern without wildcards spells out this very path.
 func (s *Rules) NamesExactly(path string) bool {
-	var room [usualMatches]int32
-	for _, id := range s.index.Match(path, room[:0]) {
+	var buffer [usualMatches]int32
+	for _, id := range s.index.Match(path, buffer[:0]) {
 		if c := &s.clauses[id]; c.rule != nil && c.pattern.Names(path) {
 			return true
 		}
@@ -83,14 +83,14 @@ func (s *Rules) NamesExactly(path string) bool {
 	return false
 }
 
-// ProtectsThrough finds a rule that keeps something from being written, and
-// whose pattern names path as a folder on the way there. A symlink at path would
-// carry that name to a place that the rule does not cover.
+// ProtectsThrough finds a rule that restricts writing, and whose pattern names path as a parent folder. A symlink at
+// path would redirect the protected name to a place that the rule does not cover.
 func (s *Rules) ProtectsThrough(path string) (Decision, bool) {
 	here := s.match(path, nil)
 	for _, id := range s.index.Through(path, nil) {
 		c := &s.clauses[id]
-		if _, covers := slices.BinarySearch(here, id); c.rule == nil || covers && c.excepted(here) {
+		_, covers := slices.BinarySearch(here, id)
+		if c.rule == nil || covers && c.excepted(here) {
 			continue
 		}
 		for _, op := range []groups.Op{groups.Edit, groups.Create} {
