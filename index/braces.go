@@ -21,10 +21,12 @@ func expandBraces(text string) ([]string, error) {
 	var done []string
 	size := 0
 	for todo := []string{text}; len(todo) > 0; {
-		text, todo = todo[len(todo)-1], todo[:len(todo)-1]
+		text = todo[len(todo)-1]
+		todo = todo[:len(todo)-1]
 		cuts := firstBraces(text)
 		if cuts == nil {
-			if size += len(text); size > maxExpansion {
+			size += len(text)
+			if size > maxExpansion {
 				return nil, fmt.Errorf("its braces expand to more than %d KiB; use a wildcard", maxExpansion>>10)
 			}
 			done = append(done, text)
@@ -33,7 +35,8 @@ func expandBraces(text string) ([]string, error) {
 		if len(done)+len(todo)+len(cuts)-1 > maxAlternatives {
 			return nil, fmt.Errorf("its braces expand to more than %d patterns; use a wildcard", maxAlternatives)
 		}
-		before, after := text[:cuts[0]], text[cuts[len(cuts)-1]+1:]
+		before := text[:cuts[0]]
+		after := text[cuts[len(cuts)-1]+1:]
 		for i := len(cuts) - 1; i > 0; i-- {
 			choice := text[cuts[i-1]+1 : cuts[i]]
 			if i > 1 && strings.HasPrefix(choice, " ") {
@@ -56,13 +59,15 @@ func firstBraces(text string) []int {
 		case c == '[':
 			i = max(i, classEnd(text, i))
 		case c == '{':
-			if depth++; depth == 1 {
+			depth++
+			if depth == 1 {
 				cuts = append(cuts, i)
 			}
 		case c == ',' && depth == 1:
 			cuts = append(cuts, i)
 		case c == '}' && depth > 0:
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return append(cuts, i)
 			}
 		}

@@ -8,44 +8,59 @@ import (
 
 // Covers reports whether it is proved that p matches every path that q does.
 func (p Pattern) Covers(q Pattern) bool {
-	a, b := p.segments, q.segments
-	// As in matching a glob, only the latest ** ever has to take more.
-	i, j, lastDeep, resume := 0, 0, -1, 0
+	a := p.segments
+	b := q.segments
+	// As in glob matching, a mismatch only ever has to backtrack to the latest **.
+	i := 0
+	j := 0
+	lastDoubleStar := -1 // the position in a of the latest **
+	resume := 0          // the position in b up to which that ** has matched
 	for j < len(b) {
 		switch {
-		case i < len(a) && a[i].kind == deep:
-			lastDeep, resume, i = i, j, i+1
+		case i < len(a) && a[i].kind == doubleStar:
+			lastDoubleStar = i
+			resume = j
+			i++
 		case i < len(a) && a[i].covers(&b[j]):
-			i, j = i+1, j+1
-		case lastDeep >= 0:
+			i++
+			j++
+		case lastDoubleStar >= 0:
 			resume++
-			i, j = lastDeep+1, resume
+			i = lastDoubleStar + 1
+			j = resume
 		default:
 			return false
 		}
 	}
-	return i == len(a) || i == len(a)-1 && a[i].kind == deep
+	return i == len(a) || i == len(a)-1 && a[i].kind == doubleStar
 }
 
+// covers reports whether s is known to match every name that other does.
 func (s *segment) covers(other *segment) bool {
 	switch {
-	case other.kind == deep:
+	case other.kind == doubleStar:
 		return false
 	case other.kind == literal:
 		return s.mayMeet(other)
 	}
-	return s.kind == wild && (s.text == other.text ||
-		s.oneStar && strings.HasPrefix(other.prefix, s.prefix) && strings.HasSuffix(other.suffix, s.suffix))
+	if s.kind != wild {
+		return false
+	}
+	if s.text == other.text {
+		return true
+	}
+	return s.oneStar && strings.HasPrefix(other.prefix, s.prefix) && strings.HasSuffix(other.suffix, s.suffix)
 }
 
-// Meet looks for a path that both patterns match. Where it finds none, there is none.
-// Where two intricate globs stand for one name the example is a guess, to be checked.
+// Meet looks for a path that both patterns match. If it finds none, there is none. Where both patterns have a complex
+// glob for the same name, the example is a guess that the caller must check.
 func (p *Pattern) Meet(q *Pattern) (example string, found bool) {
-	a, b := p.segments, q.segments
+	a := p.segments
+	b := q.segments
 	if !endsMayMeet(a, b) {
 		return "", false
 	}
-	m := meeting{a: a, b: b, tried: make([]bool, (len(a)+1)*(len(b)+1))}
+	m := overlapSearch{a: a, b: b, tried: make([]bool, (len(a)+1)*(len(b)+1))}
 	if !m.from(0, 0) {
 		return "", false
 	}
@@ -56,18 +71,19 @@ func (p *Pattern) Meet(q *Pattern) (example string, found bool) {
 	return cmp.Or(strings.Join(m.names, "/"), exampleName), true
 }
 
-// endsMayMeet turns most pairs away without allocating.
+// endsMayMeet compares the segments after the last ** and before the first. It rules out most pairs of patterns without
+// allocating.
 func endsMayMeet(a, b []segment) bool {
-	for i, j := len(a)-1, len(b)-1; min(i, j) >= 0 && a[i].kind != deep && b[j].kind != deep; i, j = i-1, j-1 {
+	for i, j := len(a)-1, len(b)-1; min(i, j) >= 0 && a[i].kind != doubleStar && b[j].kind != doubleStar; i, j = i-1, j-1 {
 		if !a[i].mayMeet(&b[j]) {
 			return false
 		}
 	}
 	lead := 0
-	for lead < min(len(a), len(b)) && a[lead].kind != deep && b[lead].kind != deep {
+	for lead < min(len(a), len(b)) && a[lead].kind != doubleStar && b[lead].kind != doubleStar {
 		lead++
 	}
-	// Patterns come in families that differ in their last names.
+	// Compare backwards, because related patterns tend to differ in their last names.
 	for i := lead - 1; i >= 0; i-- {
 		if !a[i].mayMeet(&b[i]) {
 			return false
@@ -76,21 +92,23 @@ func endsMayMeet(a, b []segment) bool {
 	return true
 }
 
-// meeting is the search for a path that two patterns match.
-type meeting struct {
+// overlapSearch is the search for a path that two patterns match.
+type overlapSearch struct {
 	a, b  []segment
-	tried []bool
+	tried []bool   // for each pair of positions in a and b, whether from has visited it
 	names []string // from the last to the first
 }
 
-// from tries to give a ** no name before it gives it one, which keeps examples short.
-func (m *meeting) from(i, j int) bool {
+// from reports whether a[i:] and b[j:] match a common path, and appends that path's names. It first lets a ** match no
+// name, which keeps examples short.
+func (m *overlapSearch) from(i, j int) bool {
 	tried := &m.tried[i*(len(m.b)+1)+j]
 	if *tried {
 		return false
 	}
 	*tried = true
-	deepA, deepB := i < len(m.a) && m.a[i].kind == deep, j < len(m.b) && m.b[j].kind == deep
+	deepA := i < len(m.a) && m.a[i].kind == doubleStar
+	deepB := j < len(m.b) && m.b[j].kind == doubleStar
 	switch {
 	case deepA && m.from(i+1, j), deepB && m.from(i, j+1):
 		return true
@@ -110,7 +128,8 @@ func (m *meeting) from(i, j int) bool {
 
 func (s *segment) sample() string { return cmp.Or(s.example, s.text) }
 
-// mayMeet is exact unless both are globs. Neither may be a **.
+// mayMeet reports whether some name may match both segments. The answer is exact unless both are globs. Neither may be a
+// **.
 func (s *segment) mayMeet(other *segment) bool {
 	switch {
 	case s.kind == literal && other.kind == literal:
@@ -120,17 +139,23 @@ func (s *segment) mayMeet(other *segment) bool {
 	case other.kind == literal:
 		return s.matches(other.text)
 	}
-	return (strings.HasSuffix(s.suffix, other.suffix) || strings.HasSuffix(other.suffix, s.suffix)) &&
-		(strings.HasPrefix(s.prefix, other.prefix) || strings.HasPrefix(other.prefix, s.prefix))
+	suffixesAgree := strings.HasSuffix(s.suffix, other.suffix) || strings.HasSuffix(other.suffix, s.suffix)
+	if !suffixesAgree {
+		return false
+	}
+	return strings.HasPrefix(s.prefix, other.prefix) || strings.HasPrefix(other.prefix, s.prefix)
 }
 
+// sharedName returns a name that both segments match, or a guess if none of its candidates does.
 func (s *segment) sharedName(other *segment) string {
 	if s.kind == literal {
 		return s.text
-	} else if other.kind == literal {
+	}
+	if other.kind == literal {
 		return other.text
 	}
-	prefix, suffix := max(s.prefix, other.prefix), s.suffix
+	prefix := max(s.prefix, other.prefix)
+	suffix := s.suffix
 	if len(other.suffix) > len(suffix) {
 		suffix = other.suffix
 	}

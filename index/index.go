@@ -16,18 +16,18 @@ type Index struct {
 }
 
 type node struct {
-	edge     *segment // what leads here; nil at the root
-	id       int
-	depth    int
-	literals map[string]*node
-	sieve    sieve // of literals
-	wild     *wildcards
-	deep     *node
-	ends     []int32 // the patterns that end here
-	onward   []int32 // the patterns that can match beneath a path that ends here
+	edge       *segment // the segment that leads to this node; nil at the root
+	id         int
+	depth      int
+	literals   map[string]*node
+	keyFilter  keyFilter // of the keys of literals
+	wild       *wildcards
+	doubleStar *node
+	ends       []int32 // the patterns that end here
+	onward     []int32 // the patterns that can match beneath a path that ends here
 }
 
-// usualStates is room on the stack for the nodes that one path reaches.
+// usualStates is the size of the stack buffer for the nodes that one path reaches.
 const usualStates = 32
 
 // New compiles patterns.
@@ -40,17 +40,17 @@ func New(patterns []Pattern) *Index {
 			n = x.child(n, &patterns[id].segments[i])
 		}
 		n.ends = append(n.ends, int32(id))
-		if n.isDeep() {
+		if n.isDoubleStar() {
 			n.onward = append(n.onward, int32(id))
 		}
 	}
 	return x
 }
 
-func (n *node) isDeep() bool { return n.edge != nil && n.edge.kind == deep }
+func (n *node) isDoubleStar() bool { return n.edge != nil && n.edge.kind == doubleStar }
 
 func (n *node) literal(name string) *node {
-	if !n.sieve.mayHave(name) {
+	if !n.keyFilter.mayHave(name) {
 		return nil
 	}
 	return n.literals[name]
@@ -63,11 +63,11 @@ func (x *Index) newNode(parent *node, seg *segment) *node {
 
 func (x *Index) child(n *node, seg *segment) *node {
 	switch seg.kind {
-	case deep:
-		if n.deep == nil {
-			n.deep = x.newNode(n, seg)
+	case doubleStar:
+		if n.doubleStar == nil {
+			n.doubleStar = x.newNode(n, seg)
 		}
-		return n.deep
+		return n.doubleStar
 	case wild:
 		if n.wild == nil {
 			n.wild = &wildcards{}
@@ -82,15 +82,15 @@ func (x *Index) child(n *node, seg *segment) *node {
 	}
 	if n.literals[seg.text] == nil {
 		n.literals[seg.text] = x.newNode(n, seg)
-		n.sieve.add(seg.text)
+		n.keyFilter.add(seg.text)
 	}
 	return n.literals[seg.text]
 }
 
-// walk gives the nodes that path reaches. It builds each step's nodes behind
-// the last one's in states, so a caller's stack buffer spares it any allocation.
+// walk returns the nodes that path reaches. It appends each step's nodes to states and then moves them to the front, so
+// it does not allocate if the caller's buffer is large enough.
 func (x *Index) walk(path string, states []*node) []*node {
-	states = enterDeep(append(states, x.root))
+	states = enterDoubleStars(append(states, x.root))
 	if path == "." {
 		return states
 	}
@@ -99,7 +99,7 @@ func (x *Index) walk(path string, states []*node) []*node {
 		name, path, more = strings.Cut(path, "/")
 		before := len(states)
 		for _, n := range states[:before] {
-			if n.isDeep() {
+			if n.isDoubleStar() {
 				states = append(states, n)
 			}
 			if child := n.literal(name); child != nil {
@@ -109,35 +109,37 @@ func (x *Index) walk(path string, states []*node) []*node {
 				states = n.wild.follow(name, states)
 			}
 		}
-		states = enterDeep(states[:copy(states, states[before:])])
+		reached := copy(states, states[before:])
+		states = enterDoubleStars(states[:reached])
 	}
 	return states
 }
 
-// enterDeep adds the ** that follow the nodes, since those match no name too.
-func enterDeep(states []*node) []*node {
-	// A search for each is quickest among a few, and quadratic among many.
+// enterDoubleStars adds each node's ** child to states, because a ** also matches zero names.
+func enterDoubleStars(states []*node) []*node {
+	// A linear search for duplicates is fastest for a few states but quadratic for many, which are sorted and compacted
+	// instead.
 	many := len(states) > usualStates
 	for _, n := range states {
-		if n.deep != nil && (many || !slices.Contains(states, n.deep)) {
-			states = append(states, n.deep)
+		if n.doubleStar != nil && (many || !slices.Contains(states, n.doubleStar)) {
+			states = append(states, n.doubleStar)
 		}
 	}
 	if many {
-		return slices.Compact(inOrder(states))
+		return slices.Compact(sortByID(states))
 	}
 	return states
 }
 
-func inOrder(states []*node) []*node {
+func sortByID(states []*node) []*node {
 	slices.SortFunc(states, func(a, b *node) int { return a.id - b.id })
 	return states
 }
 
 // Match appends the patterns that match path to ids, in no particular order.
 func (x *Index) Match(path string, ids []int32) []int32 {
-	var room [usualStates]*node
-	for _, n := range x.walk(path, room[:0]) {
+	var buffer [usualStates]*node
+	for _, n := range x.walk(path, buffer[:0]) {
 		ids = append(ids, n.ends...)
 	}
 	return ids
@@ -150,7 +152,7 @@ func (x *Index) Beneath(dir string) iter.Seq2[int32, string] {
 		for _, n := range x.walk(dir, nil) {
 			for _, id := range n.onward {
 				rest := x.patterns[id].segments[n.depth:]
-				if len(rest) > 0 && rest[0].kind == deep {
+				if len(rest) > 0 && rest[0].kind == doubleStar {
 					continue // the walk has entered that ** too
 				}
 				if !yield(id, exampleBeneath(dir, rest)) {
@@ -164,15 +166,15 @@ func (x *Index) Beneath(dir string) iter.Seq2[int32, string] {
 // SameBeneath reports whether it is proved that the same patterns match a/rest
 // and b/rest, for every rest.
 func (x *Index) SameBeneath(a, b string) bool {
-	// A node that only leads to its ** adds nothing to that **, which is there too.
-	finished := func(n *node) bool { return !n.isDeep() && n.literals == nil && n.wild == nil }
+	// Ignore a node that has no child but a **: the walk has entered that ** too, so the node adds nothing.
+	finished := func(n *node) bool { return !n.isDoubleStar() && n.literals == nil && n.wild == nil }
 	underA := slices.DeleteFunc(x.walk(a, nil), finished)
 	underB := slices.DeleteFunc(x.walk(b, nil), finished)
-	return slices.Equal(inOrder(underA), inOrder(underB))
+	return slices.Equal(sortByID(underA), sortByID(underB))
 }
 
-// Through appends the patterns that spell out path's last name as a folder on
-// their way. A wildcard spells out none.
+// Through appends the patterns that name path's last component literally, as a parent folder of what they match. A
+// wildcard that matches the component does not count.
 func (x *Index) Through(path string, ids []int32) []int32 {
 	for _, n := range x.walk(path, nil) {
 		if n.edge != nil && n.edge.kind == literal {

@@ -28,7 +28,7 @@ func TestSameBeneathProvesTheEverydayCases(t *testing.T) {
 	}
 }
 
-func TestAFamilyOfGlobsDoesNotShareOneShelf(t *testing.T) {
+func TestAFamilyOfGlobsDoesNotShareOneBucket(t *testing.T) {
 	for _, family := range []string{
 		"*.ext%d", "m%d_*.generated.go", "quarterly_customer_report_%d_*", "*.%d.quarterly_customer_report", "*quarterly_customer_report_%d*",
 	} {
@@ -36,15 +36,15 @@ func TestAFamilyOfGlobsDoesNotShareOneShelf(t *testing.T) {
 		for i := range 2000 {
 			texts = append(texts, fmt.Sprintf(family, i))
 		}
-		w := New(parseAll(t, texts...)).root.deep.wild
-		longest := len(w.loose)
-		for _, s := range w.shelves {
+		w := New(parseAll(t, texts...)).root.doubleStar.wild
+		longest := len(w.unindexed)
+		for _, s := range w.buckets {
 			for _, edges := range s.edges {
 				longest = max(longest, len(edges))
 			}
 		}
-		if longest > fewWildcards || len(w.shelves) > 8 {
-			t.Errorf("%s: a name may meet %d globs in a row, on %d shelves", family, longest, len(w.shelves))
+		if longest > fewWildcards || len(w.buckets) > 8 {
+			t.Errorf("%s: a name may meet %d globs in a row, in %d buckets", family, longest, len(w.buckets))
 		}
 	}
 }

@@ -39,7 +39,8 @@ func Parse(text string) ([]Pattern, error) {
 	}
 	patterns := make([]Pattern, len(alternatives))
 	for i, alternative := range alternatives {
-		if patterns[i], err = parseOne(alternative); err != nil {
+		patterns[i], err = parseOne(alternative)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -99,7 +100,7 @@ func parseOne(text string) (Pattern, error) {
 	return p, nil
 }
 
-// splitNames gives the names below the root, with a habit's shorthand spelled out.
+// splitNames returns the pattern's components below the root. It expands the shorthand *.pem to **/*.pem.
 func splitNames(text string) ([]string, error) {
 	names := strings.Split(text, "/")
 	switch first := names[0]; {
@@ -125,7 +126,7 @@ func splitNames(text string) ([]string, error) {
 
 // appendSegment folds **/** into **, which matches the same.
 func appendSegment(segments []segment, seg segment) []segment {
-	if n := len(segments); n > 0 && seg.kind == deep && segments[n-1].kind == deep {
+	if n := len(segments); n > 0 && seg.kind == doubleStar && segments[n-1].kind == doubleStar {
 		return segments
 	}
 	return append(segments, seg)
@@ -146,7 +147,7 @@ func Literal(path string) Pattern {
 
 // WithBeneath also covers everything beneath what p matches.
 func (p Pattern) WithBeneath() Pattern {
-	p.segments = appendSegment(slices.Clip(p.segments), segment{kind: deep})
+	p.segments = appendSegment(slices.Clip(p.segments), segment{kind: doubleStar})
 	return p
 }
 

@@ -14,9 +14,9 @@ import (
 type kind uint8
 
 const (
-	literal kind = iota
-	wild         // a glob within one name
-	deep         // **: any number of names
+	literal    kind = iota
+	wild            // a glob within one name
+	doubleStar      // **: any number of names
 )
 
 // segment is what a pattern holds between two slashes.
@@ -24,7 +24,8 @@ type segment struct {
 	kind   kind
 	text   string // a literal's name without escapes, or a wild segment's glob
 	weight int    // literal characters
-	// The literal text that a wild segment starts with, ends with, and its longest run.
+	// prefix and suffix are the literal text that a glob starts and ends with. infix is its longest literal run between two
+	// wildcards.
 	prefix, suffix, infix string
 	example               string
 	// oneStar says that the prefix and suffix are all there is to match.
@@ -36,7 +37,7 @@ const exampleName = "example"
 
 func parseSegment(glob string) (segment, error) {
 	if glob == "**" {
-		return segment{kind: deep}, nil
+		return segment{kind: doubleStar}, nil
 	}
 	var runs []string // the literal text around the wildcards
 	var run, example strings.Builder
@@ -59,7 +60,9 @@ func parseSegment(glob string) (segment, error) {
 	if runs == nil {
 		return segment{kind: literal, text: run.String(), weight: seg.weight}, nil
 	}
-	seg.prefix, seg.suffix, seg.example = runs[0], run.String(), example.String()
+	seg.prefix = runs[0]
+	seg.suffix = run.String()
+	seg.example = example.String()
 	seg.oneStar = glob == seg.prefix+"*"+seg.suffix
 	for _, run := range runs[1:] {
 		if len(run) > len(seg.infix) {
@@ -117,7 +120,7 @@ func classEnd(glob string, start int) int {
 	return -1
 }
 
-// classExample tries the dot last, since alone it is no name.
+// classExample returns a character that the class matches. It tries the dot last, because "." alone is not a file name.
 func classExample(class string) string {
 	for _, r := range "x0X_" + strings.ReplaceAll(class, ".", "") + "é-~世." {
 		if doublestar.MatchUnvalidated(class, string(r)) {
@@ -132,7 +135,7 @@ func hasWildcard(name string) bool {
 	return err == nil && seg.kind != literal
 }
 
-// mayMatch turns most names away by one byte, and is small enough to be inlined.
+// mayMatch rules out most names by their first and last bytes. It is small enough to be inlined.
 func (s *segment) mayMatch(name string) bool {
 	return name == "" || (s.prefix == "" || s.prefix[0] == name[0]) &&
 		(s.suffix == "" || s.suffix[len(s.suffix)-1] == name[len(name)-1])

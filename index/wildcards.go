@@ -6,17 +6,18 @@ import (
 	"strings"
 )
 
-// wildcards are the edges of one node that are globs. Past a handful they are
-// filed under their literal text, so a name meets only those it might match.
+// wildcards holds a node's children whose edges are globs. Beyond the first few, they are indexed by their literal text,
+// so that a name is only tried against the globs that it might match.
 type wildcards struct {
-	byGlob  map[string]*node
-	loose   []*node
-	shelves []shelf
+	byGlob    map[string]*node
+	unindexed []*node
+	buckets   []bucket
 }
 
 // fewWildcards are quicker to try one by one than to look up.
 const fewWildcards = 8
 
+// anchor says where in a name a glob's literal text must occur.
 type anchor uint8
 
 const (
@@ -25,30 +26,30 @@ const (
 	anywhere
 )
 
-// shelf holds the edges whose literal text has one length and one position.
-type shelf struct {
-	anchor anchor
-	length int
-	edges  map[string][]*node
-	sieve  sieve // of edges
+// bucket holds the children whose index keys have the same length and anchor.
+type bucket struct {
+	anchor    anchor
+	length    int
+	edges     map[string][]*node
+	keyFilter keyFilter // of the keys of edges
 }
 
-func (s *shelf) under(key string) []*node {
-	if !s.sieve.mayHave(key) {
+func (s *bucket) lookup(key string) []*node {
+	if !s.keyFilter.mayHave(key) {
 		return nil
 	}
 	return s.edges[key]
 }
 
 const (
-	// maxInfix keeps few the shelves that are searched at every offset of a name.
+	// maxInfix bounds an unanchored key's length, and so the number of buckets that are searched at every offset of a name.
 	maxInfix = 16
-	// maxAffix is NAME_MAX: no name is told apart by more.
+	// maxAffix is NAME_MAX. No name is longer, so a longer key would be of no use.
 	maxAffix = 255
 )
 
-// label is literal text that every name matching a glob has.
-type label struct {
+// indexKey is literal text that every name matching a glob has.
+type indexKey struct {
 	anchor anchor
 	text   string
 }
@@ -58,62 +59,65 @@ func (w *wildcards) add(child *node) {
 		w.byGlob = map[string]*node{}
 	}
 	w.byGlob[child.edge.text] = child
-	labels := labelsOf(child.edge)
-	if len(w.loose) < fewWildcards || len(labels) == 0 {
-		w.loose = append(w.loose, child)
+	keys := indexKeysOf(child.edge)
+	if len(w.unindexed) < fewWildcards || len(keys) == 0 {
+		w.unindexed = append(w.unindexed, child)
 		return
 	}
-	// Globs come in families that share their longest text, such as a1*.generated.go.
-	best := slices.MinFunc(labels, func(a, b label) int {
-		return cmp.Or(w.crowd(a)-w.crowd(b), len(b.text)-len(a.text))
+	// Prefer the least used key to the longest, because related globs such as a1*.generated.go often share their longest
+	// text.
+	best := slices.MinFunc(keys, func(a, b indexKey) int {
+		return cmp.Or(w.countWithKey(a)-w.countWithKey(b), len(b.text)-len(a.text))
 	})
-	i := w.shelfOf(best)
+	i := w.bucketOf(best)
 	if i < 0 {
-		i = len(w.shelves)
-		w.shelves = append(w.shelves, shelf{anchor: best.anchor, length: len(best.text), edges: map[string][]*node{}})
+		i = len(w.buckets)
+		w.buckets = append(w.buckets, bucket{anchor: best.anchor, length: len(best.text), edges: map[string][]*node{}})
 	}
-	w.shelves[i].sieve.add(best.text)
-	w.shelves[i].edges[best.text] = append(w.shelves[i].edges[best.text], child)
+	w.buckets[i].keyFilter.add(best.text)
+	w.buckets[i].edges[best.text] = append(w.buckets[i].edges[best.text], child)
 }
 
-func labelsOf(s *segment) []label {
+func indexKeysOf(s *segment) []indexKey {
 	head := func(text string, n int) string { return text[:min(len(text), n)] }
 	tail := func(text string, n int) string { return text[max(len(text)-n, 0):] }
-	return slices.DeleteFunc([]label{
+	return slices.DeleteFunc([]indexKey{
 		{atStart, head(s.prefix, maxAffix)},
 		{atEnd, tail(s.suffix, maxAffix)},
 		{anywhere, head(s.infix, maxInfix)},
 		{anywhere, tail(s.infix, maxInfix)},
-	}, func(l label) bool { return l.text == "" })
+	}, func(l indexKey) bool { return l.text == "" })
 }
 
-func (w *wildcards) shelfOf(l label) int {
-	return slices.IndexFunc(w.shelves, func(s shelf) bool { return s.anchor == l.anchor && s.length == len(l.text) })
+func (w *wildcards) bucketOf(l indexKey) int {
+	return slices.IndexFunc(w.buckets, func(s bucket) bool { return s.anchor == l.anchor && s.length == len(l.text) })
 }
 
-// crowd is the number of edges already filed under a label.
-func (w *wildcards) crowd(l label) int {
-	if i := w.shelfOf(l); i >= 0 {
-		return len(w.shelves[i].edges[l.text])
+// countWithKey returns the number of children already indexed under a key.
+func (w *wildcards) countWithKey(l indexKey) int {
+	if i := w.bucketOf(l); i >= 0 {
+		return len(w.buckets[i].edges[l.text])
 	}
 	return 0
 }
 
 // follow appends the children whose glob matches name.
 func (w *wildcards) follow(name string, reached []*node) []*node {
-	reached = appendMatching(reached, w.loose, name)
-	for i := range w.shelves {
-		s := &w.shelves[i]
-		switch last := len(name) - s.length; {
-		case last < 0:
+	reached = appendMatching(reached, w.unindexed, name)
+	for i := range w.buckets {
+		s := &w.buckets[i]
+		last := len(name) - s.length
+		switch {
+		case last < 0: // the name is shorter than this bucket's keys
 		case s.anchor == atStart:
-			reached = appendMatching(reached, s.under(name[:s.length]), name)
+			reached = appendMatching(reached, s.lookup(name[:s.length]), name)
 		case s.anchor == atEnd:
-			reached = appendMatching(reached, s.under(name[last:]), name)
+			reached = appendMatching(reached, s.lookup(name[last:]), name)
 		default:
 			for at := range last + 1 {
 				key := name[at : at+s.length]
-				if edges := s.under(key); edges != nil && strings.Index(name, key) == at {
+				// Use only a key's first occurrence in the name, so that no child is appended twice.
+				if edges := s.lookup(key); edges != nil && strings.Index(name, key) == at {
 					reached = appendMatching(reached, edges, name)
 				}
 			}
