@@ -10,7 +10,7 @@ import (
 // Set is a set of group and tool names.
 type Set uint16
 
-// The tool read shares its name, and so its bit, with its group.
+// One bit for each group and tool. The tool "read" has the same name as its group, so the two share a bit.
 const (
 	read Set = 1 << iota
 	inspect
@@ -52,7 +52,7 @@ func Parse(name string) (Set, bool) {
 	return 0, false
 }
 
-// Of is the set of names that the program itself spells. It panics on a typo.
+// Of returns the set of names, which must be constants of the program. It panics on an unknown name.
 func Of(names ...string) Set {
 	var set Set
 	for _, name := range names {

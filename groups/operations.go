@@ -2,8 +2,8 @@ package groups
 
 import "math/bits"
 
-// Op is something that a program can do to a path. Programs do not say what
-// they mean, so one operation can carry several names.
+// Op is something that a program can do to a path. A system call does not reveal which tool made it, so one operation
+// can carry several group and tool names.
 type Op uint8
 
 // The operations.
@@ -26,10 +26,10 @@ const (
 )
 
 type operation struct {
-	group, tool Set // how a record names it
+	group, tool Set // the names that the audit log gives the operation
 	also        Set // further names that it carries
-	veto        Set // names that count only in a deny list
-	pass        Set // names that count only in a whitelist
+	denyOnly    Set // names that count only in a deny list
+	allowOnly   Set // names that count only in a whitelist
 }
 
 var operations = [...]operation{
@@ -38,14 +38,14 @@ var operations = [...]operation{
 	Inspect:      {group: read, tool: inspect},
 	List:         {group: search, tool: listDir, also: glob},
 	Grep:         {group: search, tool: grep},
-	Create:       {group: mutateContent, tool: write, veto: mutateStructure},
-	CreateAppend: {group: mutateContent, tool: write, also: appendTo, veto: mutateStructure},
+	Create:       {group: mutateContent, tool: write, denyOnly: mutateStructure},
+	CreateAppend: {group: mutateContent, tool: write, also: appendTo, denyOnly: mutateStructure},
 	Edit:         {group: mutateContent, tool: edit, also: write},
 	Append:       {group: mutateContent, tool: appendTo},
 	Mkdir:        {group: mutateStructure, tool: createDir},
 	Delete:       {group: mutateStructure, tool: remove},
 	Move:         {group: mutateStructure, tool: move},
-	MoveIn:       {group: mutateContent, tool: write, veto: mutateStructure, pass: mutateStructure | move},
+	MoveIn:       {group: mutateContent, tool: write, denyOnly: mutateStructure, allowOnly: mutateStructure | move},
 	Copy:         {group: read, tool: copyFrom},
 	Link:         {group: mutateStructure, tool: link},
 }
@@ -57,10 +57,10 @@ func (op Op) Names() Set {
 }
 
 // DeniedBy are the names that refuse the operation from a deny list.
-func (op Op) DeniedBy() Set { return op.Names() | operations[op].veto }
+func (op Op) DeniedBy() Set { return op.Names() | operations[op].denyOnly }
 
 // AllowedBy are the names that pass the operation through a whitelist.
-func (op Op) AllowedBy() Set { return op.Names() | operations[op].pass }
+func (op Op) AllowedBy() Set { return op.Names() | operations[op].allowOnly }
 
 // Group is the name of the operation's group, or "" for Stat.
 func (op Op) Group() string { return spelling(operations[op].group) }
