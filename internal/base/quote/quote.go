@@ -48,6 +48,7 @@ func Line(s string) string {
 	return line.String()
 }
 
+// plain reports whether s is valid UTF-8 and every character in it is printable.
 func plain(s string) bool {
 	return utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool { return !strconv.IsPrint(r) })
 }
