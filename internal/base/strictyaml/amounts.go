@@ -37,7 +37,8 @@ func ParseSize(text string) (int64, error) {
 func ParseDuration(text string) (time.Duration, error) {
 	if d, ok := amount(text, timeUnits); ok {
 		return time.Duration(d), nil
-	} else if d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", ""))); err == nil && d > 0 {
+	}
+	if d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", ""))); err == nil && d > 0 {
 		return d, nil
 	}
 	return 0, fmt.Errorf("%q is not a length of time; write one above zero, such as 90s, 10m, 2h or 7d", text)
@@ -45,10 +46,12 @@ func ParseDuration(text string) (time.Duration, error) {
 
 // SizeText writes a number of bytes for a person.
 func SizeText(size int64) string {
-	n, unit := float64(size), "bytes"
+	n := float64(size)
+	unit := "bytes"
 	for _, next := range []string{"KiB", "MiB", "GiB", "TiB"} {
 		if n >= 1024 {
-			n, unit = n/1024, next
+			n /= 1024
+			unit = next
 		}
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", n), ".0") + " " + unit
@@ -78,7 +81,8 @@ func ReadAmount[T any](v Value, field *T, parse func(string) (T, error)) error {
 	if err != nil {
 		return err
 	}
-	if *field, err = parse(text); err != nil {
+	*field, err = parse(text)
+	if err != nil {
 		return v.Errorf("%v", err)
 	}
 	return nil

@@ -7,11 +7,12 @@ import (
 	"strings"
 )
 
-// Field gives one key of a mapping that may have any, in any letter case and with _ or -.
+// Field returns the value of one key of a mapping, without checking the other keys. The key may be in any letter case,
+// with _ or -.
 func (v Value) Field(name string) Value {
 	if v.IsMapping() {
 		for pair := range slices.Chunk(v.node.Content, 2) {
-			if fold(v.at(pair[0]).node.Value) == fold(name) {
+			if normalize(v.at(pair[0]).node.Value) == normalize(name) {
 				return v.at(pair[1])
 			}
 		}
@@ -21,9 +22,9 @@ func (v Value) Field(name string) Value {
 
 // OpenKeys describe a mapping that may have keys of the user's own.
 type OpenKeys struct {
-	// Checked are known keys. One that is close to them is an error, so that a typo does not pass for the user's own.
+	// Checked are known keys. A near misspelling of one is an error, so that a typo is not taken for a user-defined key.
 	Checked []string
-	// Exact are known keys whose near spellings are left to the user.
+	// Exact are known keys whose near misspellings count as user-defined keys.
 	Exact []string
 	// Misplaced are keys that belong elsewhere, and are an error here.
 	Misplaced []string
@@ -40,7 +41,7 @@ func (v Value) OpenFields(keys OpenKeys) (map[string]Value, error) {
 	for pair := range slices.Chunk(v.node.Content, 2) {
 		key := v.at(pair[0]).node.Value
 		isNear := slices.ContainsFunc(keys.Checked, func(k string) bool { return Near(key, k) })
-		isSame := slices.ContainsFunc(slices.Concat(keys.Exact, keys.Misplaced), func(k string) bool { return fold(key) == fold(k) })
+		isSame := slices.ContainsFunc(slices.Concat(keys.Exact, keys.Misplaced), func(k string) bool { return normalize(key) == normalize(k) })
 		if isNear || isSame {
 			ours.Content = append(ours.Content, pair...)
 		}
@@ -52,7 +53,8 @@ func (v Value) OpenFields(keys OpenKeys) (map[string]Value, error) {
 func (v Value) Data() (data map[string]any, err error) {
 	if v.Empty() {
 		return nil, nil
-	} else if !v.IsMapping() {
+	}
+	if !v.IsMapping() {
 		return nil, v.Errorf("expected keys, each followed by a colon and a space")
 	}
 	var text []byte

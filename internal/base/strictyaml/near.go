@@ -1,7 +1,7 @@
 package strictyaml
 
-// Near reports whether word could be a slip of the fingers for known: the same, or two edits away.
+// Near reports whether word could be a typo for known: the same, or at most two edits away.
 func Near(word, known string) bool {
 	const edits = 2
-	return len(word) <= len(known)+edits && distance(fold(word), fold(known)) <= edits
+	return len(word) <= len(known)+edits && distance(normalize(word), normalize(known)) <= edits
 }

@@ -33,42 +33,47 @@ func (e *Error) Error() string {
 
 // Parse reads a file that holds exactly one YAML document.
 func Parse(file string, data []byte) (Value, error) {
-	if marks(data) > maxValues {
+	if countValueStarts(data) > maxValues {
 		return Value{}, &Error{file, 1, 1, fmt.Sprintf("the file holds more than %d values or marks between them; use wildcards", maxValues)}
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	var document, second yaml.Node
-	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+	err := decoder.Decode(&document)
+	if errors.Is(err, io.EOF) {
 		return Value{node: &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: 1, Column: 1}, file: file}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return Value{}, syntaxError(file, data, err)
 	}
-	if err := decoder.Decode(&second); err == nil {
+	err = decoder.Decode(&second)
+	if err == nil {
 		return Value{}, Value{node: &second, file: file}.Errorf("a second YAML document starts here; remove the --- and join the two")
-	} else if !errors.Is(err, io.EOF) {
+	}
+	if !errors.Is(err, io.EOF) {
 		return Value{}, syntaxError(file, data, err)
 	}
 	top := Value{node: document.Content[0], file: file}
-	if left := (room{maxValues, maxText}); !left.fits(top.node, maxNesting) {
+	remaining := sizeBudget{values: maxValues, text: maxText}
+	if !remaining.fits(top.node, maxNesting) {
 		return Value{}, top.Errorf("with its aliases expanded the file holds more than %d values or %d MiB of text, or nests deeper than %d; write it out plainly",
 			maxValues, maxText>>20, maxNesting)
 	}
 	return top, nil
 }
 
-// marks counts the characters that can start a value. The parser builds every
-// value before any can be counted, at some hundred times its size in the file.
-func marks(data []byte) (count int) {
+// countValueStarts counts the characters that can start a value. The check must come before parsing, because the parser
+// builds every value first, each taking some hundred times its size in the file.
+func countValueStarts(data []byte) (count int) {
 	for _, mark := range []byte(",:-?[{") {
 		count += bytes.Count(data, []byte{mark})
 	}
 	return count
 }
 
-// room is what a document may still hold.
-type room struct{ values, text int }
+// sizeBudget is how many more values, and bytes of text, a document may hold.
+type sizeBudget struct{ values, text int }
 
-func (r *room) fits(n *yaml.Node, depth int) bool {
+func (r *sizeBudget) fits(n *yaml.Node, depth int) bool {
 	if n.Alias != nil {
 		n = n.Alias
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// What one policy's patterns may come to, with their braces expanded.
+	// These bound the total size of one policy's patterns, with their braces expanded.
 	maxPatternNames = 250_000
 	maxPatternBytes = 4 << 20
 )
@@ -36,7 +36,7 @@ func (v Value) Patterns(budget *PatternBudget) ([]index.Pattern, error) {
 			budget.names += p.Depth()
 			size += len(p.String())
 		}
-		// Text that folds away, as ./ does, still had to be read.
+		// Count the original text if it is longer: parts that normalizing removes, such as ./, still had to be parsed.
 		budget.bytes += max(size, len(text))
 		if budget.names > maxPatternNames || budget.bytes > maxPatternBytes {
 			return nil, item.Errorf("the patterns expand to more than %d names or %d MiB; use wildcards", maxPatternNames, maxPatternBytes>>20)

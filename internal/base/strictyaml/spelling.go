@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // maxShown keeps a runaway value from filling the message.
@@ -12,11 +14,12 @@ const maxShown = 60
 // Choose finds word among known, in any letter case and with _ or -.
 // Otherwise its error gives the nearest spelling.
 func Choose(noun, word string, known []string) (string, error) {
-	plain := fold(word)
-	if i := slices.IndexFunc(known, func(k string) bool { return fold(k) == plain }); i >= 0 {
+	plain := normalize(word)
+	if i := slices.IndexFunc(known, func(k string) bool { return normalize(k) == plain }); i >= 0 {
 		return known[i], nil
 	}
-	word, plain = word[:min(len(word), maxShown)], plain[:min(len(plain), maxShown)]
+	word = word[:min(len(word), maxShown)]
+	plain = plain[:min(len(plain), maxShown)]
 	switch {
 	case len(known) == 0:
 		return "", fmt.Errorf("unknown %s %q; none is expected here", noun, word)
@@ -27,30 +30,28 @@ func Choose(noun, word string, known []string) (string, error) {
 	case strings.Contains(word, ","):
 		return "", fmt.Errorf("unknown %s %q; write a list in brackets, as in [a, b]", noun, word)
 	}
-	nearest := slices.MinFunc(known, func(a, b string) int { return distance(plain, fold(a)) - distance(plain, fold(b)) })
-	if 3*distance(plain, fold(nearest)) > 2*max(len(plain), len(nearest)) { // a far guess would mislead
+	nearest := slices.MinFunc(known, func(a, b string) int { return distance(plain, normalize(a)) - distance(plain, normalize(b)) })
+	// Suggest nothing if more than two thirds of the word differs, because such a guess would mislead.
+	if 3*distance(plain, normalize(nearest)) > 2*max(len(plain), len(nearest)) {
 		return "", fmt.Errorf("unknown %s %q (valid: %s)", noun, word, strings.Join(known, ", "))
 	}
 	return "", fmt.Errorf("unknown %s %q; did you mean %q? (valid: %s)", noun, word, nearest, strings.Join(known, ", "))
 }
 
-func fold(word string) string { return strings.ReplaceAll(strings.ToLower(word), "_", "-") }
+// normalize removes the differences that do not count in a key or word: letter case, and _ for -.
+func normalize(word string) string { return strings.ReplaceAll(strings.ToLower(word), "_", "-") }
 
-// distance is the Levenshtein distance.
+// distance is the Levenshtein distance in bytes, because its callers compare it with lengths in bytes.
+// Counted in runes, a word in another script would seem close enough to an ASCII key to get a suggestion.
 func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
+	return levenshtein.ComputeDistance(runePerByte(a), runePerByte(b))
+}
+
+// runePerByte turns each byte of text into the rune of the same value.
+func runePerByte(text string) string {
+	runes := make([]rune, len(text))
+	for i := range len(text) {
+		runes[i] = rune(text[i])
 	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
+	return string(runes)
 }

@@ -10,15 +10,16 @@ import (
 
 const quoteTheStar = `a pattern that starts with * needs quotes, as in "*.pem"`
 
-type habit struct {
-	sign   *regexp.Regexp // its group marks the place
-	advice string
+// mistake is a frequent error in hand-written YAML, and the advice for it.
+type mistake struct {
+	pattern *regexp.Regexp // matches the line; its first group marks the column
+	advice  string
 }
 
-// usualHabits are the causes behind the parser's own terse messages. They are compiled
-// only for a bad file, since that would add a millisecond to each start of the program.
-func usualHabits() []habit {
-	return []habit{
+// commonMistakes returns the usual causes of the parser's terse messages. Their expressions are compiled only for a bad
+// file, since compiling would add a millisecond to each start of the program.
+func commonMistakes() []mistake {
+	return []mistake{
 		{regexp.MustCompile(`^ *(\t)\s*[^\s#]`), "this line is indented with a tab; YAML needs spaces"},
 		{regexp.MustCompile(`^(?: *|[^#"']*[:\-])(\x{a0})`), "this is a no-break space; YAML needs a plain one"},
 		{regexp.MustCompile("^(```)"), "this is a Markdown fence; remove it, and the one that closes it"},
@@ -28,15 +29,17 @@ func usualHabits() []habit {
 	}
 }
 
-// syntaxError looks for a known habit from just before the reported line on: the
-// parser often names the line after the mistake, or where the enclosing block began.
+// syntaxError turns the parser's error into one with a position and advice. It searches for a common mistake from the
+// line before the reported one onwards, because the parser often names the line after the mistake, or the start of the
+// enclosing block.
 func syntaxError(file string, data []byte, err error) error {
 	e := &Error{File: file, Line: 1, Column: 1, Message: err.Error()}
 	if m := regexp.MustCompile(`^yaml: (?:line (\d+): )?`).FindStringSubmatch(e.Message); m != nil {
 		line, _ := strconv.Atoi(m[1])
-		e.Line, e.Message = max(line, 1), e.Message[len(m[0]):]
+		e.Line = max(line, 1)
+		e.Message = e.Message[len(m[0]):]
 	}
-	// The parser gives no line for these two.
+	// The parser gives no line for invalid UTF-8 or for an unknown anchor.
 	if at := firstNotUTF8(data); at >= 0 && strings.Contains(e.Message, "UTF-8") {
 		return errorAt(file, data, at, "this character is not UTF-8; save the file as UTF-8")
 	}
@@ -45,14 +48,16 @@ func syntaxError(file string, data []byte, err error) error {
 			return errorAt(file, data, at[2], quoteTheStar+" ("+e.Message+")")
 		}
 	}
-	number, habits := 0, usualHabits()
+	number := 0
+	mistakes := commonMistakes()
 	for line := range strings.Lines(string(data)) {
-		if number++; number < e.Line-1 {
+		number++
+		if number < e.Line-1 {
 			continue
 		}
-		for _, habit := range habits {
-			if m := habit.sign.FindStringSubmatchIndex(strings.TrimRight(line, "\r\n")); m != nil {
-				return &Error{file, number, utf8.RuneCountInString(line[:m[2]]) + 1, habit.advice + " (" + e.Message + ")"}
+		for _, mistake := range mistakes {
+			if m := mistake.pattern.FindStringSubmatchIndex(strings.TrimRight(line, "\r\n")); m != nil {
+				return &Error{file, number, utf8.RuneCountInString(line[:m[2]]) + 1, mistake.advice + " (" + e.Message + ")"}
 			}
 		}
 	}

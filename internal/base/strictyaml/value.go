@@ -26,7 +26,8 @@ func (v Value) Given() bool { return v.node != nil }
 
 // Empty reports whether the key is left out, or has nothing after its colon.
 func (v Value) Empty() bool {
-	// An explicit !!null can stand before anything, which would then go unread.
+	// A value with an explicit !!null tag is not empty: the tag can precede any content, which would otherwise be silently
+	// ignored.
 	return v.node == nil || v.node.Tag == "!!null" && v.node.Style&yaml.TaggedStyle == 0
 }
 
@@ -80,7 +81,8 @@ type Entry struct {
 func (v Value) Entries() (entries []Entry, err error) {
 	if v.Empty() {
 		return nil, nil
-	} else if !v.IsMapping() {
+	}
+	if !v.IsMapping() {
 		return nil, v.Errorf("expected names, each followed by a colon and a space")
 	}
 	seen := map[string]bool{}
@@ -88,10 +90,12 @@ func (v Value) Entries() (entries []Entry, err error) {
 		key, err := v.at(pair[0]).Text()
 		if err != nil {
 			return nil, err
-		} else if seen[key] {
+		}
+		if seen[key] {
 			return nil, v.at(pair[0]).Errorf("duplicate key %q; join the two", key)
 		}
-		seen[key], entries = true, append(entries, Entry{key, v.at(pair[1])})
+		seen[key] = true
+		entries = append(entries, Entry{key, v.at(pair[1])})
 	}
 	return entries, nil
 }

@@ -45,7 +45,11 @@ func TestNestingIsLimited(t *testing.T) {
 }
 
 func TestAmountsAreReadAsPeopleTypeThem(t *testing.T) {
-	for text, want := range map[string]int64{"50MiB": 50 << 20, "50 mib": 50 << 20, "1.5G": 3 << 29, "2GB": 2e9, "7": 7, "": 0, "0": 0, "-1": 0, "5 parsecs": 0, "9999999TB": 0} {
+	sizes := map[string]int64{
+		"50MiB": 50 << 20, "50 mib": 50 << 20, "1.5G": 3 << 29, "2GB": 2e9, "7": 7,
+		"": 0, "0": 0, "-1": 0, "5 parsecs": 0, "9999999TB": 0,
+	}
+	for text, want := range sizes {
 		if got, err := ParseSize(text); got != want || (err != nil) != (want == 0) {
 			t.Errorf("size %q: got %d, %v", text, got, err)
 		}
