@@ -5,8 +5,8 @@ import (
 	"unicode"
 )
 
-// Stretch is so many bytes in a row, all from one class. It stands in for the
-// needles of a pattern that has none, such as [0-9]{12}.
+// Stretch is a fixed number of consecutive bytes from one character class. It is the prefilter for a pattern that has no
+// literal, such as [0-9]{12}.
 type Stretch struct {
 	class  [256]bool
 	length int
@@ -21,6 +21,7 @@ func StretchOf(re *syntax.Regexp) (longest *Stretch) {
 			for r := re.Rune[i]; r <= min(re.Rune[i+1], unicode.MaxASCII); r++ {
 				s.class[r] = r != '\n'
 			}
+			// If the range has any non-ASCII character, accept every non-ASCII byte.
 			for b := int(unicode.MaxASCII) + 1; re.Rune[i+1] > unicode.MaxASCII && b < len(s.class); b++ {
 				s.class[b] = true
 			}
@@ -30,7 +31,8 @@ func StretchOf(re *syntax.Regexp) (longest *Stretch) {
 		return StretchOf(re.Sub[0])
 	case syntax.OpRepeat:
 		if re.Min > 0 {
-			if longest = StretchOf(re.Sub[0]); re.Sub[0].Op == syntax.OpCharClass {
+			longest = StretchOf(re.Sub[0])
+			if re.Sub[0].Op == syntax.OpCharClass {
 				longest.length = re.Min
 			}
 		}
@@ -44,8 +46,8 @@ func StretchOf(re *syntax.Regexp) (longest *Stretch) {
 	return longest
 }
 
-// Find gives where the first stretch at or after from begins, or the end of text.
-// It looks at each place's last byte first, so it skips most of the others.
+// Find returns the offset of the first stretch at or after from, or len(text). It checks each candidate from its last
+// byte backwards, so a mismatch skips most of the other bytes.
 func (s *Stretch) Find(text []byte, from int) int {
 	for known := from; from+s.length <= len(text); {
 		end := from + s.length
@@ -56,7 +58,8 @@ func (s *Stretch) Find(text []byte, from int) int {
 		if i < known {
 			return from
 		}
-		from, known = i+1, end
+		from = i + 1
+		known = end
 	}
 	return len(text)
 }

@@ -1,4 +1,5 @@
-// Package prefilter finds what every match of a regular expression must hold, which is far quicker to look for.
+// Package prefilter finds text that every match of a regular expression must contain. Searching for that text first is
+// much faster than running the expression.
 package prefilter
 
 import (
@@ -10,37 +11,41 @@ import (
 	"unicode"
 )
 
-// Max is where looking for each in turn stops being quicker than the regular expression.
+// Max is the most literals to search for. With more, searching for each in turn is slower than the regular expression.
 const Max = 16
 
-// Of gives pieces of text, one of which is in every match. Go's regular
-// expressions read some tens of megabytes a second, and bytes.Index thousands.
-// If folded, they are to be sought in what Lower makes of the text.
-func Of(re *syntax.Regexp) (needles [][]byte, folded bool) {
+// Of returns literals, one of which occurs in every match of re. Go's regular expressions read some tens of megabytes a
+// second, and bytes.Index thousands. If folded is true, search for the literals in the result of Lower.
+func Of(re *syntax.Regexp) (literals [][]byte, folded bool) {
 	for _, text := range required(re, &folded) {
-		needles = append(needles, []byte(text))
+		literals = append(literals, []byte(text))
 	}
 	if folded {
-		for i, needle := range needles {
-			needles[i] = Lower(nil, needle)
+		for i, literal := range literals {
+			literals[i] = Lower(nil, literal)
 		}
 	}
-	return needles, folded && needles != nil
+	return literals, folded && literals != nil
 }
 
-// Next is the first place of any needle at or after from, or the end of haystack. places starts
-// as -1 for each needle and remembers where it is, so that a rare one is not sought again and again.
-func Next(haystack []byte, from int, needles [][]byte, places []int) int {
-	for i, needle := range needles {
-		if places[i] < from {
-			if places[i] = from + bytes.Index(haystack[from:], needle); places[i] < from {
-				places[i] = len(haystack)
-			}
+// Next returns the first offset of any literal at or after from, or len(text). offsets caches each literal's next
+// occurrence, so that a rare literal is not searched for repeatedly. The caller starts each at -1.
+func Next(text []byte, from int, literals [][]byte, offsets []int) int {
+	for i, literal := range literals {
+		if offsets[i] >= from {
+			continue
+		}
+		if at := bytes.Index(text[from:], literal); at >= 0 {
+			offsets[i] = from + at
+		} else {
+			offsets[i] = len(text)
 		}
 	}
-	return slices.Min(places)
+	return slices.Min(offsets)
 }
 
+// required returns literals, one of which occurs in every match of re, or nil if it finds none. It sets *folded if it
+// meets a literal that ignores case.
 func required(re *syntax.Regexp, folded *bool) (texts []string) {
 	switch re.Op {
 	case syntax.OpLiteral:
@@ -66,7 +71,8 @@ func required(re *syntax.Regexp, folded *bool) (texts []string) {
 	case syntax.OpAlternate:
 		for _, choice := range re.Sub {
 			some := required(choice, folded)
-			if texts = append(texts, some...); some == nil || len(texts) > Max {
+			texts = append(texts, some...)
+			if some == nil || len(texts) > Max {
 				return nil
 			}
 		}
@@ -83,13 +89,15 @@ func shortest(texts []string) int {
 	return len(slices.MinFunc(texts, byLength))
 }
 
-// Lower keeps every offset, which bytes.ToLower does not, and takes eight bytes at a time.
+// Lower copies text into buf with its ASCII letters in lower case, eight bytes at a time. Unlike bytes.ToLower, it keeps
+// every byte at its offset.
 func Lower(buf, text []byte) []byte {
 	const ones, high = 0x0101010101010101, 0x8080808080808080
 	buf = append(append(buf[:0], text...), make([]byte, 7)...)
 	for i := 0; i < len(text); i += 8 {
 		word := binary.LittleEndian.Uint64(buf[i:])
 		low := word &^ high
+		// Set the high bit of each byte that is from 'A' to 'Z'. Shifted right by two, that is the lower-case bit.
 		upper := (low + (0x80-'A')*ones) &^ (low + (0x7f-'Z')*ones) &^ word & high
 		binary.LittleEndian.PutUint64(buf[i:], word|upper>>2)
 	}
