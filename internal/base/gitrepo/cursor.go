@@ -1,6 +1,6 @@
 package gitrepo
 
-// cursor reads bytes that may be hostile. Once it has failed, it gives only zeros.
+// cursor reads untrusted bytes. After a read past the end, failed is set and every later read returns nothing or zero.
 type cursor struct {
 	rest   []byte
 	failed bool
@@ -8,10 +8,12 @@ type cursor struct {
 
 func (c *cursor) take(n int) (taken []byte) {
 	if n < 0 || n > len(c.rest) {
-		c.rest, c.failed = nil, true
+		c.rest = nil
+		c.failed = true
 		return nil
 	}
-	taken, c.rest = c.rest[:n], c.rest[n:]
+	taken = c.rest[:n]
+	c.rest = c.rest[n:]
 	return taken
 }
 
@@ -23,14 +25,16 @@ func (c *cursor) number(size int) (n int) {
 	return n
 }
 
-// varint reads git's own variable-length number, which may not exceed most.
-func (c *cursor) varint(most int) int {
-	for n := 0; n <= most; n = (n + 1) << 7 {
+// varint reads git's variable-length offset encoding. The cursor fails if the number exceeds limit.
+func (c *cursor) varint(limit int) int {
+	for n := 0; n <= limit; n = (n + 1) << 7 {
 		b := c.number(1)
-		if n |= b & 0x7f; b < 0x80 && n <= most {
+		n |= b & 0x7f
+		if b < 0x80 && n <= limit {
 			return n
 		}
 	}
-	c.rest, c.failed = nil, true
+	c.rest = nil
+	c.failed = true
 	return 0
 }

@@ -18,7 +18,8 @@ type Ignorer struct {
 	root string
 	// Access, if not "", is the path by which to read the root, because a mount covers it.
 	Access string
-	// Trust, if not nil, is asked about each ignore file. Nothing counts as ignored by or beneath one that it refuses.
+	// Trust, if not nil, is asked about each ignore file. If it refuses one, nothing in or beneath that file's folder counts
+	// as ignored.
 	Trust func(os.FileInfo) bool
 	// Removed has the content of ignore files that are gone, by their paths from the root.
 	Removed map[string][]byte
@@ -26,12 +27,12 @@ type Ignorer struct {
 	folders map[string]*folder
 }
 
-// folder is what decides about the entries of one directory.
+// folder holds the ignore rules that apply to the entries of one directory.
 type folder struct {
 	repository *repository
-	// files are the ignore files that apply, the weakest first.
+	// files are the ignore files that apply, from the lowest precedence to the highest.
 	files []ignoreFile
-	// ignoredAs is the highest ignored folder that is or holds this one, or "".
+	// ignoredAs is the topmost ignored folder among this one and its ancestors, or "".
 	ignoredAs string
 }
 
@@ -50,8 +51,8 @@ type repository struct {
 // NewIgnorer takes an absolute root with no symlink in it.
 func NewIgnorer(root string) *Ignorer { return &Ignorer{root: root, folders: map[string]*folder{}} }
 
-// Ignored gives the highest ignored path that is or holds path. Both are relative to the root.
-// A file that git tracks is never ignored.
+// Ignored returns the topmost ignored path among path and its ancestors. Both paths are relative to the root. A file
+// that git tracks is never ignored.
 func (i *Ignorer) Ignored(path string, isDir bool) (highest string, ok bool) {
 	if path == "." || !filepath.IsLocal(path) {
 		return "", false
@@ -72,6 +73,7 @@ func (i *Ignorer) Ignored(path string, isDir bool) (highest string, ok bool) {
 	return strings.TrimPrefix(highest, i.root+"/"), true
 }
 
+// folder returns the ignore rules for the absolute path dir, and caches them.
 func (i *Ignorer) folder(dir string) *folder {
 	if f := i.folders[dir]; f != nil {
 		return f
@@ -83,8 +85,9 @@ func (i *Ignorer) folder(dir string) *folder {
 	if isBeneathRoot || !isTop && dir != "/" {
 		*f = *i.folder(filepath.Dir(dir))
 	}
-	// The root itself is shown, even where the repository around it ignores it.
-	if isBeneathRoot && f.ignoredAs == "" && f.ignores(dir, true) {
+	// The root itself never counts as ignored, even if the repository around it ignores it.
+	const isDir = true
+	if isBeneathRoot && f.ignoredAs == "" && f.ignores(dir, isDir) {
 		f.ignoredAs = dir
 	}
 	if isTop {
@@ -107,7 +110,7 @@ func (i *Ignorer) folder(dir string) *folder {
 	return f
 }
 
-// ignores lets the last pattern that matches decide.
+// ignores reports whether path is ignored. As in git, the last pattern that matches decides.
 func (f *folder) ignores(path string, isDir bool) bool {
 	for _, file := range slices.Backward(f.files) {
 		names := strings.Split(strings.TrimPrefix(path[len(file.dir):], "/"), "/")
@@ -120,9 +123,13 @@ func (f *folder) ignores(path string, isDir bool) bool {
 	return false
 }
 
-// ignoresAll is true of the .gitignore that tools put in a virtual environment or a cache.
+// ignoresAll reports whether the file's only pattern is *, as in the .gitignore that tools put in a virtual environment or a cache.
 func (f ignoreFile) ignoresAll() bool {
-	return len(f.patterns) == 1 && !f.patterns[0].negated && !f.patterns[0].foldersOnly && slices.Equal(f.patterns[0].names, []string{"**", "*"})
+	if len(f.patterns) != 1 {
+		return false
+	}
+	only := f.patterns[0]
+	return !only.negated && !only.foldersOnly && slices.Equal(only.names, []string{"**", "*"})
 }
 
 // read gives the patterns in the file at path, which apply beneath dir.
@@ -139,12 +146,13 @@ func (i *Ignorer) read(dir, path string) ignoreFile {
 		return ignoreFile{dir: dir}
 	}
 	if i.Trust != nil && !i.Trust(info) {
-		return ignoreFile{dir, parsePatterns([]byte("!*"))} // it may have had any exception
+		return ignoreFile{dir, parsePatterns([]byte("!*"))} // the untrusted file may once have un-ignored any path
 	}
-	text, _ := readPlain(i.access(path)) // git also passes over one that it cannot read
+	text, _ := readRegularFile(i.access(path)) // git also skips an ignore file that it cannot read
 	return ignoreFile{dir, parsePatterns(text)}
 }
 
+// access returns the path by which to read a file, which is through Access if the file is beneath the root.
 func (i *Ignorer) access(path string) string {
 	if rest, ok := strings.CutPrefix(path, i.root+"/"); ok && i.Access != "" {
 		return i.Access + "/" + rest
@@ -157,7 +165,7 @@ func (i *Ignorer) excludeFile(top string) string {
 	if err != nil {
 		return ""
 	}
-	if common := pointer(dir, "commondir"); common != "" {
+	if common := readPathFile(dir, "commondir"); common != "" {
 		dir = common
 	}
 	return filepath.Join(dir, "info", "exclude")
@@ -165,14 +173,14 @@ func (i *Ignorer) excludeFile(top string) string {
 
 // globalIgnoreFile gives what core.excludesFile names in the user's own config, or else git's default.
 func globalIgnoreFile() string {
-	home, _ := os.UserHomeDir() // without one, the paths below lead nowhere
+	home, _ := os.UserHomeDir() // without a home directory, the paths below are relative and normally do not exist
 	configDir := filepath.Join(home, ".config")
 	if moved := os.Getenv("XDG_CONFIG_HOME"); moved != "" {
 		configDir = moved
 	}
 	file := filepath.Join(configDir, "git", "ignore")
 	for _, config := range []string{filepath.Join(configDir, "git", "config"), filepath.Join(home, ".gitconfig"), os.Getenv("GIT_CONFIG_GLOBAL")} {
-		text, _ := readPlain(config)
+		text, _ := readRegularFile(config)
 		entries, _ := toolconfig.ParseGit(text)
 		for _, e := range entries {
 			if e.Name() == "core.excludesfile" {

@@ -48,7 +48,8 @@ func TestAFileIsIgnoredExactlyIfGitIgnoresIt(t *testing.T) {
 		ignorer := NewIgnorer(root)
 		for _, path := range paths {
 			if _, got := ignorer.Ignored(path, false); got != slices.Contains(ignored, path) {
-				t.Errorf("seed %d: %s: got %v with %s", seed, path, got, fmt.Sprintf("%q", []string{content[".git/info/exclude"], content[".gitignore"], content["a/.gitignore"]}))
+				ignoreFiles := []string{content[".git/info/exclude"], content[".gitignore"], content["a/.gitignore"]}
+				t.Errorf("seed %d: %s: got %v with %s", seed, path, got, fmt.Sprintf("%q", ignoreFiles))
 			}
 		}
 	}

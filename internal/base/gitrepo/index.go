@@ -10,11 +10,11 @@ import (
 	"syscall"
 )
 
-// index is what is needed of one file in the format of gitformat-index(5).
+// index holds the parts of an index file that this package uses. The format is in gitformat-index(5).
 type index struct {
 	entries []entry
-	// shared names the index that a split one builds on, and deleted is a bitmap
-	// of the entries that it drops from that.
+	// For a split index, shared is the hash that names its shared index, and deleted is a bitmap of the shared entries that
+	// it drops.
 	shared  string
 	deleted []byte
 }
@@ -24,8 +24,9 @@ type entry struct {
 	regular bool
 	object  []byte
 	mode    int
-	// marks are the flags that say something of the entry's state.
-	marks int
+	// stateFlags are the entry's flags without the name's length and the extended bit. The extended flags are in the upper
+	// 16 bits.
+	stateFlags int
 	// flagsAt is where the entry's flags lie, counted back from the file's checksum.
 	flagsAt int
 }
@@ -36,7 +37,7 @@ const (
 )
 
 func readIndex(path string) (index, error) {
-	data, err := readPlain(path)
+	data, err := readRegularFile(path)
 	if err != nil {
 		return index{}, err
 	}
@@ -55,14 +56,18 @@ func parseAnyIndex(data []byte) (index, error) {
 
 func parseIndex(data []byte, hashSize int) (x index, ok bool) {
 	c := cursor{rest: data[:max(len(data)-hashSize, 0)]}
-	signature, version, count := c.take(4), c.number(4), c.number(4)
+	signature := c.take(4)
+	version := c.number(4)
+	count := c.number(4)
 	if string(signature) != "DIRC" || version < 2 || version > 4 {
 		return x, false
 	}
 	var last entry
-	for expanded := 0; count > 0; count-- {
+	expanded := 0 // the total length of the paths, which version 4 stores compressed
+	for range count {
 		last = c.entry(version, hashSize, last.path)
-		if expanded += len(last.path); c.failed || expanded > maxBytes {
+		expanded += len(last.path)
+		if c.failed || expanded > maxBytes {
 			return x, false
 		}
 		x.entries = append(x.entries, last)
@@ -71,7 +76,8 @@ func parseIndex(data []byte, hashSize int) (x index, ok bool) {
 		name := c.take(4)
 		body := c.take(c.number(4))
 		if string(name) == "link" && len(body) >= hashSize && len(bytes.Trim(body[:hashSize], "\x00")) > 0 {
-			x.shared, x.deleted = hex.EncodeToString(body[:hashSize]), body[hashSize:]
+			x.shared = hex.EncodeToString(body[:hashSize])
+			x.deleted = body[hashSize:]
 		}
 	}
 	return x, !c.failed
@@ -86,42 +92,45 @@ func (c *cursor) entry(version, hashSize int, previous string) entry {
 	e.object = c.take(hashSize)
 	e.flagsAt = len(c.rest)
 	flags := c.number(2)
-	e.marks = flags &^ (extendedFlag | lengthMask)
+	e.stateFlags = flags &^ (extendedFlag | lengthMask)
 	if flags&extendedFlag != 0 {
-		e.marks |= c.number(2) << 16
+		e.stateFlags |= c.number(2) << 16
 	}
 	if version == 4 {
-		// A name is given as what to cut from the one before, and what to add.
+		// Version 4 stores a path as a number of bytes to cut from the end of the previous path, and a suffix to add.
 		e.path = previous[:len(previous)-c.varint(len(previous))]
 	}
 	e.path += string(c.take(bytes.IndexByte(c.rest, 0)))
-	if c.take(1); version < 4 {
+	c.take(1) // the zero byte that ends the path
+	if version < 4 {
 		c.take((len(c.rest) - start) & 7) // pads the entry to a multiple of eight
 	}
 	c.failed = c.failed || min(len(e.path), lengthMask) != flags&lengthMask
 	return e
 }
 
-// without drops the entries whose bits are set in an EWAH bitmap. Each of its marker
-// words stands for a run of equal words, and counts the literal ones that follow.
-func without(entries []entry, bitmap []byte) (kept []entry) {
+// dropDeleted removes the entries whose bits are set in an EWAH bitmap. Each of the bitmap's marker words stands for a
+// run of all-zero or all-one words, and counts the literal words that follow.
+func dropDeleted(entries []entry, bitmap []byte) (kept []entry) {
 	c := cursor{rest: bitmap}
-	c.take(4)
+	c.take(4) // the number of bits
 	words := cursor{rest: c.take(8 * c.number(4))}
-	pass := func(word uint64) {
-		for bit := 0; bit < 64 && len(entries) > 0; bit, entries = bit+1, entries[1:] {
+	// consume applies one word of the bitmap to the next 64 entries.
+	consume := func(word uint64) {
+		for bit := 0; bit < 64 && len(entries) > 0; bit++ {
 			if word>>bit&1 == 0 {
 				kept = append(kept, entries[0])
 			}
+			entries = entries[1:]
 		}
 	}
 	for len(words.rest) > 0 {
 		marker := binary.BigEndian.Uint64(words.take(8))
 		for run := uint32(marker >> 1); run > 0 && len(entries) > 0; run-- {
-			pass(-(marker & 1))
+			consume(-(marker & 1)) // the marker's lowest bit, repeated 64 times
 		}
 		for literals := marker >> 33; literals > 0 && len(words.rest) > 0; literals-- {
-			pass(binary.BigEndian.Uint64(words.take(8)))
+			consume(binary.BigEndian.Uint64(words.take(8)))
 		}
 	}
 	return append(kept, entries...)

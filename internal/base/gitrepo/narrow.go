@@ -20,7 +20,7 @@ func NarrowIndex(top, dir string) (path string, narrowed []byte, err error) {
 		return "", nil, err
 	}
 	path = filepath.Join(git, "index")
-	data, err := readPlain(path)
+	data, err := readRegularFile(path)
 	if err != nil {
 		return "", nil, err
 	}

@@ -8,8 +8,8 @@ import (
 	"sort"
 )
 
-// PackHolds looks an object up in a pack's .idx file, after gitformat-pack(5).
-// It answers true for a file that it cannot read, of which nothing is known.
+// PackHolds reports whether a pack's .idx file lists an object. The format is in gitformat-pack(5). It returns true for
+// a file that it cannot read, since the pack may then hold anything.
 func PackHolds(index io.ReaderAt, object string) bool {
 	const (
 		header    = "\xfftOc\x00\x00\x00\x02"
@@ -17,7 +17,8 @@ func PackHolds(index io.ReaderAt, object string) bool {
 	)
 	var start [namesFrom]byte
 	wanted, err := hex.DecodeString(object)
-	if _, readErr := index.ReadAt(start[:], 0); err != nil || readErr != nil || string(start[:len(header)]) != header {
+	_, readErr := index.ReadAt(start[:], 0)
+	if err != nil || readErr != nil || string(start[:len(header)]) != header {
 		return true
 	}
 	// The header is followed by running totals for each first byte, and those by the sorted names.

@@ -45,13 +45,16 @@ func parsePattern(line string) (p pattern, ok bool) {
 	return p, true
 }
 
-// matches goes back only to the latest "**", so its time is at most the product of the two lengths.
+// matches reports whether p matches a path's components. It backtracks only to the latest "**", so its time is at most
+// the product of the two lengths.
 func (p pattern) matches(names []string, isDir bool) bool {
 	if p.foldersOnly && !isDir || !matchesName(p.names[len(p.names)-1], names[len(names)-1]) {
 		return false
 	}
-	next, name := 0, 0
-	afterStars, resumeAt := -1, 0
+	next := 0
+	name := 0
+	afterStars := -1
+	resumeAt := 0
 	for name < len(names) {
 		switch {
 		case next < len(p.names) && p.names[next] == "**":

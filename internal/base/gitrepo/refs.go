@@ -7,15 +7,15 @@ import (
 // abbreviated is how many digits of an object's name are shown.
 const abbreviated = 7
 
-// Head says where a HEAD file leads, as in "main at 1a2b3c4". It gives "" if that cannot be told.
-// read gives a file's content by its path in the git directory, or nil.
+// Head describes what a HEAD file points to, as in "main at 1a2b3c4", or returns "" if it cannot tell. read returns a
+// file's content by its path in the git directory, or nil.
 func Head(name string, read func(name string) []byte) string {
 	value := strings.TrimSpace(string(read(name)))
 	ref, isSymbolic := strings.CutPrefix(value, "ref: ")
 	if isObjectName(value) {
 		return "no branch at " + value[:abbreviated]
 	}
-	// A repository that keeps its refs in a reftable has this in HEAD.
+	// A repository that keeps its refs in a reftable has refs/heads/.invalid in HEAD.
 	if !isSymbolic || !strings.HasPrefix(ref, "refs/") || strings.Contains(ref, "..") || ref == "refs/heads/.invalid" {
 		return ""
 	}
@@ -34,7 +34,7 @@ func Head(name string, read func(name string) []byte) string {
 // ObjectsNamedIn gives the objects that a ref, packed-refs or a reflog names.
 func ObjectsNamedIn(text []byte) (objects []string) {
 	for line := range strings.Lines(string(text)) {
-		// A reflog's line starts with two. Its message may mention others, which need not exist.
+		// A reflog's line starts with two object names. Its message may mention others, which need not exist.
 		fields := strings.SplitN(strings.TrimSpace(line), " ", 3)
 		for _, field := range fields[:min(len(fields), 2)] {
 			if object := strings.TrimPrefix(field, "^"); isObjectName(object) && strings.Trim(object, "0") != "" {
@@ -50,10 +50,10 @@ func isObjectName(text string) bool {
 	return (len(text) == sha1Digits || len(text) == sha256Digits) && strings.Trim(text, "0123456789abcdef") == ""
 }
 
-// Commit is one that a reflog says was made.
+// Commit is a commit that a reflog records.
 type Commit struct{ ID, Subject string }
 
-// CommitsIn reads lines of a reflog.
+// CommitsIn returns the commits that the lines of a reflog record as newly made.
 func CommitsIn(reflog []byte) (commits []Commit) {
 	for line := range strings.Lines(string(reflog)) {
 		header, message, _ := strings.Cut(strings.TrimSpace(line), "\t")
@@ -64,7 +64,8 @@ func CommitsIn(reflog []byte) (commits []Commit) {
 		if isMerge {
 			subject = action
 		}
-		if len(fields) > 1 && isObjectName(fields[1]) && (isMerge || verb == "commit" || verb == "cherry-pick" || verb == "revert" || verb == "am") {
+		makesCommit := isMerge || verb == "commit" || verb == "cherry-pick" || verb == "revert" || verb == "am"
+		if makesCommit && len(fields) > 1 && isObjectName(fields[1]) {
 			commits = append(commits, Commit{fields[1][:abbreviated], subject})
 		}
 	}

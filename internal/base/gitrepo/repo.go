@@ -45,13 +45,17 @@ func Tracked(root string) ([]string, error) {
 	return slices.Compact(paths), nil // a conflict has an entry for each side
 }
 
+// findTop returns the nearest folder at or above dir that has a .git.
 func findTop(dir string) (top string, found bool) {
-	for ; ; dir = filepath.Dir(dir) {
+	for {
 		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
 			return dir, true
-		} else if dir == filepath.Dir(dir) {
+		}
+		parent := filepath.Dir(dir)
+		if parent == dir {
 			return "", false
 		}
+		dir = parent
 	}
 }
 
@@ -63,14 +67,15 @@ func readEntries(dotGit string) ([]entry, error) {
 	own, err := readIndex(filepath.Join(dir, "index"))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil // nothing has been added yet
-	} else if err != nil || own.shared == "" {
+	}
+	if err != nil || own.shared == "" {
 		return own.entries, err
 	}
 	shared, err := readIndex(filepath.Join(dir, "sharedindex."+own.shared))
 	if err != nil {
 		return nil, err
 	}
-	return append(without(shared.entries, own.deleted), own.entries...), nil
+	return append(dropDeleted(shared.entries, own.deleted), own.entries...), nil
 }
 
 // gitDir follows the file that a linked worktree or a submodule has for .git.
@@ -78,24 +83,27 @@ func gitDir(dotGit string) (string, error) {
 	if info, err := os.Stat(dotGit); err != nil || info.IsDir() {
 		return dotGit, err
 	}
-	text, err := readPlain(dotGit)
+	text, err := readRegularFile(dotGit)
 	if err != nil {
 		return "", err
 	}
 	dir, ok := strings.CutPrefix(strings.TrimRight(string(text), "\r\n"), "gitdir: ")
 	if !ok {
 		return "", errors.New(".git is a file that names no folder")
-	} else if !filepath.IsAbs(dir) {
+	}
+	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(filepath.Dir(dotGit), dir)
 	}
 	return dir, nil
 }
 
-// readPlain neither waits on a FIFO nor reads a device without end.
-func readPlain(path string) ([]byte, error) {
-	if info, err := os.Stat(path); err != nil {
+// readRegularFile reads a regular file of at most maxBytes. It refuses other files, so it cannot block on a FIFO or read a device forever.
+func readRegularFile(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	if err != nil {
 		return nil, err
-	} else if !info.Mode().IsRegular() || info.Size() > maxBytes {
+	}
+	if !info.Mode().IsRegular() || info.Size() > maxBytes {
 		return nil, fmt.Errorf("%s is not a plain file of at most %d MiB", quote.Single(path), maxBytes>>20)
 	}
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)

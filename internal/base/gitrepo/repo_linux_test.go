@@ -95,7 +95,7 @@ func FuzzAnIndexCannotCrashTheReader(f *testing.F) {
 	}
 	f.Fuzz(func(_ *testing.T, data []byte) {
 		x, _ := parseIndex(data, 20)
-		without(x.entries, x.deleted)
-		without(make([]entry, 100), data)
+		dropDeleted(x.entries, x.deleted)
+		dropDeleted(make([]entry, 100), data)
 	})
 }

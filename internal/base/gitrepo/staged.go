@@ -29,7 +29,7 @@ const intentFlag = 0x2000 << 16
 // IsIntent reports whether the entry only announces a file, whose object need not exist.
 func (s Staged) IsIntent() bool { return s.Flags&intentFlag != 0 }
 
-// ReadStaged gives the entries of an index file, and false if the file is none.
+// ReadStaged returns the entries of an index file, or false if the file is not a valid index.
 func ReadStaged(file io.Reader) ([]Staged, bool) {
 	var signature [4]byte
 	if _, err := io.ReadFull(file, signature[:]); err != nil || string(signature[:]) != "DIRC" {
@@ -45,7 +45,7 @@ func ReadStaged(file io.Reader) ([]Staged, bool) {
 	}
 	staged := make([]Staged, 0, len(x.entries))
 	for _, e := range x.entries {
-		staged = append(staged, Staged{Path: e.path, Object: hex.EncodeToString(e.object), Mode: e.mode, Flags: e.marks})
+		staged = append(staged, Staged{Path: e.path, Object: hex.EncodeToString(e.object), Mode: e.mode, Flags: e.stateFlags})
 	}
 	if x.shared != "" {
 		staged = append(staged, Staged{Path: "sharedindex." + x.shared + " without " + hex.EncodeToString(x.deleted)})

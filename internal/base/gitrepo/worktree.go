@@ -12,8 +12,8 @@ import (
 // Worktree is a linked worktree, whose own state is in Common/worktrees/Name.
 type Worktree struct{ Common, Name string }
 
-// LinkedWorktree gives nil unless root, which has its symlinks resolved, is the top of a linked
-// worktree. Anyone may have written its .git, so it is an error unless the repository names root too.
+// LinkedWorktree returns the linked worktree whose top is root, or nil if root is not one. root must have its symlinks
+// resolved. Anyone may have written root's .git file, so it is an error unless the repository also points back to root.
 func LinkedWorktree(root string) (*Worktree, error) {
 	dotGit := filepath.Join(root, ".git")
 	named, notGit := gitDir(dotGit)
@@ -25,19 +25,19 @@ func LinkedWorktree(root string) (*Worktree, error) {
 		return nil, fmt.Errorf(".git names %s, which cannot be found", quote.Single(named))
 	}
 	w := &Worktree{filepath.Dir(filepath.Dir(own)), filepath.Base(own)}
-	if back := pointer(own, "gitdir"); filepath.Base(back) != ".git" || !resolvesTo(filepath.Dir(back), root) {
+	if back := readPathFile(own, "gitdir"); filepath.Base(back) != ".git" || !resolvesTo(filepath.Dir(back), root) {
 		return nil, fmt.Errorf(".git names %s, which belongs to another folder", quote.Single(own))
 	}
 	_, err = os.Stat(filepath.Join(w.Common, "objects"))
-	if err != nil || filepath.Base(filepath.Dir(own)) != "worktrees" || !resolvesTo(pointer(own, "commondir"), w.Common) {
+	if err != nil || filepath.Base(filepath.Dir(own)) != "worktrees" || !resolvesTo(readPathFile(own, "commondir"), w.Common) {
 		return nil, fmt.Errorf(".git names %s, which is not part of a repository", quote.Single(own))
 	}
 	return w, nil
 }
 
-// pointer reads a file that holds a path, and gives "" if it cannot.
-func pointer(dir, name string) string {
-	text, _ := readPlain(filepath.Join(dir, name))
+// readPathFile returns the path that the file dir/name holds, resolved against dir, or "" if it cannot be read.
+func readPathFile(dir, name string) string {
+	text, _ := readRegularFile(filepath.Join(dir, name))
 	path := strings.TrimRight(string(text), "\r\n")
 	if path == "" || filepath.IsAbs(path) {
 		return path
@@ -55,7 +55,7 @@ func resolvesTo(path, want string) bool {
 func WorktreeFiles(common string) (files []string) {
 	entries, _ := os.ReadDir(filepath.Join(common, "worktrees")) // most repositories have no such folder
 	for _, e := range entries {
-		dotGit := pointer(filepath.Join(common, "worktrees", e.Name()), "gitdir")
+		dotGit := readPathFile(filepath.Join(common, "worktrees", e.Name()), "gitdir")
 		if w, _ := LinkedWorktree(filepath.Dir(dotGit)); w != nil && *w == (Worktree{common, e.Name()}) {
 			files = append(files, dotGit)
 		}
