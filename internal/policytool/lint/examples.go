@@ -8,7 +8,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// exampleOf is a path that p matches: a file inside, where it matches a whole folder.
+// exampleOf returns a path that p matches. If p matches a whole folder, the path is a file inside it.
 func (l *linter) exampleOf(p *index.Pattern) string {
 	example := p.Example()
 	_, isDir := l.Look(example)
@@ -22,7 +22,7 @@ func (l *linter) exampleOf(p *index.Pattern) string {
 
 func matches(p *index.Pattern, path string) bool { return p.Covers(index.Literal(path)) }
 
-// isFile guesses from the name where the root has nothing.
+// isFile reports whether name is a file. If it does not exist in the root, isFile guesses from its extension.
 func (l *linter) isFile(name string) bool {
 	if exists, isDir := l.Look(name); exists {
 		return !isDir
@@ -30,7 +30,8 @@ func (l *linter) isFile(name string) bool {
 	return strings.Contains(path.Base(name)[1:], ".") && !strings.HasSuffix(name, ".d")
 }
 
-// plausible turns away such paths as README.md/.env, which patterns match and nobody has.
+// plausible reports whether no parent of name is a file. Patterns can match paths such as README.md/.env, which no real
+// tree has.
 func (l *linter) plausible(name string) bool {
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
 		if l.isFile(dir) {
@@ -40,7 +41,7 @@ func (l *linter) plausible(name string) bool {
 	return true
 }
 
-// excepted reports whether a rule leaves a path to the others.
+// excepted reports whether path matches one of the rule's except patterns.
 func (l *linter) excepted(rule *policy.Rule, path string) bool {
 	if rule.Except == nil {
 		return false
@@ -51,4 +52,5 @@ func (l *linter) excepted(rule *policy.Rule, path string) bool {
 	return l.excepts[rule].Match(path, nil) != nil
 }
 
+// leadOf returns the literal path before p's first wildcard, with a slash after it, or "" if there is none.
 func leadOf(p *index.Pattern) string { return strings.TrimPrefix(p.Lead()+"/", "./") }

@@ -6,9 +6,9 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// deleteWithoutWrite finds a rule that keeps a file from being changed, and not from being lost.
-func (l *linter) deleteWithoutWrite(rule *policy.Rule) []Finding {
-	pattern, example, found := l.gap(rule, groups.Edit, groups.Delete)
+// writeWithoutDelete warns about a rule that denies changing a file while deleting it is still allowed.
+func (l *linter) writeWithoutDelete(rule *policy.Rule) []Finding {
+	pattern, example, found := l.findGap(rule, groups.Edit, groups.Delete)
 	if !found {
 		return nil
 	}
@@ -20,9 +20,9 @@ func (l *linter) deleteWithoutWrite(rule *policy.Rule) []Finding {
 		"%s refuses changes but not delete, so %s", quote.Single(pattern), outcome)}
 }
 
-// copyOnly finds a deny of copy on what can be read.
+// copyOnly warns about a rule that denies copying a file that can still be read.
 func (l *linter) copyOnly(rule *policy.Rule) []Finding {
-	pattern, example, found := l.gap(rule, groups.Copy, groups.Read)
+	pattern, example, found := l.findGap(rule, groups.Copy, groups.Read)
 	if !found || rule.Deny&groups.Of("copy") == 0 {
 		return nil
 	}
@@ -30,14 +30,16 @@ func (l *linter) copyOnly(rule *policy.Rule) []Finding {
 		"denying copy on %s is only a tripwire, since a program can read a file and write another", quote.Single(pattern))}
 }
 
-// gap looks for a path on which the rule refuses one operation while another is allowed.
-func (l *linter) gap(rule *policy.Rule, refused, open groups.Op) (pattern, example string, found bool) {
+// findGap looks for a path on which the rule refuses one operation while another is allowed.
+func (l *linter) findGap(rule *policy.Rule, refused, open groups.Op) (pattern, example string, found bool) {
 	if verdict, has := rule.Opinion(refused); !has || verdict != policy.Deny {
 		return "", "", false
 	}
 	for i := range rule.Paths {
 		example := l.exampleOf(&rule.Paths[i])
-		if d := l.decide(example, refused); d.Verdict == policy.Deny && decidedBy(d, rule) && l.decide(example, open).Verdict == policy.Allow {
+		d := l.decide(example, refused)
+		refusedByRule := d.Verdict == policy.Deny && decidedBy(d, rule)
+		if refusedByRule && l.decide(example, open).Verdict == policy.Allow {
 			return d.Rule, example, true
 		}
 	}

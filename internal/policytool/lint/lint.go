@@ -1,4 +1,4 @@
-// Package lint finds what a valid policy probably does not mean.
+// Package lint finds rules that are valid but probably do not do what their author meant.
 //
 // Patterns only suggest where to look. A warning is given once the pipeline itself has
 // confirmed it on an example path, so none is false, though some may be missed.
@@ -36,14 +36,14 @@ type Subject struct {
 	Root     string
 	Rules    []policy.Rule
 	Pipeline *guard.Pipeline
-	// Look says what the root has at a path.
+	// Look reports whether a path exists in the root, and whether it is a folder.
 	Look func(path string) (exists, isDir bool)
 }
 
 // Warnings checks each rule in turn.
 func Warnings(s Subject) (all []Finding) {
 	l := newLinter(s)
-	checks := []func(*policy.Rule) []Finding{l.misspeltPrefix, l.neverWins, l.outranksDeny, l.deleteWithoutWrite, l.copyOnly}
+	checks := []func(*policy.Rule) []Finding{l.misspeltPrefix, l.neverWins, l.outranksDeny, l.writeWithoutDelete, l.copyOnly}
 	for i := range s.Rules {
 		for _, check := range checks {
 			all = append(all, check(&s.Rules[i])...)
@@ -55,7 +55,7 @@ func Warnings(s Subject) (all []Finding) {
 type linter struct {
 	Subject
 	clauses   map[origin][]clause
-	denies    []clause // that an allow can outrank, in the order of their leads
+	denies    []clause // the denies that an allow can outrank, sorted by lead
 	decisions map[policy.Check]policy.Decision
 	excepts   map[*policy.Rule]*index.Index
 }
@@ -69,12 +69,12 @@ type clause struct {
 	specificity int
 }
 
-// origin is how a decision names its clause.
+// origin identifies a clause by the fields that a Decision has.
 type origin struct{ guard, source, pattern string }
 
 func originOf(guard, source, pattern string) origin {
 	if guard != "rules" {
-		source = "" // such a guard pools patterns from many places into one rule
+		source = "" // the other guards merge patterns from many sources into one rule
 	}
 	return origin{guard, source, pattern}
 }
@@ -87,7 +87,8 @@ func newLinter(s Subject) *linter {
 	for _, rule := range s.Pipeline.Beneath(".") {
 		for i := range rule.Paths {
 			p := &rule.Paths[i]
-			c, key := clause{&rule.Rule, p, leadOf(p), p.Specificity()}, originOf(rule.Guard, rule.Source, p.String())
+			c := clause{&rule.Rule, p, leadOf(p), p.Specificity()}
+			key := originOf(rule.Guard, rule.Source, p.String())
 			l.clauses[key] = append(l.clauses[key], c)
 			if rule.Guard == "rules" && rule.Deny != 0 && !rule.Final && !rule.Hide {
 				l.denies = append(l.denies, c)
@@ -98,7 +99,8 @@ func newLinter(s Subject) *linter {
 	return l
 }
 
-// decide remembers, since a path that many rules match is asked about for each of them.
+// decide returns the pipeline's decision. It caches the result, because a path is checked again for each rule that
+// matches it.
 func (l *linter) decide(path string, op groups.Op) policy.Decision {
 	c := policy.Check{Path: path, Op: op}
 	d, known := l.decisions[c]
@@ -109,7 +111,7 @@ func (l *linter) decide(path string, op groups.Op) policy.Decision {
 	return d
 }
 
-// warning is about a rule, and shown by what op gets on path.
+// warning builds a finding about rule, with the verdict of op on path as its example.
 func (l *linter) warning(check string, rule *policy.Rule, path string, op groups.Op, fix, format string, args ...any) Finding {
 	return Finding{
 		Severity: "warning", Check: check, Source: quote.Text(rule.Source), Message: quote.Text(fmt.Sprintf(format, args...)),
@@ -122,15 +124,15 @@ func decidedBy(d policy.Decision, rule *policy.Rule) bool {
 	return d.Guard == "rules" && d.Source == rule.Source
 }
 
-// named words the clause that made a decision.
-func named(d policy.Decision) string {
+// describeDecider names the rule or guard that made a decision, for a message.
+func describeDecider(d policy.Decision) string {
 	if d.Guard != "rules" {
 		return fmt.Sprintf("the guard %s (%s)", d.Guard, quote.Single(d.Rule))
 	}
 	return fmt.Sprintf("%s (%s)", quote.Single(d.Rule), quote.Name(d.Source))
 }
 
-// operations are those that a rule can speak of. The plainest come first, for examples.
+// operations are those that a rule can apply to. The most familiar come first, so that examples use them.
 var operations = []groups.Op{
 	groups.Read, groups.Edit, groups.Delete, groups.Move, groups.List, groups.Create,
 	groups.Append, groups.Grep, groups.Inspect, groups.Mkdir, groups.Link, groups.Copy,

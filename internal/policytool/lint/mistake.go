@@ -9,11 +9,12 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// Mistake gives the finding for a policy that did not load, if the fault is in its text.
+// Mistake returns the finding for a policy that failed to load. inText reports whether the policy's text is at fault.
 func Mistake(err error) (f Finding, inText bool) {
 	f = Finding{Severity: "error", Check: "invalid", Message: quote.Text(err.Error())}
 	if e, ok := errors.AsType[*strictyaml.Error](err); ok {
-		f.Source, f.Message = quote.Text(fmt.Sprintf("%s:%d:%d", e.File, e.Line, e.Column)), quote.Text(e.Message)
+		f.Source = quote.Text(fmt.Sprintf("%s:%d:%d", e.File, e.Line, e.Column))
+		f.Message = quote.Text(e.Message)
 		return f, true
 	}
 	return f, errors.Is(err, policy.ErrMayOnlyNarrow)

@@ -9,8 +9,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// neverWins finds a pattern on which something that the rule lists never holds. A rule
-// that loses only to others of the same verdict is harmless, and is passed over.
+// neverWins warns about a pattern on which a group or tool that the rule lists never gets the rule's verdict. Losing to
+// another rule with the same verdict is harmless, and is not reported.
 func (l *linter) neverWins(rule *policy.Rule) []Finding {
 	for i := range rule.Paths {
 		p := &rule.Paths[i]
@@ -31,16 +31,18 @@ func (l *linter) neverWins(rule *policy.Rule) []Finding {
 	return nil
 }
 
-// overruled reports the names of one list that lose on all of p.
+// overruled returns a warning if any of names, the rule's list for the verdict wanted, gets another verdict on every
+// path that p matches.
 func (l *linter) overruled(rule *policy.Rule, p *index.Pattern, example string, wanted policy.Verdict, names groups.Set) []Finding {
 	region := *p
 	if p.Names(example) && l.isFile(example) {
 		region = index.Literal(example) // nothing lies beneath a file
 	}
-	var held groups.Set
+	// effective collects the names that may get the wanted verdict on some path.
+	var effective groups.Set
 	partly := false
 	for _, op := range operations {
-		if op.Names()&names&^held == 0 {
+		if op.Names()&names&^effective == 0 {
 			continue
 		}
 		d := l.decide(example, op)
@@ -50,28 +52,29 @@ func (l *linter) overruled(rule *policy.Rule, p *index.Pattern, example string, 
 				continue
 			}
 		}
-		held |= op.Names()
+		effective |= op.Names()
 	}
-	lost := names &^ held
+	lost := names &^ effective
 	if lost == 0 {
 		return nil
 	}
 	op := operations[slices.IndexFunc(operations, func(op groups.Op) bool { return op.Names()&lost != 0 })]
 	d := l.decide(example, op)
-	winner, caveat := named(d), ""
+	winner := describeDecider(d)
+	caveat := ""
 	if partly {
 		caveat = ", save for its exceptions"
 	}
 	if decidedBy(d, rule) && d.Rule == p.String() {
-		winner, caveat = "another list on the same line", ""
+		winner = "another list on the same line"
+		caveat = ""
 	}
 	return []Finding{l.warning("never-wins", rule, example, op, fixOverruled(d),
 		"%s: [%s] can never win on %s: %s overrules it%s", wanted, lost, quote.Single(p.String()), winner, caveat)}
 }
 
-// prevails reports whether the clause behind a decision covers a whole region, and
-// whether its exceptions may cut into that. A clause's rank is the same on every path,
-// so where it wins once it wins throughout.
+// prevails reports whether the clause that made d covers every path in region, and whether that clause's exceptions may
+// overlap region. A clause has the same rank on every path, so if it wins on one path that it covers, it wins on all.
 func (l *linter) prevails(d policy.Decision, op groups.Op, region *index.Pattern) (covers, excepts bool) {
 	for _, c := range l.clauses[originOf(d.Guard, d.Source, d.Rule)] {
 		if verdict, has := c.Opinion(op); has && verdict == d.Verdict && c.pattern.Covers(*region) {

@@ -12,32 +12,36 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// Thousands of allows can each cross thousands of denies. These bound what is
-// reported of one rule, and how many crossings are tried for one of its patterns.
+// Thousands of allows can each overlap thousands of denies. maxOutranked bounds the warnings for one rule, and
+// maxOverlaps the overlaps that are tried for one of its patterns.
 const (
 	maxOutranked = 3
-	maxCrossings = 32
+	maxOverlaps  = 32
 )
 
-// outranksDeny finds the denies that a rule's allow cuts into by being longer.
+// outranksDeny warns about each deny that the rule's allow overrides by being more specific.
 func (l *linter) outranksDeny(rule *policy.Rule) (found []Finding) {
 	if rule.Allow == 0 {
 		return nil
 	}
 	var reported []*policy.Rule
 	for i := range rule.Paths {
-		p, tries := &rule.Paths[i], 0
+		p := &rule.Paths[i]
+		tries := 0
 		for deny := range l.deniesNear(leadOf(p), p.Specificity()) {
 			example, meet := p.Meet(deny.pattern)
 			if !meet || slices.Contains(reported, deny.Rule) {
 				continue
 			}
 			if f, ok := l.outranked(rule, p, deny, example); ok {
-				found, reported = append(found, f), append(reported, deny.Rule)
+				found = append(found, f)
+				reported = append(reported, deny.Rule)
 			}
 			if len(found) == maxOutranked {
 				return found
-			} else if tries++; tries == maxCrossings {
+			}
+			tries++
+			if tries == maxOverlaps {
 				break
 			}
 		}
@@ -51,7 +55,8 @@ func carvesOut(allow, deny *index.Pattern) bool {
 	return !strings.HasPrefix(deny.String(), "sandbox/**/") && deny.Covers(*allow)
 }
 
-// deniesNear yields the less specific denies that lie in, beneath or above a lead. No other can meet it.
+// deniesNear yields the less specific denies whose lead is equal to, beneath or above lead. No other deny can overlap a
+// pattern with that lead.
 func (l *linter) deniesNear(lead string, specificity int) iter.Seq[*clause] {
 	return func(yield func(*clause) bool) {
 		for end := len(lead); end >= 0; end-- {
@@ -62,7 +67,10 @@ func (l *linter) deniesNear(lead string, specificity int) iter.Seq[*clause] {
 			first := sort.Search(len(l.denies), func(i int) bool { return l.denies[i].lead >= dir })
 			rest := l.denies[first:]
 			count := sort.Search(len(rest), func(i int) bool {
-				return rest[i].lead != dir && (dir != lead || !strings.HasPrefix(rest[i].lead, dir))
+				if dir == lead {
+					return !strings.HasPrefix(rest[i].lead, dir) // include the denies beneath lead
+				}
+				return rest[i].lead != dir
 			})
 			for i := range rest[:count] {
 				if rest[i].specificity < specificity && !yield(&rest[i]) {

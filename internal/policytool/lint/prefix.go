@@ -11,13 +11,17 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// misspeltPrefix finds a pattern whose first name was meant for the root: a slip for
-// sandbox, or the root's real name. It is read as a folder, which the root does not have.
+// misspeltPrefix warns about a pattern whose first component was meant to be the root: a typo for "sandbox", or the
+// root's real name. Such a component is read as a folder, which the root does not have.
 func (l *linter) misspeltPrefix(rule *policy.Rule) []Finding {
 	for _, p := range slices.Concat(rule.Paths, rule.Except) {
 		first, _, _ := strings.Cut(p.Lead(), "/")
 		rest, more := strings.CutPrefix(p.String(), "sandbox/"+first+"/")
-		if !more || !strictyaml.Near(first, "sandbox") && first != filepath.Base(l.Root) {
+		if !more {
+			continue
+		}
+		meansRoot := strictyaml.Near(first, "sandbox") || first == filepath.Base(l.Root)
+		if !meansRoot {
 			continue
 		}
 		meant, err := index.Parse("sandbox/" + rest)

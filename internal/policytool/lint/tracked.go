@@ -10,8 +10,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// Tracked finds the files that cannot be read and that git holds a copy of, with
-// one warning for each rule. There is none if git's own folder cannot be read either.
+// Tracked warns about files that the policy makes unreadable but that git holds a copy of, with one warning for each
+// rule. There is no warning if git's objects are unreadable too.
 func Tracked(root string, pipeline *guard.Pipeline) []Finding {
 	read := func(path string) policy.Decision { return pipeline.Decide(policy.Check{Path: path, Op: groups.Read}) }
 	if read(".git/objects/pack/example").Verdict == policy.Deny {
@@ -27,14 +27,16 @@ func Tracked(root string, pipeline *guard.Pipeline) []Finding {
 	for _, path := range paths {
 		if d := read(path); d.Verdict == policy.Deny {
 			c := cause{d.Guard, d.Source}
-			if refused[c] = append(refused[c], path); len(refused[c]) == 1 {
+			refused[c] = append(refused[c], path)
+			if len(refused[c]) == 1 {
 				causes = append(causes, c)
 			}
 		}
 	}
 	var found []Finding
 	for _, c := range causes {
-		first, files := refused[c][0], quote.Single(refused[c][0])
+		first := refused[c][0]
+		files := quote.Single(refused[c][0])
 		if more := len(refused[c]) - 1; more > 0 {
 			files += fmt.Sprintf(" and %d more", more)
 		}
