@@ -35,18 +35,19 @@ func (d *draft) warn(message string, details []string) {
 	}
 }
 
-// rules writes one rule for each set of rights. A pattern with exceptions has its own, as they would apply to the others.
+// rules writes one rule for each set of rights. A pattern with exceptions gets a rule of its own, because a rule's
+// exceptions apply to all its patterns.
 func (d *draft) rules(grants []*grant) {
 	type key struct {
 		allow groups.Set
-		alone *grant
+		sole  *grant
 	}
 	var keys []key
 	members := map[key][]*grant{}
 	for _, g := range grants {
 		k := key{allow: g.allow}
 		if len(g.except) > 0 {
-			k.alone = g
+			k.sole = g
 		}
 		if members[k] == nil {
 			keys = append(keys, k)
@@ -82,7 +83,8 @@ func (d *draft) rule(grants []*grant) {
 	d.line("    allow: [%s]", names)
 }
 
-// entry is the pattern with its comment. YAML reads a Go string literal the same, if that holds UTF-8.
+// entry returns the quoted pattern with its comment. A Go string literal of UTF-8 text is also a valid YAML string with
+// the same value.
 func (g *grant) entry() string {
 	var notes []string
 	if g.note == temporary {
@@ -93,8 +95,8 @@ func (g *grant) entry() string {
 	if g.widened {
 		notes = append(notes, "shares the rights of the other end of a rename or link")
 	}
-	if strings.Contains(g.pattern, unspellable) {
-		notes = append(notes, unspellable+" stands for a character that a pattern cannot hold")
+	if strings.Contains(g.pattern, nonASCIIClass) {
+		notes = append(notes, nonASCIIClass+" stands for a character that a pattern cannot hold")
 	}
 	if notes == nil {
 		return strconv.Quote(g.pattern)

@@ -8,16 +8,16 @@ import (
 )
 
 func (r *Run) noteGit(record *audit.Record) {
-	// Even git status takes the index's lock, to store the times that it has seen.
+	// index.lock does not count as a change: even git status takes it, to store the file times that it has seen.
 	if !strings.HasSuffix(string(record.Path), "/index.lock") && changes(record) {
 		r.gitChanged = true
 	}
 	r.gitRead = true
 }
 
-// allowGit covers what git would do differently on a copy of the tree. Its objects'
-// names depend on the time, and it reads every tracked file whose inode or times
-// differ from the index's, then saves the index. It reports whether it added the tracked files.
+// allowGit adds the rights that git would need on a copy of the tree, where it behaves differently. Object names depend
+// on the time, and git reads every tracked file whose inode or times differ from the index's, then saves the index.
+// allowGit reports whether it added the tracked files.
 func (r *Run) allowGit() (bool, error) {
 	if !r.gitRead {
 		return false, nil
@@ -38,7 +38,7 @@ func (r *Run) allowGit() (bool, error) {
 	r.moved(lock, index, audit.Saves)
 	tracked, err := r.ground.Tracked()
 	for _, path := range tracked {
-		if d := r.preset(path, false); d.Allowed() && r.withheld[path] == "" {
+		if d := r.presetOnRead(path); d.Allowed() && r.excluded[path] == "" {
 			r.root.at(path).needs |= read
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"unicode/utf8"
 )
 
-// unspellable stands for a character that no pattern may hold: any but printable ASCII.
-const unspellable = "[^ -~]"
+// nonASCIIClass replaces a character that a pattern cannot contain. It matches any character except printable ASCII.
+const nonASCIIClass = "[^ -~]"
 
 // escape gives the glob that matches text itself.
 func escape(text string) string {
@@ -15,7 +15,7 @@ func escape(text string) string {
 	for _, r := range text {
 		switch {
 		case strings.ContainsRune("\r\n\u200b\ufeff", r) || r == utf8.RuneError:
-			glob.WriteString(unspellable)
+			glob.WriteString(nonASCIIClass)
 		case strings.ContainsRune(`\*?[]{}`, r):
 			glob.WriteString(`\` + string(r))
 		default:
@@ -33,17 +33,18 @@ func patternOf(path string, globs ...string) string {
 		parts = append(parts, escape(path))
 	}
 	text := strings.Join(append(parts, globs...), "/")
-	// These would be refused as a list written in one string, and as a stray space.
+	// The pattern parser takes ",*" for a list written in one string, and refuses a trailing space, so put those characters
+	// in classes.
 	text = strings.NewReplacer(",*", "[,]*", ", *", "[,] *").Replace(text)
 	if last, _ := utf8.DecodeLastRuneInString(text); unicode.IsSpace(last) {
-		return alone(text)
+		return withoutDescendants(text)
 	}
 	return text
 }
 
-// alone keeps a pattern from covering what is beneath its path, as it
-// would with no wildcard in its last name. It makes a class of the last character.
-func alone(pattern string) string {
+// withoutDescendants makes a pattern match its own path only. A pattern with no wildcard in its last name also covers
+// everything beneath it, so the last character is turned into a class.
+func withoutDescendants(pattern string) string {
 	last, size := utf8.DecodeLastRuneInString(pattern)
 	rest := pattern[:len(pattern)-size]
 	escaped := (len(rest)-len(strings.TrimRight(rest, `\`)))%2 == 1

@@ -20,11 +20,11 @@ const (
 	temporary     = "a name that varies by run"
 )
 
-// reach orders the patterns that start at one depth, from the widest.
-type reach int
+// scope says which paths a grant's pattern covers. Among patterns that start at the same depth, a lower scope is wider.
+type scope int
 
 const (
-	similar reach = iota // the names of a shape
+	similar scope = iota // the names that match a name glob, such as tmp??????
 	beneath              // a folder and all in it
 	entries              // what a folder holds directly
 	exact
@@ -34,25 +34,26 @@ const (
 type grant struct {
 	pattern string
 	node    *node
-	reach   reach
-	// own are the rights that were taken under it, and allow those with what it inherits.
+	scope   scope
+	// own are the rights that the run used on the pattern's paths. allow adds those that the grant inherits.
 	own, allow groups.Set
 	except     map[string]bool
-	// spared are the names that its shape matches by accident.
-	spared map[string]*node
-	// samples are paths that it must decide.
+	// accidental holds the files that the grant's name glob matches by accident, by name.
+	accidental map[string]*node
+	// samples are paths that this grant must be the one to decide.
 	samples []string
-	// under would decide in its place, and pinned says that an exception names it.
+	// under is the next wider grant, which would decide if this one were removed. pinned says that another grant has an
+	// exception for this one's pattern, so this one must stay.
 	under  *grant
 	pinned bool
-	// note says where it goes beyond the log, and widened that a rename or link added rights.
+	// note says why the pattern covers more than the log shows. widened says that a rename or link added rights.
 	note    string
 	widened bool
 }
 
-// narrower orders grants so that the last to match a path is the one meant for it.
+// narrower orders grants from the widest to the narrowest.
 func narrower(a, b *grant) int {
-	return cmp.Or(cmp.Compare(a.node.depth, b.node.depth), cmp.Compare(a.reach, b.reach))
+	return cmp.Or(cmp.Compare(a.node.depth, b.node.depth), cmp.Compare(a.scope, b.scope))
 }
 
 // plan is the grants, in the tree's order.
@@ -61,25 +62,28 @@ type plan struct {
 	byPattern map[string]*grant
 }
 
-// add joins grants of the same pattern, as the temporary names of one shape are.
-func (p *plan) add(n *node, r reach, pattern string, rights groups.Set, note string, samples ...string) *grant {
+// add adds a grant, or merges it into the one with the same pattern. Temporary files with the same name glob share a
+// grant this way.
+func (p *plan) add(n *node, r scope, pattern string, rights groups.Set, note string, samples ...string) *grant {
 	g := p.byPattern[pattern]
 	if g == nil {
-		g = &grant{pattern: pattern, node: n, reach: r, note: note, except: map[string]bool{}}
-		p.byPattern[pattern], p.grants = g, append(p.grants, g)
+		g = &grant{pattern: pattern, node: n, scope: r, note: note, except: map[string]bool{}}
+		p.byPattern[pattern] = g
+		p.grants = append(p.grants, g)
 	}
 	g.own |= rights
 	g.samples = append(g.samples, samples...)
 	return g
 }
 
-// cover adds the grants for n and all beneath it. Wider ones already give the rights in given.
+// cover adds the grants for n and everything beneath it. given holds the rights that wider grants already allow there.
 func (p *plan) cover(n *node, given groups.Set) {
-	switch shape := n.shape(); {
-	case shape != "" && n.folder:
-		p.add(n, similar, patternOf(n.parent.path, shape, "**"), n.total(), temporary, n.path, anyEntry(n.path))
-	case shape != "":
-		p.add(n, similar, patternOf(n.parent.path, shape), n.needs, temporary, n.path)
+	nameGlob := n.nameGlob()
+	switch {
+	case nameGlob != "" && n.folder:
+		p.add(n, similar, patternOf(n.parent.path, nameGlob, "**"), n.total(), temporary, n.path, anyEntry(n.path))
+	case nameGlob != "":
+		p.add(n, similar, patternOf(n.parent.path, nameGlob), n.needs, temporary, n.path)
 	case n.whole != "":
 		p.add(n, beneath, patternOf(n.path, "**"), n.total(), n.whole, n.path, anyEntry(n.path))
 	case n.folder:
@@ -91,7 +95,8 @@ func (p *plan) cover(n *node, given groups.Set) {
 
 func (p *plan) coverFolder(n *node, given groups.Set) {
 	if n.uniform&^given != 0 {
-		pattern, note := patternOf(n.path, "**"), everything
+		pattern := patternOf(n.path, "**")
+		note := everything
 		if n.path == ".git" {
 			note = gitRead
 		} else if n.parent == nil && n.needs != 0 {
@@ -101,12 +106,14 @@ func (p *plan) coverFolder(n *node, given groups.Set) {
 		given |= n.uniform
 	}
 	if n.parent == nil && n.needs != 0 {
-		p.add(n, similar, patternOf("."), n.needs, "the root itself", ".").except[patternOf(".", "*", "**")] = true
+		rootGrant := p.add(n, similar, patternOf("."), n.needs, "the root itself", ".")
+		rootGrant.except[patternOf(".", "*", "**")] = true
 	} else if n.needs&^given != 0 || n.paired {
-		p.add(n, exact, alone(patternOf(n.path)), n.needs, folderAlone, n.path)
+		p.add(n, exact, withoutDescendants(patternOf(n.path)), n.needs, folderAlone, n.path)
 	}
 	// A folder can be listed once its entries may appear in a listing.
-	direct, note := n.flat&^given, ""
+	direct := n.flat &^ given
+	note := ""
 	if direct != 0 {
 		note = everyFile
 	}

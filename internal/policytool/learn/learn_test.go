@@ -28,16 +28,16 @@ func TestAnyNameCanBeSpelled(t *testing.T) {
 	pieces := append(strings.Split("a*?[]{},\\!^-~ \t\n\r\"#é\u00a0\u200b\ufffd\x1b", ""), "\xff", "\xe2\x82", "sandbox")
 	rapid.Check(t, func(t *rapid.T) {
 		name := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 5).Draw(t, "name"), "")
-		for _, pattern := range []string{patternOf(name), alone(patternOf(name))} {
+		for _, pattern := range []string{patternOf(name), withoutDescendants(patternOf(name))} {
 			if !matches(t, pattern, name) || matches(t, pattern, name+"x") || matches(t, pattern, "x"+name[1:]) || matches(t, pattern, "x/"+name) {
 				t.Fatalf("%q is not the pattern of %q alone", pattern, name)
 			}
 		}
-		if matches(t, alone(patternOf(name)), name+"/x") {
-			t.Fatalf("%q covers what is beneath it", alone(patternOf(name)))
+		if matches(t, withoutDescendants(patternOf(name)), name+"/x") {
+			t.Fatalf("%q covers what is beneath it", withoutDescendants(patternOf(name)))
 		}
 		temporary := node{name: name + "0123456789abcdef", fresh: true}
-		if pattern := patternOf(".", temporary.shape()); !strings.ContainsAny(name, "ax") && !matches(t, pattern, name+"fedcba9876543210") {
+		if pattern := patternOf(".", temporary.nameGlob()); !strings.ContainsAny(name, "ax") && !matches(t, pattern, name+"fedcba9876543210") {
 			t.Fatalf("%q misses a name of its shape", pattern)
 		}
 	})
@@ -45,9 +45,9 @@ func TestAnyNameCanBeSpelled(t *testing.T) {
 
 func TestOnlyWhatLooksGeneratedIsGeneralised(t *testing.T) {
 	for _, c := range []struct {
-		name, became string
-		exclusive    bool
-		want         string
+		name, renamedTo string
+		exclusive       bool
+		want            string
 	}{
 		{"sedabcdef", "a", true, "sed??????"},
 		{"ccX9zQ1a.s", "", true, "cc??????.s"},
@@ -61,8 +61,8 @@ func TestOnlyWhatLooksGeneratedIsGeneralised(t *testing.T) {
 		{"Makefile.new", "Makefile", false, ""},
 		{"output.txt", "", true, ""},
 	} {
-		n := node{name: c.name, became: c.became, exclusive: c.exclusive, fresh: true, gone: true}
-		if got := n.shape(); got != c.want {
+		n := node{name: c.name, renamedTo: c.renamedTo, exclusive: c.exclusive, fresh: true, gone: true}
+		if got := n.nameGlob(); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}

@@ -29,21 +29,22 @@ type node struct {
 	parent     *node
 	children   map[string]*node
 	needs      groups.Set
-	// listed is apart from needs, since a listing takes a right on the entries.
+	// listed is separate from needs, because listing a folder needs a right on its entries and not on the folder.
 	listed, folder bool
-	// fresh says that the run made it where nothing was, and gone that it did not keep it.
+	// fresh says that the run created the path where nothing existed, and gone that the run removed it or renamed it away.
 	fresh, gone bool
-	// exclusive says that it was made in a way that fails on a taken name, as random names are.
+	// exclusive says that the path was created by a call that fails if the name exists, as files with random names are.
 	exclusive bool
-	// became is the name that it was renamed to.
-	became string
+	// renamedTo is the name that it was renamed to.
+	renamedTo string
 	// paired marks an end of a rename or link.
 	paired bool
-	// whole is the reason to treat all that is beneath it as one, if there is any.
+	// whole, if not empty, is the reason to cover everything beneath the path with one pattern.
 	whole string
-	// uniform are the rights that all beneath it took, and flat those that all its own files did.
+	// uniform are the rights that the run used on everything beneath the folder. flat are those that it used on every file
+	// directly in it.
 	uniform, flat groups.Set
-	// files counts those beneath it that were there before the run.
+	// files counts the files beneath the path that existed before the run.
 	files int
 }
 
@@ -61,7 +62,8 @@ func (n *node) at(path string) *node {
 				n.children = map[string]*node{}
 			}
 			child = &node{name: name, path: path[:end], depth: n.depth + 1, parent: n}
-			n.children[name], n.folder = child, true
+			n.children[name] = child
+			n.folder = true
 		}
 		n = child
 	}
@@ -72,12 +74,22 @@ func (n *node) sorted() []*node {
 	return slices.SortedFunc(maps.Values(n.children), func(a, b *node) int { return strings.Compare(a.name, b.name) })
 }
 
-// made notes that the name has been filled, before the rights for that are added.
-func (n *node) made(exclusive bool) {
-	if n.needs == 0 && !n.listed && n.children == nil {
-		n.fresh, n.exclusive = true, exclusive
+// made records that the run created n, and reports whether the name was unused until then. Call it before adding the rights for the creation.
+func (n *node) made() (unused bool) {
+	unused = n.needs == 0 && !n.listed && n.children == nil
+	if unused {
+		n.fresh = true
+		n.exclusive = false
 	}
 	n.gone = false
+	return unused
+}
+
+// madeExclusively is made for a call that fails if the name exists.
+func (n *node) madeExclusively() {
+	if n.made() {
+		n.exclusive = true
+	}
 }
 
 // total is every right that was taken at or beneath n.
@@ -92,5 +104,5 @@ func (n *node) total() groups.Set {
 	return rights
 }
 
-// anyEntry is a path in n that only a * matches, as no name is so long or holds a zero byte.
+// anyEntry returns a path in dir that only a * matches, because no real name is so long or holds a zero byte.
 func anyEntry(dir string) string { return vfs.Join(dir, strings.Repeat("\x00", 256)) }

@@ -9,7 +9,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 )
 
-// Learned is a policy's text, and what its reader must not miss. The text has that too, in comments.
+// Learned is a policy's text, and the warnings for its reader. The text repeats the warnings in comments.
 type Learned struct {
 	Text     string
 	Warnings []string
@@ -28,7 +28,7 @@ func (r *Run) Policy(session string) (Learned, error) {
 	if err != nil {
 		return Learned{}, err
 	}
-	r.caveats(&d)
+	r.writeWarnings(&d)
 	d.line("extends: default\ndefault: deny")
 	if len(r.credentials) > 0 {
 		d.line("guards:\n  forbidden_path:\n    additional_patterns: [%s]", quoted(r.credentials))
@@ -41,25 +41,26 @@ func (r *Run) Policy(session string) (Learned, error) {
 }
 
 func (r *Run) grants() ([]*grant, error) {
-	r.survey(r.root)
+	r.findUniformRights(r.root)
 	p := plan{byPattern: map[string]*grant{}}
 	p.cover(r.root, 0)
 	m, err := newMatcher(p.grants)
 	if err != nil {
 		return nil, err
 	}
-	r.spare(m)
-	if m.inherit(); p.keepSpared() {
+	r.exceptAccidental(m)
+	m.inherit()
+	if p.coverAccidental() {
 		if m, err = newMatcher(p.grants); err != nil {
 			return nil, err
 		}
 		m.inherit()
 	}
-	m.align(r.pairs)
+	m.alignPairs(r.pairs)
 	return slices.DeleteFunc(p.grants, (*grant).redundant), nil
 }
 
-// withinLimits reads the patterns back as loading the policy will.
+// withinLimits parses the policy's patterns as loading it will, to check that they fit the size limits.
 func withinLimits(text string) error {
 	top, err := strictyaml.Parse("the policy", []byte(text))
 	if err != nil {
@@ -84,11 +85,11 @@ func withinLimits(text string) error {
 	return nil
 }
 
-func (r *Run) caveats(d *draft) {
-	if len(r.withheld) > 0 {
+func (r *Run) writeWarnings(d *draft) {
+	if len(r.excluded) > 0 {
 		var lines []string
-		for _, path := range slices.Sorted(maps.Keys(r.withheld)) {
-			lines = append(lines, quote.Single(path)+": "+r.withheld[path])
+		for _, path := range slices.Sorted(maps.Keys(r.excluded)) {
+			lines = append(lines, quote.Single(path)+": "+r.excluded[path])
 		}
 		d.warn("the run used protected paths, which this policy still refuses, so a replay will be refused there", lines)
 		d.line("# To allow a credential file, give it a rule and name it in guards.forbidden_path.exceptions.")

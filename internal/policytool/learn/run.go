@@ -11,7 +11,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// Ground is what is known of the root apart from the log.
+// Ground supplies the facts about the root that the log does not have.
 type Ground struct {
 	// Preset decides as the default preset does, which the learned policy extends.
 	Preset func(policy.Check) policy.Decision
@@ -26,8 +26,8 @@ type Run struct {
 	ground Ground
 	root   *node
 	pairs  map[pair]bool
-	// withheld has the reason for each path that is left out.
-	withheld map[string]string
+	// excluded has the reason for each path that is left out.
+	excluded map[string]string
 	// credentials are the patterns that the session's own policy added to the preset's.
 	credentials map[string]bool
 	// overruled has the paths on which the session's rules would have refused something.
@@ -44,28 +44,30 @@ type pair struct {
 	hardLink bool
 }
 
-// NewRun starts with nothing done.
+// NewRun returns a Run with no records.
 func NewRun(ground Ground) *Run {
 	return &Run{
 		ground: ground, root: &node{path: ".", folder: true}, pairs: map[pair]bool{},
-		withheld: map[string]string{}, credentials: map[string]bool{}, overruled: map[string]bool{},
+		excluded: map[string]string{}, credentials: map[string]bool{}, overruled: map[string]bool{},
 	}
 }
 
 // Add takes in one record.
 func (r *Run) Add(record *audit.Record) {
 	if record.Event != "" || record.Host != "" || record.Call != "" {
-		return // it is no operation on the mount
-	} else if record.Refused() {
+		return // the record is not of an operation on the mount
+	}
+	if record.Refused() {
 		r.refused += max(record.Count, 1)
 		return
 	}
-	from, to := string(record.Path), string(record.To)
+	from := string(record.Path)
+	to := string(record.To)
 	twoNames := record.Op == "rename" || record.Op == "link"
 	if strings.HasPrefix(from, "../") { // a linked worktree's git directory, which follows the rules for .git
 		r.noteGit(record)
 	}
-	if record.Irreversible || !inRoot(from) || twoNames && !inRoot(to) || r.withholds(record) {
+	if record.Irreversible || !inRoot(from) || twoNames && !inRoot(to) || r.exclude(record) {
 		return
 	}
 	if record.Verdict != "allow" {
@@ -80,42 +82,51 @@ func (r *Run) Add(record *audit.Record) {
 	case "link":
 		r.hardLink(n, r.root.at(to))
 	default:
-		n.did(record)
+		n.addOperation(record)
 	}
 }
 
 func inRoot(name string) bool { return filepath.IsLocal(name) && path.Clean(name) == name }
 
-// did notes an operation on one name.
-func (n *node) did(record *audit.Record) {
+// addOperation records an operation on a single path.
+func (n *node) addOperation(record *audit.Record) {
 	n.folder = n.folder || record.Flags.Has(audit.Folder)
 	switch record.Op {
 	case "open":
-		n.needs |= opened(record.Flags)
+		n.needs |= rightsForOpen(record.Flags)
 	case "create":
-		n.made(record.Flags.Has(audit.Exclusive))
-		n.needs |= write | opened(record.Flags)
+		if record.Flags.Has(audit.Exclusive) {
+			n.madeExclusively()
+		} else {
+			n.made()
+		}
+		n.needs |= write | rightsForOpen(record.Flags)
 	case "mkdir":
-		n.made(true)
-		n.needs, n.folder, n.whole = n.needs|createDir, true, madeFolder
+		n.madeExclusively()
+		n.needs |= createDir
+		n.folder = true
+		n.whole = madeFolder
 	case "symlink", "mknod":
-		n.made(true)
+		n.madeExclusively()
 		n.needs |= link | write
 	case "unlink", "rmdir":
-		n.needs, n.gone, n.folder = n.needs|remove, true, n.folder || record.Op == "rmdir"
+		n.needs |= remove
+		n.gone = true
+		n.folder = n.folder || record.Op == "rmdir"
 	case "readdir":
-		n.listed, n.folder = true, true
-	case "copy_file_range": // its source was opened to be read
+		n.listed = true
+		n.folder = true
+	case "copy_file_range": // the open of its source has already added the read right
 	default:
 		tool, _ := groups.Parse(record.Tool)
 		if tool&write != 0 {
-			tool = edit // of metadata, which on a new file counts as writing it
+			tool = edit // a change of metadata, which the log calls a write on a new file
 		}
 		n.needs |= tool
 	}
 }
 
-func opened(flags audit.Flags) (rights groups.Set) {
+func rightsForOpen(flags audit.Flags) (rights groups.Set) {
 	for flag, right := range map[audit.Flags]groups.Set{audit.Reads: read, audit.Edits: edit, audit.Appends: appendTo} {
 		if flags.Has(flag) {
 			rights |= right
@@ -134,14 +145,16 @@ func (r *Run) rename(from, to *node, flags audit.Flags) {
 }
 
 func (r *Run) moved(from, to *node, flags audit.Flags) {
-	from.needs, from.gone, from.became = from.needs|move, true, to.name
+	from.needs |= move
+	from.gone = true
+	from.renamedTo = to.name
 	switch {
 	case flags.Has(audit.Saves):
 		to.needs |= edit
 	case flags.Has(audit.Replaces):
 		to.needs |= move | remove
 	default:
-		to.made(false)
+		to.made()
 		to.needs |= move
 	}
 	if flags.Has(audit.Linked) {
@@ -149,16 +162,23 @@ func (r *Run) moved(from, to *node, flags audit.Flags) {
 		to.needs |= write
 	}
 	if flags.Has(audit.Folder) {
-		from.folder, from.whole, to.folder, to.whole = true, movedFolder, true, movedFolder
+		from.folder = true
+		from.whole = movedFolder
+		to.folder = true
+		to.whole = movedFolder
 	}
-	r.pair(pair{from: from, to: to})
+	r.addPair(pair{from: from, to: to})
 }
 
 func (r *Run) hardLink(from, to *node) {
-	to.made(true)
+	to.madeExclusively()
 	to.needs |= link | write
 	from.needs |= edit
-	r.pair(pair{from, to, true})
+	r.addPair(pair{from: from, to: to, hardLink: true})
 }
 
-func (r *Run) pair(p pair) { r.pairs[p], p.from.paired, p.to.paired = true, true, true }
+func (r *Run) addPair(p pair) {
+	r.pairs[p] = true
+	p.from.paired = true
+	p.to.paired = true
+}

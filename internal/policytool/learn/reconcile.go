@@ -31,15 +31,16 @@ func newMatcher(grants []*grant) (*matcher, error) {
 	return m, nil
 }
 
-// match gives the ids of the grants that cover path, with the one meant for it last.
+// match returns the ids of the grants that cover path, from the widest to the narrowest. The last is the one that should
+// decide.
 func (m *matcher) match(path string) []int32 {
 	names := strings.Split(path, "/")
 	ids := slices.DeleteFunc(m.index.Match(path, nil), func(id int32) bool {
 		g := m.grants[id]
-		if g.node.parent == nil && g.reach == similar {
+		if g.node.parent == nil && g.scope == similar {
 			return path != "."
 		}
-		return g.spared != nil && g.spared[names[g.node.depth-1]] != nil
+		return g.accidental != nil && g.accidental[names[g.node.depth-1]] != nil
 	})
 	slices.SortFunc(ids, func(a, b int32) int {
 		return cmp.Or(narrower(m.grants[a], m.grants[b]), m.patterns[a].Specificity()-m.patterns[b].Specificity(), int(a-b))
@@ -47,8 +48,8 @@ func (m *matcher) match(path string) []int32 {
 	return slices.Compact(ids)
 }
 
-// inherit gives each grant the rights of the wider ones, since only one whitelist
-// counts on a path. A wider one that would outrank it, or tie, gets an exception.
+// inherit gives each grant the rights of the wider grants that overlap it, since only one whitelist applies to a path.
+// If a wider grant's pattern is as specific or more, it would win, so it gets an exception for the narrower one.
 func (m *matcher) inherit() {
 	for _, g := range m.grants {
 		g.allow |= g.own
@@ -58,54 +59,63 @@ func (m *matcher) inherit() {
 				continue
 			}
 			last := ids[len(ids)-1]
-			meant := m.grants[last]
+			deciding := m.grants[last]
 			for _, id := range ids[:len(ids)-1] {
 				wider := m.grants[id]
-				meant.allow, meant.under = meant.allow|wider.own, wider
+				deciding.allow |= wider.own
+				deciding.under = wider
 				if m.patterns[id].Specificity() >= m.patterns[last].Specificity() {
-					wider.except[meant.pattern], meant.pinned = true, true
+					wider.except[deciding.pattern] = true
+					deciding.pinned = true
 				}
 			}
 		}
 	}
 }
 
-// flow says that a grant must allow those of some rights that another does.
-type flow struct {
+// propagation says that the grant to must also allow whichever of rights the source grant allows.
+type propagation struct {
 	to     *grant
 	rights groups.Set
 }
 
-// align treats the ends of each rename and link alike. A rename may not reveal a file,
-// nor protect one that is still open, and a link's names may not differ at all.
-// A grant is revisited only when it gains a right, so this is linear.
-func (m *matcher) align(pairs map[pair]bool) {
-	sight, content := read|list, edit|appendTo
-	flows := map[*grant][]flow{}
+// alignPairs widens the grants at the two ends of each rename and link until the operation is allowed. A rename may not
+// make a file readable, nor protect a file that is still open, and the names of a hard link may not differ in read or
+// write rights at all. A grant is revisited only when it gains a right, so the time is linear.
+func (m *matcher) alignPairs(pairs map[pair]bool) {
+	readRights := read | list
+	writeRights := edit | appendTo
+	propagations := map[*grant][]propagation{}
 	for p := range pairs {
-		from, to := m.meantFor(p.from), m.meantFor(p.to)
+		from := m.decidingGrant(p.from)
+		to := m.decidingGrant(p.to)
 		if from == nil || to == nil {
 			continue
 		}
-		forth, back := read|content, sight
+		forward := read | writeRights
+		back := readRights
 		if p.hardLink {
-			forth, back = sight|content, sight|content
+			forward = readRights | writeRights
+			back = readRights | writeRights
 		} else if p.from.folder {
-			forth |= write | list
+			forward |= write | list
 		}
-		flows[from], flows[to] = append(flows[from], flow{to, forth}), append(flows[to], flow{from, back})
+		propagations[from] = append(propagations[from], propagation{to, forward})
+		propagations[to] = append(propagations[to], propagation{from, back})
 	}
 	for todo := slices.Clone(m.grants); len(todo) > 0; todo = todo[1:] {
-		for _, f := range flows[todo[0]] {
+		for _, f := range propagations[todo[0]] {
 			if gain := todo[0].allow & f.rights &^ f.to.allow; gain != 0 {
-				f.to.allow, f.to.widened = f.to.allow|gain, true
+				f.to.allow |= gain
+				f.to.widened = true
 				todo = append(todo, f.to)
 			}
 		}
 	}
 }
 
-func (m *matcher) meantFor(n *node) *grant {
+// decidingGrant returns the narrowest grant that covers n, or nil.
+func (m *matcher) decidingGrant(n *node) *grant {
 	if ids := m.match(n.path); len(ids) > 0 {
 		return m.grants[ids[len(ids)-1]]
 	}
@@ -114,5 +124,11 @@ func (m *matcher) meantFor(n *node) *grant {
 
 // redundant reports whether the grant allows nothing, or a wider one says the same.
 func (g *grant) redundant() bool {
-	return g.allow == 0 || g.reach == exact && !g.pinned && g.under != nil && g.under.allow == g.allow && len(g.under.except) == 0
+	if g.allow == 0 {
+		return true
+	}
+	if g.scope != exact || g.pinned || g.under == nil {
+		return false
+	}
+	return g.under.allow == g.allow && len(g.under.except) == 0
 }
