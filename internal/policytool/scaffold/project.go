@@ -10,16 +10,17 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// SetUp gives a project a policy and, if agent is not empty, that harness's hook. It tells say of each step.
+// SetUp writes a project's policy and, if agent is not empty, installs that harness's hook. It calls say with a message
+// for each step.
 func SetUp(dir, agent string, say func(string)) error {
 	root, err := tree.Resolve("root", dir)
 	if err != nil {
 		return err
 	}
-	// The hook comes first, so that settings which cannot be read stop everything.
+	// Install the hook first, so that no policy is written if the harness's settings cannot be read.
 	var more string
 	if agent != "" {
-		more = forHook
+		more = hookGuards
 		if err := addHook(root, agent, say); err != nil {
 			return err
 		}

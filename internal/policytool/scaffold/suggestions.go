@@ -1,31 +1,32 @@
 package scaffold
 
-// preset is offered where the tree has one of its signs, or always if it has none.
+// preset is a preset to suggest if the tree has one of its markers, or always if it has no markers. Unless on is set, it
+// is written commented out.
 type preset struct {
 	name, about string
 	on          bool
-	signs       signs
+	markers     markers
 }
 
 var presets = []preset{
 	{
 		name: "protect-ci", about: "CI runs outside the sandbox, with the project's secrets, so its files cannot be changed.", on: true,
-		signs: signs{
+		markers: markers{
 			"./.{github,gitea,forgejo}/workflows/", "./.{ci,circleci,buildkite,woodpecker}/", "./Jenkinsfile",
 			"./{.gitlab-ci,.travis,.drone,.woodpecker,azure-pipelines,bitbucket-pipelines}.yml",
 		},
 	},
 	{
 		name: "protect-tests", about: "Tests and their runners' settings can be run, but not changed or added to.",
-		signs: signs{"{test,tests,spec,e2e,__tests__}/", "*_test.{go,py}", "test_*.py", "*.{test,spec}.{js,jsx,ts,tsx}"},
+		markers: markers{"{test,tests,spec,e2e,__tests__}/", "*_test.{go,py}", "test_*.py", "*.{test,spec}.{js,jsx,ts,tsx}"},
 	},
 	{name: "no-delete", about: "Nothing can be deleted. Builds and package managers often need to."},
 }
 
-// rule is offered for the paths that show its signs.
+// rule is a rule to suggest for the paths that match its markers.
 type rule struct {
 	about, deny, reason string
-	signs               signs
+	markers             markers
 }
 
 const everyChange = "mutate-content, mutate-structure"
@@ -34,7 +35,7 @@ var rules = []rule{
 	{
 		about: "Lock files. Adding or upgrading a dependency will fail.",
 		deny:  everyChange, reason: "dependencies are pinned; ask the user to change them",
-		signs: signs{
+		markers: markers{
 			"{package-lock.json,npm-shrinkwrap.json,pnpm-lock.yaml,go.sum,Package.resolved}",
 			"{yarn,bun,Cargo,poetry,uv,Pipfile,Gemfile,composer,mix,flake}.lock",
 		},
@@ -42,22 +43,22 @@ var rules = []rule{
 	{
 		about: "Migrations. One can be added, but once written it cannot be changed.",
 		deny:  "edit, append, delete, move", reason: "a migration may have been applied already; add a new one",
-		signs: signs{"migrations/", "./db/migrate/", "./alembic/versions/"},
+		markers: markers{"migrations/", "./db/migrate/", "./alembic/versions/"},
 	},
 	{
 		about: "Other people's code.",
 		deny:  everyChange, reason: "this is a copy of another project's code",
-		signs: signs{"{vendor,third_party,third-party}/"},
+		markers: markers{"{vendor,third_party,third-party}/"},
 	},
 	{
 		about: "Data that may be the only copy.",
 		deny:  everyChange, reason: "this data cannot be made again",
-		signs: signs{"./{data,datasets,originals,backups}/"},
+		markers: markers{"./{data,datasets,originals,backups}/"},
 	},
 	{
 		about: "Files through which your own tools start programs, outside the sandbox.",
 		deny:  everyChange, reason: "programs outside the sandbox run what this names",
-		signs: signs{
+		markers: markers{
 			"./{.envrc,.mcp.json,.pre-commit-config.yaml}", "./.{husky,githooks,devcontainer}/", "./.vscode/tasks.json",
 			"./.{claude,gemini}/settings.json", "./.codex/{hooks.json,config.toml}", "./opencode.{json,jsonc}", "./.opencode/plugins/",
 		},

@@ -20,15 +20,16 @@ const (
 	maxListed = 6
 )
 
-// foreign folders hold what is not the project's own, so their contents say nothing about it.
-var foreign = []string{".git", "node_modules", ".venv", "venv", "vendor", "third_party", "third-party", "target", "dist", "build"}
+// skippedFolders hold dependencies, build output or git's data, so their contents say nothing about the project.
+var skippedFolders = []string{".git", "node_modules", ".venv", "venv", "vendor", "third_party", "third-party", "target", "dist", "build"}
 
 // survey lists the top two levels of root, with a slash after each folder.
 func survey(root string) []string {
 	top := list(root, "")
-	entries, folders := slices.Clone(top), 0
+	entries := slices.Clone(top)
+	folders := 0
 	for _, entry := range top {
-		if name, isFolder := strings.CutSuffix(entry, "/"); isFolder && !slices.Contains(foreign, name) && folders < maxFolders {
+		if name, isFolder := strings.CutSuffix(entry, "/"); isFolder && !slices.Contains(skippedFolders, name) && folders < maxFolders {
 			entries = append(entries, list(root, entry)...)
 			folders++
 		}
@@ -55,17 +56,18 @@ func list(root, folder string) (names []string) {
 	return names
 }
 
-// signs are globs. One that starts with ./ is a path from the root, and any other a name at
-// either level. One that ends in a slash is for folders, and any other for files.
-type signs []string
+// markers are globs for the files and folders that prompt a suggestion. One that starts with ./ matches a path from the
+// root, and any other a name at either of the two levels. One that ends in a slash matches folders, and any other
+// matches files.
+type markers []string
 
-// among gives the paths of the entries that show a sign.
-func (s signs) among(entries []string) (paths []string) {
+// matching returns the paths of the entries that match a marker.
+func (s markers) matching(entries []string) (paths []string) {
 	for _, entry := range entries {
 		name, isFolder := strings.CutSuffix(entry, "/")
-		if slices.ContainsFunc(s, func(sign string) bool {
-			sign, forFolders := strings.CutSuffix(sign, "/")
-			return forFolders == isFolder && matches(sign, name)
+		if slices.ContainsFunc(s, func(marker string) bool {
+			marker, forFolders := strings.CutSuffix(marker, "/")
+			return forFolders == isFolder && matches(marker, name)
 		}) {
 			paths = append(paths, name)
 		}
@@ -73,23 +75,23 @@ func (s signs) among(entries []string) (paths []string) {
 	return paths
 }
 
-func matches(sign, name string) bool {
-	sign, fromRoot := strings.CutPrefix(sign, "./")
+func matches(marker, name string) bool {
+	marker, fromRoot := strings.CutPrefix(marker, "./")
 	if !fromRoot {
 		name = path.Base(name)
 	}
-	return doublestar.MatchUnvalidated(sign, name)
+	return doublestar.MatchUnvalidated(marker, name)
 }
 
 var plainName = regexp.MustCompile(`^[\w.-]+$`)
 
-// patternsFor puts a wildcard for any folder whose name would mean something else in a pattern
-// or in YAML. The last name is one of the signs', and so is safe.
+// patternsFor turns paths into patterns. It replaces a folder with * if its name would mean something else in a pattern
+// or in YAML, or if there are too many paths. The last component matched a marker, and so is safe.
 func patternsFor(paths []string) (patterns []string) {
 	for _, pattern := range paths {
 		if folder, name, nested := strings.Cut(pattern, "/"); nested {
-			crowded := len(paths) > maxListed && !strings.HasPrefix(folder, ".")
-			if crowded || folder == "sandbox" || !plainName.MatchString(folder) {
+			tooMany := len(paths) > maxListed && !strings.HasPrefix(folder, ".")
+			if tooMany || folder == "sandbox" || !plainName.MatchString(folder) {
 				pattern = "*/" + name
 			}
 		}

@@ -24,13 +24,14 @@ extends:
   - default
 `
 
-const forHook = `
+const hookGuards = `
 guards:
   ## The hook refuses command lines that are known to be dangerous, or that name a protected path.
   shell_command: {}
 `
 
-// writePolicy gives root a policy. The error is fs.ErrExist if the name is taken, even by a dangling symlink.
+// writePolicy writes root's policy file, with more appended. The error is fs.ErrExist if the name is taken, even by a
+// dangling symlink.
 func writePolicy(root, more string) error {
 	path := filepath.Join(root, policy.RootFile)
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
@@ -39,7 +40,7 @@ func writePolicy(root, more string) error {
 	}
 	_, err = file.WriteString(draft(survey(root)) + more)
 	if err = errors.Join(err, file.Close()); err != nil {
-		_ = os.Remove(path) // half a policy might load
+		_ = os.Remove(path) // a partly written policy might still load
 		return fmt.Errorf("cannot write the policy: %w", err)
 	}
 	return nil
@@ -49,14 +50,18 @@ func draft(entries []string) string {
 	var text strings.Builder
 	text.WriteString(heading)
 	for _, p := range presets {
-		if p.signs == nil || len(p.signs.among(entries)) > 0 {
-			fmt.Fprintf(&text, "  ## %s\n  %s- %s\n", p.about, map[bool]string{false: "# "}[p.on], p.name)
+		if p.markers == nil || len(p.markers.matching(entries)) > 0 {
+			commentMark := "# "
+			if p.on {
+				commentMark = ""
+			}
+			fmt.Fprintf(&text, "  ## %s\n  %s- %s\n", p.about, commentMark, p.name)
 		}
 	}
 	text.WriteString("\nrules:\n")
 	suggested := false
 	for _, r := range rules {
-		if found := r.signs.among(entries); len(found) > 0 {
+		if found := r.markers.matching(entries); len(found) > 0 {
 			text.WriteString(r.comment(patternsFor(found)))
 			suggested = true
 		}
