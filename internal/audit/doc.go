@@ -4,7 +4,7 @@
 // so it may not survive the machine's. The one exception is a repeat of a refusal that is already in the
 // file, which is counted in memory for up to a second.
 //
-// A session's lines form a chain: each holds the hash of the one before. Among its records stand seals, lines
-// that are signed and so vouch for all before them. [Read] passes over seals, and [Verify] checks them.
-// They prove nothing against whoever can read the key.
+// A session's lines form a chain: each holds the hash of the one before. Some lines are seals, which are signed and so
+// authenticate every line before them. [Read] skips seals, and [Verify] checks them. Seals prove nothing against someone
+// who can read the signing key.
 package audit

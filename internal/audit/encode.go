@@ -7,10 +7,11 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
-// recordStart cannot occur within a record, where every double quote in a value is escaped and a label is text.
+// recordStart begins every line. It cannot occur within a record, because every double quote in a value is escaped and
+// every label's value is a string.
 const recordStart = `{"v":1`
 
-// MarshalJSON returns the record as the log holds it, but for its place in the chain.
+// MarshalJSON returns the record as the log holds it, without the hash of the previous line.
 func (r Record) MarshalJSON() ([]byte, error) {
 	return r.appendJSON(nil), nil
 }

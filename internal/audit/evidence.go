@@ -6,7 +6,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
-// Finding is what one guard had to say.
+// Finding is one guard's result for an operation.
 type Finding struct {
 	Guard quote.Text `json:"guard"`
 	// Verdict is deny or ask, error if the guard failed, or signal if it is advisory.
@@ -27,7 +27,7 @@ func EvidenceOf(findings []Finding) Evidence {
 	return Evidence(text)
 }
 
-// Findings decodes it.
+// Findings decodes the evidence.
 func (e Evidence) Findings() (findings []Finding) {
 	_ = json.Unmarshal([]byte(e), &findings) // it is empty, or EvidenceOf made it
 	return findings

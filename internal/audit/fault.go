@@ -13,24 +13,25 @@ type Fault struct {
 	// What is safe to print.
 	What string
 	At   Place
-	// better, if not nil, sees the later lines, which may show what really happened.
-	better func(later *link) *Fault
+	// refine, if not nil, is called with each later line, and returns a more accurate fault if that line reveals one.
+	refine func(later *chainLine) *Fault
 }
 
 func fault(at Place, format string, args ...any) *Fault {
 	return &Fault{What: fmt.Sprintf(format, args...), At: at}
 }
 
-func (f *Fault) reconsider(later *link) {
-	if f.better == nil {
+// reconsider replaces f with a more accurate fault, if a later line reveals one.
+func (f *Fault) reconsider(later *chainLine) {
+	if f.refine == nil {
 		return
 	}
-	if better := f.better(later); better != nil {
-		*f = *better
+	if refined := f.refine(later); refined != nil {
+		*f = *refined
 	}
 }
 
-// Records names a range of them.
+// Records describes a range of record numbers, for a message.
 func Records(first, last uint64) string {
 	if first == last {
 		return fmt.Sprintf("record %d", first)
@@ -38,14 +39,16 @@ func Records(first, last uint64) string {
 	return fmt.Sprintf("records %d to %d", first, last)
 }
 
-func (c *Chain) faultAt(l *link, key ed25519.PublicKey) *Fault {
+// faultAt returns what is wrong with l as the chain's next line, or nil.
+func (c *Chain) faultAt(l *chainLine, key ed25519.PublicKey) *Fault {
 	switch {
 	case c.Closed && l.isFirst():
 		return fault(l.at, "the session begins again after its closing seal, so its lines were copied or its id was used twice")
 	case c.Closed:
 		return fault(l.at, "%s comes after the closing seal", l.name())
 	case l.Seal > 0 && !l.signed && c.seals == 0 && l.Key != keyID(key):
-		return fault(l.at, "%s names the key %s, not %s; if the log is another machine's, give its signing.pub with --key", l.name(), quote.Single(l.Key), quote.Single(keyID(key)))
+		return fault(l.at, "%s names the key %s, not %s; if the log is another machine's, give its signing.pub with --key",
+			l.name(), quote.Single(l.Key), quote.Single(keyID(key)))
 	case l.Seal > 0 && !l.signed:
 		return fault(l.at, "%s has a bad signature, so it was changed, or lines before it were rewritten", l.name())
 	case l.Prev == "" && c.head == "":
@@ -64,9 +67,11 @@ func (c *Chain) faultAt(l *link, key ed25519.PublicKey) *Fault {
 	return c.mismatch(l)
 }
 
-func (c *Chain) gap(l *link) *Fault {
+// gap returns the fault for records that are missing before l. If the first of them appears later, it was only out of
+// order.
+func (c *Chain) gap(l *chainLine) *Fault {
 	f := fault(l.at, "%s went missing before this line", Records(c.Last+1, l.before()))
-	f.better = func(later *link) *Fault {
+	f.refine = func(later *chainLine) *Fault {
 		if later.Seq != c.Last+1 {
 			return nil
 		}
@@ -75,33 +80,40 @@ func (c *Chain) gap(l *link) *Fault {
 	return f
 }
 
-// mismatch is for a line with the right number and the wrong hash. Either it or the one before
-// was changed, or a seal between the two is gone, and only later lines tell which.
-func (c *Chain) mismatch(l *link) *Fault {
+// mismatch returns the fault for a line with the right number and the wrong previous hash. Either that line or the one
+// before was changed, or a seal between the two was removed. Only later lines can show which.
+func (c *Chain) mismatch(l *chainLine) *Fault {
 	changed := fault(l.at, "%s was changed", l.name())
 	sealGone := fault(l.at, "a seal went missing before %s", l.name())
-	skips := func(s *link) bool { return s.signed && (c.seals > 0 || !c.Headless) && s.Seal > c.seals+1 }
+	// skipsSeal reports whether s is a seal whose number shows that an earlier seal is missing.
+	skipsSeal := func(s *chainLine) bool {
+		lastSealKnown := c.seals > 0 || !c.Headless
+		return s.signed && lastSealKnown && s.Seal > c.seals+1
+	}
 	f := fault(c.headAt, "record %d was changed", c.Last)
 	switch {
-	case skips(l):
+	case skipsSeal(l):
 		f = fault(l.at, "%s", sealGone.What)
 	case c.onSeal || l.Prev == "":
 		f = fault(l.at, "%s", changed.What)
 	}
-	prev, counted := l.Prev, l.signed
+	prev := l.Prev
+	sawSeal := l.signed
+	// repaired is the hash that l would have with the right previous hash. If a later line holds it, then l itself was
+	// changed.
 	repaired := hashOf(bytes.Replace(l.raw, []byte(prevField+prev), []byte(prevField+c.head), 1))
-	f.better = func(later *link) *Fault {
+	f.refine = func(later *chainLine) *Fault {
 		switch {
 		case later.hash() == prev:
 			return fault(later.at, "%s is out of order", later.name())
 		case later.Prev == repaired:
 			return changed
-		case !counted && skips(later):
-			sealGone.better = f.better
-			counted = true
+		case !sawSeal && skipsSeal(later):
+			sealGone.refine = f.refine
+			sawSeal = true
 			return sealGone
 		}
-		counted = counted || later.signed
+		sawSeal = sawSeal || later.signed
 		return nil
 	}
 	return f

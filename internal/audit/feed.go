@@ -5,15 +5,16 @@ import (
 	"sync"
 )
 
-// maxFed is how many records wait for a feed's reader. The log has them all.
-const maxFed = 1000
+// maxQueued is how many records can wait for a feed's reader. Older ones are dropped from the feed, but are still in the
+// log.
+const maxQueued = 1000
 
-// Feed passes on a log's records as they come, and never holds its writer up.
+// Feed delivers a log's records as they are appended, and never blocks the writer.
 type Feed struct {
-	// Ready tells that Take may have something.
+	// Ready receives a value when Take may have records.
 	Ready chan struct{}
 
-	mu      sync.Mutex
+	mu      sync.Mutex // guards records and missed; taken after Log.mu
 	records []Record
 	missed  int
 }
@@ -34,8 +35,10 @@ func (l *Log) Subscribe() (f *Feed, stop func()) {
 func (f *Feed) add(r *Record) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.records = append(f.records, *r); len(f.records) > maxFed {
-		f.records, f.missed = f.records[1:], f.missed+1
+	f.records = append(f.records, *r)
+	if len(f.records) > maxQueued {
+		f.records = f.records[1:]
+		f.missed++
 	}
 	select {
 	case f.Ready <- struct{}{}:
@@ -47,6 +50,9 @@ func (f *Feed) add(r *Record) {
 func (f *Feed) Take() (records []Record, missed int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	records, missed, f.records, f.missed = f.records, f.missed, nil, 0
+	records = f.records
+	missed = f.missed
+	f.records = nil
+	f.missed = 0
 	return records, missed
 }

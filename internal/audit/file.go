@@ -23,7 +23,8 @@ func openLineFile(path string) (*lineFile, error) {
 	return &lineFile{File: file, torn: endsMidLine(file)}, nil
 }
 
-// endsMidLine answers yes when it cannot tell, since a blank line harms nothing.
+// endsMidLine reports whether the file lacks a final newline. It returns true if it cannot tell, since an extra blank
+// line is harmless.
 func endsMidLine(file *os.File) bool {
 	info, err := file.Stat()
 	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
@@ -67,7 +68,7 @@ func (f *lineFile) blankOut(n int) error {
 	if err != nil {
 		return err
 	}
-	// Linux appends even a positioned write to an O_APPEND descriptor, hence a second one.
+	// Linux appends even a positioned write to an O_APPEND descriptor, so open a second descriptor without that flag.
 	patch, err := f.reopen()
 	if err != nil {
 		return err

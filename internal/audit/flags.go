@@ -24,7 +24,7 @@ const (
 // flagNames is in the order of the bits.
 var flagNames = []string{"read", "edit", "append", "exclusive", "folder", "save", "replace", "exchange", "linked"}
 
-// If is f where holds, and no flag otherwise.
+// If returns f if the condition holds, and no flags otherwise.
 func (f Flags) If(holds bool) Flags {
 	if holds {
 		return f
@@ -45,7 +45,7 @@ func (f Flags) String() string {
 	return strings.Join(names, ",")
 }
 
-// UnmarshalText passes over the names that a later version may add.
+// UnmarshalText ignores unknown names, which a later version may have added.
 func (f *Flags) UnmarshalText(text []byte) error {
 	*f = 0
 	for name := range strings.SplitSeq(string(text), ",") {

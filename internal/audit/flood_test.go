@@ -22,11 +22,11 @@ func TestRepeatsAreFoldedIntoALaterRecord(t *testing.T) {
 			must(t, l.Append(r))
 		}
 		expect(t, path, 1, 0)
-		pass(foldWindow)
-		if r := expect(t, path, 2, 0)[1]; r.Count != 99 || r.PID != 99 || r.Seq != 2 || l.folds.timer != nil {
-			t.Errorf("got %+v, with timer %v", r, l.folds.timer)
+		pass(dedupWindow)
+		if r := expect(t, path, 2, 0)[1]; r.Count != 99 || r.PID != 99 || r.Seq != 2 || l.dedup.timer != nil {
+			t.Errorf("got %+v, with timer %v", r, l.dedup.timer)
 		}
-		pass(foldWindow)
+		pass(dedupWindow)
 		must(t, l.Append(decision("deny", "a")))
 		must(t, l.Append(decision("deny", "a")))
 		expect(t, path, 3, 0)
@@ -50,11 +50,11 @@ func TestAFloodLosesNoRefusalAndHoldsBoundedMemory(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l, path := newLog(t)
 		const paths = 300
-		long := strings.Repeat("a", maxFolded/100)
+		long := strings.Repeat("a", maxDedupBytes/100)
 		for i := range 3 * paths {
 			must(t, l.Append(decision("deny", long+strconv.Itoa(i/3))))
 		}
-		if n := len(l.folds.recent); n > 100 {
+		if n := len(l.dedup.recent); n > 100 {
 			t.Errorf("%d refusals are remembered", n)
 		}
 		must(t, l.Close())

@@ -14,16 +14,18 @@ type follower struct {
 	more bool
 }
 
-// Read tries once more after the writer has gone, for what it wrote as it went.
+// Read waits at the end of the log. After the writer has exited it reads once more, to get the writer's last lines.
 func (f *follower) Read(p []byte) (int, error) {
 	for {
 		n, err := f.log.Read(p)
 		if err != io.EOF || !f.more {
 			return n, err
-		} else if n > 0 {
+		}
+		if n > 0 {
 			return n, nil
 		}
-		if f.more, err = f.wait(); err != nil {
+		f.more, err = f.wait()
+		if err != nil {
 			return 0, err
 		}
 	}

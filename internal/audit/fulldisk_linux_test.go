@@ -63,9 +63,9 @@ func TestRepeatsOutlastAFullDisk(t *testing.T) {
 			must(t, l.Append(decision("deny", "a")))
 		}
 		n := fill(l)
-		pass(3 * foldWindow)
+		pass(3 * dedupWindow)
 		makeRoom()
-		pass(foldWindow)
+		pass(dedupWindow)
 		if last := expect(t, path, n+2, 0)[n+1]; last.Count != 2 {
 			t.Errorf("got %+v", last)
 		}

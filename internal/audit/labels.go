@@ -24,7 +24,8 @@ func ParseLabels(pairs []string) (Labels, error) {
 		key, value, found := strings.Cut(pair, "=")
 		if !found || key == "" || !utf8.ValidString(pair) {
 			return "", fmt.Errorf("%s is not a label; write KEY=VALUE, such as --label team=search", quote.Single(pair))
-		} else if seen[key] {
+		}
+		if seen[key] {
 			return "", fmt.Errorf("the label %s is given twice; leave one out", quote.Single(key))
 		}
 		seen[key] = true
@@ -33,7 +34,8 @@ func ParseLabels(pairs []string) (Labels, error) {
 	}
 	if len(text) > maxLabels {
 		return "", fmt.Errorf("the labels take more than %d bytes in each record; shorten them", maxLabels)
-	} else if len(text) == 0 {
+	}
+	if len(text) == 0 {
 		return "", nil
 	}
 	return Labels("{" + string(text[1:]) + "}"), nil

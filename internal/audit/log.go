@@ -15,17 +15,18 @@ const maxLine = 1 << 20
 // StandardOutput stands for a log's path where its records are not put in a file.
 const StandardOutput = "-"
 
-// Options are a log's choices.
+// Options configure a Log.
 type Options struct {
 	Labels   Labels
 	Rotation Rotation
-	// Observe, if not nil, sees each decision, even one that is folded or cannot be written.
+	// Observe, if not nil, is called with each decision, even one that is only counted as a repeat or cannot be written.
 	Observe func(*Record)
-	// WithRoom, if not nil, calls write, and again after it has made room on a full disk.
+	// WithRoom, if not nil, wraps each write. If write fails because the disk is full, WithRoom may free space and call it
+	// again.
 	WithRoom func(write func() error) error
 }
 
-// sink takes whole lines.
+// sink is a destination for whole lines.
 type sink interface {
 	appendLine(line []byte) error
 	Name() string
@@ -38,16 +39,16 @@ type Log struct {
 	session string
 	closed  chan struct{}
 
-	mu     sync.Mutex // guards all below, and keeps the file in the order of seq
-	file   sink       // nil once closed
-	policy string
-	seq    uint64
-	line   []byte // the last record encoded
-	head   digest // of the last line that reached the file
-	seals  seals
-	folds  folds
-	pacer  pacer
-	feeds  []*Feed
+	mu          sync.Mutex // guards all below, and keeps the file in the order of seq
+	file        sink       // nil once closed
+	policy      string
+	seq         uint64
+	line        []byte // the last record encoded
+	head        digest // of the last line that reached the file
+	seals       seals
+	dedup       dedupState
+	rateLimiter rateLimiter
+	feeds       []*Feed
 }
 
 // Open opens the log at path for appending, and creates it with mode 0600 if need be.
@@ -71,7 +72,8 @@ func openSink(path string, rotation Rotation) (sink, error) {
 	return newRotating(file, rotation)
 }
 
-// stream waits for a slow reader, since the change that a record stands for must wait too.
+// stream is the sink for standard output. It blocks on a slow reader, because a change must not go ahead before its
+// record is written.
 type stream struct{ *os.File }
 
 func (s stream) appendLine(line []byte) error {
@@ -86,8 +88,8 @@ func (l *Log) SetPolicy(hash string) {
 	l.policy = hash
 }
 
-// Append records a decision, filling in r's V, Seq, Time, Session and Policy. An error means that it is
-// not recorded. A folded repeat gets the Seq of the record that it repeats.
+// Append records a decision, filling in r's V, Seq, Time, Session and Policy. An error means that it is not recorded. A
+// repeated refusal that is only counted gets the Seq of the record that it repeats.
 //
 // Append never sleeps, so the caller may hold locks. After a refusal, release them and call [Log.Pace].
 func (l *Log) Append(r *Record) error {
@@ -97,8 +99,12 @@ func (l *Log) Append(r *Record) error {
 		return fmt.Errorf("cannot write to the log: %w", os.ErrClosed)
 	}
 	now := time.Now()
-	r.V, r.Time, r.Session, r.Policy = version, now.UTC().Truncate(time.Millisecond), l.session, l.policy
-	if r.Labels = l.options.Labels; l.options.Observe != nil && r.Event == "" {
+	r.V = version
+	r.Time = now.UTC().Truncate(time.Millisecond)
+	r.Session = l.session
+	r.Policy = l.policy
+	r.Labels = l.options.Labels
+	if l.options.Observe != nil && r.Event == "" {
 		l.options.Observe(r)
 	}
 	for _, feed := range l.feeds {
@@ -110,7 +116,8 @@ func (l *Log) Append(r *Record) error {
 	return l.write(r)
 }
 
-// write spends a number only on a record that reached the file, so a gap in seq means a lost line.
+// write appends r to the file. It uses up a sequence number only if the record reached the file, so a gap in seq means a
+// lost line. The caller holds l.mu.
 func (l *Log) write(r *Record) error {
 	if err := l.sealNewPart(); err != nil {
 		return l.unwritable(err)
@@ -121,16 +128,17 @@ func (l *Log) write(r *Record) error {
 		return fmt.Errorf("cannot log a record of %d bytes, as the limit is %d; use a shorter path", len(line), maxLine)
 	}
 	l.line = line
-	if err := l.extend(line); err != nil {
+	if err := l.extendChain(line); err != nil {
 		return l.unwritable(err)
 	}
 	l.seq++
-	l.sealSoon()
+	l.scheduleSeal()
 	return nil
 }
 
-// extend leaves a line that failed out of the chain, so a full disk does not break it.
-func (l *Log) extend(line []byte) error {
+// extendChain writes a line and makes it the head of the chain. A line that fails to be written stays out of the chain,
+// so a full disk does not break it. The caller holds l.mu.
+func (l *Log) extendChain(line []byte) error {
 	var err error
 	if l.options.WithRoom == nil {
 		err = l.file.appendLine(line)
@@ -149,30 +157,39 @@ func (l *Log) unwritable(err error) error {
 
 // Close writes the repeats that are still being counted and the closing seal, and closes the file.
 // A second call does nothing.
-func (l *Log) Close() error { return l.close(true) }
+func (l *Log) Close() error { return l.close(sessionStarted) }
 
 // Abandon is Close for a session that failed to start. It leaves an empty chain unsealed, since the id may be used again.
-func (l *Log) Abandon() error { return l.close(false) }
+func (l *Log) Abandon() error { return l.close(sessionAbandoned) }
 
-func (l *Log) close(started bool) error {
+// sessionOutcome says whether the session whose log is being closed ever started.
+type sessionOutcome int
+
+const (
+	sessionStarted sessionOutcome = iota
+	sessionAbandoned
+)
+
+func (l *Log) close(outcome sessionOutcome) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.file == nil {
 		return nil
 	}
 	close(l.closed)
-	if l.folds.timer != nil {
-		l.folds.timer.Stop()
+	if l.dedup.timer != nil {
+		l.dedup.timer.Stop()
 	}
 	err := l.writeRepeats()
-	// A log that has lost counts must not pass for whole.
-	if err == nil && (started || l.seq > 0) {
-		err = l.seal(true)
+	// Write no closing seal if counts were lost, so that the log does not verify as complete.
+	if err == nil && (outcome == sessionStarted || l.seq > 0) {
+		err = l.seal(closingSeal)
 	}
 	if l.seals.timer != nil {
 		l.seals.timer.Stop()
 	}
 	err = errors.Join(err, l.file.Close())
-	l.file, l.folds = nil, folds{}
+	l.file = nil
+	l.dedup = dedupState{}
 	return err
 }

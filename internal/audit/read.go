@@ -10,7 +10,7 @@ import (
 )
 
 // Read calls each for every record in r, and stops at its first error. raw is the record's JSON,
-// without a line ending, and is valid only during the call. Seals are passed over.
+// without a line ending, and is valid only during the call. Seals are skipped.
 //
 // Lines that are torn, too long or not records are skipped, and counted in damaged.
 // A byte order mark, CRLF and blank lines are not damage.
@@ -71,7 +71,8 @@ func readLines(r io.Reader, each func(line []byte, tooLong bool) error) error {
 	lines := bufio.NewReaderSize(r, maxLine+len(byteOrderMark+"\r"))
 	for more := true; more; {
 		line, tooLong, err := nextLine(lines)
-		if more = err == nil; !more && !errors.Is(err, io.EOF) {
+		more = err == nil
+		if !more && !errors.Is(err, io.EOF) {
 			return fmt.Errorf("cannot read the log: %w", err)
 		}
 		if err := each(line, tooLong); err != nil {
@@ -86,7 +87,8 @@ const byteOrderMark = "\ufeff"
 func nextLine(lines *bufio.Reader) (line []byte, tooLong bool, err error) {
 	line, err = lines.ReadSlice('\n')
 	for errors.Is(err, bufio.ErrBufferFull) {
-		line, tooLong = nil, true
+		line = nil
+		tooLong = true
 		_, err = lines.ReadSlice('\n')
 	}
 	return bytes.TrimSpace(bytes.TrimPrefix(line, []byte(byteOrderMark))), tooLong, err

@@ -32,10 +32,10 @@ type Record struct {
 	Alternative  quote.Text `json:"alternative"`
 	Hidden       bool       `json:"hidden"`
 	Failed       bool       `json:"error"`          // the guard failed, and gave no verdict
-	Irreversible bool       `json:"not_reversible"` // history could not keep what the change before it replaced
+	Irreversible bool       `json:"not_reversible"` // history could not save what the preceding change replaced
 	Evidence     Evidence   `json:"evidence"`
 	Request      string     `json:"request"` // the id under which a person was asked
-	Event        string     `json:"event"`   // what has become of that request; such a record stands for no operation
+	Event        string     `json:"event"`   // what happened to that request; a record with an event is not of an operation
 	By           quote.Text `json:"by"`      // who answered it
 	PID          int        `json:"pid"`
 	Command      quote.Text `json:"command"`

@@ -14,28 +14,29 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Rotation says when a log's file is set aside as FILE.1, FILE.2 and so on. The
-// numbers only grow, so a file is renamed once and a collector never loses its place.
+// Rotation says when a log's file is renamed to FILE.1, FILE.2 and so on. The numbers only grow, so a file is renamed
+// once and a log collector never loses its place.
 type Rotation struct {
-	// MaxSize is 0 for never.
+	// MaxSize is the size in bytes at which the file is rotated, or 0 for never.
 	MaxSize int64
-	// Keep is how many of the files that were set aside stay, or 0 for all.
+	// Keep is how many rotated files are kept, or 0 for all.
 	Keep int
 }
 
-// rotating is a lineFile that gives way to a new one when it is full.
+// rotating is a lineFile that is replaced by a new one when it is full. Log.mu guards it.
 type rotating struct {
 	*lineFile
 	Rotation
-	// turn is set by a rotation, until a seal has told of it.
-	turn *turn
+	// rotationNote is set by a rotation, and cleared once a seal has recorded it.
+	rotationNote *rotationNote
 }
 
-// turn is what a seal says of a rotation. It lets a verifier tell what Keep deleted from what somebody removed.
-type turn struct {
+// rotationNote is what a seal records about a rotation. It lets a verifier tell the files that Keep deleted from those
+// that someone removed.
+type rotationNote struct {
 	// Left is the number of the part that holds the session's line before this one.
 	Left int `json:"left"`
-	// Deleted is the highest number that Keep has no room for.
+	// Deleted is the highest number among the files that exceed Keep, and so are deleted.
 	Deleted int `json:"deleted"`
 }
 
@@ -46,8 +47,8 @@ func newRotating(file *lineFile, rotation Rotation) (sink, error) {
 	return &rotating{lineFile: file, Rotation: rotation}, nil
 }
 
-// makeRoom looks at the size every time, since another session may share the file.
-func (r *rotating) makeRoom() error {
+// rotateIfFull reads the file's size on every call, since another session may share the file.
+func (r *rotating) rotateIfFull() error {
 	size, err := r.Seek(0, io.SeekEnd)
 	if err != nil || size < r.MaxSize {
 		return err
@@ -60,9 +61,9 @@ func (r *rotating) rotate() error {
 	if err := unix.Flock(int(full.Fd()), unix.LOCK_EX); err != nil {
 		return err
 	}
-	err := errors.Join(r.setAside(), unix.Flock(int(full.Fd()), unix.LOCK_UN))
+	err := errors.Join(r.renameFull(), unix.Flock(int(full.Fd()), unix.LOCK_UN))
 	if err == nil {
-		err = r.noteTurn()
+		err = r.noteRotation()
 	}
 	if err != nil {
 		return err
@@ -75,55 +76,61 @@ func (r *rotating) rotate() error {
 	return full.Close()
 }
 
-// setAside does nothing if another session has got there first.
-func (r *rotating) setAside() error {
+// renameFull gives the full file the next number, and deletes the oldest files beyond Keep. It does nothing if another
+// session has already rotated the file.
+func (r *rotating) renameFull() error {
 	ours, err := r.Stat()
 	if err != nil {
 		return err
 	}
-	if named, err := os.Stat(r.Name()); errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(ours, named) {
+	named, err := os.Stat(r.Name())
+	replaced := err == nil && !os.SameFile(ours, named)
+	if replaced || errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	numbers, err := setAsideNumbers(r.Name())
+	numbers, err := rotatedNumbers(r.Name())
 	if err != nil {
 		return err
 	}
-	numbers = append(numbers, slices.Max(append(numbers, 0))+1)
-	err = os.Rename(r.Name(), numbered(r.Name(), numbers[len(numbers)-1]))
+	next := slices.Max(append(numbers, 0)) + 1
+	numbers = append(numbers, next)
+	err = os.Rename(r.Name(), numbered(r.Name(), next))
 	for ; err == nil && r.Keep > 0 && len(numbers) > r.Keep; numbers = numbers[1:] {
 		err = os.Remove(numbered(r.Name(), numbers[0]))
 	}
 	return err
 }
 
-// noteTurn looks for the full file among the parts, since another session may have set it aside, or deleted it.
-func (r *rotating) noteTurn() error {
+// noteRotation prepares the note for the next seal. It searches the rotated files for the full one, since another
+// session may have renamed or deleted it.
+func (r *rotating) noteRotation() error {
 	ours, err := r.Stat()
 	if err != nil {
 		return err
 	}
-	numbers, err := setAsideNumbers(r.Name())
+	numbers, err := rotatedNumbers(r.Name())
 	if err != nil || len(numbers) == 0 {
 		return err
 	}
-	if r.turn == nil {
-		r.turn = &turn{Left: numbers[0] - 1}
+	if r.rotationNote == nil {
+		r.rotationNote = &rotationNote{Left: numbers[0] - 1}
 		for _, n := range slices.Backward(numbers) {
 			if part, err := os.Stat(numbered(r.Name(), n)); err == nil && os.SameFile(ours, part) {
-				r.turn.Left = n
+				r.rotationNote.Left = n
 				break
 			}
 		}
 	}
 	if r.Keep > 0 {
-		r.turn.Deleted = max(slices.Max(numbers)-r.Keep, 0)
+		r.rotationNote.Deleted = max(slices.Max(numbers)-r.Keep, 0)
 	}
 	return nil
 }
 
 func numbered(path string, n int) string { return path + "." + strconv.Itoa(n) }
 
-func setAsideNumbers(path string) (numbers []int, err error) {
+// rotatedNumbers returns the numbers of the log's rotated files, in ascending order.
+func rotatedNumbers(path string) (numbers []int, err error) {
 	entries, err := os.ReadDir(filepath.Dir(path))
 	for _, entry := range entries {
 		suffix, ours := strings.CutPrefix(entry.Name(), filepath.Base(path)+".")

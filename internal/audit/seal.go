@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// sealDelay leaves a late timer some room, so that a record is signed within a second.
+	// sealDelay is less than a second, so that a record is signed within a second even if the timer is late.
 	sealDelay = 900 * time.Millisecond
 	prevField = `,"prev":"`
 	prevSize  = len(prevField) + 2*sha256.Size + len(`"`)
@@ -21,20 +21,28 @@ const (
 // digest is a line's hash. The zero value stands before a session's first line.
 type digest = [sha256.Size]byte
 
-// seal is what a signed line says.
+// seal holds the fields of a signed line.
 type seal struct {
 	Seal    int    `json:"seal"`    // from 1, within the session
-	Records uint64 `json:"records"` // how many came before it
+	Records uint64 `json:"records"` // how many records came before the seal
 	Closed  bool   `json:"closed"`
-	turn
+	rotationNote
 	Key string `json:"key"`
 }
 
-// seals is the writer's account of them.
+// sealKind says whether a seal ends the session's chain.
+type sealKind int
+
+const (
+	interimSeal sealKind = iota
+	closingSeal
+)
+
+// seals is the writer's signing state. Log.mu guards it.
 type seals struct {
 	key     ed25519.PrivateKey
 	written int
-	signed  uint64      // the last record that one covers
+	signed  uint64      // the last record that a seal covers
 	timer   *time.Timer // runs only while a record is unsigned
 }
 
@@ -55,10 +63,11 @@ func keyID(key ed25519.PublicKey) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-// sealSoon follows each record, and starts the timer for the first that is unsigned.
-func (l *Log) sealSoon() {
+// scheduleSeal is called after each record, and starts the timer if that record is the first unsigned one. The caller
+// holds l.mu.
+func (l *Log) scheduleSeal() {
 	switch {
-	case l.seals.key == nil || l.seq != l.seals.signed+1:
+	case l.seals.key == nil || l.seq != l.seals.signed+1: // there is no signing, or the timer is already running
 	case l.seals.timer == nil:
 		l.seals.timer = time.AfterFunc(sealDelay, l.sealDue)
 	default:
@@ -66,36 +75,42 @@ func (l *Log) sealSoon() {
 	}
 }
 
-// sealDue keeps trying while the disk is full.
+// sealDue is the timer's callback, and seals the unsigned records. It retries while the disk is full.
 func (l *Log) sealDue() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.file != nil && l.seals.signed < l.seq && l.seal(false) != nil {
+	if l.file == nil || l.seals.signed >= l.seq {
+		return
+	}
+	if err := l.seal(interimSeal); err != nil {
 		l.seals.timer.Reset(sealDelay)
 	}
 }
 
-// sealNewPart makes a seal the session's first line in each file, so that lines cut from the oldest one's start are missed.
+// sealNewPart rotates the file if it is full, and makes a seal the session's first line in the new file. A verifier can
+// then detect lines cut from the start of the oldest file. The caller holds l.mu.
 func (l *Log) sealNewPart() error {
-	if turn, err := l.makeRoom(); err != nil || turn == nil {
+	if note, err := l.rotateIfFull(); err != nil || note == nil {
 		return err
 	}
-	return l.writeSeal(false)
+	return l.writeSeal(interimSeal)
 }
 
-func (l *Log) makeRoom() (*turn, error) {
+// rotateIfFull rotates a full file, and returns the note of any rotation that no seal has recorded yet.
+func (l *Log) rotateIfFull() (*rotationNote, error) {
 	parts, rotates := l.file.(*rotating)
 	if !rotates {
 		return nil, nil
 	}
-	err := parts.makeRoom()
-	return parts.turn, err
+	err := parts.rotateIfFull()
+	return parts.rotationNote, err
 }
 
-func (l *Log) seal(closed bool) error {
-	_, err := l.makeRoom()
+// seal writes a seal, after rotating the file if it is full. The caller holds l.mu.
+func (l *Log) seal(kind sealKind) error {
+	_, err := l.rotateIfFull()
 	if err == nil {
-		err = l.writeSeal(closed)
+		err = l.writeSeal(kind)
 	}
 	if err != nil {
 		return l.unwritable(err)
@@ -103,26 +118,33 @@ func (l *Log) seal(closed bool) error {
 	return nil
 }
 
-func (l *Log) writeSeal(closed bool) error {
+func (l *Log) writeSeal(kind sealKind) error {
 	if l.seals.key == nil {
 		return nil
 	}
-	s := seal{Seal: l.seals.written + 1, Records: l.seq, Closed: closed, Key: keyID(l.seals.key.Public().(ed25519.PublicKey))}
-	parts, rotates := l.file.(*rotating)
-	if rotates && parts.turn != nil {
-		s.turn = *parts.turn
+	s := seal{
+		Seal:    l.seals.written + 1,
+		Records: l.seq,
+		Closed:  kind == closingSeal,
+		Key:     keyID(l.seals.key.Public().(ed25519.PublicKey)),
 	}
-	if err := l.extend(append(sign(l.sealFields(&s), l.seals.key), '\n')); err != nil {
+	parts, rotates := l.file.(*rotating)
+	if rotates && parts.rotationNote != nil {
+		s.rotationNote = *parts.rotationNote
+	}
+	if err := l.extendChain(append(sign(l.sealFields(&s), l.seals.key), '\n')); err != nil {
 		return err
 	}
-	if l.seals.written, l.seals.signed = s.Seal, s.Records; rotates {
-		parts.turn = nil
+	l.seals.written = s.Seal
+	l.seals.signed = s.Records
+	if rotates {
+		parts.rotationNote = nil
 	}
 	return nil
 }
 
-// sealFields gives a count of 0, so that adding up counts still totals the decisions,
-// and the labels, so that a collector that sorts lines by label keeps a chain together.
+// sealFields encodes the part of a seal that is signed. It includes a count of 0, so that summing the log's counts still
+// totals the decisions. It includes the labels, so that a collector that sorts lines by label keeps a chain together.
 func (l *Log) sealFields(s *seal) []byte {
 	b := appendNumber([]byte(recordStart), `,"seal":`, s.Seal)
 	b = appendTime(b, `,"time":`, time.Now())
@@ -148,7 +170,8 @@ func appendSignature(b, signature []byte) []byte {
 	return append(base64.StdEncoding.AppendEncode(append(b, sigField...), signature), `"}`...)
 }
 
-// signedBy accepts one spelling of a signature, since no later hash covers the closing seal.
+// signedBy reports whether key signed line. It accepts only the canonical encoding of the signature, because no later
+// hash would reveal a change to the closing seal.
 func signedBy(line []byte, key ed25519.PublicKey) bool {
 	at := bytes.LastIndex(line, []byte(sigField))
 	if at < 0 {

@@ -22,7 +22,7 @@ type Source interface {
 type Report struct {
 	// Chains has one for each session, in the order in which they first appear.
 	Chains []*Chain
-	// Torn are the starts of lines, as a failed write leaves them. Nothing reads them as records.
+	// Torn are incomplete lines, as a failed write leaves them. They are never read as records.
 	Torn Lines
 	// Foreign are lines that no session wrote.
 	Foreign Lines
@@ -37,7 +37,8 @@ type Lines struct {
 }
 
 func (l *Lines) add(at Place) {
-	if l.Count++; l.Count == 1 {
+	l.Count++
+	if l.Count == 1 {
 		l.First = at
 	}
 }
@@ -56,10 +57,11 @@ func Verify(log Source, key ed25519.PublicKey, session string) (*Report, error) 
 	v := verifier{key: key, only: session, chains: map[string]*Chain{}}
 	var at Place
 	err := readLines(log, func(line []byte, tooLong bool) error {
-		if at.Line++; at.File != log.Name() {
+		at.Line++
+		if at.File != log.Name() {
 			at = Place{log.Name(), 1}
 		}
-		v.take(line, tooLong, at)
+		v.addLine(line, tooLong, at)
 		return nil
 	})
 	for _, c := range v.Chains {
@@ -75,7 +77,8 @@ type verifier struct {
 	chains map[string]*Chain
 }
 
-func (v *verifier) take(line []byte, tooLong bool, at Place) {
+// addLine classifies one line of the log, and adds it to its session's chain.
+func (v *verifier) addLine(line []byte, tooLong bool, at Place) {
 	e, raw := salvage(line)
 	if rest := line[:len(line)-len(raw)]; tooLong || !torn(rest) {
 		v.Foreign.add(at)
@@ -90,7 +93,7 @@ func (v *verifier) take(line []byte, tooLong bool, at Place) {
 		v.Deleted = max(v.Deleted, e.Deleted)
 	}
 	if v.only == "" || e.Session == v.only {
-		v.chain(e.Session).add(&link{e, raw, at, signed}, v.key)
+		v.chain(e.Session).add(&chainLine{e, raw, at, signed}, v.key)
 	} else if ambiguous(raw) {
 		v.Foreign.add(at)
 	}
@@ -104,7 +107,7 @@ func (v *verifier) chain(session string) *Chain {
 	return v.chains[session]
 }
 
-// torn reports whether text is nothing but the starts of lines, none of them a whole JSON value.
+// torn reports whether text consists only of the beginnings of log lines, none of them a complete JSON value.
 func torn(text []byte) bool {
 	for len(text) > 0 {
 		start := max(bytes.LastIndex(text, []byte(recordStart)), 0)
@@ -120,7 +123,8 @@ func torn(text []byte) bool {
 	return true
 }
 
-// ambiguous finds a line that could be another session's to Go, which ignores the case of keys, and ours to jq.
+// ambiguous reports whether a line has a key such as "Session". Go ignores the case of keys and jq does not, so the two
+// could assign such a line to different sessions.
 func ambiguous(raw []byte) bool {
 	var fields map[string]json.RawMessage
 	_ = json.Unmarshal(raw, &fields) // it has been parsed once

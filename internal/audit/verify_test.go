@@ -177,7 +177,7 @@ func sharedLog(t *testing.T, dice *rand.Rand, records int, rotation Rotation) (p
 }
 
 func partsOf(t *testing.T, path string) (parts [][]string) {
-	numbers, err := setAsideNumbers(path)
+	numbers, err := rotatedNumbers(path)
 	must(t, err)
 	for _, n := range numbers {
 		parts = append(parts, linesOf(t, numbered(path, n)))

@@ -6,12 +6,12 @@ import (
 	"slices"
 )
 
-// Parts reads a log as one stream: the files that were set aside, then the
-// present one. Read again after its end, it follows further rotations.
+// Parts reads a log as one stream: the rotated files, then the current one. If it is read again after its end, it
+// follows further rotations.
 type Parts struct {
 	path string
 	file *os.File
-	// number is the file's, or the one that it will get when it is set aside.
+	// number is the open file's rotation number, or the number that it will get when it is rotated.
 	number int
 	// midLine says that the last byte read was no newline.
 	midLine bool
@@ -23,10 +23,11 @@ func OpenParts(path string) (*Parts, error) {
 	return p, p.advance()
 }
 
-// advance opens the present file before it lists the others, so that a rotation in between skips nothing.
+// advance moves to the next file. It opens the current file before it lists the rotated ones, so that a rotation in
+// between skips nothing.
 func (p *Parts) advance() error {
 	file, err := os.Open(p.path)
-	numbers, _ := setAsideNumbers(p.path) // in a folder that cannot be listed, none was set aside
+	numbers, _ := rotatedNumbers(p.path) // a folder that cannot be listed is taken to have no rotated files
 	number := p.number + 1
 	if i, _ := slices.BinarySearch(numbers, number); i < len(numbers) {
 		_ = file.Close()
@@ -35,7 +36,8 @@ func (p *Parts) advance() error {
 	}
 	if err == nil {
 		_ = p.file.Close()
-		p.file, p.number = file, number
+		p.file = file
+		p.number = number
 	}
 	return err
 }
@@ -54,17 +56,21 @@ func (p *Parts) read(buf []byte) (int, error) {
 		if err != io.EOF || !p.superseded() {
 			return n, err
 		}
-		// It may have grown just before it was set aside.
-		if n, err = p.file.Read(buf); err != io.EOF {
+		// The file may have grown just before it was rotated.
+		n, err = p.file.Read(buf)
+		if err != io.EOF {
 			return n, err
-		} else if p.midLine {
-			return copy(buf, "\n"), nil // no line goes on in the next file
-		} else if p.advance() != nil {
+		}
+		if p.midLine {
+			return copy(buf, "\n"), nil // a line never continues in the next file
+		}
+		if p.advance() != nil {
 			return 0, io.EOF
 		}
 	}
 }
 
+// superseded reports whether the log's path no longer names the open file.
 func (p *Parts) superseded() bool {
 	ours, err := p.file.Stat()
 	named, missing := os.Stat(p.path)

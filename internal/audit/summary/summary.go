@@ -15,9 +15,9 @@ import (
 // maxPaths bounds the changed paths that are kept. The log has them all.
 const maxPaths = 200_000
 
-// Tally is safe for concurrent use. Its zero value is ready.
+// Tally counts a session's refusals and changes. It is safe for concurrent use, and its zero value is ready to use.
 type Tally struct {
-	mu          sync.Mutex
+	mu          sync.Mutex // guards every field below
 	refusals    map[cause]*Refusal
 	guardErrors int
 	// changed says of each path whether the session created it.
@@ -38,19 +38,19 @@ type Refusal struct {
 	Rule   quote.Text `json:"rule,omitempty"`
 	Source quote.Text `json:"source,omitempty"`
 	Count  int        `json:"count"`
-	// Path, Host, Call and Reason are those of the first.
+	// Path, Host, Call and Reason are those of the first refusal.
 	Path   quote.Text `json:"path"`
 	Host   quote.Text `json:"host,omitempty"`
 	Call   quote.Text `json:"call,omitempty"`
 	Reason quote.Text `json:"reason"`
 	Hidden bool       `json:"hidden,omitempty"`
-	// AtStart is how many of Count were an agent's looks before its model called any tool.
+	// AtStart is how many of Count were lookups, listings or reads that the agent made before its model called any tool.
 	AtStart int `json:"at_start,omitempty"`
-	// looks is how many of Count were looks.
-	looks int
+	// reads is how many of Count were lookups, listings or reads.
+	reads int
 }
 
-// Summary is what a session came to. Its JSON is a contract.
+// Summary holds a session's totals. Its JSON is a contract.
 type Summary struct {
 	// Refusals has the most frequent first.
 	Refusals     []Refusal    `json:"refusals"`
@@ -74,7 +74,7 @@ func (t *Tally) Count(r *audit.Record) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if r.Irreversible {
-		t.lose(r)
+		t.addIrreversible(r)
 		return
 	}
 	key := cause{r.Guard, r.Rule, r.Source}
@@ -92,25 +92,27 @@ func (t *Tally) Count(r *audit.Record) {
 	if r.Failed {
 		t.guardErrors++
 	} else if r.IsLook() {
-		refusal.looks++
+		refusal.reads++
 	}
 }
 
-// AgentStarted notes that the model is about to use its first tool, so the looks that were refused so far were not its doing.
+// AgentStarted records that the model is about to call its first tool. The lookups, listings and reads refused so far
+// came from the agent's own start-up, not from the model.
 func (t *Tally) AgentStarted() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, refusal := range t.refusals {
-		refusal.AtStart = refusal.looks
+		refusal.AtStart = refusal.reads
 	}
 }
 
-// Denied reports whether anything was refused, apart from an agent's looks at its start.
+// Denied reports whether anything was refused, apart from the lookups, listings and reads during the agent's start-up.
 func (s *Summary) Denied() bool {
 	return slices.ContainsFunc(s.Refusals, func(r Refusal) bool { return r.Count > r.AtStart })
 }
 
-func (t *Tally) lose(r *audit.Record) {
+// addIrreversible records a change that undo cannot take back. The caller holds t.mu.
+func (t *Tally) addIrreversible(r *audit.Record) {
 	if t.irreversible == nil {
 		t.irreversible = map[quote.Text]quote.Text{}
 	}
@@ -119,15 +121,15 @@ func (t *Tally) lose(r *audit.Record) {
 	}
 }
 
-// Touched notes a change to a path, which existed before it or not, and exists
-// now or not. A temporary that comes and goes leaves no trace.
+// Touched records a change to a path, given whether the path existed before the change and whether it exists now. A file
+// that the session creates and then removes is forgotten.
 func (t *Tally) Touched(path string, existed, exists bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch created, known := t.changed[path]; {
 	case created && !exists:
 		delete(t.changed, path)
-	case known:
+	case known: // keep what the first change recorded
 	case len(t.changed) == maxPaths:
 		t.capped = true
 	case t.changed == nil:

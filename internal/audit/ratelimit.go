@@ -6,16 +6,17 @@ const (
 	// paceBurst lets rm -rf or grep -r be refused on every file of a large tree at full speed.
 	paceBurst    = 100_000
 	paceInterval = time.Millisecond
-	// paceUnit makes a long record count as several, so that the rate bounds bytes too.
+	// paceUnit is how many bytes count as one record. A long record counts as several, so that the rate bounds bytes too.
 	paceUnit = 512
 	// maxPause is short because a caller that is killed stays stuck until it is answered.
 	maxPause = time.Second
 )
 
-// pacer is a token bucket, kept as the time at which it stops being overdrawn.
-type pacer struct{ due time.Time }
+// rateLimiter is a token bucket. It stores only the time until which the bucket is empty. Log.mu guards it.
+type rateLimiter struct{ due time.Time }
 
-func (p *pacer) charge(now time.Time, size int) {
+// charge takes the tokens for a record of size bytes.
+func (p *rateLimiter) charge(now time.Time, size int) {
 	if full := now.Add(-paceBurst * paceInterval); p.due.Before(full) {
 		p.due = full
 	}
@@ -27,7 +28,7 @@ func (p *pacer) charge(now time.Time, size int) {
 // Call it after appending a refusal and before answering, with no lock held.
 func (l *Log) Pace() {
 	l.mu.Lock()
-	pause := min(time.Until(l.pacer.due), maxPause)
+	pause := min(time.Until(l.rateLimiter.due), maxPause)
 	l.mu.Unlock()
 	if pause <= 0 {
 		return
