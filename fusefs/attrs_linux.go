@@ -11,7 +11,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// stamp tells one state of a file from another. No state has the zero stamp.
+// stamp is a hash of a file's attributes, used to detect changes. Zero means unknown, and matches no file.
 type stamp uint64
 
 func stampOf(a *vfs.Attr) stamp {
@@ -23,9 +23,9 @@ func stampOf(a *vfs.Attr) stamp {
 	return stamp(h | 1)
 }
 
-// settled reports whether a further change would be sure to give a new stamp.
-// Before Linux 6.13, changes within one tick share a timestamp.
-func settled(a *vfs.Attr) bool {
+// ctimeSettled reports whether the file's ctime is old enough that a further change must give a new stamp.
+// Before Linux 6.13, changes within one clock tick share a timestamp.
+func ctimeSettled(a *vfs.Attr) bool {
 	tick := 20 * time.Millisecond
 	if a.Ctime.Nsec == 0 {
 		tick = 2 * time.Second // a filesystem that keeps whole seconds
@@ -33,37 +33,38 @@ func settled(a *vfs.Attr) bool {
 	return time.Since(time.Unix(a.Ctime.Sec, a.Ctime.Nsec)) > tick
 }
 
-// aliased reports whether the file can change through another node, unknown to this one's caches.
+// aliased reports whether the file can change through another node, which would leave this node's caches stale.
 func (t *nodeTable) aliased(a *vfs.Attr) bool {
 	if a.IsDir() {
 		return false
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return a.Volatile || a.Nlink > 1 || t.formerNames[a.FileID] > 0
+	return a.Volatile || a.Nlink > 1 || t.unlinkedAliases[a.FileID] > 0
 }
 
-// trust reports whether the kernel may cache a node's attributes, and notes that.
-func (t *nodeTable) trust(n *node, a *vfs.Attr) bool {
+// allowAttrCache reports whether the kernel may cache a node's attributes. If so, it sets n.attrsCached.
+func (t *nodeTable) allowAttrCache(n *node, a *vfs.Attr) bool {
 	if t.aliased(a) {
 		return false
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if n.gone && a.Nlink > 0 && !a.IsDir() {
-		return false // it lives on under another name
+		return false // the file can still change through another hard link
 	}
-	n.trusted = true
+	n.attrsCached = true
 	return true
 }
 
-// expire drops a node's attributes, and reports whether the kernel knows the node. It spares an open
-// file that has none cached: the kernel would also discard a reply that is on its way, and the read
-// that asked would go by the size and content from before a write under another name.
-func (fs *filesystem) expire(n *node) bool {
+// expireAttrs invalidates a node's attributes. It returns false if the kernel replies that it does not know the node.
+//
+// It skips an open file that has no cached attributes. The kernel would also discard a GETATTR reply in flight,
+// and the read that asked for it would use the size and content from before a write through another hard link.
+func (fs *filesystem) expireAttrs(n *node) bool {
 	fs.nodes.mu.Lock()
-	needed := n.trusted || n.opening == nil
-	n.trusted = false
+	needed := n.attrsCached || n.openState == nil
+	n.attrsCached = false
 	fs.nodes.mu.Unlock()
 	return !needed || fs.kernel.dropAttrs(n.id)
 }
@@ -87,40 +88,41 @@ func (fs *filesystem) fillAttr(out *fuse.Attr, a *vfs.Attr) {
 	}
 }
 
-// fillEntry gives the kernel a name. seen was taken in dir, and is consulted only
-// once the node is in the table, where a later event is sure to find it.
-func (fs *filesystem) fillEntry(out *fuse.EntryOut, dir *node, name string, a *vfs.Attr, seen look) *node {
-	n, seen := fs.nodes.remember(dir, name, a), seen.of(name)
+// fillEntry fills in the reply that gives the kernel a name in dir. token must have been taken in dir.
+// The TTL is computed only after the node is in the table, where any later event is sure to find it.
+func (fs *filesystem) fillEntry(out *fuse.EntryOut, dir *node, name string, a *vfs.Attr, token cacheToken) *node {
+	n := fs.nodes.addLookup(dir, name, a)
+	token = token.forName(name)
 	out.NodeId = n.id
 	fs.fillAttr(&out.Attr, a)
-	out.SetEntryTimeout(seen.lifetime())
+	out.SetEntryTimeout(token.ttl())
 	if a.IsDir() {
-		out.SetAttrTimeout(atFirst)
-	} else if fs.nodes.trust(n, a) {
-		out.SetAttrTimeout(seen.lifetime())
+		out.SetAttrTimeout(initialTTL)
+	} else if fs.nodes.allowAttrCache(n, a) {
+		out.SetAttrTimeout(token.ttl())
 	}
 	return n
 }
 
-func (fs *filesystem) fillAttrOut(out *fuse.AttrOut, n *node, a *vfs.Attr, seen look) {
-	fs.nodes.show(n, a)
+func (fs *filesystem) fillAttrOut(out *fuse.AttrOut, n *node, a *vfs.Attr, token cacheToken) {
+	fs.nodes.recordAttrs(n, a)
 	fs.fillAttr(&out.Attr, a)
-	if fs.nodes.trust(n, a) {
-		out.SetTimeout(seen.lifetime())
+	if fs.nodes.allowAttrCache(n, a) {
+		out.SetTimeout(token.ttl())
 	}
 }
 
 func (fs *filesystem) Lookup(_ <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
-	return fs.caching(in.NodeId, name, func(dir *node, at vfs.ChildRef, seen look) error {
+	return fs.withCacheToken(in.NodeId, name, func(dir *node, at vfs.ChildRef, token cacheToken) error {
 		known := fs.nodes.child(dir, name)
 		attr, err := fs.backend.Lookup(callerOf(in), at)
 		switch err {
 		case nil:
-			fs.fillEntry(out, dir, name, &attr, seen)
+			fs.fillEntry(out, dir, name, &attr, token)
 		case syscall.ENOENT:
-			// Node 0 is an absence that the kernel may cache.
-			fs.nodes.absent(dir, name, known)
-			out.SetEntryTimeout(seen.of(name).lifetime())
+			// A reply with node id 0 is a negative entry, which the kernel may cache.
+			fs.nodes.detachIfCurrent(dir, name, known)
+			out.SetEntryTimeout(token.forName(name).ttl())
 			return nil
 		}
 		return err
@@ -133,74 +135,78 @@ func (fs *filesystem) Forget(id, lookups uint64) {
 		fs.watches.remove(dir)
 	}
 	if shrunk {
-		fs.tidy.Reset(time.Second)
+		fs.freeMemory.Reset(time.Second)
 	}
 }
 
 func (fs *filesystem) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
-	return fs.on(in.NodeId, func(n *node, o vfs.NodeRef) error { return fs.describe(n, o, out) })
+	return fs.withNode(in.NodeId, func(n *node, o vfs.NodeRef) error { return fs.statNode(n, o, out) })
 }
 
-func (fs *filesystem) describe(n *node, o vfs.NodeRef, out *fuse.AttrOut) error {
-	seen := fs.lookAt(n, o)
+// statNode fills in a pinned node's attributes. For an unlinked node, it falls back on those saved at the unlink.
+func (fs *filesystem) statNode(n *node, o vfs.NodeRef, out *fuse.AttrOut) error {
+	token := fs.attrToken(n, o)
 	attr, err := fs.backend.Stat(o)
 	if err != nil {
-		r, removed := fs.nodes.remainsOf(n)
-		if attr = r.Attr; !removed {
+		saved, unlinked := fs.nodes.unlinkedState(n)
+		if !unlinked {
 			return err
 		}
+		attr = saved.Attr
 	}
-	fs.fillAttrOut(out, n, &attr, seen)
+	fs.fillAttrOut(out, n, &attr, token)
 	return nil
 }
 
-// cachesOlder reports whether a handle reads through the cache, and the file has changed since the kernel was told of it.
-func (fs *filesystem) cachesOlder(n *node, o vfs.NodeRef) bool {
+// hasStaleCache reports whether a handle reads n through the page cache, and the file has changed since the kernel got its attributes.
+func (fs *filesystem) hasStaleCache(n *node, o vfs.NodeRef) bool {
 	fs.nodes.mu.Lock()
-	cached, shown := n.opening != nil && n.opening.cached.Load() > 0, n.shown
+	cached := n.openState != nil && n.openState.cached.Load() > 0
+	known := n.attrStamp
 	fs.nodes.mu.Unlock()
 	if !cached {
 		return false
 	}
 	attr, err := fs.backend.Stat(o)
-	return err != nil || stampOf(&attr) != shown
+	return err != nil || stampOf(&attr) != known
 }
 
-// rereadNext spoils SETATTR's reply. The kernel drops a file's content when a reply brings a new mtime,
-// but not for this one, which would so hide a write by the host or under another name. It gets a time
-// that is 1 ns off and has expired, and the next read or stat asks again. Dropping the content from
-// here would wait for write-back, which the kernel holds up during a truncation.
-func (fs *filesystem) rereadNext(n *node, out *fuse.AttrOut) {
+// forceRevalidation alters a SETATTR reply so that the next read or stat asks for the attributes again.
+//
+// The kernel drops a file's content when a reply brings a new mtime, except for SETATTR. An accurate reply would
+// therefore hide a write by the host or through another hard link. So the reply gets a TTL of zero and an mtime
+// that is 1 ns off. Invalidating the content here would wait for write-back, which the kernel blocks during a truncation.
+func (fs *filesystem) forceRevalidation(n *node, out *fuse.AttrOut) {
 	out.Mtimensec ^= 1
 	out.SetTimeout(0)
 	fs.nodes.mu.Lock()
 	defer fs.nodes.mu.Unlock()
-	n.shown = 0
+	n.attrStamp = 0
 }
 
 func (fs *filesystem) SetAttr(_ <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
-	return fs.on(in.NodeId, func(n *node, o vfs.NodeRef) error {
-		if fs.cachesOlder(n, o) {
-			defer fs.rereadNext(n, out)
+	return fs.withNode(in.NodeId, func(n *node, o vfs.NodeRef) error {
+		if fs.hasStaleCache(n, o) {
+			defer fs.forceRevalidation(n, out)
 		}
 		change := changeOf(in)
 		if change == (vfs.SetAttr{}) {
-			return fs.describe(n, o, out)
+			return fs.statNode(n, o, out)
 		}
 		if h := fs.handles.get(in.Fh); in.Valid&fuse.FATTR_FH != 0 && h != nil {
 			change.Through = h.file
 		}
 		if change.Size != nil && change.Through == nil {
-			// As for an open that writes, the content must not be stored meanwhile.
-			opening := fs.nodes.use(n)
-			defer fs.nodes.unuse(n)
-			opening.mu.Lock()
-			defer opening.mu.Unlock()
+			// Keep a concurrent open from storing the old content in the page cache during the truncation.
+			openState := fs.nodes.acquireOpenState(n)
+			defer fs.nodes.releaseOpenState(n)
+			openState.mu.Lock()
+			defer openState.mu.Unlock()
 		}
-		seen := fs.lookAt(n, o)
+		token := fs.attrToken(n, o)
 		attr, err := fs.backend.SetAttr(callerOf(&in.InHeader), o, change)
 		if err == nil {
-			fs.fillAttrOut(out, n, &attr, seen)
+			fs.fillAttrOut(out, n, &attr, token)
 		}
 		return err
 	})
@@ -235,7 +241,7 @@ func changeOf(in *fuse.SetAttrIn) (c vfs.SetAttr) {
 }
 
 func (fs *filesystem) Readlink(_ <-chan struct{}, in *fuse.InHeader) (target []byte, status fuse.Status) {
-	status = fs.on(in.NodeId, func(_ *node, o vfs.NodeRef) error {
+	status = fs.withNode(in.NodeId, func(_ *node, o vfs.NodeRef) error {
 		text, err := fs.backend.Readlink(o)
 		target = []byte(text)
 		return err

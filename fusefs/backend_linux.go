@@ -6,18 +6,19 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// Backend judges and carries out operations. Its errors are errnos.
+// Backend authorizes and carries out operations. Its errors are errnos.
 type Backend interface {
-	looker
-	opener
-	namer
-	describer
-	watched
-	// Await follows each vfs.ErrAsked, and lasts until a person has answered or gone is closed. With nil, the operation is tried again.
+	lookupBackend
+	openBackend
+	namespaceBackend
+	attrBackend
+	watchBackend
+	// Await is called after each vfs.ErrAsked, and blocks until a person has answered or gone is closed.
+	// If it returns nil, the operation is tried again.
 	Await(c vfs.Caller, gone <-chan struct{}) error
 }
 
-type looker interface {
+type lookupBackend interface {
 	Lookup(c vfs.Caller, at vfs.ChildRef) (vfs.Attr, error)
 	Stat(o vfs.NodeRef) (vfs.Attr, error)
 	Readlink(o vfs.NodeRef) (string, error)
@@ -26,12 +27,12 @@ type looker interface {
 	Statfs() (unix.Statfs_t, error)
 }
 
-type opener interface {
+type openBackend interface {
 	Open(c vfs.Caller, o vfs.NodeRef, flags int) (vfs.File, vfs.Attr, error)
 	Create(c vfs.Caller, at vfs.ChildRef, flags int, n vfs.CreateSpec) (vfs.File, vfs.Attr, error)
 }
 
-type namer interface {
+type namespaceBackend interface {
 	Make(c vfs.Caller, at vfs.ChildRef, n vfs.CreateSpec) (vfs.Attr, error)
 	Link(c vfs.Caller, o vfs.NodeRef, to vfs.ChildRef) (vfs.Attr, error)
 	Remove(c vfs.Caller, at vfs.ChildRef, isDir bool) (vfs.Unlinked, error)
@@ -39,7 +40,7 @@ type namer interface {
 	SyncDir(dir string) error
 }
 
-type describer interface {
+type attrBackend interface {
 	SetAttr(c vfs.Caller, o vfs.NodeRef, change vfs.SetAttr) (vfs.Attr, error)
 	GetXattr(c vfs.Caller, o vfs.NodeRef, name string, buf []byte) (int, error)
 	ListXattr(o vfs.NodeRef) ([]byte, error)
@@ -47,15 +48,15 @@ type describer interface {
 	RemoveXattr(c vfs.Caller, o vfs.NodeRef, name string) error
 }
 
-// announcer is a Backend that can add a name to a listing during an operation on something else.
-// The watcher would tell of that too late for the caller's next listing.
-type announcer interface {
-	// OnListingChange is given a function to call with the folder's path. A handler may call it.
+// listingNotifier is a Backend that can add a name to a directory during an operation on something else.
+// The watcher would report that too late for the caller's next listing.
+type listingNotifier interface {
+	// OnListingChange registers a function to call with the directory's path. It is safe to call that from a request handler.
 	OnListingChange(func(dir string))
 }
 
-// watched is for keeping the caches true. Nothing from it is shown to anyone, so it records nothing.
-type watched interface {
+// watchBackend serves cache invalidation. No caller sees its results, so it writes nothing to the audit log.
+type watchBackend interface {
 	Watch() (vfs.Watcher, error)
 	Peek(at vfs.ChildRef) (vfs.Attr, error)
 	Names(dir string) ([]string, error)

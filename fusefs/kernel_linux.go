@@ -9,29 +9,29 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// kernel sends notifications. See the package comment for when each is safe.
-// One about a node that the kernel has forgotten fails, which is no harm.
+// kernel sends notifications to the kernel. See the package comment for when each is safe.
+// A notification about a node that the kernel has forgotten fails, which is harmless.
 type kernel struct {
-	device int
-	mu     sync.Mutex
-	hushed bool
-	active sync.WaitGroup
-	held   heldNames
+	device   int
+	mu       sync.Mutex // guards stopped, and additions to active
+	stopped  bool
+	active   sync.WaitGroup // notifications in progress
+	deferred deferredInvalidations
 }
 
-// hush waits for the notifications under way, and drops those that follow. They
-// can wait on a request, so this comes before the last worker stops.
-func (k *kernel) hush() {
+// stop waits for the notifications in progress, and discards later ones.
+// A notification can wait for a request, so call stop before the last worker ends.
+func (k *kernel) stop() {
 	k.mu.Lock()
-	k.hushed = true
+	k.stopped = true
 	k.mu.Unlock()
 	k.active.Wait()
 }
 
-// notify sends a message whose body is three words, or two.
+// notify sends a notification: a header, a body of two or three 64-bit words, and then payload.
 func (k *kernel) notify(code int32, payload []byte, body ...uint64) error {
 	k.mu.Lock()
-	if k.hushed {
+	if k.stopped {
 		k.mu.Unlock()
 		return unix.ENODEV
 	}
@@ -50,20 +50,20 @@ func (k *kernel) notify(code int32, payload []byte, body ...uint64) error {
 	return err
 }
 
-// dropAttrs reports whether the kernel knows the node.
+// dropAttrs invalidates a node's attributes, and reports whether the kernel knows the node.
 func (k *kernel) dropAttrs(id uint64) bool {
 	const noContent = ^uint64(0)
 	return k.notify(fuse.NOTIFY_INVAL_INODE, nil, id, noContent, 0) != unix.ENOENT
 }
 
-// dropContent drops a file's data, a symlink's target or a folder's listing, and the attributes.
+// dropContent invalidates a file's data, a symlink's target or a directory's listing, and the attributes.
 func (k *kernel) dropContent(id uint64) { k.dropRange(id, 0, 0) }
 
 func (k *kernel) dropRange(id, offset, size uint64) {
 	_ = k.notify(fuse.NOTIFY_INVAL_INODE, nil, id, offset, size)
 }
 
-// dropName drops a name, or its absence, with all that is cached beneath it.
+// dropName invalidates a directory entry, positive or negative, with all that is cached beneath it.
 // Here and in store, a 32-bit size and its padding are sent as one little-endian word.
 func (k *kernel) dropName(dir uint64, name string) {
 	k.invalidateName(dir, name, 0)
@@ -76,7 +76,7 @@ func (k *kernel) expireName(dir uint64, name string) {
 }
 
 func (k *kernel) invalidateName(dir uint64, name string, flags uint64) {
-	if !k.held.putOff(dir, name) {
+	if !k.deferred.add(dir, name) {
 		_ = k.notify(fuse.NOTIFY_INVAL_ENTRY, append([]byte(name), 0), dir, flags|uint64(len(name)))
 	}
 }
@@ -91,7 +91,7 @@ const (
 	backingClose = 0x4004e502 // FUSE_DEV_IOC_BACKING_CLOSE
 )
 
-// openBacking lets the kernel read and write a descriptor's file by itself.
+// openBacking registers fd for passthrough, and returns the kernel's id for it.
 func (k *kernel) openBacking(fd int) (int32, error) {
 	id, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(k.device), backingOpen, uintptr(unsafe.Pointer(&fuse.BackingMap{Fd: int32(fd)})))
 	if errno != 0 {

@@ -82,7 +82,7 @@ func (b *bed) held() int {
 	defer b.handles.mu.Unlock()
 	b.locks.mu.Lock()
 	defer b.locks.mu.Unlock()
-	return len(b.nodes.byID) + len(b.nodes.remains) + len(b.handles.byID) + len(b.locks.byFile)
+	return len(b.nodes.byID) + len(b.nodes.unlinked) + len(b.handles.byID) + len(b.locks.byFile)
 }
 
 // made counts every node so far. How many are left is up to the kernel, which may reclaim them at any time.

@@ -11,30 +11,33 @@ import (
 
 // lockTable gives each owner of record locks a Locker of its own.
 type lockTable struct {
-	mu     sync.Mutex
+	mu     sync.Mutex // guards the fields below, and each lockOwner
 	byFile map[vfs.FileID]map[uint64]*lockOwner
-	// released is closed at the next unlock, if anyone is waiting for one.
+	// released is closed at the next unlock. It is nil if nobody waits for one.
 	released chan struct{}
 }
 
 type lockOwner struct {
 	vfs.Locker
-	via *handle // the last one that it locked through
+	via *handle // the handle through which the owner last locked
 }
 
 // set takes or drops a record lock. first says that the owner held none before.
 func (t *lockTable) set(h *handle, in *fuse.LkIn, lock *syscall.Flock_t) (first bool, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	id, owner := h.node.file, in.Owner
+	id := h.node.file
+	owner := in.Owner
 	o := t.byFile[id][owner]
-	if lock.Type == syscall.F_UNLCK && (o == nil || lock.Start == 0 && lock.Len == 0) {
+	wholeFile := lock.Start == 0 && lock.Len == 0
+	if lock.Type == syscall.F_UNLCK && (o == nil || wholeFile) {
 		t.drop(id, owner)
 		return false, nil
 	}
 	if o != nil {
 		o.via = h
-		if err = o.Set(lock); err == nil && lock.Type != syscall.F_WRLCK {
+		err = o.Set(lock)
+		if err == nil && lock.Type != syscall.F_WRLCK {
 			t.wake()
 		}
 		return false, err
@@ -53,7 +56,7 @@ func (t *lockTable) set(h *handle, in *fuse.LkIn, lock *syscall.Flock_t) (first 
 	if t.byFile[id] == nil {
 		t.byFile[id] = map[uint64]*lockOwner{}
 	}
-	t.byFile[id][owner] = &lockOwner{locker, h}
+	t.byFile[id][owner] = &lockOwner{Locker: locker, via: h}
 	return true, nil
 }
 
@@ -71,18 +74,21 @@ func (t *lockTable) test(h *handle, in *fuse.LkIn, lock *syscall.Flock_t) error 
 	return locker.Test(lock)
 }
 
-// drop needs mu.
+// drop releases all of an owner's record locks on a file. The caller holds t.mu.
 func (t *lockTable) drop(id vfs.FileID, owner uint64) {
-	if o := t.byFile[id][owner]; o != nil {
-		o.Close()
-		if delete(t.byFile[id], owner); len(t.byFile[id]) == 0 {
-			delete(t.byFile, id)
-		}
-		t.wake()
+	o := t.byFile[id][owner]
+	if o == nil {
+		return
 	}
+	o.Close()
+	delete(t.byFile[id], owner)
+	if len(t.byFile[id]) == 0 {
+		delete(t.byFile, id)
+	}
+	t.wake()
 }
 
-// wake needs mu.
+// wake makes the requests that wait for a lock try again. The caller holds t.mu.
 func (t *lockTable) wake() {
 	if t.released != nil {
 		close(t.released)
@@ -105,7 +111,8 @@ func (t *lockTable) dropOwner(id vfs.FileID, owner uint64) {
 	t.drop(id, owner)
 }
 
-// dropHandle follows a handle's close, which has also ended its flock.
+// dropHandle releases the record locks of owners that last locked through h, which has been closed.
+// It always wakes the waiters, because the close has also released h's flock.
 func (t *lockTable) dropHandle(h *handle) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -11,84 +11,98 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// node is a name that the kernel knows. id, file, kind and folder never change;
-// nodeTable.mu guards the rest.
+// node is a name that the kernel knows. id, file, kind and folder never change.
+// nodeTable.mu guards the other fields, except mappable.
 type node struct {
-	id      uint64
-	file    vfs.FileID
-	folder  *folder // nil unless it is one
-	parent  *node
-	opening *opening // set while the file is open
-	// name is the whole last path once the node is gone: that is what it is judged by.
+	id        uint64
+	file      vfs.FileID
+	folder    *folder // nil unless the node is a directory
+	parent    *node
+	openState *openState // set while the file is open
+	// name is the last path component. Once the node is gone it is the whole last path, by which operations are authorized.
 	name string
-	// shown is the state whose attributes the kernel has, and cached the one whose content.
-	shown, cached stamp
-	pins          int32
-	lookups       uint32 // wraps, as only the kernel's last FORGET matters
-	kind          uint16
-	gone, claimed bool
-	// trusted says that the kernel has been allowed to cache its attributes since they were last dropped.
-	trusted bool
-	// made says that the mount created it, and the watcher has yet to hear of that.
-	made bool
+	// attrStamp is the state of the file whose attributes the kernel has, and contentStamp the state whose content it has.
+	attrStamp, contentStamp stamp
+	pins                    int32  // on this node and beneath it
+	lookups                 uint32 // may wrap, since only the kernel's last FORGET matters
+	kind                    uint16
+	gone                    bool // the node has lost its name
+	claimed                 bool
+	// attrsCached says that the kernel has been allowed to cache the attributes since they were last invalidated.
+	attrsCached bool
+	// createPending says that the mount created the file, and the watcher has yet to report that.
+	createPending bool
 	// mappable says that a mapping of the backing file may remain, which later
-	// handles must share. opening.mu guards it.
+	// handles must share. openState.mu guards it.
 	mappable bool
 }
 
+// folder is the extra state of a directory's node. nodeTable.mu guards the fields that are not atomic.
 type folder struct {
 	children map[string]*node
-	listing  *listing // held while the kernel is part of the way through it
-	// A name that has no node cannot be pinned or claimed by itself, so such pins and all claims in one folder take turns.
-	blindPins, claims int32
-	watch             atomic.Int32
-	events            atomic.Uint32 // how many of its events have been acted on
+	listing  *listing // kept while the kernel has read only part of it
+	// negativePins counts pins on names that have no node, and claims counts the claims on any name here.
+	// A name without a node cannot be locked by itself, so the two exclude each other across the directory.
+	negativePins, claims int32
+	watch                atomic.Int32  // the watch's id, notTried or unwatchable; written under watchTable.mu
+	events               atomic.Uint32 // how many of the directory's events have been handled
 }
 
 type nodeTable struct {
-	mu sync.Mutex
-	// settled is signalled when a claim ends, or a claimed node loses its last pin.
-	settled sync.Cond
+	mu sync.Mutex // guards the fields below, and the nodes
+	// changed is signalled when a claim ends, or a pin that a claim waits for is released.
+	changed sync.Cond
 	byID    map[uint64]*node
 	peak    int // byID's greatest size since it was built
 	lastID  uint64
-	// remains are for the nodes removed through the mount, which a process may still hold.
-	remains map[*node]vfs.Unlinked
-	// formerNames counts those of them whose file had another name, and can still be written through them.
-	formerNames map[vfs.FileID]int
+	// unlinked holds the last state of nodes that were removed through the mount, which a process may still have open.
+	unlinked map[*node]vfs.Unlinked
+	// unlinkedAliases counts, for each file that had another hard link, the unlinked nodes through which it can still be written.
+	unlinkedAliases map[vfs.FileID]int
 }
 
 func newNodeTable(root *vfs.Attr) *nodeTable {
-	t := &nodeTable{byID: map[uint64]*node{}, remains: map[*node]vfs.Unlinked{}, formerNames: map[vfs.FileID]int{}, lastID: fuse.FUSE_ROOT_ID}
-	t.settled.L = &t.mu
+	t := &nodeTable{
+		byID:            map[uint64]*node{},
+		lastID:          fuse.FUSE_ROOT_ID,
+		unlinked:        map[*node]vfs.Unlinked{},
+		unlinkedAliases: map[vfs.FileID]int{},
+	}
+	t.changed.L = &t.mu
 	t.byID[t.lastID] = &node{id: t.lastID, file: root.FileID, kind: syscall.S_IFDIR, folder: &folder{}, name: ".", lookups: 1}
 	return t
 }
 
-// object describes n. The caller holds mu.
-func (n *node) object() vfs.NodeRef {
-	size, top := len(n.name), n
-	for ; !top.gone && top.parent != nil && top.parent.parent != nil; top = top.parent {
-		size += 1 + len(top.parent.name)
+// ref describes n to the backend. The caller holds nodeTable.mu.
+func (n *node) ref() vfs.NodeRef {
+	// Measure the path first, up to a child of the root or to a node that is gone, whose name is a whole path.
+	size := len(n.name)
+	top := n
+	for !top.gone && top.parent != nil && top.parent.parent != nil {
+		top = top.parent
+		size += 1 + len(top.name)
 	}
 	o := vfs.NodeRef{Path: n.name, FileID: n.file, Kind: uint32(n.kind), Node: n.id, Gone: top.gone}
-	if top != n {
-		path := make([]byte, size)
-		for at := n; ; at = at.parent {
-			size -= len(at.name)
-			if copy(path[size:], at.name); at == top {
-				break
-			}
-			size--
-			path[size] = '/'
-		}
-		o.Path = string(path)
+	if top == n {
+		return o
 	}
+	// Fill the path in from its end.
+	path := make([]byte, size)
+	for at := n; ; at = at.parent {
+		size -= len(at.name)
+		copy(path[size:], at.name)
+		if at == top {
+			break
+		}
+		size--
+		path[size] = '/'
+	}
+	o.Path = string(path)
 	return o
 }
 
-// remember counts one more lookup of name by the kernel, which is about to be given attr.
-func (t *nodeTable) remember(dir *node, name string, attr *vfs.Attr) *node {
+// addLookup returns the node for name, creating it if needed, and counts one lookup. The kernel is about to be given attr.
+func (t *nodeTable) addLookup(dir *node, name string, attr *vfs.Attr) *node {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	n := dir.folder.children[name]
@@ -103,55 +117,62 @@ func (t *nodeTable) remember(dir *node, name string, attr *vfs.Attr) *node {
 		case syscall.S_IFDIR:
 			n.folder = &folder{}
 		case syscall.S_IFLNK:
-			n.cached = stampOf(attr)
+			n.contentStamp = stampOf(attr)
 		}
 		n.attach(dir, name)
 		t.byID[n.id] = n
 		t.peak = max(t.peak, len(t.byID))
 	}
 	n.lookups++
-	n.shown = stampOf(attr)
+	n.attrStamp = stampOf(attr)
 	return n
 }
 
-// show notes that the kernel is about to be given attr.
-func (t *nodeTable) show(n *node, attr *vfs.Attr) {
+// recordAttrs notes that the kernel is about to be given attr.
+func (t *nodeTable) recordAttrs(n *node, attr *vfs.Attr) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	n.shown = stampOf(attr)
+	n.attrStamp = stampOf(attr)
 }
 
-// is reports whether attr describes the node's file. A new symlink often gets
-// the inode number of the one it replaces, and the kernel has cached the target.
+// is reports whether attr describes the node's file. The caller holds nodeTable.mu.
 func (n *node) is(attr *vfs.Attr) bool {
-	return n.file == attr.FileID && uint32(n.kind) == attr.Kind() && (n.kind != syscall.S_IFLNK || n.cached == stampOf(attr))
+	if n.file != attr.FileID || uint32(n.kind) != attr.Kind() {
+		return false
+	}
+	// A new symlink often gets the inode number of the one that it replaces, whose target the kernel has cached.
+	return n.kind != syscall.S_IFLNK || n.contentStamp == stampOf(attr)
 }
 
 func (n *node) attach(dir *node, name string) {
 	if dir.folder.children == nil {
 		dir.folder.children = map[string]*node{}
 	}
-	n.parent, n.name = dir, name
+	n.parent = dir
+	n.name = name
 	dir.folder.children[name] = n
 }
 
 func (n *node) leaveParent() {
 	siblings := n.parent.folder
-	if delete(siblings.children, n.name); len(siblings.children) == 0 {
+	delete(siblings.children, n.name)
+	if len(siblings.children) == 0 {
 		siblings.children = nil // a map never shrinks
 	}
 }
 
-// detach takes n's name away. It keeps its parent, since pins are undone along that chain.
+// detach removes n from its directory and marks it gone. n keeps its parent, because pins
+// are released along the chain of parents. The caller holds nodeTable.mu.
 func (n *node) detach() {
-	path := n.object().Path
+	path := n.ref().Path
 	n.leaveParent()
-	n.name, n.gone = path, true
+	n.name = path
+	n.gone = true
 }
 
-// absent notes that the host has removed a name, and reports whether that had the node n. The node
-// must be taken before the tree is looked at, since the mount may make the name anew at any moment.
-func (t *nodeTable) absent(dir *node, name string, n *node) bool {
+// detachIfCurrent detaches n if it is still the node for name, and reports whether it was. n may be nil.
+// Get n before checking the backing directory, because the mount may create the name again at any moment.
+func (t *nodeTable) detachIfCurrent(dir *node, name string, n *node) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if n == nil || dir.folder.children[name] != n {
@@ -161,29 +182,32 @@ func (t *nodeTable) absent(dir *node, name string, n *node) bool {
 	return true
 }
 
-// dropRemains is for a removed node that the kernel has forgotten. The caller holds mu.
-func (t *nodeTable) dropRemains(n *node) {
-	if t.remains[n].Nlink > 0 {
-		if t.formerNames[n.file]--; t.formerNames[n.file] == 0 {
-			delete(t.formerNames, n.file)
+// dropUnlinked discards the state of an unlinked node that the kernel has forgotten. The caller holds t.mu.
+func (t *nodeTable) dropUnlinked(n *node) {
+	if t.unlinked[n].Nlink > 0 {
+		t.unlinkedAliases[n.file]--
+		if t.unlinkedAliases[n.file] == 0 {
+			delete(t.unlinkedAliases, n.file)
 		}
 	}
-	delete(t.remains, n)
+	delete(t.unlinked, n)
 }
 
-func (t *nodeTable) remainsOf(n *node) (vfs.Unlinked, bool) {
+func (t *nodeTable) unlinkedState(n *node) (vfs.Unlinked, bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	r, ok := t.remains[n]
+	r, ok := t.unlinked[n]
 	return r, ok
 }
 
-// forget gives the folders that are now unknown. shrunk says that most of the table has gone.
+// forget subtracts lookups from a node's count, and deletes the node and its ancestors as they become unused.
+// It returns the deleted directories. shrunk says that the table was rebuilt, because most of its nodes have gone.
 func (t *nodeTable) forget(id, lookups uint64) (folders []*node, shrunk bool) {
-	var left []vfs.Unlinked
+	var toClose []vfs.Unlinked
+	// The last close deletes the file, which can be slow, so close after unlocking.
 	defer func() {
-		for _, r := range left {
-			r.Close() // the last close deletes the file, so no lock is held
+		for _, r := range toClose {
+			r.Close()
 		}
 	}()
 	t.mu.Lock()
@@ -193,26 +217,35 @@ func (t *nodeTable) forget(id, lookups uint64) (folders []*node, shrunk bool) {
 		return nil, false
 	}
 	n.lookups -= uint32(lookups)
-	// A folder outlives its children, whose paths run through it.
-	for ; t.byID[n.id] == n && n.lookups == 0 && (n.folder == nil || n.folder.children == nil); n = n.parent {
-		if delete(t.byID, n.id); n.folder != nil {
+	for t.byID[n.id] == n && n.unused() {
+		delete(t.byID, n.id)
+		if n.folder != nil {
 			folders = append(folders, n)
 		}
 		if n.gone {
-			left = append(left, t.remains[n])
-			t.dropRemains(n)
+			toClose = append(toClose, t.unlinked[n])
+			t.dropUnlinked(n)
 		} else {
 			n.leaveParent()
 		}
+		n = n.parent
 	}
-	if shrunk = t.peak > 1024 && len(t.byID) < t.peak/4; shrunk {
-		t.byID, t.peak = maps.Collect(maps.All(t.byID)), len(t.byID)
+	shrunk = t.peak > 1024 && len(t.byID) < t.peak/4
+	if shrunk {
+		t.byID = maps.Collect(maps.All(t.byID)) // a map never shrinks by itself
+		t.peak = len(t.byID)
 	}
 	return folders, shrunk
 }
 
-// dropListings drops the listings held for n and the folders beneath it, and
-// appends their ids. The caller holds mu.
+// unused reports whether n can be deleted. A directory must outlive its children, whose paths
+// run through it. The caller holds nodeTable.mu.
+func (n *node) unused() bool {
+	return n.lookups == 0 && (n.folder == nil || n.folder.children == nil)
+}
+
+// dropListings discards the listings kept for n and the directories beneath it, and
+// appends their ids to ids. The caller holds nodeTable.mu.
 func (n *node) dropListings(ids []uint64) []uint64 {
 	if n.folder == nil {
 		return ids

@@ -9,16 +9,16 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// handle is a file that the kernel has open.
+// handle is a file that the kernel has open. Its fields do not change once it is in the handleTable.
 type handle struct {
-	file    vfs.File
-	node    *node
-	opening *opening
-	direct  bool
+	file      vfs.File
+	node      *node
+	openState *openState
+	direct    bool
 }
 
 type handleTable struct {
-	mu     sync.RWMutex
+	mu     sync.RWMutex // guards byID and lastID
 	byID   map[uint64]*handle
 	lastID uint64
 }
@@ -55,44 +55,46 @@ func (t *handleTable) closeAll() {
 }
 
 func (fs *filesystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
-	return fs.on(in.NodeId, func(n *node, o vfs.NodeRef) error {
-		return fs.opening(n, in.Flags, out, func() (vfs.File, vfs.Attr, error) {
+	return fs.withNode(in.NodeId, func(n *node, o vfs.NodeRef) error {
+		return fs.openHandle(n, in.Flags, out, func() (vfs.File, vfs.Attr, error) {
 			return fs.backend.Open(callerOf(&in.InHeader), o, int(in.Flags))
 		})
 	})
 }
 
 func (fs *filesystem) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, out *fuse.CreateOut) fuse.Status {
-	return fs.caching(in.NodeId, name, func(dir *node, at vfs.ChildRef, seen look) error {
+	return fs.withCacheToken(in.NodeId, name, func(dir *node, at vfs.ChildRef, token cacheToken) error {
 		file, attr, err := fs.backend.Create(callerOf(&in.InHeader), at, int(in.Flags), vfs.CreateSpec{Mode: in.Mode, Umask: in.Umask})
 		if err != nil {
 			return err
 		}
-		n := fs.fillNewEntry(&out.EntryOut, dir, name, &attr, seen)
-		return fs.opening(n, in.Flags, &out.OpenOut, func() (vfs.File, vfs.Attr, error) { return file, attr, nil })
+		n := fs.fillNewEntry(&out.EntryOut, dir, name, &attr, token)
+		return fs.openHandle(n, in.Flags, &out.OpenOut, func() (vfs.File, vfs.Attr, error) { return file, attr, nil })
 	})
 }
 
-// opening makes a handle of what open gives.
-func (fs *filesystem) opening(n *node, flags uint32, out *fuse.OpenOut, open func() (vfs.File, vfs.Attr, error)) (err error) {
-	h := &handle{node: n, opening: fs.nodes.use(n)}
-	h.opening.mu.Lock()
-	defer h.opening.mu.Unlock()
-	var attr vfs.Attr
-	access := flags & syscall.O_ACCMODE
-	if h.file, attr, err = open(); err == nil {
-		if err = fs.route(h, &attr, flags, out); err != nil {
-			h.file.Close()
-		}
-	}
+// openHandle calls open with the node's openState.mu held, chooses the I/O mode, and registers the handle.
+func (fs *filesystem) openHandle(n *node, flags uint32, out *fuse.OpenOut, open func() (vfs.File, vfs.Attr, error)) error {
+	h := &handle{node: n, openState: fs.nodes.acquireOpenState(n)}
+	h.openState.mu.Lock()
+	defer h.openState.mu.Unlock()
+	file, attr, err := open()
 	if err != nil {
-		fs.nodes.unuse(n)
+		fs.nodes.releaseOpenState(n)
+		return err
+	}
+	h.file = file
+	if err := fs.chooseIOMode(h, &attr, flags, out); err != nil {
+		h.file.Close()
+		fs.nodes.releaseOpenState(n)
 		return err
 	}
 	h.file.Bind(n.id)
-	if access == syscall.O_RDONLY || access == syscall.O_WRONLY && flags&syscall.O_EXCL != 0 {
-		// FLUSH is only for dropping record locks at close. Readers and the writers
-		// of temporaries seldom take any, so theirs last until RELEASE.
+	access := flags & syscall.O_ACCMODE
+	writesTempFile := access == syscall.O_WRONLY && flags&syscall.O_EXCL != 0
+	if access == syscall.O_RDONLY || writesTempFile {
+		// FLUSH is needed only to release record locks at close. Readers and the writers
+		// of temp files seldom take any, so skip the request. Their locks last until RELEASE.
 		out.OpenFlags |= fuse.FOPEN_NOFLUSH
 		h.file.MayClose()
 	}
@@ -115,6 +117,6 @@ func (fs *filesystem) Release(_ <-chan struct{}, in *fuse.ReleaseIn) {
 	}
 	h.file.Close()
 	fs.locks.dropHandle(h)
-	fs.leaveRoute(h)
-	fs.nodes.unuse(h.node)
+	fs.releaseIOMode(h)
+	fs.nodes.releaseOpenState(h.node)
 }

@@ -10,17 +10,16 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// Reload calls swap, which changes what the Backend will answer, while no
-// operation by path is under way. It returns once the kernel has nothing left
-// that the Backend would not say now.
+// Reload calls swap, which changes what the Backend will answer, while no operation by path
+// is in progress. It returns once the kernel's caches agree with the Backend's new answers.
 func (s *Server) Reload(swap func()) {
 	fs := s.fs
-	folders := fs.nodes.alone(swap)
-	// Nothing tells when the kernel has taken in the last answers, and until then it cannot drop them.
+	folders := fs.nodes.withTreeClaimed(swap)
+	// The kernel cannot invalidate a reply that it has yet to process, and gives no signal when it has. Allow it some time.
 	time.Sleep(50 * time.Millisecond)
 	for _, dir := range folders {
 		var names []string
-		fs.on(dir.id, func(_ *node, o vfs.NodeRef) (err error) {
+		fs.withNode(dir.id, func(_ *node, o vfs.NodeRef) (err error) {
 			names, err = fs.backend.Names(o.Path)
 			return err
 		})
@@ -33,13 +32,15 @@ func (s *Server) Reload(swap func()) {
 	}
 }
 
-// alone calls act with nothing pinned, and gives the folders that are known then.
-func (t *nodeTable) alone(act func()) (folders []*node) {
+// withTreeClaimed claims the root, waits until nothing is pinned, and calls act with t.mu held.
+// It discards all kept listings, and returns every directory's node.
+func (t *nodeTable) withTreeClaimed(act func()) (folders []*node) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	root := t.byID[fuse.FUSE_ROOT_ID]
-	for root.claimed = true; root.pins > 0; {
-		t.settled.Wait()
+	root.claimed = true
+	for root.pins > 0 {
+		t.changed.Wait()
 	}
 	act()
 	for _, n := range t.byID {
@@ -49,6 +50,6 @@ func (t *nodeTable) alone(act func()) (folders []*node) {
 		}
 	}
 	root.claimed = false
-	t.settled.Broadcast()
+	t.changed.Broadcast()
 	return folders
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// Options are a mount's choices.
+// Options configure a mount.
 type Options struct {
 	// ShowAs, if not nil, is shown as the owner of every file.
 	ShowAs *vfs.Owner
@@ -32,13 +32,13 @@ const maxTransfer = 1 << 20
 
 // Server serves one mount.
 type Server struct {
-	fs        *filesystem
-	transport *transport
-	following sync.WaitGroup
+	fs          *filesystem
+	transport   *transport
+	hostWatcher sync.WaitGroup
 }
 
-// filesystem answers the kernel's requests. What it leaves to the default is
-// answered ENOSYS, which the kernel remembers: O_TMPFILE, ioctls and statx.
+// filesystem answers the kernel's requests. The embedded default answers the rest, such as O_TMPFILE and statx,
+// with ENOSYS, which the kernel remembers. Each table has its own lock, and the plain fields never change after Serve.
 type filesystem struct {
 	fuse.RawFileSystem
 	backend Backend
@@ -46,13 +46,13 @@ type filesystem struct {
 	rootDev uint64
 	kernel  kernel
 	watches watchTable
-	// passthrough is true until the kernel turns it down.
+	// passthrough is true for a server that runs as root, until the kernel refuses a backing file.
 	passthrough atomic.Bool
-	// tidy gives memory back after the kernel has forgotten much. An idle program never collects by itself.
-	tidy    *time.Timer
-	nodes   *nodeTable
-	handles handleTable
-	locks   lockTable
+	// freeMemory returns memory to the OS after the kernel has forgotten many nodes. An idle program does not collect garbage.
+	freeMemory *time.Timer
+	nodes      *nodeTable
+	handles    handleTable
+	locks      lockTable
 	// stopping is closed when requests that wait must give up.
 	stopping chan struct{}
 }
@@ -70,19 +70,22 @@ func Serve(device int, backend Backend, options Options) (*Server, error) {
 		backend:       backend, options: options, rootDev: root.Dev,
 		kernel: kernel{device: device}, nodes: newNodeTable(&root), stopping: make(chan struct{}),
 	}
-	fs.tidy = time.AfterFunc(math.MaxInt64, debug.FreeOSMemory)
+	fs.freeMemory = time.AfterFunc(math.MaxInt64, debug.FreeOSMemory)
 	fs.passthrough.Store(os.Geteuid() == 0)
 	fs.watches = watchTable{warn: options.Warn, nodes: map[int32][]*node{}, limit: watchLimit()}
-	if a, ok := backend.(announcer); ok {
+	if a, ok := backend.(listingNotifier); ok {
 		a.OnListingChange(fs.dropListingAt)
 	}
 	s := &Server{fs: fs}
-	if fs.watches.watcher, err = backend.Watch(); err != nil {
-		options.Warn(fmt.Sprintf("cannot watch for the host's edits (%v), so files are cached for only a second and will be slower; raise fs.inotify.max_user_instances", err))
+	fs.watches.watcher, err = backend.Watch()
+	if err != nil {
+		options.Warn(fmt.Sprintf("cannot watch for the host's edits (%v), so files are cached for only a second and will be slower; "+
+			"raise fs.inotify.max_user_instances", err))
 	} else {
-		s.following.Go(fs.followHost)
+		s.hostWatcher.Go(fs.watchHost)
 	}
-	if s.transport, err = startTransport(device, fuse.NewProtocolServer(patient{fs}, fs.protocolOptions())); err != nil {
+	s.transport, err = startTransport(device, fuse.NewProtocolServer(approvalRetry{fs}, fs.protocolOptions()))
+	if err != nil {
 		s.Close()
 		return nil, fmt.Errorf("cannot start the FUSE session: %w", err)
 	}
@@ -90,7 +93,7 @@ func Serve(device int, backend Backend, options Options) (*Server, error) {
 }
 
 func (fs *filesystem) protocolOptions() *fuse.MountOptions {
-	// Passing through to an overlay takes the last level of stacking, so that none can be put on the mount.
+	// Passthrough to overlayfs needs a stack depth of 2. That is the kernel's limit, so no overlay can then be put on this mount.
 	depth := 1
 	if st, _ := fs.backend.Statfs(); st.Type == unix.OVERLAYFS_SUPER_MAGIC {
 		depth = 2
@@ -118,22 +121,23 @@ func (s *Server) Done() <-chan struct{} { return s.transport.ended }
 
 // Close finishes the requests under way and stops. Whoever still uses the mount gets ENOTCONN.
 func (s *Server) Close() {
-	fs, watcher := s.fs, s.fs.watches.watcher
+	fs := s.fs
+	watcher := fs.watches.watcher
 	close(fs.stopping)
-	fs.kernel.hush()
+	fs.kernel.stop()
 	if s.transport != nil {
 		s.transport.stop()
 	}
-	fs.tidy.Stop()
+	fs.freeMemory.Stop()
 	fs.locks.closeAll()
 	fs.handles.closeAll()
-	for _, r := range fs.nodes.remains {
+	for _, r := range fs.nodes.unlinked {
 		r.Close()
 	}
 	_ = syscall.Close(fs.kernel.device)
 	if watcher != nil {
 		watcher.Stop()
-		s.following.Wait()
+		s.hostWatcher.Wait()
 		watcher.Close()
 	}
 }
@@ -142,58 +146,62 @@ func callerOf(h *fuse.InHeader) vfs.Caller {
 	return vfs.Caller{Owner: vfs.Owner{UID: h.Uid, GID: h.Gid}, TID: h.Pid, Request: h.Unique}
 }
 
+// statusOf converts an error to a FUSE status. An error without an errno becomes EIO.
 func statusOf(err error) fuse.Status {
 	if err == nil {
 		return fuse.OK
 	}
-	// ENOSYS from the backing filesystem would switch the operation off for the whole mount.
-	if errno, ok := errors.AsType[syscall.Errno](err); ok && errno == syscall.ENOSYS {
-		return fuse.ENOTSUP
-	} else if ok {
-		return fuse.Status(errno)
+	errno, ok := errors.AsType[syscall.Errno](err)
+	if !ok {
+		return fuse.EIO
 	}
-	return fuse.EIO
+	// ENOSYS from the backing filesystem would switch the operation off for the whole mount.
+	if errno == syscall.ENOSYS {
+		return fuse.ENOTSUP
+	}
+	return fuse.Status(errno)
 }
 
-// on calls act with the node pinned.
-func (fs *filesystem) on(id uint64, act func(*node, vfs.NodeRef) error) fuse.Status {
-	n, _, o, err := fs.nodes.pin(id, "")
+// withNode calls act with the node pinned.
+func (fs *filesystem) withNode(id uint64, act func(*node, vfs.NodeRef) error) fuse.Status {
+	pinned, n, o, err := fs.nodes.pin(id, "")
 	if err != nil {
 		return statusOf(err)
 	}
-	defer fs.nodes.unpin(n, false)
-	if err = act(n, o); err == syscall.ESTALE && o.Gone {
-		// The kernel retries only once, and a name can come and go faster than that.
-		if r, removed := fs.nodes.remainsOf(n); removed && !r.Replaced {
+	defer fs.nodes.unpin(pinned, n, "")
+	err = act(n, o)
+	if err == syscall.ESTALE && o.Gone {
+		// The kernel retries ESTALE only once, and a name can be created and removed again faster than that.
+		if r, unlinked := fs.nodes.unlinkedState(n); unlinked && !r.Replaced {
 			err = syscall.ENOENT
 		}
 	}
 	return statusOf(err)
 }
 
-// in calls act with a folder pinned, and its entry of that name if there is one:
-// the kernel revalidates a name without the lock that its rename holds.
-func (fs *filesystem) in(id uint64, name string, act func(dir *node, at vfs.ChildRef) error) fuse.Status {
+// withChild calls act with a directory and its entry name pinned. The entry needs a pin of its own,
+// because the kernel revalidates a name without taking the lock that a rename holds.
+func (fs *filesystem) withChild(id uint64, name string, act func(dir *node, at vfs.ChildRef) error) fuse.Status {
 	pinned, dir, o, err := fs.nodes.pin(id, name)
 	if err != nil {
 		return statusOf(err)
 	}
-	defer fs.nodes.unpin(pinned, pinned == dir)
+	defer fs.nodes.unpin(pinned, dir, name)
 	if o.Gone {
 		return statusOf(errGoneFolder)
 	}
 	return statusOf(act(dir, o.Child(name)))
 }
 
-// caching is in for an operation whose answer the kernel caches.
-func (fs *filesystem) caching(id uint64, name string, act func(dir *node, at vfs.ChildRef, seen look) error) fuse.Status {
-	return fs.in(id, name, func(dir *node, at vfs.ChildRef) error {
+// withCacheToken is withChild for an operation whose reply the kernel caches. It takes the token before act runs.
+func (fs *filesystem) withCacheToken(id uint64, name string, act func(dir *node, at vfs.ChildRef, token cacheToken) error) fuse.Status {
+	return fs.withChild(id, name, func(dir *node, at vfs.ChildRef) error {
 		path, _ := vfs.Split(at.Path)
-		return act(dir, at, fs.lookIn(dir, vfs.NodeRef{Path: path, FileID: at.Folder}))
+		return act(dir, at, fs.dirToken(dir, vfs.NodeRef{Path: path, FileID: at.Folder}))
 	})
 }
 
-// errGoneFolder has the kernel walk the path again, in case the host replaced the folder.
+// errGoneFolder is the error for an entry of a removed directory. It makes the kernel walk the path again, in case the host replaced the directory.
 const errGoneFolder = syscall.ESTALE
 
 func (fs *filesystem) StatFs(_ <-chan struct{}, _ *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {

@@ -34,17 +34,18 @@ const (
 // by one thread with no hand-over. One worker at a time waits on the device.
 // Others start when requests queue up or one is slow, and end when none is left.
 type transport struct {
-	device, wake int
-	protocol     *fuse.ProtocolServer
-	spins        bool
-	waiting      atomic.Bool   // a worker is waiting on the device
-	served       atomic.Uint64 // requests read
-	workers      atomic.Int32
-	running      sync.WaitGroup
-	active       chan struct{} // tells the watchdog that the idle spell is over
-	spare        chan []byte
-	ended        chan struct{}
-	end          func()
+	device   int
+	wake     int // an eventfd that interrupts poll when the session ends
+	protocol *fuse.ProtocolServer
+	spins    bool          // poll for spinTime before sleeping; needs a second CPU
+	waiting  atomic.Bool   // a worker is waiting on the device
+	served   atomic.Uint64 // requests read
+	workers  atomic.Int32
+	running  sync.WaitGroup
+	active   chan struct{} // wakes the watchdog when a request arrives
+	spare    chan []byte   // unused buffers
+	ended    chan struct{}
+	end      func() // closes ended and signals wake, once
 }
 
 // startTransport answers the kernel's INIT, and serves the rest in the background.
@@ -61,16 +62,16 @@ func startTransport(device int, protocol *fuse.ProtocolServer) (*transport, erro
 		close(t.ended)
 		_, _ = unix.Write(wake, binary.NativeEndian.AppendUint64(nil, 1))
 	})
-	if err := errors.Join(unix.SetNonblock(device, true), t.greet()); err != nil {
+	if err := errors.Join(unix.SetNonblock(device, true), t.handleInit()); err != nil {
 		_ = unix.Close(wake)
 		return nil, err
 	}
-	t.running.Go(t.watch)
+	t.running.Go(t.watchdog)
 	t.addWorker()
 	return t, nil
 }
 
-func (t *transport) greet() error {
+func (t *transport) handleInit() error {
 	buf, err := t.buffer()
 	if err != nil {
 		return err
@@ -123,24 +124,29 @@ func (t *transport) addWorker() {
 	})
 }
 
+// work reads and answers requests. It returns when the session ends, or when no request is ready and another worker is waiting.
 func (t *transport) work(in, out []byte) {
 	header := (*fuse.InHeader)(unsafe.Pointer(&in[0]))
-	for queued, caller := 0, uint32(0); ; {
+	queued := 0 // requests found waiting that another worker could have served
+	var lastCaller uint32
+	for {
 		n := t.read(in)
 		if n == 0 {
-			if queued = 0; !t.waiting.CompareAndSwap(false, true) {
+			queued = 0
+			if !t.waiting.CompareAndSwap(false, true) {
 				return
 			}
 			n = t.wait(in)
 			t.waiting.Store(false)
-		} else if header.Opcode == opRead || header.Pid != caller && header.Pid != 0 {
-			queued++ // one caller makes one request at a time, but for reading ahead
+		} else if header.Opcode == opRead || header.Pid != lastCaller && header.Pid != 0 {
+			queued++ // a caller makes one request at a time, except for readahead
 		}
 		if n == 0 {
 			return
 		}
-		caller = cmp.Or(header.Pid, caller)
-		if t.served.Add(1); len(t.active) == 0 {
+		lastCaller = cmp.Or(header.Pid, lastCaller)
+		t.served.Add(1)
+		if len(t.active) == 0 {
 			select {
 			case t.active <- struct{}{}:
 			default:
@@ -154,12 +160,12 @@ func (t *transport) work(in, out []byte) {
 	}
 }
 
-// read gives the size of a request, or 0 if there is none now.
+// read reads a request into in and returns its size, or 0 if none is ready.
 func (t *transport) read(in []byte) int {
 	if t.hasEnded() {
 		return 0
 	}
-	// The call cannot block, so the scheduler need not hear of it.
+	// The read cannot block, so RawSyscall can skip the Go scheduler.
 	n, _, errno := unix.RawSyscall(unix.SYS_READ, uintptr(t.device), uintptr(unsafe.Pointer(&in[0])), uintptr(len(in)))
 	switch errno {
 	case 0:
@@ -180,7 +186,7 @@ func (t *transport) hasEnded() bool {
 	}
 }
 
-// wait gives the size of the next request, or 0 once the session is over.
+// wait blocks until it has read a request into in, and returns its size, or 0 once the session is over.
 func (t *transport) wait(in []byte) int {
 	for start := time.Now(); !t.hasEnded(); {
 		if t.spins && time.Since(start) < spinTime {
@@ -197,13 +203,13 @@ func (t *transport) wait(in []byte) int {
 
 func (t *transport) answer(request, out []byte) {
 	if n, _ := t.protocol.HandleRequest([][]byte{request}, [][]byte{out}); n > 0 {
-		// This cannot block either, and fails only if the caller or the mount has gone.
+		// The write cannot block, and fails only if the caller or the mount has gone.
 		_, _, _ = unix.RawSyscall(unix.SYS_WRITE, uintptr(t.device), uintptr(unsafe.Pointer(&out[0])), uintptr(n))
 	}
 }
 
-// watch starts a worker whenever all the others are held up. It sleeps while the mount is idle.
-func (t *transport) watch() {
+// watchdog starts a worker whenever all the others are blocked. It sleeps while the mount is idle.
+func (t *transport) watchdog() {
 	for {
 		select {
 		case <-t.ended:

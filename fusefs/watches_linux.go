@@ -13,34 +13,35 @@ import (
 )
 
 const (
-	// briefly is how long the kernel may trust what the host can change unseen.
-	// It is under a second, as the kernel rounds it up to its own tick.
-	briefly = 950 * time.Millisecond
-	// atFirst is for a folder's attributes until it has a watch of its own, which the next stat brings.
-	atFirst = 80 * time.Millisecond
-	// untilTold is for what a watch covers. It ends only for the few changes that
+	// unwatchedTTL is how long the kernel may cache what the host can change without an event.
+	// It is under a second, because the kernel rounds it up to its own tick.
+	unwatchedTTL = 950 * time.Millisecond
+	// initialTTL is for a directory's attributes until the directory has its own watch, which the next GETATTR adds.
+	initialTTL = 80 * time.Millisecond
+	// watchedTTL is for what a watch covers. It is finite only because a few changes
 	// raise no event, such as a write through a hard link from outside the root.
-	untilTold = 10 * time.Minute
+	watchedTTL = 10 * time.Minute
 )
 
-// A folder's watch is one of these, or the watch's id.
+// folder.watch holds one of these values, or the watch's id.
 const (
 	notTried    = 0
 	unwatchable = -1
 )
 
-// watchTable knows which folders are watched for the host's edits.
+// watchTable records which directories are watched for the host's edits.
 type watchTable struct {
-	watcher vfs.Watcher // nil if there is none to be had
+	watcher vfs.Watcher // nil if none could be created
 	warn    func(string)
-	// mu also orders adding a watch against removing it, as the kernel gives one folder one id.
+	// mu guards nodes and warned. It also orders adding a watch against removing it,
+	// because inotify gives all watches on one directory the same id.
 	mu     sync.Mutex
-	nodes  map[int32][]*node
+	nodes  map[int32][]*node // by watch id
 	limit  int
 	warned bool
 }
 
-// watchLimit leaves half of the user's watches to their editor.
+// watchLimit returns how many inotify watches to use. It leaves half of the user's limit for other programs, such as an editor.
 func watchLimit() int {
 	text, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_watches")
 	limit, _ := strconv.Atoi(strings.TrimSpace(string(text)))
@@ -57,7 +58,8 @@ func (t *watchTable) add(dir *node, o vfs.NodeRef) {
 	if dir.folder.watch.Load() != notTried {
 		return
 	}
-	id, err := int32(0), error(syscall.ENOSPC)
+	var id int32
+	var err error = syscall.ENOSPC
 	if len(t.nodes) < t.limit {
 		id, err = t.watcher.Add(o)
 	}
@@ -73,12 +75,13 @@ func (t *watchTable) add(dir *node, o vfs.NodeRef) {
 	}
 }
 
-// remove is for a folder that the kernel has forgotten.
+// remove stops watching for a directory that the kernel has forgotten. The watch stays if another node shares it.
 func (t *watchTable) remove(dir *node) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	id := dir.folder.watch.Swap(unwatchable)
-	if rest := slices.DeleteFunc(slices.Clone(t.nodes[id]), func(n *node) bool { return n == dir }); len(rest) > 0 {
+	rest := slices.DeleteFunc(slices.Clone(t.nodes[id]), func(n *node) bool { return n == dir })
+	if len(rest) > 0 {
 		t.nodes[id] = rest
 	} else if t.nodes[id] != nil {
 		delete(t.nodes, id)
@@ -86,9 +89,9 @@ func (t *watchTable) remove(dir *node) {
 	}
 }
 
-// concerned gives the folders that an event is about. Those whose watch may have
-// ended are left to be tried again.
-func (t *watchTable) concerned(e vfs.Event) (dirs []*node) {
+// affectedDirs returns the directories that an event is about. If their watches may have
+// ended, it resets them to notTried, so that add watches them again.
+func (t *watchTable) affectedDirs(e vfs.Event) (dirs []*node) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch e.What {
@@ -109,53 +112,58 @@ func (t *watchTable) concerned(e vfs.Event) (dirs []*node) {
 	return dirs
 }
 
-// look is a moment before the tree was looked at, in a folder. What was seen may
-// be cached for long if the folder was watched then, and no event has been acted
-// on since: that could have come too early to find the answer in the kernel.
-type look struct {
-	folder *folder // nil if it was not watched
-	events uint32
-	// fleeting says that nothing may be cached.
-	fleeting bool
+// cacheToken decides the TTL of a reply. Take it before reading the backing directory.
+//
+// A reply gets watchedTTL only if the directory was watched when the token was taken, and none of its
+// events has been handled since. Such an event's invalidation could have reached the kernel before the reply.
+type cacheToken struct {
+	folder *folder // nil if the directory was not watched
+	events uint32  // folder.events when the token was taken
+	// uncacheable forces a TTL of zero.
+	uncacheable bool
 }
 
-// of narrows a look to one name. SQLite looks for a journal under a lock that the
-// host has just let go of, and a cached answer would have it skip a rollback.
-func (l look) of(name string) look {
-	l.fleeting = vfs.IsJournal(name)
-	return l
+// watched reports whether the directory was watched when the token was taken.
+func (c cacheToken) watched() bool { return c.folder != nil }
+
+// forName returns the token for one name. A SQLite journal is never cached: SQLite looks for it under
+// a lock that the host has just released, and a cached answer would make it skip a rollback.
+func (c cacheToken) forName(name string) cacheToken {
+	c.uncacheable = vfs.IsJournal(name)
+	return c
 }
 
-func (f *folder) look() look {
+func (f *folder) token() cacheToken {
 	if events := f.events.Load(); f.watch.Load() > 0 {
-		return look{folder: f, events: events}
+		return cacheToken{folder: f, events: events}
 	}
-	return look{}
+	return cacheToken{}
 }
 
-func (l look) lifetime() time.Duration {
-	if l.fleeting {
+func (c cacheToken) ttl() time.Duration {
+	if c.uncacheable {
 		return 0
-	} else if l.folder == nil || l.folder.events.Load() != l.events {
-		return briefly
 	}
-	return untilTold
+	if !c.watched() || c.folder.events.Load() != c.events {
+		return unwatchedTTL
+	}
+	return watchedTTL
 }
 
-// lookIn is taken before looking at a folder's entries.
-func (fs *filesystem) lookIn(dir *node, o vfs.NodeRef) look {
+// dirToken tries to watch dir, and returns a token for its entries.
+func (fs *filesystem) dirToken(dir *node, o vfs.NodeRef) cacheToken {
 	fs.watches.add(dir, o)
-	return dir.folder.look()
+	return dir.folder.token()
 }
 
-// lookAt is taken before looking at a pinned node's attributes. A folder's change
-// with its entries, of which only its own watch hears.
-func (fs *filesystem) lookAt(n *node, o vfs.NodeRef) look {
+// attrToken returns a token for a pinned node's attributes. A file uses its parent's watch.
+// A directory needs its own, because its attributes change with its entries, which the parent's watch does not report.
+func (fs *filesystem) attrToken(n *node, o vfs.NodeRef) cacheToken {
 	switch {
 	case o.Gone:
-		return look{}
+		return cacheToken{}
 	case n.folder != nil:
-		return fs.lookIn(n, o)
+		return fs.dirToken(n, o)
 	}
-	return n.parent.folder.look().of(o.Path)
+	return n.parent.folder.token().forName(o.Path)
 }

@@ -26,15 +26,15 @@ const (
 	endOffset = math.MaxInt64
 )
 
-// listingTime is how long a listing that the kernel has not finished is kept for it.
-const listingTime = 5 * time.Second
+// listingTTL is how long a listing is kept while the kernel has read only part of it.
+const listingTTL = 5 * time.Second
 
 type listing struct {
-	entries []listed    // in the order of their offsets; never changed
-	expiry  *time.Timer // set while a folder holds it; guarded by nodeTable.mu
+	entries []listingEntry // in the order of their offsets; never changed
+	expiry  *time.Timer    // set while a folder keeps the listing; guarded by nodeTable.mu
 }
 
-type listed struct {
+type listingEntry struct {
 	vfs.Entry
 	offset uint64
 }
@@ -46,41 +46,42 @@ func offsetOf(name string) uint64 {
 }
 
 func newListing(self, parent uint64, entries []vfs.Entry) *listing {
-	all := make([]listed, 0, 2+len(entries))
+	all := make([]listingEntry, 0, 2+len(entries))
 	all = append(all,
-		listed{vfs.Entry{Name: ".", Ino: self, Kind: syscall.S_IFDIR}, dotOffset},
-		listed{vfs.Entry{Name: "..", Ino: parent, Kind: syscall.S_IFDIR}, dotDotOffset})
+		listingEntry{vfs.Entry{Name: ".", Ino: self, Kind: syscall.S_IFDIR}, dotOffset},
+		listingEntry{vfs.Entry{Name: "..", Ino: parent, Kind: syscall.S_IFDIR}, dotDotOffset})
 	for _, e := range entries {
-		all = append(all, listed{e, offsetOf(e.Name)})
+		all = append(all, listingEntry{e, offsetOf(e.Name)})
 	}
-	slices.SortFunc(all, func(a, b listed) int { return cmp.Compare(a.offset, b.offset) })
+	slices.SortFunc(all, func(a, b listingEntry) int { return cmp.Compare(a.offset, b.offset) })
 	all[len(all)-1].offset = endOffset
 	return &listing{entries: all}
 }
 
-func (l *listing) after(offset uint64) []listed {
+func (l *listing) after(offset uint64) []listingEntry {
 	return l.entries[sort.Search(len(l.entries), func(i int) bool { return l.entries[i].offset > offset }):]
 }
 
-// OpenDir's ENOSYS has the kernel open folders by itself, and cache their listings.
+// OpenDir answers ENOSYS, which makes the kernel open directories by itself and cache their listings.
 func (fs *filesystem) OpenDir(<-chan struct{}, *fuse.OpenIn, *fuse.OpenOut) fuse.Status {
 	return fuse.ENOSYS
 }
 
-// ReadDirPlus is the only way that the kernel lists, since it is not told to choose.
+// ReadDirPlus serves every listing. The kernel never sends plain READDIR, because READDIRPLUS_AUTO is not enabled.
 func (fs *filesystem) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
 	if in.Offset == endOffset {
 		return fuse.OK
 	}
-	return fs.on(in.NodeId, func(dir *node, o vfs.NodeRef) error {
+	return fs.withNode(in.NodeId, func(dir *node, o vfs.NodeRef) error {
 		if o.Gone {
 			return syscall.ENOENT
 		}
-		seen := fs.lookIn(dir, o)
+		token := fs.dirToken(dir, o)
 		defer func() {
-			// The kernel keeps a listing while the folder's time stays the same, which tar and rsync see to.
-			if in.Offset == 0 && seen.lifetime() == briefly {
-				time.AfterFunc(briefly, func() { fs.kernel.dropContent(dir.id) })
+			// The kernel keeps a listing while the directory's mtime is unchanged, and tar and rsync restore the mtime.
+			// So invalidate a listing that no watch covers after its TTL.
+			if in.Offset == 0 && token.ttl() == unwatchedTTL {
+				time.AfterFunc(unwatchedTTL, func() { fs.kernel.dropContent(dir.id) })
 			}
 		}()
 		folder, err := fs.backend.Folder(o)
@@ -88,12 +89,12 @@ func (fs *filesystem) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.
 			return err
 		}
 		defer folder.Close()
-		l, err := fs.listingOf(callerOf(&in.InHeader), dir, o.Path, in.Offset == 0)
+		l, err := fs.listingOf(callerOf(&in.InHeader), dir, o.Path, in.Offset)
 		if err != nil {
 			return err
 		}
 		for _, e := range l.after(in.Offset) {
-			if !fs.addEntry(out, dir, folder, e, seen) {
+			if !fs.addEntry(out, dir, folder, e, token) {
 				fs.holdListing(dir, l)
 				return nil
 			}
@@ -103,8 +104,8 @@ func (fs *filesystem) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.
 	})
 }
 
-// addEntry reports whether there was room.
-func (fs *filesystem) addEntry(out *fuse.DirEntryList, dir *node, folder vfs.Folder, e listed, seen look) bool {
+// addEntry adds e to a READDIRPLUS reply, unless the file has been removed. It returns false if the reply is full.
+func (fs *filesystem) addEntry(out *fuse.DirEntryList, dir *node, folder vfs.Folder, e listingEntry, token cacheToken) bool {
 	entry := fuse.DirEntry{Name: e.Name, Mode: e.Kind, Off: e.offset, Ino: fs.inode(vfs.FileID{Dev: dir.file.Dev, Ino: e.Ino})}
 	if e.Name == "." || e.Name == ".." {
 		return out.AddDirLookupEntry(entry) != nil
@@ -114,34 +115,36 @@ func (fs *filesystem) addEntry(out *fuse.DirEntryList, dir *node, folder vfs.Fol
 		return true
 	}
 	described := out.AddDirLookupEntry(entry)
-	// An entry that has changed its type was not judged as what it is now: leave it to LOOKUP.
+	// If the entry's type has changed since the listing, it was authorized as the wrong type. Leave it to LOOKUP.
 	if described != nil && err == nil && attr.Kind() == e.Kind {
-		fs.fillEntry(described, dir, e.Name, &attr, seen)
+		fs.fillEntry(described, dir, e.Name, &attr, token)
 	}
 	return described != nil
 }
 
-func (fs *filesystem) listingOf(c vfs.Caller, dir *node, path string, fresh bool) (*listing, error) {
+// listingOf returns the listing to read from offset. A read from the start always lists the directory again.
+func (fs *filesystem) listingOf(c vfs.Caller, dir *node, path string, offset uint64) (*listing, error) {
 	fs.nodes.mu.Lock()
-	if fresh {
+	if offset == 0 {
 		dir.folder.dropListing()
 	}
-	held, parent := dir.folder.listing, cmp.Or(dir.parent, dir)
+	kept := dir.folder.listing
+	parent := cmp.Or(dir.parent, dir)
 	fs.nodes.mu.Unlock()
-	if held != nil {
-		return held, nil
+	if kept != nil {
+		return kept, nil
 	}
 	entries, err := fs.backend.List(c, path)
 	return newListing(dir.file.Ino, parent.file.Ino, entries), err
 }
 
-// holdListing spares a long listing from being read again for each part.
+// holdListing keeps l for listingTTL, so that a large directory is not listed again for each reply.
 func (fs *filesystem) holdListing(dir *node, l *listing) {
 	fs.nodes.mu.Lock()
 	defer fs.nodes.mu.Unlock()
 	if dir.folder.listing == nil {
 		dir.folder.listing = l
-		l.expiry = time.AfterFunc(listingTime, func() { fs.nodes.releaseListing(dir, l) })
+		l.expiry = time.AfterFunc(listingTTL, func() { fs.nodes.releaseListing(dir, l) })
 	}
 }
 
@@ -153,8 +156,8 @@ func (t *nodeTable) releaseListing(dir *node, l *listing) {
 	}
 }
 
-// dropListingAt has the kernel list a folder afresh. A handler may call it, because the
-// kernel does not hold a listing's pages while it waits for a reply.
+// dropListingAt invalidates the kernel's listing of the directory at path. A request handler may call it,
+// because the kernel does not lock a listing's pages while it waits for a reply.
 func (fs *filesystem) dropListingAt(path string) {
 	fs.nodes.mu.Lock()
 	dir := fs.nodes.byID[fuse.FUSE_ROOT_ID]
@@ -169,7 +172,7 @@ func (fs *filesystem) dropListingAt(path string) {
 	}
 }
 
-// dropListing needs nodeTable.mu.
+// dropListing discards the listing that holdListing kept. The caller holds nodeTable.mu.
 func (f *folder) dropListing() {
 	if f.listing != nil {
 		f.listing.expiry.Stop()
