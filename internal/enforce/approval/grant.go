@@ -10,93 +10,134 @@ import (
 )
 
 const (
-	// grantTime is how long an approval waits to be used, and finishTime how long its process may go on after that.
-	grantTime  = 10 * time.Minute
-	finishTime = time.Minute
-	// maxTemporaries is how many names one save may make on its way.
+	// grantTTL is how long an unused approval stays valid.
+	grantTTL = 10 * time.Minute
+	// finishTTL is how long a spent approval still covers the operations that finish the save.
+	finishTTL = time.Minute
+	// maxTemporaries is how many temp files one save may create.
 	maxTemporaries = 8
-	// disowned is no path, and still counts as one of them.
-	disowned = "\x00"
+	// revokedTemporary replaces a name in grant.temporaries. It matches no path, but still counts towards maxTemporaries.
+	revokedTemporary = "\x00"
 )
 
-// grant is an approval of one request.
+// grant is an approval of one request. Queue.mu guards its fields, and callers of its methods hold that lock.
 type grant struct {
 	Ruling
 	*request
 	expires     time.Time
-	temporaries []string
-	// aside is the temporary that holds the old content, where the save has moved that out of the way.
-	aside string
-	// users are the processes that have acted under it.
+	temporaries []string // paths of the temp files that the save has created
+	// backup is the temp file that holds the old content, if the save has renamed the original away.
+	backup string
+	// users are the processes that have used the grant.
 	users []any
+	// spent is set once the approved operation has been allowed.
 	spent bool
 }
 
-// covers lets an operation through if it is part of the approved save, and notes that it has.
-func (g *grant) covers(q *Question, now time.Time) bool {
+// apply reports whether an operation is part of the approved save, and updates the grant to match.
+func (g *grant) apply(q *Question, now time.Time) bool {
 	if q.To == "" {
-		return g.takes(q, now)
+		return g.admit(q, now)
 	}
-	ownSource := q.From == g.Claims[0].Path && !g.spent || slices.Contains(g.temporaries, q.From)
-	if i := slices.Index(g.temporaries, q.To); i >= 0 && !ownSource {
-		g.temporaries[i] = disowned // the name may be about to hold another file
+	// The operation is a rename. Its source belongs to the save if it is the original file or one of the temp files.
+	final := g.Claims[0].Path
+	movesOriginal := q.From == final && !g.spent
+	ownSource := movesOriginal || slices.Contains(g.temporaries, q.From)
+	if !ownSource {
+		if i := slices.Index(g.temporaries, q.To); i >= 0 {
+			g.temporaries[i] = revokedTemporary // the name may be about to hold an unrelated file
+		}
+		if q.To == q.Temporary {
+			return false
+		}
 	}
-	if q.To == q.Temporary && !ownSource || !g.takes(q, now) {
+	if !g.admit(q, now) {
 		return false
-	} else if q.From == cmp.Or(g.aside, g.Claims[0].Path) && slices.Contains(g.temporaries, q.To) {
-		g.aside = q.To
+	}
+	oldContent := cmp.Or(g.backup, final)
+	if q.From == oldContent && slices.Contains(g.temporaries, q.To) {
+		g.backup = q.To
 	}
 	return true
 }
 
-func (g *grant) takes(q *Question, now time.Time) bool {
+// admit reports whether the grant covers q's claims. It records a new temp file, and spends the grant on the approved operation.
+func (g *grant) admit(q *Question, now time.Time) bool {
+	// Claims on the save's own temp files need no further approval.
 	claims := slices.DeleteFunc(slices.Clone(q.Claims), g.ownsTemporary)
-	known := slices.Contains(g.users, q.Process)
-	switch {
-	case len(claims) == 0, q.Temporary != "" && slices.Contains(g.temporaries, q.Temporary):
+	if len(claims) == 0 {
 		return true
-	case q.Finishing && known && within(claims, g.Claims):
+	}
+	makesTemporary := q.Temporary != ""
+	if makesTemporary && slices.Contains(g.temporaries, q.Temporary) {
 		return true
-	case g.spent && (!known || q.Temporary == "" || q.Nameless): // a database's journal comes after the database
+	}
+	knownProcess := slices.Contains(g.users, q.Process)
+	if q.Finishing && knownProcess && isSubset(claims, g.Claims) {
+		return true
+	}
+	// A spent grant still lets its users create temp files for its path, because a database opens its journal after the database.
+	lateTemporary := knownProcess && makesTemporary && !q.Nameless
+	if g.spent && !lateTemporary {
 		return false
-	case q.Temporary != "":
-		if len(g.temporaries) == maxTemporaries || !g.leadsHere(q) {
+	}
+	if makesTemporary {
+		if len(g.temporaries) == maxTemporaries || !g.coversTemporary(q) {
 			return false
 		}
-		if g.temporaries = append(g.temporaries, q.Temporary); g.Nameless {
-			g.spend(now)
+		g.temporaries = append(g.temporaries, q.Temporary)
+		if g.Nameless {
+			g.spend(now) // the request named no final path, so it was for this temp file alone
 		}
-	case g.Nameless || !within(claims, g.Claims):
-		return false
-	default:
+	} else {
+		if g.Nameless || !isSubset(claims, g.Claims) {
+			return false
+		}
 		g.spend(now)
 	}
-	if !known {
+	if !knownProcess {
 		g.users = append(g.users, q.Process)
 	}
 	return true
 }
 
-func (g *grant) spend(now time.Time) { g.spent, g.expires = true, now.Add(finishTime) }
-
-// ownsTemporary is false of reading one, as another file may have been given its name, and of moving it anywhere but into place.
-// The old content may go only once the new has landed, or a yes to an edit would be one to a delete.
-func (g *grant) ownsTemporary(c Claim) bool {
-	switch final := g.Claims[0].Path; {
-	case c.Dir || c.Group == groups.Read.Group():
-		return false
-	case c.Path == final:
-		return c.Other != "" && slices.Contains(g.temporaries, c.Other)
-	default:
-		return slices.Contains(g.temporaries, c.Path) && (c.Other == final || c.Other == "" && (c.Path != g.aside || g.spent))
-	}
+func (g *grant) spend(now time.Time) {
+	g.spent = true
+	g.expires = now.Add(finishTTL)
 }
 
-// leadsHere reports whether a temporary is on the way to the request's path, and no further rule asks about it.
-func (r *request) leadsHere(q *Question) bool {
-	wanted, held := q.Claims[0], r.Claims[0]
-	if q.Nameless {
-		wanted.Path, held.Path = path.Dir(wanted.Path), path.Dir(held.Path)
+// ownsTemporary reports whether c is an operation on one of the save's temp files that needs no further approval.
+// Reading a temp file does need approval, because another file may have been given its name.
+func (g *grant) ownsTemporary(c Claim) bool {
+	if c.Dir || c.Group == groups.Read.Group() {
+		return false
 	}
-	return wanted == held && within(q.Askers, r.Askers)
+	final := g.Claims[0].Path
+	if c.Path == final {
+		return c.Other != "" && slices.Contains(g.temporaries, c.Other)
+	}
+	if !slices.Contains(g.temporaries, c.Path) {
+		return false
+	}
+	// A temp file may be moved or linked only to the final path.
+	if c.Other == final {
+		return true
+	}
+	if c.Other != "" {
+		return false
+	}
+	// The backup may be changed or removed only once the new content is in place. Otherwise approving an edit would approve a delete.
+	return c.Path != g.backup || g.spent
+}
+
+// coversTemporary reports whether q's temp file is a step towards the request's path, and no further rule asks about it.
+// If q's final path is unknown, any path in the same directory matches.
+func (r *request) coversTemporary(q *Question) bool {
+	wanted := q.Claims[0]
+	requested := r.Claims[0]
+	if q.Nameless {
+		wanted.Path = path.Dir(wanted.Path)
+		requested.Path = path.Dir(requested.Path)
+	}
+	return wanted == requested && isSubset(q.Askers, r.Askers)
 }

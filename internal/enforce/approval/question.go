@@ -1,10 +1,10 @@
-// Package approval holds what a session has put to a person, and their answers.
+// Package approval holds a session's requests for a person's approval, and the answers.
 //
-// An approval is for claims: a group on a final path, under one policy. It is spent by the one operation
-// that lands on that path. Until then it also covers the temporaries of that save, and afterwards, for a
-// moment, what the same process does to finish it, such as chmod, or opening a script again to interpret it.
+// An approval is for claims: an operation group on a final path, under one policy. The one operation
+// on that path spends it. Until then it also covers the temp files of that save. For a minute
+// afterwards it covers what the same process does to finish, such as chmod, or opening a script again to interpret it.
 //
-// The agent chooses what is asked and when, so everything here is bounded. It cannot reach Answer.
+// The agent chooses what is asked and when, so everything here is bounded. The agent cannot call Answer.
 package approval
 
 import (
@@ -14,54 +14,57 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 )
 
-// Claim is one thing that needs approval.
+// Claim is one thing that needs approval: an operation group on a path.
 type Claim struct {
 	Path, Group string
-	// Other is the other end, where a name is moved or linked.
+	// Other is the other path of a rename or link.
 	Other string
 	Dir   bool
-	// Appends narrows the group to that, as the person is told of no more.
+	// Appends narrows the group to appending, because the person is shown only an append.
 	Appends bool
 }
 
 // Question is one operation that needs approval.
 type Question struct {
 	Claims []Claim
-	// Askers identify the rules that ask.
+	// Askers identify the rules that require approval.
 	Askers []string
-	// Temporary is the name that the operation makes, if that is only a step towards the first claim's path.
-	// Nameless says that this path could not be told, and the claim stands for any in its folder.
+	// Temporary is the path that the operation creates, if that is a temp file for the first claim's path.
 	Temporary string
-	Nameless  bool
-	// From and To are the ends of a rename.
+	// Nameless says that the temp file's final path is unknown, so the claim stands for any path in its directory.
+	Nameless bool
+	// From and To are the source and destination of a rename.
 	From, To string
-	// Finishing marks an operation that can be the tail of a save or of a read.
+	// Finishing marks an operation that can be the last step of a save or of a read.
 	Finishing bool
-	// Process is comparable, and tells callers apart.
+	// Process identifies the caller. Its value must be comparable.
 	Process any
-	// Record describes it to a person.
+	// Record describes the operation to a person.
 	Record audit.Record
 }
 
-// Request is a question that is open. Its JSON travels on the operator's socket.
+// Request is a question that has no answer yet. It is sent as JSON over the operator's socket.
 type Request struct {
-	// Record has the id, in its Request.
+	// Record describes the operation. Record.Request is the request's id.
 	Record audit.Record `json:"record"`
-	// Until is when the first operation that waits for it gives up. It is zero if none does.
+	// Until is when the first waiting operation times out. It is zero if none is waiting.
 	Until time.Time `json:"until,omitzero"`
 }
 
-// Answer is a person's word.
+// Answer is a person's reply to a request.
 type Answer struct {
 	Yes bool
-	// Always extends it to the rules that asked, for as long as the policy stays the same.
+	// Always applies the answer to the rules that asked, until the policy changes.
 	Always bool
 	By     string
 }
 
-// Event is the answer's name in the log.
+// Event returns the answer's event name in the audit log.
 func (a Answer) Event() string {
-	event := map[bool]string{true: "approved", false: "rejected"}[a.Yes]
+	event := "rejected"
+	if a.Yes {
+		event = "approved"
+	}
 	if a.Always {
 		return event + "-always"
 	}
@@ -74,6 +77,6 @@ type Ruling struct {
 	Answer
 }
 
-func within[T comparable](some, all []T) bool {
+func isSubset[T comparable](some, all []T) bool {
 	return !slices.ContainsFunc(some, func(x T) bool { return !slices.Contains(all, x) })
 }

@@ -17,26 +17,28 @@ import (
 const (
 	// MaxWait is the longest that an operation waits for its answer.
 	MaxWait = time.Minute
-	// maxRequests are kept, each for at least minLife, which bounds the rate of new ones.
-	// maxWaiting operations wait at a time.
-	maxRequests = 32
-	minLife     = time.Minute
-	maxWaiting  = 32
-	// noTime is how long a no is the answer to the same question.
-	noTime   = time.Minute
-	idLength = 6
+	// maxRequests is how many requests can be open. None is evicted before
+	// minRequestAge, which bounds the rate of new ones.
+	maxRequests   = 32
+	minRequestAge = time.Minute
+	// maxWaiting is how many operations can wait at a time.
+	maxWaiting = 32
+	// refusalTTL is how long a refusal also answers repeats of the same question.
+	refusalTTL = time.Minute
+	idLength   = 6
 )
 
-// ErrUnknown ends the error for an id that no open request has.
+// ErrUnknown is wrapped by Answer's error when no open request has the id.
 var ErrUnknown = errors.New("it has been answered, or has lapsed; 'sandboxfs approve' lists the open ones")
 
-// request is open until it has an answer.
+// request is a question that has been put to a person. Queue.mu guards its fields.
 type request struct {
 	Question
 	id    string
 	asked time.Time
-	// waits are the operations that wait for it. withdrawn says that the last one's caller has gone.
-	waits     []*Wait
+	// waits are the operations that wait for the answer. It is nil, not empty, if there are none.
+	waits []*Wait
+	// withdrawn says that the last waiting caller has gone. The request is then not listed, and cannot be answered.
 	withdrawn bool
 }
 
@@ -49,25 +51,25 @@ type refusal struct {
 
 // Queue is one session's requests and answers. It is safe for concurrent use.
 type Queue struct {
-	patience time.Duration
-	record   func(*audit.Record) error
+	timeout time.Duration
+	record  func(*audit.Record) error
 
-	mu       sync.Mutex // guards all below, and the requests
+	mu       sync.Mutex // guards the fields below, and the requests and grants
 	policy   string
 	open     []*request // oldest first
 	grants   []*grant
 	refusals []refusal
-	standing map[string]Ruling // by asker
-	watchers []chan struct{}
+	standing map[string]Ruling // "always" answers, by asker
+	watchers []chan struct{}   // nil, not empty, if nobody watches
 	closed   bool
 }
 
-// New makes a queue in which an operation waits for this long. record puts an event in the log.
-func New(patience time.Duration, record func(*audit.Record) error) *Queue {
-	return &Queue{patience: patience, record: record, standing: map[string]Ruling{}}
+// New returns a queue in which an operation waits at most timeout. record writes an event to the audit log.
+func New(timeout time.Duration, record func(*audit.Record) error) *Queue {
+	return &Queue{timeout: timeout, record: record, standing: map[string]Ruling{}}
 }
 
-// Use names the policy in force. What was asked or answered under another is void.
+// Use sets the policy in force. A change discards all requests and answers, and makes the waiting operations try again.
 func (q *Queue) Use(policy string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -75,8 +77,12 @@ func (q *Queue) Use(policy string) {
 		return
 	}
 	q.release(Outcome{Kind: Again})
-	q.policy, q.open, q.grants, q.refusals, q.standing = policy, nil, nil, nil, map[string]Ruling{}
-	q.announce()
+	q.policy = policy
+	q.open = nil
+	q.grants = nil
+	q.refusals = nil
+	q.standing = map[string]Ruling{}
+	q.notifyWatchers()
 }
 
 // Close ends every wait, and allows no more.
@@ -87,7 +93,7 @@ func (q *Queue) Close() {
 	q.release(Outcome{Kind: Unwatched})
 }
 
-// Settled gives the answer that a question already has. A yes may be used up by that.
+// Settled returns the answer that a question already has, if any. The call may spend an approval.
 func (q *Queue) Settled(question *Question) (Ruling, bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -97,10 +103,11 @@ func (q *Queue) Settled(question *Question) (Ruling, bool) {
 	}
 	now := time.Now()
 	q.grants = slices.DeleteFunc(q.grants, func(g *grant) bool { return now.After(g.expires) })
-	// One save may have taken two approvals, of which neither may be left over for the next.
+	// One save may have needed two approvals. Apply every grant for the same claim, so that none is left over for the next save.
 	var first *grant
 	for _, g := range q.grants {
-		if (first == nil || g.Claims[0] == first.Claims[0]) && g.covers(question, now) {
+		sameClaim := first == nil || g.Claims[0] == first.Claims[0]
+		if sameClaim && g.apply(question, now) {
 			first = cmp.Or(first, g)
 		}
 	}
@@ -109,7 +116,7 @@ func (q *Queue) Settled(question *Question) (Ruling, bool) {
 	}
 	q.refusals = slices.DeleteFunc(q.refusals, func(r refusal) bool { return now.After(r.expires) })
 	for _, r := range q.refusals {
-		// A person who is watching hears of a fresh attempt, but not of a program's own retries.
+		// While somebody watches, a refusal covers only retries by the same process. Another process asks again.
 		if r.same(question) && (q.watchers == nil || r.Process == question.Process) {
 			return r.Ruling, true
 		}
@@ -117,7 +124,8 @@ func (q *Queue) Settled(question *Question) (Ruling, bool) {
 	return Ruling{}, false
 }
 
-// standingFor needs a yes for each rule that asks, but a no for only one.
+// standingFor returns the "always" answer to a question. An approval needs a yes for
+// every rule that asks, and a refusal needs a no for only one. The caller holds q.mu.
 func (q *Queue) standingFor(question *Question) (ruling Ruling, found bool) {
 	found = true
 	for _, asker := range question.Askers {
@@ -125,7 +133,10 @@ func (q *Queue) standingFor(question *Question) (ruling Ruling, found bool) {
 		if answered && !one.Yes {
 			return one, true
 		}
-		ruling, found = one, found && answered
+		ruling = one
+		if !answered {
+			found = false
+		}
 	}
 	return ruling, found
 }
@@ -134,8 +145,9 @@ func (r *request) same(q *Question) bool {
 	return r.Nameless == q.Nameless && slices.Equal(r.Claims, q.Claims) && slices.Equal(r.Askers, q.Askers)
 }
 
-// Put opens a request, or joins the same one. It gives a Wait if one is wanted and somebody watches, and otherwise how that ends.
-func (q *Queue) Put(question Question, wanted bool) (*Wait, Outcome) {
+// Put opens a request for the question, or joins an equal one. It returns a Wait if wantWait is set,
+// somebody is watching, and the queue has room. Otherwise it returns nil and the outcome.
+func (q *Queue) Put(question Question, wantWait bool) (*Wait, Outcome) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	now := time.Now()
@@ -143,58 +155,69 @@ func (q *Queue) Put(question Question, wanted bool) (*Wait, Outcome) {
 	if r == nil {
 		return nil, Outcome{Kind: Full}
 	}
-	defer q.announce()
-	waiting := 0
-	for _, other := range q.open {
-		waiting += len(other.waits)
-	}
-	if r.withdrawn = false; !wanted || q.watchers == nil || q.closed || waiting == maxWaiting {
+	defer q.notifyWatchers()
+	r.withdrawn = false
+	if !wantWait || !q.acceptsWait() {
 		return nil, Outcome{Kind: Unwatched, ID: r.id}
 	}
-	w := &Wait{queue: q, request: r, until: now.Add(q.patience), done: make(chan Outcome, 1)}
+	w := &Wait{queue: q, request: r, until: now.Add(q.timeout), done: make(chan Outcome, 1)}
 	r.waits = append(r.waits, w)
-	_ = q.note(r, "waiting", "") // the operation's own record follows, and fails closed
+	_ = q.logEvent(r, "waiting", "") // the operation's own record follows, and fails closed
 	return w, Outcome{}
 }
 
+// acceptsWait reports whether one more operation may wait. The caller holds q.mu.
+func (q *Queue) acceptsWait() bool {
+	waiting := 0
+	for _, r := range q.open {
+		waiting += len(r.waits)
+	}
+	return q.watchers != nil && !q.closed && waiting != maxWaiting
+}
+
+// requestFor returns the open request that covers the question, or opens one. It returns nil if the queue is full. The caller holds q.mu.
 func (q *Queue) requestFor(question Question, now time.Time) *request {
 	if i := slices.IndexFunc(q.open, func(r *request) bool { return r.same(&question) }); i >= 0 {
-		if r := q.open[i]; r.withdrawn { // what a person may be reading stays as it is
+		// Update only a withdrawn request, because a person may be reading any other.
+		r := q.open[i]
+		if r.withdrawn {
 			r.Question = question
 		}
-		return q.open[i]
+		return r
 	}
 	for _, r := range q.open {
-		if question.Nameless && r.Process == question.Process && r.leadsHere(&question) {
-			return r // a yes to it covers this as well, such as vim's probe after its swap file
+		if question.Nameless && r.Process == question.Process && r.coversTemporary(&question) {
+			return r // approving r covers this temp file too, such as vim's probe file after its swap file
 		}
 	}
 	if len(q.open) == maxRequests {
-		i := slices.IndexFunc(q.open, func(r *request) bool { return r.waits == nil && now.Sub(r.asked) >= minLife })
+		i := slices.IndexFunc(q.open, func(r *request) bool { return r.waits == nil && now.Sub(r.asked) >= minRequestAge })
 		if i < 0 {
 			return nil
 		}
 		q.open = slices.Delete(q.open, i, i+1)
 	}
-	// An id is random, so that one which is meant for another session or another time approves nothing.
+	// The id is random, so that an answer meant for another session or an earlier request approves nothing.
 	r := &request{Question: question, id: strings.ToLower(rand.Text()[:idLength]), asked: now}
 	q.open = append(q.open, r)
 	return r
 }
 
-func (r *request) described() audit.Record {
+func (r *request) auditRecord() audit.Record {
 	record := r.Record
-	record.Request, record.Time = r.id, r.asked
+	record.Request = r.id
+	record.Time = r.asked
 	return record
 }
 
-func (q *Queue) note(r *request, event, by string) error {
-	record := r.described()
-	record.Event, record.By = event, quote.Text(by)
+func (q *Queue) logEvent(r *request, event, by string) error {
+	record := r.auditRecord()
+	record.Event = event
+	record.By = quote.Text(by)
 	return q.record(&record)
 }
 
-// Answer settles an open request, and describes it. Unless the answer can be put in the log, it does not count.
+// Answer settles an open request, and returns its description. An answer that cannot be written to the audit log has no effect.
 func (q *Queue) Answer(id string, a Answer) (audit.Record, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -202,33 +225,47 @@ func (q *Queue) Answer(id string, a Answer) (audit.Record, error) {
 	if i < 0 {
 		return audit.Record{}, fmt.Errorf("no open request %.40s: %w", quote.Single(id), ErrUnknown)
 	}
-	r, now := q.open[i], time.Now()
-	if err := q.note(r, a.Event(), a.By); err != nil {
+	r := q.open[i]
+	now := time.Now()
+	if err := q.logEvent(r, a.Event(), a.By); err != nil {
 		return audit.Record{}, err
 	}
-	ruling := Ruling{r.id, a}
+	q.storeAnswer(r, a, now)
+	q.closeAnswered(r, a)
+	q.notifyWatchers()
+	return r.auditRecord(), nil
+}
+
+// storeAnswer keeps the answer to r for Settled to find. The caller holds q.mu.
+func (q *Queue) storeAnswer(r *request, a Answer, now time.Time) {
+	ruling := Ruling{ID: r.id, Answer: a}
 	switch {
 	case a.Always:
 		for _, asker := range r.Askers {
-			if earlier := q.standing[asker]; a.Yes || !earlier.Yes { // a no to two rules leaves a yes to one of them
+			// Refusing a request from two rules must not cancel an earlier approval of one of them.
+			if a.Yes || !q.standing[asker].Yes {
 				q.standing[asker] = ruling
 			}
 		}
 	case a.Yes:
-		q.grants = append(q.grants, &grant{Ruling: ruling, request: r, expires: now.Add(grantTime)})
+		q.grants = append(q.grants, &grant{Ruling: ruling, request: r, expires: now.Add(grantTTL)})
 	default:
-		q.refusals = append(q.refusals, refusal{ruling, r, now.Add(noTime)})
+		q.refusals = append(q.refusals, refusal{Ruling: ruling, request: r, expires: now.Add(refusalTTL)})
+	}
+}
+
+// closeAnswered removes r, and any other request that now has an "always" answer, and ends their waits. The caller holds q.mu.
+func (q *Queue) closeAnswered(r *request, a Answer) {
+	outcome := Outcome{Kind: Again}
+	if !a.Yes {
+		outcome = Outcome{Kind: Refused, ID: r.id, By: a.By}
 	}
 	q.open = slices.DeleteFunc(q.open, func(other *request) bool {
-		if _, settled := q.standingFor(&other.Question); other != r && !settled {
+		_, settled := q.standingFor(&other.Question)
+		if other != r && !settled {
 			return false
-		} else if a.Yes {
-			other.release(Outcome{Kind: Again})
-		} else {
-			other.release(Outcome{Kind: Refused, ID: r.id, By: a.By})
 		}
+		other.release(outcome)
 		return true
 	})
-	q.announce()
-	return r.described(), nil
 }

@@ -8,16 +8,19 @@ import (
 // Kind is how a wait ends.
 type Kind uint8
 
-// The kinds.
+// The ways in which a wait ends. Unwatched and TimedOut leave the request open, so a later attempt can use its answer.
 const (
-	// Unwatched and TimedOut leave the request open, for an answer that a later attempt can use.
+	// Unwatched means that the operation could not wait, usually because nobody is watching.
 	Unwatched Kind = iota
+	// TimedOut means that no answer came in time.
 	TimedOut
 	// Full means that no request could be opened.
 	Full
+	// Refused means that a person said no.
 	Refused
-	// Again has the operation judged afresh: it has been approved, or the policy has changed.
+	// Again means that the operation must be authorized again: it has been approved, or the policy has changed.
 	Again
+	// Withdrawn means that the caller stopped waiting.
 	Withdrawn
 )
 
@@ -49,23 +52,29 @@ func (w *Wait) End(gone <-chan struct{}) Outcome {
 	}
 }
 
+// leave removes w from its request, and returns an outcome of this kind. An outcome that has just arrived takes precedence.
 func (w *Wait) leave(kind Kind) Outcome {
-	q, r := w.queue, w.request
+	q := w.queue
+	r := w.request
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if len(w.done) > 0 {
 		return <-w.done
 	}
-	if r.waits = slices.DeleteFunc(r.waits, func(other *Wait) bool { return other == w }); len(r.waits) == 0 {
-		// It keeps its place for a while, or an agent could flash requests past a person without limit.
-		if r.waits, r.withdrawn = nil, kind == Withdrawn; r.withdrawn {
-			_ = q.note(r, "withdrawn", "") // nothing was done
+	r.waits = slices.DeleteFunc(r.waits, func(other *Wait) bool { return other == w })
+	if len(r.waits) == 0 {
+		r.waits = nil
+		// A withdrawn request still counts towards maxRequests. Otherwise an agent could show and withdraw requests without limit.
+		r.withdrawn = kind == Withdrawn
+		if r.withdrawn {
+			_ = q.logEvent(r, "withdrawn", "") // no operation took place, so a lost record hides nothing
 		}
 	}
-	q.announce()
+	q.notifyWatchers()
 	return Outcome{Kind: kind, ID: r.id}
 }
 
+// release ends every wait for r with outcome. The caller holds Queue.mu.
 func (r *request) release(outcome Outcome) {
 	if outcome.ID == "" {
 		outcome.ID = r.id
@@ -76,6 +85,7 @@ func (r *request) release(outcome Outcome) {
 	r.waits = nil
 }
 
+// release ends every wait in the queue with outcome. The caller holds q.mu.
 func (q *Queue) release(outcome Outcome) {
 	for _, r := range q.open {
 		r.release(outcome)
@@ -90,14 +100,16 @@ func (q *Queue) Open() (requests []Request) {
 		if r.withdrawn {
 			continue
 		}
-		if requests = append(requests, Request{Record: r.described()}); r.waits != nil {
-			requests[len(requests)-1].Until = r.waits[0].until
+		listed := Request{Record: r.auditRecord()}
+		if r.waits != nil {
+			listed.Until = r.waits[0].until
 		}
+		requests = append(requests, listed)
 	}
 	return requests
 }
 
-// Watch makes operations wait for their answers, until detach is called. changed tells that Open may have.
+// Watch makes operations wait for their answers, until detach is called. changed receives a value whenever Open's result may have changed.
 func (q *Queue) Watch() (changed <-chan struct{}, detach func()) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -106,14 +118,16 @@ func (q *Queue) Watch() (changed <-chan struct{}, detach func()) {
 	return c, func() {
 		q.mu.Lock()
 		defer q.mu.Unlock()
-		if q.watchers = slices.DeleteFunc(q.watchers, func(other chan struct{}) bool { return other == c }); len(q.watchers) == 0 {
+		q.watchers = slices.DeleteFunc(q.watchers, func(other chan struct{}) bool { return other == c })
+		if len(q.watchers) == 0 {
 			q.watchers = nil
 			q.release(Outcome{Kind: Unwatched})
 		}
 	}
 }
 
-func (q *Queue) announce() {
+// notifyWatchers signals each watcher without blocking. The caller holds q.mu.
+func (q *Queue) notifyWatchers() {
 	for _, c := range q.watchers {
 		select {
 		case c <- struct{}{}:
