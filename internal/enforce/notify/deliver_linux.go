@@ -11,10 +11,10 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
-// maxMessage is PIPE_BUF: a pipe takes this much whole or not at all.
+// maxMessage is PIPE_BUF, the largest write to a pipe that is atomic.
 const maxMessage = 4096
 
-// message cuts a long line in the middle, where the path is, to keep the reason at its end.
+// message escapes line and adds a newline. It shortens a long line in the middle, where the path is, to keep the reason at the end.
 func message(line string) []byte {
 	line = quote.Line(line)
 	if len(line) >= maxMessage {
@@ -24,9 +24,10 @@ func message(line string) []byte {
 	return []byte(line + "\n")
 }
 
-// deliver borrows the process's descriptor, since reopening it through /proc would use the server's rights.
+// deliver writes msg to the process's standard error, if that is safe. It duplicates the process's
+// file descriptor, because reopening the file through /proc would use the server's privileges.
 func deliver(pid, pidfd int, msg []byte) {
-	// Look before borrowing: merely closing a file of the mount sends it a request.
+	// Check before duplicating, because even closing a file on the mount would send the server a request.
 	if writerFor(procPath(pid, "fd/2"), pid) == nil {
 		return
 	}
@@ -34,16 +35,17 @@ func deliver(pid, pidfd int, msg []byte) {
 	if err != nil {
 		return
 	}
-	defer unix.Close(fd) //nolint:errcheck // borrowed
-	// Look again, since another of its threads may have swapped the descriptor.
+	defer unix.Close(fd) //nolint:errcheck // a duplicate
+	// Check again, because another thread of the process may have replaced the descriptor.
 	if write := writerFor("/proc/self/fd/"+strconv.Itoa(fd), pid); write != nil {
 		writeWhenReady(write, fd, msg)
 	}
 }
 
-// writeWhenReady gives up soon, because a pipe's reader sees no end of file while the descriptor is borrowed.
+// writeWhenReady retries a write on EAGAIN. It gives up after writeTimeout, because
+// a pipe's reader sees no end of file while the server holds a copy of the descriptor.
 func writeWhenReady(write writer, fd int, msg []byte) {
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(writeTimeout)
 	for errors.Is(write(fd, msg), unix.EAGAIN) && time.Now().Before(deadline) {
 		time.Sleep(time.Millisecond)
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/session/mounts"
 )
 
-// storesFiles names what is safe rather than what is not: on /proc, /sys and their many relatives
-// a write is a command, which may be judged by the writer's rights.
+// storesFiles reports whether a filesystem type holds ordinary files. It is an allowlist, because on /proc, /sys
+// and many like them a write is a command, which the kernel may run with the writer's privileges.
 func storesFiles(filesystem string) bool {
 	switch filesystem {
 	case "ext2", "ext3", "ext4", "xfs", "btrfs", "f2fs", "zfs", "bcachefs", "jfs", "nilfs2",
@@ -28,8 +28,8 @@ func filesystemOf(file *unix.Statx_t, pid int) string {
 	for _, viewer := range []int{pid, os.Getpid(), os.Getppid()} {
 		table, _ := mounts.Table(strconv.Itoa(viewer))
 		for _, m := range table {
-			// Either number will do: a copied namespace renumbers its mounts,
-			// and btrfs gives files a device that is not their mount's.
+			// Match the mount id or the device, because either can differ: a copied namespace
+			// renumbers its mounts, and btrfs gives files a device that is not their mount's.
 			if m.ID == file.Mnt_id || m.Device == device {
 				return m.Type
 			}

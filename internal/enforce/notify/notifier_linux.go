@@ -8,18 +8,18 @@ import (
 )
 
 const (
-	// patience is how long a handler waits for a worker, and a worker for room to write.
-	patience = 20 * time.Millisecond
+	// writeTimeout is how long a handler waits for a worker, and a worker for room to write.
+	writeTimeout = 20 * time.Millisecond
 	// maxWorkers is well above the number of processes refused at once, so that those
 	// with a full pipe cannot take every worker.
 	maxWorkers = 128
 )
 
-// Notifier writes refusals to the standard error of the refused. It is safe for concurrent use.
+// Notifier tells a process why it was refused, on its standard error. It is safe for concurrent use.
 type Notifier struct {
-	workers chan struct{} // a token for each that is running
+	workers chan struct{} // a semaphore, with one token for each running worker
 	closed  atomic.Bool
-	told    told
+	limiter rateLimiter
 }
 
 // NewNotifier returns a Notifier, which holds no goroutine or descriptor while idle.
@@ -27,18 +27,18 @@ func NewNotifier() *Notifier {
 	return &Notifier{workers: make(chan struct{}, maxWorkers)}
 }
 
-// Tell writes line and a newline to p's standard error, if that is safe and p has not just heard it.
+// Tell writes line and a newline to p's standard error, if that is safe and p was not just told the same.
 // It returns once the line is written or given up on, and within 20 ms. Call it before answering the
 // request, so that the line precedes the program's own complaint.
 func (n *Notifier) Tell(p Process, line string) {
 	if p.PID <= 0 || n.closed.Load() {
 		return
 	}
-	line, ok := n.told.next(p, line, time.Now())
+	line, ok := n.limiter.next(p, line, time.Now())
 	if !ok {
 		return
 	}
-	timeout := time.After(patience)
+	timeout := time.After(writeTimeout)
 	select {
 	case n.workers <- struct{}{}:
 	case <-timeout:
@@ -50,10 +50,10 @@ func (n *Notifier) Tell(p Process, line string) {
 	}
 }
 
-// startWorker takes over the caller's token.
+// startWorker delivers line in a goroutine, which releases the caller's token from n.workers and then closes done.
 func (n *Notifier) startWorker(pid int, line string) (done chan struct{}) {
 	done = make(chan struct{})
-	// Opened while the process is still stuck in its request, so that a late worker cannot reach the pid's next owner.
+	// Open the pidfd while the process is still blocked in its request, so that a late worker cannot write to a process that reuses the pid.
 	pidfd, err := unix.PidfdOpen(pid, 0)
 	go func() {
 		if err == nil {
@@ -72,7 +72,7 @@ func (n *Notifier) Close() {
 	if n.closed.Swap(true) {
 		return
 	}
-	timeout := time.After(5 * patience)
+	timeout := time.After(5 * writeTimeout)
 	for range maxWorkers {
 		select {
 		case n.workers <- struct{}{}:

@@ -103,7 +103,7 @@ func TestAMessageIsOneLineThatKeepsItsReason(t *testing.T) {
 }
 
 func TestAProcessHearsAFewLinesAndMoreAfterAQuietSpell(t *testing.T) {
-	var memory told
+	var memory rateLimiter
 	var got []string
 	start := time.Now()
 	refuse := func(pid int, after time.Duration, lines ...string) {
@@ -115,10 +115,10 @@ func TestAProcessHearsAFewLinesAndMoreAfterAQuietSpell(t *testing.T) {
 	}
 	refuse(1, 0, "a", "a", "b", "a", "c", "d", "e", "e", "f", "g")
 	refuse(2, 0, "other")
-	refuse(1, quietSpell/2, "h")
-	refuse(1, quietSpell, "i")
-	refuse(1, 2*quietSpell, "a")
-	if want := []string{"a", "b", "c", "d", "e", lastLine, "other", "a"}; !slices.Equal(got, want) {
+	refuse(1, quietPeriod/2, "h")
+	refuse(1, quietPeriod, "i")
+	refuse(1, 2*quietPeriod, "a")
+	if want := []string{"a", "b", "c", "d", "e", overflowLine, "other", "a"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 	for pid := range 3 * maxProcesses {

@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// writePipe does not block on a full pipe. If the reader is gone it raises SIGPIPE,
+// writePipe writes to a pipe without blocking. If the reader is gone it raises SIGPIPE,
 // which Go ignores except for writes through os.Stdout and os.Stderr.
 func writePipe(fd int, msg []byte) error {
 	_, err := unix.Pwritev2(fd, [][]byte{msg}, -1, unix.RWF_NOWAIT)
@@ -16,8 +16,8 @@ func writePipe(fd int, msg []byte) error {
 	return err
 }
 
-// splicePipe is for kernels whose pipes lack RWF_NOWAIT. It comes second because it spends
-// a whole page of the pipe's capacity on one line.
+// splicePipe is the fallback for kernels whose pipes lack RWF_NOWAIT. It is only a fallback because
+// each line takes a whole page of the pipe's capacity.
 func splicePipe(fd int, msg []byte) error {
 	var staging [2]int
 	if err := unix.Pipe2(staging[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {

@@ -15,7 +15,7 @@ type Processes struct {
 }
 
 type slot struct {
-	mu     sync.Mutex
+	mu     sync.Mutex // guards thread and closed
 	thread *thread
 	closed bool
 }
@@ -38,19 +38,21 @@ func (p *Processes) Identify(tid uint32) Process {
 		return s.thread.process
 	}
 	s.thread.close()
-	if s.thread = openThread(int(tid)); s.thread == nil || !s.thread.refresh() {
+	s.thread = openThread(int(tid))
+	if s.thread == nil || !s.thread.refresh() {
 		return Process{}
 	}
 	return s.thread.process
 }
 
-// Close releases the cache. From then on Identify knows no one.
+// Close releases the cache. After that, Identify always returns the zero Process.
 func (p *Processes) Close() {
 	for i := range p.slots {
 		s := &p.slots[i]
 		s.mu.Lock()
 		s.thread.close()
-		s.thread, s.closed = nil, true
+		s.thread = nil
+		s.closed = true
 		s.mu.Unlock()
 	}
 }

@@ -6,18 +6,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// writeSocketPair serves Node, whose children's pipes are socket pairs. Any other socket leads to
-// a service, which could take the line for a request and the server's credentials for the sender's.
+// writeSocketPair writes to a socket pair, which Node uses as a child's pipe. It skips any other socket, because that
+// leads to a service, which could take the line for a request made with the server's credentials.
 func writeSocketPair(fd int, msg []byte) error {
-	if !nameless(fd, unix.SYS_GETSOCKNAME) || !nameless(fd, unix.SYS_GETPEERNAME) {
+	if !hasNoAddress(fd, unix.SYS_GETSOCKNAME) || !hasNoAddress(fd, unix.SYS_GETPEERNAME) {
 		return nil
 	}
 	return unix.Send(fd, msg, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
 }
 
-// nameless needs the address's length. unix.Getsockname drops it, and with it the difference
-// between no name and an abstract name that starts with a zero byte.
-func nameless(fd int, call uintptr) bool {
+// hasNoAddress reports whether call, getsockname or getpeername, returns an unnamed Unix socket address.
+// It makes the raw system call to get the address's length. unix.Getsockname drops that, and so
+// cannot tell no name from an abstract name that starts with a zero byte.
+func hasNoAddress(fd int, call uintptr) bool {
 	var address unix.RawSockaddrAny
 	size := uint32(unix.SizeofSockaddrAny)
 	_, _, errno := unix.Syscall(call, uintptr(fd), uintptr(unsafe.Pointer(&address)), uintptr(unsafe.Pointer(&size)))

@@ -13,19 +13,19 @@ const (
 	ptsMajor     = 136 // /dev/pts/N
 )
 
-// isTerminal goes by device number, so that no ioctl reaches an unknown driver. A pty's master
-// would answer one like a terminal, and what is written there is typed into the program on the other side.
+// isTerminal checks the device number, so that no ioctl reaches an unknown driver. It excludes a pty's master,
+// which answers ioctls like a terminal, because a write there becomes input to the program on the other side.
 func isTerminal(major, minor uint32) bool {
 	return major == ptsMajor || major == consoleMajor || major == aliasMajor && minor < ptmxMinor
 }
 
-// writeTerminal keeps off a terminal in raw mode, where a full-screen program is drawing.
+// writeTerminal writes to a terminal. It skips one in raw mode, where a full-screen program is drawing.
 func writeTerminal(fd int, msg []byte) error {
 	mode, err := unix.IoctlGetTermios(fd, unix.TCGETS)
 	if err != nil || mode.Lflag&unix.ICANON == 0 {
 		return err
 	}
-	// A terminal has no per-call way not to block. This keeps workers from piling up behind Ctrl-S.
+	// A terminal has no per-call non-blocking flag. Poll first, so that workers do not pile up while Ctrl-S has stopped the output.
 	ready := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLOUT}}
 	if _, err := unix.Poll(ready, 0); err != nil || ready[0].Revents&unix.POLLOUT == 0 {
 		return unix.EAGAIN
@@ -33,7 +33,7 @@ func writeTerminal(fd int, msg []byte) error {
 	return writeWithoutJobControl(fd, msg)
 }
 
-// writeWithoutJobControl blocks SIGTTOU on this thread. Otherwise, under stty tostop,
+// writeWithoutJobControl writes with SIGTTOU blocked on this thread. Otherwise, under stty tostop,
 // a write from the background would stop the whole server.
 func writeWithoutJobControl(fd int, msg []byte) error {
 	runtime.LockOSThread()

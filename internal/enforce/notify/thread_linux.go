@@ -19,7 +19,8 @@ type thread struct {
 	process Process
 }
 
-// openThread's result holds only once refresh has shown that the thread outlived these look-ups.
+// openThread looks up a thread's process, and returns nil on failure. Call refresh before trusting
+// the result, because the thread may have exited during the look-up and its id been reused.
 func openThread(tid int) *thread {
 	comm, err := unix.Open(procPath(tid, "comm"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -29,8 +30,8 @@ func openThread(tid int) *thread {
 	if t.process.PID == tid {
 		return t
 	}
-	// A thread's own name is its pool's ("libuv-worker"), so take the leader's. Once is enough:
-	// an exec ends every thread but the leader.
+	// A thread is often named for its pool ("libuv-worker"), so use the leader's name. Reading it once is enough,
+	// because an exec ends every thread but the leader.
 	name, err := os.ReadFile(procPath(t.process.PID, "comm"))
 	if err != nil {
 		t.close()
@@ -63,7 +64,8 @@ func (t *thread) close() {
 	}
 }
 
-// threadGroup returns 0 if the thread is gone. The kernel escapes newlines in a name, so none can forge the field.
+// threadGroup returns a thread's process id, or 0 if the thread is gone.
+// The kernel escapes newlines in a thread's name, so a name cannot forge the Tgid field.
 func threadGroup(tid int) int {
 	status, _ := os.ReadFile(procPath(tid, "status"))
 	_, rest, _ := bytes.Cut(status, []byte("\nTgid:\t"))
