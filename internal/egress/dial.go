@@ -13,40 +13,44 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/guard"
 )
 
-// headStart is how long one address is tried alone. A network that drops IPv6 gives no error.
-const headStart = 250 * time.Millisecond
+// fallbackDelay is how long one address is tried before the next is tried as well. A network that drops IPv6 packets gives no error.
+const fallbackDelay = 250 * time.Millisecond
 
-// reach connects to the request's host, if that is allowed. The caller closes the connection.
-func (p *Proxy) reach(r *http.Request, usualPort string) (*upstream, *failure) {
-	to, err := guard.ParseDestination(r.URL.Hostname(), cmp.Or(r.URL.Port(), usualPort))
+// connect connects to the request's host, if the policy allows that. The caller closes the connection.
+func (p *Proxy) connect(r *http.Request, defaultPort string) (*upstream, *failure) {
+	to, err := guard.ParseDestination(r.URL.Hostname(), cmp.Or(r.URL.Port(), defaultPort))
 	if err != nil {
-		return nil, failed(http.StatusBadRequest, "bad host %.100q: %v", r.URL.Host, err)
+		return nil, newFailure(http.StatusBadRequest, "bad host %.100q: %v", r.URL.Host, err)
 	}
 	passage := p.begin(r.Context().Value(clientKey{}).(net.Addr))
-	open, refused := passage.Open(to, func() (all []guard.Destination) {
-		all, err = resolve(p.life, to)
+	var resolveErr error
+	allowed, refused := passage.Open(to, func() (all []guard.Destination) {
+		all, resolveErr = resolve(p.ctx, to)
 		return all
 	})
 	if refused != nil {
 		return nil, refusal(refused)
-	} else if err != nil {
-		return nil, failed(http.StatusBadGateway, "the policy does not refuse %s, but its address cannot be found: %v", to, err)
 	}
-	u, err := dial(p.life, open)
+	if resolveErr != nil {
+		return nil, newFailure(http.StatusBadGateway, "the policy does not refuse %s, but its address cannot be found: %v", to, resolveErr)
+	}
+	u, err := dial(p.ctx, allowed)
 	if err != nil {
-		return nil, failed(http.StatusBadGateway, "the policy does not refuse %s, but it cannot be reached: %v", to, err)
+		return nil, newFailure(http.StatusBadGateway, "the policy does not refuse %s, but it cannot be reached: %v", to, err)
 	}
 	u.passage = passage
 	return u, nil
 }
 
-// resolve is the only lookup. What is dialled is an address that was judged, whatever the name has come to mean.
+// resolve returns one destination for each address of to. It is the proxy's only DNS lookup, so the address
+// that is dialled is one that was authorized, even if the name's records change.
 func resolve(ctx context.Context, to guard.Destination) (all []guard.Destination, err error) {
-	ctx, cancel := context.WithTimeout(ctx, reachTime)
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	addresses := []netip.Addr{to.Addr}
 	if to.Name != "" {
-		if addresses, err = net.DefaultResolver.LookupNetIP(ctx, "ip", to.Name); err != nil {
+		addresses, err = net.DefaultResolver.LookupNetIP(ctx, "ip", to.Name)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -65,15 +69,18 @@ func resolve(ctx context.Context, to guard.Destination) (all []guard.Destination
 	return all, nil
 }
 
-// dial gives the first connection that is made. Each address is tried once the one before has failed, or had its head start.
-func dial(ctx context.Context, open []guard.Destination) (*upstream, error) {
-	ctx, cancel := context.WithTimeout(ctx, reachTime)
+// dial returns the first connection that succeeds. It tries each address once the one before has failed, or after fallbackDelay.
+func dial(ctx context.Context, allowed []guard.Destination) (*upstream, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	made, failures := make(chan *upstream), make(chan error, len(open))
+	made := make(chan *upstream)
+	failures := make(chan error, len(allowed))
 	err := errors.New("it has no address")
-	for next, failed := 0, 0; failed < len(open); {
-		if next < len(open) {
-			go attempt(ctx, open[next], made, failures)
+	next := 0
+	failed := 0
+	for failed < len(allowed) {
+		if next < len(allowed) {
+			go attempt(ctx, allowed[next], made, failures)
 			next++
 		}
 		select {
@@ -81,12 +88,13 @@ func dial(ctx context.Context, open []guard.Destination) (*upstream, error) {
 			return u, nil
 		case err = <-failures:
 			failed++
-		case <-time.After(headStart):
+		case <-time.After(fallbackDelay):
 		}
 	}
 	return nil, err
 }
 
+// attempt dials one address, and sends the result to made or failures. It closes a connection that dial no longer wants.
 func attempt(ctx context.Context, to guard.Destination, made chan<- *upstream, failures chan<- error) {
 	conn, err := new(net.Dialer).DialTCP(ctx, "tcp", netip.AddrPort{}, netip.AddrPortFrom(to.Addr, to.Port))
 	if err != nil {

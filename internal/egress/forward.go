@@ -8,33 +8,37 @@ import (
 	"net/http/httputil"
 )
 
-// forward passes on a plain HTTP request. Each has a connection of its own, so none can ride on the verdict on another.
-// net/http has replaced the Host header by the URL's, which is the one that is judged.
+// forward relays a plain HTTP request. Each request gets its own upstream connection, so that each is authorized separately.
+// net/http has replaced the Host header with the URL's host, which is the one that is authorized.
 func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Scheme != "http" {
-		failed(http.StatusBadRequest, "this is the sandbox's proxy; ask it for a whole http:// URL, or use CONNECT for anything else").answer(w)
+		newFailure(http.StatusBadRequest, "this is the sandbox's proxy; ask it for a whole http:// URL, or use CONNECT for anything else").write(w)
 		return
 	}
-	host, f := p.reach(r, "80")
+	host, f := p.connect(r, "80")
 	if f != nil {
-		f.answer(w)
+		f.write(w)
 		return
 	}
 	defer host.Close()               //nolint:errcheck // the transport may have closed it
 	w.Header()["Content-Type"] = nil // or net/http would guess one
 	relay := httputil.ReverseProxy{
-		// ReverseProxy drops what it cannot parse of a query.
+		// Restore the query, because ReverseProxy drops the parts that it cannot parse.
 		Rewrite: func(request *httputil.ProxyRequest) { request.Out.URL.RawQuery = r.URL.RawQuery },
 		Transport: &http.Transport{
-			DialContext:       func(context.Context, string, string) (net.Conn, error) { return host, nil },
-			DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: 4 * maxHeader,
+			DialContext:            func(context.Context, string, string) (net.Conn, error) { return host, nil },
+			DisableKeepAlives:      true,
+			DisableCompression:     true,
+			MaxResponseHeaderBytes: 4 * maxHeader,
 		},
-		FlushInterval: -1, ErrorLog: silence(),
+		FlushInterval: -1,
+		ErrorLog:      discardLogger(),
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			cmp.Or(host.refused.Load(), failed(http.StatusBadGateway, "%s gave no answer in HTTP: %v", host.to, err)).answer(w)
+			noAnswer := newFailure(http.StatusBadGateway, "%s gave no answer in HTTP: %v", host.to, err)
+			cmp.Or(host.refused.Load(), noAnswer).write(w)
 		},
 	}
 	relay.ServeHTTP(w, r)
 }
 
-func (f *failure) answer(w http.ResponseWriter) { http.Error(w, f.line, f.status) }
+func (f *failure) write(w http.ResponseWriter) { http.Error(w, f.line, f.status) }

@@ -5,39 +5,40 @@ import (
 	"sync"
 )
 
-// limited accepts a client only while it has a place for one.
-type limited struct {
+// limitListener limits the number of open connections. At the limit, Accept blocks.
+type limitListener struct {
 	net.Listener
-	places chan struct{}
-	ended  <-chan struct{}
+	slots chan struct{}   // a semaphore, with one token for each open connection
+	ended <-chan struct{} // closed to unblock Accept
 }
 
-func (l *limited) Accept() (net.Conn, error) {
+func (l *limitListener) Accept() (net.Conn, error) {
 	select {
-	case l.places <- struct{}{}:
+	case l.slots <- struct{}{}:
 	case <-l.ended:
 		return nil, net.ErrClosed
 	}
 	conn, err := l.Listener.Accept()
 	if err != nil {
-		<-l.places
+		<-l.slots
 		return nil, err
 	}
-	return &placed{halfCloser: conn.(halfCloser), leave: sync.OnceFunc(func() { <-l.places })}, nil
+	return &limitedConn{halfCloser: conn.(halfCloser), release: sync.OnceFunc(func() { <-l.slots })}, nil
 }
 
-// halfCloser leaves out a TCP connection's ReadFrom, by which io.Copy would get round a wrapper's Write.
+// halfCloser is a TCP connection without its ReadFrom method, through which io.Copy would bypass a wrapper's Write.
 type halfCloser interface {
 	net.Conn
 	CloseWrite() error
 }
 
-type placed struct {
+// limitedConn releases its slot in a limitListener when it is closed.
+type limitedConn struct {
 	halfCloser
-	leave func()
+	release func()
 }
 
-func (c *placed) Close() error {
-	defer c.leave()
+func (c *limitedConn) Close() error {
+	defer c.release()
 	return c.halfCloser.Close()
 }

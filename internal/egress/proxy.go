@@ -1,8 +1,8 @@
 // Package egress is the HTTP and CONNECT proxy that is a command's only way out of its network.
 //
-// It holds no policy: each request is put to a [Passage] before its name is looked up, and again
-// before each write outwards. It never looks inside a tunnel, so it knows where bytes go and not what they ask for.
-// The client is hostile. It can use up the proxy's connections, which holds up nobody else.
+// It holds no policy: a [Passage] authorizes each request before its name is looked up, and again
+// before each write to the host. It never looks inside a tunnel, so it knows where bytes go and not what they ask for.
+// The client is hostile. It can use up the proxy's connections, but that delays only the client itself.
 package egress
 
 import (
@@ -20,25 +20,25 @@ import (
 )
 
 const (
-	// maxClients leaves the mount its descriptors. Further clients wait in the kernel's queue.
+	// maxClients leaves file descriptors for the mount. Further clients wait in the listen backlog.
 	maxClients = 512
 	maxHeader  = 64 << 10
-	// headerTime is also how long a client is kept between requests.
-	headerTime = 30 * time.Second
-	// reachTime bounds a lookup, and then dialling.
-	reachTime = 30 * time.Second
-	// idleTime is long, as a model may think for many minutes before its first byte.
-	idleTime = time.Hour
-	// lingerTime takes its place once the client has finished. One that has gone looks the same as one that
-	// has only stopped sending, and retries against a host that hangs would otherwise use up every place.
-	lingerTime = time.Minute
+	// headerTimeout bounds the reading of a request's header, and a client's idle time between requests.
+	headerTimeout = 30 * time.Second
+	// connectTimeout bounds the DNS lookup, and separately the dialling.
+	connectTimeout = 30 * time.Second
+	// idleTimeout is long, because a model may think for many minutes before its first byte.
+	idleTimeout = time.Hour
+	// lingerTimeout replaces idleTimeout once the client has stopped sending. The proxy cannot tell a half-close
+	// from a client that has gone, so retries against a host that hangs would otherwise use up maxClients.
+	lingerTimeout = time.Minute
 )
 
-// Passage judges one connection. An error is a refusal, as one printable line.
+// Passage authorizes one connection. An error from it is a refusal, whose text is one printable line.
 type Passage interface {
-	// Open gives those of resolve's destinations that may be dialled.
+	// Open returns those of resolve's destinations that may be dialled.
 	Open(to guard.Destination, resolve func() []guard.Destination) ([]guard.Destination, error)
-	// Send is asked before each write.
+	// Send is called before each write to the host.
 	Send(to guard.Destination) error
 }
 
@@ -46,36 +46,40 @@ type Passage interface {
 type Proxy struct {
 	begin  func(client net.Addr) Passage
 	server *http.Server
-	// life ends at Close, and every connection with it.
-	life context.Context
-	end  context.CancelFunc
-	// handling is shared by the requests that are under way.
+	// ctx is cancelled by Close, which ends every connection.
+	ctx    context.Context
+	cancel context.CancelFunc
+	// handling is read-locked by each request in progress. Close write-locks it to wait for them.
 	handling sync.RWMutex
 }
 
 // Serve takes over listener, and calls begin for each request.
 func Serve(listener net.Listener, begin func(client net.Addr) Passage) *Proxy {
 	p := &Proxy{begin: begin}
-	p.life, p.end = context.WithCancel(context.Background())
+	p.ctx, p.cancel = context.WithCancel(context.Background())
 	p.server = &http.Server{
-		Handler: http.HandlerFunc(p.handle), ErrorLog: silence(),
-		MaxHeaderBytes: maxHeader, ReadHeaderTimeout: headerTime, IdleTimeout: headerTime,
+		Handler:           http.HandlerFunc(p.handle),
+		ErrorLog:          discardLogger(),
+		MaxHeaderBytes:    maxHeader,
+		ReadHeaderTimeout: headerTimeout,
+		IdleTimeout:       headerTimeout,
 		ConnContext: func(_ context.Context, c net.Conn) context.Context {
-			return context.WithValue(p.life, clientKey{}, c.RemoteAddr())
+			return context.WithValue(p.ctx, clientKey{}, c.RemoteAddr())
 		},
 	}
-	go p.server.Serve(&limited{listener, make(chan struct{}, maxClients), p.life.Done()}) //nolint:errcheck // it ends only at Close
+	limited := &limitListener{Listener: listener, slots: make(chan struct{}, maxClients), ended: p.ctx.Done()}
+	go p.server.Serve(limited) //nolint:errcheck // it ends only at Close
 	return p
 }
 
 type clientKey struct{}
 
-// silence keeps the client's text, which net/http's complaints repeat, off the operator's terminal.
-func silence() *log.Logger { return log.New(io.Discard, "", 0) }
+// discardLogger keeps net/http's error messages, which repeat the client's text, off the operator's terminal.
+func discardLogger() *log.Logger { return log.New(io.Discard, "", 0) }
 
-// Close cuts every connection. Once it returns, no request is under way.
+// Close closes every connection. Once it returns, no request is in progress.
 func (p *Proxy) Close() {
-	p.end()
+	p.cancel()
 	_ = p.server.Close()
 	p.handling.Lock()
 	defer p.handling.Unlock()
@@ -84,7 +88,7 @@ func (p *Proxy) Close() {
 func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
 	p.handling.RLock()
 	defer p.handling.RUnlock()
-	if p.life.Err() != nil {
+	if p.ctx.Err() != nil {
 		panic(http.ErrAbortHandler)
 	}
 	if r.Method == http.MethodConnect {
@@ -94,7 +98,7 @@ func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// failure is the proxy's own answer to a request.
+// failure is an error response that the proxy itself sends.
 type failure struct {
 	status int
 	line   string
@@ -102,6 +106,6 @@ type failure struct {
 
 func refusal(err error) *failure { return &failure{http.StatusForbidden, err.Error()} }
 
-func failed(status int, format string, args ...any) *failure {
+func newFailure(status int, format string, args ...any) *failure {
 	return &failure{status, quote.Line("sandboxfs: " + fmt.Sprintf(format, args...))}
 }

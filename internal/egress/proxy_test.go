@@ -163,12 +163,12 @@ func TestAClientIsAcceptedOnlyWhileThereIsAPlace(t *testing.T) {
 		must(t, err)
 		defer conn.Close()
 	}
-	l := &limited{Listener: inner, places: make(chan struct{}, 1)}
+	l := &limitListener{Listener: inner, slots: make(chan struct{}, 1)}
 	first, err := l.Accept()
 	must(t, err)
 	ended := make(chan struct{})
 	close(ended)
-	if _, err := (&limited{inner, l.places, ended}).Accept(); err == nil {
+	if _, err := (&limitListener{inner, l.slots, ended}).Accept(); err == nil {
 		t.Fatal("a second client was accepted")
 	}
 	_, _ = first.Close(), first.Close()
@@ -197,7 +197,7 @@ func TestASilentHostIsNotWaitedForLongOnceTheClientHasFinished(t *testing.T) {
 	before := time.Until(conn.deadline)
 	must(t, u.CloseWrite())
 	_, _ = u.Read(make([]byte, 1))
-	if after := time.Until(conn.deadline); before <= lingerTime || after > lingerTime {
+	if after := time.Until(conn.deadline); before <= lingerTimeout || after > lingerTimeout {
 		t.Errorf("it waits %v, and then %v", before, after)
 	}
 }

@@ -17,12 +17,12 @@ func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	client := conn.(halfCloser)
-	ctx, cut := context.WithCancel(p.life)
-	defer cut()
+	ctx, closeBoth := context.WithCancel(p.ctx)
+	defer closeBoth()
 	context.AfterFunc(ctx, func() { _ = client.Close() })
-	host, f := p.reach(r, "")
+	host, f := p.connect(r, "")
 	if f != nil {
-		f.answerConnect(client)
+		f.writeConnect(client)
 		return
 	}
 	context.AfterFunc(ctx, func() { _ = host.Close() })
@@ -33,22 +33,28 @@ func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 	outward.Go(func() {
 		// A client may send its first bytes without waiting for the answer.
 		sent := io.MultiReader(io.LimitReader(buffered, int64(buffered.Reader.Buffered())), client)
-		// A host that breaks off an upload may have said why, which is still to be passed on.
+		// If the host broke off the upload, keep the tunnel open: its response may say why.
 		if _, err := io.Copy(host, sent); err == nil {
 			_ = host.CloseWrite()
-		} else if !host.deaf.Load() {
-			cut()
+		} else if !host.writeFailed.Load() {
+			closeBoth()
 		}
 	})
-	if _, err := io.Copy(client, host); err != nil || client.CloseWrite() != nil {
-		cut()
+	_, err = io.Copy(client, host)
+	if err == nil {
+		err = client.CloseWrite()
 	}
-	_ = client.SetReadDeadline(time.Now().Add(idleTime)) // with the host finished, nothing else bounds a client that lingers
+	if err != nil {
+		closeBoth()
+	}
+	// The host has finished, so only this deadline ends a client that stays connected and idle.
+	_ = client.SetReadDeadline(time.Now().Add(idleTimeout))
 	outward.Wait()
 }
 
-// answerConnect puts the line in the status too: clients drop the body, but Python's and Go's show that.
-func (f *failure) answerConnect(client io.Writer) {
+// writeConnect sends f as the response to CONNECT. The message goes in the status line too,
+// because clients discard the body, but Python's and Go's show the status line.
+func (f *failure) writeConnect(client io.Writer) {
 	_, _ = fmt.Fprintf(client, "HTTP/1.1 %d %s\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s\n",
 		f.status, strings.ReplaceAll(f.line, "—", "-"), len(f.line)+1, f.line)
 }

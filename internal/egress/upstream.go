@@ -12,10 +12,12 @@ type upstream struct {
 	halfCloser
 	to      guard.Destination
 	passage Passage
-	// refused is set once a write has been, and the connection is then closed.
+	// refused is set when the policy refuses a write, which also closes the connection.
 	refused atomic.Pointer[failure]
-	// deaf is set once the host has stopped taking bytes, and finished once the client has sent its last.
-	deaf, finished atomic.Bool
+	// writeFailed says that the last write to the host failed.
+	writeFailed atomic.Bool
+	// writeClosed says that the client has sent its last byte.
+	writeClosed atomic.Bool
 }
 
 func (u *upstream) Write(data []byte) (int, error) {
@@ -24,27 +26,28 @@ func (u *upstream) Write(data []byte) (int, error) {
 		_ = u.Close()
 		return 0, err
 	}
-	u.keepAlive()
+	u.extendDeadline()
 	n, err := u.halfCloser.Write(data)
-	u.deaf.Store(err != nil)
+	u.writeFailed.Store(err != nil)
 	return n, err
 }
 
 func (u *upstream) CloseWrite() error {
-	u.finished.Store(true)
-	u.keepAlive()
+	u.writeClosed.Store(true)
+	u.extendDeadline()
 	return u.halfCloser.CloseWrite()
 }
 
 func (u *upstream) Read(data []byte) (int, error) {
-	u.keepAlive()
+	u.extendDeadline()
 	return u.halfCloser.Read(data)
 }
 
-// keepAlive also extends the wait in the other direction.
-func (u *upstream) keepAlive() {
-	_ = u.SetDeadline(time.Now().Add(idleTime))
-	if u.finished.Load() { // looked at second, so that a read which races with CloseWrite cannot leave the long wait
-		_ = u.SetDeadline(time.Now().Add(lingerTime))
+// extendDeadline restarts the timeout for both reads and writes, so traffic in either direction keeps the connection open.
+func (u *upstream) extendDeadline() {
+	_ = u.SetDeadline(time.Now().Add(idleTimeout))
+	// Check after setting the long deadline, so that a read which races with CloseWrite cannot leave it in place.
+	if u.writeClosed.Load() {
+		_ = u.SetDeadline(time.Now().Add(lingerTimeout))
 	}
 }
