@@ -1,5 +1,4 @@
-// Package hostpath follows a path as the kernel would, and keeps what it passes.
-// Whoever can change one of those steps decides where the path leads.
+// Package hostpath resolves and compares paths on the host.
 package hostpath
 
 import (
@@ -11,11 +10,13 @@ import (
 // maxSymlinks is the kernel's own limit for one path.
 const maxSymlinks = 40
 
-// Resolve gives every folder and symlink met on the way along an absolute path,
-// and where it ends, which need not exist.
+// Resolve follows an absolute path as the kernel would. It returns every directory and symlink on the way, and the final path,
+// which need not exist. Whoever can change one of the steps decides where the path leads.
 func Resolve(path string) (steps []string, end string) {
 	end = "/"
-	for todo, links := strings.Split(path, "/"), 0; len(todo) > 0; {
+	todo := strings.Split(path, "/")
+	links := 0
+	for len(todo) > 0 {
 		next := filepath.Join(end, todo[0])
 		todo = todo[1:]
 		steps = append(steps, next)
