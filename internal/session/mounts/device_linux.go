@@ -27,15 +27,21 @@ func OpenDevice() (int, error) {
 	return -1, fmt.Errorf("cannot open /dev/fuse (%w): %s", err, fix)
 }
 
-// Inherited gives the device that a mountpoint of the form /dev/fd/N stands for,
+// Inherited returns the device that a mountpoint of the form /dev/fd/N stands for,
 // which a privileged helper has opened and mounted. ok is false for any other path.
 func Inherited(point string) (device int, ok bool, err error) {
 	number, ok := strings.CutPrefix(point, "/dev/fd/")
-	if device, err = strconv.Atoi(number); !ok || err != nil {
+	if !ok {
+		return -1, false, nil
+	}
+	device, err = strconv.Atoi(number)
+	if err != nil {
 		return -1, false, nil
 	}
 	var st unix.Stat_t
-	if unix.Fstat(device, &st) != nil || st.Mode&unix.S_IFMT != unix.S_IFCHR || st.Rdev != unix.Mkdev(10, 229) {
+	err = unix.Fstat(device, &st)
+	isFuse := err == nil && st.Mode&unix.S_IFMT == unix.S_IFCHR && st.Rdev == unix.Mkdev(10, 229)
+	if !isFuse {
 		return -1, true, fmt.Errorf("descriptor %d is not an open /dev/fuse; have the helper that mounts pass it on, or name a folder", device)
 	}
 	unix.CloseOnExec(device)

@@ -14,7 +14,7 @@ import (
 
 const helper = "fusermount3"
 
-// attachWithHelper has the setuid helper mount, and send back the device.
+// attachWithHelper mounts through the setuid fusermount3, which sends the open /dev/fuse back over a socket.
 func attachWithHelper(point, options string) (int, error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -23,12 +23,14 @@ func attachWithHelper(point, options string) (int, error) {
 	defer unix.Close(pair[0]) //nolint:errcheck // only read
 	theirs := os.NewFile(uintptr(pair[1]), "socket")
 	cmd := exec.Command(helper, "-o", options+",nosuid,nodev,fsname="+name+",subtype="+name, "--", point)
-	cmd.ExtraFiles, cmd.Env = []*os.File{theirs}, []string{"_FUSE_COMMFD=3"}
+	cmd.ExtraFiles = []*os.File{theirs}
+	cmd.Env = []string{"_FUSE_COMMFD=3"}
 	err = runHelper(cmd)
 	_ = theirs.Close()
 	if err != nil && strings.Contains(err.Error(), "user_allow_other") {
 		return -1, errors.New("without root, --allow-other needs a line that says user_allow_other in /etc/fuse.conf")
-	} else if err != nil {
+	}
+	if err != nil {
 		return -1, fmt.Errorf("cannot mount on %s: %w", quote.Single(point), err)
 	}
 	return receiveDevice(pair[0])
@@ -64,7 +66,8 @@ func detachWithHelper(point string, lazily bool) error {
 
 func runHelper(cmd *exec.Cmd) error {
 	cmd.Dir = "/"
-	switch output, err := cmd.CombinedOutput(); {
+	output, err := cmd.CombinedOutput()
+	switch {
 	case errors.Is(err, exec.ErrNotFound):
 		return errors.New("that needs root, or " + helper + " from the fuse3 package; sandboxfs run needs neither")
 	case err != nil && len(output) > 0:

@@ -9,11 +9,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
-// Holders names the processes in sight that keep the mount at point busy. It
-// reads only what /proc says of them, since the mount may not answer.
+// Holders returns the name and pid of each visible process that keeps the mount at point busy.
+// It reads only /proc, since the mount may not answer.
 func Holders(point string) (holders []string) {
 	processes, _ := filepath.Glob("/proc/[0-9]*")
 	for _, process := range processes {
@@ -25,10 +26,12 @@ func Holders(point string) (holders []string) {
 	return holders
 }
 
+// holds reports whether process, a directory in /proc, has an open file, a working directory, a root or a mapping in point.
 func holds(process, point string) bool {
 	links, _ := filepath.Glob(process + "/fd/*")
 	for _, link := range append(links, process+"/cwd", process+"/root") {
-		if target, _ := os.Readlink(link); strings.HasPrefix(target+"/", point+"/") {
+		target, _ := os.Readlink(link)
+		if hostpath.Within(target, point) {
 			return true
 		}
 	}

@@ -31,7 +31,8 @@ func Attach(point string, allowOther bool) (int, error) {
 		return -1, err
 	}
 	ids := fmt.Sprintf(",fd=%d,rootmode=%o,user_id=%d,group_id=%d", device, unix.S_IFDIR, os.Geteuid(), os.Getegid())
-	if err = unix.Mount(name, point, fsType, unix.MS_NOSUID|unix.MS_NODEV, options+ids); err == nil {
+	err = unix.Mount(name, point, fsType, unix.MS_NOSUID|unix.MS_NODEV, options+ids)
+	if err == nil {
 		return device, nil
 	}
 	_ = unix.Close(device)
@@ -44,7 +45,7 @@ func Attach(point string, allowOther bool) (int, error) {
 // ErrBusy says that a program is still using the mount.
 var ErrBusy = errors.New("it is in use")
 
-// Detach unmounts point. Lazily, it goes from view at once, whoever is using it.
+// Detach unmounts point. If lazily is set, it uses MNT_DETACH, which removes the mount at once even if it is in use.
 func Detach(point string, lazily bool) error {
 	flags := unix.UMOUNT_NOFOLLOW
 	if lazily {
@@ -60,18 +61,20 @@ func Detach(point string, lazily bool) error {
 	}
 }
 
-// Sandbox finds the sandbox that is mounted, uppermost, at path. It does not
+// Sandbox returns the topmost mount at path, and reports whether it is a sandbox. It does not
 // touch the mount, whose server may be dead.
 func Sandbox(path string) (m Mount, found bool, err error) {
 	table, err := Table("self")
 	if err != nil {
 		return m, false, err
 	}
-	if path, err = filepath.Abs(path); err != nil {
+	path, err = filepath.Abs(path)
+	if err != nil {
 		return m, false, err
 	}
-	for _, spell := range []func(string) (string, error){resolveParent, filepath.EvalSymlinks} {
-		point, _ := spell(path)
+	// Resolve only the parent first, since resolving the last name would look into the mount.
+	for _, resolve := range []func(string) (string, error){resolveParent, filepath.EvalSymlinks} {
+		point, _ := resolve(path)
 		for _, m := range slices.Backward(table) {
 			if m.Point == point {
 				return m, m.Type == fsType, nil

@@ -1,0 +1,54 @@
+package mounts
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/moby/sys/mountinfo"
+)
+
+// Mount is one line of a mountinfo file.
+type Mount struct {
+	ID uint64
+	// Device is major:minor, and Root is the directory of that filesystem which is shown at Point.
+	Device, Root, Point, Type string
+}
+
+// Table lists the mounts that a process sees, in the order in which they were made. process is a pid, or "self".
+func Table(process string) ([]Mount, error) {
+	path := "/proc/" + process + "/mountinfo"
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var table []Mount
+	for line := range strings.Lines(string(text)) {
+		m, ok := parseMount(line)
+		if !ok {
+			return nil, fmt.Errorf("cannot read this line of %s: %q", path, line)
+		}
+		table = append(table, m)
+	}
+	return table, nil
+}
+
+// parseMount parses one line of a mountinfo file.
+func parseMount(line string) (Mount, bool) {
+	// Package mountinfo rejects a line that does not fit a bufio.Scanner, as that of an overlay with many layers may not.
+	// The line ends with the filesystem's options, which Mount does not need, so cut it short.
+	line = line[:min(len(line), bufio.MaxScanTokenSize-1)]
+	infos, err := mountinfo.GetMountsFromReader(strings.NewReader(line), nil)
+	if err != nil || len(infos) != 1 {
+		return Mount{}, false
+	}
+	info := infos[0]
+	return Mount{
+		ID:     uint64(info.ID),
+		Device: fmt.Sprintf("%d:%d", info.Major, info.Minor),
+		Root:   info.Root,
+		Point:  info.Mountpoint,
+		Type:   info.FSType,
+	}, true
+}

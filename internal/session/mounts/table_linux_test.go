@@ -1,0 +1,23 @@
+package mounts
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestAMountIsParsedWithEscapesAndLongOptions(t *testing.T) {
+	const start = `36 35 98:7 /a\134b /my\040dir rw shared:1 - overlay none rw,`
+	want := Mount{ID: 36, Device: "98:7", Root: `/a\b`, Point: "/my dir", Type: "overlay"}
+	for _, options := range []string{"lowerdir=/x", strings.Repeat("lowerdir+=/x,", 10_000)} {
+		got, ok := parseMount(start + options + "\n")
+		if !ok || got != want {
+			t.Errorf("with %d bytes of options: got %+v, %v; want %+v", len(options), got, ok, want)
+		}
+	}
+}
+
+func TestATruncatedMountIsRejected(t *testing.T) {
+	if got, ok := parseMount("36 35 98:7 / /mnt rw\n"); ok {
+		t.Errorf("got %+v", got)
+	}
+}
