@@ -9,18 +9,18 @@ import (
 	"strings"
 )
 
-// Client finds the process inside that has connected from an address, or gives 0. It reads
-// much of /proc, and a process can hide from it, so it serves only to explain a refusal.
-func (o *ProxyListener) Client(from net.Addr) (pid uint32) {
+// Client returns the pid of the sandboxed process that connected from the given address, or 0. It reads
+// much of /proc, and a process can hide from it, so use it only to explain a refusal.
+func (listener *ProxyListener) Client(from net.Addr) (pid uint32) {
 	var socket string
 	for _, name := range namesIn("/proc") {
 		id, err := strconv.ParseUint(name, 10, 32)
 		dir := "/proc/" + name
-		if err != nil || !linksTo(dir+"/ns/net", o.namespace) {
+		if err != nil || !linksTo(dir+"/ns/net", listener.namespace) {
 			continue
 		}
 		if socket == "" {
-			socket = socketBetween(dir, from, o.Addr())
+			socket = socketBetween(dir, from, listener.Addr())
 		}
 		for _, fd := range namesIn(dir + "/fd") {
 			if linksTo(dir+"/fd/"+fd, socket) {
@@ -41,20 +41,24 @@ func namesIn(dir string) []string {
 	return names
 }
 
-// linksTo never follows the link, which may lead into the server's own mount.
+// linksTo reports whether a symlink's text is want. It never follows the link, which may lead into the server's own mount.
 func linksTo(link, want string) bool {
 	target, err := os.Readlink(link)
 	return err == nil && target == want
 }
 
-// socketBetween names a socket of a process's network as its descriptors do. Java's are IPv6 even for an IPv4 address.
+// socketBetween finds the TCP socket between two addresses in the network namespace of process, a directory in /proc.
+// It returns the name that /proc/PID/fd has for the socket, or "none".
+// It also searches tcp6, because Java uses IPv6 sockets even for an IPv4 address.
 func socketBetween(process string, from, to net.Addr) string {
 	const local, remote, inode = 1, 2, 9
-	near, far := inTable(from), inTable(to)
+	near := procNetAddress(from)
+	far := procNetAddress(to)
 	for _, table := range []string{"/net/tcp", "/net/tcp6"} {
 		text, _ := os.ReadFile(process + table)
 		for line := range strings.Lines(string(text)) {
-			if f := strings.Fields(line); len(f) > inode && strings.HasSuffix(f[local], near) && strings.HasSuffix(f[remote], far) {
+			f := strings.Fields(line)
+			if len(f) > inode && strings.HasSuffix(f[local], near) && strings.HasSuffix(f[remote], far) {
 				return "socket:[" + f[inode] + "]"
 			}
 		}
@@ -62,7 +66,8 @@ func socketBetween(process string, from, to net.Addr) string {
 	return "none"
 }
 
-func inTable(address net.Addr) string {
+// procNetAddress formats an IPv4 address and port as /proc/net/tcp does.
+func procNetAddress(address net.Addr) string {
 	tcp := address.(*net.TCPAddr)
 	return fmt.Sprintf("%08X:%04X", binary.NativeEndian.Uint32(tcp.IP.To4()), tcp.Port)
 }

@@ -22,7 +22,8 @@ type execError struct {
 
 func (e *execError) Error() string {
 	if e.status() == 127 {
-		return fmt.Sprintf("cannot run %s: not found in the sandbox; check the name and PATH, and if it or its interpreter lies elsewhere, show that with --readable", quote.Single(e.name))
+		return fmt.Sprintf("cannot run %s: not found in the sandbox; check the name and PATH, "+
+			"and if it or its interpreter lies elsewhere, show that with --readable", quote.Single(e.name))
 	}
 	return fmt.Sprintf("cannot run %s: %v", quote.Single(e.name), e.cause)
 }
@@ -45,27 +46,36 @@ func startCommand(p plan, streams *stdio) (pid int, err error) {
 	if p.Group == foregroundGroup {
 		tty := openTerminal()
 		defer tty.close()
-		attr.Sys.Foreground, attr.Sys.Ctty = tty.exists(), int(tty)
+		attr.Sys.Foreground = tty.exists()
+		attr.Sys.Ctty = int(tty)
 	}
 	unix.Umask(p.Config.Umask)
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		runtime.LockOSThread()
-		if err = enterNetwork(p.Config); err != nil {
-			return
-		}
-		if err = restrictThread(p.Group); err != nil {
-			err = fmt.Errorf("cannot take the command's privileges away: %w", err)
-		} else if pid, err = forkExec(p.Config.Argv, attr); err != nil {
-			err = &execError{p.Config.Argv[0], err}
-		}
+		pid, err = confineAndExec(p, attr)
 	}()
 	<-done
 	return pid, err
 }
 
-// forkExec searches as execvp(3) does: a refusal is reported only if no later folder has the program.
+// confineAndExec confines the calling thread for good, and starts the command from it. The caller must have locked the thread.
+func confineAndExec(p plan, attr *syscall.ProcAttr) (int, error) {
+	if err := enterNetwork(p.Config); err != nil {
+		return 0, err
+	}
+	if err := restrictThread(p.Group); err != nil {
+		return 0, fmt.Errorf("cannot take the command's privileges away: %w", err)
+	}
+	pid, err := forkExec(p.Config.Argv, attr)
+	if err != nil {
+		return pid, &execError{name: p.Config.Argv[0], cause: err}
+	}
+	return pid, nil
+}
+
+// forkExec searches PATH as execvp(3) does: it reports EACCES only if no later directory has the program.
 func forkExec(argv []string, attr *syscall.ProcAttr) (int, error) {
 	var failure error = unix.ENOENT
 	for _, path := range candidates(argv[0], attr.Env) {
@@ -82,6 +92,7 @@ func forkExec(argv []string, attr *syscall.ProcAttr) (int, error) {
 	return 0, failure
 }
 
+// candidates returns the files that a command name may stand for, in the order of the PATH in env.
 func candidates(name string, env []string) (paths []string) {
 	if strings.Contains(name, "/") {
 		return []string{name}

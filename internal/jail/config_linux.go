@@ -49,7 +49,7 @@ func (c Config) check() error {
 	return checkRoot(c.Root)
 }
 
-// fuseMounts counts the root and the Served grants.
+// fuseMounts returns the number of FUSE mounts: one for the root, and one for each Served grant.
 func (c Config) fuseMounts() int {
 	count := 1
 	for _, g := range c.Grants {

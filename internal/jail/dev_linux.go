@@ -7,7 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// device is one of the host's nodes on its way to the new /dev. A user namespace cannot make nodes.
+// device is a detached bind mount of a host device node, to be attached in the new /dev.
+// Nodes are bound because mknod is not allowed in a user namespace.
 type device struct {
 	path string
 	tree int
@@ -37,6 +38,7 @@ func (v *view) cloneDevices() error {
 	return nil
 }
 
+// terminalPath returns the path of the first standard descriptor that is a terminal.
 func terminalPath() (string, bool) {
 	for fd := range stdioCount {
 		if _, err := unix.IoctlGetTermios(fd, unix.TCGETS); err == nil {
@@ -63,7 +65,7 @@ func (v *view) mountDev() error {
 	if err := os.Mkdir("/dev/shm", 0o755); err != nil {
 		return err
 	}
-	return seal("/dev")
+	return makeReadOnly("/dev")
 }
 
 func (d device) mount() error {
@@ -76,7 +78,7 @@ func (d device) mount() error {
 	if err := attach(d.tree, d.path); err != nil {
 		return err
 	}
-	return seal(d.path)
+	return makeReadOnly(d.path)
 }
 
 func linkDev() error {

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// explainNamespaces names what keeps this user from making namespaces, or from mounting in them.
+// explainNamespaces wraps a failure to create namespaces, or to mount in them, with its likely cause and the fix.
 func explainNamespaces(err error) error {
 	var errno unix.Errno
 	if errors.As(err, &errno) {
@@ -20,8 +20,10 @@ func explainNamespaces(err error) error {
 	return fmt.Errorf("cannot make the sandbox's namespaces: %w", err)
 }
 
+// namespaceFix returns the advice for errno, or "" if there is none.
 func namespaceFix(errno unix.Errno, uid int, sysctl func(name string) string) string {
-	switch refused := errno == unix.EPERM || errno == unix.EACCES; {
+	refused := errno == unix.EPERM || errno == unix.EACCES
+	switch {
 	case errno == unix.ENOSPC:
 		return "they are switched off or used up; raise the limit, as with 'sudo sysctl user." + exhaustedLimit(uid, sysctl) + "=15000'"
 	case errno == unix.EINVAL, errno == unix.ENOSYS:
@@ -36,10 +38,12 @@ func namespaceFix(errno unix.Errno, uid int, sysctl func(name string) string) st
 		return "AppArmor restricts user namespaces; copy configs/apparmor/sandboxfs from the source to /etc/apparmor.d, check the program's path in it, " +
 			"and run 'sudo apparmor_parser -r /etc/apparmor.d/sandboxfs'; or run 'sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0'"
 	default:
-		return "user namespaces are blocked, as in a chroot or by a container's filter; start the container with '--security-opt seccomp=unconfined --security-opt apparmor=unconfined'"
+		return "user namespaces are blocked, as in a chroot or by a container's filter; " +
+			"start the container with '--security-opt seccomp=unconfined --security-opt apparmor=unconfined'"
 	}
 }
 
+// exhaustedLimit returns the name of the sysctl that most likely caused ENOSPC.
 func exhaustedLimit(uid int, sysctl func(name string) string) string {
 	for _, name := range []string{"max_mnt_namespaces", "max_pid_namespaces", "max_ipc_namespaces"} {
 		if sysctl("user/"+name) == "0" {

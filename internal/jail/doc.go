@@ -11,15 +11,17 @@
 // kernel kills whatever else is inside and drops the mounts, so a crash leaves nothing behind.
 //
 // The command is hostile, and init is trusted. Init keeps its capabilities and is not dumpable,
-// which closes its memory and its links in /proc to the command, and it takes orders only from
+// which closes its memory and its links in /proc to the command, and it accepts requests only from
 // the server.
 //
-// A socket stays in the network namespace that made it. So init can hand the server an [ProxyListener],
+// A socket stays in the network namespace that made it. So init can hand the server a [ProxyListener],
 // which listens inside while the server dials from outside.
 //
-// The view starts as an empty tmpfs, with a /dev, a /proc and temporary folders of its own. Of the
-// host it has only each [Grant], with covers mounted over what must not be seen there. Covers cannot
-// be lifted: the command may not unmount, and in a user namespace of its own the kernel locks
+// The view is the directory tree that the command sees. It starts as an empty tmpfs, with a /dev, a /proc
+// and temporary directories of its own. The only host paths in it are those of each [Grant].
+// A hidden path beneath a grant is covered: an empty tmpfs or /dev/null is mounted over it. The command
+// cannot remove such a mount: it may not unmount, and in a user namespace of its own the kernel locks
 // inherited mounts together.
+//
 // docs/confinement.md has each promise beside its limit.
 package jail

@@ -10,11 +10,11 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/session/mounts"
 )
 
-// The mount is made by both processes. The kernel takes the superblock's user namespace from
-// whoever opens the device and the context, which must be init for init to mount it. It takes the
-// namespace of the pids in requests from whoever creates the superblock, which must be the server.
+// Init and the server create each FUSE mount together. The kernel takes the superblock's user namespace from
+// the process that opens the device and the filesystem context. That must be init, or init could not mount it.
+// The kernel takes the pid namespace of requests from the process that creates the superblock. That must be the server.
 
-// openFuse is init's first half.
+// openFuse opens /dev/fuse and a filesystem context. It runs in init.
 func openFuse() (device, context int, err error) {
 	device, err = mounts.OpenDevice()
 	if err != nil {
@@ -28,17 +28,18 @@ func openFuse() (device, context int, err error) {
 	return device, context, nil
 }
 
-// createSuperblocks is the server's half. It keeps no hold on the superblocks, which therefore end
-// with the jail.
+// createSuperblocks has init open count devices and contexts, and creates a superblock from each pair. It runs in the server.
+// It closes the contexts, so that the superblocks are destroyed when the jail ends.
 func createSuperblocks(l *link, count int) (devices []int, err error) {
 	if err := l.send(count); err != nil {
 		return nil, fmt.Errorf("the sandbox's init ended as it started: %w", err)
 	}
-	fds, err := l.awaitGreeting(2 * count)
+	fds, err := l.receiveFDs(2 * count)
 	if err != nil {
 		return nil, err
 	}
-	devices, contexts := fds[:count], fds[count:]
+	devices = fds[:count]
+	contexts := fds[count:]
 	defer closeAll(contexts...)
 	for i, device := range devices {
 		if err := configureFuse(contexts[i], device); err != nil {
@@ -54,7 +55,7 @@ func configureFuse(context, device int) error {
 		{"source", "sandboxfs"},
 		{"subtype", "sandboxfs"},
 		{"fd", strconv.Itoa(device)},
-		// The kernel goes by this mode if a host's edit makes it discard the server's first answer.
+		// The kernel uses this mode if an edit on the host makes it discard the server's first reply for the root.
 		{"rootmode", strconv.FormatInt(unix.S_IFDIR|0o755, 8)},
 		{"user_id", strconv.Itoa(os.Geteuid())},
 		{"group_id", strconv.Itoa(os.Getegid())},

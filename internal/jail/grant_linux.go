@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Access is what a grant gives.
+// Access says what kind of mount or file a Grant puts in the view.
 type Access int
 
 const (
@@ -27,7 +27,7 @@ const (
 	Served
 )
 
-// ShowsHost reports whether what lies beneath such a grant is the host's.
+// ShowsHost reports whether a grant of this kind shows the host's files.
 func (a Access) ShowsHost() bool {
 	return a == Readable || a == Writable || a == Layered || a == Served
 }
@@ -42,27 +42,29 @@ type Grant struct {
 	Path   string
 	Access Access
 	// Source is the host's path, with symlinks resolved, if that is not Path.
-	// Of a Readable or Writable folder it must be Path, or nothing would be covered there.
+	// For a Readable or Writable directory it must equal Path, or hidden paths beneath it would not be covered.
 	Source string
 	// Layer is a folder that no other jail is using.
 	Layer string
 	// SharedLayer, if not "", is another jail's Layer. It is only read, and lies between Layer and the host's folder.
 	SharedLayer string
-	Content     string
+	// Content is the text of a Fixed file, or the target of a Symlink.
+	Content string
 	// Public keeps root from reading more of a Readable path than any user can.
 	Public bool
 }
 
 func (g Grant) source() string { return cmp.Or(g.Source, g.Path) }
 
-// graft is a grant's mount, made while the host is in sight and attached once it is gone.
-type graft struct {
+// detachedMount is the mount for a grant. Init creates it while the host's tree is reachable, and attaches it after pivot_root.
+type detachedMount struct {
 	Grant
 	tree int
 }
 
-func (v *view) makeGrafts() error {
-	var bench workbench
+// createDetachedMounts creates a detached mount for each grant, except for symlinks, which need none.
+func (v *view) createDetachedMounts() error {
+	var staging stagingTmpfs
 	contexts := v.fuse[1:]
 	for _, g := range v.Grants {
 		var tree int
@@ -71,9 +73,9 @@ func (v *view) makeGrafts() error {
 		case Readable, Writable, Private:
 			tree, err = cloneTree(g.source(), g.Access)
 		case Layered:
-			tree, err = v.layer(&g, &bench)
+			tree, err = v.layer(&g, &staging)
 		case Fixed:
-			tree, err = bench.fixed(g)
+			tree, err = staging.fixed(g)
 		case Served:
 			tree, err = mountContext(contexts[0], g.Path)
 			contexts = contexts[1:]
@@ -84,20 +86,21 @@ func (v *view) makeGrafts() error {
 		if err != nil {
 			return err
 		}
-		v.grafts = append(v.grafts, graft{g, tree})
+		v.detached = append(v.detached, detachedMount{g, tree})
 	}
-	return bench.clear()
+	return staging.clear()
 }
 
-// openExact refuses a symlink on the way, which someone has put there since the path was checked.
+// openExact opens path with O_PATH, and fails on any symlink in it. Paths arrive resolved, so a symlink was put there after the check.
 func openExact(path string) (int, error) {
 	fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
 	return fd, pathError("open", path, err)
 }
 
-// wholeTree has a call act on the mount that a descriptor stands for, and on those beneath it.
+// wholeTree holds the flags that make a system call act on a descriptor's mount and on all mounts beneath it.
 const wholeTree = unix.AT_EMPTY_PATH | unix.AT_RECURSIVE
 
+// cloneTree returns a detached, recursive bind mount of path. It is nosuid and nodev, and read-only if access is Readable.
 func cloneTree(path string, access Access) (int, error) {
 	fd, err := openExact(path)
 	if err != nil {
@@ -115,7 +118,7 @@ func cloneTree(path string, access Access) (int, error) {
 	return tree, pathError("restrict", path, unix.MountSetattr(tree, "", wholeTree, &attr))
 }
 
-// kindOf gives the type of what fd stands for, without asking a FUSE server.
+// kindOf returns the S_IFMT bits of fd, without sending a request to a FUSE server.
 func kindOf(fd int) (uint32, error) {
 	var st unix.Statx_t
 	err := unix.Statx(fd, "", unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE, &st)

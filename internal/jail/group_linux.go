@@ -8,15 +8,15 @@ import (
 
 // group says which process group the command starts in.
 //
-// One of its own is best: kill(0) then stays inside on every kernel, and shells, which need a
-// number for their group, work unchanged. But a terminal serves one group at a time, so where the
-// server's job has other members, such as a pager or a calling script, the command must join them.
+// A new group is best: kill(0) then stays inside the jail on every kernel, and shells work unchanged, since
+// their group has an id in the pid namespace. But a terminal has only one foreground group. So if the
+// server's job has other members, such as a pager or a calling script, the command must join the server's group.
 type group int
 
 const (
-	sharedGroup     group = iota // the server's
-	backgroundGroup              // its own
-	foregroundGroup              // its own, which takes the terminal
+	sharedGroup     group = iota // the server's group
+	backgroundGroup              // a new group
+	foregroundGroup              // a new group, which becomes the terminal's foreground group
 )
 
 func chooseGroup(tty terminal) group {
@@ -32,11 +32,12 @@ func chooseGroup(tty terminal) group {
 	}
 }
 
-// inPipeline counts sockets too, which is what ksh makes pipelines of.
+// inPipeline reports whether a standard descriptor is a pipe or a socket. ksh builds pipelines from sockets.
 func inPipeline() bool {
 	for fd := range stdioCount {
-		st, _, err := describe(fd)
-		if kind := st.Mode & unix.S_IFMT; err != nil || kind == unix.S_IFIFO || kind == unix.S_IFSOCK {
+		st, _, err := statStream(fd)
+		kind := st.Mode & unix.S_IFMT
+		if err != nil || kind == unix.S_IFIFO || kind == unix.S_IFSOCK {
 			return true
 		}
 	}

@@ -12,7 +12,8 @@ func kernelSecrets() []string {
 	return []string{"/sys/firmware", "/sys/fs/bpf", "/sys/kernel/debug", "/sys/kernel/tracing", "/sys/devices/virtual/powercap"}
 }
 
-// findCovered lists where the host shows the root, the hidden paths and its sockets, by any mount.
+// findCovered sets v.covered to every host path that shows the root, a hidden path or a host socket, bind mounts included.
+// A socket that has a grant of its own stays visible.
 func (v *view) findCovered() error {
 	table, err := readMountTable()
 	if err != nil {
@@ -26,13 +27,16 @@ func (v *view) findCovered() error {
 	if err != nil {
 		return err
 	}
-	unlessGranted, err := resolveExisting(sockets)
+	sockets, err = resolveExisting(sockets)
 	if err != nil {
 		return err
 	}
-	hidden = append(hidden, slices.DeleteFunc(unlessGranted, func(path string) bool {
-		return slices.ContainsFunc(v.Grants, func(g Grant) bool { return g.Path == path })
-	})...)
+	for _, socket := range sockets {
+		isGranted := slices.ContainsFunc(v.Grants, func(g Grant) bool { return g.Path == socket })
+		if !isGranted {
+			hidden = append(hidden, socket)
+		}
+	}
 	covered := slices.Concat(kernelSecrets(), table.procMounts())
 	for _, path := range append(hidden, v.Root) {
 		aliases, err := table.aliases(path)
@@ -45,7 +49,7 @@ func (v *view) findCovered() error {
 	return nil
 }
 
-// procMounts, such as a chroot's, list the host's processes and link to their files.
+// procMounts returns every mountpoint of procfs, such as a chroot's. Each lists the host's processes and links to their files.
 func (t mountTable) procMounts() (points []string) {
 	for _, m := range t {
 		if m.fstype == "proc" {

@@ -1,8 +1,12 @@
 package jail
 
-import "slices"
+import (
+	"slices"
 
-// Host answers what a caller must know of the machine to choose grants.
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
+)
+
+// Host is a snapshot of the host's mount table, which a caller needs in order to choose grants.
 type Host struct{ mounts mountTable }
 
 // ReadHost reads the mount table.
@@ -11,7 +15,7 @@ func ReadHost() (Host, error) {
 	return Host{table}, err
 }
 
-// Aliases gives path, which has its symlinks resolved, and wherever else a bind mount shows some of it.
+// Aliases returns path, and every other path where a bind mount shows some of it. path must have its symlinks resolved.
 func (h Host) Aliases(path string) ([]string, error) {
 	aliases, err := h.mounts.aliases(path)
 	if len(aliases) == 0 {
@@ -20,11 +24,12 @@ func (h Host) Aliases(path string) ([]string, error) {
 	return aliases, err
 }
 
-// Reserved tells whether the sandbox needs path, or something beneath it, for mounts of its own.
+// Reserved reports whether the sandbox needs path, or something beneath it, for mounts of its own.
 func Reserved(path string) bool {
 	return slices.Contains([]string{"/", "/run", "/var"}, path) || kernelPath(path)
 }
 
+// kernelPath reports whether path is in /proc, /sys or /dev. /dev/shm holds ordinary files, and does not count.
 func kernelPath(path string) bool {
-	return withinAny(path, []string{"/proc", "/sys", "/dev"}) && !within(path, "/dev/shm")
+	return withinAny(path, []string{"/proc", "/sys", "/dev"}) && !hostpath.Within(path, "/dev/shm")
 }

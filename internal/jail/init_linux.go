@@ -35,12 +35,13 @@ func InitMain() {
 	unix.Exit(0)
 }
 
+// runInit builds the view, runs the command, and returns the command's exit status.
 func runInit(l *link) (status int, err error) {
-	contexts, err := offerFuse(l)
+	contexts, err := sendFuseFDs(l)
 	if err != nil {
-		return 0, errors.Join(err, l.greet())
+		return 0, errors.Join(err, l.sendFDs())
 	}
-	// The runtime's own handlers would exit on what the terminal sends to the whole job.
+	// Go's default handlers would exit on a signal that the terminal sends to the whole job.
 	catch(unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM)
 	var p plan
 	if err := l.receive(&p); err != nil {
@@ -52,20 +53,21 @@ func runInit(l *link) (status int, err error) {
 	}
 	defer streams.returnOffsets()
 	pid, err := startCommand(p, streams)
-	if failure := new(execError); errors.As(err, &failure) {
+	if failure, ok := errors.AsType[*execError](err); ok {
 		warn(failure.Error())
 		return failure.status(), nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return 0, err
 	}
-	go obey(l, pid)
+	go serveSignalRequests(l, pid)
 	return reap(l, pid)
 }
 
 func warn(message string) { fmt.Fprintln(os.Stderr, "sandboxfs:", quote.Line(message)) }
 
-// offerFuse hands the server the devices and the contexts, and keeps only the contexts.
-func offerFuse(l *link) (contexts []int, err error) {
+// sendFuseFDs opens as many FUSE devices and contexts as the server asks for, and sends them to it. Init keeps only the contexts.
+func sendFuseFDs(l *link) (contexts []int, err error) {
 	var count int
 	if err := l.receive(&count); err != nil {
 		return nil, err
@@ -80,12 +82,13 @@ func offerFuse(l *link) (contexts []int, err error) {
 			return nil, err
 		}
 		defer closeAll(device)
-		devices, contexts = append(devices, device), append(contexts, context)
+		devices = append(devices, device)
+		contexts = append(contexts, context)
 	}
-	return contexts, l.greet(append(devices, contexts...)...)
+	return contexts, l.sendFDs(append(devices, contexts...)...)
 }
 
-// isolateInit keeps init's mounts from the host, and its memory and descriptors from the command.
+// isolateInit stops init's mounts from propagating to the host, and closes init's memory and descriptors to the command.
 func isolateInit() error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return pathError("make private", "/", err)
@@ -96,26 +99,28 @@ func isolateInit() error {
 	return os.NewSyscallError("close_range", unix.CloseRange(linkFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC))
 }
 
-// obey carries out the server's orders, and ends the jail when the server is gone.
-func obey(l *link, command int) {
+// serveSignalRequests signals the command whenever the server asks. When the server is gone it exits, which ends the jail.
+func serveSignalRequests(l *link, command int) {
 	for {
-		var o order
-		if l.receive(&o) != nil {
+		var request signalRequest
+		if err := l.receive(&request); err != nil {
 			unix.Exit(1)
 		}
 		target := command
-		// A group that is shared with the server has no number in here.
-		if group, err := unix.Getpgid(command); o.WholeGroup && err == nil && group > 1 {
+		// A process group that is shared with the server has no id in this pid namespace.
+		group, err := unix.Getpgid(command)
+		hasOwnGroup := err == nil && group > 1
+		if request.WholeGroup && hasOwnGroup {
 			target = -group
-			if o.Foreground {
+			if request.Foreground {
 				handTerminal(group)
 			}
 		}
-		_ = unix.Kill(target, o.Signal) // the command may have just ended
+		_ = unix.Kill(target, request.Signal) // the command may have just ended
 	}
 }
 
-// reap collects the command and every orphan, until the command ends.
+// reap waits for the command and for every orphan, until the command ends. It tells the server each time the command stops.
 func reap(l *link, command int) (status int, err error) {
 	for {
 		var ws syscall.WaitStatus
@@ -124,6 +129,7 @@ func reap(l *link, command int) (status int, err error) {
 		case err != nil && !errors.Is(err, unix.EINTR):
 			return 0, os.NewSyscallError("wait4", err)
 		case pid != command:
+			// An orphan changed state, or the wait was interrupted.
 		case !ws.Stopped():
 			return exitStatus(ws), nil
 		default:

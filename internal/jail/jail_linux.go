@@ -18,11 +18,11 @@ type Jail struct {
 	timedOut atomic.Bool
 }
 
-// Starting is a jail whose init is being started, which takes as long as planning what it is to show.
+// Starting is a jail whose init is starting in the background. That takes about as long as planning the mounts, so the two overlap.
 type Starting struct {
 	jail    *Jail
 	err     error
-	spawned chan struct{}
+	spawned chan struct{} // closed once jail and err may be read
 }
 
 // Begin starts init in the background. Follow it with Finish or Abandon.
@@ -30,7 +30,8 @@ func Begin() *Starting {
 	s := &Starting{jail: &Jail{}, spawned: make(chan struct{})}
 	go func() {
 		defer close(s.spawned)
-		if s.err = checkStdio(); s.err == nil {
+		s.err = checkStdio()
+		if s.err == nil {
 			s.jail.init, s.jail.link, s.err = spawnInit()
 		}
 	}()
@@ -84,13 +85,15 @@ func (j *Jail) Run() (status int, err error) {
 		return 0, fmt.Errorf("the sandbox ended before the command started: %w", err)
 	}
 	go job.forwardSignals()
-	defer j.limitTime()()
-	if err := j.awaitOutlet(); err != nil {
+	stopTimers := j.limitTime()
+	defer stopTimers()
+	if err := j.receiveProxyListener(); err != nil {
 		return 0, err
 	}
 	for {
 		var r report
-		switch err := j.link.receive(&r); {
+		err := j.link.receive(&r)
+		switch {
 		case err != nil:
 			return j.init.outcome()
 		case r.Failure != "":
@@ -109,10 +112,10 @@ func (j *Jail) Run() (status int, err error) {
 func (j *Jail) Close() {
 	j.init.kill()
 	j.link.close()
-	j.init.hatch.close()
+	j.init.fdSocket.close()
 }
 
-// exitStatus is the status that a shell gives to a process that ended so.
+// exitStatus converts a wait status to the exit status that a shell would report.
 func exitStatus(ws syscall.WaitStatus) int {
 	if ws.Signaled() {
 		return 128 + int(ws.Signal())
@@ -120,5 +123,5 @@ func exitStatus(ws syscall.WaitStatus) int {
 	return ws.ExitStatus()
 }
 
-// release closes a file whose close can report nothing of use.
+// release closes f and ignores the error. Use it only where a failed close loses nothing.
 func release(f *os.File) { _ = f.Close() }

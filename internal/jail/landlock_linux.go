@@ -16,8 +16,8 @@ func HasLandlockScopes() bool {
 	return errno == 0 && abi >= scopesABI
 }
 
-// enterLandlockScopes keeps the calling thread's signals and abstract sockets among its descendants.
-// It handles no right over files: that would forbid every mount, and with it the sandboxes that
+// enterLandlockScopes lets the calling thread signal, and connect to the abstract sockets of, only its own descendants.
+// The ruleset has no filesystem rights: any would forbid every mount, and with it the sandboxes that
 // agents make for their own tools.
 func enterLandlockScopes() error {
 	attr := unix.LandlockRulesetAttr{Scoped: unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET}

@@ -10,42 +10,47 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
-// layer makes a Layered grant's mount. Failing that it tries a layer in memory, and then leaves the
-// folder read-only, which it notes in g. The command gains nothing by either, and the user is told.
-func (v *view) layer(g *Grant, bench *workbench) (int, error) {
-	mask, err := v.mask(g.source(), bench)
+// layer creates the overlay mount for a Layered grant. If the upper layer cannot be on disk, it tries one in memory.
+// If that fails too, it binds the directory read-only and sets g.Access to Readable.
+// Neither fallback gives the command more access, and the user is warned of both.
+func (v *view) layer(g *Grant, staging *stagingTmpfs) (int, error) {
+	mask, err := v.mask(g.source(), staging)
 	if err != nil {
 		return 0, err
 	}
-	tree, onDisk := overlay(*g, mask)
-	if onDisk == nil {
+	tree, err := overlay(*g, mask)
+	if err == nil {
 		return tree, nil
 	}
-	if g.Layer, err = bench.folder(); err != nil {
+	g.Layer, err = staging.folder()
+	if err != nil {
 		return 0, err
 	}
-	if tree, err = overlay(*g, mask); err == nil {
-		v.forgetful = append(v.forgetful, quote.Single(g.Path))
+	tree, err = overlay(*g, mask)
+	if err == nil {
+		v.memoryOnly = append(v.memoryOnly, quote.Single(g.Path))
 		return tree, nil
 	}
-	warn(fmt.Sprintf("%s stays read-only, as no private layer can be laid over it (%v); check for the overlay module, and for mounts beneath it", quote.Single(g.Path), err))
+	warn(fmt.Sprintf("%s stays read-only, as no private layer can be laid over it (%v); "+
+		"check for the overlay module, and for mounts beneath it", quote.Single(g.Path), err))
 	g.Access = Readable
 	return cloneTree(g.source(), Readable)
 }
 
-// mask makes a lower layer that takes the covered paths out of dir. A cover would not do: the
-// command could rename the file beneath it, and read the copy in the next run.
-func (v *view) mask(dir string, bench *workbench) (string, error) {
-	mask, err := bench.folder()
+// mask creates a lower layer with a whiteout for each covered path in dir. Mounting over the path would not be enough:
+// the command could rename the file beneath that mount, and read the copied-up file in the next run.
+func (v *view) mask(dir string, staging *stagingTmpfs) (string, error) {
+	mask, err := staging.folder()
 	if err != nil {
 		return "", err
 	}
 	var masked []string
 	for _, path := range v.covered {
-		if path == dir || !within(path, dir) || withinAny(path, masked) {
+		if path == dir || !hostpath.Within(path, dir) || withinAny(path, masked) {
 			continue
 		}
 		whiteout := rebase(path, dir, mask)
@@ -60,12 +65,14 @@ func (v *view) mask(dir string, bench *workbench) (string, error) {
 	return mask, nil
 }
 
+// overlay returns a detached overlayfs mount. Its layers, from the top, are g.Layer, mask, any g.SharedLayer, and the host's directory.
 func overlay(g Grant, mask string) (int, error) {
-	upper, work := Upper(g.Layer), filepath.Join(g.Layer, "work")
-	if err := errors.Join(tidy(work), os.MkdirAll(upper, 0o700), os.MkdirAll(work, 0o700)); err != nil {
+	upper := Upper(g.Layer)
+	work := filepath.Join(g.Layer, "work")
+	if err := errors.Join(resetWorkDir(work), os.MkdirAll(upper, 0o700), os.MkdirAll(work, 0o700)); err != nil {
 		return 0, err
 	}
-	// Descriptors spare the escaping of commas and colons, and the limit on an option's length.
+	// Name the layers by /proc/self/fd links. Real paths would need commas and colons escaped, and could exceed an option's maximum length.
 	paths := []string{upper, work, g.source()}
 	if g.SharedLayer != "" {
 		paths = []string{upper, work, Upper(g.SharedLayer), g.source()}
@@ -98,19 +105,21 @@ func overlay(g Grant, mask string) (int, error) {
 	if err := unix.FsconfigCreate(context); err != nil {
 		return 0, err
 	}
-	if err := tidy(work); err != nil {
+	if err := resetWorkDir(work); err != nil {
 		return 0, err
 	}
 	return mountLayers(context, g)
 }
 
-// tidy removes the mark with which a volatile mount bars the next one, and the
-// mode 0 that would keep the user from deleting the layer.
-func tidy(work string) error {
+// resetWorkDir removes the "incompat" marker, which a volatile mount leaves to block the next mount.
+// It also resets the inner work directory's mode of 0, which would keep the user from deleting the layer.
+func resetWorkDir(work string) error {
 	inner := filepath.Join(work, "work")
-	if err := os.Chmod(inner, 0o700); errors.Is(err, fs.ErrNotExist) {
+	err := os.Chmod(inner, 0o700)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return os.RemoveAll(filepath.Join(inner, "incompat"))
@@ -123,7 +132,8 @@ func mountLayers(context int, g Grant) (int, error) {
 	}
 	// Where it cannot use its work folder, overlayfs mounts read-only and reports success.
 	var st unix.Statfs_t
-	if err = unix.Fstatfs(tree, &st); err == nil && st.Flags&unix.ST_RDONLY != 0 {
+	err = unix.Fstatfs(tree, &st)
+	if err == nil && st.Flags&unix.ST_RDONLY != 0 {
 		err = unix.EROFS
 	}
 	if err != nil {

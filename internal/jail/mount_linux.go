@@ -16,8 +16,8 @@ func setAttributes(path string, flags uint, attributes uint64) error {
 	return pathError("make read-only", path, unix.MountSetattr(unix.AT_FDCWD, path, flags, &unix.MountAttr{Attr_set: attributes}))
 }
 
-// seal makes the mount at path read-only. A device on it can still be written, but not chmod-ed.
-func seal(path string) error {
+// makeReadOnly makes the mount at path read-only. A device on it can still be written, but not chmod-ed.
+func makeReadOnly(path string) error {
 	return setAttributes(path, 0, unix.MOUNT_ATTR_RDONLY|unix.MOUNT_ATTR_NOSUID)
 }
 
@@ -33,20 +33,20 @@ func attach(tree int, path string) error {
 	return pathError("mount on", path, unix.MoveMount(tree, "", unix.AT_FDCWD, path, unix.MOVE_MOUNT_F_EMPTY_PATH))
 }
 
-func bindSealed(source, target string) error {
+func bindReadOnly(source, target string) error {
 	if err := unix.Mount(source, target, "", unix.MS_BIND, ""); err != nil {
 		return pathError("mount on", target, err)
 	}
-	return seal(target)
+	return makeReadOnly(target)
 }
 
-// mountContext makes a mount, attached nowhere, of a filesystem that is meant for path.
+// mountContext turns a filesystem context into a detached mount. path is used only in errors.
 func mountContext(context int, path string) (tree int, err error) {
 	tree, err = unix.Fsmount(context, unix.FSMOUNT_CLOEXEC, unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NODEV)
 	return tree, pathError("make the mount for", path, err)
 }
 
-// cover makes a path in /proc look empty. If it is a folder, the caller must go on to seal it.
+// cover makes a path in /proc look empty. If it is a directory, the caller must then make it read-only.
 func cover(path string) (isFolder bool, err error) {
 	info, err := os.Lstat(path)
 	switch {
@@ -58,7 +58,7 @@ func cover(path string) (isFolder bool, err error) {
 	return false, pathError("mount on", path, unix.Mount("/dev/null", path, "", unix.MS_BIND, ""))
 }
 
-// newTmpfs makes an empty folder that is attached nowhere, and is meant for path.
+// newTmpfs returns a detached mount of an empty tmpfs. path is used only in errors.
 func newTmpfs(path string) (tree int, err error) {
 	context, err := unix.Fsopen("tmpfs", unix.FSOPEN_CLOEXEC)
 	if err != nil {

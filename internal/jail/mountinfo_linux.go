@@ -6,7 +6,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/session/mounts"
 )
 
-// region is a file or folder as its filesystem knows it, wherever that is mounted.
+// region identifies a file or directory by its device and its path within that filesystem, wherever that is mounted.
 type region struct{ device, path string }
 
 // mount is one line of /proc/self/mountinfo.
@@ -22,7 +22,7 @@ type mountTable []mount
 func readMountTable() (table mountTable, err error) {
 	all, err := mounts.Table("self")
 	for _, m := range all {
-		table = append(table, mount{m.ID, region{m.Device, m.Root}, m.Point, m.Type})
+		table = append(table, mount{id: m.ID, shows: region{device: m.Device, path: m.Root}, point: m.Point, fstype: m.Type})
 	}
 	return table, err
 }

@@ -26,7 +26,8 @@ func (v *view) openExisting(path string) (int, error) {
 	return openBeneath(above.fd, "./"+strings.TrimPrefix(path, above.path))
 }
 
-// makeMountpoint opens a place on which a file of the given type can be mounted, and makes it if need be.
+// makeMountpoint opens a mountpoint at path for a file of the given type.
+// It creates or replaces what is there if need be, but never in a directory of the host.
 func (v *view) makeMountpoint(path string, kind uint32) (int, error) {
 	above := v.mountAbove(path)
 	if above.path == path {
@@ -55,14 +56,15 @@ func (v *view) makeMountpoint(path string, kind uint32) (int, error) {
 	return 0, unix.EBUSY
 }
 
-// openSuitable answers EEXIST if a file of the given type cannot be mounted on what has the name.
+// openSuitable opens name in dir. It returns EEXIST if a file of the given type cannot be mounted on it.
 func openSuitable(dir int, name string, kind uint32) (int, error) {
 	fd, err := openBeneath(dir, name)
 	if err != nil {
 		return 0, err
 	}
 	found, err := kindOf(fd)
-	if err == nil && (found == unix.S_IFLNK || (found == unix.S_IFDIR) != (kind == unix.S_IFDIR)) {
+	wrongKind := (found == unix.S_IFDIR) != (kind == unix.S_IFDIR)
+	if err == nil && (found == unix.S_IFLNK || wrongKind) {
 		err = unix.EEXIST
 	}
 	if err != nil {
@@ -78,24 +80,33 @@ func makeEmpty(dir int, name string, kind uint32) error {
 	return unix.Mknodat(dir, name, unix.S_IFREG|0o600, 0)
 }
 
-// moveAside frees a name in one of the sandbox's own folders. What may have content is kept under another.
+// moveAside frees a name in one of the sandbox's own directories. A name that is already gone is no error.
 func moveAside(dir int, name string) error {
-	var st unix.Stat_t
-	err := unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW)
-	switch {
-	case err != nil:
-	case st.Mode&unix.S_IFMT == unix.S_IFLNK || st.Mode&unix.S_IFMT == unix.S_IFREG && st.Size == 0:
-		err = unix.Unlinkat(dir, name, 0)
-	case unix.Unlinkat(dir, name, unix.AT_REMOVEDIR) != nil:
-		err = unix.Renameat(dir, name, dir, "moved-aside-"+rand.Text())
-	}
+	err := removeOrRename(dir, name)
 	if err == unix.ENOENT {
 		return nil
 	}
 	return err
 }
 
-// makeSymlink leaves the host's own folders as they are.
+// removeOrRename removes a symlink, an empty file or an empty directory. Anything else may hold data, so it is renamed.
+func removeOrRename(dir int, name string) error {
+	var st unix.Stat_t
+	if err := unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+		return err
+	}
+	kind := st.Mode & unix.S_IFMT
+	isEmptyFile := kind == unix.S_IFREG && st.Size == 0
+	if kind == unix.S_IFLNK || isEmptyFile {
+		return unix.Unlinkat(dir, name, 0)
+	}
+	if err := unix.Unlinkat(dir, name, unix.AT_REMOVEDIR); err == nil {
+		return nil
+	}
+	return unix.Renameat(dir, name, dir, "moved-aside-"+rand.Text())
+}
+
+// makeSymlink creates or replaces a symlink in the view. It does nothing in a directory of the host.
 func (v *view) makeSymlink(path, target string) error {
 	if v.mountAbove(path).shows == hostFiles {
 		return nil
@@ -121,7 +132,7 @@ func (v *view) makeSymlink(path, target string) error {
 	return pathError("make a symlink at", path, err)
 }
 
-// readlinkAt gives "" for what is no symlink.
+// readlinkAt returns a symlink's target, or "" if name is not a symlink.
 func readlinkAt(dir int, name string) string {
 	buffer := make([]byte, unix.PathMax)
 	n, _ := unix.Readlinkat(dir, name, buffer)

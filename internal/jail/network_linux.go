@@ -12,10 +12,13 @@ func enterNetwork(c Config) error {
 	if !c.NoNetwork && !c.Proxy.IsValid() {
 		return nil
 	}
-	if err := leaveNetwork(); err != nil || !c.Proxy.IsValid() {
+	if err := leaveNetwork(); err != nil {
 		return err
 	}
-	if err := offerOutlet(c.Proxy); err != nil {
+	if !c.Proxy.IsValid() {
+		return nil
+	}
+	if err := sendProxyListener(c.Proxy); err != nil {
 		return fmt.Errorf("cannot listen for the proxy in the sandbox: %w", err)
 	}
 	return nil
@@ -27,13 +30,13 @@ func leaveNetwork() error {
 	if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
 		return fmt.Errorf("cannot make a network namespace (%w): check 'sysctl user.max_net_namespaces'", err)
 	}
-	if err := raiseLoopback(); err != nil {
+	if err := bringLoopbackUp(); err != nil {
 		return fmt.Errorf("cannot bring the sandbox's loopback up (%w): in a container, add '--cap-add NET_ADMIN'", err)
 	}
 	return nil
 }
 
-func raiseLoopback() error {
+func bringLoopbackUp() error {
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return os.NewSyscallError("socket", err)

@@ -7,15 +7,12 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 )
 
-// within tells whether path is dir or lies beneath it. Both are clean.
-func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
-}
-
 func withinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) })
+	return slices.ContainsFunc(dirs, func(dir string) bool { return hostpath.Within(path, dir) })
 }
 
 // rebase moves path, which is within from, to the same place within to.
@@ -23,30 +20,34 @@ func rebase(path, from, to string) string {
 	return filepath.Join(to, strings.TrimPrefix(path, from))
 }
 
-// absolute is for paths that go to init, whose working directory is another.
+// absolute makes paths absolute before they are sent to init, which has a different working directory.
 func absolute(paths []string) (all []string, err error) {
 	all = make([]string, len(paths))
 	for i, path := range paths {
-		if all[i], err = filepath.Abs(path); err != nil {
+		all[i], err = filepath.Abs(path)
+		if err != nil {
 			return nil, err
 		}
 	}
 	return all, nil
 }
 
-// unreachable tells whether err shows that a path leads nowhere for init, and so for the command.
+// unreachable reports whether err shows that a path leads nowhere for init, and so for the command.
 func unreachable(err error) bool {
 	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.EACCES)
 }
 
-// resolveExisting returns, sorted, where those paths lead that lead anywhere.
+// resolveExisting resolves the symlinks in paths, drops those that are unreachable, and returns the rest sorted.
 func resolveExisting(paths []string) (resolved []string, err error) {
 	for _, path := range paths {
-		if target, err := filepath.EvalSymlinks(path); err == nil {
-			resolved = append(resolved, target)
-		} else if !unreachable(err) {
+		target, err := filepath.EvalSymlinks(path)
+		if unreachable(err) {
+			continue
+		}
+		if err != nil {
 			return nil, pathError("resolve", path, err)
 		}
+		resolved = append(resolved, target)
 	}
 	return sortedSet(resolved), nil
 }

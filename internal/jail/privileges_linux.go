@@ -28,7 +28,9 @@ func restrictThread(g group) error {
 			return err
 		}
 	}
-	return installFilter(syscallFilter(g == sharedGroup && !scoped))
+	// Without Landlock's signal scope, kill(0) in a shared group would reach processes outside the jail.
+	guardGroup := g == sharedGroup && !scoped
+	return installFilter(syscallFilter(guardGroup))
 }
 
 func dropCapabilities() error {
@@ -44,13 +46,14 @@ func dropCapabilities() error {
 	return os.NewSyscallError("capset", unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]))
 }
 
-// emptyBoundingSet counts up until the kernel objects, as it may know more capabilities than we do.
+// emptyBoundingSet drops capabilities in order until the kernel returns EINVAL, as it may know more of them than this program does.
 func emptyBoundingSet() error {
 	for capability := uintptr(0); ; capability++ {
 		err := unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0)
 		if errors.Is(err, unix.EINVAL) && capability > 0 {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}

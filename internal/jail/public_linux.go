@@ -12,6 +12,7 @@ import (
 )
 
 // A command that root starts has no capabilities, but it still owns /etc/shadow and the machine's keys.
+// This file implements Grant.Public, which keeps such files from it.
 
 // idMapHolderName is the command line of the process whose user namespace newIDMap takes.
 const idMapHolderName = "sandboxfs-idmap"
@@ -19,8 +20,8 @@ const idMapHolderName = "sandboxfs-idmap"
 // maxPublicDepth bounds the search for private files where there is no ID-mapped mount.
 const maxPublicDepth = 4
 
-// newIDMap gives a user namespace that maps no real user. Through a mount with that map, nobody is
-// any file's owner or in its group. It is nil unless this process is root and can make one.
+// newIDMap returns a user namespace that maps no real user. Through a mount with that ID map, no process is
+// any file's owner or in its group. It returns nil unless this process is root and can create the namespace.
 func newIDMap() *os.File {
 	if os.Geteuid() != 0 {
 		return nil
@@ -49,7 +50,7 @@ func (v *view) keepPublic(tree int, path string) error {
 		return nil
 	}
 	attr := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_IDMAP, Userns_fd: idMapFD}
-	if unix.MountSetattr(tree, "", wholeTree, &attr) == nil {
+	if err := unix.MountSetattr(tree, "", wholeTree, &attr); err == nil {
 		return nil
 	}
 	private, err := privateFiles(path)
@@ -74,7 +75,8 @@ func privateFiles(dir string) (private []string, err error) {
 		if isPrivate {
 			private = append(private, path)
 		}
-		if info.IsDir() && (isPrivate || strings.Count(path[len(dir):], "/") == maxPublicDepth) {
+		depth := strings.Count(path[len(dir):], "/")
+		if info.IsDir() && (isPrivate || depth == maxPublicDepth) {
 			return fs.SkipDir
 		}
 		return nil

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 )
 
 const resolverPath = "/etc/resolv.conf"
@@ -12,19 +14,21 @@ const resolverPath = "/etc/resolv.conf"
 // maxLinks is the kernel's limit on symlinks in one lookup.
 const maxLinks = 40
 
-// readResolver keeps the resolver's settings where a symlink leads out of /etc, as under systemd and WSL.
+// readResolver saves the content of resolv.conf if it is a symlink out of /etc, as under systemd and WSL.
 // A bind mount would be no fresher than a copy: the file is replaced when it changes.
 func (v *view) readResolver() error {
 	target, err := filepath.EvalSymlinks(resolverPath)
-	if err != nil || within(target, "/etc") || withinAny(target, v.covered) {
+	if err != nil || hostpath.Within(target, "/etc") || withinAny(target, v.covered) {
 		return nil
 	}
-	if v.resolver, err = os.ReadFile(target); unreachable(err) {
+	v.resolver, err = os.ReadFile(target)
+	if unreachable(err) {
 		return nil
 	}
 	return err
 }
 
+// restoreResolver writes the saved resolv.conf to its symlink's target, if that is absent from the view.
 func (v *view) restoreResolver() error {
 	if _, err := os.Stat(resolverPath); err == nil || v.resolver == nil {
 		return nil

@@ -5,12 +5,12 @@ import (
 	"path/filepath"
 )
 
-// ScratchFolders are empty, writable and in memory.
+// ScratchFolders returns the directories that start empty, writable and in memory in every sandbox.
 func ScratchFolders() []string { return []string{"/dev/shm", "/run", "/tmp", "/var/tmp"} }
 
-// mountScratch starts the list of attached mounts with the root directory and the scratch folders.
+// mountScratch mounts a tmpfs on each scratch directory, and records those and "/" as the first attached mounts.
 func (v *view) mountScratch() error {
-	if err := v.noteMount("/", skeleton); err != nil {
+	if err := v.recordMount("/", skeleton); err != nil {
 		return err
 	}
 	for _, dir := range ScratchFolders() {
@@ -24,7 +24,7 @@ func (v *view) mountScratch() error {
 		if err := mountTmpfs(dir, mode); err != nil {
 			return err
 		}
-		if err := v.noteMount(dir, sandboxFiles); err != nil {
+		if err := v.recordMount(dir, sandboxFiles); err != nil {
 			return err
 		}
 	}
@@ -37,10 +37,12 @@ func (v *view) mountScratch() error {
 // makeNamedFolders makes the scratch folders that programs expect because the environment names them.
 func (v *view) makeNamedFolders() error {
 	for _, name := range []string{"TMPDIR", "XDG_RUNTIME_DIR"} {
-		if dir, _ := lookupEnv(v.Env, name); withinAny(filepath.Clean(dir), ScratchFolders()) {
-			if err := os.MkdirAll(dir, 0o700); err != nil {
-				return err
-			}
+		dir, _ := lookupEnv(v.Env, name)
+		if !withinAny(filepath.Clean(dir), ScratchFolders()) {
+			continue
+		}
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// abi numbers the filtered calls in one calling convention. Any program may use the 32-bit ones.
+// abi holds the numbers of the filtered system calls in one calling convention. Any program may use the 32-bit conventions.
 type abi struct {
 	arch        uint32
 	ioctl, kill []uint32
@@ -23,12 +23,15 @@ const x32 = 0x40000000
 func abis() []abi {
 	return []abi{
 		{
-			unix.AUDIT_ARCH_X86_64, []uint32{16, x32 | 514}, []uint32{62, x32 | 62}, []uint32{272, 56, x32 | 272, x32 | 56},
-			[]uint32{248, 249, 250, 435, x32 | 248, x32 | 249, x32 | 250, x32 | 435},
+			arch:    unix.AUDIT_ARCH_X86_64,
+			ioctl:   []uint32{16, x32 | 514},
+			kill:    []uint32{62, x32 | 62},
+			unshare: []uint32{272, 56, x32 | 272, x32 | 56},
+			absent:  []uint32{248, 249, 250, 435, x32 | 248, x32 | 249, x32 | 250, x32 | 435},
 		},
-		{unix.AUDIT_ARCH_I386, []uint32{54}, []uint32{37}, []uint32{310, 120}, []uint32{286, 287, 288, 435}},
-		{unix.AUDIT_ARCH_AARCH64, []uint32{29}, []uint32{129}, []uint32{97, 220}, []uint32{217, 218, 219, 435}},
-		{unix.AUDIT_ARCH_ARM, []uint32{54}, []uint32{37}, []uint32{337, 120}, []uint32{309, 310, 311, 435}},
+		{arch: unix.AUDIT_ARCH_I386, ioctl: []uint32{54}, kill: []uint32{37}, unshare: []uint32{310, 120}, absent: []uint32{286, 287, 288, 435}},
+		{arch: unix.AUDIT_ARCH_AARCH64, ioctl: []uint32{29}, kill: []uint32{129}, unshare: []uint32{97, 220}, absent: []uint32{217, 218, 219, 435}},
+		{arch: unix.AUDIT_ARCH_ARM, ioctl: []uint32{54}, kill: []uint32{37}, unshare: []uint32{337, 120}, absent: []uint32{309, 310, 311, 435}},
 	}
 }
 
@@ -43,8 +46,9 @@ const (
 
 type program = []unix.SockFilter
 
-// syscallFilter closes what namespaces leave open. The keyring has no namespace, and clone3 keeps
-// its flags where a filter cannot read them; programs cope with a kernel that lacks either.
+// syscallFilter builds the seccomp filter for what namespaces do not isolate. The keyring calls and clone3 fail with ENOSYS:
+// the keyring has no namespace, and a filter cannot read clone3's flags. Programs cope with a kernel that lacks either.
+// If guardGroup is set, the filter also restricts kill(0).
 func syscallFilter(guardGroup bool) program {
 	filter := load(archOffset)
 	for _, a := range abis() {
@@ -94,7 +98,7 @@ func verdict(action uint32) program   { return program{{Code: unix.BPF_RET | uni
 func allow() program                  { return verdict(unix.SECCOMP_RET_ALLOW) }
 func refuse(errno unix.Errno) program { return verdict(unix.SECCOMP_RET_ERRNO | uint32(errno)) }
 
-// installFilter binds the calling thread only.
+// installFilter applies the filter to the calling thread only.
 func installFilter(filter program) error {
 	if runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
 		return fmt.Errorf("there is no system call filter for %s: use amd64 or arm64", runtime.GOARCH)

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// catch leaves alone a signal that is ignored, as under nohup, so that the command inherits that.
+// catch returns a channel that receives the signals. A signal that is ignored, as under nohup, stays ignored, so that the command inherits that.
 func catch(signals ...os.Signal) chan os.Signal {
 	caught := make(chan os.Signal, 2*len(signals))
 	for _, s := range signals {
@@ -33,21 +33,23 @@ func whileBlocking(s unix.Signal, do func()) {
 	defer runtime.UnlockOSThread()
 	var block, before unix.Sigset_t
 	block.Val[0] = 1 << (s - 1)
-	if unix.PthreadSigmask(unix.SIG_BLOCK, &block, &before) == nil {
-		do()
-		_ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil)
+	if err := unix.PthreadSigmask(unix.SIG_BLOCK, &block, &before); err != nil {
+		return
 	}
+	do()
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil)
 }
 
-// pending tells whether s, which the calling thread blocks, is waiting for it.
+// pending reports whether s, which the calling thread blocks, is pending.
 func pending(s unix.Signal) bool {
 	var set uint64
 	_, _, errno := unix.RawSyscall(unix.SYS_RT_SIGPENDING, uintptr(unsafe.Pointer(&set)), unsafe.Sizeof(set), 0)
 	return errno == 0 && set&(1<<(s-1)) != 0
 }
 
-// discard drops one waiting s, if there is one.
+// discard consumes one pending s, if there is one.
 func discard(s unix.Signal) {
-	set, noWait := uint64(1)<<(s-1), unix.Timespec{}
+	set := uint64(1) << (s - 1)
+	var noWait unix.Timespec
 	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGTIMEDWAIT, uintptr(unsafe.Pointer(&set)), 0, uintptr(unsafe.Pointer(&noWait)), unsafe.Sizeof(set), 0, 0)
 }

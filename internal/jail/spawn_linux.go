@@ -9,12 +9,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// initProcess is the server's hold on init.
+// initProcess is the server's handle for init.
 type initProcess struct {
-	process *os.Process
-	hatch   *link
-	reaped  chan struct{}
-	state   *os.ProcessState // set before reaped is closed; nil if the wait failed
+	process  *os.Process
+	fdSocket *link // the server's end of fdSocketFD
+	reaped   chan struct{}
+	state    *os.ProcessState // set before reaped is closed; nil if the wait failed
 }
 
 func spawnInit() (*initProcess, *link, error) {
@@ -23,26 +23,26 @@ func spawnInit() (*initProcess, *link, error) {
 		return nil, nil, err
 	}
 	defer release(theirs)
-	ourHatch, theirHatch, err := socketPair()
+	ourFDSocket, theirFDSocket, err := socketPair()
 	if err != nil {
 		release(ours)
 		return nil, nil, err
 	}
-	defer release(theirHatch)
-	p := &initProcess{hatch: newLink(ourHatch), reaped: make(chan struct{})}
+	defer release(theirFDSocket)
+	p := &initProcess{fdSocket: newLink(ourFDSocket), reaped: make(chan struct{})}
 	started := make(chan error)
-	go p.keep(theirs, theirHatch, started)
+	go p.startAndWait(theirs, theirFDSocket, started)
 	if err := <-started; err != nil {
 		release(ours)
-		release(ourHatch)
+		release(ourFDSocket)
 		return nil, nil, explainNamespaces(err)
 	}
 	return p, newLink(ours), nil
 }
 
-// keep starts init and waits for it on one thread, because the death signal is sent when the
+// startAndWait starts init and waits for it on one locked thread, because the kernel sends Pdeathsig when the
 // thread that forked exits, even if its process lives on.
-func (p *initProcess) keep(socket, hatch *os.File, started chan<- error) {
+func (p *initProcess) startAndWait(socket, fdSocket *os.File, started chan<- error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	idMap := newIDMap()
@@ -50,7 +50,7 @@ func (p *initProcess) keep(socket, hatch *os.File, started chan<- error) {
 	p.process, err = os.StartProcess("/proc/self/exe", []string{initName}, &os.ProcAttr{
 		Dir:   "/",
 		Env:   []string{},
-		Files: []*os.File{os.Stdin, os.Stdout, os.Stderr, linkFD: socket, hatchFD: hatch, idMapFD: idMap},
+		Files: []*os.File{os.Stdin, os.Stdout, os.Stderr, linkFD: socket, fdSocketFD: fdSocket, idMapFD: idMap},
 		Sys:   namespaces(),
 	})
 	release(idMap)
@@ -66,7 +66,9 @@ func namespaces() *syscall.SysProcAttr {
 		Cloneflags: unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC,
 		Pdeathsig:  unix.SIGKILL,
 	}
-	if uid, gid := os.Geteuid(), os.Getegid(); uid != 0 {
+	uid := os.Geteuid()
+	gid := os.Getegid()
+	if uid != 0 {
 		attr.Cloneflags |= unix.CLONE_NEWUSER
 		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
 		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
@@ -84,7 +86,7 @@ func (p *initProcess) kill() {
 	<-p.reaped
 }
 
-// outcome is what Run returns when init went without a last report.
+// outcome returns Run's result for an init that ended without a final report.
 func (p *initProcess) outcome() (int, error) {
 	p.kill()
 	if p.state != nil {

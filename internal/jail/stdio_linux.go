@@ -22,64 +22,71 @@ func streamName(fd int) string {
 	return [stdioCount]string{"standard input", "standard output", "standard error"}[fd]
 }
 
-// checkStdio refuses a descriptor that leads further than one file.
+// checkStdio refuses a standard descriptor that gives access to more than one file.
 func checkStdio() error {
 	for fd := range stdioCount {
-		st, flags, err := describe(fd)
+		st, flags, err := statStream(fd)
 		if err != nil {
 			return err
 		}
-		if kind := st.Mode & unix.S_IFMT; kind == unix.S_IFDIR || kind == unix.S_IFBLK || flags&unix.O_PATH != 0 {
+		kind := st.Mode & unix.S_IFMT
+		if kind == unix.S_IFDIR || kind == unix.S_IFBLK || flags&unix.O_PATH != 0 {
 			return fmt.Errorf("%s is a folder, a disk or an O_PATH descriptor, which would lead out of the sandbox: use a file, a pipe or /dev/null", streamName(fd))
 		}
 	}
 	return nil
 }
 
-// sealFiles exchanges the files that are open for reading only. The host is sealed, and not yet covered.
-func (s *stdio) sealFiles() error {
+// reopenFilesReadOnly replaces each descriptor of a regular file that is open for reading only.
+// Call it after the host's tree is made read-only, and while that tree is still reachable.
+func (s *stdio) reopenFilesReadOnly() error {
 	for fd := range stdioCount {
-		st, flags, err := describe(fd)
+		st, flags, err := statStream(fd)
 		if err != nil {
 			return err
 		}
-		// A file with no name left, such as a here-document, is nobody's to protect.
-		if st.Mode&unix.S_IFMT != unix.S_IFREG || flags&unix.O_ACCMODE != unix.O_RDONLY || st.Nlink == 0 {
+		isReadOnlyFile := st.Mode&unix.S_IFMT == unix.S_IFREG && flags&unix.O_ACCMODE == unix.O_RDONLY
+		// An unlinked file, such as a here-document, needs no protection.
+		if !isReadOnlyFile || st.Nlink == 0 {
 			continue
 		}
-		if twin, err := reopen(fd); err == nil {
-			s[fd] = uintptr(twin)
-		} else if int(st.Uid) == os.Geteuid() || unix.Access(fdLink(fd), unix.W_OK) == nil {
+		replacement, err := reopen(fd)
+		if err == nil {
+			s[fd] = uintptr(replacement)
+			continue
+		}
+		commandCouldChange := int(st.Uid) == os.Geteuid() || unix.Access(fdLink(fd), unix.W_OK) == nil
+		if commandCouldChange {
 			return fmt.Errorf("cannot make the file on %s read-only (%w): pipe it in with cat", streamName(fd), err)
 		}
 	}
 	return nil
 }
 
-// sealNull exchanges the host's /dev/null, which uid 0 owns, for the one in the new /dev.
-func (s *stdio) sealNull() error {
+// reopenNull exchanges the host's /dev/null, which uid 0 owns, for the one in the new /dev.
+func (s *stdio) reopenNull() error {
 	for fd := range stdioCount {
-		st, flags, err := describe(fd)
+		st, flags, err := statStream(fd)
 		if err != nil {
 			return err
 		}
 		if st.Mode&unix.S_IFMT != unix.S_IFCHR || st.Rdev != unix.Mkdev(1, 3) {
 			continue
 		}
-		twin, err := unix.Open("/dev/null", flags&unix.O_ACCMODE|unix.O_CLOEXEC, 0)
+		replacement, err := unix.Open("/dev/null", flags&unix.O_ACCMODE|unix.O_CLOEXEC, 0)
 		if err != nil {
 			return pathError("open", "/dev/null", err)
 		}
-		s[fd] = uintptr(twin)
+		s[fd] = uintptr(replacement)
 	}
 	return nil
 }
 
-// returnOffsets lets whoever reads an exchanged file next go on from where the command stopped.
+// returnOffsets copies each replacement's file offset to the inherited descriptor, so that its next reader continues where the command stopped.
 func (s *stdio) returnOffsets() {
-	for fd, twin := range s {
-		if int(twin) != fd {
-			_ = copyOffset(int(twin), fd) // the command has run, and its status matters more
+	for fd, replacement := range s {
+		if int(replacement) != fd {
+			_ = copyOffset(int(replacement), fd) // the command has run, and its status matters more
 		}
 	}
 }
@@ -89,15 +96,15 @@ func reopen(fd int) (int, error) {
 	if !ok {
 		return 0, unix.ENOENT
 	}
-	twin, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	replacement, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return 0, err
 	}
-	if err := copyOffset(fd, twin); err != nil {
-		closeAll(twin)
+	if err := copyOffset(fd, replacement); err != nil {
+		closeAll(replacement)
 		return 0, err
 	}
-	return twin, nil
+	return replacement, nil
 }
 
 func copyOffset(from, to int) error {
@@ -118,8 +125,10 @@ func pathOf(fd int) (string, bool) {
 	return path, open.Dev == named.Dev && open.Ino == named.Ino
 }
 
-func describe(fd int) (st unix.Stat_t, flags int, err error) {
-	if err = unix.Fstat(fd, &st); err == nil {
+// statStream returns the attributes and the open flags of a standard descriptor.
+func statStream(fd int) (st unix.Stat_t, flags int, err error) {
+	err = unix.Fstat(fd, &st)
+	if err == nil {
 		flags, err = unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
 	}
 	return st, flags, pathError("examine", streamName(fd), err)

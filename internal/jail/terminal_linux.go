@@ -29,10 +29,10 @@ func (t terminal) foreground() int {
 	return int(group)
 }
 
-// isOurs tells whether the server's process group has the terminal.
+// isOurs reports whether the server's process group has the terminal.
 func (t terminal) isOurs() bool { return t.exists() && t.foreground() == unix.Getpgrp() }
 
-// give blocks SIGTTOU meanwhile, or a caller in the background would be stopped for asking.
+// give makes group the terminal's foreground group. It blocks SIGTTOU meanwhile, which would stop a caller in the background.
 func (t terminal) give(group int) {
 	whileBlocking(unix.SIGTTOU, func() {
 		_ = unix.IoctlSetPointerInt(int(t), unix.TIOCSPGRP, group) // the terminal may have hung up
@@ -40,9 +40,10 @@ func (t terminal) give(group int) {
 }
 
 // reclaim takes the terminal back from a process group that died with the jail. A shell inside
-// cannot return it, having no number for the server's group.
+// cannot return it, because the server's group has no id in the jail's pid namespace.
 func (t terminal) reclaim() {
-	if group := t.foreground(); group > 1 && errors.Is(unix.Kill(-group, 0), unix.ESRCH) {
+	group := t.foreground()
+	if group > 1 && errors.Is(unix.Kill(-group, 0), unix.ESRCH) {
 		t.give(unix.Getpgrp())
 	}
 }

@@ -16,7 +16,7 @@ func (j *Jail) limitTime() (stop func()) {
 	}
 	ask := time.AfterFunc(j.config.Timeout, func() {
 		j.timedOut.Store(true)
-		_ = j.link.send(order{Signal: unix.SIGTERM, WholeGroup: true}) // Run notices if init is gone
+		_ = j.link.send(signalRequest{Signal: unix.SIGTERM, WholeGroup: true}) // Run notices if init is gone
 	})
 	kill := time.AfterFunc(j.config.Timeout+graceTime, j.Close)
 	return func() {

@@ -10,17 +10,17 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
-// view is what init takes from the host's tree before it leaves that for an empty one.
+// view holds the state with which init builds the command's directory tree.
 type view struct {
 	Config
-	fuse      []int    // the filesystem contexts, the root's first
-	covered   []string // host paths to hide, each folder before its contents
-	grafts    []graft
-	forgetful []string // layered folders whose changes are only in memory, quoted
-	devices   []device
-	resolver  []byte // resolv.conf, if it lies outside /etc
-	streams   *stdio
-	attached  []attachedMount
+	fuse       []int    // the filesystem contexts, the root's first
+	covered    []string // host paths to hide, each folder before its contents
+	detached   []detachedMount
+	memoryOnly []string // layered folders whose changes are only in memory, quoted
+	devices    []device
+	resolver   []byte // resolv.conf, if it lies outside /etc
+	streams    *stdio
+	attached   []attachedMount
 }
 
 // hostMountpoint is where the host's tree lies in the new one, until /proc is mounted.
@@ -36,18 +36,18 @@ func enterView(p plan, fuse []int) (*stdio, error) {
 		v.findCovered,
 		v.cloneDevices,
 		v.readResolver,
-		v.makeGrafts,
-		sealHost,
-		v.streams.sealFiles,
+		v.createDetachedMounts,
+		makeHostReadOnly,
+		v.streams.reopenFilesReadOnly,
 		enterEmptyTree,
 		v.mountDev,
 		mountProc, // the kernel allows it only while the host's is in the namespace
 		detachHost,
-		v.streams.sealNull,
+		v.streams.reopenNull,
 		v.mountScratch,
-		v.mountStack,
+		v.attachMounts,
 		v.restoreResolver,
-		v.sealSkeleton,
+		v.makeSkeletonReadOnly,
 	} {
 		if err := step(); err != nil {
 			return nil, fmt.Errorf("cannot build the sandbox: %w", err)
@@ -56,15 +56,15 @@ func enterView(p plan, fuse []int) (*stdio, error) {
 	if err := unix.Chdir(v.Dir); err != nil {
 		return nil, fmt.Errorf("cannot enter %s in the sandbox (%w): start from a folder inside the root", quote.Single(v.Dir), err)
 	}
-	if len(v.forgetful) > 0 {
-		warn("changes to " + strings.Join(v.forgetful, ", ") + " are kept in memory and lost at the end, " +
+	if len(v.memoryOnly) > 0 {
+		warn("changes to " + strings.Join(v.memoryOnly, ", ") + " are kept in memory and lost at the end, " +
 			"as the state directory cannot hold an overlay's layer; set XDG_STATE_HOME to a folder on a local disk")
 	}
 	return v.streams, nil
 }
 
-// sealHost makes the host's tree read-only, for the files that are reopened there.
-func sealHost() error {
+// makeHostReadOnly makes the host's tree read-only in this mount namespace, so that reopenFilesReadOnly reopens files on read-only mounts.
+func makeHostReadOnly() error {
 	return setAttributes("/", unix.AT_RECURSIVE, unix.MOUNT_ATTR_RDONLY|unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NODEV)
 }
 

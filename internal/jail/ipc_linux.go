@@ -10,29 +10,31 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// linkFD is where init finds its end of the link, and hatchFD that of a second one, which carries only
-// the outlet. On the first, gob would read ahead and drop the descriptors.
-// idMapFD is the user namespace from [newIDMap], or is closed.
+// The descriptors that init inherits, besides the standard three.
 const (
-	linkFD  = 3
-	hatchFD = 4
+	// linkFD is init's end of the link to the server.
+	linkFD = 3
+	// fdSocketFD is a second socket to the server, which carries only the descriptors of the ProxyListener.
+	// On linkFD, the gob decoder would read ahead and drop them.
+	fdSocketFD = 4
+	// idMapFD is the user namespace from [newIDMap], or is closed.
 	idMapFD = 5
 )
 
-// plan is the server's second message, after the number of FUSE mounts. Orders follow it.
+// plan is the server's second message, after the number of FUSE mounts. Every later message is a signalRequest.
 type plan struct {
 	Config Config
 	Group  group
 }
 
-// order asks init to signal the command.
-type order struct {
+// signalRequest asks init to signal the command.
+type signalRequest struct {
 	Signal     syscall.Signal
 	WholeGroup bool // signal its process group, if it has one inside
 	Foreground bool // first hand the terminal to that group
 }
 
-// report is a message from init. Any but a Stop is the last.
+// report is a message from init to the server. A report without Stop is the last one.
 type report struct {
 	Failure string
 	Stop    *stop
@@ -69,8 +71,8 @@ func (l *link) send(message any) error    { return l.encoder.Encode(message) }
 func (l *link) receive(message any) error { return l.decoder.Decode(message) }
 func (l *link) close()                    { release(l.socket) }
 
-// greet sends init's first byte, which carries descriptors. Without any, a report follows.
-func (l *link) greet(fds ...int) error {
+// sendFDs sends one byte that carries fds. If there are none, the sender must follow it with a report of the failure.
+func (l *link) sendFDs(fds ...int) error {
 	var rights []byte
 	if len(fds) > 0 {
 		rights = unix.UnixRights(fds...)
@@ -78,8 +80,8 @@ func (l *link) greet(fds ...int) error {
 	return os.NewSyscallError("sendmsg", unix.Sendmsg(int(l.socket.Fd()), []byte{0}, rights, nil, unix.MSG_NOSIGNAL))
 }
 
-// awaitGreeting returns the count descriptors that init sent, or init's reason for sending none.
-func (l *link) awaitGreeting(count int) ([]int, error) {
+// receiveFDs returns the count descriptors that init sent, or init's reason for sending none.
+func (l *link) receiveFDs(count int) ([]int, error) {
 	rights := make([]byte, unix.CmsgSpace(4*count))
 	_, size, _, _, err := unix.Recvmsg(int(l.socket.Fd()), make([]byte, 1), rights, unix.MSG_CMSG_CLOEXEC)
 	if err != nil {
@@ -102,11 +104,14 @@ func (l *link) awaitGreeting(count int) ([]int, error) {
 
 var errInitEnded = errors.New("the sandbox's init ended as it started")
 
+// failure reads the report that says why init sent no descriptors.
 func (l *link) failure() error {
 	var r report
-	if err := l.receive(&r); errors.Is(err, io.EOF) {
+	err := l.receive(&r)
+	if errors.Is(err, io.EOF) {
 		return errInitEnded
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return errors.New(r.Failure)

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 )
 
 // content says whose files a mount shows.
@@ -15,8 +17,9 @@ const (
 	skeleton content = iota
 	// sandboxFiles were made by this sandbox or an earlier one, and a parallel one may be changing them.
 	sandboxFiles
-	// layeredFiles are the host's, mixed with such files.
+	// layeredFiles are an overlay of sandboxFiles on the host's files.
 	layeredFiles
+	// hostFiles are the host's own, so nothing is created among them.
 	hostFiles
 )
 
@@ -27,13 +30,13 @@ type attachedMount struct {
 	shows content
 }
 
-// mountStack attaches the grafts, the covers and the root, each folder before its contents, so that
-// the most specific path decides.
-func (v *view) mountStack() error {
-	grafts := map[string]graft{}
+// attachMounts attaches the grants, the mounts over hidden paths, and the root. It mounts each directory before its contents,
+// so that the most specific path decides what the command sees.
+func (v *view) attachMounts() error {
+	detached := map[string]detachedMount{}
 	paths := slices.Clone(v.covered)
-	for _, g := range v.grafts {
-		grafts[g.Path] = g
+	for _, g := range v.detached {
+		detached[g.Path] = g
 		paths = append(paths, g.Path)
 	}
 	for _, path := range sortedSet(paths) {
@@ -42,13 +45,14 @@ func (v *view) mountStack() error {
 		switch {
 		case path == "/":
 			err = errors.New("hiding the root or a hidden path would hide all of '/': unmount the bind mount of '/' inside it")
-		case within(path, v.Root):
-		case isCovered && grafts[path].Access != Private:
+		case hostpath.Within(path, v.Root):
+			// The FUSE mount, attached last, hides this path anyway.
+		case isCovered && detached[path].Access != Private:
 			err = v.cover(path)
-		case grafts[path].Access == Symlink:
-			err = v.makeSymlink(path, grafts[path].Content)
+		case detached[path].Access == Symlink:
+			err = v.makeSymlink(path, detached[path].Content)
 		default:
-			err = v.attachAt(path, grafts[path].tree, contentOf(grafts[path].Access))
+			err = v.attachAt(path, detached[path].tree, contentOf(detached[path].Access))
 		}
 		if err != nil {
 			return err
@@ -71,15 +75,17 @@ func contentOf(access Access) content {
 	return sandboxFiles
 }
 
-// cover makes a path look empty, if the view shows the host's there.
+// cover makes path look empty, if the view shows the host's files there.
 func (v *view) cover(path string) error {
-	if shows := v.mountAbove(path).shows; shows != hostFiles && shows != layeredFiles {
+	shows := v.mountAbove(path).shows
+	if shows != hostFiles && shows != layeredFiles {
 		return nil
 	}
 	target, err := v.openExisting(path)
 	if unreachable(err) || errors.Is(err, unix.ELOOP) {
-		return nil // it has just gone, as the host's sockets do, or a layer has something else there
-	} else if err != nil {
+		return nil // the path has just been removed, as the host's sockets often are, or an overlay has something else there
+	}
+	if err != nil {
 		return pathError("open", path, err)
 	}
 	defer closeAll(target)
@@ -126,25 +132,25 @@ func (v *view) attachAt(path string, tree int, shows content) error {
 	return moveMount(tree, target, path)
 }
 
-// noteMount lists a mount that was made by its path, before any folder of the sandbox's was in the view.
-func (v *view) noteMount(path string, shows content) error {
+// recordMount records a mount that was made by path. Opening it by path is safe only before any directory that a sandbox can change is in the view.
+func (v *view) recordMount(path string, shows content) error {
 	fd, err := openExact(path)
 	v.attached = append(v.attached, attachedMount{path, fd, shows})
 	return err
 }
 
-// mountAbove gives the uppermost mount that holds path.
+// mountAbove returns the uppermost mount that holds path.
 func (v *view) mountAbove(path string) (nearest attachedMount) {
 	for _, m := range v.attached {
-		if within(path, m.path) && len(m.path) >= len(nearest.path) {
+		if hostpath.Within(path, m.path) && len(m.path) >= len(nearest.path) {
 			nearest = m
 		}
 	}
 	return nearest
 }
 
-// sealSkeleton makes the tmpfs mounts that only hold others read-only, and lets go of every mount.
-func (v *view) sealSkeleton() error {
+// makeSkeletonReadOnly makes the skeleton mounts read-only, and closes the descriptor of every attached mount.
+func (v *view) makeSkeletonReadOnly() error {
 	for _, m := range v.attached {
 		if m.shows == skeleton {
 			attr := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}
