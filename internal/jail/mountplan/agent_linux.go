@@ -15,7 +15,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 )
 
-// agentFolder is one of the agent's own folders, while it is planned.
+// agentFolder plans one of the agent's own directories, such as ~/.claude.
 type agentFolder struct {
 	*planner
 	profile.Folder
@@ -24,14 +24,14 @@ type agentFolder struct {
 	private     *home.Folder
 }
 
-// addAgent gives the agent private folders. They are kept apart from the home, so that no other command sees its login.
+// addAgent gives the agent its private directories. They are stored apart from the private home, so that no other command sees the agent's login.
 func (p *planner) addAgent() error {
 	if p.Profile == nil {
 		return nil
 	}
 	p.ownKeys = slices.Clone(p.Profile.Keys)
 	for variable := range p.Profile.KeysIf {
-		p.noteSwitch(variable, os.Getenv(variable))
+		p.allowKeysEnabledBy(variable, os.Getenv(variable))
 	}
 	p.addProjectSettings()
 	for i, folder := range p.Profile.Folders {
@@ -46,7 +46,8 @@ func (p *planner) addAgent() error {
 	return nil
 }
 
-// addAgentFolder gives nil if the profile has to leave the folder alone.
+// addAgentFolder grants a private directory in place of one of the agent's, and plans what to copy into it.
+// It warns and returns nil if the policy or the user's jail settings govern that path.
 func (p *planner) addAgentFolder(folder profile.Folder) (*agentFolder, error) {
 	named, isMoved := folder.Locate(p.home)
 	f := &agentFolder{planner: p, Folder: folder, named: named, path: p.inView(named)}
@@ -56,21 +57,22 @@ func (p *planner) addAgentFolder(folder profile.Folder) (*agentFolder, error) {
 		identity = named
 	}
 	source := p.Store.AgentFolder(p.Profile.Name, identity)
-	if !filepath.IsAbs(named) || p.throughRoot(named) || p.isAsked(resolve(named)) || jail.Reserved(f.path) ||
-		!p.add(jail.Grant{Path: f.path, Access: jail.Private, Source: source}) {
+	isGoverned := !filepath.IsAbs(named) || p.throughRoot(named) || p.isUserGranted(resolve(named)) || jail.Reserved(f.path)
+	if isGoverned || !p.add(jail.Grant{Path: f.path, Access: jail.Private, Source: source}) {
 		p.Warn(fmt.Sprintf("the %s profile does not cover %s, which the policy or your jail settings govern", p.Profile.Name, quote.Single(named)))
 		return nil, nil
 	}
-	var err error
-	if f.private, err = p.openFolder(source); err != nil {
+	private, err := p.openFolder(source)
+	if err != nil {
 		return nil, fmt.Errorf("cannot prepare %s's folder: %w; 'sandboxfs home --reset' starts afresh", p.Profile.Name, err)
 	}
+	f.private = private
 	p.named = append(p.named, named)
 	for variable, name := range folder.Env {
 		p.variables[variable] = filepath.Join(named, name)
 	}
 	if folder.Default() == p.Profile.Folders[0].Default() {
-		p.beforeCopies = append(p.beforeCopies, f.carryOver)
+		p.beforeCopies = append(p.beforeCopies, f.migrateLayers)
 	}
 	if withinAny(named, p.hidden) || withinAny(resolve(named), p.hidden) {
 		return f, nil
@@ -83,6 +85,7 @@ func (p *planner) addAgentFolder(folder profile.Folder) (*agentFolder, error) {
 	return f, nil
 }
 
+// addSettings brings in the host's settings. Those that normally lie in the home are in the agent's directory if isMoved is set.
 func (f *agentFolder) addSettings(isMoved bool) {
 	for _, pattern := range f.Settings {
 		matches, _ := filepath.Glob(filepath.Join(escapeGlob(f.named), pattern)) // the profile's patterns were checked
@@ -107,7 +110,7 @@ func (f *agentFolder) addSettings(isMoved bool) {
 func (f *agentFolder) addSettingsFile(named, name string) {
 	path := filepath.Join(f.path, name)
 	if exists(named) && f.throughRoot(named) {
-		// The root is a folder of dotfiles, where the policy decides.
+		// The file is in the root, as when the root is a dotfiles repository. Link to it, so that the policy decides.
 		f.add(jail.Grant{Path: path, Access: jail.Symlink, Content: resolve(named)})
 		return
 	}
@@ -126,7 +129,7 @@ func (f *agentFolder) addSettingsFile(named, name string) {
 	f.addCopy(settingsSet, path, text)
 }
 
-// addSettingsFolder lays a layer over a folder such as skills, which may be large.
+// addSettingsFolder shows a settings directory, such as skills, through an overlay. It may be too large to copy.
 func (f *agentFolder) addSettingsFolder(named string) {
 	path := filepath.Join(f.path, relative(f.named, named))
 	if isFolder(named) && f.throughRoot(named) {
@@ -149,11 +152,12 @@ func (f *agentFolder) addSettingsFolder(named string) {
 	}
 }
 
+// addLogins lists the login files to keep in sync with the host's. It skips any that an agent could redirect, or that the user has hidden or granted.
 func (f *agentFolder) addLogins() {
 	for _, name := range f.Login {
 		named := filepath.Join(f.named, name)
 		path := resolve(named)
-		if f.steerable(named) || f.offLimits(path) || f.isAsked(path) {
+		if f.isRedirectable(named) || f.offLimits(path) || f.isUserGranted(path) {
 			continue
 		}
 		f.logins = append(f.logins, home.Login{Folder: f.private, Name: name, Host: named, Check: loginCheck(f.LoginRefuses)})

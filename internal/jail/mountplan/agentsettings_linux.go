@@ -9,25 +9,30 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/home/document"
 )
 
 // programKeys hold command lines in the agents' settings: MCP servers, hooks, status lines and plugins.
 var programKeys = []string{"command", "args", "notify", "plugin", "apiKeyHelper"}
 
-// readSettings notes the programs and keys that the host's settings name, and gives the text to copy.
+// readSettings records the programs and API key variables that a settings file names.
+// It returns the text to copy, without credentials and other projects' entries.
 func (f *agentFolder) readSettings(name string, text []byte) ([]byte, error) {
 	if filepath.Base(name) == ".env" {
 		return f.cleanDotenv(text), nil
 	}
 	d, err := document.Parse(name, text)
-	if err != nil && slices.ContainsFunc(f.ByProject, func(key string) bool { return hasProjects(name, text, key) }) {
-		return nil, fmt.Errorf("other projects cannot be taken out of it (%w)", err)
-	} else if err != nil {
-		return text, nil // the agent reports its own mistakes
+	if err != nil {
+		mayHaveProjects := slices.ContainsFunc(f.ByProject, func(key string) bool { return hasProjects(name, text, key) })
+		if mayHaveProjects {
+			return nil, fmt.Errorf("other projects cannot be taken out of it (%w)", err)
+		}
+		return text, nil // the agent reports the syntax error itself
 	}
 	for _, value := range d.Texts(f.Profile.KeySettings...) {
-		f.ownKeys = append(f.ownKeys, escapeGlob(strings.TrimSuffix(strings.TrimPrefix(value, "{env:"), "}")))
+		variable := strings.TrimSuffix(strings.TrimPrefix(value, "{env:"), "}")
+		f.ownKeys = append(f.ownKeys, escapeGlob(variable))
 	}
 	hadProjects := f.dropOtherProjects(d)
 	hadCredentials := f.withholdVariables(d.Top)
@@ -44,8 +49,9 @@ func hasProjects(name string, text []byte, key string) bool {
 	return filepath.Ext(name) == ".json" && strings.Contains(string(text), `"`+key+`"`)
 }
 
-// dropOtherProjects keeps the entries for the root, for folders in it, and for those above it, whose trust it inherits.
-// It reports whether the document has such entries at all.
+// dropOtherProjects removes per-project entries from d, except those of the root and of directories in it.
+// Entries of the root's ancestors keep their flags, because the root inherits their trust.
+// It reports whether d has per-project entries at all.
 func (f *agentFolder) dropOtherProjects(d *document.Document) (found bool) {
 	for i, member := range d.Top {
 		projects, isObject := member.Value.(document.Object)
@@ -56,10 +62,10 @@ func (f *agentFolder) dropOtherProjects(d *document.Document) (found bool) {
 		kept := document.Object{}
 		for _, project := range projects {
 			switch {
-			case within(project.Key, f.Root):
+			case hostpath.Within(project.Key, f.Root):
 				kept = append(kept, project)
-			case within(f.Root, project.Key):
-				kept = append(kept, document.Member{Key: project.Key, Value: switchesOf(project.Value)})
+			case hostpath.Within(f.Root, project.Key):
+				kept = append(kept, document.Member{Key: project.Key, Value: flagsOf(project.Value)})
 			}
 		}
 		d.Top[i].Value = kept
@@ -67,8 +73,8 @@ func (f *agentFolder) dropOtherProjects(d *document.Document) (found bool) {
 	return found
 }
 
-// switchesOf keeps only a project's plain switches and numbers, such as whether it is trusted.
-func switchesOf(project any) document.Object {
+// flagsOf returns only the booleans and numbers of a project's entry, such as whether it is trusted.
+func flagsOf(project any) document.Object {
 	members, _ := project.(document.Object)
 	return slices.DeleteFunc(members, func(member document.Member) bool {
 		switch member.Value.(type) {
@@ -79,14 +85,16 @@ func switchesOf(project any) document.Object {
 	})
 }
 
-// pathsInCommand gives the absolute paths in a command line, or in one argument. It leaves out
+// pathsInCommand returns the absolute paths in a command line, or in one argument. It leaves out
 // a file that a shell is to source, since that is how people load their secrets.
 func pathsInCommand(line, home string) (paths []string) {
 	words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\n;|&()'", r) })
 	previous := ""
 	for _, word := range append(words, line) {
 		word = strings.TrimPrefix(strings.ReplaceAll(word, `"`, ""), "file://")
-		if path := expandPath(word, "", home); filepath.IsAbs(path) && previous != "source" && previous != "." {
+		path := expandPath(word, "", home)
+		isSourced := previous == "source" || previous == "."
+		if filepath.IsAbs(path) && !isSourced {
 			paths = append(paths, path)
 		}
 		previous = word
@@ -94,7 +102,8 @@ func pathsInCommand(line, home string) (paths []string) {
 	return paths
 }
 
-// loginCheck refuses a login from inside with an entry that has one of the refused values, unless the host has that very entry.
+// loginCheck returns the check that a login file must pass before it is copied from the sandbox to the host.
+// The check fails if an entry has one of the refused values for a key, unless the host already has an identical entry.
 func loginCheck(refused map[string][]string) func(inside, host []byte) error {
 	if len(refused) == 0 {
 		return nil
@@ -104,7 +113,7 @@ func loginCheck(refused map[string][]string) func(inside, host []byte) error {
 		if json.Unmarshal(inside, &insideEntries) != nil {
 			return errors.New("the one inside is not a JSON object of entries")
 		}
-		_ = json.Unmarshal(host, &hostEntries) // what cannot be read vouches for nothing
+		_ = json.Unmarshal(host, &hostEntries) // an entry that cannot be parsed counts as absent
 		for name, entry := range insideEntries {
 			for key, values := range refused {
 				value, _ := entry[key].(string)

@@ -13,8 +13,8 @@ import (
 // variableKeys hold an object of variables in the agents' settings.
 var variableKeys = []string{"env", "environment"}
 
-// noteSwitch adds the keys that count because a variable, such as CLAUDE_CODE_USE_BEDROCK, is set.
-func (p *planner) noteSwitch(name, value string) {
+// allowKeysEnabledBy lets the agent have the API keys that its profile ties to a variable, such as CLAUDE_CODE_USE_BEDROCK, if that variable is on.
+func (p *planner) allowKeysEnabledBy(name, value string) {
 	if !slices.Contains([]string{"", "0", "false"}, value) {
 		p.ownKeys = append(p.ownKeys, p.Profile.KeysIf[name]...)
 	}
@@ -25,27 +25,34 @@ func (p *planner) withholdVariables(tree any) (found bool) {
 	switch tree := tree.(type) {
 	case []any:
 		for _, item := range tree {
-			found = p.withholdVariables(item) || found
+			if p.withholdVariables(item) {
+				found = true
+			}
 		}
 	case document.Object:
 		for i, member := range tree {
 			variables, isObject := member.Value.(document.Object)
 			if !isObject || !slices.Contains(variableKeys, member.Key) {
-				found = p.withholdVariables(member.Value) || found
+				if p.withholdVariables(member.Value) {
+					found = true
+				}
 				continue
 			}
 			passed := p.passedVariables(variables)
-			found = found || len(passed) < len(variables)
+			if len(passed) < len(variables) {
+				found = true
+			}
 			tree[i].Value = passed
 		}
 	}
 	return found
 }
 
+// passedVariables returns variables without the credentials. It reads the switches first, since they decide which keys the agent may have.
 func (p *planner) passedVariables(variables document.Object) document.Object {
 	for _, variable := range variables {
 		value, _ := variable.Value.(string)
-		p.noteSwitch(variable.Key, value)
+		p.allowKeysEnabledBy(variable.Key, value)
 	}
 	return slices.DeleteFunc(slices.Clone(variables), func(variable document.Member) bool {
 		value, _ := variable.Value.(string)
@@ -56,15 +63,16 @@ func (p *planner) passedVariables(variables document.Object) document.Object {
 var (
 	// variableReference matches a value that only names another variable.
 	variableReference = regexp.MustCompile(`^(\$\w+|\$\{\w+\}|\{env:\w+\})$`)
-	// assignment matches one in a dotenv file. A quoted value may span lines.
+	// assignment matches NAME=VALUE in a dotenv file. A quoted value may span lines.
 	assignment = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*("(?:\\.|[^"\\])*"|'[^']*'|[^\r\n]*)`)
 )
 
-// cleanDotenv gives the assignments that are not withheld, and no comment.
+// cleanDotenv returns a dotenv file without its comments and its withheld variables.
 func (p *planner) cleanDotenv(text []byte) []byte {
 	clean := []byte{}
 	for _, match := range assignment.FindAllStringSubmatch(string(document.TrimBOM(text)), -1) {
-		name, written := match[1], match[2]
+		name := match[1]
+		written := match[2]
 		if !p.withhold(name, strings.Trim(written, `"'`)) {
 			clean = append(clean, name+"="+written+"\n"...)
 		}

@@ -16,9 +16,9 @@ import (
 
 // cache is a package manager's folder. One that is not listed here starts empty in the private home.
 type cache struct {
-	// name is that of its layer.
+	// name is the name of the cache's overlay layer.
 	name, path string
-	// variable, if not "", is set to path, and so outranks a folder that the tool's settings name.
+	// variable, if not "", is set to path. It overrides any directory that the tool's settings name.
 	variable string
 }
 
@@ -59,7 +59,7 @@ func (p *planner) goVariable(name string) string {
 	return cmp.Or(os.Getenv(name), p.hostSetting(p.goEnvFile(), name))
 }
 
-// hostSetting gives a key's value in a file of KEY=VALUE lines, or "".
+// hostSetting returns a key's value in a file of KEY=VALUE lines, or "".
 func (p *planner) hostSetting(file, key string) string {
 	text, _ := home.ReadHostFile(p.grantable(file)) // an absent file sets nothing
 	return toolconfig.Value(text, key)
@@ -67,7 +67,7 @@ func (p *planner) hostSetting(file, key string) string {
 
 func (p *planner) addCaches() error {
 	p.variables["CARGO_HOME"] = p.cargoHome()
-	p.carryOverCargoCaches()
+	p.migrateCargoCaches()
 	for _, c := range p.caches() {
 		p.addCache(c)
 	}
@@ -91,6 +91,7 @@ func (p *planner) addCache(c cache) {
 	layer := p.Store.Layer(c.name)
 	switch {
 	case p.has(resolve(c.path), jail.Writable, jail.Layered):
+		// The user made it writable, or an overlay already covers it.
 	case path != "" && isFolder(path) && !p.isSharedFolder(path):
 		p.add(p.layered(path, c.name))
 		p.named = append(p.named, c.path)
@@ -102,7 +103,7 @@ func (p *planner) addCache(c cache) {
 	}
 }
 
-// layered is a grant of the host's folder at path, under this run's layer of that name.
+// layered returns a grant that shows the host's directory at path through an overlay. name picks this run's upper layer.
 func (p *planner) layered(path, name string) jail.Grant {
 	g := jail.Grant{Path: path, Access: jail.Layered, Layer: p.Store.Layer(name)}
 	if shared := p.Store.SharedLayer(g.Layer); shared != "" && isFolder(jail.Upper(shared)) {
@@ -127,7 +128,8 @@ func (p *planner) pnpmStore() string {
 	usual := filepath.Join(variableOr("PNPM_HOME", p.inData("pnpm")), "store")
 	// For a project on another disk, pnpm takes the highest folder there that it can write in.
 	top := ""
-	for dir := filepath.Dir(p.Root); deviceOf(dir) == deviceOf(p.Root) && deviceOf(dir) != deviceOf(p.home); dir = filepath.Dir(dir) {
+	isOnRootsDisk := func(dir string) bool { return deviceOf(dir) == deviceOf(p.Root) && deviceOf(dir) != deviceOf(p.home) }
+	for dir := filepath.Dir(p.Root); isOnRootsDisk(dir); dir = filepath.Dir(dir) {
 		if unix.Access(dir, unix.W_OK) == nil {
 			top = dir
 		}
@@ -141,7 +143,7 @@ func (p *planner) pnpmStore() string {
 	return filepath.Join(top, ".pnpm-store")
 }
 
-// deviceOf gives the filesystem of path, or of the nearest folder above it that exists.
+// deviceOf returns the filesystem of path, or of the nearest folder above it that exists.
 func deviceOf(path string) uint64 {
 	var st syscall.Stat_t
 	for syscall.Stat(path, &st) != nil && path != "/" {

@@ -9,7 +9,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 )
 
-// copySet names files in one private folder that come and go together.
+// copySet identifies a group of files in one private directory that are copied in, and removed, together.
 type copySet struct {
 	// source is the folder's place in the store.
 	source, name string
@@ -18,18 +18,19 @@ type copySet struct {
 // settingsSet has the files that every run copies.
 const settingsSet = "settings"
 
-// addCopy has content appear at a path in the view. In a private folder it can be changed there.
+// addCopy makes a file with this content appear at path in the view. It is writable in a private directory, and read-only where there is no grant.
 func (p *planner) addCopy(set, path string, content []byte) {
 	g, isGranted := p.grantAt(path)
 	switch {
 	case !isGranted:
 		p.add(jail.Grant{Path: path, Access: jail.Fixed, Content: string(content)})
 	case g.Access == jail.Private && g.Path != path:
-		p.copiesFor(copySet{g.Source, set})[relative(g.Path, path)] = append([]byte{}, content...)
+		files := p.copiesFor(copySet{source: g.Source, name: set})
+		files[relative(g.Path, path)] = append([]byte{}, content...)
 	}
 }
 
-// copiesFor starts a set if need be. An empty one takes out what earlier runs copied.
+// copiesFor returns the files of a set by name, and creates the set if need be. A set that stays empty removes what earlier runs copied.
 func (p *planner) copiesFor(set copySet) map[string][]byte {
 	if p.copies[set] == nil {
 		p.copies[set] = map[string][]byte{}
@@ -62,7 +63,7 @@ func (p *planner) fillPrivateFolders() error {
 	})
 }
 
-// runJobs only warns of a failure, which leaves the sandbox with less and never with more.
+// runJobs runs each job, and only warns if one fails. A failed job leaves the sandbox with less access, never with more.
 func (p *planner) runJobs(jobs []func() error) {
 	for _, job := range jobs {
 		if err := job(); err != nil {

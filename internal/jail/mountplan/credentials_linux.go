@@ -8,8 +8,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 )
 
-// The private home is what keeps credentials out. This list is for when a flag names a folder above
-// them, as --readable ~ does, or a variable points at one.
+// homeCredentials are the well-known credential paths in a home. The private home normally keeps them out of the sandbox.
+// This list matters when a flag names a directory above them, as --readable ~ does, or a variable points at one.
 var homeCredentials = []string{
 	".ssh", ".gnupg", ".password-store", ".local/share/keyrings", ".Xauthority",
 	".aws", ".azure", ".config/gcloud", ".oci", ".kube", ".docker",
@@ -19,7 +19,7 @@ var homeCredentials = []string{
 	".mozilla", ".config/google-chrome", ".config/chromium",
 }
 
-// findCredentials gives each one that the host has, both as it is named and where it leads.
+// findCredentials returns the well-known credential paths that exist on the host, each both as named and with symlinks resolved.
 func (p *planner) findCredentials() (found []string) {
 	var named []string
 	for _, home := range slices.Compact([]string{resolve(p.home), resolve(p.accountHome)}) {
@@ -38,14 +38,14 @@ func (p *planner) findCredentials() (found []string) {
 	return slices.Compact(found)
 }
 
-// hideCredentials hides those that a grant would show without naming them.
+// hideCredentials hides each well-known credential path that a grant could show, unless a grant names that very path.
 func (p *planner) hideCredentials() error {
 	// A bind mount can show them in a folder that the user has named, whatever its path.
-	anyAsked := len(p.Jail.Readable)+len(p.Jail.Writable) > 0
+	hasUserGrants := len(p.Jail.Readable)+len(p.Jail.Writable) > 0
 	for _, path := range p.credentials {
 		path = resolve(path)
 		isNamed := slices.ContainsFunc(p.Grants, func(g jail.Grant) bool { return g.Path == path })
-		if !isNamed && (anyAsked || p.showsHost(path)) {
+		if !isNamed && (hasUserGrants || p.showsHost(path)) {
 			p.Hide = append(p.Hide, path)
 		}
 	}

@@ -1,6 +1,7 @@
 package mountplan
 
 import (
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
@@ -15,7 +16,7 @@ var reachOf = map[jail.Access]query.Reach{
 	jail.Private:  query.Private,
 }
 
-// describe tells the sandbox no more than its own mount table would.
+// describe summarizes the plan for queries from inside the sandbox. It reveals no more than the sandbox's own mount table would.
 func (p *planner) describe() *query.Confinement {
 	c := &query.Confinement{Shared: p.Jail.Share, NoNetwork: p.Jail.NoNetwork}
 	areas := map[string]query.Reach{"/proc": query.Scratch}
@@ -37,7 +38,7 @@ func (p *planner) describe() *query.Confinement {
 		if g.Access != jail.Symlink {
 			continue
 		}
-		if within(g.Content, p.Root) {
+		if hostpath.Within(g.Content, p.Root) {
 			areas[g.Path] = query.Full
 		} else if target, ok := p.grantAt(g.Content); ok {
 			areas[g.Path] = areas[target.Path]

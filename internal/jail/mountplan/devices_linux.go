@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -18,19 +19,21 @@ var companionDevices = map[string][]string{
 	"/dev/kfd":          {"/dev/dri/renderD*"},
 }
 
-// From the kernel's Documentation/admin-guide/devices.txt: /dev/mem, /dev/kmem and /dev/port.
+// The device numbers of /dev/mem, /dev/kmem and /dev/port, from the kernel's Documentation/admin-guide/devices.txt.
 const memoryMajor = 1
 
 var memoryMinors = map[uint32]bool{1: true, 2: true, 4: true}
 
-// addDevice adds a node, or each one in a folder.
+// addDevice adds a device node, or every node in a directory.
 func (p *planner) addDevice(h policy.HostPath) error {
-	if err := reachable(h.Path); err != nil && h.Source != "" {
-		return nil // a file is shared by machines that have different devices
-	} else if err != nil {
+	if err := checkExists(h.Path); err != nil {
+		if h.Source != "" {
+			return nil // one settings file may serve several machines, and not all of them have this device
+		}
 		return err
 	}
-	if h.Path == "/dev" || !within(h.Path, "/dev") || withinAny(h.Path, []string{"/dev/pts", "/dev/shm", "/dev/ptmx", "/dev/fd"}) {
+	isBeneathDev := h.Path != "/dev" && hostpath.Within(h.Path, "/dev")
+	if !isBeneathDev || withinAny(h.Path, []string{"/dev/pts", "/dev/shm", "/dev/ptmx", "/dev/fd"}) {
 		return errors.New("name a node in /dev, such as /dev/kvm, or a folder of them, such as /dev/dri")
 	}
 	return filepath.WalkDir(h.Path, func(path string, entry fs.DirEntry, err error) error {
@@ -47,10 +50,12 @@ func (p *planner) addNode(path string) error {
 		return err
 	}
 	number := info.Sys().(*syscall.Stat_t).Rdev
+	isDisk := info.Mode()&fs.ModeCharDevice == 0
+	isMemory := unix.Major(number) == memoryMajor && memoryMinors[unix.Minor(number)]
 	switch {
 	case info.Mode()&fs.ModeDevice == 0:
 		return errors.New("it is no device; show a file with --readable or --writable")
-	case info.Mode()&fs.ModeCharDevice == 0, unix.Major(number) == memoryMajor && memoryMinors[unix.Minor(number)]:
+	case isDisk || isMemory:
 		return errors.New("a disk, or the machine's memory, would show every file past the policy; mount it, and use --readable or --writable")
 	}
 	p.Devices = append(p.Devices, path)

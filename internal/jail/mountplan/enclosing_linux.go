@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/home/toolconfig"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
@@ -18,8 +19,8 @@ func (p *planner) addEnclosingRepository() {
 		return
 	}
 	isSubfolder := !exists(dotGit)
-	// A repository at the home's top holds dotfiles, and no project.
-	for top := filepath.Dir(p.Root); !within(resolve(p.home), top); top = filepath.Dir(top) {
+	// Stop before the home: a repository there holds dotfiles, not a project.
+	for top := filepath.Dir(p.Root); !hostpath.Within(resolve(p.home), top); top = filepath.Dir(top) {
 		if !exists(filepath.Join(top, ".git")) {
 			continue
 		}
@@ -40,18 +41,19 @@ func (p *planner) addEnclosingRepository() {
 
 // narrowRepository makes git's answers about the root right, although the rest of the work tree is absent.
 func (p *planner) narrowRepository(top string) {
-	for dir := filepath.Dir(p.Root); within(dir, top); dir = filepath.Dir(dir) {
+	for dir := filepath.Dir(p.Root); hostpath.Within(dir, top); dir = filepath.Dir(dir) {
 		p.showExactly(filepath.Join(dir, ".gitignore"))
 		p.showExactly(filepath.Join(dir, ".gitattributes"))
 	}
-	if path, index, err := gitrepo.NarrowIndex(top, p.Root); err == nil && p.grantable(path) == path && !p.has(path, jail.Private) {
+	path, index, err := gitrepo.NarrowIndex(top, p.Root)
+	if err == nil && p.grantable(path) == path && !p.has(path, jail.Private) {
 		p.add(jail.Grant{Path: path, Access: jail.Fixed, Content: string(index)})
 	}
 	p.Notice(fmt.Sprintf("the root is only part of a repository, so git cannot commit, and the rest can be read only from git's history; "+
 		"for all of it, add --root %s", quote.Single(top)))
 }
 
-// showGitDirectory shows one, read-only, with no credential in its config.
+// showGitDirectory shows a git directory read-only, with the credentials removed from its config.
 func (p *planner) showGitDirectory(dir string) {
 	if p.showsHost(dir) {
 		return
@@ -59,7 +61,7 @@ func (p *planner) showGitDirectory(dir string) {
 	p.showExactly(dir)
 	config := filepath.Join(dir, "config")
 	if text, err := readWithoutSymlinks(config); err == nil && p.showsHost(dir) {
-		entries, _ := toolconfig.ParseGit(text) // git could not use the rest either
+		entries, _ := toolconfig.ParseGit(text) // git could not use what follows a syntax error either
 		p.add(jail.Grant{Path: config, Access: jail.Fixed, Content: string(toolconfig.CleanGit(entries))})
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/guard/secrets"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
@@ -16,10 +17,10 @@ import (
 
 const maxWithheldShown = 12
 
-// harmlessVariables have the name of a credential, and are none.
+// harmlessVariables are named like credentials, but hold none.
 var harmlessVariables = []string{"PWD", "GIT_CONFIG_KEY_*", "STARSHIP_SESSION_KEY", "*PUBLIC_KEY", "GPG_KEY", "GPG_KEY_ID", "*CACHE_KEY", "FZF_*"}
 
-// filterEnvironment withholds the variables that look like credentials, but for the agent's own and those that the user names.
+// filterEnvironment withholds the variables that look like credentials, except for the agent's own keys and those that the user names.
 func (p *planner) filterEnvironment() error {
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
@@ -67,8 +68,8 @@ func isCredential(name, value string) bool {
 	return !isSwitch && !isPath
 }
 
-// dropGitVariable turns one of the settings that GIT_CONFIG_COUNT counts into one that means nothing.
-// git refuses to start if its key or value is unset.
+// dropGitVariable replaces a withheld GIT_CONFIG_KEY_n or GIT_CONFIG_VALUE_n, and its partner, with a setting that has no effect.
+// Unsetting them would not do: git refuses to start if a pair that GIT_CONFIG_COUNT counts is missing.
 func (p *planner) dropGitVariable(name string) {
 	for _, prefix := range []string{"GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_"} {
 		if number, ok := strings.CutPrefix(name, prefix); ok {
@@ -80,7 +81,7 @@ func (p *planner) dropGitVariable(name string) {
 
 func matchesAny(name string, patterns []string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		matched, _ := path.Match(pattern, name) // a bad pattern passes nothing
+		matched, _ := path.Match(pattern, name) // a malformed pattern matches nothing
 		return matched
 	})
 }
@@ -93,14 +94,17 @@ func (p *planner) keepWritable(variable, otherwise string) {
 	}
 	dir := filepath.Clean(named)
 	_, isGranted := p.grantAt(dir)
-	isScratch := withinAny(dir, jail.ScratchFolders()) && !isGranted && !within(dir, p.Root)
-	if isScratch && (variable == "TMPDIR" || variable == "XDG_RUNTIME_DIR") || p.has(dir, jail.Writable) && isFolder(dir) {
+	isScratch := withinAny(dir, jail.ScratchFolders()) && !isGranted && !hostpath.Within(dir, p.Root)
+	// The jail creates the scratch directories that these two variables name.
+	isCreated := isScratch && (variable == "TMPDIR" || variable == "XDG_RUNTIME_DIR")
+	isWritable := p.has(dir, jail.Writable) && isFolder(dir)
+	if isCreated || isWritable {
 		return
 	}
 	p.variables[variable] = otherwise
 }
 
-// passes tells whether the command gets a variable.
+// passes reports whether the command gets a variable.
 func (p *planner) passes(name string) bool {
 	return os.Getenv(name) != "" && !slices.Contains(p.withheld, name)
 }
@@ -111,7 +115,7 @@ func (p *planner) applyVariables() {
 	}
 }
 
-// SetVariable gives env with one variable set.
+// SetVariable returns env with one variable set.
 func SetVariable(env []string, name, value string) []string {
 	env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
 	return append(env, name+"="+value)

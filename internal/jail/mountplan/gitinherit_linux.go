@@ -9,7 +9,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// inheritance says what a worktree's git directory loses if the root's pipeline refuses one of ops.
+// inheritance maps refusals in the root to rules for a linked worktree's git directory.
+// If the root's pipeline refuses one of a row's ops in .git, the git directory gets that row's deny rule.
 var inheritance = []struct {
 	ops                 []groups.Op
 	deny, paths, except []string
@@ -30,7 +31,7 @@ var inheritance = []struct {
 	},
 }
 
-// inheritedRules asks root about an object and a branch that no rule is likely to name.
+// inheritedRules returns the rules of inheritance that apply. It probes the root's pipeline with an object and a branch that no rule is likely to name.
 func inheritedRules(root *guard.Pipeline) (rules []policy.Rule, err error) {
 	refused := func(op groups.Op) bool {
 		return slices.ContainsFunc([]string{".git/objects/00/00", ".git/refs/heads/00"}, func(path string) bool {

@@ -46,7 +46,7 @@ func (p *planner) addGitSettings() {
 	p.noticeSigning(append(inForce, p.repositorySettings()...))
 }
 
-// copyGitConfig copies a config file and all that it includes, and gives the entries that hold for the root.
+// copyGitConfig copies a config file and all that it includes, and returns the entries that apply to the root.
 func (p *planner) copyGitConfig(named string, depth int) (inForce []toolconfig.GitEntry) {
 	var entries []toolconfig.GitEntry
 	p.copySettings(settingsSet, named, func(text []byte) (_ []byte, err error) {
@@ -55,7 +55,8 @@ func (p *planner) copyGitConfig(named string, depth int) (inForce []toolconfig.G
 	})
 	for _, e := range entries {
 		inForce = append(inForce, e)
-		if e.Key != "path" || e.Section != "include" && e.Section != "includeif" || depth == maxIncludeDepth {
+		isInclude := e.Key == "path" && (e.Section == "include" || e.Section == "includeif")
+		if !isInclude || depth == maxIncludeDepth {
 			continue
 		}
 		included := p.copyGitConfig(expandPath(e.Value, filepath.Dir(named), p.home), depth+1)
@@ -66,7 +67,7 @@ func (p *planner) copyGitConfig(named string, depth int) (inForce []toolconfig.G
 	return inForce
 }
 
-// mayInclude tests an includeIf's condition on the root's path. Any other condition is taken to hold.
+// mayInclude reports whether an includeIf condition applies to the root. It evaluates only "gitdir:", and assumes that any other is true.
 func (p *planner) mayInclude(condition string) bool {
 	pattern, onPath := strings.CutPrefix(condition, "gitdir:")
 	if !onPath {
@@ -86,7 +87,7 @@ func withoutCredential(text []byte) ([]byte, error) {
 	return text, nil
 }
 
-// repositorySettings reads the root's own config, which decides nothing here but a notice.
+// repositorySettings reads the git config of the root's repository. An agent can write that file, so use it only for notices.
 func (p *planner) repositorySettings() []toolconfig.GitEntry {
 	gitDir := filepath.Join(p.Root, ".git")
 	if p.Git != nil {
@@ -97,7 +98,7 @@ func (p *planner) repositorySettings() []toolconfig.GitEntry {
 	return entries
 }
 
-// noticeSigning says why a commit is going to fail.
+// noticeSigning tells the user if git is set to sign while the signing agent is not shared, since commits will then fail.
 func (p *planner) noticeSigning(entries []toolconfig.GitEntry) {
 	last := map[string]toolconfig.GitEntry{}
 	for _, e := range entries {

@@ -9,19 +9,20 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 )
 
-// spareHome is $HOME for a user whose own cannot take a mount, such as / in a container.
-const spareHome = "/run/sandboxfs/home"
+// fallbackHome is $HOME for a user whose own home cannot be mounted over, such as / in a container.
+const fallbackHome = "/run/sandboxfs/home"
 
 // movedFolders are the variables that move a part of the home elsewhere.
 var movedFolders = []string{
 	"XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "CARGO_HOME", "GOPATH", "GRADLE_USER_HOME",
 }
 
-// homes gives $HOME, and the account's home, which ssh and Java use instead. Either stands in for the other if that is unusable.
+// homes returns $HOME, and the account's home, which ssh and Java use instead. Either stands in for the other if that is unusable.
 func homes() (home, accountHome string) {
 	usable := func(path string) string {
 		if !filepath.IsAbs(path) || jail.Reserved(resolve(path)) {
@@ -33,7 +34,7 @@ func homes() (home, accountHome string) {
 	if account, err := user.LookupId(strconv.Itoa(os.Geteuid())); err == nil {
 		accountHome = usable(account.HomeDir)
 	}
-	home = cmp.Or(home, accountHome, spareHome)
+	home = cmp.Or(home, accountHome, fallbackHome)
 	// A service's account often has a system folder, such as /usr/sbin, for a home.
 	if accountHome == "" || ownerOf(accountHome) != os.Geteuid() {
 		accountHome = home
@@ -61,23 +62,28 @@ func CheckRoot(root string) error {
 // holdsFolder compares inodes, so that a bind mount of a folder counts as that folder.
 func holdsFolder(outer, inner string) bool {
 	outerInfo, err := os.Stat(outer)
-	for dir := inner; err == nil; dir = filepath.Dir(dir) {
+	if err != nil {
+		return false
+	}
+	for dir := inner; ; dir = filepath.Dir(dir) {
 		if info, err := os.Stat(dir); err == nil && os.SameFile(info, outerInfo) {
 			return true
 		}
 		if dir == "/" {
-			break
+			return false
 		}
 	}
-	return false
 }
 
+// addHome mounts the private home at $HOME, unless the user has granted the real one. It also gives the
+// account's home, and each directory that movedFolders name, a private directory.
 func (p *planner) addHome() error {
 	path := resolve(p.home)
 	isGranted := slices.ContainsFunc(p.Grants, func(g jail.Grant) bool { return g.Path == path })
-	if !isGranted && !p.has(path, jail.Writable) && !p.add(jail.Grant{Path: path, Access: jail.Private, Source: p.Store.Home()}) {
-		p.home = spareHome
-		p.add(jail.Grant{Path: spareHome, Access: jail.Private, Source: p.Store.Home()})
+	needsPrivateHome := !isGranted && !p.has(path, jail.Writable)
+	if needsPrivateHome && !p.add(jail.Grant{Path: path, Access: jail.Private, Source: p.Store.Home()}) {
+		p.home = fallbackHome
+		p.add(jail.Grant{Path: fallbackHome, Access: jail.Private, Source: p.Store.Home()})
 	}
 	if filepath.Clean(os.Getenv("HOME")) != p.home {
 		p.variables["HOME"] = p.home
@@ -98,27 +104,30 @@ func (p *planner) addPrivateFolder(named string) {
 		return
 	}
 	path := p.inView(named)
-	holdsSystem := slices.ContainsFunc(p.Grants, func(g jail.Grant) bool { return slices.Contains(systemFolders, g.Path) && within(g.Path, path) })
-	if p.has(path, jail.Private, jail.Writable, jail.Layered) || jail.Reserved(path) || holdsSystem || slices.Contains(jail.ScratchFolders(), path) {
+	holdsSystem := slices.ContainsFunc(p.Grants, func(g jail.Grant) bool {
+		return slices.Contains(systemFolders, g.Path) && hostpath.Within(g.Path, path)
+	})
+	isWritable := p.has(path, jail.Private, jail.Writable, jail.Layered) || slices.Contains(jail.ScratchFolders(), path)
+	if isWritable || jail.Reserved(path) || holdsSystem {
 		return
 	}
 	p.add(jail.Grant{Path: path, Access: jail.Private, Source: p.Store.Folder(path)})
 	p.named = append(p.named, named)
 }
 
-// inView gives the place of a private file or folder. The host's symlinks in the home, such as
+// inView returns the path in the view of a private file or directory. The host's symlinks in the home, such as
 // ~/.config to a folder of dotfiles, are not in the private home.
 func (p *planner) inView(named string) string {
 	named = filepath.Clean(named)
 	for _, home := range []string{p.home, p.accountHome} {
-		if within(named, home) && p.has(resolve(home), jail.Private) {
+		if hostpath.Within(named, home) && p.has(resolve(home), jail.Private) {
 			return filepath.Join(resolve(home), relative(home, named))
 		}
 	}
 	return resolve(named)
 }
 
-// xdg gives a path in one of the base folders, whose default is inHome.
+// xdg returns the path of name in the XDG base directory that variable sets. inHome is that directory's default, relative to the home.
 func (p *planner) xdg(variable, inHome, name string) string {
 	if base := os.Getenv(variable); filepath.IsAbs(base) {
 		return filepath.Join(base, name)
@@ -132,5 +141,5 @@ func (p *planner) inData(name string) string   { return p.xdg("XDG_DATA_HOME", "
 func (p *planner) inState(name string) string  { return p.xdg("XDG_STATE_HOME", ".local/state", name) }
 func (p *planner) inHome(name string) string   { return filepath.Join(p.home, name) }
 
-// variableOr gives a variable's value, or otherwise a default.
+// variableOr returns a variable's value, or otherwise a default.
 func variableOr(name, otherwise string) string { return cmp.Or(os.Getenv(name), otherwise) }

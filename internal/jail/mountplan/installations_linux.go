@@ -9,12 +9,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/home/profile"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 )
 
 var (
-	// distributionFolders hold only what leads to the system's folders, and are too large to search at each start.
+	// distributionFolders hold only programs and symlinks that stay within systemFolders, and are too large to search at each start.
 	distributionFolders = []string{"/usr/bin", "/usr/sbin", "/bin", "/sbin"}
 	// installationVariables may name an installation. The folder's layout decides whether one does.
 	installationVariables = []string{"*_HOME", "*ROOT", "*_DIR", "*_PREFIX", "*_INSTALL", "VIRTUAL_ENV"}
@@ -36,7 +37,7 @@ type installations struct {
 }
 
 func (p *planner) addInstallations() error {
-	in := installations{p, map[string]bool{}, map[string]bool{}}
+	in := installations{planner: p, wanted: map[string]bool{}, visited: map[string]bool{}}
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		in.addProgramFolder(dir)
 	}
@@ -66,7 +67,7 @@ func (p *planner) addInstallations() error {
 
 func (p *planner) findCommand(command string) string { return FindCommand(command, p.Dir) }
 
-// FindCommand gives the absolute path of a command that is started in dir, or "".
+// FindCommand returns the absolute path of a command that is started in dir, or "".
 func FindCommand(command, dir string) string {
 	if strings.Contains(command, "/") {
 		return absoluteIn(dir, command)
@@ -86,13 +87,14 @@ func absoluteIn(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-// SymlinkChain gives path, and then each path that its last name leads to. It stops in root, where an agent makes the symlinks.
+// SymlinkChain returns path, followed by each symlink target in turn while the last component is a symlink.
+// It stops on entering root, where an agent controls the symlinks.
 func SymlinkChain(path, root string) (chain []string) {
 	const maxSymlinks = 40
 	for path != "" && len(chain) < maxSymlinks {
 		chain = append(chain, path)
 		path = filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
-		if within(path, root) {
+		if hostpath.Within(path, root) {
 			break
 		}
 		path = linkTarget(path)
@@ -100,12 +102,16 @@ func SymlinkChain(path, root string) (chain []string) {
 	return chain
 }
 
+// isProgram reports whether path is a regular file that is executable or has a script's extension.
 func isProgram(path string) bool {
 	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && (info.Mode().Perm()&0o111 != 0 || slices.Contains(scriptExtensions, filepath.Ext(path)))
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	return info.Mode().Perm()&0o111 != 0 || slices.Contains(scriptExtensions, filepath.Ext(path))
 }
 
-// want notes a path to show, and gives it resolved. It gives "" if the path may not be shown.
+// want records a path to show, and returns it with symlinks resolved. It returns "" if the path may not be shown.
 func (in installations) want(named string) string {
 	path := in.grantable(named)
 	if path == "" || in.isSharedFolder(path) {
@@ -131,9 +137,10 @@ func (in installations) addProgramFolder(named string) {
 		path := filepath.Join(dir, entry.Name())
 		switch {
 		case entry.Type() == fs.ModeSymlink:
-			// A symlink to a neighbour, as rustup makes, is covered by that neighbour.
+			// Skip a symlink within the directory, as rustup makes: the loop reaches its target anyway.
 			target := linkTarget(path)
-			if filepath.Dir(target) != dir && (installation == "" || !within(target, installation)) {
+			staysInInstallation := installation != "" && hostpath.Within(target, installation)
+			if filepath.Dir(target) != dir && !staysInInstallation {
 				in.addProgram(path)
 			}
 		case entry.Type().IsRegular() && installation == "":
@@ -154,7 +161,12 @@ func (in installations) addProgram(named string) {
 	}
 	for _, path := range SymlinkChain(named, in.Root) {
 		in.named = append(in.named, path)
-		if dir := in.grantable(filepath.Dir(path)); dir != "" && !in.showsHost(dir) && in.addInstallationOf(dir) == "" && resolve(path) == program {
+		dir := in.grantable(filepath.Dir(path))
+		if dir == "" || in.showsHost(dir) {
+			continue
+		}
+		installation := in.addInstallationOf(dir)
+		if installation == "" && resolve(path) == program {
 			in.addCodeAround(program)
 		}
 	}
@@ -171,15 +183,19 @@ func (in installations) addInterpreter(script string) {
 	start := make([]byte, 256) // the kernel reads no more
 	n, _ := file.Read(start)
 	line, _, _ := bytes.Cut(start[:n], []byte("\n"))
-	if rest, isScript := bytes.CutPrefix(line, []byte("#!")); isScript {
-		if words := strings.Fields(string(rest)); len(words) > 0 && !slices.Contains(distributionFolders, filepath.Dir(words[0])) {
-			in.addProgram(words[0])
-		}
+	rest, isScript := bytes.CutPrefix(line, []byte("#!"))
+	words := strings.Fields(string(rest))
+	if !isScript || len(words) == 0 {
+		return
+	}
+	interpreter := words[0]
+	if !slices.Contains(distributionFolders, filepath.Dir(interpreter)) {
+		in.addProgram(interpreter)
 	}
 }
 
-// addInstallationOf shows what the programs in dir belong to. It gives the folder in which their symlinks
-// need not be followed, because it is shown, and otherwise "".
+// addInstallationOf shows the installation that the programs in dir belong to. If it shows that whole, it returns
+// its directory, and symlinks that stay inside need not be followed. Otherwise it returns "".
 func (in installations) addInstallationOf(dir string) string {
 	if before, _, found := strings.Cut(dir+"/", "/node_modules/"); found {
 		return in.want(before + "/node_modules")
@@ -192,7 +208,7 @@ func (in installations) addInstallationOf(dir string) string {
 		return prefix
 	}
 	// Any other prefix may hold more than programs, as ~/.local does.
-	if !holdsAny(prefix, libraryFolders...) {
+	if !containsAny(prefix, libraryFolders...) {
 		return ""
 	}
 	for _, name := range libraryFolders {
@@ -205,12 +221,13 @@ func (in installations) addInstallationOf(dir string) string {
 	return ""
 }
 
-// isSharedFolder tells whether a resolved folder holds much besides any one program's files.
+// isSharedFolder reports whether dir is or contains a general-purpose directory, such as the home, ~/.cache or the root.
+// Such a directory is never shown for the sake of one program. dir has its symlinks resolved.
 func (p *planner) isSharedFolder(dir string) bool {
 	if p.sharedFolders == nil {
 		p.sharedFolders = p.findSharedFolders()
 	}
-	return slices.ContainsFunc(p.sharedFolders, func(shared string) bool { return within(shared, dir) })
+	return slices.ContainsFunc(p.sharedFolders, func(shared string) bool { return hostpath.Within(shared, dir) })
 }
 
 func (p *planner) findSharedFolders() []string {
@@ -227,9 +244,12 @@ func (p *planner) findSharedFolders() []string {
 	return append(dirs, jail.ScratchFolders()...)
 }
 
+// addVariable shows the libraries, certificates or installation that an environment variable names.
 func (in installations) addVariable(name, value string) {
+	if !strings.Contains(value, "/") {
+		return
+	}
 	switch {
-	case !strings.Contains(value, "/"):
 	case slices.Contains(libraryVariables, name):
 		for _, path := range filepath.SplitList(value) {
 			in.want(path)
@@ -238,9 +258,19 @@ func (in installations) addVariable(name, value string) {
 		for _, path := range filepath.SplitList(value) {
 			in.addCertificates(path)
 		}
-	case !matchesAny(name, installationVariables):
-	case isInstallation(value) && in.want(value) != "", holdsAny(value, libraryFolders...) && !isProject(value) && !in.isSharedFolder(resolve(value)):
-		in.addProgramFolder(filepath.Join(value, "bin"))
+	case matchesAny(name, installationVariables):
+		in.addPrefix(value)
+	}
+}
+
+// addPrefix shows dir and its programs if dir is an installation. If dir only has libraries, it shows the programs with what they need.
+func (in installations) addPrefix(dir string) {
+	if isInstallation(dir) && in.want(dir) != "" {
+		in.addProgramFolder(filepath.Join(dir, "bin"))
+		return
+	}
+	if containsAny(dir, libraryFolders...) && !isProject(dir) && !in.isSharedFolder(resolve(dir)) {
+		in.addProgramFolder(filepath.Join(dir, "bin"))
 	}
 }
 
@@ -269,12 +299,13 @@ func (in installations) addVersionManagers() {
 		}
 	}
 	if exists(variableOr("MISE_DATA_DIR", in.inData("mise"))) {
-		// mise asks before it obeys a project's settings, which inside can do no more than the project's code.
+		// Skip mise's prompt to trust the project's settings. In the sandbox they can do no more than the project's code can.
 		in.variables["MISE_TRUSTED_CONFIG_PATHS"] = in.Root
 	}
 }
 
-// grantInstallation gives the user's own folders a layer, so that installing into them works inside, and only there.
+// grantInstallation shows path read-only. A directory that the user owns, and that lies in a private directory of the view,
+// gets an overlay instead, so that installing into it works in the sandbox and leaves the host unchanged.
 func (p *planner) grantInstallation(path string) {
 	if p.showsHost(path) {
 		return

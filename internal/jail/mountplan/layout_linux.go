@@ -14,22 +14,26 @@ import (
 var (
 	programFolders = []string{"bin", "sbin", "shims", "condabin"}
 	libraryFolders = []string{"lib", "lib64", "libexec"}
-	// toolchainMarks are names that only a toolchain has at its top: conda, Python, Go, Homebrew, nvm, Android.
-	toolchainMarks = []string{"conda-meta", "pyvenv.cfg", "go.env", "Cellar", "nvm.sh", "build-tools"}
-	// managerMarks are the folders in which version managers keep their toolchains.
-	managerMarks = []string{"versions", "installs", "toolchains", "candidates"}
-	// javaMarks stand beside lib in a JDK and in Maven.
-	javaMarks = []string{"release", "jmods", "boot"}
+	// toolchainMarkers are names that only a toolchain has at its top: conda, Python, Go, Homebrew, nvm, Android.
+	toolchainMarkers = []string{"conda-meta", "pyvenv.cfg", "go.env", "Cellar", "nvm.sh", "build-tools"}
+	// managerMarkers are the folders in which version managers keep their toolchains.
+	managerMarkers = []string{"versions", "installs", "toolchains", "candidates"}
+	// javaMarkers are names that lie next to lib in a JDK and in Maven.
+	javaMarkers = []string{"release", "jmods", "boot"}
 )
 
-// isInstallation tells a toolchain or a version manager, which is shown whole, from a folder that merely has a bin and a lib.
+// isInstallation reports whether dir is a toolchain or a version manager, which is shown whole. Merely having bin and lib is not enough.
 func isInstallation(dir string) bool {
-	return holdsAny(dir, toolchainMarks...) ||
-		holdsAny(dir, managerMarks...) && holdsAny(dir, programFolders...) ||
-		holdsAny(dir, javaMarks...) && holdsAny(dir, libraryFolders...) && !isProject(dir)
+	if containsAny(dir, toolchainMarkers...) {
+		return true
+	}
+	if containsAny(dir, managerMarkers...) && containsAny(dir, programFolders...) {
+		return true
+	}
+	return containsAny(dir, javaMarkers...) && containsAny(dir, libraryFolders...) && !isProject(dir)
 }
 
-func isProject(dir string) bool { return holdsAny(dir, ".git", ".env") }
+func isProject(dir string) bool { return containsAny(dir, ".git", ".env") }
 
 // installedSettings are where tools save settings in an installation, or in each one that a manager keeps.
 var installedSettings = []string{
@@ -41,18 +45,29 @@ var installedSettings = []string{
 // maxProjectEntries bounds the search for credentials in a project that is shown because it holds a program.
 const maxProjectEntries = 20_000
 
-// hideCredentialsIn hides what may hold its owner's credentials in a folder that is shown unasked.
+// hideCredentialsIn hides the files that may hold credentials in a directory that is shown without the user naming it.
 func (p *planner) hideCredentialsIn(dir string) {
-	searchesDeep := holdsAny(dir, ".git") && !isInstallation(dir)
+	p.hideCredentialFiles(dir)
+	if isInstallation(dir) {
+		p.hideInstalledSettings(dir)
+	}
+}
+
+// hideCredentialFiles hides .git, and files that are named like credentials. It searches subdirectories only in a git project.
+func (p *planner) hideCredentialFiles(dir string) {
+	searchesDeep := containsAny(dir, ".git") && !isInstallation(dir)
 	seen := 0
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		seen++
+		if err != nil || path == dir {
+			return nil // the command cannot list an unreadable directory either
+		}
+		isSecret := entry.Type().IsRegular() && isCredentialFile(path) && !isProgram(path)
+		holdsDependencies := entry.Name() == "node_modules" || entry.Name() == ".venv"
 		switch {
-		case err != nil || path == dir:
-			return nil // what cannot be listed here cannot be listed inside
-		case entry.Name() == ".git" || entry.Type().IsRegular() && isCredentialFile(path) && !isProgram(path):
+		case entry.Name() == ".git" || isSecret:
 			p.Hide = append(p.Hide, path)
-		case searchesDeep && seen < maxProjectEntries && entry.Name() != "node_modules" && entry.Name() != ".venv":
+		case searchesDeep && seen < maxProjectEntries && !holdsDependencies:
 			return nil
 		}
 		if entry.IsDir() {
@@ -60,9 +75,10 @@ func (p *planner) hideCredentialsIn(dir string) {
 		}
 		return nil
 	})
-	if !isInstallation(dir) {
-		return
-	}
+}
+
+// hideInstalledSettings hides each of an installation's installedSettings that holds a credential.
+func (p *planner) hideInstalledSettings(dir string) {
 	for _, pattern := range installedSettings {
 		matches, _ := filepath.Glob(filepath.Join(escapeGlob(dir), pattern)) // the patterns are well formed
 		for _, path := range matches {
@@ -78,9 +94,12 @@ func isCredentialFile(path string) bool {
 	if filepath.Ext(name) == ".pem" {
 		return holdsPrivateKey(path) // most are certificates
 	}
-	stem := strings.TrimSuffix(name, filepath.Ext(name))
-	return matchesAny(name, []string{".env*", "*.env", ".*rc", "*.key", "id_rsa", "id_ecdsa", "id_ed25519"}) ||
-		slices.Contains([]string{"", ".json", ".toml", ".yml", ".yaml", ".txt"}, filepath.Ext(name)) && secrets.IsCredentialName(stem)
+	if matchesAny(name, []string{".env*", "*.env", ".*rc", "*.key", "id_rsa", "id_ecdsa", "id_ed25519"}) {
+		return true
+	}
+	extension := filepath.Ext(name)
+	isData := slices.Contains([]string{"", ".json", ".toml", ".yml", ".yaml", ".txt"}, extension)
+	return isData && secrets.IsCredentialName(strings.TrimSuffix(name, extension))
 }
 
 func holdsPrivateKey(path string) bool {
@@ -102,7 +121,7 @@ func (in installations) addCodeAround(script string) {
 	}
 	for child := script; !in.isSharedFolder(filepath.Dir(child)); child = filepath.Dir(child) {
 		dir := filepath.Dir(child)
-		if !holdsAny(dir, packageManifests...) {
+		if !containsAny(dir, packageManifests...) {
 			continue
 		}
 		in.want(child)

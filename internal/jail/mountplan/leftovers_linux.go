@@ -9,11 +9,12 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 )
 
-// Surprises says what the command has done outside the root that the person would not expect. Call it once the jail has ended.
+// Surprises returns a warning for each effect of the command outside the root that the user would not expect. Call it once the jail has ended.
 func (p *Plan) Surprises() (lines []string) {
 	if names, place := p.madeBesideRoot(); len(names) > 0 {
 		const shown = 3
@@ -28,7 +29,8 @@ func (p *Plan) Surprises() (lines []string) {
 	return lines
 }
 
-// madeBesideRoot lists what has changed in the folder above the root, where that is a private one, as after git worktree add ../x.
+// madeBesideRoot lists the root's siblings that changed during the run, as after 'git worktree add ../x', and returns where they are stored.
+// It finds none unless the root's parent is a private directory.
 func (p *Plan) madeBesideRoot() (names []string, place string) {
 	parent := filepath.Dir(p.rootPath)
 	above, _ := p.grantAt(parent)
@@ -39,10 +41,10 @@ func (p *Plan) madeBesideRoot() (names []string, place string) {
 	if resolve(place) != place {
 		return nil, "" // the sandbox has put a symlink there
 	}
-	entries, _ := os.ReadDir(place) // a folder that the command has closed has nothing to report
+	entries, _ := os.ReadDir(place) // if the command made it unreadable, report nothing
 	for _, entry := range entries {
 		path := filepath.Join(parent, entry.Name())
-		isMountpoint := path == p.rootPath || slices.ContainsFunc(p.Grants, func(g jail.Grant) bool { return within(g.Path, path) })
+		isMountpoint := path == p.rootPath || slices.ContainsFunc(p.Grants, func(g jail.Grant) bool { return hostpath.Within(g.Path, path) })
 		if !isMountpoint && !strings.HasPrefix(entry.Name(), ".") && changedAfter(filepath.Join(place, entry.Name()), p.started) {
 			names = append(names, "../"+entry.Name())
 		}

@@ -4,25 +4,28 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 )
 
-func (p *planner) survey() (err error) {
-	if p.host, err = jail.ReadHost(); err != nil {
+// inspectHost gathers the facts about the host that the later steps need.
+func (p *planner) inspectHost() (err error) {
+	p.host, err = jail.ReadHost()
+	if err != nil {
 		return err
 	}
 	p.home, p.accountHome = homes()
 	p.credentials = p.findCredentials()
-	if p.root, err = p.aliases(p.Root); err != nil {
+	p.root, err = p.aliases(p.Root)
+	if err != nil {
 		return err
 	}
 	p.own, err = p.aliases(p.Hidden...)
 	return err
 }
 
+// aliases returns every host path at which some of paths can be seen, bind mounts included.
 func (p *planner) aliases(paths ...string) (all []string, err error) {
 	for _, path := range paths {
 		aliases, err := p.host.Aliases(resolve(path))
@@ -34,21 +37,21 @@ func (p *planner) aliases(paths ...string) (all []string, err error) {
 	return all, nil
 }
 
-// throughRoot tells whether the way to path enters the root, where an agent decides where it leads.
+// throughRoot reports whether path ends in the root, or passes through a symlink there. An agent controls both.
 func (p *planner) throughRoot(path string) bool {
 	steps, end := hostpath.Resolve(path)
 	return withinAny(end, p.root) || slices.ContainsFunc(steps, func(step string) bool { return withinAny(step, p.root) && isSymlink(step) })
 }
 
-// offLimits tells whether a resolved path may not be granted without being asked for.
+// offLimits reports whether a resolved path may not be granted without being asked for.
 func (p *planner) offLimits(path string) bool {
 	return jail.Reserved(path) || withinAny(path, p.root) || withinAny(path, p.own) || withinAny(path, p.hidden) ||
 		withinAny(path, p.credentials)
 }
 
-// grantable resolves a path that may be shown or copied without being asked for. It gives "" for any other, or an absent one.
+// grantable resolves a path that may be shown or copied without the user naming it. It returns "" if the path may not be, or does not exist.
 func (p *planner) grantable(named string) string {
-	if _, err := os.Stat(named); err != nil || !filepath.IsAbs(named) || p.steerable(named) {
+	if _, err := os.Stat(named); err != nil || !filepath.IsAbs(named) || p.isRedirectable(named) {
 		return ""
 	}
 	path := resolve(named)
@@ -63,17 +66,11 @@ func resolve(path string) string {
 	return end
 }
 
-// within tells whether path is dir or lies beneath it. Both are clean.
-func within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && (rest == "" || rest[0] == '/' || dir == "/")
-}
-
 func withinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) })
+	return slices.ContainsFunc(dirs, func(dir string) bool { return hostpath.Within(path, dir) })
 }
 
-// relative gives a path that is within dir as seen from there.
+// relative returns path relative to dir, which contains it.
 func relative(dir, path string) string {
 	name, _ := filepath.Rel(dir, path) // both are absolute
 	return name
@@ -84,8 +81,8 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// holdsAny tells whether dir has an entry of one of these names.
-func holdsAny(dir string, names ...string) bool {
+// containsAny reports whether dir has an entry of one of these names.
+func containsAny(dir string, names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return exists(filepath.Join(dir, name)) })
 }
 
@@ -99,10 +96,10 @@ func isSymlink(path string) bool {
 	return err == nil
 }
 
-// isMountable tells whether the host has a mountpoint at this very path.
+// isMountable reports whether path can serve as a mountpoint: it exists on the host, and has no symlink in it.
 func isMountable(path string) bool { return exists(path) && resolve(path) == path }
 
-// linkTarget gives the absolute path that a symlink names, or "" if path is none. path's folder is resolved.
+// linkTarget returns the absolute target of a symlink, or "" if path is not one. path's directory must have its symlinks resolved.
 func linkTarget(path string) string {
 	target, err := os.Readlink(path)
 	switch {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/home/profile"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
@@ -12,12 +13,12 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// Request is a run, as far as it bears on what the command can reach.
+// Request holds the parts of a run that decide what the command can access.
 type Request struct {
 	// Root is absolute, with symlinks resolved. Dir is the command's working directory, in it.
 	Root, Dir string
 	Argv      []string
-	// Store is open.
+	// Store holds the root's private home and layers. The caller has opened it.
 	Store *home.Store
 	// Hidden are the session's own files, and Locked those that govern the next run.
 	Hidden, Locked []string
@@ -31,7 +32,7 @@ type Request struct {
 	Warn, Notice func(message string)
 }
 
-// Plan is what the jail is to be given.
+// Plan holds the grants, hidden paths, devices and environment for a jail.
 type Plan struct {
 	Grants  []jail.Grant
 	Hide    []string
@@ -55,28 +56,29 @@ type Plan struct {
 	warn       func(message string)
 }
 
+// planner holds the working state of Make.
 type planner struct {
 	Request
 	*Plan
 	host jail.Host
-	// root, own and hidden are the root, the session's files and what the user hides, wherever a mount shows them.
+	// root, own and hidden list every host path, bind mounts included, that shows the root, the session's own files, and what the user hides.
 	root, own, hidden []string
 	// home is $HOME and accountHome the one in /etc/passwd, as they are named.
 	home, accountHome string
-	// credentials are the well-known ones that the host has, as named and as resolved.
+	// credentials are the well-known credential paths that the host has, as named and as resolved.
 	credentials []string
 	// sharedFolders is filled at its first use.
 	sharedFolders []string
 	// named are the paths by which programs will look for a grant, which may pass through symlinks.
 	named []string
-	// variables are those to set, and ownKeys the patterns for the agent's own.
+	// variables are the environment variables to set. ownKeys are patterns for the names of the agent's own API keys, which are not withheld.
 	variables map[string]string
 	ownKeys   []string
 	withheld  []string
 	// scripts are the programs that the agent's settings name, and linked is what symlinks among its settings lead to.
 	scripts, linked []string
 	copies          map[copySet]map[string][]byte
-	// beforeCopies and afterCopies change the private folders.
+	// beforeCopies and afterCopies are jobs that change the private directories, before and after the copies are written.
 	beforeCopies, afterCopies []func() error
 }
 
@@ -97,10 +99,10 @@ func Make(r Request) (*Plan, error) {
 		variables: map[string]string{},
 		copies:    map[copySet]map[string][]byte{},
 	}
-	// A path goes to the step that grants it first, so the user's own choices come before the automatic ones.
+	// The first step to grant a path wins, so the user's own choices come before the automatic ones.
 	for _, step := range []func() error{
-		p.survey,
-		p.addAsked,
+		p.inspectHost,
+		p.addUserPaths,
 		p.addSystem,
 		p.addHome,
 		p.addGitDirectory,
@@ -125,7 +127,7 @@ func Make(r Request) (*Plan, error) {
 	return p.Plan, nil
 }
 
-// Close gives the host the last change to a login, and tidies the private folders. Only the store's Close may follow.
+// Close copies the last change to a login back to the host, and cleans up the private directories. After it, the store may only be closed.
 func (p *Plan) Close() {
 	p.stopLogins()
 	p.store.IfLastRun(func() {
@@ -142,16 +144,18 @@ func (p *Plan) Close() {
 	}
 }
 
-// removeMountpoints keeps a path that this run was shown from being there, empty, in the next.
+// removeMountpoints removes this run's mountpoints from the private directories. The next run would otherwise see them as empty files and directories.
 func (p *Plan) removeMountpoints() {
 	for _, g := range p.Grants {
 		if g.Access == jail.Private || g.Access == jail.Layered {
 			continue
 		}
-		if above, ok := p.grantAt(filepath.Dir(g.Path)); ok && above.Access == jail.Private {
-			if folder, err := p.openFolder(above.Source); err == nil {
-				folder.RemoveMountpoint(relative(above.Path, g.Path))
-			}
+		above, ok := p.grantAt(filepath.Dir(g.Path))
+		if !ok || above.Access != jail.Private {
+			continue
+		}
+		if folder, err := p.openFolder(above.Source); err == nil {
+			folder.RemoveMountpoint(relative(above.Path, g.Path))
 		}
 	}
 }
@@ -167,23 +171,23 @@ func (p *Plan) openFolder(source string) (*home.Folder, error) {
 	return folder, err
 }
 
-// grantAt gives the most specific grant that holds path.
+// grantAt returns the most specific grant that holds path.
 func (p *Plan) grantAt(path string) (nearest jail.Grant, ok bool) {
 	for _, g := range p.Grants {
-		if within(path, g.Path) && len(g.Path) > len(nearest.Path) {
+		if hostpath.Within(path, g.Path) && len(g.Path) > len(nearest.Path) {
 			nearest = g
 		}
 	}
 	return nearest, nearest.Path != ""
 }
 
-// has tells whether the most specific grant that holds path is of one of these kinds.
+// has reports whether the most specific grant that holds path is of one of these kinds.
 func (p *Plan) has(path string, kinds ...jail.Access) bool {
 	g, ok := p.grantAt(path)
 	return ok && slices.Contains(kinds, g.Access)
 }
 
-// showsHost tells whether the view already has the host's own path.
+// showsHost reports whether the view already has the host's own path.
 func (p *Plan) showsHost(path string) bool {
 	g, ok := p.grantAt(path)
 	return ok && g.Access.ShowsHost()
@@ -193,7 +197,11 @@ func (p *Plan) showsHost(path string) bool {
 // mountpoint would have to be made in one of the host's folders.
 func (p *Plan) add(g jail.Grant) bool {
 	above, ok := p.grantAt(g.Path)
-	if above.Path == g.Path || ok && above.Access.ShowsHost() && above.Access != jail.Layered && !isMountable(g.Path) {
+	if above.Path == g.Path {
+		return false
+	}
+	inHostFolder := ok && above.Access.ShowsHost() && above.Access != jail.Layered
+	if inHostFolder && !isMountable(g.Path) {
 		return false
 	}
 	p.Grants = append(p.Grants, g)

@@ -11,7 +11,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/home"
 )
 
-// addProjectSettings brings the host's version of each of the agent's private files in the root into its copy.
+// addProjectSettings copies the agent's settings files in the root that the profile marks as private. The agent works on the copies.
 func (p *planner) addProjectSettings() {
 	if len(p.Profile.Project.Private) == 0 {
 		return
@@ -30,7 +30,7 @@ func (p *planner) addProjectSettings() {
 	}
 }
 
-// readWithoutSymlinks gives ELOOP if there is a symlink anywhere in path.
+// readWithoutSymlinks returns ELOOP if there is a symlink anywhere in path.
 func readWithoutSymlinks(path string) ([]byte, error) {
 	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
 	fd, err := unix.Openat2(unix.AT_FDCWD, path, how)

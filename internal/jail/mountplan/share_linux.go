@@ -18,8 +18,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// gpgconfTime ends a gpgconf that hangs.
-const gpgconfTime = 20 * time.Second
+// gpgconfTimeout is the timeout for one run of gpgconf.
+const gpgconfTimeout = 20 * time.Second
 
 // addSharedAgents gives the command the sockets of the agents that the user shares, and the public
 // files that go with them. The private keys stay outside.
@@ -31,7 +31,7 @@ func (p *planner) addSharedAgents() error {
 		if !slices.Contains(p.Jail.Share, agent.name) {
 			continue
 		}
-		// The same settings serve logins with and without an agent, so its absence stops nothing.
+		// Only warn: the same settings serve login sessions with and without an agent.
 		if err := agent.share(); err != nil {
 			p.Warn(fmt.Sprintf("%s is not shared: %v", agent.name, err))
 		}
@@ -76,9 +76,9 @@ func cleanSSHConfig(text []byte) (clean []byte, _ error) {
 	return clean, nil
 }
 
-// copyPublic copies a public file out of a folder of credentials.
+// copyPublic copies a public file out of a directory of credentials, such as ~/.ssh, which grantable would refuse.
 func (p *planner) copyPublic(set, named string, clean cleaner) []byte {
-	if !exists(named) || p.steerable(named) || withinAny(resolve(named), p.hidden) {
+	if !exists(named) || p.isRedirectable(named) || withinAny(resolve(named), p.hidden) {
 		return nil
 	}
 	return p.copyFile(set, named, resolve(named), clean)
@@ -108,13 +108,13 @@ func (p *planner) shareGPGAgent() error {
 	return nil
 }
 
-// gpgconf runs on the host, so it is never one that lies in the root or in a writable path.
+// gpgconf runs gpgconf on the host, unconfined. So it refuses a gpgconf that an agent could replace, in the root or in a writable path.
 func (p *planner) gpgconf(args ...string) (string, error) {
 	program := p.findCommand("gpgconf")
-	if program == "" || p.steerable(program) || p.has(resolve(program), jail.Writable) {
+	if program == "" || p.isRedirectable(program) || p.has(resolve(program), jail.Writable) {
 		return "", errors.New("gpgconf is not on PATH, or is one that the command could change; install GnuPG")
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), gpgconfTime)
+	ctx, cancel := context.WithTimeout(context.Background(), gpgconfTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = "/"
@@ -125,9 +125,10 @@ func (p *planner) gpgconf(args ...string) (string, error) {
 	return string(output), nil
 }
 
+// addSocket shows the host's socket named at place in the view.
 func (p *planner) addSocket(named, place string) error {
 	info, err := os.Stat(named)
-	if err != nil || info.Mode().Type() != fs.ModeSocket || !filepath.IsAbs(named) || p.steerable(named) {
+	if err != nil || info.Mode().Type() != fs.ModeSocket || !filepath.IsAbs(named) || p.isRedirectable(named) {
 		return errors.New("names no socket outside the root")
 	}
 	p.add(jail.Grant{Path: place, Access: jail.Readable, Source: resolve(named)})

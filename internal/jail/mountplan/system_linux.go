@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 )
@@ -18,7 +19,7 @@ var (
 		"/var/cache/fontconfig", "/var/cache/man", "/var/lib/alternatives", "/var/lib/ca-certificates", "/var/lib/dpkg",
 		"/var/lib/pacman", "/var/lib/rpm", "/var/lib/sss/mc", "/var/lib/sss/pipes", "/var/lib/texmf",
 	}
-	// settingsFolders hold the machine's secrets among its settings.
+	// settingsFolders hold the machine's secrets as well as its settings, so only their world-readable files are shown.
 	settingsFolders = []string{"/etc", "/usr/local/etc"}
 )
 
@@ -40,7 +41,8 @@ func (p *planner) addSystem() error {
 		p.named = append(p.named, named)
 	}
 	for _, named := range slices.Concat(settingsFolders, addOns()) {
-		if path := p.grantable(named); path != "" && !p.has(path, jail.Writable) && !p.holdsRootOrHome(path) {
+		path := p.grantable(named)
+		if path != "" && !p.has(path, jail.Writable) && !p.holdsRootOrHome(path) {
 			p.add(jail.Grant{Path: path, Access: jail.Readable, Public: true})
 			p.named = append(p.named, named)
 		}
@@ -49,24 +51,24 @@ func (p *planner) addSystem() error {
 	return nil
 }
 
-// holdsRootOrHome tells whether a folder in /opt is a place of work rather than a package.
+// holdsRootOrHome reports whether path is in /opt and contains the root or the home. Such a directory is not an installed package.
 func (p *planner) holdsRootOrHome(path string) bool {
-	return within(path, resolve(addOnFolder)) && (within(p.Root, path) || within(resolve(p.home), path))
+	return hostpath.Within(path, resolve(addOnFolder)) && (hostpath.Within(p.Root, path) || hostpath.Within(resolve(p.home), path))
 }
 
-// addOns gives the packages that root has installed in /opt. Projects are often deployed there too, and are left out.
+// addOns returns the packages that root has installed in /opt. Projects are often deployed there too, and are left out.
 func addOns() (dirs []string) {
 	entries, _ := os.ReadDir(addOnFolder) // a machine need not have it
 	for _, entry := range entries {
 		dir := filepath.Join(addOnFolder, entry.Name())
-		if ownerOf(dir) == ownerOf("/usr") && isFolder(dir) && !holdsAny(dir, ".git", ".env") {
+		if ownerOf(dir) == ownerOf("/usr") && isFolder(dir) && !containsAny(dir, ".git", ".env") {
 			dirs = append(dirs, dir)
 		}
 	}
 	return dirs
 }
 
-// ownerOf gives -1 for a path that leads nowhere.
+// ownerOf returns the uid that owns path, or -1 if stat fails.
 func ownerOf(path string) int {
 	var st syscall.Stat_t
 	if syscall.Stat(path, &st) != nil {
@@ -80,11 +82,19 @@ func ownerOf(path string) int {
 func (p *planner) copySSHConfig(named string, depth int) {
 	path := p.grantable(named)
 	info, err := os.Stat(path)
-	if err != nil || info.Mode().Perm()&syscall.S_IROTH == 0 || !p.has(path, jail.Readable) || depth > maxIncludeDepth {
+	if err != nil {
+		return
+	}
+	isWorldReadable := info.Mode().Perm()&syscall.S_IROTH != 0
+	if !isWorldReadable || !p.has(path, jail.Readable) || depth > maxIncludeDepth {
 		return
 	}
 	text, err := home.ReadHostFile(path)
-	if err != nil || !p.add(jail.Grant{Path: path, Access: jail.Fixed, Content: string(text)}) {
+	if err != nil {
+		return
+	}
+	added := p.add(jail.Grant{Path: path, Access: jail.Fixed, Content: string(text)})
+	if !added {
 		return
 	}
 	for _, included := range sshIncludes(text, filepath.Dir(sshConfigFile), p.accountHome) {
@@ -92,7 +102,7 @@ func (p *planner) copySSHConfig(named string, depth int) {
 	}
 }
 
-// sshIncludes gives the files that the Include lines in text name. A relative one lies in dir.
+// sshIncludes returns the files that the Include lines in text name. A relative one lies in dir.
 func sshIncludes(text []byte, dir, home string) (files []string) {
 	for line := range strings.Lines(string(text)) {
 		words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n=\"", r) })

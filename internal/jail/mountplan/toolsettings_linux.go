@@ -6,20 +6,21 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/home/toolconfig"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 )
 
-// cleaner gives a settings file without its credentials.
+// cleaner returns a settings file without its credentials.
 type cleaner func(text []byte) ([]byte, error)
 
 func (p *planner) npmSettings() string {
 	return cmp.Or(os.Getenv("npm_config_userconfig"), os.Getenv("NPM_CONFIG_USERCONFIG"), p.inHome(".npmrc"))
 }
 
-// certificatesInSettings gives the files of trusted authorities that the tools' settings name.
+// certificatesInSettings returns the files of trusted authorities that the tools' settings name.
 func (p *planner) certificatesInSettings() (paths []string) {
 	for _, setting := range []struct{ file, key string }{
 		{p.npmSettings(), "cafile"},
@@ -82,8 +83,8 @@ func (p *planner) copySettings(set, named string, clean cleaner) []byte {
 		return nil
 	}
 	if p.throughRoot(named) {
-		// The root is a folder of dotfiles, where the policy decides.
-		if path := p.inView(named); !within(path, p.Root) {
+		// The file is in the root, as when the root is a dotfiles repository. Link to it, so that the policy decides.
+		if path := p.inView(named); !hostpath.Within(path, p.Root) {
 			p.add(jail.Grant{Path: path, Access: jail.Symlink, Content: resolve(named)})
 		}
 		return nil
@@ -91,7 +92,7 @@ func (p *planner) copySettings(set, named string, clean cleaner) []byte {
 	return p.copyFile(set, named, p.grantable(named), clean)
 }
 
-// copyFile is copySettings for a source that the caller has vetted. It does nothing if that is "".
+// copyFile is copySettings for a source that the caller has checked. It does nothing if source is "".
 func (p *planner) copyFile(set, named, source string, clean cleaner) []byte {
 	if source == "" || isFolder(source) {
 		return nil
@@ -103,7 +104,8 @@ func (p *planner) copyFile(set, named, source string, clean cleaner) []byte {
 	}
 	if err != nil {
 		// A parser's error may quote the file, and the sandbox can read the terminal.
-		p.Warn(fmt.Sprintf("%s is left out of the sandbox, as it cannot be read or parsed; mend it, or show it as it is with --readable", quote.Single(named)))
+		p.Warn(fmt.Sprintf("%s is left out of the sandbox, as it cannot be read or parsed; "+
+			"mend it, or show it as it is with --readable", quote.Single(named)))
 		return nil
 	}
 	p.addCopy(set, p.inView(named), content)

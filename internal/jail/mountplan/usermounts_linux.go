@@ -12,8 +12,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// addAsked takes what flags and files name, in an order that lets each kind be checked against the last.
-func (p *planner) addAsked() error {
+// addUserPaths applies the paths that the user named in flags and settings files. Each kind is checked against the kinds before it, so the order matters.
+func (p *planner) addUserPaths() error {
 	for _, kind := range []struct {
 		key   string
 		paths []policy.HostPath
@@ -25,11 +25,14 @@ func (p *planner) addAsked() error {
 		{"device", p.Jail.Devices, p.addDevice},
 	} {
 		for _, h := range kind.paths {
-			if err := kind.take(h); err != nil && h.Source == "" {
-				return fmt.Errorf("--%s %s: %w", kind.key, quote.Single(h.Path), err)
-			} else if err != nil {
-				return fmt.Errorf("%s: %s %s: %w", h.Source, kind.key, quote.Single(h.Path), err)
+			err := kind.take(h)
+			if err == nil {
+				continue
 			}
+			if h.Source == "" {
+				return fmt.Errorf("--%s %s: %w", kind.key, quote.Single(h.Path), err)
+			}
+			return fmt.Errorf("%s: %s %s: %w", h.Source, kind.key, quote.Single(h.Path), err)
 		}
 	}
 	return nil
@@ -37,33 +40,36 @@ func (p *planner) addAsked() error {
 
 func (p *planner) hide(h policy.HostPath) error {
 	path := resolve(h.Path)
-	switch err := reachable(path); {
+	err := checkExists(path)
+	switch {
 	case withinAny(path, p.root):
 		return errors.New("it lies in the root, where the policy decides; give it a rule with hide: true")
-	case path == "/" || path == "/run" || within(path, "/proc"):
+	case path == "/" || path == "/run" || hostpath.Within(path, "/proc"):
 		return errors.New("the sandbox has mounts of its own there; name an ordinary file or folder")
 	case err != nil && h.Source != "":
-		return nil // a file is shared by machines that have different things to hide
+		return nil // one settings file may serve several machines, and not all of them have this path
 	case err != nil:
 		return err
 	}
 	aliases, err := p.aliases(path)
-	p.Hide, p.hidden = append(p.Hide, path), append(p.hidden, aliases...)
+	p.Hide = append(p.Hide, path)
+	p.hidden = append(p.hidden, aliases...)
 	return err
 }
 
 func (p *planner) grant(h policy.HostPath, access jail.Access) error {
 	path := resolve(h.Path)
-	switch err := reachable(path); {
+	err := checkExists(path)
+	switch {
 	case withinAny(path, p.root) && h.Source != "":
-		return nil // a file is shared by roots, and this one's policy decides
+		return nil // one settings file serves every root, and inside this root the policy decides
 	case withinAny(path, p.root):
 		return errors.New("it lies in the root, where the policy decides; allow it with a rule")
 	case err != nil:
 		return err
 	case withinAny(path, p.own):
 		return errors.New("it is the sandbox's own record; read that outside, with 'sandboxfs log'")
-	case within(path, "/dev") && jail.Reserved(path):
+	case hostpath.Within(path, "/dev") && jail.Reserved(path):
 		return errors.New("the sandbox has mounts of its own there; add a device with --device")
 	case jail.Reserved(path):
 		return errors.New("the sandbox has mounts of its own there; name an ordinary file or folder")
@@ -72,13 +78,15 @@ func (p *planner) grant(h policy.HostPath, access jail.Access) error {
 	case access == jail.Readable && p.has(path, jail.Writable):
 		return errors.New("it lies in a writable path, where nothing can be kept read-only; make only the other parts writable")
 	case access == jail.Writable:
-		if err := p.checkWritable(path); err != nil && (path == "/tmp" || path == "/var/tmp") {
+		err := p.checkWritable(path)
+		if err != nil && (path == "/tmp" || path == "/var/tmp") {
 			return fmt.Errorf("%w; without this, the command has an empty %s of its own to write in", err, path)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
-	if p.steerable(h.Path) {
+	if p.isRedirectable(h.Path) {
 		return errors.New("the way to it has a symlink that an agent can replace; name the real path")
 	}
 	p.add(jail.Grant{Path: path, Access: access})
@@ -86,22 +94,23 @@ func (p *planner) grant(h policy.HostPath, access jail.Access) error {
 	return nil
 }
 
-func reachable(path string) error {
+func checkExists(path string) error {
 	if _, err := os.Stat(path); err != nil {
 		return fmt.Errorf("%w; check the path, or create it first", errors.Unwrap(err))
 	}
 	return nil
 }
 
-// steerable tells whether one run could point path somewhere else for the next.
-func (p *planner) steerable(path string) bool {
+// isRedirectable reports whether an agent could change where path leads in a later run: path leads into the root,
+// or passes through a symlink in the root or in a writable path.
+func (p *planner) isRedirectable(path string) bool {
 	steps, _ := hostpath.Resolve(path)
 	return p.throughRoot(path) || slices.ContainsFunc(steps, func(step string) bool {
-		return isSymlink(step) && slices.ContainsFunc(p.Jail.Writable, func(h policy.HostPath) bool { return within(step, resolve(h.Path)) })
+		return isSymlink(step) && slices.ContainsFunc(p.Jail.Writable, func(h policy.HostPath) bool { return hostpath.Within(step, resolve(h.Path)) })
 	})
 }
 
-// checkWritable refuses a path that holds something guarded, or a step on the way to it.
+// checkWritable refuses to make path writable if it contains a protected path, or a directory or symlink on the way to one.
 func (p *planner) checkWritable(path string) error {
 	aliases, err := p.aliases(path)
 	if err != nil {
@@ -114,23 +123,28 @@ func (p *planner) checkWritable(path string) error {
 	for _, guarded := range []struct {
 		what  string
 		paths []string
-		// whole is set where no part may be writable, even one that is named.
+		// whole forbids making any part of these paths writable, even by naming it exactly.
 		whole bool
-		// otherwise is a way forward, besides naming less.
+		// otherwise is the error's second piece of advice.
 		otherwise string
 	}{
-		{"the root", []string{p.Root}, true, "make it the root with --root"},
-		{"the sandbox's own record", append([]string{p.Report}, p.Hidden...), true, "move the record with XDG_STATE_HOME, --log or --report"},
-		{"what governs the next run", p.Locked, true, "keep that elsewhere"},
-		{"a hidden path", slices.Concat(hidden, p.credentials), false, "keep that elsewhere"},
+		{what: "the root", paths: []string{p.Root}, whole: true, otherwise: "make it the root with --root"},
+		{
+			what: "the sandbox's own record", paths: append([]string{p.Report}, p.Hidden...), whole: true,
+			otherwise: "move the record with XDG_STATE_HOME, --log or --report",
+		},
+		{what: "what governs the next run", paths: p.Locked, whole: true, otherwise: "keep that elsewhere"},
+		{what: "a hidden path", paths: slices.Concat(hidden, p.credentials), otherwise: "keep that elsewhere"},
 	} {
 		for _, target := range guarded.paths {
 			steps, end := hostpath.Resolve(target)
-			if target == "" || !guarded.whole && end == path {
+			namedExactly := !guarded.whole && end == path
+			if target == "" || namedExactly {
 				continue
 			}
-			holds := slices.ContainsFunc(steps, func(step string) bool { return withinAny(step, aliases) })
-			if holds || guarded.whole && slices.ContainsFunc(aliases, func(alias string) bool { return within(alias, end) }) {
+			containsTarget := slices.ContainsFunc(steps, func(step string) bool { return withinAny(step, aliases) })
+			insideTarget := slices.ContainsFunc(aliases, func(alias string) bool { return hostpath.Within(alias, end) })
+			if containsTarget || (guarded.whole && insideTarget) {
 				return fmt.Errorf("that would let the command change or move %s, %s; name only the other parts that it needs, or %s",
 					guarded.what, quote.Single(target), guarded.otherwise)
 			}

@@ -17,11 +17,11 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 )
 
-// Before there was a private home, an agent's folder and cargo's each had one layer, named for the program.
-// This file moves their content to where it is kept now.
+// Earlier versions had no private home. They kept the agent's directory and cargo's in one overlay layer each, named for the program.
+// This file migrates the content of those layers to the current layout.
 
-// carryOver moves what the agent stored in such layers, the most recently used first.
-func (f *agentFolder) carryOver() error {
+// migrateLayers moves the agent's files out of its old layers. The most recently used layer goes first, so its files win.
+func (f *agentFolder) migrateLayers() error {
 	layers := f.Store.Layers(f.Profile.Name)
 	slices.SortFunc(layers, func(a, b string) int { return cmp.Compare(lastUse(b), lastUse(a)) })
 	for _, layer := range layers {
@@ -32,20 +32,23 @@ func (f *agentFolder) carryOver() error {
 	if len(layers) == 0 {
 		return nil
 	}
-	// These were copied whole, with every project's entry.
+	// Earlier versions copied these files whole, so remove the other projects' entries.
 	for _, name := range f.HomeSettings {
 		text, _ := f.private.Read(name)
-		if d, err := document.Parse(name, text); err == nil && f.dropOtherProjects(d) {
-			if text, err = d.Render(); err != nil {
-				return err
-			}
-			return f.private.Write(name, text)
+		d, err := document.Parse(name, text)
+		if err != nil || !f.dropOtherProjects(d) {
+			continue
 		}
+		text, err = d.Render()
+		if err != nil {
+			return err
+		}
+		return f.private.Write(name, text)
 	}
 	return nil
 }
 
-// lastUse is when a layer was last mounted, which remakes the folder in its work folder.
+// lastUse returns when a layer was last mounted. Each mount recreates a directory in "work", which updates the mtime of "work".
 func lastUse(layer string) int64 {
 	info, err := os.Stat(filepath.Join(layer, "work"))
 	if err != nil {
@@ -54,22 +57,28 @@ func lastUse(layer string) int64 {
 	return info.ModTime().UnixNano()
 }
 
-// carryOverCargoCaches splits this run's layer for cargo. The caches become layers of their own, at once, as they are large.
-func (p *planner) carryOverCargoCaches() {
+// migrateCargoCaches splits the old layer for cargo. The caches are large, so each becomes a layer of its own with a single rename.
+func (p *planner) migrateCargoCaches() {
 	layer := p.Store.Layer("cargo")
 	if !exists(layer) {
 		return
 	}
 	for _, name := range []string{"registry", "git"} {
 		cache := filepath.Join(jail.Upper(layer), name)
-		if info, err := os.Lstat(cache); err == nil && info.IsDir() && os.Mkdir(p.Store.Layer("cargo-"+name), 0o700) == nil {
-			_ = os.Rename(cache, jail.Upper(p.Store.Layer("cargo-"+name))) // otherwise it is moved file by file
+		info, err := os.Lstat(cache)
+		if err != nil || !info.IsDir() {
+			continue
 		}
+		newLayer := p.Store.Layer("cargo-" + name)
+		if err := os.Mkdir(newLayer, 0o700); err != nil {
+			continue
+		}
+		_ = os.Rename(cache, jail.Upper(newLayer)) // on failure, moveLayer moves it file by file
 	}
 	p.beforeCopies = append(p.beforeCopies, func() error { return p.moveLayer(layer, p.inView(p.cargoHome())) })
 }
 
-// moveLayer moves a layer's files to where the view's folder dir keeps them. A file that is there already stays.
+// moveLayer moves a layer's files into the storage behind dir, a directory in the view. It overwrites nothing.
 func (p *planner) moveLayer(layer, dir string) error {
 	upper := jail.Upper(layer)
 	err := filepath.WalkDir(upper, func(path string, entry fs.DirEntry, err error) error {
@@ -80,8 +89,8 @@ func (p *planner) moveLayer(layer, dir string) error {
 		if err != nil {
 			return err
 		}
-		// Empty files were mountpoints, and devices are the overlay's marks for what was removed.
-		if info.Size() == 0 || isLogOfStayingDatabase(path) {
+		// Skip what has no size: empty files were mountpoints, and device nodes are overlayfs whiteouts.
+		if info.Size() == 0 || isLogOfUnmovedDatabase(path) {
 			return nil
 		}
 		return p.moveIntoView(path, filepath.Join(dir, relative(upper, path)))
@@ -92,8 +101,8 @@ func (p *planner) moveLayer(layer, dir string) error {
 	return os.Rename(layer, layer+home.CarriedOverSuffix)
 }
 
-// isLogOfStayingDatabase tells whether path is a SQLite log whose database, which sorts before it, was not moved.
-func isLogOfStayingDatabase(path string) bool {
+// isLogOfUnmovedDatabase reports whether path is a SQLite log whose database, which sorts before it, was not moved.
+func isLogOfUnmovedDatabase(path string) bool {
 	for _, suffix := range []string{"-wal", "-shm", "-journal"} {
 		if database, ok := strings.CutSuffix(path, suffix); ok {
 			return exists(database)
@@ -102,9 +111,16 @@ func isLogOfStayingDatabase(path string) bool {
 	return false
 }
 
+// moveIntoView moves file into the private directory or upper layer that backs path in the view, unless a file is already there.
 func (p *planner) moveIntoView(file, path string) error {
 	g, _ := p.grantAt(path)
-	source := map[jail.Access]string{jail.Private: g.Source, jail.Layered: jail.Upper(g.Layer)}[g.Access]
+	var source string
+	switch g.Access {
+	case jail.Private:
+		source = g.Source
+	case jail.Layered:
+		source = jail.Upper(g.Layer)
+	}
 	if source == "" || g.Path == path {
 		return nil
 	}
@@ -121,8 +137,9 @@ func (p *planner) moveIntoView(file, path string) error {
 		return err
 	}
 	defer dir.Close() //nolint:errcheck // only a folder
-	if err := unix.Renameat2(unix.AT_FDCWD, file, int(dir.Fd()), filepath.Base(path), unix.RENAME_NOREPLACE); err != unix.EEXIST {
-		return err
+	err = unix.Renameat2(unix.AT_FDCWD, file, int(dir.Fd()), filepath.Base(path), unix.RENAME_NOREPLACE)
+	if err == unix.EEXIST {
+		return nil
 	}
-	return nil
+	return err
 }
