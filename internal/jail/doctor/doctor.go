@@ -39,7 +39,8 @@ func lacking(status Status, detail, fix string) Finding {
 	return Finding{Status: status, Detail: quote.Text(detail), Fix: quote.Text(fix)}
 }
 
-func (f Finding) of(check string) Finding {
+// named returns f labelled with the name of its check.
+func (f Finding) named(check string) Finding {
 	f.Check = check
 	return f
 }

@@ -24,7 +24,7 @@ func TestAnOldKernelIsMissingUnlessItConfines(t *testing.T) {
 
 func TestReasonsFollowYamaAndTheFilter(t *testing.T) {
 	for _, c := range []struct {
-		borrowing error
+		borrowErr error
 		scope     string
 		uid       int
 		fix       string
@@ -32,7 +32,7 @@ func TestReasonsFollowYamaAndTheFilter(t *testing.T) {
 		{nil, "", 1000, ""}, {nil, "0", 1000, ""}, {nil, "2", 0, ""}, {nil, "1", 1000, "mount as root"},
 		{nil, "2", 1000, "mount as root"}, {nil, "3", 0, "reboot"}, {unix.EPERM, "0", 0, "SYS_PTRACE"},
 	} {
-		got := reasons(c.borrowing, c.scope, c.uid)
+		got := reasons(c.borrowErr, c.scope, c.uid)
 		if (got.Status == OK) != (c.fix == "") || !strings.Contains(string(got.Fix), c.fix) {
 			t.Errorf("%+v: got %+v", c, got)
 		}

@@ -4,11 +4,11 @@ package doctor
 
 import "runtime"
 
-// Examine has one thing to say where no sandbox can run.
+// Examine reports that this system cannot run a sandbox, and checks the state directory.
 func Examine() []Finding {
 	return []Finding{
 		lacking(Missing, "mounting needs Linux, and this is "+runtime.GOOS+"; the commands that need no mount work here",
-			"use a Linux virtual machine or container for run and mount").of("kernel"),
-		stateDirectory().of("state"),
+			"use a Linux virtual machine or container for run and mount").named("kernel"),
+		stateDirectory().named("state"),
 	}
 }

@@ -17,11 +17,11 @@ func release() string {
 	return unix.ByteSliceToString(name.Release[:])
 }
 
-// kernel lets the trial outrank the version, since distributions backport.
+// kernel checks the kernel's version. An old one is only Limited if the trial sandbox worked (confines), since distributions backport features.
 func kernel(release string, confines bool) Finding {
 	var major, minor int
-	_, _ = fmt.Sscanf(release, "%d.%d", &major, &minor) // what cannot be read counts as old
-	if major > 5 || major == 5 && minor >= 15 {
+	_, _ = fmt.Sscanf(release, "%d.%d", &major, &minor) // a version that cannot be parsed counts as old
+	if major > 5 || (major == 5 && minor >= 15) {
 		return ok("Linux " + release)
 	}
 	status := Missing
@@ -39,7 +39,7 @@ func landlock() Finding {
 		"use Linux 6.12 or later, with landlock in its lsm= list")
 }
 
-// fewWatches is the kernel's least default, which an editor alone can use up.
+// fewWatches is the kernel's lowest default for max_user_watches, which an editor alone can use up.
 const fewWatches = 8192
 
 func watches() Finding {
@@ -58,13 +58,14 @@ func watches() Finding {
 	limit, err := strconv.Atoi(sysctl("fs/inotify/max_user_watches"))
 	if err != nil {
 		return ok("the host's edits can be watched")
-	} else if limit <= fewWatches {
+	}
+	if limit <= fewWatches {
 		return lacking(Limited, fmt.Sprintf("you have only %d watches%s", limit, slower), raise)
 	}
 	return ok(fmt.Sprintf("the host's edits can be watched; you may have %d watches", limit))
 }
 
-// sysctl gives "" for a setting that this kernel lacks.
+// sysctl returns "" for a setting that this kernel lacks.
 func sysctl(name string) string {
 	value, _ := os.ReadFile("/proc/sys/" + name)
 	return strings.TrimSpace(string(value))

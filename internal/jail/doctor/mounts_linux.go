@@ -12,8 +12,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/session/mounts"
 )
 
-// answerTime is how long a server gets. One that is suspended never answers.
-const answerTime = 5 * time.Second
+// answerTimeout is how long to wait for a FUSE server. A suspended server never answers.
+const answerTimeout = 5 * time.Second
 
 func fusermount() Finding {
 	const needed = ", so mount needs root; run does not"
@@ -50,14 +50,14 @@ func staleMounts() Finding {
 	return lacking(Limited, "no server answers at "+strings.Join(stale, ", "), "run 'sandboxfs unmount' on each")
 }
 
-// answers uses statfs, which the kernel never answers from a cache.
+// answers reports whether the server of the mount at point responds. It uses statfs, which the kernel never answers from a cache.
 func answers(point string) bool {
 	answer := make(chan error, 1)
 	go func() { answer <- unix.Statfs(point, new(unix.Statfs_t)) }()
 	select {
 	case err := <-answer:
 		return err != unix.ENOTCONN && err != unix.ECONNABORTED
-	case <-time.After(answerTime):
+	case <-time.After(answerTimeout):
 		return false
 	}
 }

@@ -23,7 +23,8 @@ func passthrough() Finding {
 	)
 	if os.Geteuid() != 0 {
 		return lacking(Limited, slower, fix)
-	} else if err := tryPassthrough(); err != nil {
+	}
+	if err := tryPassthrough(); err != nil {
 		return lacking(Limited, fmt.Sprintf("%s (%v)", slower, err), fix)
 	}
 	return ok("the kernel reads and writes large files by itself")
@@ -55,7 +56,7 @@ func tryPassthrough() error {
 	return offerBackingFile(device)
 }
 
-// agreeOnPassthrough answers INIT, which the kernel queued as it made the filesystem.
+// agreeOnPassthrough replies to FUSE_INIT, which the kernel queued when it created the filesystem, and turns passthrough on.
 func agreeOnPassthrough(device int) error {
 	const inSecondWord = uint32(fuse.CAP_PASSTHROUGH >> 32)
 	buf := make([]byte, 64<<10)
@@ -65,7 +66,8 @@ func agreeOnPassthrough(device int) error {
 	var request fuse.InitIn
 	if _, err := binary.Decode(buf, binary.NativeEndian, &request); err != nil {
 		return err
-	} else if request.Flags2&inSecondWord == 0 {
+	}
+	if request.Flags2&inSecondWord == 0 {
 		return errors.New("the kernel does not offer passthrough")
 	}
 	var reply struct {
@@ -87,7 +89,9 @@ func offerBackingFile(device int) error {
 		return os.NewSyscallError("memfd_create", err)
 	}
 	defer unix.Close(file) //nolint:errcheck // only tried
-	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(device), backingOpen, uintptr(unsafe.Pointer(&fuse.BackingMap{Fd: int32(file)}))); errno != 0 {
+	backing := &fuse.BackingMap{Fd: int32(file)}
+	_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(device), backingOpen, uintptr(unsafe.Pointer(backing)))
+	if errno != 0 {
 		return fmt.Errorf("the kernel refuses a backing file: %w", errno)
 	}
 	return nil

@@ -6,8 +6,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// borrowDescriptor makes the calls by which a reason reaches a process's standard error.
-// Yama has no say over a process and itself, so this finds only what a kernel or a filter lacks.
+// borrowDescriptor tries the system calls with which the server writes a refusal's reason to another process's standard error.
+// It tries them on this process, which Yama never restricts, so it detects only a kernel or a seccomp filter that lacks them.
 func borrowDescriptor() error {
 	pidfd, err := unix.PidfdOpen(os.Getpid(), 0)
 	if err != nil {
@@ -21,16 +21,16 @@ func borrowDescriptor() error {
 	return unix.Close(borrowed)
 }
 
-// reasons knows that Yama's scopes 1 and 2 yield to CAP_SYS_PTRACE, which root has
-// everywhere and run has in the user namespace that it made.
-func reasons(borrowing error, yamaScope string, uid int) Finding {
+// reasons checks whether a refused process can be told why. borrowErr is the result of borrowDescriptor.
+// Yama's scopes 1 and 2 do not restrict CAP_SYS_PTRACE, which root has everywhere, and run has in the user namespace that it made.
+func reasons(borrowErr error, yamaScope string, uid int) Finding {
 	const (
 		never = "a refused process is not told why"
 		hook  = "; or have the hook tell the agent, with 'sandboxfs init --agent'"
 	)
 	switch {
-	case borrowing != nil:
-		return lacking(Limited, never+" ("+borrowing.Error()+")", "start the container with '--cap-add SYS_PTRACE'"+hook)
+	case borrowErr != nil:
+		return lacking(Limited, never+" ("+borrowErr.Error()+")", "start the container with '--cap-add SYS_PTRACE'"+hook)
 	case yamaScope == "3":
 		return lacking(Limited, never+", as Yama forbids all tracing", "set kernel.yama.ptrace_scope below 3 in /etc/sysctl.d and reboot"+hook)
 	case uid != 0 && (yamaScope == "1" || yamaScope == "2"):

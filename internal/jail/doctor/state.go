@@ -25,7 +25,7 @@ func stateDirectory() Finding {
 	return ok("sessions can be kept in " + quote.Single(dir))
 }
 
-// nearestExisting spares making the directory, which under sudo would leave it to root.
+// nearestExisting returns dir, or its nearest ancestor that exists. The check must not create dir: under sudo, root would own it.
 func nearestExisting(dir string) string {
 	for {
 		if _, err := os.Lstat(dir); !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir) {
