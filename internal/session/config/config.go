@@ -17,11 +17,11 @@ import (
 // Config is the content of config.yaml. The zero Config is that of a user who has none.
 type Config struct {
 	Jail policy.Jail
-	// History is the key of that name, which a policy's own overrides.
+	// History is the "history" key. A policy's own history settings override it.
 	History strictyaml.Value
-	// Profiles is the key of that name: the user's own agents.
+	// Profiles is the "profiles" key, which describes the user's own agents.
 	Profiles strictyaml.Value
-	// Prune is the key of that name: how long logs and layers stay.
+	// Prune is the "prune" key, which says how long logs and layers are kept.
 	Prune strictyaml.Value
 	// All is the whole file, which rules in Rego can read.
 	All strictyaml.Value
@@ -33,7 +33,7 @@ var misplaced = []string{
 	"writable", "readable", "hide", "net", "device", "share", "max_file_size", "max_size", "keep", "exclude", "required",
 }
 
-// Paths gives the folder of the settings and the file, which may be a symlink to
+// Paths returns the folder of the settings and the file, which may be a symlink to
 // somewhere else. No sandbox may change either. A user with no home has neither.
 func Paths() []string {
 	file, ok := path()
@@ -57,7 +57,8 @@ func Load() (c Config, err error) {
 	data, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return c, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return c, fmt.Errorf("cannot read your settings: %w; check the permissions, or set XDG_CONFIG_HOME to a folder of your own", err)
 	}
 	top, err := strictyaml.Parse(file, data)

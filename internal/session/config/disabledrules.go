@@ -13,34 +13,39 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/guard"
 )
 
-// SetDisabled puts a pattern into disabled_rules, or takes it out, and keeps the rest of the file with its comments.
+// SetDisabled adds a pattern to disabled_rules in config.yaml, or removes it. The rest of the file is kept, with its comments.
 func SetDisabled(pattern string, disabled bool) (file string, changed bool, err error) {
 	file, ok := path()
 	if !ok {
 		return "", false, errors.New("there is nowhere to keep your settings; set HOME or XDG_CONFIG_HOME to an absolute path")
-	} else if _, err := Load(); err != nil {
+	}
+	if _, err := Load(); err != nil {
 		return "", false, err
 	}
 	text, err := os.ReadFile(file)
-	var document yaml.Node
-	if err == nil || errors.Is(err, fs.ErrNotExist) {
-		err = yaml.Unmarshal(text, &document)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", false, err
 	}
-	if err != nil {
+	var document yaml.Node
+	if err := yaml.Unmarshal(text, &document); err != nil {
 		return "", false, err
 	}
 	var out bytes.Buffer
 	if len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
-		// It holds comments at most, which the parser drops.
-		if document = (yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{Kind: yaml.MappingNode}}}); len(text) > 0 {
+		// The file holds at most comments. The parser drops those, so copy them to the output first.
+		document = yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{Kind: yaml.MappingNode}}}
+		if len(text) > 0 {
 			out.Write(append(bytes.TrimRight(text, "\n"), '\n'))
 		}
 	}
 	list := disabledList(document.Content[0])
 	others := slices.DeleteFunc(slices.Clone(list.Content), func(item *yaml.Node) bool { return item.Value == pattern })
-	if listed := len(others) < len(list.Content); listed == disabled {
+	wasDisabled := len(others) < len(list.Content)
+	if wasDisabled == disabled {
 		return file, false, nil
-	} else if list.Content = others; disabled {
+	}
+	list.Content = others
+	if disabled {
 		list.Content = append(others, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: pattern})
 	}
 	encoder := yaml.NewEncoder(&out)
@@ -51,7 +56,8 @@ func SetDisabled(pattern string, disabled bool) (file string, changed bool, err 
 	return file, true, replace(file, out.Bytes())
 }
 
-// disabledList finds the key's list in a mapping, and makes one of whatever stands for it.
+// disabledList returns the disabled_rules sequence in the mapping top. If the key is absent, or is not a sequence,
+// it puts a new sequence in top, with the items that the key had.
 func disabledList(top *yaml.Node) *yaml.Node {
 	list := &yaml.Node{Kind: yaml.SequenceNode}
 	for pair := range slices.Chunk(top.Content, 2) {

@@ -20,17 +20,18 @@ const (
 	maxAdded    = 1 << 20
 )
 
-// ForGuards gives all that the user has set up for every policy.
+// ForGuards loads the user's settings and added rules, which apply to every policy.
 func ForGuards() (guard.User, error) {
 	settings, err := Load()
 	if err != nil {
 		return guard.User{}, err
 	}
-	files, err := added()
+	files, err := readAddedRules()
 	return guard.User{Config: settings.All, Added: files}, err
 }
 
-func added() (files []policy.File, err error) {
+// readAddedRules reads the Rego files in the user's rules directory.
+func readAddedRules() (files []policy.File, err error) {
 	dir, err := sessionstore.ConfigPath()
 	if err != nil {
 		return nil, nil // a user with no home has none
@@ -40,14 +41,15 @@ func added() (files []policy.File, err error) {
 		return nil, fmt.Errorf("cannot read your rules: %w; check the permissions", err)
 	}
 	for _, entry := range entries {
-		if name := entry.Name(); strings.HasSuffix(name, regoSuffix) && !strings.HasPrefix(name, ".") {
-			path := filepath.Join(dir, addedFolder, name)
-			file, err := readRules(path)
-			if err != nil {
-				return nil, err
-			}
-			files = append(files, file)
+		name := entry.Name()
+		if !strings.HasSuffix(name, regoSuffix) || strings.HasPrefix(name, ".") {
+			continue
 		}
+		file, err := readRules(filepath.Join(dir, addedFolder, name))
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
 	}
 	return files, nil
 }
@@ -71,7 +73,7 @@ type Added struct {
 	Replaced bool
 }
 
-// Add copies a file of rules to where every policy will load it. One that would not load changes nothing.
+// Add copies a Rego file into the user's rules directory, from which every policy loads it. It copies nothing if the file would not load.
 func Add(source string) (a Added, err error) {
 	stem := strings.TrimSuffix(filepath.Base(source), filepath.Ext(source))
 	if !strings.EqualFold(filepath.Ext(source), regoSuffix) || stem == "" || stem[0] == '.' {
@@ -86,7 +88,8 @@ func Add(source string) (a Added, err error) {
 		return a, err
 	}
 	a.Path = filepath.Join(dir, addedFolder, stem+regoSuffix)
-	if a.IDs, err = guard.CheckAdded(file, "custom/"+stem+"/"); err != nil {
+	a.IDs, err = guard.CheckAdded(file, "custom/"+stem+"/")
+	if err != nil {
 		return a, err
 	}
 	_, err = os.Lstat(a.Path)
@@ -94,28 +97,36 @@ func Add(source string) (a Added, err error) {
 	return a, replace(a.Path, file.Content)
 }
 
-// replace writes a file whole or not at all. A symlink to it, as into a repository of dotfiles, stays one.
+// replace writes a file atomically. If path is a symlink, as into a dotfiles repository, it replaces the target and keeps the link.
 func replace(path string, content []byte) error {
 	mode := fs.FileMode(0o644)
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		if info, err := os.Stat(real); err == nil {
-			path, mode = real, info.Mode().Perm()
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		if info, err := os.Stat(target); err == nil {
+			path = target
+			mode = info.Mode().Perm()
 		}
 	}
-	err := os.MkdirAll(filepath.Dir(path), 0o700)
-	var temporary *os.File
-	if err == nil {
-		temporary, err = os.CreateTemp(filepath.Dir(path), ".new-")
-	}
-	if err == nil {
-		defer os.Remove(temporary.Name()) //nolint:errcheck // gone, if all went well
-		_, err = temporary.Write(content)
-		if err = errors.Join(err, temporary.Chmod(mode), temporary.Sync(), temporary.Close()); err == nil {
-			err = os.Rename(temporary.Name(), path)
-		}
-	}
-	if err != nil {
+	if err := writeAndRename(path, content, mode); err != nil {
 		return fmt.Errorf("cannot write %s: %w; this must be done outside any sandbox, by the folder's owner", quote.Single(path), err)
 	}
 	return nil
+}
+
+// writeAndRename writes content to a temporary file in path's directory, and renames that file to path.
+func writeAndRename(path string, content []byte, mode fs.FileMode) error {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	temporary, err := os.CreateTemp(dir, ".new-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temporary.Name()) //nolint:errcheck // already gone after a successful rename
+	_, err = temporary.Write(content)
+	err = errors.Join(err, temporary.Chmod(mode), temporary.Sync(), temporary.Close())
+	if err != nil {
+		return err
+	}
+	return os.Rename(temporary.Name(), path)
 }
