@@ -9,15 +9,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// peerOf describes the user and the process at the other end of conn.
 func peerOf(conn *net.UnixConn) (string, error) {
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return "", err
 	}
 	var peer *unix.Ucred
-	var refused error
-	err = raw.Control(func(fd uintptr) { peer, refused = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
-	if err = errors.Join(err, refused); err != nil {
+	var sockoptErr error
+	err = raw.Control(func(fd uintptr) { peer, sockoptErr = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
+	err = errors.Join(err, sockoptErr)
+	if err != nil {
 		return "", fmt.Errorf("cannot tell who is giving the order: %w", err)
 	}
 	name := "a user"
