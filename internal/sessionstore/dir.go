@@ -42,7 +42,7 @@ func ConfigPath() (string, error) { return xdgDir("XDG_CONFIG_HOME", ".config") 
 
 func xdgDir(variable, inHome string) (string, error) {
 	base := os.Getenv(variable)
-	// The XDG specification has a relative value ignored. Here it could also point into the root.
+	// The XDG specification says to ignore a relative value. Here it could also point into the root.
 	if !filepath.IsAbs(base) {
 		home, err := os.UserHomeDir()
 		if err != nil || !filepath.IsAbs(home) {

@@ -35,18 +35,21 @@ func List(dir string) ([]Session, error) {
 		if !entry.IsDir() {
 			continue
 		}
-		if s, err := load(dir, entry.Name()); err == nil {
-			sessions = append(sessions, s)
-		} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errDamaged) {
+		s, err := load(dir, entry.Name())
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errDamaged) {
+			continue
+		}
+		if err != nil {
 			return nil, unusable(err)
 		}
+		sessions = append(sessions, s)
 	}
 	slices.SortStableFunc(sessions, func(a, b Session) int { return a.Started.Compare(b.Started) })
 	return sessions, nil
 }
 
 // Newest returns the latest session whose root or mountpoint is root, or else the nearest folder above it.
-// An undo is passed over, so that undoing twice does not redo.
+// It skips the sessions that record an undo, so that undoing twice does not redo.
 func Newest(dir, root string) (Session, error) {
 	root, err := filepath.Abs(root)
 	if err != nil {

@@ -19,9 +19,10 @@ func newID(now time.Time) string {
 	return stamp + "-" + strings.ToLower(rand.Text()[:6])
 }
 
-// checkID admits only what is safe as a folder name and as a command's argument.
+// checkID accepts only an id that is safe as a directory name and as a command's argument.
 func checkID(id string) error {
-	if id == "" || len(id) > maxID || !strings.Contains(idStart, id[:1]) || strings.Trim(id, idCharacter) != "" {
+	isValid := id != "" && len(id) <= maxID && strings.Contains(idStart, id[:1]) && strings.Trim(id, idCharacter) == ""
+	if !isValid {
 		return fmt.Errorf("%q cannot be a session's id; use up to %d letters, digits, '.', '_' and '-', starting with a letter or digit", id, maxID)
 	}
 	return nil

@@ -23,7 +23,7 @@ const (
 	maxKeyFile     = 64 << 10
 )
 
-// SigningKey gives the key that signs logs, and makes it on first need. The state directory dir must exist.
+// SigningKey returns the key that signs logs, and makes it on first need. The state directory dir must exist.
 func SigningKey(dir string) (ed25519.PrivateKey, error) {
 	if key, err := readPrivateKey(dir); err == nil && published(dir, key) {
 		return key, nil
@@ -59,12 +59,13 @@ func OtherKeys(dir string) []string {
 	})
 }
 
+// published reports whether signing.pub holds the public half of key.
 func published(dir string, key ed25519.PrivateKey) bool {
 	public, err := ReadPublicKey(PublicKeyPath(dir))
 	return err == nil && public.Equal(key.Public())
 }
 
-// publishKey sets an earlier public key aside, since the logs of its time still need it.
+// publishKey writes signing.pub. It renames any earlier public key, which is still needed to verify older logs.
 func publishKey(dir string, key ed25519.PrivateKey) error {
 	path := PublicKeyPath(dir)
 	if err := os.Rename(path, path+"."+newID(time.Now())); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -83,13 +84,14 @@ func makeKey(dir string) (ed25519.PrivateKey, error) {
 	return key, savePEM(filepath.Join(dir, privateKeyFile), "PRIVATE KEY", der)
 }
 
-// savePEM syncs, since a key that a power cut left empty would stop every later session.
+// savePEM writes a key file atomically. It syncs, since a key file that a power cut left empty would stop every later session.
 func savePEM(path, kind string, der []byte) error {
 	draft, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".new")
 	if err != nil {
 		return unusable(err)
 	}
-	if err = errors.Join(pem.Encode(draft, &pem.Block{Type: kind, Bytes: der}), draft.Sync(), draft.Close()); err == nil {
+	err = errors.Join(pem.Encode(draft, &pem.Block{Type: kind, Bytes: der}), draft.Sync(), draft.Close())
+	if err == nil {
 		err = os.Rename(draft.Name(), path)
 	}
 	if err != nil {
@@ -122,13 +124,14 @@ func ReadPublicKey(path string) (ed25519.PublicKey, error) {
 	parsed, _ := x509.ParsePKIXPublicKey(block.Bytes)
 	if key, ok := parsed.(ed25519.PublicKey); ok {
 		return key, nil
-	} else if strings.Contains(block.Type, "PRIVATE") {
+	}
+	if strings.Contains(block.Type, "PRIVATE") {
 		return nil, fmt.Errorf("%s is a private key, which should stay where it was made; %s", quote.Single(path), advice)
 	}
 	return nil, fmt.Errorf("%s is not an Ed25519 public key in PEM; %s", quote.Single(path), advice)
 }
 
-// readPEM gives an empty block for a file that holds none.
+// readPEM returns an empty block for a file that holds none.
 func readPEM(path string) (*pem.Block, error) {
 	file, err := os.Open(path)
 	if err != nil {

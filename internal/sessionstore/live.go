@@ -13,12 +13,14 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
-// Live is the session that this process is serving. Keep it reachable until End: its lock goes with it.
+// Live is the session that this process is serving. Keep it reachable until End: garbage collection would close its lock file.
 type Live struct {
 	Session
 	folder string
-	saving sync.Mutex
-	lock   *os.File // nil once the session is over
+	// mu guards Session.Policy, Session.History and session.json in SetPolicy and BeginHistory.
+	// End and Discard do not take it, so they must not run at the same time as those.
+	mu   sync.Mutex
+	lock *os.File // holds the flock that marks the session as running; nil once the session is over
 }
 
 // Begin registers s in the state directory dir as running, filling in V, and ID, Log, PID and Started if
@@ -27,7 +29,9 @@ func Begin(dir string, s Session) (*Live, error) {
 	if s.Started.IsZero() {
 		s.Started = time.Now().UTC()
 	}
-	s.V, s.ID, s.PID = version, cmp.Or(s.ID, newID(s.Started)), cmp.Or(s.PID, os.Getpid())
+	s.V = version
+	s.ID = cmp.Or(s.ID, newID(s.Started))
+	s.PID = cmp.Or(s.PID, os.Getpid())
 	folder, err := claim(dir, s.ID)
 	if err != nil {
 		return nil, err
@@ -49,23 +53,27 @@ func claim(dir, id string) (string, error) {
 		return "", unusable(err)
 	}
 	folder := sessionDir(dir, id)
-	if err := WithRoom(dir, func() error { return os.Mkdir(folder, private) }); errors.Is(err, fs.ErrExist) {
+	err := WithRoom(dir, func() error { return os.Mkdir(folder, private) })
+	if errors.Is(err, fs.ErrExist) {
 		return "", fmt.Errorf("the session id '%s' is taken; choose another, or leave out --session to get a fresh one", id)
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", unusable(err)
 	}
 	return folder, nil
 }
 
-// publish takes the lock first, so that a session is never listed before it counts as running.
+// publish writes session.json. It takes the session's flock first, so that a session is never listed before it counts as running.
 func (l *Live) publish() error {
 	log, err := filepath.Abs(cmp.Or(string(l.Log), filepath.Join(l.folder, logFile)))
 	if err != nil {
 		return err
-	} else if l.Log != "-" { // standard output
+	}
+	if l.Log != "-" { // "-" is standard output
 		l.Log = quote.Text(log)
 	}
-	if l.lock, err = holdLock(l.folder); err != nil {
+	l.lock, err = holdLock(l.folder)
+	if err != nil {
 		return err
 	}
 	return l.save(l.folder)
@@ -73,17 +81,17 @@ func (l *Live) publish() error {
 
 // SetPolicy records the hash of a policy that was reloaded.
 func (l *Live) SetPolicy(hash string) error {
-	return l.amend(func() { l.Policy = hash })
+	return l.update(func() { l.Policy = hash })
 }
 
-// BeginHistory records that there is one, so that its absence will mean that it was pruned.
+// BeginHistory records that the session has a history, so that a missing history can later be reported as pruned.
 func (l *Live) BeginHistory() error {
-	return l.amend(func() { l.History = HistoryBegun })
+	return l.update(func() { l.History = HistoryBegun })
 }
 
-func (l *Live) amend(change func()) error {
-	l.saving.Lock()
-	defer l.saving.Unlock()
+func (l *Live) update(change func()) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	change()
 	return l.save(l.folder)
 }

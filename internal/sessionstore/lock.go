@@ -19,11 +19,12 @@ func Running(dir, id string) bool {
 		return false
 	}
 	defer dropLock(lock)
-	// Shared, so that two who ask at once do not take each other for the server.
+	// Use a shared lock, so that two concurrent callers do not mistake each other for the server.
 	return errors.Is(unix.Flock(int(lock.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
 }
 
-// holdLock can wait only for a call of Running. Package os opens close-on-exec, so no command inherits the lock.
+// holdLock takes an exclusive flock on the lock file in folder. For a session's lock, it can block only on a call of Running.
+// Package os opens files close-on-exec, so no command inherits the lock.
 func holdLock(folder string) (*os.File, error) {
 	lock, err := os.OpenFile(filepath.Join(folder, lockFile), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {

@@ -20,13 +20,17 @@ const (
 func MakeRoom(dir string) bool {
 	path := filepath.Join(dir, reserveFile)
 	info, err := os.Stat(path)
-	return err == nil && info.Size() > 0 && os.Truncate(path, max(info.Size()-reservePiece, 0)) == nil
+	if err != nil || info.Size() == 0 {
+		return false
+	}
+	return os.Truncate(path, max(info.Size()-reservePiece, 0)) == nil
 }
 
-// WithRoom calls write, and again for as long as it fails for a full disk and room can be made.
+// WithRoom calls write. While that fails because the disk is full, it frees a piece of the reserve and retries.
 func WithRoom(dir string, write func() error) error {
 	for {
-		if err := write(); !IsFull(err) || !MakeRoom(dir) {
+		err := write()
+		if !IsFull(err) || !MakeRoom(dir) {
 			return err
 		}
 	}

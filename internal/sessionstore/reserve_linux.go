@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// FillReserve brings the reserve up to its size, if the disk can spare that. On a small disk it takes a sixteenth.
-// A filesystem that cannot set space aside has no reserve.
+// FillReserve grows the reserve to its full size, if the disk has twice that much free. On a small disk the size is a sixteenth of the disk.
+// A filesystem without fallocate has no reserve.
 func FillReserve(dir string) {
 	var disk unix.Statfs_t
 	if unix.Statfs(dir, &disk) != nil {

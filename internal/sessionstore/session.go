@@ -35,11 +35,11 @@ type Session struct {
 	AuditOnly  bool       `json:"audit_only,omitempty"`
 	// History is HistoryOff, HistoryBegun, or "" until something is changed.
 	History string `json:"history,omitempty"`
-	// Undoes is set if this is no mount, but the undoing of that session.
+	// Undoes is the id of the session that this one undid. It is empty for a session that mounted something.
 	Undoes string `json:"undoes,omitempty"`
 }
 
-// How a session's history stands.
+// The values of Session.History.
 const (
 	HistoryOff   = "off"
 	HistoryBegun = "begun"

@@ -15,7 +15,7 @@ const trashPrefix = ".trash-"
 // IsTrash reports whether a name is one that MoveToTrash gives.
 func IsTrash(name string) bool { return strings.HasPrefix(name, trashPrefix) }
 
-// MoveToTrash takes a folder out of use in one step, and gives its new path in the folder into.
+// MoveToTrash atomically renames dir to a trash name in the directory into, and returns the new path.
 func MoveToTrash(dir, into string) (string, error) {
 	trash := filepath.Join(into, trashPrefix+rand.Text())
 	return trash, os.Rename(dir, trash)
