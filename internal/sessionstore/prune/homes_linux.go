@@ -10,7 +10,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 )
 
-// pruneHomes removes the homes of roots that are gone, and the cache layers that have expired or are over the size.
+// pruneHomes removes the homes of roots that are gone, and the cache layers that have expired or exceed MaxLayerSize.
 func (p *pruner) pruneHomes() {
 	stores := slices.DeleteFunc(home.All(p.stateDir), func(s *home.Store) bool { return sessionstore.IsTrash(s.Name()) })
 	slices.SortFunc(stores, func(a, b *home.Store) int { return a.LastUse().Compare(b.LastUse()) })
@@ -20,7 +20,7 @@ func (p *pruner) pruneHomes() {
 		case time.Since(s.LastUse()) < p.Keep:
 			recent = append(recent, s)
 		case s.IsOrphan():
-			// It waits for its time too, as the root may be on a disk that is not mounted.
+			// Even a home whose root is gone is kept until it expires, as the root may be on a disk that is not mounted.
 			p.removeHome(s)
 		default:
 			p.removeCaches(s, expired)
@@ -33,7 +33,11 @@ func (p *pruner) pruneHomes() {
 		total += sizes[s]
 	}
 	for _, s := range recent {
-		if total > p.MaxLayerSize && p.removeCaches(s, "layers are over "+strictyaml.SizeText(p.MaxLayerSize)) {
+		if total <= p.MaxLayerSize {
+			break
+		}
+		removed := p.removeCaches(s, "layers are over "+strictyaml.SizeText(p.MaxLayerSize))
+		if removed {
 			total -= sizes[s]
 		}
 	}

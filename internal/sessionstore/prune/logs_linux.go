@@ -11,7 +11,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 )
 
-// pruneLogs removes the sessions that have expired, and then the oldest logs that are over the size.
+// pruneLogs removes the sessions that have expired, and then the oldest logs until the rest fit in MaxLogSize.
 func (p *pruner) pruneLogs() {
 	all, err := sessionstore.List(p.stateDir)
 	p.err = errors.Join(p.err, err)
@@ -25,12 +25,14 @@ func (p *pruner) pruneLogs() {
 	var logs []Item
 	for _, s := range all {
 		folder := sessionstore.Folder(p.stateDir, s.ID)
-		if s.Ended == nil && sessionstore.Running(p.stateDir, s.ID) || holdsPlacedLog[s.ID] {
+		isRunning := s.Ended == nil && sessionstore.Running(p.stateDir, s.ID)
+		if isRunning || holdsPlacedLog[s.ID] {
 			continue
 		}
 		// undo needs the session's description for as long as there is a history.
 		if time.Since(lastUse(s, folder)) >= p.Keep && !p.hasHistory[s.ID] {
-			p.discard(Item{kindOf(s, p.stateDir), s.ID, p.measure(folder), expired}, sessionstore.SessionsFolder(p.stateDir), folder)
+			item := Item{Kind: kindOf(s, p.stateDir), Name: s.ID, Size: p.measure(folder), Reason: expired}
+			p.discard(item, sessionstore.SessionsFolder(p.stateDir), folder)
 			continue
 		}
 		if info, err := os.Lstat(string(s.Log)); err == nil && s.HasOwnLog(p.stateDir) {
@@ -38,7 +40,7 @@ func (p *pruner) pruneLogs() {
 			logs = append(logs, Item{"log", s.ID, info.Size(), "logs are over " + strictyaml.SizeText(p.MaxLogSize)})
 		}
 	}
-	// The newest stays, whatever its size, as it is the one that a person is about to read.
+	// Keep the newest log whatever its size, as the user is probably about to read it.
 	for ; total > p.MaxLogSize && len(logs) > 1; logs = logs[1:] {
 		total -= logs[0].Size
 		if !p.DryRun {
@@ -48,8 +50,8 @@ func (p *pruner) pruneLogs() {
 	}
 }
 
-// markFolderOfPlacedLog is for a log that --log has put in some session's folder. That folder stays,
-// and so does the folder of the session that wrote it, which is the only record of where the log is.
+// markFolderOfPlacedLog handles a log that --log has put in some session's folder. It marks that folder as one to keep,
+// and also the folder of s, which wrote the log and holds the only record of where it is.
 func markFolderOfPlacedLog(marked map[string]bool, sessionsFolder string, s sessionstore.Session) {
 	rest, isInside := strings.CutPrefix(resolve(string(s.Log)), sessionsFolder+"/")
 	if isInside {
@@ -72,7 +74,7 @@ func resolve(path string) string {
 	return end
 }
 
-// lastUse takes a killed session's end from its files.
+// lastUse returns when a session ended. A killed session recorded no end, so it uses the mtimes of its folder and its log.
 func lastUse(s sessionstore.Session, folder string) time.Time {
 	if s.Ended != nil {
 		return *s.Ended

@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	// interval is how often a starting session looks at the logs and layers, which takes a walk through them.
+	// interval is the least time between two background prunings of the logs and layers, which have to walk through all of them.
 	interval  = time.Hour
 	stampFile = "pruned"
-	// grace is how long a session that ends waits for its pruning. A later one does the rest.
+	// grace is how long an ending session waits for its pruning to finish. A later session does the rest.
 	grace = time.Second
 
 	expired = "expired"
@@ -43,7 +43,7 @@ func Run(ctx context.Context, stateDir string, options Options) error {
 	return p.err
 }
 
-// InBackground prunes while a session runs, and has nobody to report to. Call stop at its end.
+// InBackground prunes while a session runs, and ignores errors. Call stop when the session ends.
 func InBackground(stateDir string, settings Settings) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
@@ -59,23 +59,24 @@ func InBackground(stateDir string, settings Settings) (stop func()) {
 	}()
 	return func() {
 		defer cancel()
-		defer time.AfterFunc(grace, cancel).Stop()
+		timer := time.AfterFunc(grace, cancel)
+		defer timer.Stop()
 		<-done
 	}
 }
 
-// isDue renews the stamp if it is.
+// isDue reports whether the stamp file is missing or older than interval. If so, it also touches the file.
 func isDue(stamp string) bool {
 	if info, err := os.Stat(stamp); err == nil && time.Since(info.ModTime()).Abs() < interval {
 		return false
 	}
-	_ = os.WriteFile(stamp, nil, 0o600) // a full disk needs pruning all the more
+	_ = os.WriteFile(stamp, nil, 0o600) // prune even if this fails, since the disk may be full
 	_ = os.Chtimes(stamp, time.Time{}, time.Now())
 	return true
 }
 
 func (p *pruner) pruneHistories() {
-	// One that cannot be read stays, as a later version may have written it.
+	// A history that cannot be read is kept, as a later version may have written it.
 	p.hasHistory = map[string]bool{}
 	all, _ := os.ReadDir(history.Folder(p.stateDir)) // absent until the first change
 	for _, entry := range all {
@@ -90,11 +91,13 @@ func (p *pruner) pruneHistories() {
 			continue
 		}
 		item := Item{"history", h.ID, h.Size(), expired}
-		// Discard fails while an undo is using it.
-		if p.DryRun || h.Discard() == nil {
-			delete(p.hasHistory, h.ID)
-			p.report(item)
+		if !p.DryRun {
+			if err := h.Discard(); err != nil {
+				continue // an undo may be using it
+			}
 		}
+		delete(p.hasHistory, h.ID)
+		p.report(item)
 	}
 }
 
@@ -106,11 +109,12 @@ func (p *pruner) report(item Item) {
 
 // discard moves folders to the trash in the folder into.
 func (p *pruner) discard(item Item, into string, paths ...string) {
+	if p.DryRun {
+		p.report(item)
+		return
+	}
 	var err error
 	for _, path := range paths {
-		if p.DryRun {
-			break
-		}
 		if _, moveErr := sessionstore.MoveToTrash(path, into); !errors.Is(moveErr, fs.ErrNotExist) {
 			err = errors.Join(err, moveErr)
 		}
@@ -131,7 +135,7 @@ func (p *pruner) emptyTrash() {
 	}
 }
 
-// measure gives the space that folders take on disk.
+// measure returns the space that folders take on disk.
 func (p *pruner) measure(dirs ...string) (size int64) {
 	for _, dir := range dirs {
 		_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {

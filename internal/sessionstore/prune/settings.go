@@ -18,7 +18,7 @@ type Settings struct {
 	MaxLogSize, MaxLayerSize int64
 }
 
-// ReadSettings lays the user's keys over the defaults.
+// ReadSettings parses the "prune" key, with defaults for what it leaves out.
 func ReadSettings(v strictyaml.Value) (Settings, error) {
 	s := Settings{Keep: history.DefaultKeep, MaxLogSize: 512 << 20, MaxLayerSize: 20 << 30}
 	fields, err := v.Fields("keep", "max_log_size", "max_layer_size")
@@ -37,10 +37,10 @@ func ReadSettings(v strictyaml.Value) (Settings, error) {
 // Options say how to prune.
 type Options struct {
 	Settings
-	// KeepHistory, if not nil, stands in for each history's own keep.
+	// KeepHistory, if not nil, overrides the retention time stored with each history.
 	KeepHistory *time.Duration
 	DryRun      bool
-	// Report, if not nil, hears of each thing that is removed.
+	// Report, if not nil, is called for each item that is removed.
 	Report func(Item)
 }
 
