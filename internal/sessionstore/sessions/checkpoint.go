@@ -8,18 +8,18 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 )
 
-// Checkpoint has a live session make one for the person. With no id, it is the newest live session of root.
+// Checkpoint asks a live session to make a checkpoint for the user. If id is "", it asks the newest live session of root.
 func Checkpoint(id, root, name string) (timeline.Checkpoint, error) {
 	s, err := FindLive(id, root)
 	if err != nil {
 		return timeline.Checkpoint{}, err
 	}
-	reply, err := order(s, control.Request{Op: control.Checkpoint, Name: quote.Text(name)})
+	reply, err := sendRequest(s, control.Request{Op: control.Checkpoint, Name: quote.Text(name)})
 	return reply.Checkpoint, err
 }
 
-// CheckpointInside makes one in the session whose mount this process is in.
-// isInside is false if there is none, or if isNamed says that the person has chosen a session.
+// CheckpointInside makes a checkpoint in the session whose mount this process is in.
+// isInside is false if there is no such session, or if isNamed says that the user has chosen a session.
 func CheckpointInside(name string, isNamed bool) (made timeline.Checkpoint, isInside bool, err error) {
 	client := query.Connect(".")
 	if client == nil || isNamed {
@@ -29,7 +29,7 @@ func CheckpointInside(name string, isNamed bool) (made timeline.Checkpoint, isIn
 	return reply.Checkpoint, true, err
 }
 
-// Timeline gives a session's checkpoints and commits. One that cannot be read is empty.
+// Timeline returns a session's checkpoints and commits. It returns an empty timeline if they cannot be read.
 func Timeline(s sessionstore.Session) timeline.Timeline {
 	dir, _ := sessionstore.Path() // the session was found there
 	moments, _ := timeline.Read(sessionstore.Folder(dir, s.ID))

@@ -9,12 +9,12 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 )
 
-// followPause is how long a follower sleeps at the end of the log. It polls, since
+// followPollInterval is how long a follower sleeps at the end of the log. It polls, since
 // no file event tells of a server that was killed.
-const followPause = 50 * time.Millisecond
+const followPollInterval = 50 * time.Millisecond
 
-// FollowLog is ReadLog that goes on until the session is over. It calls idle
-// whenever it has caught up, and stops at its error.
+// FollowLog is like ReadLog, but waits for new records until the session is over. It calls idle
+// whenever it has caught up, and stops if idle returns an error.
 func FollowLog(s sessionstore.Session, each func(*audit.Record, []byte) error, idle func() error) (damaged int, err error) {
 	dir, err := sessionstore.Path()
 	if err != nil {
@@ -25,13 +25,13 @@ func FollowLog(s sessionstore.Session, each func(*audit.Record, []byte) error, i
 			return false, nil
 		}
 		err := idle()
-		time.Sleep(followPause)
+		time.Sleep(followPollInterval)
 		return true, err
 	}
 	file, err := openLog(s)
 	if errors.Is(err, fs.ErrNotExist) && sessionstore.Running(dir, s.ID) {
 		// A session is listed a moment before it opens its log.
-		time.Sleep(followPause)
+		time.Sleep(followPollInterval)
 		file, err = openLog(s)
 	}
 	if err != nil {

@@ -7,7 +7,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
-// Outcome is the answer for one session, or for the file if Session is "". Its texts are safe to print.
+// Outcome is the result of verifying one session, or the file as a whole if Session is "". Its texts are safe to print.
 type Outcome struct {
 	Session  string
 	Verified bool
@@ -15,17 +15,18 @@ type Outcome struct {
 	Notes    []string
 }
 
-// Outcomes has at least one. The log is verified if all of them are.
+// Outcomes returns at least one Outcome, or an error. The log is verified if all of them are.
 func (v *Verification) Outcomes() (outcomes []Outcome, err error) {
 	for _, c := range v.Chains {
-		outcomes = append(outcomes, v.judge(c))
+		outcomes = append(outcomes, v.outcomeOf(c))
 	}
 	switch {
 	case len(outcomes) > 0:
 	case v.Wanted == "":
 		outcomes = append(outcomes, Outcome{Summary: "it holds no record and no seal, so it was emptied or is not a log"})
 	case v.Deleted > 0 && v.States[v.Wanted] != "live":
-		return nil, fmt.Errorf("no line of session %s is left, and --log-keep has deleted the log's oldest parts; verify a copy that has them", quote.Name(v.Wanted))
+		return nil, fmt.Errorf("no line of session %s is left, and --log-keep has deleted the log's oldest parts; "+
+			"verify a copy that has them", quote.Name(v.Wanted))
 	case v.States[v.Wanted] == "live":
 		return nil, fmt.Errorf("session %s is still running, and the log has no line of it to check; try again later", quote.Name(v.Wanted))
 	default:
@@ -40,9 +41,10 @@ func (v *Verification) Outcomes() (outcomes []Outcome, err error) {
 	return outcomes, nil
 }
 
-func (v *Verification) judge(c *audit.Chain) Outcome {
+func (v *Verification) outcomeOf(c *audit.Chain) Outcome {
 	o := Outcome{Session: c.Session}
-	present, live := quote.Count(int(c.Last-c.Missing), "record"), v.States[c.Session] == "live"
+	present := quote.Count(int(c.Last-c.Missing), "record")
+	live := v.States[c.Session] == "live"
 	switch {
 	case c.Fault != nil:
 		o.Summary = fmt.Sprintf("%s: %s", c.Fault.At, c.Fault.What)
@@ -51,25 +53,29 @@ func (v *Verification) judge(c *audit.Chain) Outcome {
 		}
 		return o
 	case c.Closed:
-		o.Verified, o.Summary = true, present+", signed and closed"
+		o.Verified = true
+		o.Summary = present + ", signed and closed"
 	case v.Overdue[c.Session]:
 		o.Summary = present + ", and still running, but a seal is overdue"
 		o.Notes = []string{"its seals were removed, or its server cannot write; check that the disk has room"}
 	case live:
-		o.Verified, o.Summary = true, present+" so far, and still running"
+		o.Verified = true
+		o.Summary = present + " so far, and still running"
 	default:
-		o.Summary, o.Notes = "cut short after "+present+", with no closing seal", v.whyUnclosed(c.Session)
+		o.Summary = "cut short after " + present + ", with no closing seal"
+		o.Notes = v.whyUnclosed(c.Session)
 	}
 	if c.Signed < c.Last {
 		o.Notes = append(o.Notes, "no signature covers "+audit.Records(c.Signed+1, c.Last))
 	}
 	if c.Headless {
-		o.lacksBeginning(c)
+		o.noteMissingStart(c)
 	}
 	return o
 }
 
-func (o *Outcome) lacksBeginning(c *audit.Chain) {
+// noteMissingStart updates o for a chain whose first records are missing. That fails verification, unless a seal says that rotation deleted them.
+func (o *Outcome) noteMissingStart(c *audit.Chain) {
 	missing := "the beginning is missing"
 	if c.Missing > 0 {
 		missing += " (" + audit.Records(1, c.Missing) + ")"
@@ -79,7 +85,8 @@ func (o *Outcome) lacksBeginning(c *audit.Chain) {
 		return
 	}
 	o.Notes = append([]string{"the rest: " + o.Summary}, o.Notes...)
-	o.Verified, o.Summary = false, missing+", and no seal says that --log-keep deleted it"
+	o.Verified = false
+	o.Summary = missing + ", and no seal says that --log-keep deleted it"
 }
 
 func (v *Verification) whyUnclosed(id string) []string {

@@ -10,7 +10,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 )
 
-// Status is a session, how it stands, and what its log comes to.
+// Status describes a session: its state, and totals from its log.
 type Status struct {
 	sessionstore.Session
 	// State is live, ended or crashed.
@@ -23,7 +23,7 @@ type Status struct {
 	Checkpoints  []timeline.Checkpoint `json:"checkpoints,omitempty"`
 }
 
-// Counts are a session's decisions, with folded repeats.
+// Counts are the totals of a session's decisions. A record that stands for several repeats counts that many times.
 type Counts struct {
 	Refusals int `json:"refusals"`
 	Changes  int `json:"changes"`
@@ -35,7 +35,8 @@ func (c *Counts) add(r *audit.Record) {
 	n := max(r.Count, 1)
 	if r.Event != "" {
 		return
-	} else if r.Refused() {
+	}
+	if r.Refused() {
 		c.Refusals += n
 		return
 	}
@@ -47,7 +48,7 @@ func (c *Counts) add(r *audit.Record) {
 	}
 }
 
-// All gives every session, oldest first, or with a root only that directory's.
+// All returns every session, oldest first, or with a root only that directory's.
 func All(root string) ([]sessionstore.Session, error) {
 	dir, err := StateDir()
 	if err != nil {
@@ -70,10 +71,11 @@ func Statuses(sessions ...sessionstore.Session) ([]Status, error) {
 	statuses := make([]Status, len(sessions))
 	byLog := map[quote.Text]map[string]*Status{}
 	for i, s := range sessions {
-		statuses[i] = standing(dir, s)
+		statuses[i] = currentStatus(dir, s)
 		statuses[i].Checkpoints = Timeline(s).Checkpoints
-		var found bool
-		if statuses[i].HistoryBytes, found = history.Usage(dir, s.ID); !found && s.History == sessionstore.HistoryBegun {
+		size, found := history.Usage(dir, s.ID)
+		statuses[i].HistoryBytes = size
+		if !found && s.History == sessionstore.HistoryBegun {
 			statuses[i].History = "pruned"
 		}
 		if byLog[s.Log] == nil {
@@ -90,7 +92,8 @@ func Statuses(sessions ...sessionstore.Session) ([]Status, error) {
 	return statuses, nil
 }
 
-func standing(dir string, s sessionstore.Session) Status {
+// currentStatus returns a Status that says whether s is live, ended or crashed, with zero counts.
+func currentStatus(dir string, s sessionstore.Session) Status {
 	if s.Ended == nil {
 		if sessionstore.Running(dir, s.ID) {
 			return Status{Session: s, State: "live", Counts: &Counts{}}
@@ -106,7 +109,7 @@ func standing(dir string, s sessionstore.Session) Status {
 	return Status{Session: s, State: "ended", Counts: &Counts{}}
 }
 
-// count tallies the log of s for all the sessions that share it, by id.
+// count reads the log of s, and updates the counts of every session that writes to it. sharers holds their statuses by id.
 func count(s sessionstore.Session, sharers map[string]*Status) {
 	file, err := openLog(s)
 	if err == nil {
@@ -120,7 +123,8 @@ func count(s sessionstore.Session, sharers map[string]*Status) {
 	}
 	if err != nil {
 		for _, status := range sharers {
-			status.Counts, status.LogError = nil, quote.Text(err.Error())
+			status.Counts = nil
+			status.LogError = quote.Text(err.Error())
 		}
 	}
 }

@@ -1,4 +1,4 @@
-// Package sessions finds live and past sessions from outside, reads their logs, and gives orders to the live ones.
+// Package sessions finds live and past sessions from outside, reads their logs, and sends requests to the live ones.
 package sessions
 
 import (
@@ -17,7 +17,7 @@ import (
 
 var errInside = errors.New("sessions and their logs are hidden inside a sandbox; 'sandboxfs why' shows this one's latest refusals")
 
-// Find gives the session with this id, or with no id the newest one of root.
+// Find returns the session with this id, or with no id the newest one of root.
 func Find(id, root string) (sessionstore.Session, error) {
 	dir, err := StateDir()
 	if err != nil {
@@ -29,7 +29,7 @@ func Find(id, root string) (sessionstore.Session, error) {
 	return sessionstore.Newest(dir, root)
 }
 
-// FindLive is Find for a command that needs a live session. With no id, it prefers one to a newer session that has ended.
+// FindLive is Find for a command that needs a live session. If id is "", it prefers a live session to a newer one that has ended.
 func FindLive(id, root string) (sessionstore.Session, error) {
 	newest, err := Find(id, root)
 	if err != nil || id != "" {
@@ -44,8 +44,8 @@ func FindLive(id, root string) (sessionstore.Session, error) {
 	return newest, err
 }
 
-// StateDir gives the state directory, unless this process is in a sandbox. Being
-// in a mount does not prove that, as its operator may be there too, and sees its session.
+// StateDir returns the state directory, or an error if this process is in a sandbox. Being in a mount does not prove that:
+// the user who mounted it may be there too. That user can list sessions, and a sandboxed process cannot.
 func StateDir() (string, error) {
 	dir, err := sessionstore.Path()
 	if query.Connect(".") == nil {
@@ -59,7 +59,7 @@ func StateDir() (string, error) {
 	return "", errInside
 }
 
-// ReadLog gives each of the session's records to each, and counts the damaged lines.
+// ReadLog calls each with every record of the session, and counts the damaged lines.
 func ReadLog(s sessionstore.Session, each func(record *audit.Record, raw []byte) error) (damaged int, err error) {
 	file, err := openLog(s)
 	if err != nil {
@@ -83,22 +83,31 @@ func SearchLog(s sessionstore.Session, text string, each func(*audit.Record)) er
 	})
 }
 
-func openLog(s sessionstore.Session) (file *audit.Parts, err error) {
+func openLog(s sessionstore.Session) (*audit.Parts, error) {
 	if s.Log == audit.StandardOutput {
 		return nil, fmt.Errorf("session %s wrote its log to standard output, so look where that was collected", s.ID)
 	}
-	// Reading a pipe or a terminal would hang, or take records from their real reader.
-	if info, statErr := os.Stat(string(s.Log)); statErr == nil && !info.Mode().IsRegular() {
-		err = fmt.Errorf("%s is not a plain file", quote.Single(string(s.Log)))
-	} else if file, err = audit.OpenParts(string(s.Log)); err == nil {
+	file, err := openRegularLog(string(s.Log))
+	if err == nil {
 		return file, nil
 	}
-	if dir, _ := sessionstore.Path(); errors.Is(err, fs.ErrNotExist) && s.Ended != nil && s.HasOwnLog(dir) {
+	dir, _ := sessionstore.Path()
+	wasPruned := errors.Is(err, fs.ErrNotExist) && s.Ended != nil && s.HasOwnLog(dir)
+	if wasPruned {
 		return nil, fmt.Errorf("the log of session %s has been pruned; to keep one for good, place it with --log", s.ID)
 	}
 	return nil, fmt.Errorf("cannot read the log of session %s: %w", s.ID, err)
 }
 
+// openRegularLog opens a log unless it is a special file. Reading a pipe or a terminal would hang, or take records from their real reader.
+func openRegularLog(path string) (*audit.Parts, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a plain file", quote.Single(path))
+	}
+	return audit.OpenParts(path)
+}
+
+// readOwn calls each with the records in log that belong to s.
 func readOwn(s sessionstore.Session, log io.Reader, each func(*audit.Record, []byte) error) (damaged int, err error) {
 	return audit.Read(log, func(record *audit.Record, raw []byte) error {
 		if record.Session != s.ID {

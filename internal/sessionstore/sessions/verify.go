@@ -16,9 +16,9 @@ import (
 
 const (
 	standardInput = "-"
-	// sealPatience is how long a live session may take over a seal that is due within a second.
-	sealPatience = 3 * time.Second
-	sealPause    = 250 * time.Millisecond
+	// sealTimeout is how long to wait for a live session's next seal, which it should write within a second.
+	sealTimeout      = 3 * time.Second
+	sealPollInterval = 250 * time.Millisecond
 )
 
 // VerifyOptions name a log, and the key to check it with.
@@ -42,7 +42,7 @@ type Verification struct {
 	Overdue map[string]bool
 }
 
-// ReadChain gives each of the session's lines to each as the log holds it, and counts the damaged lines.
+// ReadChain calls each with every raw line of the session's log, and counts the damaged lines.
 func ReadChain(s sessionstore.Session, each func(raw []byte)) (damaged int, err error) {
 	file, err := openLog(s)
 	if err != nil {
@@ -52,7 +52,7 @@ func ReadChain(s sessionstore.Session, each func(raw []byte)) (damaged int, err 
 	return audit.ReadChain(file, s.ID, each)
 }
 
-// Verify checks a log. An error means that it could not.
+// Verify checks a log's signatures. An error means that the check could not be made, not that the log failed it.
 func Verify(options VerifyOptions) (*Verification, error) {
 	open := func() (logFile, error) { return openFile(options.File) }
 	if options.File == "" {
@@ -60,7 +60,8 @@ func Verify(options VerifyOptions) (*Verification, error) {
 		if err != nil {
 			return nil, err
 		}
-		options.File, options.ID = string(s.Log), s.ID
+		options.File = string(s.Log)
+		options.ID = s.ID
 		open = func() (logFile, error) { return openLog(s) }
 	}
 	key, err := publicKey(options.Key)
@@ -68,7 +69,7 @@ func Verify(options VerifyOptions) (*Verification, error) {
 		return nil, err
 	}
 	return awaitSeals(func() (*Verification, error) {
-		// States come first, or a session that ended during the reading would seem cut short.
+		// Read the states before the log, or a session that ended during the reading would seem cut short.
 		v := &Verification{Wanted: options.ID, States: statesOf(options.File), Overdue: map[string]bool{}}
 		log, err := open()
 		if err != nil {
@@ -111,24 +112,31 @@ func publicKey(path string) (ed25519.PublicKey, error) {
 	return sessionstore.ReadPublicKey(path)
 }
 
-// statesOf leaves out a session of which path is only a copy, since the copy will never be closed.
+// statesOf returns, by id, the state of each session that logs to path or to standard output.
+// It leaves out a session of whose log path is only a copy, since the copy will never get a closing seal.
 func statesOf(path string) map[string]string {
 	states := map[string]string{}
 	dir, err := sessionstore.Path()
-	// A pipe cannot be read again, to wait for a seal.
-	if file, statErr := os.Stat(path); err != nil || path == standardInput || statErr == nil && !file.Mode().IsRegular() {
+	if err != nil {
+		return states
+	}
+	// A pipe cannot be read a second time, so there is no waiting for a live session's seal.
+	info, err := os.Stat(path)
+	isStream := path == standardInput || (err == nil && !info.Mode().IsRegular())
+	if isStream {
 		return states
 	}
 	sessions, _ := sessionstore.List(dir) // without them, an open chain counts as cut short
 	for _, s := range sessions {
 		if s.Log == audit.StandardOutput || samePlace(string(s.Log), path) {
-			states[s.ID] = standing(dir, s).State
+			states[s.ID] = currentStatus(dir, s).State
 		}
 	}
 	return states
 }
 
-// samePlace compares folders and names, since a rotation may replace the file at any moment.
+// samePlace reports whether two paths have the same name in the same directory.
+// It does not compare the files' inodes, since a rotation may replace the file at any moment.
 func samePlace(a, b string) bool {
 	if filepath.Base(a) != filepath.Base(b) {
 		return false
@@ -138,7 +146,7 @@ func samePlace(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(folderA, folderB)
 }
 
-// awaitSeals checks again until the records that live sessions had at first are signed.
+// awaitSeals repeats check until the records that live sessions had at the first check are signed, or sealTimeout runs out.
 // Otherwise a live log could be rewritten, stripped of its seals, and still pass.
 func awaitSeals(check func() (*Verification, error)) (*Verification, error) {
 	v, err := check()
@@ -152,9 +160,11 @@ func awaitSeals(check func() (*Verification, error)) (*Verification, error) {
 	unsigned := func(c *audit.Chain) bool {
 		return v.States[c.Session] == "live" && c.Fault == nil && c.Signed < due[c.Session]
 	}
-	for deadline := time.Now().Add(sealPatience); slices.ContainsFunc(v.Chains, unsigned) && time.Now().Before(deadline); {
-		time.Sleep(sealPause)
-		if v, err = check(); err != nil {
+	deadline := time.Now().Add(sealTimeout)
+	for slices.ContainsFunc(v.Chains, unsigned) && time.Now().Before(deadline) {
+		time.Sleep(sealPollInterval)
+		v, err = check()
+		if err != nil {
 			return nil, err
 		}
 	}

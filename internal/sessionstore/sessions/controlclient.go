@@ -17,10 +17,10 @@ import (
 
 // Reload has a live session read its policy again.
 func Reload(s sessionstore.Session) (control.Reply, error) {
-	return order(s, control.Request{Op: control.Reload})
+	return sendRequest(s, control.Request{Op: control.Reload})
 }
 
-func order(s sessionstore.Session, request control.Request) (control.Reply, error) {
+func sendRequest(s sessionstore.Session, request control.Request) (control.Reply, error) {
 	folder, err := liveFolder(s)
 	if err != nil {
 		return control.Reply{}, err
@@ -32,13 +32,14 @@ func liveFolder(s sessionstore.Session) (string, error) {
 	dir, err := sessionstore.Path()
 	if err != nil {
 		return "", err
-	} else if !sessionstore.Running(dir, s.ID) {
+	}
+	if !sessionstore.Running(dir, s.ID) {
 		return "", fmt.Errorf("session %s has ended; name a live one with --session, as 'sandboxfs status' lists them", s.ID)
 	}
 	return sessionstore.Folder(dir, s.ID), nil
 }
 
-// Live gives the sessions that are running.
+// Live returns the sessions that are running.
 func Live() ([]sessionstore.Session, error) {
 	sessions, err := All("")
 	return slices.DeleteFunc(sessions, func(s sessionstore.Session) bool {
@@ -47,15 +48,15 @@ func Live() ([]sessionstore.Session, error) {
 	}), err
 }
 
-// Watch gives a live session's news until it ends. Meanwhile its asks wait for an answer.
+// Watch streams a live session's new records and open requests until it ends. Meanwhile, operations that need approval wait for an answer.
 func Watch(s sessionstore.Session) (iter.Seq2[control.Reply, error], error) {
 	folder, err := liveFolder(s)
 	return control.Replies(folder, control.Request{Op: control.Watch}), err
 }
 
-// Pending gives a live session's open requests.
+// Pending returns a live session's open requests.
 func Pending(s sessionstore.Session) ([]approval.Request, error) {
-	reply, err := order(s, control.Request{Op: control.Pending})
+	reply, err := sendRequest(s, control.Request{Op: control.Pending})
 	for i := range reply.Open {
 		reply.Open[i].Record.Session = s.ID
 	}
@@ -65,21 +66,27 @@ func Pending(s sessionstore.Session) ([]approval.Request, error) {
 	return reply.Open, err
 }
 
-// Answer answers a live session's request, and describes that.
+// Answer approves or rejects a live session's request, and returns the request's record.
 func Answer(s sessionstore.Session, id string, yes, always bool) (audit.Record, error) {
-	reply, err := order(s, control.Request{Op: map[bool]string{true: control.Approve, false: control.Reject}[yes], ID: id, Always: always})
+	request := control.Request{Op: control.Reject, ID: id, Always: always}
+	if yes {
+		request.Op = control.Approve
+	}
+	reply, err := sendRequest(s, request)
 	if err != nil {
 		return audit.Record{}, err
 	}
 	return reply.Records[0], nil
 }
 
-// Asked finds the session that has a request open.
+// Asked returns the session that has an open request with this id.
 func Asked(sessions []sessionstore.Session, id string) (sessionstore.Session, error) {
 	var unreached error
 	for _, s := range sessions {
 		open, err := Pending(s)
-		if unreached = errors.Join(unreached, err); slices.ContainsFunc(open, func(r approval.Request) bool { return strings.EqualFold(r.Record.Request, id) }) {
+		unreached = errors.Join(unreached, err)
+		hasRequest := slices.ContainsFunc(open, func(r approval.Request) bool { return strings.EqualFold(r.Record.Request, id) })
+		if hasRequest {
 			return s, nil
 		}
 	}
