@@ -28,7 +28,7 @@ var wrappers = map[string]wrapper{
 // maxWrappers bounds the copies of one command in Line.Commands.
 const maxWrappers = 16
 
-// run follows a command through the programs that only start it.
+// run records a command, then unwraps programs such as sudo and env, and records each inner command too.
 func (r *reader) run(c command) {
 	for layers := 0; len(c.words) > 0; layers++ {
 		if layers == maxWrappers {
@@ -36,7 +36,7 @@ func (r *reader) run(c command) {
 			return
 		}
 		text := joined(slices.Concat([]word{literal(c.program())}, c.words[1:])...).text
-		if !r.afford(text) {
+		if !r.countText(text) {
 			return
 		}
 		r.Commands = append(r.Commands, text)
@@ -50,7 +50,7 @@ func (r *reader) run(c command) {
 		case name == "command" && own.has("vV"):
 			return
 		case name == "env" && own.has("S", "split-string"):
-			r.code(joined(inner...))
+			r.readCode(joined(inner...))
 			return
 		case name == "env" && own.has("C", "chdir"), name == "sudo" && own.has("Di", "chdir", "login"):
 			defer func(dir string) { r.dir = dir }(r.dir)
@@ -64,7 +64,7 @@ func (r *reader) run(c command) {
 	}
 }
 
-// split parts a wrapper's own words from the command that it runs.
+// split separates a wrapper's own words from the command that it runs.
 func (w wrapper) split(c command) (own command, inner []word) {
 	inner, _ = w.skip(c.words[1:])
 	inner = inner[min(w.operands, len(inner)):]
@@ -84,7 +84,8 @@ func isAssignment(text string) bool {
 func (r *reader) withInput(words []word) []word {
 	words = slices.Clip(words)
 	for field := range strings.FieldsSeq(r.input.text) {
-		if r.words++; r.words > maxWords {
+		r.words++
+		if r.words > maxWords {
 			break
 		}
 		words = append(words, literal(field))
@@ -93,14 +94,18 @@ func (r *reader) withInput(words []word) []word {
 	return words
 }
 
+// start analyzes a command that has no wrappers left, and sets r.output to what is known of its output.
 func (r *reader) start(c command) {
 	r.warn(r.danger(c))
 	if among(c.program(), revealing) || among(c.program(), relaying) {
 		r.reveal(c.source)
 	}
 	output := stream{unseen: r.input.unseen || fetches(c)}
-	switch name, operands := c.program(), c.operands(options{}); {
-	case name == unknown && (r.spliced && len(c.words) == 1 || c.words[0].unseen):
+	name := c.program()
+	operands := c.operands(options{})
+	isSplicedCommand := r.spliced && len(c.words) == 1
+	switch {
+	case name == unknown && (isSplicedCommand || c.words[0].unseen):
 		r.warn(runsUnseen)
 	case among(name, "cd pushd popd"):
 		r.changeDir(name, operands)
@@ -110,15 +115,15 @@ func (r *reader) start(c command) {
 	case name == "cat" && len(operands) == 0:
 		output = r.input
 	case name == "eval":
-		r.code(joined(c.words[1:]...))
+		r.readCode(joined(c.words[1:]...))
 	case name == "find":
-		r.find(c)
+		r.runFind(c)
 	case among(name, shells) || name == "su":
-		r.shell(c)
+		r.runShell(c)
 	case among(name, interpreters), strings.TrimRight(name, "0123456789.") == "python":
-		r.interpreter(c, operands)
+		r.runInterpreter(c, operands)
 	default:
-		r.arguments(c)
+		r.recordArguments(c)
 	}
 	r.output = output
 }
@@ -130,6 +135,6 @@ func (r *reader) changeDir(name string, operands []word) {
 	case name == "popd" || len(operands) == 0 || operands[0].text == "-" || operands[0].glob:
 		r.dir = unknown
 	default:
-		r.dir = r.place(operands[0].text)
+		r.dir = r.resolve(operands[0].text)
 	}
 }

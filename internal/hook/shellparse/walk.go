@@ -13,15 +13,19 @@ var redirections = map[syntax.RedirOperator]groups.Op{
 	syntax.RdrInOut: groups.Edit, syntax.DplOut: groups.Edit, syntax.AppOut: groups.Append, syntax.AppAll: groups.Append,
 }
 
-// walk takes every branch, in the order of the text.
+// walk visits every branch of the syntax tree, in source order.
 func (r *reader) walk(top syntax.Node) {
 	syntax.Walk(top, func(node syntax.Node) bool {
-		if node != nil { // nil ends a node whose children were walked
-			if r.depth++; r.depth > maxDepth {
-				r.fail(errTooDeep)
-			} else if r.err == nil && r.visit(node) {
-				return true
-			}
+		if node == nil { // Walk passes nil after the last child of a node
+			r.depth--
+			return false
+		}
+		r.depth++
+		if r.depth > maxDepth {
+			r.fail(errTooDeep)
+		}
+		if r.err == nil && r.visit(node) {
+			return true
 		}
 		r.depth--
 		return false
@@ -42,25 +46,27 @@ func (r *reader) visit(node syntax.Node) bool {
 	case *syntax.FuncDecl:
 		r.function(n)
 	case *syntax.IfClause:
-		r.all(n.Cond...)
-		if r.perhaps(n.Then...); n.Else != nil {
+		r.walkAll(n.Cond...)
+		r.walkBranch(n.Then...)
+		if n.Else != nil {
 			r.walk(n.Else)
 		}
 	case *syntax.CaseItem:
 		for _, pattern := range n.Patterns {
 			r.walk(pattern)
 		}
-		r.perhaps(n.Stmts...)
+		r.walkBranch(n.Stmts...)
 	case *syntax.BinaryCmd:
 		if n.Op == syntax.OrStmt {
 			r.walk(n.X)
-			r.perhaps(n.Y)
+			r.walkBranch(n.Y)
 			return false
-		} else if !isPipe(n) {
+		}
+		if !isPipe(n) {
 			return true
 		}
 		r.subshell(n.X)
-		r.input = r.output // the statement around it puts the input back
+		r.input = r.output // the enclosing statement restores r.input
 		r.subshell(n.Y)
 	default:
 		return true
@@ -70,7 +76,7 @@ func (r *reader) visit(node syntax.Node) bool {
 
 func isPipe(c *syntax.BinaryCmd) bool { return c.Op == syntax.Pipe || c.Op == syntax.PipeAll }
 
-func (r *reader) all(statements ...*syntax.Stmt) {
+func (r *reader) walkAll(statements ...*syntax.Stmt) {
 	for _, s := range statements {
 		r.walk(s)
 	}
@@ -78,22 +84,28 @@ func (r *reader) all(statements ...*syntax.Stmt) {
 
 func (r *reader) subshell(statements ...*syntax.Stmt) {
 	dir := r.dir
-	r.all(statements...)
+	r.walkAll(statements...)
 	r.dir = dir
 }
 
-// perhaps follows a branch. After a cd there, the folder could be either.
-func (r *reader) perhaps(statements ...*syntax.Stmt) {
+// walkBranch walks statements that may or may not run. If they contain a cd, the directory is unknown afterwards.
+func (r *reader) walkBranch(statements ...*syntax.Stmt) {
 	dir := r.dir
-	if r.all(statements...); r.dir != dir {
+	r.walkAll(statements...)
+	if r.dir != dir {
 		r.dir = unknown
 	}
 }
 
+// function walks a function's body, and warns of a fork bomb: a function that pipes itself into itself.
 func (r *reader) function(f *syntax.FuncDecl) {
 	if body, ok := f.Body.Cmd.(*syntax.Block); ok && f.Name != nil {
 		for _, s := range body.Stmts {
-			if pipe, ok := s.Cmd.(*syntax.BinaryCmd); ok && isPipe(pipe) && calls(pipe.X, f.Name.Value) && calls(pipe.Y, f.Name.Value) {
+			pipe, ok := s.Cmd.(*syntax.BinaryCmd)
+			if !ok || !isPipe(pipe) {
+				continue
+			}
+			if calls(pipe.X, f.Name.Value) && calls(pipe.Y, f.Name.Value) {
 				r.warn("start processes without end")
 			}
 		}
@@ -142,11 +154,15 @@ func (r *reader) redirect(c *command, redirect *syntax.Redirect) {
 		r.input = r.word(redirect.Hdoc, quotedDocument).stream
 	case redirect.Op == syntax.WordHdoc:
 		r.input = target.stream
-	case redirect.Op == syntax.DplOut && strings.Trim(target.text, "0123456789-") == "": // a descriptor
+	case redirect.Op == syntax.DplOut && strings.Trim(target.text, "0123456789-") == "": // duplicates or closes a file descriptor
 	case opens:
-		if r.use(target, op, ""); op == groups.Read {
-			c.source, r.input = target, stream{unseen: target.unseen}
+		r.recordUse(target, op, "")
+		if op == groups.Read {
+			c.source = target
+			r.input = stream{unseen: target.unseen}
 		}
 	}
-	c.networked = c.networked || strings.HasPrefix(target.text, "/dev/tcp/") || strings.HasPrefix(target.text, "/dev/udp/")
+	if strings.HasPrefix(target.text, "/dev/tcp/") || strings.HasPrefix(target.text, "/dev/udp/") {
+		c.networked = true
+	}
 }

@@ -8,7 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// unknown stands for what only running the line would tell. No argument can hold a zero byte.
+// unknown is a placeholder for text that is known only at run time. No real argument can contain a zero byte.
 const unknown = "\x00"
 
 // word is an argument with its quoting removed.
@@ -19,7 +19,7 @@ type word struct {
 
 func literal(text string) word { return word{stream: stream{text: text}} }
 
-// quoting is where text stands, given as what a backslash escapes there.
+// quoting is a quoting context. Its value lists the characters that a backslash escapes there.
 type quoting string
 
 const (
@@ -29,20 +29,21 @@ const (
 	quotedDocument quoting = ""
 )
 
-// word also follows the commands that are substituted into it.
+// word removes the quoting from w, and analyzes any command substitutions in it.
 func (r *reader) word(w *syntax.Word, q quoting) word {
 	r.words++
-	var b spelling
-	r.spell(&b, w.Parts, q)
+	var b wordBuilder
+	r.appendParts(&b, w.Parts, q)
 	return word{stream{b.String(), b.unseen}, b.glob}
 }
 
-type spelling struct {
+// wordBuilder accumulates the parts of one word.
+type wordBuilder struct {
 	strings.Builder
 	glob, unseen bool
 }
 
-func (r *reader) spell(b *spelling, parts []syntax.WordPart, q quoting) {
+func (r *reader) appendParts(b *wordBuilder, parts []syntax.WordPart, q quoting) {
 	for _, part := range parts {
 		switch p := part.(type) {
 		case *syntax.Lit:
@@ -50,19 +51,21 @@ func (r *reader) spell(b *spelling, parts []syntax.WordPart, q quoting) {
 		case *syntax.SglQuoted:
 			b.WriteString(singleQuoted(p))
 		case *syntax.DblQuoted:
-			r.spell(b, p.Parts, doubleQuoted)
+			r.appendParts(b, p.Parts, doubleQuoted)
 		default:
 			r.output = stream{}
 			r.walk(part)
-			b.WriteString(expansion(part, b.Len() == 0 || strings.HasSuffix(b.String(), "@")))
+			startsPath := b.Len() == 0 || strings.HasSuffix(b.String(), "@")
+			b.WriteString(expansion(part, startsPath))
 			b.unseen = b.unseen || r.output.unseen
 		}
 	}
 }
 
-func (b *spelling) unescape(text string, q quoting) {
+func (b *wordBuilder) unescape(text string, q quoting) {
 	for i := 0; i < len(text); i++ {
-		if text[i] == '\\' && i+1 < len(text) && (q == unquoted || strings.IndexByte(string(q), text[i+1]) >= 0) {
+		isBackslash := text[i] == '\\' && i+1 < len(text)
+		if isBackslash && (q == unquoted || strings.IndexByte(string(q), text[i+1]) >= 0) {
 			i++
 		} else if q == unquoted && strings.IndexByte("*?[", text[i]) >= 0 {
 			b.glob = true
@@ -81,36 +84,42 @@ func singleQuoted(q *syntax.SglQuoted) string {
 	return q.Value
 }
 
-// expansion knows the two variables with which paths begin, also in the cautious form ${HOME:?}.
-func expansion(part syntax.WordPart, first bool) string {
+// expansion returns "~" for $HOME and "." for $PWD at the start of a path, also in the form ${HOME:?}. Anything else is unknown.
+func expansion(part syntax.WordPart, startsPath bool) string {
 	p, ok := part.(*syntax.ParamExp)
-	if ok && first && p.Param != nil && !p.Length && !p.Excl && p.Repl == nil && p.Slice == nil &&
-		(p.Exp == nil || p.Exp.Op == syntax.ErrorUnset || p.Exp.Op == syntax.ErrorUnsetOrNull) {
-		switch p.Param.Value {
-		case "HOME":
-			return "~"
-		case "PWD":
-			return "."
-		}
+	if !ok || !startsPath || p.Param == nil {
+		return unknown
+	}
+	transformsValue := p.Length || p.Excl || p.Repl != nil || p.Slice != nil
+	hasOtherOperator := p.Exp != nil && p.Exp.Op != syntax.ErrorUnset && p.Exp.Op != syntax.ErrorUnsetOrNull
+	if transformsValue || hasOtherOperator {
+		return unknown
+	}
+	switch p.Param.Value {
+	case "HOME":
+		return "~"
+	case "PWD":
+		return "."
 	}
 	return unknown
 }
 
-// joined gives words as one line, with a variable in place of whatever is unknown.
+// joined joins words into one line, with the variable ${_} in place of each unknown part.
 func joined(words ...word) (all stream) {
 	texts := make([]string, len(words))
 	for i, w := range words {
-		texts[i], all.unseen = strings.ReplaceAll(w.text, unknown, "${_}"), all.unseen || w.unseen
+		texts[i] = strings.ReplaceAll(w.text, unknown, "${_}")
+		all.unseen = all.unseen || w.unseen
 	}
 	all.text = strings.Join(texts, " ")
 	return all
 }
 
-// maxPath is the kernel's limit, past which an argument is no path.
+// maxPath is the kernel's PATH_MAX. A longer argument cannot be a path.
 const maxPath = 4096
 
-// place gives the path that a name means after any cd.
-func (r *reader) place(name string) string {
+// resolve returns the path that name refers to after any cd, or unknown.
+func (r *reader) resolve(name string) string {
 	switch {
 	case name == "" || len(name) > maxPath || strings.Contains(name, unknown):
 		return unknown

@@ -1,7 +1,7 @@
 // Package shellparse reads a command line for what it would run, and the paths that it would use.
 //
-// It runs nothing and opens nothing. It sees only what the line spells out, and not what a variable,
-// a script or a program holds, so it catches mistakes and cannot stop anyone who means to get past.
+// It runs nothing and opens nothing. It sees only the text of the line, and not the contents of variables,
+// scripts or programs. It therefore catches mistakes, but cannot stop deliberate evasion.
 package shellparse
 
 import (
@@ -20,7 +20,7 @@ import (
 const (
 	// maxLine is twice what Linux lets one argument of sh -c hold.
 	maxLine = 256 << 10
-	// maxText counts a line with all that is made of it: the scripts that it hands to other shells, its commands and its paths.
+	// maxText limits the total size of a line and all text derived from it: nested scripts, commands and paths.
 	maxText  = 8 * maxLine
 	maxWords = 20_000
 	// maxDepth is in nodes of the syntax tree, and maxFrames in calls on the stack.
@@ -35,12 +35,12 @@ var (
 
 // Line is what a command line would do.
 type Line struct {
-	// Commands have their quoting removed. One behind the likes of sudo is there with it and without.
+	// Commands have their quoting removed. A wrapped command, such as "sudo rm x", is listed with and without the wrapper.
 	Commands []string
-	// Danger completes "it would", for the first command that is known to be dangerous.
+	// Danger describes the first dangerous command, in words that follow "it would".
 	Danger string
 	Uses   []Use
-	// Revealed are the paths in a home directory, from there, that would be printed, copied or sent.
+	// Revealed are the paths, relative to a home directory, that would be printed, copied or sent.
 	Revealed []string
 }
 
@@ -50,7 +50,7 @@ type Use struct {
 	Path string
 	// Op is the operation on a path that exists. Edit and Append create one that does not.
 	Op groups.Op
-	// Inside is the name that is used in the path's stead, if that is a folder.
+	// Inside applies if Path is a directory. The operation is then on this name within it, as in "cp file dir".
 	Inside string
 	// Glob says that the last name is a pattern.
 	Glob bool
@@ -65,33 +65,35 @@ func Read(line string, at Folders) (*Line, error) {
 		return nil, errTooLong
 	}
 	r := reader{at: at, made: map[string]bool{}}
-	if r.script(line); r.err != nil {
+	r.readScript(line)
+	if r.err != nil {
 		return nil, r.err
 	}
 	return &r.Line, nil
 }
 
-// reader follows one line. It stops at its first error.
+// reader holds the state of the analysis of one line. It stops at its first error.
 type reader struct {
 	Line
 	err error
-	// dir is where cd has led, from the working directory.
+	// dir is the directory that cd has changed to. It is "" before any cd.
 	dir string
 	at  Folders
 	// made are the folders that the line has made so far.
 	made map[string]bool
-	// spliced says that something unseen has been put into the script that is being read.
+	// spliced means that downloaded or decoded text was substituted into the current script.
 	spliced bool
-	// input is what the present command reads, and output what the last one wrote.
-	input, output      stream
+	// input is what the current command reads, and output is what the last command wrote.
+	input, output stream
+	// These are counted against maxText, maxWords and maxDepth.
 	text, words, depth int
 }
 
 // stream is what is known of the bytes between two commands.
 type stream struct {
-	// text is set where the line spells them out.
+	// text is set if the bytes appear literally in the line.
 	text string
-	// unseen says that they were downloaded or decoded.
+	// unseen means that the bytes were downloaded or decoded.
 	unseen bool
 }
 
@@ -99,19 +101,20 @@ func (r *reader) fail(err error) { r.err = cmp.Or(r.err, err) }
 
 func (r *reader) warn(danger string) { r.Danger = cmp.Or(r.Danger, danger) }
 
-// afford reports whether to go on, with this much more text.
-func (r *reader) afford(text string) bool {
-	if r.text += len(text); r.text > maxText || r.words > maxWords {
+// countText counts text against the size limits, and reports whether the analysis may continue.
+func (r *reader) countText(text string) bool {
+	r.text += len(text)
+	if r.text > maxText || r.words > maxWords {
 		r.fail(errTooLong)
 	}
 	return r.err == nil
 }
 
-func (r *reader) script(text string) {
-	if !r.afford(text) {
+func (r *reader) readScript(text string) {
+	if !r.countText(text) {
 		return
 	}
-	file, err := syntax.NewParser().Parse(shallow{strings.NewReader(text)}, "")
+	file, err := syntax.NewParser().Parse(stackLimitedReader{strings.NewReader(text)}, "")
 	if err != nil {
 		r.fail(err)
 		return
@@ -119,11 +122,11 @@ func (r *reader) script(text string) {
 	r.walk(file)
 }
 
-// shallow stops the parser, which recurses without a limit and reads a KiB at a time, once the
-// stack is deep. An overflow could not be recovered from, and would end the session.
-type shallow struct{ io.Reader }
+// stackLimitedReader fails once the call stack is deep. The parser recurses without a limit, but reads a KiB at a time,
+// so a failed read stops it. A stack overflow cannot be recovered from, and would end the session.
+type stackLimitedReader struct{ io.Reader }
 
-func (s shallow) Read(buf []byte) (int, error) {
+func (s stackLimitedReader) Read(buf []byte) (int, error) {
 	if runtime.Callers(maxFrames, make([]uintptr, 1)) > 0 {
 		return 0, errTooDeep
 	}
