@@ -10,8 +10,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 )
 
-// beforeTool judges a call in a live session. Codex sends no event after a file tool has failed,
-// so it is told now if the confinement will stand in the way.
+// beforeTool judges a tool call in a live session. Codex sends no event after a file tool fails,
+// so it is told in advance if the confinement will block one of the call's paths.
 func beforeTool(e event, ask Ask) (*Reply, error) {
 	reply, err := judge(e, ask)
 	if reply != nil || err != nil || !e.fromCodex() {
@@ -28,13 +28,20 @@ func beforeTool(e event, ask Ask) (*Reply, error) {
 	return inform(e, calls.explain(why.Confinement)), nil
 }
 
-// judge is silent on an allow, since to say so would skip the harness's own prompts.
+// judge asks for a verdict on a tool call. It returns no reply for an allow, because an explicit allow would skip the harness's own prompts.
 func judge(e event, ask Ask) (*Reply, error) {
-	request := query.Request{Op: query.CallOp, Event: e.text, Dir: resolved(e.Dir), Home: resolved(os.Getenv("HOME")), CanAsk: e.canAsk()}
+	request := query.Request{
+		Op:     query.CallOp,
+		Event:  e.text,
+		Dir:    resolved(e.Dir),
+		Home:   resolved(os.Getenv("HOME")),
+		CanAsk: e.canAsk(),
+	}
 	answer, err := ask(request)
 	if err != nil || answer.Verdict == "allow" {
 		return nil, err
-	} else if len(answer.Refusals) != 1 {
+	}
+	if len(answer.Refusals) != 1 {
 		return nil, fmt.Errorf("the session gave no verdict; run the program that it serves, %s", ownProgram)
 	}
 	reason := shorten(objection(&answer.Refusals[0]), maxDigest)
@@ -54,7 +61,7 @@ func objection(r *audit.Record) string {
 	return r.Line()
 }
 
-// resolved follows symlinks here, as the session may not see the same folders.
+// resolved returns dir as an absolute path without symlinks. The hook resolves it because the session may see different directories.
 func resolved(dir string) quote.Text {
 	if dir == "" {
 		return ""

@@ -14,7 +14,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 )
 
-// Codex takes hooks from either of these files. It keeps its trust in them in the first, under hooks.state.
+// Codex reads hooks from both files. It records which hooks are trusted in config.toml, under hooks.state.
 const (
 	codexConfigFile = "config.toml"
 	codexHooksFile  = "hooks.json"
@@ -56,7 +56,7 @@ func enableCodex(folder *os.Root, path string) error {
 	})
 }
 
-// spendOnPaths takes the length of every key's whole path from budget, and stops once that is negative.
+// spendOnPaths subtracts the length of every key's full path from budget and returns the rest. It stops once that is negative.
 func spendOnPaths(value any, pathLength, budget int) int {
 	budget -= pathLength
 	if budget < 0 {
@@ -85,7 +85,7 @@ func addTrustedHook(folder *os.Root, path string, config table) error {
 		return err
 	}
 
-	// Codex warns at each start if both files have hooks, so join the person's if they are in config.toml.
+	// Codex warns at each start if both files have hooks, so use config.toml if the user already has hooks there.
 	source := codexConfigFile
 	if len(hooks) > 1 {
 		err = addInline(hooks)
@@ -101,10 +101,10 @@ func addTrustedHook(folder *os.Root, path string, config table) error {
 		groups, _ := hooks[event].([]any)
 		index := slices.IndexFunc(groups, func(g any) bool { return reflect.DeepEqual(g, decodedGroup()) })
 		if index < 0 {
-			continue // the person wrote this hook, and it is theirs to trust
+			continue // the user wrote this hook, so the user decides whether to trust it
 		}
 		hash := codexHash(eventKey)
-		retireCopies(state, hash, path)
+		disableCopies(state, hash, path)
 		key := fmt.Sprintf("%s:%s:%d:0", filepath.Join(path, source), eventKey, index)
 		state[key] = table{"trusted_hash": hash}
 	}
@@ -172,10 +172,10 @@ func codexHash(eventKey string) string {
 	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(strings.TrimSpace(text.String()))))
 }
 
-// retireCopies stops every trusted copy of the hook, since Codex would run each one and so judge a call twice.
-// A project's copy is switched off. An entry for the user's folder is deleted, because its key is
-// a position in a list, where one of the person's hooks may be by now.
-func retireCopies(state table, hash, path string) {
+// disableCopies disables every trusted copy of the hook, since Codex would run each one and so judge a call twice.
+// A project's entry is marked as disabled. An entry for the user's settings is deleted, because its key is
+// a list index, which may now refer to one of the user's own hooks.
+func disableCopies(state table, hash, path string) {
 	for key, value := range state {
 		entry, _ := value.(table)
 		if entry["trusted_hash"] != hash {

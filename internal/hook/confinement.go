@@ -35,7 +35,7 @@ type toolCall struct {
 }
 
 // runsProgram reports whether the call's output comes from a program, which may have been in the sandbox.
-// The output of other tools, such as a web page, is no account of what happened here.
+// The output of other tools, such as a web page, says nothing about failures in the sandbox.
 func (c toolCall) runsProgram() bool {
 	return query.IsShellTool(c.Tool) || c.MCP != nil || strings.HasPrefix(c.Tool, "mcp__")
 }
@@ -64,7 +64,7 @@ func (c eventCalls) fileUses() (uses []guard.Use) {
 	return uses
 }
 
-// explain gives a line for each path at which the confinement stood in the way of the calls.
+// explain returns a line for each path that the confinement kept the calls from using.
 // It looks only at what the sandbox shows, so it cannot tell whether the host has a path.
 func (c eventCalls) explain(confinement *query.Confinement) (lines []string) {
 	if confinement == nil {
@@ -72,7 +72,7 @@ func (c eventCalls) explain(confinement *query.Confinement) (lines []string) {
 	}
 	for _, path := range c.blockedPaths(confinement) {
 		line := confinement.Explain(path)
-		if line == "" || !c.isNews(line) {
+		if line == "" || !c.markTold(line) {
 			continue
 		}
 		lines = append(lines, shorten("sandboxfs: "+line, maxLine))
@@ -85,13 +85,13 @@ func (c eventCalls) explain(confinement *query.Confinement) (lines []string) {
 
 func (c eventCalls) blockedPaths(confinement *query.Confinement) (paths []string) {
 	// A path that is missing from a read-only folder is missing on the host too.
-	isOutOfSight := func(path string) bool {
+	isNotVisible := func(path string) bool {
 		return confinement.ReachOf(path) != query.ReadOnly && !exists(path)
 	}
 	for _, use := range c.fileUses() {
 		path := c.locate(use.Path)
 		changes := use.Op == groups.Edit || use.Op == groups.Delete
-		if changes || isOutOfSight(path) {
+		if changes || isNotVisible(path) {
 			paths = append(paths, path)
 		}
 	}
@@ -101,7 +101,7 @@ func (c eventCalls) blockedPaths(confinement *query.Confinement) (paths []string
 		}
 		for _, failure := range failuresIn(call.Response, call.Error) {
 			path := c.locate(failure.path)
-			blocked := isOutOfSight(path)
+			blocked := isNotVisible(path)
 			if failure.readOnly {
 				// The private home is writable, so there the error comes from the agent's own sandbox.
 				blocked = confinement.ReachOf(path) != query.Home
@@ -114,7 +114,7 @@ func (c eventCalls) blockedPaths(confinement *query.Confinement) (paths []string
 	return paths
 }
 
-// locate gives the clean, absolute path to which a call's name leads.
+// locate returns the clean, absolute path for a name in a call, with ~ expanded and symlinks resolved.
 func (c eventCalls) locate(name string) string {
 	if name == "~" || strings.HasPrefix(name, "~/") {
 		name = os.Getenv("HOME") + name[1:]
@@ -157,9 +157,9 @@ func exists(path string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// isNews reports whether this conversation has yet to be given the line, and notes that it now has been.
-// If the note cannot be made, the line is given again rather than never.
-func (c eventCalls) isNews(line string) bool {
+// markTold records that this conversation has been given the line, and reports whether this is the first time.
+// If the marker file cannot be created it reports true, since repeating the line is better than losing it.
+func (c eventCalls) markTold(line string) bool {
 	folder := filepath.Join(os.TempDir(), toldFolder)
 	_ = os.Mkdir(folder, 0o700)
 	name := fmt.Sprintf("%x", sha256.Sum256([]byte(c.Session+"\x00"+c.Agent+"\x00"+line)))

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// maxDigest is below what a harness moves to a file: 10,000 characters in Claude Code, 2,500 tokens in Codex.
+	// maxDigest is below the size at which a harness moves a reply into a file: 10,000 characters in Claude Code, 2,500 tokens in Codex.
 	maxDigest = 6000
 	maxLine   = 1000
 	maxName   = 200
@@ -22,8 +22,9 @@ const (
 const (
 	opening = "The sandbox's policy refused these operations since the last report. Paths are from the sandbox's root.\n"
 	dropped = "There were earlier refusals too, more than are kept.\n"
-	closing = "Refusals are deliberate: follow the alternative, as a plain retry or another tool gets the same answer. The rules are in .sandboxfs/README, and the latest refusals in .sandboxfs/why."
-	// frame is room for those three, and for the count of what did not fit.
+	closing = "Refusals are deliberate: follow the alternative, as a plain retry or another tool gets the same answer. " +
+		"The rules are in .sandboxfs/README, and the latest refusals in .sandboxfs/why."
+		// frame is the space reserved for the three texts above, and for the count of omitted refusals.
 	frame = len(opening+dropped+closing) + 50
 )
 
@@ -51,18 +52,23 @@ func digest(records []audit.Record, capped bool) string {
 func byCause(records []audit.Record) (causes [][]audit.Record) {
 	for _, r := range records {
 		i := slices.IndexFunc(causes, func(alike []audit.Record) bool {
-			return cmp.Or(alike[0].Tool, alike[0].Op) == cmp.Or(r.Tool, r.Op) && alike[0].Reason == r.Reason && alike[0].Alternative == r.Alternative
+			first := alike[0]
+			sameOperation := cmp.Or(first.Tool, first.Op) == cmp.Or(r.Tool, r.Op)
+			return sameOperation && first.Reason == r.Reason && first.Alternative == r.Alternative
 		})
 		if i < 0 {
-			i, causes = len(causes), append(causes, nil)
+			i = len(causes)
+			causes = append(causes, nil)
 		}
 		causes[i] = append(causes[i], r)
 	}
 	return causes
 }
 
+// describe prints the first of several refusals with one cause in full, and only names the others.
 func describe(alike []audit.Record) string {
-	first, rest := alike[0], alike[1:]
+	first := alike[0]
+	rest := alike[1:]
 	text := shorten(first.Line(), maxLine) + times(first) + "\n"
 	if len(rest) == 0 {
 		return text

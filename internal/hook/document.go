@@ -13,10 +13,10 @@ const (
 	blanks        = " \t\r\n"
 )
 
-// document is a JSON file that is changed only by insertion, so that every byte of a person's stays.
+// document is a JSON file that is changed only by insertion, so that the user's formatting and comments are kept.
 type document struct {
 	text string
-	// bare is valid JSON: text with spaces over its byte order mark and comments. Offsets hold for both.
+	// bare is text with its byte order mark and comments replaced by spaces. It is valid JSON, with the same offsets as text.
 	bare string
 }
 
@@ -41,14 +41,18 @@ func parseDocument(text string, comments bool) (document, error) {
 			return strings.Repeat(" ", len(match))
 		})
 	}
-	if syntax, bad := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(d.bare), new(json.RawMessage))); bad {
-		return d, fmt.Errorf("line %d is not valid JSON: %w", 1+strings.Count(text[:max(syntax.Offset-1, 0)], "\n"), syntax)
-	} else if d.bare[d.top().start] != '{' {
+	err := json.Unmarshal([]byte(d.bare), new(json.RawMessage))
+	if syntaxErr, ok := errors.AsType[*json.SyntaxError](err); ok {
+		line := 1 + strings.Count(text[:max(syntaxErr.Offset-1, 0)], "\n")
+		return d, fmt.Errorf("line %d is not valid JSON: %w", line, syntaxErr)
+	}
+	if d.bare[d.top().start] != '{' {
 		return d, errors.New("it is not a JSON object")
 	}
 	return d, nil
 }
 
+// top returns the span of the top-level value.
 func (d document) top() span {
 	return span{len(d.bare) - len(strings.TrimLeft(d.bare, blanks)), len(strings.TrimRight(d.bare, blanks))}
 }
@@ -56,14 +60,17 @@ func (d document) top() span {
 // member finds a key's value, which must start with bracket. Of repeated keys the last counts, as in JavaScript.
 func (d document) member(object span, key string, bracket byte) (value span, found bool, err error) {
 	decoder := json.NewDecoder(strings.NewReader(d.bare[object.start:object.end]))
-	for _, err = decoder.Token(); err == nil && decoder.More(); {
+	_, err = decoder.Token() // the opening brace
+	for err == nil && decoder.More() {
 		var name json.Token
 		var raw json.RawMessage
-		if name, err = decoder.Token(); err == nil {
+		name, err = decoder.Token()
+		if err == nil {
 			err = decoder.Decode(&raw)
 		}
 		if end := object.start + int(decoder.InputOffset()); name == key {
-			value, found = span{end - len(raw), end}, true
+			value = span{end - len(raw), end}
+			found = true
 		}
 	}
 	if err == nil && found && d.bare[value.start] != bracket {
@@ -72,9 +79,10 @@ func (d document) member(object span, key string, bracket byte) (value span, fou
 	return value, found, err
 }
 
-// insert gives the text with value last in an object, under key, or with no key last in a list.
+// insert returns the text with value appended to an object under key, or to a list if key is "".
 func (d document) insert(into span, key string, value any) (string, error) {
-	outer, step := d.indentAt(into.start), "  "
+	outer := d.indentAt(into.start)
+	step := "  "
 	if match := firstIndent.FindStringSubmatch(d.bare); match != nil {
 		step = match[1]
 	}
@@ -91,8 +99,10 @@ func (d document) insert(into span, key string, value any) (string, error) {
 	}
 	// The comma follows the last value, and the new lines follow any comment after that.
 	closer := into.end - 1
-	afterValue, afterComments := len(strings.TrimRight(d.bare[:closer], blanks)), len(strings.TrimRight(d.text[:closer], blanks))
-	comma, lines := ",", item.String()+outer
+	afterValue := len(strings.TrimRight(d.bare[:closer], blanks))
+	afterComments := len(strings.TrimRight(d.text[:closer], blanks))
+	comma := ","
+	lines := item.String() + outer
 	if afterValue == into.start+1 {
 		comma = ""
 	}

@@ -25,23 +25,26 @@ type event struct {
 
 func (e event) fromCodex() bool { return e.Turn != nil }
 
-// canAsk reports whether the harness can put a question to a person. Codex takes an ask for a failed hook, and runs the call.
+// canAsk reports whether the harness can ask the user for approval. Codex treats an "ask" reply as a failed hook, and runs the call.
 func (e event) canAsk() bool { return !e.fromCodex() && e.Harness != "opencode" }
 
-// readEvent gives the event's name even with an error, if that much can be told.
+// readEvent reads and decodes one event. Even with an error, it sets the event's name if that can be parsed.
 func readEvent(input io.Reader) (e event, err error) {
 	text, err := io.ReadAll(io.LimitReader(input, maxEvent+1))
 	defer func() {
-		if e.text = text; err != nil {
+		e.text = text
+		if err != nil {
 			e.Name = nameIn(text)
 		}
 	}()
 	if err != nil {
 		return e, fmt.Errorf("cannot read the event: %w", err)
-	} else if len(text) > maxEvent {
+	}
+	if len(text) > maxEvent {
 		return e, fmt.Errorf("the event is larger than %d MiB; any refusals are kept for the next one", maxEvent>>20)
 	}
-	if err = json.Unmarshal(text, &e); errors.As(err, new(*json.UnmarshalTypeError)) {
+	err = json.Unmarshal(text, &e)
+	if errors.As(err, new(*json.UnmarshalTypeError)) {
 		err = errors.New("it has a value of the wrong type")
 	} else if err == nil && e.Name == "" {
 		err = errors.New("it has no name")
@@ -52,7 +55,7 @@ func readEvent(input io.Reader) (e event, err error) {
 	return e, nil
 }
 
-// nameIn reads a broken event as far as its name.
+// nameIn extracts the name from an event that is malformed or truncated, or returns "".
 func nameIn(text []byte) (name string) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	if first, _ := decoder.Token(); first != json.Delim('{') {
@@ -61,9 +64,10 @@ func nameIn(text []byte) (name string) {
 	for {
 		key, err := decoder.Token()
 		if key == "hook_event_name" {
-			_ = decoder.Decode(&name) // it stays empty
+			_ = decoder.Decode(&name) // on an error, name stays empty
 			return name
-		} else if err != nil || decoder.Decode(new(json.RawMessage)) != nil {
+		}
+		if err != nil || decoder.Decode(new(json.RawMessage)) != nil {
 			return ""
 		}
 	}

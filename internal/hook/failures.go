@@ -67,7 +67,7 @@ func stringsIn(value any) (texts []string) {
 	return texts
 }
 
-// failureIn takes the last path in a message for its subject, since a program often starts with its own.
+// failureIn parses one error message. It takes the last path as the failed one, since a message often starts with the program's own path.
 func failureIn(line string) (failure, bool) {
 	if len(line) > maxErrorLine {
 		return failure{}, false
@@ -84,7 +84,7 @@ func failureIn(line string) (failure, bool) {
 	}
 	path := paths[len(paths)-1]
 	if strings.HasPrefix(line, path+": ") && isProgram(path) {
-		return failure{}, false // the subject is a relative path
+		return failure{}, false // the only path found is the program's, so the failed path is relative
 	}
 	return failure{path: path, readOnly: readOnly}, true
 }

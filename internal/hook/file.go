@@ -64,7 +64,8 @@ func replace(folder *os.Root, name, text string, old fs.FileInfo) error {
 	if err := folder.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 		return err
 	}
-	temporary, mode := name+"."+rand.Text(), fs.FileMode(0o644)
+	temporary := name + "." + rand.Text()
+	mode := fs.FileMode(0o644)
 	if old != nil {
 		mode = 0o600 // settings can hold tokens
 	}
@@ -73,7 +74,8 @@ func replace(folder *os.Root, name, text string, old fs.FileInfo) error {
 		return err
 	}
 	_, err = file.WriteString(text)
-	if err = errors.Join(err, inherit(file, old), file.Sync(), file.Close()); err == nil {
+	err = errors.Join(err, copyOwnerAndMode(file, old), file.Sync(), file.Close())
+	if err == nil {
 		err = folder.Rename(temporary, name)
 	}
 	if err != nil {
@@ -82,12 +84,13 @@ func replace(folder *os.Root, name, text string, old fs.FileInfo) error {
 	return err
 }
 
-func inherit(file *os.File, old fs.FileInfo) error {
+// copyOwnerAndMode gives file the owner and permissions of the file that it replaces, if any.
+func copyOwnerAndMode(file *os.File, old fs.FileInfo) error {
 	if old == nil {
 		return nil
 	}
 	if st, ok := old.Sys().(*syscall.Stat_t); ok {
-		_ = file.Chown(int(st.Uid), int(st.Gid)) // only root can give a file away
+		_ = file.Chown(int(st.Uid), int(st.Gid)) // only root can change the owner
 	}
 	return file.Chmod(old.Mode().Perm())
 }

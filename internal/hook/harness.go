@@ -86,7 +86,7 @@ func Find(name string) (Harness, error) {
 
 const ownProgram = vfs.OwnFolder + "/bin/sandboxfs"
 
-// command climbs to the root of the mount, and runs the program that is there.
+// command is the shell command that a harness runs as the hook. It walks up to the root of the mount, and runs the sandboxfs binary there.
 //
 //   - It is wrapped in sh, since Codex uses the login shell, which may be fish and may reset PATH.
 //   - Under run it is told the root, and starts no other program, as each costs a millisecond or two.

@@ -1,8 +1,8 @@
 // Package hook answers the events of an agent's harness, and adds itself to a harness's settings.
 //
-// A hook is a tripwire: the mount enforces the policy whether or not one is installed. Before a
-// tool call it blocks what it cannot decide. After one it only informs, and must never replace
-// the tool's result by accident.
+// The hook is not the security boundary: the mount enforces the policy whether or not a hook is installed.
+// Before a tool call, an error blocks the call. After a call the hook only adds information, and must never
+// replace the tool's result by accident.
 package hook
 
 import (
@@ -66,18 +66,20 @@ var handlers = map[string]handler{
 	geminiPrompt: beforePrompt,
 }
 
-// Answer reads one event. The reply is nil where the harness should hear nothing.
-// try, if not nil, judges a call in the live session's stead.
+// Answer reads one event and returns the reply, or nil if the harness should be sent nothing.
+// If try is not nil, it judges tool calls in place of the live session.
 func Answer(input io.Reader, try Ask) (reply *Reply, err error) {
-	// Asking uses the refusals up, so it waits until the whole event has proved sound.
+	// Asking the session marks its refusals as reported, so validate the whole event first.
 	e, err := readEvent(input)
+	// An event without a name may have been sent before a call, so it must block too.
 	blocks := e.Name == "" || e.Name == before || e.Name == geminiBefore
-	switch handle := handlers[e.Name]; {
-	case err != nil || handle == nil:
-	case try == nil:
-		reply, err = live(e, handle)
-	case blocks:
-		reply, err = judge(e, try)
+	handle := handlers[e.Name]
+	if err == nil && handle != nil {
+		if try == nil {
+			reply, err = handleInSession(e, handle)
+		} else if blocks {
+			reply, err = judge(e, try)
+		}
 	}
 	if err != nil && blocks {
 		err = fmt.Errorf("%w: %w", ErrBlocked, err)
@@ -85,7 +87,9 @@ func Answer(input io.Reader, try Ask) (reply *Reply, err error) {
 	return reply, err
 }
 
-func live(e event, handle handler) (*Reply, error) {
+// handleInSession runs handle against the session of the working directory, or else of the event's directory.
+// Outside a sandbox it returns no reply.
+func handleInSession(e event, handle handler) (*Reply, error) {
 	for _, dir := range []string{".", e.Dir} {
 		if session := query.Connect(dir); session != nil {
 			return handle(e, func(r query.Request) (query.Reply, error) {
@@ -97,9 +101,9 @@ func live(e event, handle handler) (*Reply, error) {
 	return nil, nil
 }
 
-// beforePrompt makes a checkpoint, so that the person can take back what this prompt leads to.
+// beforePrompt makes a checkpoint, so that the user can undo the changes that follow this prompt.
 func beforePrompt(e event, ask Ask) (*Reply, error) {
-	const longest = 1024 // a checkpoint keeps less
+	const longest = 1024 // a checkpoint stores fewer bytes than this
 	start := quote.Text(strings.ToValidUTF8(e.Prompt[:min(len(e.Prompt), longest)], ""))
 	_, err := ask(query.Request{Op: query.CheckpointOp, Prompt: &start})
 	return nil, err

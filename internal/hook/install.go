@@ -11,7 +11,8 @@ import (
 // Install adds the hook to the harness's settings in root, and reports whether that changed them.
 // root must be absolute, with symlinks resolved. After an error the file is as it was.
 func (h Harness) Install(root string) (changed bool, err error) {
-	if changed, err = h.install(root); err != nil {
+	changed, err = h.install(root)
+	if err != nil {
 		err = fmt.Errorf("%s is left as it was: %w; put that right and try again, or add the hook by hand as in docs/hooks.md", h.Settings, err)
 	}
 	return changed, err
@@ -22,7 +23,7 @@ func (h Harness) install(root string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	// This holds even if a symlink is swapped in from now on.
+	// os.Root keeps all access inside the project, even if a symlink is swapped in after the check above.
 	project, err := os.OpenRoot(root)
 	if err != nil {
 		return false, err
@@ -31,8 +32,8 @@ func (h Harness) install(root string) (bool, error) {
 	return rewrite(project, name, h.withHook)
 }
 
-// resolveWithin follows symlinks, so that a linked file is replaced and its link is not.
-// The end of name need not exist.
+// resolveWithin resolves the symlinks in name, so that Install replaces a link's target and not the link.
+// It fails if they lead out of root. The last components of name need not exist.
 func resolveWithin(root, name string) (string, error) {
 	path := filepath.Join(root, name)
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && name != "." {
@@ -42,7 +43,8 @@ func resolveWithin(root, name string) (string, error) {
 	path, err := filepath.EvalSymlinks(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("%s is a symlink to nothing", name)
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", err
 	}
 	if resolved, err := filepath.Rel(root, path); err == nil && filepath.IsLocal(resolved) {

@@ -20,7 +20,7 @@ type action struct {
 // hooksFile describes a JSON file of hooks. Claude Code, Codex and Gemini CLI lay theirs out alike.
 type hooksFile struct {
 	events   []string
-	comments bool // whether the JSON may have them
+	comments bool // whether the JSON may contain comments
 }
 
 // enable adds the hook to settings.json in a harness's own folder.
@@ -38,7 +38,8 @@ func (h hooksFile) withHook(settings string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if settings, err = addTo(d, event); err != nil {
+		settings, err = addTo(d, event)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -50,21 +51,24 @@ func addTo(d document, event string) (string, error) {
 	hooks, found, err := d.member(d.top(), "hooks", '{')
 	if err != nil {
 		return "", err
-	} else if !found {
+	}
+	if !found {
 		return d.insert(d.top(), "hooks", map[string][]group{event: {ours}})
 	}
 	groups, found, err := d.member(hooks, event, '[')
 	if err != nil {
 		return "", err
-	} else if !found {
+	}
+	if !found {
 		return d.insert(hooks, event, []group{ours})
-	} else if hasHook(d.bare[groups.start:groups.end]) {
+	}
+	if hasHook(d.bare[groups.start:groups.end]) {
 		return d.text, nil
 	}
 	return d.insert(groups, "", ours)
 }
 
-// hasHook also counts a command that a person wrote or adjusted.
+// hasHook reports whether a JSON list of groups already runs the hook, even by a command that the user wrote or edited.
 func hasHook(list string) bool {
 	var groups []group
 	_ = json.Unmarshal([]byte(list), &groups) // an entry of another shape is skipped, and is not ours
