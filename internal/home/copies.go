@@ -15,12 +15,12 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/home/document"
 )
 
-// keptSuffix ends the name under which the sandbox's version of a file stays, if it cannot be merged with the host's.
+// keptSuffix is appended to the name of the sandbox's version of a file, if that cannot be merged with the host's.
 const keptSuffix = ".sandbox-version"
 
-// UpdateCopies brings the host's changes into the folder's copies of its files, and keeps the
-// changes that were made inside. files has the host's content by name. A file that an earlier call for
-// the same set had, and this one lacks, is taken out. Call it within [Store.Exclusively].
+// UpdateCopies merges the host's changes into the folder's copies of host files, and keeps the changes made in the sandbox.
+// files maps each name to the host's content. A file that an earlier call for the same set included, and this one
+// does not, is treated as deleted on the host. Call it within [Store.Exclusively].
 func (f *Folder) UpdateCopies(set string, files map[string][]byte) (problems []error) {
 	records := filepath.Join(f.Records, set)
 	names := slices.Collect(maps.Keys(files))
@@ -40,7 +40,8 @@ func (f *Folder) UpdateCopies(set string, files map[string][]byte) (problems []e
 	return problems
 }
 
-// updateCopy takes nil for a file that the host no longer has. record holds the host's content as it was last time.
+// updateCopy updates one copy. host is nil if the host no longer has the file.
+// record is the path of a file that holds the host's content as of the last update.
 func (f *Folder) updateCopy(name string, host []byte, record string) error {
 	base, err := os.ReadFile(record)
 	if ignoreAbsent(err) != nil {
@@ -51,11 +52,12 @@ func (f *Folder) updateCopy(name string, host []byte, record string) error {
 		return nil
 	}
 	updated, err := f.merged(name, base, host)
-	switch {
-	case err != nil:
-	case updated == nil:
+	if err != nil {
+		return err
+	}
+	if updated == nil {
 		err = ignoreAbsent(f.Root.Remove(name))
-	default:
+	} else {
 		err = f.Write(name, updated)
 	}
 	if err != nil {
@@ -67,13 +69,17 @@ func (f *Folder) updateCopy(name string, host []byte, record string) error {
 	return writeRecord(record, host)
 }
 
-// merged gives what the copy is to hold, or nil if it is to go.
+// merged returns the copy's new content, or nil if the copy should be removed.
+// If the two versions cannot be merged, it renames the sandbox's version with keptSuffix and returns the host's.
 func (f *Folder) merged(name string, base, host []byte) ([]byte, error) {
 	inside, err := f.Read(name)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && (bytes.Equal(inside, base) || bytes.Equal(inside, host)) {
+	if errors.Is(err, fs.ErrNotExist) {
 		return host, nil
 	}
 	if err == nil {
+		if bytes.Equal(inside, base) || bytes.Equal(inside, host) {
+			return host, nil
+		}
 		if merged, err := document.Merge(name, base, inside, host); err == nil {
 			return merged, nil
 		}

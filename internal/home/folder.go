@@ -15,7 +15,7 @@ import (
 // MaxFile is the largest file that is copied or merged, in bytes.
 const MaxFile = 32 << 20
 
-var errNotPlain = errors.New("it is not a regular file")
+var errNotRegular = errors.New("it is not a regular file")
 
 // Folder is one of the private folders, open for the host to put files in.
 type Folder struct {
@@ -30,7 +30,7 @@ func (s *Store) OpenFolder(path string) (*Folder, error) {
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, err
 	}
-	// A sandbox can change the mode of its own folder, and so shut the next run out.
+	// A sandbox can change the mode of its own folder, which would lock the next run out.
 	if err := os.Chmod(path, 0o700); err != nil {
 		return nil, err
 	}
@@ -49,15 +49,15 @@ func (f *Folder) Close() { _ = f.Root.Close() }
 const readFlags = os.O_RDONLY | syscall.O_NONBLOCK | syscall.O_NOCTTY
 
 // ReadHostFile reads a regular file of at most MaxFile bytes.
-func ReadHostFile(path string) ([]byte, error) { return readPlain(os.OpenFile(path, readFlags, 0)) }
+func ReadHostFile(path string) ([]byte, error) { return readRegular(os.OpenFile(path, readFlags, 0)) }
 
 // Read reads a regular file of at most MaxFile bytes in the folder.
 func (f *Folder) Read(name string) ([]byte, error) {
-	return readPlain(f.Root.OpenFile(name, readFlags, 0))
+	return readRegular(f.Root.OpenFile(name, readFlags, 0))
 }
 
-// readPlain takes what opening a file gave. The content is never nil without an error.
-func readPlain(file *os.File, err error) ([]byte, error) {
+// readRegular reads and closes a regular file, given the results of opening it. On success the content is never nil.
+func readRegular(file *os.File, err error) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func readPlain(file *os.File, err error) ([]byte, error) {
 		return nil, err
 	}
 	if !info.Mode().IsRegular() {
-		return nil, errNotPlain
+		return nil, errNotRegular
 	}
 	content := bytes.NewBuffer(make([]byte, 0, min(info.Size(), MaxFile)+bytes.MinRead))
 	if _, err := content.ReadFrom(io.LimitReader(file, MaxFile+1)); err != nil {

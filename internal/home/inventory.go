@@ -12,27 +12,28 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// rootFile names the root whose store it lies in. Its time is that of the store's last use.
+// rootFile is the file in a store that holds the root's path. Its mtime is the store's last use.
 const rootFile = "root"
 
-// formerLayers were the layers of a whole tool's or agent's folder, before there was a private home.
-// The next run that needs one carries it over, and until then it may hold conversations.
-var formerLayers = []string{"cargo", "claude", "codex", "gemini"}
+// legacyLayers name the layers that covered a tool's or an agent's whole folder in releases without a private home.
+// The next run that needs one migrates it. Until then it may hold conversations.
+var legacyLayers = []string{"cargo", "claude", "codex", "gemini"}
 
-// CarriedOverSuffix ends the name of such a layer once it is done. It keeps what a newer set of layers had too.
+// CarriedOverSuffix is appended to a legacy layer's name once it is migrated. The layer keeps any files that a newer set of layers also had.
 const CarriedOverSuffix = ".carried-over"
 
-func isFormerLayer(name string) bool {
-	return slices.Contains(formerLayers, strings.TrimSuffix(name, CarriedOverSuffix))
+func isLegacyLayer(name string) bool {
+	return slices.Contains(legacyLayers, strings.TrimSuffix(name, CarriedOverSuffix))
 }
 
-// isCacheLayer tells a cache's layer from one that holds what was installed, which is named for its path or for the hash of that.
+// isCacheLayer reports whether a layer holds a cache, and not installed software.
+// An installation's layer is named after its escaped path, or after the hash of that path.
 func isCacheLayer(name string) bool {
 	const hashLength = 64
-	return !strings.Contains(name, "%") && len(name) != hashLength && !slices.Contains(formerLayers, name)
+	return !strings.Contains(name, "%") && len(name) != hashLength && !slices.Contains(legacyLayers, name)
 }
 
-// Folders gives the two in which the stores lie.
+// Folders returns the two directories that contain the stores.
 func Folders(stateDir string) (homes, layers string) {
 	return filepath.Join(stateDir, "homes"), filepath.Join(stateDir, "layers")
 }
@@ -57,10 +58,10 @@ func All(stateDir string) (stores []*Store) {
 	return stores
 }
 
-// Name is that of the store's folders.
+// Name returns the base name of the store's two directories.
 func (s *Store) Name() string { return filepath.Base(s.dir) }
 
-// Root is "" if no run has used the store since it has had a home.
+// Root returns the root's path, or "" if the store is from before private homes and no run has used it since.
 func (s *Store) Root() string { return s.root }
 
 // Parts are the store's two folders.
@@ -72,12 +73,16 @@ func (s *Store) IsOrphan() bool {
 	return s.root != "" && errors.Is(err, fs.ErrNotExist)
 }
 
-// noteUse records the root and the time. Without that, the home would only never be pruned.
+// noteUse records the root's path and the time of use. It ignores errors, since their only effect is that the home is never pruned.
 func (s *Store) noteUse() {
 	path := filepath.Join(s.dir, rootFile)
-	if os.Chtimes(path, time.Time{}, time.Now()) != nil && os.WriteFile(path+".new", []byte(s.root), 0o600) == nil {
-		_ = os.Rename(path+".new", path)
+	if err := os.Chtimes(path, time.Time{}, time.Now()); err == nil {
+		return
 	}
+	if err := os.WriteFile(path+".new", []byte(s.root), 0o600); err != nil {
+		return
+	}
+	_ = os.Rename(path+".new", path)
 }
 
 // LastUse is when a run last started or ended.
@@ -85,7 +90,7 @@ func (s *Store) LastUse() (last time.Time) {
 	if info, err := os.Stat(filepath.Join(s.dir, rootFile)); err == nil {
 		return info.ModTime()
 	}
-	// Mounting a layer remakes a folder in its work folder.
+	// Without rootFile, use the mtime of overlayfs's work directories, which changes at each mount.
 	for _, layer := range s.allLayers() {
 		if info, err := os.Stat(filepath.Join(layer, "work")); err == nil && info.ModTime().After(last) {
 			last = info.ModTime()
@@ -95,7 +100,7 @@ func (s *Store) LastUse() (last time.Time) {
 }
 
 func (s *Store) allLayers() (paths []string) {
-	sets, _ := os.ReadDir(s.layers) // a store need have none
+	sets, _ := os.ReadDir(s.layers) // a store may have no layers
 	for _, set := range sets {
 		layers, _ := os.ReadDir(filepath.Join(s.layers, set.Name()))
 		for _, layer := range layers {
@@ -110,7 +115,7 @@ func (s *Store) CacheLayers() []string {
 	return slices.DeleteFunc(s.allLayers(), func(path string) bool { return !isCacheLayer(filepath.Base(path)) })
 }
 
-// IfUnused calls act unless a run is using the store, and keeps new ones waiting meanwhile. It reports whether it did.
+// IfUnused calls act unless a run is using the store, and reports whether it did. New runs wait until act returns.
 func (s *Store) IfUnused(act func()) bool {
 	locks := []string{filepath.Join(s.dir, inUse)}
 	sets, _ := os.ReadDir(s.layers) // an earlier release locks only its set

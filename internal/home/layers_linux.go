@@ -28,7 +28,7 @@ func (s *Store) MergeLayers() (err error) {
 		}
 		layers, _ := os.ReadDir(filepath.Join(s.layers, set.Name()))
 		for _, layer := range layers {
-			if !isFormerLayer(layer.Name()) {
+			if !isLegacyLayer(layer.Name()) {
 				err = errors.Join(err, mergeLayer(filepath.Join(s.layers, set.Name(), layer.Name()), filepath.Join(s.layers, firstSet, layer.Name())))
 			}
 		}
@@ -46,23 +46,27 @@ func mergeLayer(from, to string) error {
 	return removeTree(from)
 }
 
-// mergeUpper lays one entry of an overlay's upper folder over another's. No sandbox is running, so nothing changes meanwhile.
+// mergeUpper moves an entry of one overlay's upper directory on top of the same entry in another's.
+// No sandbox is running, so neither changes meanwhile.
 func mergeUpper(from, to string) error {
 	newer, err := os.Lstat(from)
 	if err != nil {
 		return err
 	}
 	if newer.IsDir() {
-		// Moving a folder takes the right to write it, which Go's module cache withholds.
+		// Moving a directory needs write permission on it, and Go's module cache makes its directories read-only.
 		if err := os.Chmod(from, 0o700); err != nil {
 			return err
 		}
 	}
 	older, err := os.Lstat(to)
-	if err == nil && older.IsDir() && newer.IsDir() && !isOpaque(from) {
+	switch {
+	case err != nil:
+		err = os.Rename(from, to)
+	case older.IsDir() && newer.IsDir() && !isOpaque(from):
 		err = mergeEntries(from, to)
-	} else {
-		err = replace(from, to, err == nil)
+	default:
+		err = replace(from, to)
 	}
 	if err == nil && newer.IsDir() {
 		err = os.Chmod(to, newer.Mode())
@@ -79,11 +83,9 @@ func mergeEntries(from, to string) error {
 	return err
 }
 
-func replace(from, to string, isTaken bool) error {
-	if isTaken {
-		if err := removeTree(to); err != nil {
-			return err
-		}
+func replace(from, to string) error {
+	if err := removeTree(to); err != nil {
+		return err
 	}
 	return os.Rename(from, to)
 }

@@ -20,7 +20,7 @@ const maxLogin = 1 << 20
 // which a mountpoint refuses inside, and which takes the mount away if it is done outside.
 type Login struct {
 	Folder *Folder
-	// Name is the file's in Folder, and Host its path on the host.
+	// Name is the file's name in Folder, and Host is its path on the host.
 	Name, Host string
 	// Check, if not nil, can refuse content from inside. host is nil if the host has no such file.
 	Check func(inside, host []byte) error
@@ -37,7 +37,7 @@ func fingerprint(content []byte) []byte {
 	return sum[:]
 }
 
-// prepare is the first synchronisation of a run. A copy that is missing then is no logout.
+// prepare is the first synchronisation of a run. A private copy that is missing at that point is restored, and not treated as a logout.
 func (l Login) prepare() error {
 	if info, err := l.Folder.Root.Lstat(l.Name); err != nil || !info.Mode().IsRegular() {
 		if err := errors.Join(l.Folder.Root.RemoveAll(l.Name), ignoreAbsent(os.Remove(l.record()))); err != nil {
@@ -47,7 +47,7 @@ func (l Login) prepare() error {
 	return l.synchronize()
 }
 
-// synchronize gives each side the other's change. Call it within [Store.Exclusively].
+// synchronize copies a change on either side to the other. Call it within [Store.Exclusively].
 func (l Login) synchronize() error {
 	host, hostErr := ReadHostFile(l.Host)
 	inside, insideErr := l.Folder.Read(l.Name)
@@ -57,15 +57,19 @@ func (l Login) synchronize() error {
 	}
 	hostChanged := !bytes.Equal(fingerprint(host), last)
 	insideChanged := !bytes.Equal(fingerprint(inside), last)
-	// A file that has just become empty is being rewritten in place, and its close will bring another call.
-	isMidWrite := hostChanged && hostErr == nil && len(host) == 0 || insideChanged && insideErr == nil && len(inside) == 0
-	if !hostChanged && !insideChanged || isMidWrite && len(last) > 0 {
+	if !hostChanged && !insideChanged {
+		return nil
+	}
+	// A file that has just become empty is being rewritten in place. Closing it will trigger another call.
+	hostEmptied := hostChanged && hostErr == nil && len(host) == 0
+	insideEmptied := insideChanged && insideErr == nil && len(inside) == 0
+	if (hostEmptied || insideEmptied) && len(last) > 0 {
 		return nil
 	}
 	agreed := host
 	var err error
 	switch {
-	case bytes.Equal(fingerprint(host), fingerprint(inside)):
+	case bytes.Equal(fingerprint(host), fingerprint(inside)): // both sides made the same change
 	case !hostChanged, insideChanged && l.insideIsLater():
 		agreed = inside
 		err = l.toHost(inside, host)
@@ -80,7 +84,8 @@ func (l Login) synchronize() error {
 	return writeRecord(l.record(), fingerprint(agreed))
 }
 
-// insideIsLater decides when both sides have changed. A login wins over a logout.
+// insideIsLater reports whether the sandbox's version wins when both sides have changed.
+// The newer file wins, and a login always wins over a logout.
 func (l Login) insideIsLater() bool {
 	inside, err := l.Folder.Root.Stat(l.Name)
 	if err != nil || inside.Size() == 0 {
@@ -102,7 +107,7 @@ func (l Login) toHost(inside, host []byte) error {
 			return err
 		}
 	}
-	_, target := hostpath.Resolve(l.Host) // a symlink to the login stays one
+	_, target := hostpath.Resolve(l.Host) // replace a symlink's target, and keep the symlink
 	return replaceDurably(target, inside)
 }
 
@@ -118,7 +123,7 @@ func replaceDurably(path string, content []byte) error {
 	}
 	var folder syscall.Stat_t
 	if syscall.Stat(dir, &folder) == nil {
-		_ = file.Chown(int(folder.Uid), int(folder.Gid)) // only root can give a file away
+		_ = file.Chown(int(folder.Uid), int(folder.Gid)) // only root can change the owner
 	}
 	_, err = file.Write(content)
 	err = errors.Join(err, file.Sync(), file.Close())

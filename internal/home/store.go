@@ -133,8 +133,8 @@ func (s *Store) Exclusively(prepare func() error) error {
 	return prepare()
 }
 
-// IfLastRun calls tidy unless another run is using the store, and keeps new ones waiting meanwhile.
-// Nothing but Close may follow it.
+// IfLastRun calls tidy unless another run is using the store. New runs wait meanwhile.
+// It changes the store's lock, so only Close may be called after it.
 func (s *Store) IfLastRun(tidy func()) {
 	if unix.Flock(int(s.use.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
 		tidy()
@@ -159,11 +159,12 @@ func (s *Store) Reset() error {
 	lock, err := s.lock(inUse, unix.LOCK_EX|unix.LOCK_NB)
 	if errors.Is(err, unix.EWOULDBLOCK) {
 		return errors.New("a run is using this home; end it first ('sandboxfs status' shows it)")
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer unlock(lock)
-	// The records go first. Without them, a reset that is cut short only has the next run copy afresh.
+	// Remove the records first, so that after an interrupted reset the next run simply copies everything again.
 	for _, name := range []string{"records", "home", "folders", "agents", "held"} {
 		if err := removeTree(filepath.Join(s.dir, name)); err != nil {
 			return err
@@ -207,7 +208,7 @@ func flock(file *os.File, how int) (*os.File, error) {
 	return file, nil
 }
 
-// unlock does not leave it to Close, since a child between fork and exec shares the lock.
+// unlock releases the lock explicitly before closing the file, since a child between fork and exec shares the lock.
 func unlock(file *os.File) {
 	if file != nil {
 		_ = unix.Flock(int(file.Fd()), unix.LOCK_UN)

@@ -72,7 +72,7 @@ func (v hostVFS) Open(name string, flags vfs.OpenFlag) (vfs.File, vfs.OpenFlag, 
 	flags = flags&^(vfs.OPEN_READWRITE|vfs.OPEN_CREATE) | vfs.OPEN_READONLY
 	file, info, err := v.host.open(path.Base(name))
 	if errors.Is(err, fs.ErrNotExist) && flags&vfs.OPEN_WAL != 0 {
-		// The last writer removes the WAL. Stand in an empty one.
+		// The last writer removes the WAL. Use an empty file in its place.
 		file, err = os.Open(os.DevNull)
 		return readOnlyFile{file, 0}, flags, err
 	}

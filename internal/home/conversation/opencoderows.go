@@ -91,7 +91,7 @@ func (im *importer) readSession(host *database, id string) (*session, error) {
 		delete(session, "workspace_id")
 	}
 
-	// All clones of a repository are one project, so its row may describe another directory. Take the least.
+	// All clones of a repository are one project, so its row may describe another directory. Copy as little of it as possible.
 	projects, err := host.query(`SELECT id, worktree, vcs, time_created, time_updated, '[]' AS sandboxes
 		FROM project WHERE id = (SELECT project_id FROM session WHERE id = ?)`, id)
 	if err != nil {

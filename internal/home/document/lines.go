@@ -12,7 +12,8 @@ type lineFormat struct{}
 type assignment struct{ header, lines string }
 
 func (lineFormat) parse(text []byte) (top Object, _ error) {
-	header, last := "", -1
+	header := ""
+	last := -1
 	positions := map[string]int{}
 	continued := false
 	for line := range strings.Lines(string(text)) {

@@ -32,7 +32,7 @@ func chooseValue(base, ours, theirs any) any {
 	return theirs
 }
 
-// mergeValues takes and gives nil for a key that is absent.
+// mergeValues merges the three values of one key. nil stands for an absent key, in the arguments and in the result.
 func mergeValues(base, ours, theirs any) any {
 	if reflect.DeepEqual(base, ours) {
 		return theirs
@@ -57,7 +57,9 @@ func mergeValues(base, ours, theirs any) any {
 }
 
 func mergeObjects(base, ours, theirs Object) Object {
-	inBase, inOurs, inTheirs := base.byKey(), ours.byKey(), theirs.byKey()
+	inBase := base.byKey()
+	inOurs := ours.byKey()
+	inTheirs := theirs.byKey()
 	merged := Object{}
 	done := map[string]bool{}
 	for _, member := range slices.Concat(theirs, ours) {
@@ -85,7 +87,9 @@ func (o Object) byKey() map[string]any {
 }
 
 func mergeLists(base, ours, theirs []any) []any {
-	inBase, inOurs, inTheirs := setOf(base), setOf(ours), setOf(theirs)
+	inBase := setOf(base)
+	inOurs := setOf(ours)
+	inTheirs := setOf(theirs)
 	merged := []any{}
 	for _, item := range theirs {
 		weRemoved := inBase[identity(item)] && !inOurs[identity(item)]

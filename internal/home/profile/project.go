@@ -17,9 +17,9 @@ type Project struct {
 	Private []string
 	// Placeholders match the empty files and folders that the agent makes for its own sandbox.
 	Placeholders []string
-	// Probes match what the agent looks at unasked.
+	// Probes match the paths that the agent accesses on its own, without a tool call.
 	Probes []string
-	// Helpers are the names of the programs that it starts to do such looking.
+	// Helpers are the names of the programs that the agent starts for such accesses.
 	Helpers []string
 }
 

@@ -128,7 +128,8 @@ func CleanMaven(text []byte) ([]byte, error) {
 		token, err := decoder.Token()
 		if errors.Is(err, io.EOF) {
 			return clean, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		source := secrets.StripURLLogins(string(text[start:decoder.InputOffset()]))

@@ -56,7 +56,8 @@ func TestCleanCopiesKeepSettingsAndDropCredentials(t *testing.T) {
 		"npm's scopes":      {lines, "@auth0:registry=https://a/\n", "@auth0:registry=https://a/\n"},
 		"yarn's flow style": {lines, "a: {b: 1, npmAuthToken: SECRET}\nc: d\n", "c: d\n"},
 		"pip":               {lines, "[global]\npassword:\n  SECRET\nextra-index-url =\n  https://pat:SECRET@a/\n", "[global]\nextra-index-url =\n  https://a/\n"},
-		"yarn":              {lines, "npmRegistries:\n  //a:\n    npmAuthToken: SECRET\n    npmAlwaysAuth: true\n", "npmRegistries:\n  //a:\n    npmAlwaysAuth: true\n"},
+		"yarn": {lines, "npmRegistries:\n  //a:\n    npmAuthToken: SECRET\n    npmAlwaysAuth: true\n",
+			"npmRegistries:\n  //a:\n    npmAlwaysAuth: true\n"},
 		"cargo": {
 			CleanTOML,
 			"registries.a = {token = '''\nSECRET''', index = 'https://pat:SECRET@a/'} # SECRET\nenv.API_KEY = {value = 'SECRET'}",

@@ -87,7 +87,7 @@ func cutGitAssignment(text string) (key, value, rest string, err error) {
 	return key, value, rest, err
 }
 
-// gitEscapes has what follows a backslash, and what the two stand for.
+// gitEscapes maps the character after a backslash to the text that the escape stands for.
 var gitEscapes = map[byte]string{'\n': "", 'n': "\n", 't': "\t", 'b': "\b", '"': `"`, '\\': `\`}
 
 // cutGitValue reads up to the end of the line or a comment. The text ends with a newline.
@@ -131,7 +131,8 @@ func CleanGit(entries []GitEntry) []byte {
 	lastHeader := ""
 	for _, e := range entries {
 		value, isHarmless := cleanValue(e.Key, e.Value)
-		if !isHarmless || e.Section == "credential" || slices.Contains(gitCredentialKeys, e.Name()) || secrets.HoldsCredential(e.Subsection) {
+		isCredentialSetting := e.Section == "credential" || slices.Contains(gitCredentialKeys, e.Name())
+		if !isHarmless || isCredentialSetting || secrets.HoldsCredential(e.Subsection) {
 			continue
 		}
 		header := "[" + e.Section + "]"
