@@ -12,10 +12,10 @@ import (
 // step is a script that is run in the mount. One with no name is not timed.
 type step struct {
 	name, script string
-	// before is run on the bare directory, ahead of the mount, and after once that has ended.
+	// before runs in the bare directory before mounting, and after runs there after unmounting.
 	before, after string
-	// rested steps come two seconds after the last, when one-second caches have run out.
-	rested bool
+	// waitForExpiry delays the step by two seconds, so that one-second caches have expired.
+	waitForExpiry bool
 }
 
 const (
@@ -29,14 +29,17 @@ const (
 
 // workloads each start on a fresh mount. A timed step's output must be the same on every filesystem.
 var workloads = [][]step{
-	{{name: "find, first", script: find}, {name: "find, again", script: find, rested: true}},
-	{{name: "grep -r, first", script: grep}, {name: "grep -r, again", script: grep, rested: true}},
+	{{name: "find, first", script: find}, {name: "find, again", script: find, waitForExpiry: true}},
+	{{name: "grep -r, first", script: grep}, {name: "grep -r, again", script: grep, waitForExpiry: true}},
 	// The first status brings the index in line with the inode numbers that this filesystem shows.
-	{{script: git + "; " + git}, {name: "git status", script: git, rested: true}},
+	{{script: git + "; " + git}, {name: "git status", script: git, waitForExpiry: true}},
 	{{script: "mkdir out"}, {name: "tar x", script: `tar xf "$BENCH/src.tar" -C out`}, {name: "rm -rf", script: "rm -rf out"}},
 	{{name: "delete old files", script: "rm -rf old", before: makeOld, after: "rm -rf old"}},
 	{{name: "edit old files", script: edit, before: makeOld, after: "rm -rf old"}},
-	{{name: "large file", script: "dd if=/dev/zero of=large bs=1M count=1024 status=none; dd if=large of=/dev/null bs=1M status=none"}, {script: "rm large"}},
+	{
+		{name: "large file", script: "dd if=/dev/zero of=large bs=1M count=1024 status=none; dd if=large of=/dev/null bs=1M status=none"},
+		{script: "rm large"},
+	},
 	{{name: "go build", script: `GOROOT=$PWD GOCACHE=$BENCH/cache "$REAL_GOROOT/bin/go" build text/template`}, {script: `rm -r "$BENCH/cache"`}},
 }
 
@@ -59,20 +62,21 @@ const (
 	memoryRow = "server peak, MB"
 )
 
-func compare(p *place, s settings) {
+func compare(p *workspace, s settings) {
 	p.sh(".", makeTree)
 	p.writePolicy(100)
 	chosen := []filesystem{bare}
 	for _, f := range append([]filesystem{sandboxfs, strict, noHistory}, peers...) {
-		if s.rest.MatchString(f.name) {
+		if s.filesystems.MatchString(f.name) {
 			chosen = append(chosen, f)
 		}
 	}
 	r := results{samples: map[cell][]float64{}, outputs: map[string]string{}}
-	// Each run inherits the memory and the free inodes that the last one left, so nobody may always follow the same one.
+	// Each run inherits the memory and the free inodes that the last one left, so shuffle the order of the filesystems.
 	order := rand.New(rand.NewPCG(1, 1))
 	for range s.rounds {
-		cpu, peak := map[string]float64{}, map[string]float64{}
+		cpu := map[string]float64{}
+		peak := map[string]float64{}
 		for _, steps := range workloads {
 			if !slices.ContainsFunc(steps, func(st step) bool { return st.name != "" && s.rows.MatchString(st.name) }) {
 				continue
@@ -80,7 +84,8 @@ func compare(p *place, s settings) {
 			for _, i := range order.Perm(len(chosen)) {
 				f := chosen[i]
 				used, memory := r.run(p, f, steps)
-				cpu[f.name], peak[f.name] = cpu[f.name]+used, max(peak[f.name], memory/1e6)
+				cpu[f.name] += used
+				peak[f.name] = max(peak[f.name], memory/1e6)
 			}
 		}
 		for _, f := range chosen {
@@ -91,14 +96,14 @@ func compare(p *place, s settings) {
 	r.print(chosen)
 }
 
-func (r *results) run(p *place, f filesystem, steps []step) (cpu, peak float64) {
+func (r *results) run(p *workspace, f filesystem, steps []step) (cpu, peak float64) {
 	p.sh("tree", steps[0].before)
 	p.sh(".", "sync -f .")
-	defer p.sh(".", "rm -rf .local/state") // no later step is to pay for pruning
+	defer p.sh(".", "rm -rf .local/state") // so that no later step spends time on pruning
 	defer p.sh("tree", steps[0].after)
 	m := p.mount(f)
 	for _, st := range steps {
-		if st.rested {
+		if st.waitForExpiry {
 			time.Sleep(2 * time.Second)
 		}
 		output, seconds := p.sh(m.dir, st.script)
@@ -132,7 +137,9 @@ func (r *results) print(filesystems []filesystem) {
 	line("", func(f filesystem) string { return f.name })
 	for _, row := range r.rows {
 		line(row, func(f filesystem) string {
-			switch value, usage := median(r.samples[cell{row, f.name}]), row == cpuRow || row == memoryRow; {
+			value := median(r.samples[cell{row, f.name}])
+			usage := row == cpuRow || row == memoryRow
+			switch {
 			case usage && f == bare:
 				return ""
 			case usage:

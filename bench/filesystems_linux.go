@@ -19,7 +19,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-// filesystem serves the place's folder tree at mnt, in the foreground.
+// filesystem is one of the filesystems compared. serve is a script that mounts the workspace's "tree" at "mnt", in the foreground.
 type filesystem struct{ name, serve string }
 
 var (
@@ -53,23 +53,24 @@ func serveLoopback(dir, mountpoint string) error {
 
 // mount is a filesystem that is being served. dir is where it is seen.
 type mount struct {
-	place  *place
-	dir    string
-	server *exec.Cmd
+	workspace *workspace
+	dir       string
+	server    *exec.Cmd
 }
 
-func (p *place) mount(f filesystem) *mount {
+func (p *workspace) mount(f filesystem) *mount {
 	if f == bare {
-		return &mount{place: p, dir: "tree"}
+		return &mount{workspace: p, dir: "tree"}
 	}
 	p.sh(".", "mkdir -p mnt")
 	m := &mount{p, "mnt", p.command(context.Background(), ".", f.serve)}
 	m.server.SysProcAttr.Pdeathsig = unix.SIGKILL
 	check(m.server.Start())
-	if !testbed.Eventually(func() bool {
+	isMounted := func() bool {
 		table, _ := mounts.Table("self")
 		return slices.ContainsFunc(table, func(m mounts.Mount) bool { return m.Point == p.path("mnt") })
-	}) {
+	}
+	if !testbed.Eventually(isMounted) {
 		check(errors.New(f.name + " did not mount; is it installed?"))
 	}
 	p.sh(m.dir, "stat .")
@@ -91,7 +92,7 @@ func (m *mount) unmount() (cpu, peak float64) {
 		return 0, 0
 	}
 	peak = m.memory("VmHWM")
-	check(unix.Unmount(m.place.path(m.dir), unix.MNT_DETACH))
+	check(unix.Unmount(m.workspace.path(m.dir), unix.MNT_DETACH))
 	check(m.server.Wait())
 	return (m.server.ProcessState.UserTime() + m.server.ProcessState.SystemTime()).Seconds(), peak
 }

@@ -13,10 +13,10 @@ import (
 )
 
 type settings struct {
-	program    string
-	rounds     int
-	rows, rest *regexp.Regexp
-	users      []string
+	program           string
+	rounds            int
+	rows, filesystems *regexp.Regexp
+	users             []string
 }
 
 func main() {
@@ -35,13 +35,19 @@ func main() {
 		return
 	}
 	testbed.Isolate()
-	s := settings{*program, *rounds, regexp.MustCompile(*rows), regexp.MustCompile(*peers), strings.Split(*users, ",")}
+	s := settings{
+		program:     *program,
+		rounds:      *rounds,
+		rows:        regexp.MustCompile(*rows),
+		filesystems: regexp.MustCompile(*peers),
+		users:       strings.Split(*users, ","),
+	}
 	if os.Geteuid() != 0 && slices.Contains(s.users, "root") {
 		fmt.Println("Not started as root, so measuring only without it.")
 		s.users = []string{"user"}
 	}
 	for _, name := range s.users {
-		p := newPlace(s.program, map[string]testbed.User{"root": testbed.Self(), "user": testbed.Ordinary()}[name])
+		p := newWorkspace(s.program, map[string]testbed.User{"root": testbed.Self(), "user": testbed.Ordinary()}[name])
 		if *sessions > 0 {
 			fmt.Printf("\nAs %s:\n\n", name)
 			measureSessions(p, *sessions)

@@ -12,7 +12,7 @@ import (
 )
 
 // measureScale works on a tmpfs, so that the disk's own growth is not measured.
-func measureScale(p *place, rounds int) {
+func measureScale(p *workspace, rounds int) {
 	measureLag(p)
 	for _, c := range []struct{ folders, each, rules int }{
 		{50, 1000, 100}, {500, 1000, 100}, // more files
@@ -36,7 +36,7 @@ func measureScale(p *place, rounds int) {
 }
 
 // measureLag times how long each of a stream of the host's edits takes to show in stat.
-func measureLag(p *place) {
+func measureLag(p *workspace) {
 	p.sh(".", "mkdir -p tree; touch tree/edited")
 	p.writePolicy(100)
 	m := p.mount(sandboxfs)
@@ -52,7 +52,7 @@ func measureLag(p *place) {
 	fmt.Printf("the host's edit shows after %.0f ms, and at worst %.0f ms\n", median(lags), slices.Max(lags))
 }
 
-func scaleRound(p *place, files float64) []float64 {
+func scaleRound(p *workspace, files float64) []float64 {
 	const runs = 10
 	_, start := p.sh("tree", fmt.Sprintf("for i in $(seq %d); do sandboxfs run --policy ../policy.yaml -- true; done", runs))
 	m := p.mount(sandboxfs)
@@ -60,7 +60,7 @@ func scaleRound(p *place, files float64) []float64 {
 	_, listing := p.sh(m.dir, find)
 	cached := m.memory("RssAnon")
 	_, reading := p.sh(m.dir, "find src -type f -exec cat {} +")
-	// The kernel forgets all that lies beneath a name that the host takes away.
+	// Renaming a directory on the host makes the kernel forget every inode beneath it.
 	check(os.Rename(p.path("tree/src"), p.path("tree/away")))
 	time.Sleep(3 * time.Second)
 	forgotten := m.memory("RssAnon")

@@ -17,7 +17,7 @@ import (
 
 // measureSessions serves count roots at once, and prints the servers' private memory
 // while they are idle, both before and after some work.
-func measureSessions(p *place, count int) {
+func measureSessions(p *workspace, count int) {
 	p.writePolicy(100)
 	p.sh(".", "mkdir -p tree; cd tree; touch .env; for d in $(seq 20); do mkdir -p src/pkg$d; for f in $(seq 50); do seq 500 > src/pkg$d/file$f.go; done; done")
 	p.sh(".", fmt.Sprintf("for n in $(seq %d); do cp -r tree tree$n; done", count))
@@ -30,7 +30,11 @@ func measureSessions(p *place, count int) {
 		sessions[i] = m
 	}
 	for _, m := range sessions {
-		if !testbed.Eventually(func() bool { _, found, _ := mounts.Sandbox(p.path(m.dir)); return found }) {
+		isMounted := func() bool {
+			_, found, _ := mounts.Sandbox(p.path(m.dir))
+			return found
+		}
+		if !testbed.Eventually(isMounted) {
 			check(fmt.Errorf("%s was not mounted", m.dir))
 		}
 		p.sh(m.dir, "stat .")

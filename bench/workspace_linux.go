@@ -12,14 +12,14 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-// place is a folder in which one user measures.
-type place struct {
+// workspace is a temporary directory in which the benchmarks run as one user.
+type workspace struct {
 	user testbed.User
 	dir  string
 	env  []string
 }
 
-func newPlace(program string, user testbed.User) *place {
+func newWorkspace(program string, user testbed.User) *workspace {
 	dir, err := os.MkdirTemp(testbed.Scratch(), "bench")
 	check(err)
 	goroot, err := exec.Command("go", "env", "GOROOT").Output()
@@ -30,22 +30,23 @@ func newPlace(program string, user testbed.User) *place {
 	check(exec.Command("install", "-D", program, filepath.Join(dir, "bin", "sandboxfs")).Run())
 	check(exec.Command("install", self, filepath.Join(dir, "bin", "bench")).Run())
 	check(os.Chown(dir, user.UID, user.GID))
-	return &place{user, dir, []string{
+	return &workspace{user, dir, []string{
 		"PATH=" + dir + "/bin:" + os.Getenv("PATH"), "HOME=" + dir, "BENCH=" + dir, "LC_ALL=C",
 		"REAL_GOROOT=" + strings.TrimSpace(string(goroot)), "CGO_ENABLED=0", "GIT_CONFIG_NOSYSTEM=1",
 	}}
 }
 
-func (p *place) path(name string) string { return filepath.Join(p.dir, name) }
+func (p *workspace) path(name string) string { return filepath.Join(p.dir, name) }
 
-func (p *place) command(ctx context.Context, dir, script string) *exec.Cmd {
+func (p *workspace) command(ctx context.Context, dir, script string) *exec.Cmd {
 	cmd := p.user.Runs(exec.CommandContext(ctx, "sh", "-ec", "cd "+dir+"; "+script))
-	cmd.Dir, cmd.Env = p.dir, p.env
+	cmd.Dir = p.dir
+	cmd.Env = p.env
 	return cmd
 }
 
-// sh runs a script in one of the place's folders, and gives its output and its time in seconds.
-func (p *place) sh(dir, script string) (string, float64) {
+// sh runs a script in one of the workspace's folders, and gives its output and its time in seconds.
+func (p *workspace) sh(dir, script string) (string, float64) {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
 	defer cancel()
 	start := time.Now()
@@ -58,7 +59,7 @@ func (p *place) sh(dir, script string) (string, float64) {
 
 // writePolicy writes the default and strict presets with further rules of the usual shapes,
 // none of which the workloads break.
-func (p *place) writePolicy(rules int) {
+func (p *workspace) writePolicy(rules int) {
 	shapes := []string{
 		`{path: "src/vendor%d/**", deny: [mutate-content, mutate-structure]}`,
 		`{path: "**/*.key%d", deny: [read, search]}`,
