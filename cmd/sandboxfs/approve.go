@@ -17,7 +17,7 @@ const aboutRequests = `Without ID, list the open requests. Without --session or 
 all your live sessions. The status is 1 if there is no such request, or none to list.`
 
 func newApproveCommand() *cobra.Command {
-	return answerCommand(true, &cobra.Command{
+	return answerCommand(approval.Answer{Yes: true}, &cobra.Command{
 		Use:   "approve [flags] [ID]",
 		Short: "Say yes to a request",
 		Long: `Let an operation that a rule asks about go ahead, once. If it has already been
@@ -31,7 +31,7 @@ refused, its next attempt does.
 }
 
 func newRejectCommand() *cobra.Command {
-	return answerCommand(false, &cobra.Command{
+	return answerCommand(approval.Answer{Yes: false}, &cobra.Command{
 		Use:   "reject [flags] [ID]",
 		Short: "Say no to a request",
 		Long:  "Refuse an operation that a rule asks about.\n\n" + aboutRequests,
@@ -40,28 +40,30 @@ func newRejectCommand() *cobra.Command {
 	})
 }
 
-func answerCommand(yes bool, cmd *cobra.Command) *cobra.Command {
+// answerCommand adds the flags and the action that approve and reject share. The --always flag sets a.Always.
+func answerCommand(a approval.Answer, cmd *cobra.Command) *cobra.Command {
 	var choice sessionChoice
-	var always, asJSON bool
+	var asJSON bool
 	cmd.Args = wantArgs(0, 1, "at most one id")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if always && len(args) == 0 {
+		if a.Always && len(args) == 0 {
 			return usageError(cmd, errors.New("--always needs a request's id"))
 		}
 		live, err := sessions.Live()
-		if cmd.Flags().Changed("session") || cmd.Flags().Changed("root") {
+		if choice.isNamed(cmd) {
 			live = make([]sessionstore.Session, 1)
 			live[0], err = choice.findLive()
 		}
 		if err != nil {
 			return err
-		} else if len(args) == 0 {
+		}
+		if len(args) == 0 {
 			return listRequests(live, asJSON)
 		}
-		return answer(live, args[0], approval.Answer{Yes: yes, Always: always}, asJSON)
+		return answer(live, args[0], a, asJSON)
 	}
 	choice.addFlags(cmd)
-	cmd.Flags().BoolVar(&always, "always", false, "give the same answer whenever that rule asks, for the rest of the session")
+	cmd.Flags().BoolVar(&a.Always, "always", false, "give the same answer whenever that rule asks, for the rest of the session")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON record a line")
 	return cmd
 }
@@ -71,7 +73,8 @@ func answer(live []sessionstore.Session, id string, a approval.Answer, asJSON bo
 	if errors.Is(err, approval.ErrUnknown) {
 		warn(err.Error())
 		return statusNo
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	record, err := sessions.Answer(s, id, a.Yes, a.Always)
@@ -79,39 +82,49 @@ func answer(live []sessionstore.Session, id string, a approval.Answer, asJSON bo
 		return err
 	}
 	out := newOutput()
-	if record.Session, record.Event = s.ID, a.Event(); asJSON {
+	record.Session = s.ID
+	record.Event = a.Event()
+	if asJSON {
 		out.json(record)
-	} else {
-		extent := map[bool]string{true: ", and whatever else that rule asks about"}[a.Always]
-		out.line("%s %s in %s%s", map[bool]string{true: "approved", false: "rejected"}[a.Yes], subjectOf(&record), quote.Name(string(s.Root)), extent)
+		return out.flush()
 	}
+	verb := "rejected"
+	if a.Yes {
+		verb = "approved"
+	}
+	extent := ""
+	if a.Always {
+		extent = ", and whatever else that rule asks about"
+	}
+	out.line("%s %s in %s%s", verb, subjectOf(&record), quote.Name(string(s.Root)), extent)
 	return out.flush()
 }
 
 func listRequests(live []sessionstore.Session, asJSON bool) error {
-	out, listed := newOutput(), 0
-	var unreached error
+	out := newOutput()
+	listed := 0
+	var sessionErrs error
 	for _, s := range live {
 		open, err := sessions.Pending(s)
-		unreached = errors.Join(unreached, err)
+		sessionErrs = errors.Join(sessionErrs, err)
 		for _, r := range open {
 			if asJSON {
 				out.json(r.Record)
 			} else {
 				out.separate(listed)
 				out.line("%s  %s in %s", out.paint(bold, quote.Name(r.Record.Request)), subjectOf(&r.Record), quote.Name(string(s.Root)))
-				for _, line := range particulars(&r.Record) {
+				for _, line := range requestDetails(&r.Record) {
 					out.line("%s", line)
 				}
 			}
 			listed++
 		}
 	}
-	if listed == 0 && unreached == nil {
+	if listed == 0 && sessionErrs == nil {
 		warn("no request is open")
 		return statusNo
 	}
-	return errors.Join(out.flush(), unreached)
+	return errors.Join(out.flush(), sessionErrs)
 }
 
 func subjectOf(r *audit.Record) string {
@@ -121,9 +134,10 @@ func subjectOf(r *audit.Record) string {
 	return quote.Line(r.Subject())
 }
 
-// particulars are what a person needs to know of a request, besides its subject.
-func particulars(r *audit.Record) []string {
-	process, rule := "out of sight", "the default"
+// requestDetails returns the lines that show a request's process, rule and reason.
+func requestDetails(r *audit.Record) []string {
+	process := "out of sight"
+	rule := "the default"
 	if r.PID != 0 {
 		process = fmt.Sprintf("%s, pid %d", quote.Name(string(r.Command)), r.PID)
 	}

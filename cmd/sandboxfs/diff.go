@@ -67,13 +67,15 @@ func (options *diffOptions) show(changes review.Changes) error {
 	} else if options.stat {
 		show = out.patchTable
 	}
-	if err := cmp.Or(show(changes.Differences), finish()); err != nil || !hasLosses {
+	showErr := show(changes.Differences)
+	finishErr := finish()
+	if err := cmp.Or(showErr, finishErr); err != nil || !hasLosses {
 		return err
 	}
 	return statusNo
 }
 
-// fold takes out what is not to be shown path by path, and gives a line for each folder of that.
+// fold removes the changes in .git and in ignored paths, unless a flag asks for them, and returns a summary line for each such directory.
 func (options *diffOptions) fold(changes *review.Changes) []string {
 	folds := changes.Fold(func(d *history.Difference) bool {
 		if review.GitDirOf(string(d.Path), d.IsFolder()) != "" {
@@ -84,14 +86,18 @@ func (options *diffOptions) fold(changes *review.Changes) []string {
 	return folds.Lines("path", changes.Commits)
 }
 
-// withoutImplied leaves out the folders that came or went with what is in them.
+// withoutImplied omits each added or removed directory that has a changed entry, since the entry's change implies it.
 func withoutImplied(all []history.Difference) []history.Difference {
-	holding := map[string]bool{}
+	isParent := map[string]bool{}
 	for _, d := range all {
-		holding[path.Dir(string(d.Path))], holding[path.Dir(string(cmp.Or(d.From, d.Path)))] = true, true
+		isParent[path.Dir(string(d.Path))] = true
+		if d.From != "" {
+			isParent[path.Dir(string(d.From))] = true
+		}
 	}
 	return slices.DeleteFunc(all, func(d history.Difference) bool {
-		return holding[string(d.Path)] && (d.Old == nil) != (d.New == nil) && cmp.Or(d.Old, d.New).Type == "folder"
+		addedOrRemoved := (d.Old == nil) != (d.New == nil)
+		return isParent[string(d.Path)] && addedOrRemoved && cmp.Or(d.Old, d.New).Type == "folder"
 	})
 }
 
@@ -130,7 +136,7 @@ func (o *output) section(s patch.Section) {
 	}
 	styles := map[byte]style{'@': cyan, '+': green, '-': red}
 	for line := range strings.Lines(s.Hunks) {
-		// The agent wrote these lines, and could use escapes to hide some of them.
+		// The agent wrote these lines, and could use terminal escape sequences to hide some of them.
 		pieces := strings.Split(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"), "\t")
 		for i, piece := range pieces {
 			pieces[i] = quote.Line(piece)

@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	// widestBar is the room for a file's plus and minus signs, and widestName the most that names are padded to.
-	widestBar  = 40
+	// widestBar is the most plus and minus signs that are printed for a file.
+	widestBar = 40
+	// widestName is the most columns that a name is padded to.
 	widestName = 60
 )
 
@@ -27,12 +28,14 @@ func (o *output) patchTable(all []history.Difference) error {
 		}
 		p.Sections = nil
 		patches[i] = p
-		added, removed, most = added+p.Added, removed+p.Removed, max(most, p.Added+p.Removed)
+		added += p.Added
+		removed += p.Removed
+		most = max(most, p.Added+p.Removed)
 		width = max(width, min(columns(statName(&d)), widestName))
 	}
 	for i, d := range all {
 		name := statName(&d)
-		o.line(" %s%s | %s", name, strings.Repeat(" ", max(width-columns(name), 0)), o.amount(&d, patches[i], most))
+		o.line(" %s%s | %s", name, strings.Repeat(" ", max(width-columns(name), 0)), o.statText(&d, patches[i], most))
 	}
 	if len(all) > 0 {
 		o.line(" %s changed, %s(+), %s(-)", quote.Count(len(all), "file"), quote.Count(added, "insertion"), quote.Count(removed, "deletion"))
@@ -47,7 +50,8 @@ func statName(d *history.Difference) string {
 	return quote.Name(string(d.Path))
 }
 
-func (o *output) amount(d *history.Difference, p patch.Patch, most int) (text string) {
+// statText returns the right-hand column of --stat for one file. most is the largest number of changed lines in any file.
+func (o *output) statText(d *history.Difference, p patch.Patch, most int) (text string) {
 	bar := func(sign string, lines int, s style) string {
 		if lines == 0 {
 			return ""

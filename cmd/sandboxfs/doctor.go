@@ -19,7 +19,8 @@ The status is 1 if anything is missing.`,
   sandboxfs doctor --json`,
 		Args: wantArgs(0, 0, "no arguments"),
 		RunE: func(*cobra.Command, []string) error {
-			findings, out := doctor.Examine(), newOutput()
+			findings := doctor.Examine()
+			out := newOutput()
 			if asJSON {
 				for _, f := range findings {
 					out.json(f)
@@ -27,10 +28,13 @@ The status is 1 if anything is missing.`,
 			} else {
 				out.table(findingRows(findings))
 			}
-			if err := out.flush(); err != nil || doctor.Ready(findings) {
+			if err := out.flush(); err != nil {
 				return err
 			}
-			return statusNo
+			if !doctor.Ready(findings) {
+				return statusNo
+			}
+			return nil
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object for each check")

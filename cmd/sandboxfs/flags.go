@@ -29,7 +29,8 @@ func wantArgs(least, most int, what string) cobra.PositionalArgs {
 	}
 }
 
-// groupOnly makes a mistyped subcommand an error of one line, where cobra would print help and succeed.
+// groupOnly sets up a command that only groups subcommands. A mistyped subcommand becomes a one-line error,
+// where cobra would print help and succeed.
 func groupOnly(group *cobra.Command) *cobra.Command {
 	group.Args = cobra.ArbitraryArgs
 	group.RunE = func(cmd *cobra.Command, args []string) error {
@@ -60,7 +61,8 @@ func (f nonEmpty) String() string { return *f.value }
 func (f nonEmpty) Type() string   { return f.kind }
 
 func (f nonEmpty) Set(text string) error {
-	if *f.value = text; text == "" {
+	*f.value = text
+	if text == "" {
 		return errors.New("it is empty")
 	}
 	return nil
@@ -69,8 +71,14 @@ func (f nonEmpty) Set(text string) error {
 // onOff is a flag that reads on or off.
 type onOff struct{ value *bool }
 
-func (f onOff) String() string { return map[bool]string{true: "on", false: "off"}[*f.value] }
-func (f onOff) Type() string   { return "on|off" }
+func (f onOff) Type() string { return "on|off" }
+
+func (f onOff) String() string {
+	if *f.value {
+		return "on"
+	}
+	return "off"
+}
 
 func (f onOff) Set(text string) error {
 	word, err := strictyaml.Choose("value", text, []string{"on", "off"})
@@ -78,7 +86,7 @@ func (f onOff) Set(text string) error {
 	return err
 }
 
-// parsed is a flag whose text a function reads.
+// parsed is a flag whose value is converted by a parse function.
 type parsed[T any] struct {
 	value *T
 	kind  string
@@ -100,13 +108,16 @@ func addRootFlag(cmd *cobra.Command, root *string, usage string) {
 }
 
 func addPolicyFlags(cmd *cobra.Command, terms *session.PolicySpec) {
-	cmd.Flags().Var(nonEmpty{&terms.Policy, "FILE"}, "policy", "the policy, or a preset's name (default: the default preset, narrowed by the root's .sandboxfs.yaml)")
+	cmd.Flags().Var(nonEmpty{&terms.Policy, "FILE"}, "policy",
+		"the policy, or a preset's name (default: the default preset, narrowed by the root's .sandboxfs.yaml)")
 	_ = cmd.MarkFlagFilename("policy", "yaml", "yml")
 	cmd.Flags().StringArrayVar(&terms.Scope, "scope", nil, "grant only `PATTERN`, or PATTERN:NAME,NAME for only those groups and tools (repeatable)")
 }
 
 func addSessionFlags(cmd *cobra.Command, options *session.Options) {
-	options.Warn, options.Notify, options.History = warn, true, true
+	options.Warn = warn
+	options.Notify = true
+	options.History = true
 	addPolicyFlags(cmd, &options.PolicySpec)
 	flags := cmd.Flags()
 	flags.Var(nonEmpty{&options.Log, "FILE"}, "log", "append records to this file (default: one in the state directory)")
@@ -115,19 +126,20 @@ func addSessionFlags(cmd *cobra.Command, options *session.Options) {
 	flags.Var(onOff{&options.History}, "history", "keep the earlier state of what is changed, for diff and undo")
 	flags.StringArrayVar(&options.Labels, "label", nil, "tag every record with `KEY=VALUE` (repeatable)")
 	flags.BoolVar(&options.AuditOnly, "audit-only", false, "record what would be refused, and let it through")
-	flags.Var(parsed[time.Duration]{&options.AskTimeout, "DURATION", parseAskTimeout}, "ask-timeout", "how long an operation waits for an answer in 'sandboxfs watch' (default and longest: 60s)")
+	flags.Var(parsed[time.Duration]{&options.AskTimeout, "DURATION", parseAskTimeout}, "ask-timeout",
+		"how long an operation waits for an answer in 'sandboxfs watch' (default and longest: 60s)")
 	flags.BoolVar(&options.LogReads, "log-reads", false, "record allowed reads and listings too")
 }
 
 func parseAskTimeout(text string) (time.Duration, error) {
-	patience, err := strictyaml.ParseDuration(text)
-	if err == nil && patience > approval.MaxWait {
+	timeout, err := strictyaml.ParseDuration(text)
+	if err == nil && timeout > approval.MaxWait {
 		err = errors.New("an operation waits for 60s at most")
 	}
-	return patience, err
+	return timeout, err
 }
 
-// sessionChoice is how a command about a session is told which.
+// sessionChoice holds the --session and --root flags, which select the session that a command acts on.
 type sessionChoice struct{ id, root string }
 
 func (c *sessionChoice) addFlags(cmd *cobra.Command) {
@@ -142,12 +154,12 @@ func (c *sessionChoice) findLive() (sessionstore.Session, error) {
 	return sessions.FindLive(c.id, c.root)
 }
 
-// isNamed reports whether the person has chosen a session, or a directory's.
+// isNamed reports whether the user gave --session or --root.
 func (c *sessionChoice) isNamed(cmd *cobra.Command) bool {
 	return cmd.Flags().Changed("session") || cmd.Flags().Changed("root")
 }
 
-// addReviewFlags adds the flags with which diff and undo are told which changes are meant.
+// addReviewFlags adds the flags that select the changes for diff and undo.
 func addReviewFlags(cmd *cobra.Command, request *review.Request) {
 	request.Warn = warn
 	cmd.Flags().Var(nonEmpty{&request.Session, "ID"}, "session", "the session with this id")

@@ -33,7 +33,8 @@ The status of an error is 2, which has a harness block the call. After a call it
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if term.IsTerminal(int(os.Stdin.Fd())) {
 				return usageError(cmd, errors.New("hook takes a harness's event on standard input"))
-			} else if cmd.Flags().NFlag() == 0 {
+			}
+			if cmd.Flags().NFlag() == 0 {
 				return answerHook(nil)
 			}
 			return answerHook(func(r query.Request) (query.Reply, error) { return session.TryCall(terms, warn, r) })
@@ -44,13 +45,15 @@ The status of an error is 2, which has a harness block the call. After a call it
 	return cmd
 }
 
+// answerHook replies to the event on standard input. If try is not nil, it judges the call in place of the live session.
 func answerHook(try hook.Ask) error {
 	reply, err := hook.Answer(os.Stdin, try)
 	if err != nil && !errors.Is(err, hook.ErrBlocked) {
 		// With status 2 a harness would hide the tool's result from the agent.
 		warn(err.Error())
 		return statusNo
-	} else if reply == nil {
+	}
+	if reply == nil {
 		return err
 	}
 	out := newOutput()

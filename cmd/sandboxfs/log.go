@@ -44,7 +44,8 @@ allowed in .git or in ignored paths is folded into a line for each folder.`,
 			out := newOutput()
 			printer := &recordPrinter{out: out, filter: filter, asJSON: asJSON}
 			show := func(r *audit.Record, _ []byte) error {
-				if !deniedOnly || r.Verdict != "allow" && r.Event == "" {
+				isRefusal := r.Verdict != "allow" && r.Event == ""
+				if !deniedOnly || isRefusal {
 					printer.print(r)
 				}
 				return nil

@@ -24,10 +24,14 @@ The exit status is 0 if the log is verified, 1 if it is not, and 2 if it could n
   sandboxfs log verify --key signing.pub collected.jsonl`,
 		Args: wantArgs(0, 1, "one FILE at most, and finds its rotated parts itself"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if options.ID, options.Root = choice.id, choice.root; len(args) > 0 {
-				if options.File = args[0]; options.File == "" {
+			options.ID = choice.id
+			options.Root = choice.root
+			if len(args) > 0 {
+				options.File = args[0]
+				if options.File == "" {
 					return usageError(cmd, errors.New("FILE is empty"))
-				} else if cmd.Flags().Changed("root") {
+				}
+				if cmd.Flags().Changed("root") {
 					return usageError(cmd, errors.New("give FILE or --root, not both"))
 				}
 			}
@@ -51,12 +55,14 @@ func showVerification(found *sessions.Verification) error {
 	out := newOutput()
 	var status error
 	for _, o := range outcomes {
-		subject, answer := "the log", out.paint(green, "verified")
+		subject := "the log"
+		answer := out.paint(green, "verified")
 		if o.Session != "" {
 			subject = "session " + quote.Name(o.Session)
 		}
 		if !o.Verified {
-			answer, status = out.paint(red, "not verified"), statusNo
+			answer = out.paint(red, "not verified")
+			status = statusNo
 		}
 		out.line("%s: %s: %s", subject, answer, o.Summary)
 		for _, note := range o.Notes {

@@ -18,14 +18,14 @@ import (
 var version string
 
 const (
-	// statusNo is a negative answer.
+	// statusNo means that the command worked and its answer is negative, as when grep finds no match.
 	statusNo     = exitStatus(1)
 	statusFailed = 2
-	// statusRunFailed is env's, so that it is not mistaken for the command's own.
+	// statusRunFailed is the status that env(1) uses for its own failures, so that it is not mistaken for the command's.
 	statusRunFailed = 125
 )
 
-// exitStatus ends the program with nothing more to say.
+// exitStatus is an error that makes the program exit with that status, without printing a message.
 type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }

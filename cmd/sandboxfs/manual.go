@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// With this tag the program only writes its man pages, so the one that ships carries none of this:
+// With this tag the program only writes its man pages, so the released binary contains none of this code:
 //
 //	go run -tags manual ./cmd/sandboxfs DIR
 func init() {
@@ -91,7 +91,7 @@ func option(flag *pflag.Flag) string {
 	return fmt.Sprintf(".TP\n\\fB%s\\fR \\fI%s\\fR\n%s\n", roff(names), roff(value), roff(usage))
 }
 
-// paragraphs keeps the lines of any that is indented, or holds something indented.
+// paragraphs converts text to roff paragraphs. One that has an indented line keeps its line breaks.
 func paragraphs(text string) (marked string) {
 	for paragraph := range strings.SplitSeq(strings.Trim(text, "\n"), "\n\n") {
 		if lines := "\n" + paragraph; strings.Contains(lines, "\n ") || strings.Contains(lines, "\n\t") {
@@ -103,7 +103,7 @@ func paragraphs(text string) (marked string) {
 	return marked
 }
 
-// roff escapes text so that it is no request, and so that a command can be copied from the page.
+// roff escapes text so that no line is read as a roff request, and so that a command can be copied from the page.
 func roff(text string) string {
 	return `\&` + strings.NewReplacer(
 		`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "~", `\(ti`, "^", `\(ha`, "\n", "\n\\&",

@@ -31,7 +31,8 @@ those in a container that is given the mountpoint.`,
 		Args:              wantArgs(2, 2, "a directory and a mountpoint"),
 		ValidArgsFunction: completeFolders,
 		RunE: func(_ *cobra.Command, args []string) error {
-			options.Root, options.Mountpoint = args[0], args[1]
+			options.Root = args[0]
+			options.Mountpoint = args[1]
 			err := session.Mount(options)
 			if errors.Is(err, session.ErrReported) {
 				return exitStatus(statusFailed)
@@ -47,7 +48,8 @@ those in a container that is given the mountpoint.`,
 	flags.BoolVar(&options.AllowOther, "allow-other", false, "let other users in, as a container's usually are")
 	flags.Var(parsed[*vfs.Owner]{&options.Owner, "UID:GID", parseOwner}, "owner", "show every file as theirs; on the host, new files belong to DIR's owner")
 	flags.Var(nonEmpty{&options.Listen, "ADDR"}, "listen", "serve /metrics and /readyz there, such as 127.0.0.1:9400")
-	flags.Var(parsed[int64]{&options.Rotation.MaxSize, "SIZE", strictyaml.ParseSize}, "log-max-size", "set the log aside as FILE.1, FILE.2 and so on when it reaches this size")
+	flags.Var(parsed[int64]{&options.Rotation.MaxSize, "SIZE", strictyaml.ParseSize}, "log-max-size",
+		"set the log aside as FILE.1, FILE.2 and so on when it reaches this size")
 	flags.IntVar(&options.Rotation.Keep, "log-keep", 0, "keep only the newest `N` logs that were set aside (default: all)")
 	return cmd
 }

@@ -30,9 +30,11 @@ const (
 // output is standard output. It keeps the first error for flush to report.
 type output struct {
 	w *bufio.Writer
-	// terminal says that a person is reading, and colour that they want that.
-	terminal, colour bool
-	err              error
+	// terminal means that standard output is a terminal.
+	terminal bool
+	// colour means that it is one, and that neither NO_COLOR nor TERM turns colour off.
+	colour bool
+	err    error
 }
 
 func newOutput() *output {
@@ -94,11 +96,11 @@ func (o *output) table(rows [][]cell) {
 	}
 }
 
-// columns is how much of a terminal's line a text takes.
+// columns returns the number of terminal columns that text occupies.
 func columns(text string) (n int) {
 	for _, r := range text {
 		switch kind := width.LookupRune(r).Kind(); {
-		case unicode.In(r, unicode.Mn, unicode.Me):
+		case unicode.In(r, unicode.Mn, unicode.Me): // a combining mark has no width
 		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
 			n += 2
 		default:

@@ -12,7 +12,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
-// pagerCommand chooses as git does, but reads no git config: the repository's may be the agent's work.
+// pagerCommand chooses a pager as git does, but reads no git config, because the agent may have written the repository's.
 func pagerCommand() string {
 	for _, variable := range []string{"GIT_PAGER", "PAGER"} {
 		if command, isSet := os.LookupEnv(variable); isSet {
@@ -25,7 +25,7 @@ func pagerCommand() string {
 	return "less"
 }
 
-// page sends the output through the pager, if a person is reading. finish flushes it, and waits until they have left the pager.
+// page sends the output through the pager, if it goes to a terminal. finish flushes the output, and waits for the pager to exit.
 func (o *output) page() (finish func() error) {
 	command := pagerCommand()
 	canRedraw := os.Getenv("TERM") != "" && os.Getenv("TERM") != "dumb"
@@ -35,24 +35,24 @@ func (o *output) page() (finish func() error) {
 	pager := exec.Command("/bin/sh", "-c", command)
 	pager.Stdout = os.Stdout
 	pager.Stderr = os.Stderr
-	// The person's own settings come later, and so win. With these, less shows colours and leaves short output on the screen.
+	// The user's own variables come later, and so override these. With these, less shows colours and leaves short output on the screen.
 	pager.Env = append([]string{"LESS=FRX", "LV=-c"}, os.Environ()...)
 	input, err := pager.StdinPipe()
 	if err != nil || pager.Start() != nil {
 		return o.flush
 	}
-	signal.Ignore(os.Interrupt) // Ctrl-C is the pager's
+	signal.Ignore(os.Interrupt) // the pager handles Ctrl-C
 	o.w = bufio.NewWriter(input)
 	return func() error {
 		err := o.flush()
 		_ = input.Close()
 		const cannotExecute, notFound = 126, 127
-		_ = pager.Wait() // its status is looked at next
+		_ = pager.Wait() // the exit code is checked below
 		if status := pager.ProcessState.ExitCode(); status == cannotExecute || status == notFound {
 			return fmt.Errorf("cannot start the pager %s; set PAGER to another, or pass --no-pager", quote.Single(command))
 		}
 		if errors.Is(err, syscall.EPIPE) {
-			return nil // the person has left before the end
+			return nil // the user quit the pager before the end
 		}
 		return err
 	}

@@ -37,10 +37,13 @@ The status is 0 if the policy loads, 1 if it does not, and 2 if it could not be 
 			}
 			out := newOutput()
 			out.findings(findings, asJSON)
-			if err := out.flush(); err != nil || len(findings) == 0 || !strict && findings[0].Severity != "error" {
+			if err := out.flush(); err != nil {
 				return err
 			}
-			return statusNo
+			if len(findings) > 0 && (strict || findings[0].Severity == "error") {
+				return statusNo
+			}
+			return nil
 		},
 	}
 	addRootFlag(cmd, &terms.Root, "the directory that the policy is for")

@@ -34,7 +34,13 @@ locked. Inside a sandbox, its own policy's are left out.`,
 			} else if err == nil && !asJSON {
 				out.line("")
 			}
-			out.namedRules(rules, asJSON)
+			if asJSON {
+				for _, rule := range rules {
+					out.json(rule)
+				}
+			} else {
+				out.ruleTable(rules)
+			}
 			return cmp.Or(out.flush(), err)
 		},
 	}
@@ -56,13 +62,9 @@ func (o *output) presets(asJSON bool) {
 	o.table(rows)
 }
 
-func (o *output) namedRules(rules []session.Rule, asJSON bool) {
+func (o *output) ruleTable(rules []session.Rule) {
 	var rows [][]cell
 	for _, rule := range rules {
-		if asJSON {
-			o.json(rule)
-			continue
-		}
 		place := "built in"
 		if rule.Source != "" {
 			place = quote.Name(string(rule.Source))
@@ -70,7 +72,11 @@ func (o *output) namedRules(rules []session.Rule, asJSON bool) {
 		if rule.DisabledAt != "" {
 			place += "; disabled at " + quote.Name(string(rule.DisabledAt))
 		}
-		rows = append(rows, []cell{{quote.Name(string(rule.ID)), bold}, {rule.State, map[string]style{"disabled": yellow}[rule.State]}, {text: place}})
+		state := cell{text: rule.State}
+		if rule.State == "disabled" {
+			state.style = yellow
+		}
+		rows = append(rows, []cell{{quote.Name(string(rule.ID)), bold}, state, {text: place}})
 	}
 	o.table(rows)
 }

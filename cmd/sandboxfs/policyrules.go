@@ -29,7 +29,11 @@ again, delete the copy.`,
 				return err
 			}
 			out := newOutput()
-			out.line("%s %s, with %s", map[bool]string{false: "added", true: "replaced"}[added.Replaced], quote.Name(added.Path), quote.Line(strings.Join(added.IDs, ", ")))
+			verb := "added"
+			if added.Replaced {
+				verb = "replaced"
+			}
+			out.line("%s %s, with %s", verb, quote.Name(added.Path), quote.Line(strings.Join(added.IDs, ", ")))
 			out.line(afterReload)
 			return out.flush()
 		},
@@ -57,7 +61,8 @@ The status is 1 if another line still disables the rule.`,
 	})
 }
 
-// switchCommand completes a command that should leave no rule in the state unwanted.
+// switchCommand adds the flags and the action that enable and disable share.
+// The command exits with status 1 if a rule is still in the state unwanted after set has run.
 func switchCommand(set func(session.PolicySpec, string) ([]session.Rule, string, error), unwanted string, cmd *cobra.Command) *cobra.Command {
 	var terms session.PolicySpec
 	cmd.Args = wantArgs(1, 1, "one id, as 'sandboxfs policy list' shows them")
@@ -66,11 +71,13 @@ func switchCommand(set func(session.PolicySpec, string) ([]session.Rule, string,
 		if errors.Is(err, session.ErrLocked) {
 			warn(err.Error())
 			return statusNo
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		out := newOutput()
-		if out.namedRules(rules, false); slices.ContainsFunc(rules, func(r session.Rule) bool { return r.State == unwanted }) {
+		out.ruleTable(rules)
+		if slices.ContainsFunc(rules, func(r session.Rule) bool { return r.State == unwanted }) {
 			out.line("another line still disables it; remove that one")
 			return errors.Join(out.flush(), statusNo)
 		}

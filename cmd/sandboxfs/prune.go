@@ -36,7 +36,8 @@ home of a root that still exists.`,
 			if err != nil {
 				return err
 			}
-			if options.Settings, err = prune.ReadSettings(own.Prune); err != nil {
+			options.Settings, err = prune.ReadSettings(own.Prune)
+			if err != nil {
 				return err
 			}
 			if cmd.Flags().Changed("keep") {
@@ -59,7 +60,8 @@ home of a root that still exists.`,
 		},
 	}
 	cmd.Flags().BoolVarP(&options.DryRun, "dry-run", "n", false, "list what would be removed, and remove nothing")
-	cmd.Flags().Var(parsed[time.Duration]{&keep, "DURATION", parseKeep}, "keep", "keep things for this long, instead of what the settings say; 0 keeps only what is in use")
+	cmd.Flags().Var(parsed[time.Duration]{&keep, "DURATION", parseKeep}, "keep",
+		"keep things for this long, instead of what the settings say; 0 keeps only what is in use")
 	return cmd
 }
 

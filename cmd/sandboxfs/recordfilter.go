@@ -27,7 +27,7 @@ type recordFilter struct {
 	paths   []string
 	// folds is nil if nothing is to be folded.
 	folds *review.Folds
-	// shownCommits counts those that earlier lines have named.
+	// shownCommits is how many of the session's commits earlier summary lines have named.
 	shownCommits int
 	refreshed    time.Time
 	// hasMatch says that some record has been about one of the paths.
@@ -39,10 +39,11 @@ func newRecordFilter(s sessionstore.Session, given []string) (*recordFilter, err
 	return &recordFilter{session: s, paths: paths, folds: review.NewFolds(string(s.Root))}, err
 }
 
-// shows reports whether a record gets a line of its own. If not, it is not asked for, or has been counted in its folder's line.
+// shows reports whether a record gets a line of its own. If not, it is outside f.paths, or has been counted in its directory's summary line.
 func (f *recordFilter) shows(r *audit.Record) bool {
+	concernsPath := func(path string) bool { return query.Concerns(r, path) }
 	// A request is always shown, as an operation may be waiting for it.
-	if len(f.paths) > 0 && r.Request == "" && !slices.ContainsFunc(f.paths, func(path string) bool { return query.Concerns(r, path) }) {
+	if len(f.paths) > 0 && r.Request == "" && !slices.ContainsFunc(f.paths, concernsPath) {
 		return false
 	}
 	f.hasMatch = true
@@ -50,7 +51,8 @@ func (f *recordFilter) shows(r *audit.Record) bool {
 	if f.folds == nil || !isRoutine {
 		return true
 	}
-	name, movedFrom := string(r.Path), ""
+	name := string(r.Path)
+	movedFrom := ""
 	if r.To != "" {
 		name = string(r.To)
 		movedFrom = string(r.Path)
@@ -59,7 +61,8 @@ func (f *recordFilter) shows(r *audit.Record) bool {
 		return true
 	}
 	if r.Op == "mkdir" || r.Op == "rmdir" {
-		return !f.folds.Add(name, movedFrom, true)
+		const isDir = true
+		return !f.folds.Add(name, movedFrom, isDir)
 	}
 	return !f.folds.AddPresent(name, movedFrom)
 }
@@ -74,7 +77,7 @@ func (f *recordFilter) checkPaths(cmd *cobra.Command) error {
 	return nil
 }
 
-// refresh has a live view notice a change to the ignore files.
+// refresh picks up changes to the ignore files for a live view, at most once in each foldPause.
 func (f *recordFilter) refresh() {
 	if f.folds != nil && time.Since(f.refreshed) > foldPause {
 		f.folds.Refresh()
@@ -104,7 +107,7 @@ func (f *recordFilter) takeFoldLines() []string {
 
 // recordPrinter prints records as they come, and the folded ones' lines at the end. It is safe for concurrent use.
 type recordPrinter struct {
-	mu     sync.Mutex // guards all below
+	mu     sync.Mutex // guards all the fields below
 	out    *output
 	filter *recordFilter
 	asJSON bool
@@ -115,11 +118,12 @@ type recordPrinter struct {
 func (p *recordPrinter) print(r *audit.Record) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	switch {
-	case !p.filter.shows(r):
-	case p.asJSON:
+	if !p.filter.shows(r) {
+		return
+	}
+	if p.asJSON {
 		p.out.json(r)
-	default:
+	} else {
 		p.out.record(r)
 	}
 }
@@ -130,7 +134,7 @@ func (p *recordPrinter) idle() error {
 	defer p.mu.Unlock()
 	p.filter.refresh()
 	if p.timer == nil && p.filter.folds != nil && !p.filter.folds.IsEmpty() {
-		p.timer = time.AfterFunc(foldPause, func() { _ = p.finish() }) // the next flush reports it
+		p.timer = time.AfterFunc(foldPause, func() { _ = p.finish() }) // the next flush reports any error
 	}
 	return p.out.flush()
 }

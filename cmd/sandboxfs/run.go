@@ -52,8 +52,8 @@ sandbox could not be made, and 126 or 127 if the command could not be run or fou
 	flags.Var(hostPaths{&options.Jail.Readable}, "readable", "show this path outside the root, read-only (repeatable)")
 	flags.Var(hostPaths{&options.Jail.Hide}, "hide", "hide this path outside the root (repeatable)")
 	flags.Var(hostPaths{&options.Jail.Devices}, "device", "add this device, or folder of devices, such as a GPU (repeatable)")
-	flags.Var(words{&options.Jail.Share, "ssh-agent|gpg-agent", policy.ParseShare}, "share", "let the command sign and push through this agent (repeatable)")
-	flags.Var(words{&options.Jail.Env, "NAME", policy.ParseVariable}, "env", "pass this variable although it looks like a credential (repeatable)")
+	flags.Var(parsedList{&options.Jail.Share, "ssh-agent|gpg-agent", policy.ParseShare}, "share", "let the command sign and push through this agent (repeatable)")
+	flags.Var(parsedList{&options.Jail.Env, "NAME", policy.ParseVariable}, "env", "pass this variable although it looks like a credential (repeatable)")
 	flags.Var(nonEmpty{&options.Profile, "NAME"}, "profile", "treat the command as this agent, or as none (default: by the command's name)")
 	flags.Var(parsed[string]{&options.Net, "host|none", parseNetwork}, "net", "with none, the command has only a loopback of its own")
 	return cmd
@@ -63,17 +63,17 @@ func parseNetwork(text string) (string, error) {
 	return strictyaml.Choose("network", text, []string{"host", "none"})
 }
 
-// words is a repeatable flag whose values a function checks.
-type words struct {
+// parsedList is a repeatable flag whose values are checked by a parse function.
+type parsedList struct {
 	values *[]string
 	kind   string
 	parse  func(string) (string, error)
 }
 
-func (words) String() string { return "" }
-func (f words) Type() string { return f.kind }
+func (parsedList) String() string { return "" }
+func (f parsedList) Type() string { return f.kind }
 
-func (f words) Set(text string) error {
+func (f parsedList) Set(text string) error {
 	word, err := f.parse(text)
 	*f.values = append(*f.values, word)
 	return err

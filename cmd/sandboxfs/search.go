@@ -14,7 +14,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/session"
 )
 
-// question is what the commands that ask about the tree have in common.
+// question holds the flags shared by the commands that query the tree under a policy, such as inspect, grep and glob.
 type question struct {
 	terms  session.PolicySpec
 	asJSON bool
@@ -26,7 +26,7 @@ func (q *question) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&q.asJSON, "json", false, "print one JSON object a line")
 }
 
-// with calls body with someone to ask, and somewhere to print.
+// with calls body with an Asker and the output, then flushes the output and closes the Asker.
 func (q *question) with(body func(*session.Asker, *output) error) error {
 	asker, err := session.NewAsker(q.terms, warn)
 	if err != nil {
@@ -35,8 +35,8 @@ func (q *question) with(body func(*session.Asker, *output) error) error {
 	defer asker.Close()
 	out := newOutput()
 	err = body(asker, out)
-	if flushed := out.flush(); flushed != nil {
-		return flushed
+	if flushErr := out.flush(); flushErr != nil {
+		return flushErr
 	}
 	return err
 }
@@ -63,12 +63,13 @@ matches, or something was refused.`,
 				reply, err := asker.Ask(r, args[1:]...)
 				if err != nil {
 					return err
-				} else if r.Content {
+				}
+				if r.Content {
 					err = q.printLines(asker, out, r, reply)
 				} else {
 					q.printMatches(asker, out, reply)
 				}
-				return conclude(out, reply, err)
+				return finishSearch(out, reply, err)
 			})
 		},
 	}
@@ -101,7 +102,7 @@ The status is 1 if nothing matches.`,
 					return err
 				}
 				q.printMatches(asker, out, reply)
-				return conclude(out, reply, nil)
+				return finishSearch(out, reply, nil)
 			})
 		},
 	}
@@ -128,7 +129,8 @@ func (q *question) printLines(asker *session.Asker, out *output, r query.Request
 	if err != nil {
 		return err
 	}
-	refused, scanner := map[quote.Text]bool{}, matcher.NewScanner()
+	refused := map[quote.Text]bool{}
+	scanner := matcher.NewScanner()
 	for _, refusal := range reply.Refusals {
 		refused[refusal.Path] = true
 	}
@@ -156,7 +158,7 @@ func (q *question) printLines(asker *session.Asker, out *output, r query.Request
 	return nil
 }
 
-// sourceLine keeps a line's tabs, and makes the rest harmless.
+// sourceLine escapes a line's control characters, except for tabs.
 func sourceLine(line []byte) string {
 	fields := strings.Split(strings.TrimSuffix(string(line), "\r"), "\t")
 	for i, field := range fields {
@@ -165,9 +167,9 @@ func sourceLine(line []byte) string {
 	return strings.Join(fields, "\t")
 }
 
-// conclude says what a search left out, and gives its status.
-func conclude(out *output, reply query.Reply, err error) error {
-	_ = out.flush() // before standard error; the last flush reports
+// finishSearch reports refusals and truncation on standard error, and returns the search's exit status.
+func finishSearch(out *output, reply query.Reply, err error) error {
+	_ = out.flush() // results must precede standard error; the last flush reports any error
 	for _, refusal := range reply.Refusals {
 		fmt.Fprintln(os.Stderr, refusal.Line())
 	}

@@ -141,7 +141,8 @@ func countCells(s sessions.Status) (refusals, changes cell) {
 	if s.Counts == nil {
 		return cell{text: "?"}, cell{text: "?"}
 	}
-	refusals.text, changes.text = strconv.Itoa(s.Refusals), strconv.Itoa(s.Changes)
+	refusals.text = strconv.Itoa(s.Refusals)
+	changes.text = strconv.Itoa(s.Changes)
 	if s.NotEnforced > 0 {
 		refusals.text += fmt.Sprintf(" (+%d not enforced)", s.NotEnforced)
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/history/review"
 )
 
-// listedSteps is how many of the paths to be changed are named, short of --dry-run.
+// listedSteps is how many of the paths to be changed are listed. --dry-run lists them all.
 const listedSteps = 40
 
 func newUndoCommand() *cobra.Command {
@@ -33,7 +33,7 @@ every object. An undo can be run again, and can itself be undone.`,
   sandboxfs undo --last
   sandboxfs undo --session nightly src/main.go`,
 		RunE: func(_ *cobra.Command, paths []string) error {
-			// An undo holds a few hundred bytes for each path until its end, so Go's default would double that.
+			// An undo holds a few hundred bytes for each path until its end, and Go's default GC target would double that memory.
 			debug.SetGCPercent(40)
 			report := &undoReport{output: newOutput(), meter: newMeter(), isDryRun: options.DryRun, counts: map[string]int{}}
 			request.Paths = paths
@@ -45,7 +45,7 @@ every object. An undo can be run again, and can itself be undone.`,
 			if err != nil {
 				return cmp.Or(report.flush(), err)
 			}
-			return report.sumUp(done)
+			return report.summarize(done)
 		},
 	}
 	addReviewFlags(cmd, &request)
@@ -59,11 +59,11 @@ type undoReport struct {
 	*output
 	meter    *meter
 	isDryRun bool
-	// counts are by action.
+	// counts holds the number of steps for each action. The action "" means that the path was left alone.
 	counts map[string]int
 }
 
-// planned names the first of the paths to be changed, and then each folder's step and each path that is left alone.
+// planned lists the first listedSteps paths to be changed, then each step that has a note, such as a directory's, and each path that is left alone.
 func (r *undoReport) planned(steps iter.Seq[history.Step]) {
 	var others []history.Step
 	plain := 0
@@ -86,7 +86,7 @@ func (r *undoReport) planned(steps iter.Seq[history.Step]) {
 	_ = r.w.Flush() // a writer keeps its error for the last flush
 }
 
-// finished names the paths that turned out otherwise than planned.
+// finished counts the steps, and lists those that failed.
 func (r *undoReport) finished(steps iter.Seq[history.Step]) {
 	r.meter.clear()
 	for step := range steps {
@@ -102,7 +102,8 @@ func (r *undoReport) step(s history.Step) {
 	if s.IsDir {
 		name += "/"
 	}
-	action, colour := s.Action, green
+	action := s.Action
+	colour := green
 	switch s.Action {
 	case history.Remove:
 		colour = red
@@ -117,12 +118,14 @@ func (r *undoReport) step(s history.Step) {
 	r.line("%s", text)
 }
 
-func (r *undoReport) sumUp(done review.Undone) error {
+func (r *undoReport) summarize(done review.Undone) error {
 	format := "restored %s, removed %d, left %d alone"
 	if r.isDryRun {
 		format = "would restore %s, remove %d, leave %d alone"
 	}
-	restored, removed, left := r.counts[history.Restore], r.counts[history.Remove], r.counts[""]
+	restored := r.counts[history.Restore]
+	removed := r.counts[history.Remove]
+	left := r.counts[""]
 	switch {
 	case len(r.counts) > 0:
 		r.line(format, quote.Count(restored, "path"), removed, left)
@@ -132,13 +135,16 @@ func (r *undoReport) sumUp(done review.Undone) error {
 	if done.ID != "" && restored+removed > 0 {
 		r.line("to take this back: sandboxfs undo --session %s", done.ID)
 	}
-	if err := r.flush(); err != nil || left == 0 && !done.IsIncomplete {
+	if err := r.flush(); err != nil {
 		return err
 	}
-	return statusNo
+	if left > 0 || done.IsIncomplete {
+		return statusNo
+	}
+	return nil
 }
 
-// meter shows how far long work has got: in place on a terminal, and elsewhere as a line now and then.
+// meter shows progress on standard error: in place on a terminal, and otherwise as a line every 5 s.
 type meter struct {
 	inPlace, shown bool
 	next           time.Time
@@ -159,7 +165,8 @@ func (m *meter) show(done, total int) {
 		warn(text)
 		return
 	}
-	m.next, m.shown = now.Add(time.Second/10), true
+	m.next = now.Add(time.Second / 10)
+	m.shown = true
 	fmt.Fprint(os.Stderr, "\r", text)
 }
 

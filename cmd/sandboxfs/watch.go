@@ -41,15 +41,15 @@ Without a terminal, print a line for each record. Answer with approve and reject
 			if all || asJSON {
 				filter.folds = nil
 			}
-			news, err := sessions.Watch(s)
+			updates, err := sessions.Watch(s)
 			if err != nil {
 				return err
 			}
 			out := newOutput()
 			if asJSON || !out.terminal || !term.IsTerminal(int(os.Stdin.Fd())) || os.Getenv("TERM") == "dumb" {
-				return printNews(&recordPrinter{out: out, filter: filter, asJSON: asJSON}, news)
+				return printReplies(&recordPrinter{out: out, filter: filter, asJSON: asJSON}, updates)
 			}
-			ended, err := watchOnScreen(&screen{output: out, session: s, filter: filter}, news)
+			ended, err := watchOnScreen(&screen{output: out, session: s, filter: filter}, updates)
 			if ended {
 				warn("session " + s.ID + " has ended; 'sandboxfs log' shows what it did")
 			}
@@ -62,16 +62,20 @@ Without a terminal, print a line for each record. Answer with approve and reject
 	return cmd
 }
 
-func printNews(printer *recordPrinter, news iter.Seq2[control.Reply, error]) error {
+func printReplies(printer *recordPrinter, updates iter.Seq2[control.Reply, error]) error {
 	first := true
-	for reply, err := range news {
+	for reply, err := range updates {
 		if err != nil {
 			return err
-		} else if reply.Missed > 0 {
+		}
+		if reply.Missed > 0 {
 			warn(missedText(reply.Missed))
 		}
-		for i := 0; first && i < len(reply.Open); i++ {
-			reply.Records = append(reply.Records, reply.Open[i].Record)
+		if first {
+			// Requests that were opened before watch started have no new record.
+			for _, request := range reply.Open {
+				reply.Records = append(reply.Records, request.Record)
+			}
 		}
 		for _, r := range reply.Records {
 			printer.print(&r)
@@ -88,28 +92,32 @@ func missedText(n int) string {
 	return fmt.Sprintf("%d records came too fast to show; 'sandboxfs log' has them", n)
 }
 
-// answers are by key.
+// answers maps each key to the answer that it gives.
 var answers = map[byte]approval.Answer{'y': {Yes: true}, 'a': {Yes: true, Always: true}, 'n': {}, 'd': {Always: true}}
 
-func watchOnScreen(screen *screen, news iter.Seq2[control.Reply, error]) (ended bool, err error) {
+func watchOnScreen(screen *screen, updates iter.Seq2[control.Reply, error]) (ended bool, err error) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGWINCH, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT)
-	restore, err := screen.take()
+	restore, err := screen.enterFullScreen()
 	if err != nil {
 		return false, err
 	}
 	defer restore()
-	replies, failure, keys := make(chan control.Reply), make(chan error), readKeys()
+	replies := make(chan control.Reply)
+	failure := make(chan error)
+	keys := readKeys()
 	go func() {
 		var last error
-		for reply, err := range news {
-			if last = err; err == nil {
+		for reply, err := range updates {
+			last = err
+			if err == nil {
 				replies <- reply
 			}
 		}
 		failure <- last
 	}()
-	for clock := time.Tick(time.Second); err == nil; err = screen.draw() {
+	clock := time.Tick(time.Second)
+	for {
 		select {
 		case reply := <-replies:
 			screen.update(reply)
@@ -126,8 +134,10 @@ func watchOnScreen(screen *screen, news iter.Seq2[control.Reply, error]) (ended 
 			}
 		case <-clock:
 		}
+		if err := screen.draw(); err != nil {
+			return false, err
+		}
 	}
-	return false, err
 }
 
 const (
@@ -135,16 +145,20 @@ const (
 	ctrlD = 4
 )
 
-// readKeys passes over whatever comes several bytes at a time. An arrow key ends in a letter, and pasted text is no answer.
+// readKeys sends each key press. It ignores input that arrives several bytes at a time, other than a key followed by Enter,
+// because an arrow key's sequence ends in a letter, and pasted text must not count as an answer.
 func readKeys() <-chan byte {
 	keys := make(chan byte)
 	go func() {
 		defer close(keys)
-		for buf := make([]byte, 4096); ; {
+		buf := make([]byte, 4096)
+		for {
 			n, err := os.Stdin.Read(buf)
 			if err != nil {
 				return
-			} else if n == 1 || n == 2 && buf[1] == '\r' && buf[0] != '\x1b' {
+			}
+			isKeyAndEnter := n == 2 && buf[1] == '\r' && buf[0] != '\x1b'
+			if n == 1 || isKeyAndEnter {
 				keys <- buf[0]
 			}
 		}

@@ -31,12 +31,13 @@ says what run keeps out of reach, and which flag helps.`,
 			path := cmp.Or(args...)
 			reply, err := session.Why(path, named, choice.find)
 			if err == nil && len(reply.Refusals) == 0 && path != "" {
-				// A refusal is recorded where the symlinks lead.
-				reply, err = session.Why(followed(path), named, choice.find)
+				// A refusal is recorded under the resolved path, so try that too.
+				reply, err = session.Why(resolveSymlinks(path), named, choice.find)
 			}
 			if err != nil {
 				return err
-			} else if len(reply.Refusals) == 0 {
+			}
+			if len(reply.Refusals) == 0 {
 				explainOtherCauses(path, reply.Confinement)
 				return statusNo
 			}
@@ -67,7 +68,8 @@ says what run keeps out of reach, and which flag helps.`,
 	return cmd
 }
 
-// explainOtherCauses says what else can have failed on a path, or anywhere if that is "". c is nil under mount.
+// explainOtherCauses prints what, other than the policy, may have caused a failure on path, or on any path if it is "".
+// c is nil for a session started by mount.
 func explainOtherCauses(path string, c *query.Confinement) {
 	if c != nil && path == "" {
 		warn("the policy has refused nothing. Outside the root, these flags of 'sandboxfs run' decide:")
@@ -77,7 +79,7 @@ func explainOtherCauses(path string, c *query.Confinement) {
 		return
 	}
 	if absolute, err := filepath.Abs(path); err == nil && c != nil {
-		if explanation := c.Explain(followed(absolute)); explanation != "" {
+		if explanation := c.Explain(resolveSymlinks(absolute)); explanation != "" {
 			warn(explanation)
 			return
 		}
@@ -85,8 +87,8 @@ func explainOtherCauses(path string, c *query.Confinement) {
 	warn("the policy has refused nothing there, so an error that you saw has another cause")
 }
 
-// followed resolves the symlinks in a path, even one that leads nowhere.
-func followed(path string) string {
+// resolveSymlinks resolves the symlinks in a path, even if its target does not exist.
+func resolveSymlinks(path string) string {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return path

@@ -31,7 +31,8 @@ tools that the entry does not name. The status is 1 if an expectation fails.
 				if err != nil {
 					return err
 				}
-				if out.testResult(result); result.Failed > 0 {
+				out.testResult(result)
+				if result.Failed > 0 {
 					return statusNo
 				}
 				return nil
