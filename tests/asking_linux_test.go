@@ -216,7 +216,8 @@ func TestARoutineSignalDoesNotEndAWait(t *testing.T) {
 	testbed.NeedPrograms(t, "python3")
 	s, m := mounted(t, askToDelete, files{"d/a": "a"})
 	attachWatcher(t, s)
-	python := background(t, s.Command("python3", "-c", "import os, signal, sys; signal.signal(signal.SIGWINCH, lambda *_: 0); os.unlink(sys.argv[1])", m.Path("d/a")))
+	python := background(t, s.Command("python3", "-c", "import os, signal, sys; signal.signal(signal.SIGWINCH, lambda *_: 0); os.unlink(sys.argv[1])",
+		m.Path("d/a")))
 	id := awaitRequests(t, s, 1)
 	must(t, python.Process.Signal(syscall.SIGWINCH))
 	s.Works("sleep 0.1")

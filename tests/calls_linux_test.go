@@ -27,7 +27,8 @@ guards:
     forbidden_patterns: [{name: forced push, pattern: '^git push .*--force( |$)'}]
 `
 
-var callTree = files{".env": "", ".env.example": "", "kept/a.csv": "a", "closed/c": "", "asked/q": "", "vault/v": "", "src/main.go": "", "link": "-> kept/a.csv"}
+var callTree = files{".env": "", ".env.example": "", "kept/a.csv": "a", "closed/c": "", "asked/q": "", "vault/v": "", "src/main.go": "",
+	"link": "-> kept/a.csv"}
 
 type input = map[string]any
 
@@ -116,7 +117,8 @@ func TestEachHarnessesFileToolsAreJudgedByPath(t *testing.T) {
 	judged(t, s, patchCall("*** Update File: src/main.go\n*** Move to: kept/m.go\n@@\n+x"), "deny", "write on 'kept/m.go'")
 	for _, event := range []input{
 		toolCall("claude", "Read", input{"file_path": "$ROOT/kept/a.csv"}), toolCall("claude", "Write", input{"file_path": "$ROOT-other/kept/a.csv"}),
-		toolCall("claude", "Glob", input{"pattern": "**"}), toolCall("claude", "TodoWrite", nil), toolCall("gemini", "write_file", input{"file_path": "src/new/a.go"}),
+		toolCall("claude", "Glob", input{"pattern": "**"}), toolCall("claude", "TodoWrite", nil),
+		toolCall("gemini", "write_file", input{"file_path": "src/new/a.go"}),
 		patchCall("*** Update File: src/main.go\n@@\n *** Delete File: kept/a.csv\n+*** Delete File: kept/a.csv"),
 	} {
 		judged(t, s, event)
@@ -197,7 +199,8 @@ func TestACopyIntoAFolderThatTheLineMakesIsJudgedByItsName(t *testing.T) {
 }
 
 func TestACallFindsAHiddenPathAbsent(t *testing.T) {
-	s, _ := mounted(t, "default: deny\nrules: [{path: vault, hide: true}, {path: link, allow: [read, search]}]\nguards: {shell_command: {}}", files{"vault/v": "", "link": "-> vault/v", "plain": ""})
+	s, _ := mounted(t, "default: deny\nrules: [{path: vault, hide: true}, {path: link, allow: [read, search]}]\nguards: {shell_command: {}}",
+		files{"vault/v": "", "link": "-> vault/v", "plain": ""})
 	judged(t, s, bashCall("cat plain"), "deny", "default policy is deny")
 	for _, path := range []string{"vault/v", "link", "absent/v"} {
 		judged(t, s, toolCall("claude", "Read", input{"file_path": path}))

@@ -84,7 +84,8 @@ func TestASecretIsRefusedHoweverItArrives(t *testing.T) {
 		keepsOut(t, s, "ln testdata/secret alias", "would not treat its two names alike")
 		s.Works("echo harmless > testdata/a; ln testdata/a testdata/b")
 		keepsOut(t, s, "mv testdata/a a", "it has another hard link")
-		keepsOut(t, s, "rm testdata/b; exec 3>>testdata/a; mv testdata/a a; echo $token >&3 || true; exec 3>&-; mv a testdata; ln testdata/a testdata/b", "it would bring a")
+		keepsOut(t, s, "rm testdata/b; exec 3>>testdata/a; mv testdata/a a; echo $token >&3 || true; exec 3>&-; mv a testdata; ln testdata/a testdata/b",
+			"it would bring a")
 		omits(t, fmt.Sprint(s.Log()), token)
 	})
 }
@@ -119,7 +120,8 @@ func TestARefusalTakesNothingFromOtherWritersOrFromADatabase(t *testing.T) {
 	contains(t, s.Sh(`exec 3>>log; echo one >&3; sh -c 'echo two >> log; echo $token >> log'; echo three >&3`).Stderr, "GitHub")
 	s.Holds("log", "one\ntwo\nthree\n")
 	for _, mode := range []string{"wal", "delete"} {
-		contains(t, s.Sh(`printf '%s;\n' 'pragma journal_mode=`+mode+`' 'create table t(v)' 'insert into t values(1)' "insert into t values(' $token ')" | sqlite3 `+mode).Stderr, "GitHub")
+		contains(t, s.Sh(`printf '%s;\n' 'pragma journal_mode=`+mode+`' 'create table t(v)' 'insert into t values(1)' `+
+			`"insert into t values(' $token ')" | sqlite3 `+mode).Stderr, "GitHub")
 		equal(t, mode, s.Host("sqlite3 "+mode+" 'pragma integrity_check; select v from t'"), "ok\n1\n")
 	}
 }
@@ -166,7 +168,8 @@ func TestOutputBlocksOrMasksWhatAReadWouldShow(t *testing.T) {
 		r := blocked.Sh("exec 3<logs/a; cat <&3; echo $token >> logs/a; cat <&3")
 		omits(t, r.Stdout, "ghp_")
 		contains(t, r.Stderr, "it holds a GitHub", "cat: -: Permission denied")
-		for _, read := range []string{"cat logs/b", "cp logs/b copy; cat copy", `python3 -c 'import mmap; print(mmap.mmap(3, 0, prot=1)[:].decode(), end="")' 3<logs/b`} {
+		for _, read := range []string{"cat logs/b", "cp logs/b copy; cat copy",
+			`python3 -c 'import mmap; print(mmap.mmap(3, 0, prot=1)[:].decode(), end="")' 3<logs/b`} {
 			equal(t, read, strings.TrimSpace(masked.Works(read)), "key "+strings.Repeat("*", 40)+" end")
 		}
 		for _, script := range []string{"cp copy logs/b", "sed -i s/end/x/ logs/b || rm -f logs/sed*", "rm logs/b", "mv logs/b logs/c"} {

@@ -18,7 +18,9 @@ func TestDiffReadsLikeGits(t *testing.T) {
 	r := s.Do("diff")
 	const folded = "Folded .git/: 12 paths\n"
 	const notes = folded + "Folder empty was added\nBinary files a/image and b/image differ\nMode of private changed from 0644 to 0600\n"
-	equal(t, "diff", r.Stdout, notes+s.Host(`git diff --cached -- ':!image' | grep -v '^index \|^similarity' | sed 's/^@@ -0,0 +1 /@@ -0,0 +1,1 /; s/^@@ -1 +1 /@@ -1,1 +1,1 /; s/^@@ -1 /@@ -1,1 /'`))
+	equal(t, "diff", r.Stdout,
+		notes+s.Host(`git diff --cached -- ':!image' | grep -v '^index \|^similarity' | `+
+			`sed 's/^@@ -0,0 +1 /@@ -0,0 +1,1 /; s/^@@ -1 +1 /@@ -1,1 +1,1 /; s/^@@ -1 /@@ -1,1 /'`))
 	contains(t, s.Do("diff", "--json").Stderr, "left out .git/: 12 paths; --git shows them")
 	contains(t, s.Do("diff", "--git").Stdout, "Binary files a/.git/index")
 	contains(t, s.Do("diff", ".git/index").Stdout, "Binary files a/.git/index")
@@ -54,7 +56,8 @@ Owner, ACL or attributes of shared changed
 
 func TestGitAppliesADiffOfAwkwardNamesAndContent(t *testing.T) {
 	testbed.NeedPrograms(t, "git")
-	content := files{"crlf": "\ufeffa\r\nb\r\n", "latin": "caf\xe9\n", "markers": "-- a\n@@ b\n\\ c\ndiff --git a/x b/x\n", "emptied": "x", "empty": "", "long": ""}
+	content := files{"crlf": "\ufeffa\r\nb\r\n", "latin": "caf\xe9\n", "markers": "-- a\n@@ b\n\\ c\ndiff --git a/x b/x\n", "emptied": "x", "empty": "",
+		"long": ""}
 	for _, name := range []string{"a b", "tab\t", "new\nline", `"quoted\`, "café", "\xff", "\x1b[2J", "-dash", "dir/ x "} {
 		content[name], content[name+".moved"] = "old\n", name
 	}

@@ -52,7 +52,8 @@ func TestEgress(t *testing.T) {
 func onlyAllowedHostsAreReached(t *testing.T, u testbed.User, web *site) {
 	s := web.sandbox(t, u, egress, files{"upload": strings.Repeat("x", 1<<20)})
 	equal(t, "answers", s.Works(`curl -sS -U me:pw "http://A.test.:$plain/1?a;b"; curl -sSk https://x.b.test:$secure/2 -d @upload`), "hello\nhello\n")
-	recorded(t, s.Log(), map[string]any{"verdict": "allow", "op": "connect", "host": fmt.Sprint("x.b.test:", web.secure), "rule": "*.b.test", "source": "policy.yaml:1"})
+	recorded(t, s.Log(), map[string]any{"verdict": "allow", "op": "connect", "host": fmt.Sprint("x.b.test:", web.secure), "rule": "*.b.test",
+		"source": "policy.yaml:1"})
 
 	r := s.Refuses("curl -sSk https://unasked.test:$secure/3", "is not an allowed host — alternative: use an allowed host (a.test, *.b.test, 127.0.0.1)")
 	contains(t, r.Stderr, "403")
@@ -107,7 +108,8 @@ ask(connect("unasked2.b.test"), "/5")`,
 	r := s.Sh("python3 try.py && curl -s http://a.test:$plain/6 && curl -sk https://x.b.test:$secure/7")
 	const why = "this session has read 'data/f', which is labelled 'customer', and "
 	contains(t, r.Stdout, "200\n200\n", "\n200\ncut\nTunnel connection failed: 403 sandboxfs: policy denied connect", why, "\nhello\n")
-	contains(t, r.Stderr, fmt.Sprintf("%sx.b.test:%d is not cleared", why, web.plain), fmt.Sprintf("%sx.b.test:%d is not cleared", why, web.secure), "may go to a.test")
+	contains(t, r.Stderr, fmt.Sprintf("%sx.b.test:%d is not cleared", why, web.plain), fmt.Sprintf("%sx.b.test:%d is not cleared", why, web.secure),
+		"may go to a.test")
 	contains(t, web.String(), "a.test/1\nx.b.test/2\n", "a.test/3ada", "a.test/6")
 	omits(t, web.String(), "earlyada", "/4", "/5", "/7")
 }

@@ -79,7 +79,8 @@ func TestAFullLogRefusesChangesUntilThereIsRoom(t *testing.T) {
 	s.Works("mkdir new")
 	s.Host(`cat /dev/zero > "$HOME/disk/filler" 2>/dev/null || true`)
 	s.Sh("i=0; while mkdir new/$i; do i=$((i+1)); done") // until the log's last page is full too
-	for _, script := range []string{"mkdir new/more", "echo x > filed/README.txt", "rm filed/README.txt", "mv filed moved", "chmod 600 .index.json", "touch fresh"} {
+	for _, script := range []string{"mkdir new/more", "echo x > filed/README.txt", "rm filed/README.txt", "mv filed moved", "chmod 600 .index.json",
+		"touch fresh"} {
 		s.Refuses(script, "the log cannot be written")
 	}
 	s.Refuses("rm originals/a.csv", "denies mutate-structure")

@@ -20,13 +20,15 @@ func TestPathAllowlistRefusesWhatIsOffItsLists(t *testing.T) {
 	s.Refuses("echo x > a/src/b.c", "not on the allowlist for patch")
 	s.Refuses("rm a/src/main.c", "not on the allowlist for write")
 	for _, told := range []string{s.Do("policy", "explain", "--policy", s.PolicyFile()).Stdout, s.Works("cat .sandboxfs/README")} {
-		contains(t, told, "a/src, out: nothing else can be read or searched", "out: nothing else can be made, moved or deleted", "out, a/src/main.c: nothing else can be edited")
+		contains(t, told, "a/src, out: nothing else can be read or searched", "out: nothing else can be made, moved or deleted",
+			"out, a/src/main.c: nothing else can be edited")
 		omits(t, told, "allows everything")
 	}
 }
 
 func TestToolAccessRefusesAToolEverywhere(t *testing.T) {
-	s := testbed.Ordinary().NewSandbox(t, "guards: {tool_access: {block: delete, ask: link}}\nrules: [{path: a, allow: [read, mutate-structure]}]", files{"a": "a"})
+	s := testbed.Ordinary().NewSandbox(t, "guards: {tool_access: {block: delete, ask: link}}\nrules: [{path: a, allow: [read, mutate-structure]}]",
+		files{"a": "a"})
 	s.Works("cp a b; mv b c")
 	s.Refuses("rm a", "delete is blocked everywhere")
 	s.Refuses("ln -s a d", "every use of link needs approval")
@@ -77,7 +79,8 @@ func TestSequenceWantsAFileReadBeforeItIsOverwritten(t *testing.T) {
 		files{"a": "a", "b": "b", "c": "c"})
 	s.Refuses("echo x > a", "write of a file needs an earlier read of it in this session — alternative: read it first")
 	keepsOut(t, s, "echo x > new; mv new a || rm new", "needs an earlier read")
-	s.Works("cat a; echo x > a; sed -i s/b/y/ b; echo again > b; echo 1 > new; echo 2 > new; mv new newer; echo 3 > newer; git init -q; git add -A; git commit -qm a")
+	s.Works("cat a; echo x > a; sed -i s/b/y/ b; echo again > b; echo 1 > new; echo 2 > new; mv new newer; echo 3 > newer; " +
+		"git init -q; git add -A; git commit -qm a")
 	contains(t, s.Sh("rm c; echo x > c").Stderr, "write of a file may not come straight after delete of it")
 	s.Lacks("c")
 }
@@ -135,7 +138,8 @@ func TestASignalIsRecordedWithoutRefusingUntilItIsPromoted(t *testing.T) {
 	contains(t, log, `"evidence":[{"guard":"path-allowlist","verdict":"signal","severity":"low","details":"it is not on the allowlist for read, which has a"}]`)
 	equal(t, "signals for one handle", strings.Count(log, `{"guard":"secret-leak","verdict":"signal","severity":"high"`), 1)
 	omits(t, log, `"deny"`)
-	contains(t, s.Do("policy", "explain", "--policy", s.PolicyFile(), "--tool", "read", "b").Stdout, "path-allowlist   signal  low: it is not on", "decision allow")
+	contains(t, s.Do("policy", "explain", "--policy", s.PolicyFile(), "--tool", "read", "b").Stdout, "path-allowlist   signal  low: it is not on",
+		"decision allow")
 
 	must(t, os.WriteFile(s.PolicyFile(), []byte(advisory+"  advisory: {promote: [{min_severity: medium}]}"), 0o644))
 	s.Works("cat b")

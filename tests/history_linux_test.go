@@ -13,7 +13,8 @@ import (
 )
 
 func TestWhereHistoryIsNotRequiredALossGoesAheadAndIsReportedEverywhere(t *testing.T) {
-	s := testbed.Self().NewSandbox(t, "history: {max_file_size: 1KiB, required: false}", files{"large": strings.Repeat("x", 2048), "opened": strings.Repeat("x", 2048), "small": "s"})
+	s := testbed.Self().NewSandbox(t, "history: {max_file_size: 1KiB, required: false}",
+		files{"large": strings.Repeat("x", 2048), "opened": strings.Repeat("x", 2048), "small": "s"})
 	const why = "at 2 KiB it is over history's max_file_size of 1 KiB"
 	r := s.Do("run", "--policy", s.PolicyFile(), "--report", s.Home+"/report", "--", "sh", "-c", "rm large small; : 3<>opened")
 	contains(t, r.Stderr, "the change to 'large' is not reversible: "+why)
@@ -198,7 +199,8 @@ func TestGeneratedFoldersAreKeptWhileThereIsRoomAndNeverAskedAbout(t *testing.T)
 	for _, name := range []string{"src/a", "tracked/node_modules/a", "target/moved"} {
 		asks(t, s, "rm "+name)
 	}
-	contains(t, undone(t, s, 1), "restore  source\n", "restore  data/a\n", "leave    node_modules/a: its earlier content was not kept: it lies in a generated folder")
+	contains(t, undone(t, s, 1), "restore  source\n", "restore  data/a\n",
+		"leave    node_modules/a: its earlier content was not kept: it lies in a generated folder")
 	s.Holds("source", blob)
 }
 

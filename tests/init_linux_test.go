@@ -73,7 +73,8 @@ func installedHook(t *testing.T, s *testbed.Sandbox, file, event string) string 
 	}
 	must(t, json.Unmarshal([]byte(s.Host("cat "+file)), &settings))
 	equal(t, event+" hooks", len(settings.Hooks[event]), 1)
-	return fmt.Sprintf(`{ printf '{"hook_event_name":%q,"tool_name":"Read","tool_input":{"file_path":".env"}}%%1000000s' || echo closed >&2; } | %s`, event, settings.Hooks[event][0].Hooks[0].Command)
+	return fmt.Sprintf(`{ printf '{"hook_event_name":%q,"tool_name":"Read","tool_input":{"file_path":".env"}}%%1000000s' || echo closed >&2; } | %s`,
+		event, settings.Hooks[event][0].Hooks[0].Command)
 }
 
 func TestInitsHookWorksWithNothingButTheMount(t *testing.T) {
@@ -95,7 +96,8 @@ func TestInitsHookWorksWithNothingButTheMount(t *testing.T) {
 
 func TestInitsHookJudgesACallForEachHarness(t *testing.T) {
 	s, _ := mounted(t, "", files{".env": ""})
-	for _, c := range [][3]string{{"claude", ".claude/settings.json", "PreToolUse"}, {"codex", ".codex/hooks.json", "PreToolUse"}, {"gemini", ".gemini/settings.json", "BeforeTool"}} {
+	for _, c := range [][3]string{{"claude", ".claude/settings.json", "PreToolUse"}, {"codex", ".codex/hooks.json", "PreToolUse"},
+		{"gemini", ".gemini/settings.json", "BeforeTool"}} {
 		s.Host("sandboxfs init --agent " + c[0])
 		contains(t, s.Sh("PATH=/usr/bin:/bin; "+installedHook(t, s, c[1], c[2])).Stdout, `ecision":"deny"`, "read on '.env'")
 	}
@@ -141,7 +143,8 @@ func TestInitsPluginForOpencodeBlocksAndReports(t *testing.T) {
 func TestInitsHookDoesNothingOutsideASandbox(t *testing.T) {
 	s := testbed.Ordinary().NewSandbox(t, "", files{".sandboxfs/query": "", ".sandboxfs/bin/sandboxfs": "#!/bin/sh\necho planted\n", "src/": ""})
 	s.Host("chmod +x .sandboxfs/bin/sandboxfs; sandboxfs init --agent codex")
-	script := "trap '' PIPE; PATH=/usr/bin:/bin; cd src; " + installedHook(t, s, ".codex/hooks.json", "PreToolUse") + " && " + installedHook(t, s, ".codex/hooks.json", "PostToolUse")
+	script := "trap '' PIPE; PATH=/usr/bin:/bin; cd src; " + installedHook(t, s, ".codex/hooks.json", "PreToolUse") + " && " +
+		installedHook(t, s, ".codex/hooks.json", "PostToolUse")
 	for _, shell := range []string{"sh", "bash"} {
 		for _, variables := range []string{"", "export SANDBOXFS_ROOT=/nowhere; "} {
 			equal(t, shell, s.Finish(s.Command(shell, "-c", variables+script)), testbed.Result{})
@@ -153,7 +156,8 @@ func TestInitKeepsTheSettingsModeOwnerAndLink(t *testing.T) {
 	testbed.NeedRoot(t)
 	s := testbed.Self().NewSandbox(t, "", files{"shared/claude.json": `{"model":"m"}`, ".claude/settings.json": "-> ../shared/claude.json"})
 	s.Host("chmod 660 shared/claude.json; chown 1000:1000 shared/claude.json; ln shared/claude.json earlier; sandboxfs init --agent claude")
-	equal(t, "after", s.Host("stat -c '%a %u:%g' shared/*; readlink .claude/*; grep -c 'sandboxfs hook' shared/claude.json"), "660 1000:1000\n../shared/claude.json\n5\n")
+	equal(t, "after", s.Host("stat -c '%a %u:%g' shared/*; readlink .claude/*; grep -c 'sandboxfs hook' shared/claude.json"),
+		"660 1000:1000\n../shared/claude.json\n5\n")
 	s.Holds("earlier", `{"model":"m"}`) // replaced, not written in place
 	before := testbed.TakeSnapshot(t, s.Root)
 	contains(t, s.Host("sandboxfs init --agent claude"), "has the hook already")

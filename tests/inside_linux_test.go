@@ -32,13 +32,16 @@ func TestTheOwnFolderExplainsTheRulesWithNothingButCat(t *testing.T) {
 	testbed.ForEachWay(t, func(t *testing.T, open opener) {
 		s := open(secretivePolicy, secretiveTree)
 		readme := s.Works("cat .sandboxfs/README")
-		contains(t, readme, "- data: denies read\n", "- archive: denies mutate-content, mutate-structure (kept for the auditors)\n", "- **/*.log: denies move\n", "**/.env", "anything else: allow")
+		contains(t, readme, "- data: denies read\n", "- archive: denies mutate-content, mutate-structure (kept for the auditors)\n",
+			"- **/*.log: denies move\n", "**/.env", "anything else: allow")
 		omits(t, readme, "kings")
 		why := s.Sh("cat .sandboxfs/why; rm archive/old.txt 2>/dev/null; cat vault-of-kings/v.txt 2>/dev/null; cp .sandboxfs/why copy; cat copy").Stdout
 		equal(t, "why", why, "Nothing has been refused in this session.\nsandboxfs: policy denied delete on 'archive/old.txt': kept for the auditors"+
 			" — alternative: read is still allowed — copy it out and work on the copy\n")
-		equal(t, "listings", s.Works("find . -name '.sandboxfs*'; tar c . 2>/dev/null | tar t | grep -c sandboxfs || true; ls .sandboxfs"), "0\nREADME\nbin\nquery\nwhy\n")
-		contains(t, s.Works("cd src; ../.sandboxfs/bin/sandboxfs inspect --json ../archive/new"), `"path":"archive/new","exists":false,"groups":{"mutate-content":"deny"`)
+		equal(t, "listings", s.Works("find . -name '.sandboxfs*'; tar c . 2>/dev/null | tar t | grep -c sandboxfs || true; ls .sandboxfs"),
+			"0\nREADME\nbin\nquery\nwhy\n")
+		contains(t, s.Works("cd src; ../.sandboxfs/bin/sandboxfs inspect --json ../archive/new"),
+			`"path":"archive/new","exists":false,"groups":{"mutate-content":"deny"`)
 	})
 }
 
@@ -80,14 +83,16 @@ func TestGrepAndGlobShowOnlyWhatMayBeSearched(t *testing.T) {
 		equal(t, "glob", s.Works(program+"glob '*.txt'"), "archive/old.txt\ndata/d.txt\nsrc/a.txt\n")
 		r := s.Sh(program + "grep --content needle")
 		equal(t, "content", r, testbed.Result{Status: 1, Stdout: "data/d.txt:1\nsrc/a.txt:1:needle one\n",
-			Stderr: "sandboxfs: policy denied read on 'data/d.txt': rule 'sandbox/data' denies read — alternative: without --content, grep still gives its count of matches\n"})
+			Stderr: "sandboxfs: policy denied read on 'data/d.txt': rule 'sandbox/data' denies read — " +
+				"alternative: without --content, grep still gives its count of matches\n"})
 		recorded(t, s.Log(), map[string]any{"verdict": "deny", "op": "search", "path": "data/d.txt"})
 		for _, path := range []string{"private", "link/p.txt", ".env"} {
 			equal(t, path, s.Refuses(program+"grep needle "+path, "grep on").Stdout, "")
 		}
 		hidden, absent := s.Sh(program+"grep needle vault-of-kings"), s.Sh(program+"grep needle vault-of-kinds")
 		equal(t, "a hidden folder", strings.Replace(hidden.Stderr, "kings", "kinds", 1), absent.Stderr)
-		omits(t, s.Works(program+"inspect . --json; "+program+"inspect --tree; "+program+"inspect --json vault-of-kings/v.txt | cut -d, -f2-"), "kings", "hid", `"exists":true,"type":"file"`)
+		omits(t, s.Works(program+"inspect . --json; "+program+"inspect --tree; "+program+"inspect --json vault-of-kings/v.txt | cut -d, -f2-"), "kings",
+			"hid", `"exists":true,"type":"file"`)
 	})
 }
 

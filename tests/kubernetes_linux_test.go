@@ -137,7 +137,8 @@ func (p *pod) startSidecar() {
 }
 
 // throughTheServer looks for the backing directory in every process that a container can see.
-const throughTheServer = `pidof sandboxfs > /dev/null && echo in sight; cat /data/.env /proc/[0-9]*/root/data/.env /proc/[0-9]*/cwd/data/.env /proc/[0-9]*/fd/*/.env`
+const throughTheServer = `pidof sandboxfs > /dev/null && echo in sight; ` +
+	`cat /data/.env /proc/[0-9]*/root/data/.env /proc/[0-9]*/cwd/data/.env /proc/[0-9]*/fd/*/.env`
 
 func TestTheKubernetesSidecarWithoutASharedProcessNamespace(t *testing.T) {
 	p := newPod(t)

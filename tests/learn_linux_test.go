@@ -37,8 +37,9 @@ var lessons = []lesson{{
 	run:     `ls; cat README; t=$(mktemp XXXXXX); rm $t`,
 	refused: []string{"cat main.c", "rm main.c", "rm README", "cat folder/f", "echo x > longer-name"},
 }, {
-	name:  "renames and links",
-	files: files{"a": "a", "b": "b", "c": "c", "d": "d", "e": "e", "sym": "-> a", "old/sub/f": "f", "old/l": "-> sub", "to/": "", "x": "x", "y": "y", "other": "o"},
+	name: "renames and links",
+	files: files{"a": "a", "b": "b", "c": "c", "d": "d", "e": "e", "sym": "-> a", "old/sub/f": "f", "old/l": "-> sub", "to/": "", "x": "x", "y": "y",
+		"other": "o"},
 	run: `mv a to/a; cat to/a; mv b c; ln d to/d; cat to/d; ln -f d e; ln -s d s; ln -sf c s; mv sym to/sym; mkfifo p; mv old new; cat new/sub/f
 		exec 3> open; mv open moved; echo x >&3
 		python3 -c 'import ctypes; assert ctypes.CDLL(None).renameat2(-100, b"x", -100, b"y", 2) == 0'; cat x`,

@@ -106,7 +106,8 @@ func TestAnAgentsSettingsKeepBothSidesChanges(t *testing.T) {
 			"home/.claude/CLAUDE.md": "first\n", "home/.claude/skills/linked": "-> /srv/dotfiles/skill", "dotfiles/skill/SKILL.md": "skill\n",
 			"home/.codex/config.toml": "model = \"old\"\n",
 		})
-		equal(t, "first", asAgent(t, s, "claude", `set -e; cd $CLAUDE_CONFIG_DIR; cat skills/linked/SKILL.md; grep -rs SECRE[T] /srv || true; grep -q trusted .claude.json
+		equal(t, "first", asAgent(t, s, "claude",
+			`set -e; cd $CLAUDE_CONFIG_DIR; cat skills/linked/SKILL.md; grep -rs SECRE[T] /srv || true; grep -q trusted .claude.json
 			sed -i 's/"a": 1/"a": "inside"/' .claude.json; sed -i s/old/inside/ settings.json; echo inside >> CLAUDE.md`), testbed.Result{Stdout: "skill\n"})
 		asAgent(t, s, "codex", `printf '[projects."/srv/root"]\ntrust_level = "trusted"\n' >> ~/.codex/config.toml`)
 		s.Host(`! grep -rs inside ~/.claude* /srv/dotfiles; sed -i s/dark/light/ ~/.claude.json; sed -i s/old/new/ ~/.codex/config.toml

@@ -32,7 +32,8 @@ func TestPruneRemovesWhatHasExpiredAndNothingThatIsThePersons(t *testing.T) {
 		equal(t, "the real run", answer(t, s, "prune", "--keep", "0"), strings.Replace(foretold, "would remove", "removed", 1))
 
 		equal(t, "the live run's cache", live.finish(), "sealed\n")
-		equal(t, "what is left", s.Host("cd ~/.local/state/sandboxfs; ls -A history sessions homes | cut -d- -f1 | xargs"), "history: live homes: busy root sessions: live\n")
+		equal(t, "what is left", s.Host("cd ~/.local/state/sandboxfs; ls -A history sessions homes | cut -d- -f1 | xargs"),
+			"history: live homes: busy root sessions: live\n")
 		equal(t, "the home", s.Works("ls ~/notes ~/.local/bin/tool; ls ~/.npm"), "/srv/home/.local/bin/tool\n/srv/home/notes\n")
 		equal(t, "the placed log", s.Do("log", "verify", "/srv/home/placed.jsonl").Status, 0)
 	})

@@ -36,9 +36,10 @@ func TestARegoRuleDeniesAWriteThatYAMLAllows(t *testing.T) {
 func TestTheMountResolvesCandidates(t *testing.T) {
 	t.Parallel()
 	in := func(paths string) string { return "input.sandboxfs.path in {" + paths + "}" }
-	s, _ := mounted(t, "rego: root/r.rego", files{"allowed": "yes", "asked": "", "denied": "", "nobody": "", "r.rego": regoRule("allow", "a", in(`"allowed", "asked", "denied"`)) +
-		regoCandidate("ask", "b", in(`"asked", "denied"`)) + regoCandidate("deny", "d", in(`"denied"`)) + regoCandidate("deny", "c", in(`"denied"`)) +
-		regoCandidate("deny", "s", `input.session_id == ""`)})
+	s, _ := mounted(t, "rego: root/r.rego",
+		files{"allowed": "yes", "asked": "", "denied": "", "nobody": "", "r.rego": regoRule("allow", "a", in(`"allowed", "asked", "denied"`)) +
+			regoCandidate("ask", "b", in(`"asked", "denied"`)) + regoCandidate("deny", "d", in(`"denied"`)) + regoCandidate("deny", "c", in(`"denied"`)) +
+			regoCandidate("deny", "s", `input.session_id == ""`)})
 	equal(t, "output", s.Works("cat allowed; ls"), "yesallowed\nasked\nnobody\nr.rego\n")
 	s.Refuses("cat asked", "rule 'b': not today — alternative: ask the user")
 	s.Refuses("cat denied", "rule 'c': not today")

@@ -109,7 +109,8 @@ func TestOwnerLetsAnotherUserWorkAndKeepsTheHostsOwner(t *testing.T) {
 	guest := func(script string) testbed.Result {
 		return s.Finish(testbed.User{UID: 2000, GID: 2001}.Runs(s.Inside(script)))
 	}
-	equal(t, "inside", guest("mkdir d; echo y > d/new; sed -i s/x/z/ f; chmod 600 f; stat -c %u:%g f d/new; .sandboxfs/bin/sandboxfs grep z"), testbed.Result{Stdout: "2000:2001\n2000:2001\nf:1\n"})
+	equal(t, "inside", guest("mkdir d; echo y > d/new; sed -i s/x/z/ f; chmod 600 f; stat -c %u:%g f d/new; .sandboxfs/bin/sandboxfs grep z"),
+		testbed.Result{Stdout: "2000:2001\n2000:2001\nf:1\n"})
 	equal(t, "on the host", s.Host("stat -c %u:%g f d d/new"), strings.Repeat("1000:1000\n", 3))
 	contains(t, guest("cat .env").Stderr, "policy denied read")
 }

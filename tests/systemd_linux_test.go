@@ -21,13 +21,15 @@ func servesUnderSystemd(t *testing.T, deb string) {
 		"lib":                     "-> usr/lib", "lib64": "-> usr/lib64",
 	})
 	s := testbed.Self().NewSandbox(t, "", archive)
-	args := []string{"--systemd=always", "--cap-add=SYS_ADMIN,SYS_PTRACE", "--device=/dev/fuse", "--security-opt=apparmor=unconfined", "--volume=" + s.Root + ":/srv/my project"}
+	args := []string{"--systemd=always", "--cap-add=SYS_ADMIN,SYS_PTRACE", "--device=/dev/fuse", "--security-opt=apparmor=unconfined",
+		"--volume=" + s.Root + ":/srv/my project"}
 	for _, name := range []string{"systemctl", "systemd-analyze", "busybox"} {
 		program, _ := exec.LookPath(name)
 		args = append(args, "--volume="+program+":/bin/"+name+":ro")
 	}
 	// systemd and its libraries, without its units.
-	for path := range strings.FieldsSeq(e.host.Host("ls -d /usr/lib/systemd/systemd /usr/lib/systemd/systemd-executor /usr/lib/*-linux-gnu /usr/lib/ld-* /usr/lib64 2> /dev/null || true")) {
+	for path := range strings.FieldsSeq(e.host.Host("ls -d /usr/lib/systemd/systemd /usr/lib/systemd/systemd-executor " +
+		"/usr/lib/*-linux-gnu /usr/lib/ld-* /usr/lib64 2> /dev/null || true")) {
 		args = append(args, "--volume="+path+":"+path+":ro")
 	}
 	e.host.Host("mkdir " + root + "/bin; for name in $(busybox --list); do ln -s busybox " + root + "/bin/$name; done; rm " + root + "/bin/busybox || true")

@@ -40,14 +40,16 @@ func runWith(s *testbed.Sandbox, script string, flags ...string) testbed.Result 
 
 func TestTheReportAndSummarySayWhatHappened(t *testing.T) {
 	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
-		s := u.NewSandbox(t, "rules:\n- {path: keep, deny: delete}\n- {path: unseen, hide: true}", files{"keep/a": "", "keep/b": "", "edit": "a", "gone": "", "unseen": ""})
+		s := u.NewSandbox(t, "rules:\n- {path: keep, deny: delete}\n- {path: unseen, hide: true}",
+			files{"keep/a": "", "keep/b": "", "edit": "a", "gone": "", "unseen": ""})
 		r := runWith(s, `rm keep/a keep/b gone; cat unseen; sed -i s/a/b/ edit; touch tmp "$(printf 'x\033y')"; rm tmp; echo forged > report.json; exit 7`,
 			"--report", "report.json", "--session", "job-1", "--fail-on-deny", "--notify=off")
 		equal(t, "status", r.Status, 7)
 		contains(t, r.Stderr, "2 refusals, first on 'keep/a': rule 'sandbox/keep' denies delete", `3 paths changed: edit, gone, "x\x1by"`, "--session job-1")
 		omits(t, r.Stderr, "sandbox/unseen", "\x1b")
 		report := readReport(t, s.Root+"/report.json")
-		equal(t, "report", fmt.Sprintf("%s %d %v %d %q", report.Session, report.Status, report.TimedOut, *report.GuardErrors, report.Changed), `job-1 7 false 0 ["edit" "gone" "x\x1by"]`)
+		equal(t, "report", fmt.Sprintf("%s %d %v %d %q", report.Session, report.Status, report.TimedOut, *report.GuardErrors, report.Changed),
+			`job-1 7 false 0 ["edit" "gone" "x\x1by"]`)
 		contains(t, fmt.Sprint(report.Refusals), "{sandbox/keep policy.yaml:2 2}", "sandbox/unseen")
 	})
 }
@@ -106,7 +108,8 @@ func TestParallelRunsKeepTheirOwnRecords(t *testing.T) {
 	for i := range jobs {
 		runs.Go(func() {
 			id := fmt.Sprint("job", i)
-			r := runWith(s, "for n in $(seq 50); do : > "+id+".$n; done", "--session", id, "--log", s.Home+"/shared.jsonl", "--report", s.Home+"/"+id, "--label", "job="+id)
+			r := runWith(s, "for n in $(seq 50); do : > "+id+".$n; done", "--session", id, "--log", s.Home+"/shared.jsonl", "--report", s.Home+"/"+id,
+				"--label", "job="+id)
 			equal(t, id, r.Status, 0)
 		})
 	}

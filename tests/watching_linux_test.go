@@ -50,7 +50,8 @@ func TestTheHostsEditsShowAfterTheEventQueueOverflows(t *testing.T) {
 	catchesUp(t, s, "nothing")
 	must(t, m.Server.Process.Signal(syscall.SIGSTOP))
 	// Events for two names in turn cannot be merged.
-	s.Host(`perl -e 'utime undef, undef, "gone", "linked" for 0 .. shift' $(cat /proc/sys/fs/inotify/max_queued_events); ` + strings.Join(hostEdits[:len(hostEdits)-3], "; "))
+	s.Host(`perl -e 'utime undef, undef, "gone", "linked" for 0 .. shift' $(cat /proc/sys/fs/inotify/max_queued_events); ` +
+		strings.Join(hostEdits[:len(hostEdits)-3], "; "))
 	must(t, m.Server.Process.Signal(syscall.SIGCONT))
 	catchesUp(t, s, "the overflow")
 	s.Host("echo later >> d/sub/f")

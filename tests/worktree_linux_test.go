@@ -25,7 +25,8 @@ func TestGitWorksInALinkedWorktree(t *testing.T) {
 			echo c >> a; git stash -q; git stash pop -q; git commit -qam third
 			git checkout -qb topic main; git cherry-pick root; git rebase -q root; git checkout -q root
 			git fetch -q . main:copy; git gc -q`)
-		equal(t, "the host's view", s.Host("cd ../main; git fsck --strict --no-dangling; git tag; git log --format=%s topic; git -C ../other status -s"), "third\nsecond\nfirst\n")
+		equal(t, "the host's view", s.Host("cd ../main; git fsck --strict --no-dangling; git tag; git log --format=%s topic; git -C ../other status -s"),
+			"third\nsecond\nfirst\n")
 	})
 }
 
