@@ -136,6 +136,7 @@ func drawCopy(w *world, d dice, to *reference.Handle) *call {
 		return counted(unix.CopyFileRange(w.files[from][on], &start, w.files[to][on], &at, 7, 0))
 	})
 	c.text, c.reveals = fmt.Sprintf("%+v to %d", *from, offset), from.Inode
+	w.expectHidden(c, from)
 	c.want = w.model.CopyFrom(from)
 	if w.size(from) == 0 {
 		c.want = c.want.Or(reference.Either("the kernel copies nothing by itself"))
@@ -159,5 +160,13 @@ func drawFchmod(w *world, d dice, h *reference.Handle) *call {
 	if c.want = w.model.SetMetadataThrough(w.state, h); h.Unlinked && len(w.namesOf(h.Inode)) > 0 {
 		c.refusals = []error{unix.ENOENT, unix.ESTALE} // the server does not know which name protects it now
 	}
+	w.expectHidden(c, h)
 	return c
+}
+
+// expectHidden is for a call that is judged by a handle's name. If a reload has hidden that name, the refusal is ENOENT.
+func (w *world) expectHidden(c *call, h *reference.Handle) {
+	if w.model.Hidden(h.Name) {
+		c.refusals = append(c.refusals, unix.ENOENT)
+	}
 }

@@ -35,6 +35,15 @@ func (l ledger) restart(w *world) {
 	l.enter(w)
 }
 
+// restartAfterGrant is restart for when open files may hold rights that their names do not give.
+// Like a link that the host made, such a file is protected only once it is closed.
+func (l ledger) restartAfterGrant(w *world) {
+	for _, h := range w.state.Handles {
+		l.hostLinked[h.Inode] = true
+	}
+	l.restart(w)
+}
+
 type question func(name string) reference.Bounds
 
 // protected reports whether the names of a file refuse all these.

@@ -22,11 +22,14 @@ type step interface {
 	take(w *world)
 }
 
-// actions draw the steps, in proportion to their weights. One gives nil if it has nothing to work on.
-var actions = []struct {
+// An action draws steps, in proportion to its weight. It gives nil if it has nothing to work on.
+type action struct {
 	weight int
 	draw   func(*world, dice) step
-}{
+}
+
+// actions are common to all sessions.
+var actions = []action{
 	{2, drawStat}, {1, drawReadlink}, {3, drawCat}, {3, drawList}, {1, drawGetxattr},
 	{7, drawOpen}, {5, drawCreate}, {5, drawLimited}, {4, drawClose},
 	{2, onHandle(reader, drawRead)}, {2, onHandle(reader, drawMmap)}, {1, onHandle(anyHandle, drawFstat)}, {1, onHandle(anyHandle, drawFchmod)},
@@ -37,9 +40,9 @@ var actions = []struct {
 	{3, drawHostEdits},
 }
 
-func (w *world) steps() *rapid.Generator[step] {
+func (w *world) steps(from []action) *rapid.Generator[step] {
 	var weighted []func(*world, dice) step
-	for _, action := range actions {
+	for _, action := range from {
 		weighted = append(weighted, slices.Repeat([]func(*world, dice) step{action.draw}, action.weight)...)
 	}
 	return generator(func(d dice) step {
@@ -63,23 +66,35 @@ func (w *world) take(s step) {
 const stepsPerMount = 200
 
 func TestMountAgreesWithModelTwinAndInspect(t *testing.T) {
+	tally := runSessions(t, *operations, func(rt *rapid.T, tally *tally) (*world, []action) {
+		w := newWorld(trial{t, rt}, generator(drawTerms).Draw(rt, "terms"), generator(drawLayout).Draw(rt, "tree"), tally)
+		w.hosted = generator(func(d dice) bool { return d.oneIn(3) }).Draw(rt, "the host edits too")
+		return w, actions
+	})
+	tally.mustBeThorough(t)
+}
+
+// featureOperations is the length of a test of one feature, such as reloading.
+func featureOperations() int { return max(*operations/20, 1000) }
+
+// runSessions takes steps in the worlds that start mounts, until it has made this many operations.
+func runSessions(t *testing.T, operations int, start func(*rapid.T, *tally) (*world, []action)) *tally {
 	setDefault(t, "rapid.seed", 1)
 	setDefault(t, "rapid.steps", stepsPerMount)
 	setDefault(t, "rapid.nofailfile", true)
 	// rapid wants a number of cases. This is ample, and those that are left over do nothing.
-	setDefault(t, "rapid.checks", 100+*operations/10)
+	setDefault(t, "rapid.checks", 100+operations/10)
 	testbed.Program(t)
 	tally, began, failing := newTally(), time.Now(), false
 	rapid.Check(t, func(rt *rapid.T) {
-		if tally.operations >= *operations && !failing {
+		if tally.operations >= operations && !failing {
 			return
 		}
 		failedBefore := failing
 		failing = true
 		rt.Cleanup(func() { failing = failing || rt.Failed() })
-		w := newWorld(trial{t, rt}, generator(drawTerms).Draw(rt, "terms"), generator(drawLayout).Draw(rt, "tree"), tally)
-		w.hosted = generator(func(d dice) bool { return d.oneIn(3) }).Draw(rt, "the host edits too")
-		steps := w.steps()
+		w, actions := start(rt, tally)
+		steps := w.steps(actions)
 		rt.Repeat(map[string]func(*rapid.T){"take": func(rt *rapid.T) { w.take(steps.Draw(rt, "step")) }})
 		w.mustBeUntouched()
 		w.mustBeUndoable(generator(func(d dice) bool { return d.oneIn(3) }).Draw(rt, "the server is killed"))
@@ -88,17 +103,22 @@ func TestMountAgreesWithModelTwinAndInspect(t *testing.T) {
 	})
 	t.Logf("%d operations on %d mounts, %.0f a second, seed %s\n%v", tally.operations, tally.mounts,
 		float64(tally.operations)/time.Since(began).Seconds(), flag.Lookup("rapid.seed").Value, tally)
-	if tally.operations < *operations {
-		t.Errorf("stopped short of %d operations; raise -timeout or -rapid.checks", *operations)
+	if tally.operations < operations {
+		t.Errorf("stopped short of %d operations; raise -timeout or -rapid.checks", operations)
 	}
-	tally.mustBeThorough(t)
+	return tally
 }
 
-// setDefault sets a flag, unless the command line has.
+// setDefault sets a flag until the test ends, unless the command line has set it.
 func setDefault(t *testing.T, name string, value any) {
 	given := false
 	flag.Visit(func(f *flag.Flag) { given = given || f.Name == name })
-	if !given {
-		testbed.Must(t, flag.Set(name, fmt.Sprint(value)))
+	if given {
+		return
 	}
+	// flag.Set would make the flag look given to the next test.
+	setting := flag.Lookup(name).Value
+	before := setting.String()
+	testbed.Must(t, setting.Set(fmt.Sprint(value)))
+	t.Cleanup(func() { testbed.Must(t, setting.Set(before)) })
 }

@@ -51,7 +51,7 @@ func (w *world) opening(name string, flags int) step {
 		Append: flags&unix.O_APPEND != 0 && flags&unix.O_ACCMODE != unix.O_RDONLY, Truncate: flags&unix.O_TRUNC != 0,
 		Create: flags&unix.O_CREAT != 0, Exclusive: flags&unix.O_EXCL != 0,
 	}
-	h := &reference.Handle{Access: a}
+	h := &reference.Handle{Access: a, OpenedUnder: w.model}
 	c := newCall("open", func(on side) (string, error) {
 		fd, err := unix.Open(w.path(on, name), flags|unix.O_CLOEXEC, 0o644)
 		if err == nil {

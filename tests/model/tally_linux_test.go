@@ -65,6 +65,15 @@ func (y *tally) String() string {
 	return text.String()
 }
 
+// mustHaveSeen fails a test whose generator never reached one of these cases.
+func (y *tally) mustHaveSeen(t *testing.T, cases ...string) {
+	for _, what := range cases {
+		if y.seen[what] == 0 {
+			t.Errorf("never seen: %s", what)
+		}
+	}
+}
+
 func (y *tally) mustBeThorough(t *testing.T) {
 	need := func(o outcome, as string, classes ...[]string) {
 		for _, class := range slices.Concat(classes...) {

@@ -95,6 +95,10 @@ func drawPattern(d dice) string {
 	return pattern.String()
 }
 
+func (t terms) model() *reference.Model {
+	return reference.New(reference.PolicySpec(t), append([]string{"other", "x"}, names...))
+}
+
 func (t terms) yaml() string {
 	text := fmt.Sprintf("default: %v\nrules:\n", t.Default)
 	for _, r := range t.Rules {

@@ -33,6 +33,7 @@ type world struct {
 	backing, twin snapshot
 	paths         []string
 
+	terms terms
 	model *reference.Model
 	state reference.State
 	// files are the descriptors of each of state's handles, by side.
@@ -49,9 +50,10 @@ type world struct {
 	layout layout
 }
 
-func newWorld(t testing.TB, terms terms, l layout, tally *tally) *world {
+func newWorld(t testing.TB, terms terms, l layout, tally *tally, flags ...string) *world {
 	s := testbed.Self().NewSandbox(t, terms.yaml(), nil)
-	s.Flags = append(s.Flags, "--notify=off")
+	s.Flags = append(s.Flags, "--notify=off", "--session", sessionID)
+	s.Flags = append(s.Flags, flags...)
 	for _, scope := range terms.scopes() {
 		s.Flags = append(s.Flags, "--scope", scope)
 	}
@@ -59,14 +61,10 @@ func newWorld(t testing.TB, terms terms, l layout, tally *tally) *world {
 	testbed.Must(t, os.Mkdir(twin, 0o755))
 	testbed.Must(t, l.plant(twin))
 	testbed.Must(t, l.plant(s.Root))
-	inspector, err := session.Open(session.PolicySpec{Root: s.Root, Policy: s.PolicyFile(), Scope: terms.scopes()}, func(string) {})
-	testbed.Must(t, err)
-	t.Cleanup(inspector.Close)
 
 	w := &world{
 		first: likenessOf(t, s.Root), layout: l,
-		t: t, sandbox: s, roots: [2]string{s.Mount().Dir, twin}, inspector: inspector, tally: tally, began: time.Now(),
-		model: reference.New(reference.PolicySpec(terms), append([]string{"other", "x"}, names...)),
+		t: t, sandbox: s, roots: [2]string{s.Mount().Dir, twin}, tally: tally, began: time.Now(),
 		state: reference.State{Scratch: map[uint64]reference.Scratch{}},
 		files: map[*reference.Handle][2]int{}, linked: map[uint64]bool{},
 	}
@@ -75,9 +73,27 @@ func newWorld(t testing.TB, terms terms, l layout, tally *tally) *world {
 			w.release(h)
 		}
 	})
+	w.predictFrom(terms, s.PolicyFile())
 	w.refresh()
 	w.ledger = newLedger(w)
 	return w
+}
+
+// predictFrom has the reference and inspect answer for terms, whose policy is in file.
+func (w *world) predictFrom(terms terms, file string) {
+	inspector, err := session.Open(session.PolicySpec{Root: w.sandbox.Root, Policy: file, Scope: terms.scopes()}, func(string) {})
+	testbed.Must(w.t, err)
+	w.t.Cleanup(inspector.Close)
+	w.inspector = inspector
+	w.terms = terms
+	w.model = terms.model()
+}
+
+const sessionID = "model"
+
+// sessionDir holds the session's log and control socket.
+func (w *world) sessionDir() string {
+	return filepath.Join(w.sandbox.Home, ".local/state/sandboxfs/sessions", sessionID)
 }
 
 func (w *world) path(on side, name string) string { return w.roots[on] + "/" + name }

@@ -11,6 +11,8 @@ type Handle struct {
 	Name, Opened string
 	Unlinked     bool
 	Created      bool
+	// OpenedUnder is the policy that was in force at the open. A reload does not change the handle's rights.
+	OpenedUnder *Model
 }
 
 // Scratch is a file that the caller made and has not renamed.
@@ -91,8 +93,9 @@ func (m *Model) Open(name string, exists bool, a Access) Bounds {
 }
 
 // Overwrite judges replacing or cutting what a file holds, through a handle open
-// for writing. A handle keeps the rights of the name that opened it.
+// for writing. A handle keeps the rights of the name and the policy that opened it.
 func (m *Model) Overwrite(h *Handle) Bounds {
+	m = h.OpenedUnder
 	switch {
 	case !h.Append:
 		return Allowed
@@ -133,6 +136,14 @@ func (s State) scratch(name string) Scratch {
 func (s State) DoubtScratch(inode uint64, doubt string) {
 	if scratch, found := s.Scratch[inode]; found {
 		scratch.Still = scratch.Still.And(Either(doubt))
+		s.Scratch[inode] = scratch
+	}
+}
+
+// ForgetScratch is DoubtScratch even for a file that did not count as scratch before.
+func (s State) ForgetScratch(inode uint64, doubt string) {
+	if scratch, found := s.Scratch[inode]; found {
+		scratch.Still = Either(doubt)
 		s.Scratch[inode] = scratch
 	}
 }

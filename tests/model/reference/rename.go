@@ -110,8 +110,12 @@ func (m *Model) noAlias(s State, from, to string) Bounds {
 	}
 	answer := Allowed
 	for _, h := range s.Handles {
-		if h.Inode == entry.Inode && m.loosens(to, from, changing, appending, reading, creating) {
+		switch {
+		case h.Inode != entry.Inode:
+		case m.loosens(to, from, changing, appending, reading, creating):
 			answer = answer.And(m.mayStayOpen(h, to))
+		case h.OpenedUnder != m:
+			answer = answer.And(m.mayStayOpen(h, to).perhaps("an open file has rights that neither name gives"))
 		}
 	}
 	return answer
