@@ -16,6 +16,8 @@ type call struct {
 	class, text string
 	do          func(on side) (result string, err error)
 	want        reference.Bounds
+	// wantLogged is the whole policy's verdict under --audit-only, where want is that of the part that is enforced.
+	wantLogged reference.Bounds
 	// hidden holds the errors to expect, if a path passes something hidden.
 	hidden []error
 	// refusals are errors that stand for a refusal, besides EACCES.
@@ -37,6 +39,7 @@ func (c *call) GoString() string { return fmt.Sprintf("%s %s: want %v", c.class,
 
 func (c *call) take(w *world) {
 	inspected := w.inspect(c.subject, c.tools...)
+	w.audit.skipRecords(w)
 	got, err := c.do(onMount)
 	switch {
 	case c.hidden != nil:
@@ -57,6 +60,7 @@ func (c *call) take(w *world) {
 			w.t.Fatalf("the mount gave %q, %v; the twin gave %q, %v", got, err, want, wantErr)
 		}
 		if err == nil {
+			w.audit.mustHaveLogged(w, c)
 			c.succeeded(w, inspected)
 			return
 		}
@@ -125,11 +129,23 @@ func (c *call) existing(w *world, name string, follow bool) (string, bool) {
 }
 
 func newCall(class string, do func(on side) (string, error)) *call {
-	return &call{class: class, do: do, want: reference.Allowed}
+	return &call{class: class, do: do, want: reference.Allowed, wantLogged: reference.Allowed}
 }
 
-func (c *call) expect(want reference.Bounds, subject string, tools ...string) {
-	c.want, c.subject, c.tools = want, subject, tools
+// A prediction is what a policy says of one call.
+type prediction func(*reference.Model) reference.Bounds
+
+func (c *call) predict(w *world, p prediction) {
+	c.want = p(w.model)
+	if w.audit != nil {
+		c.wantLogged = p(w.audit.model)
+	}
+}
+
+func (c *call) expect(w *world, p prediction, subject string, tools ...string) {
+	c.predict(w, p)
+	c.subject = subject
+	c.tools = tools
 }
 
 // step is nil for a call that would leave the root, or that the model cannot follow.

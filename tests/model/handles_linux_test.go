@@ -99,21 +99,25 @@ func drawOverwrite(w *world, d dice, h *reference.Handle) *call {
 		}
 		return counted(unix.Pwrite(fd, data, offset))
 	})
-	c.want = w.overwriting(h, offset < w.size(h))
+	c.overwrites(w, h, offset < w.size(h))
 	return c
 }
 
-func (w *world) overwriting(h *reference.Handle, loses bool) reference.Bounds {
-	if loses {
-		return w.model.Overwrite(h)
+// overwrites predicts a call that needs the right to edit if it loses some of the file's content.
+func (c *call) overwrites(w *world, h *reference.Handle, loses bool) {
+	c.want = h.OpenedUnder.Overwrite(h)
+	c.wantLogged = w.audit.overwrite(h)
+	if !loses {
+		doubt := reference.Either("an appending handle loses nothing")
+		c.want = c.want.Or(doubt)
+		c.wantLogged = c.wantLogged.Or(doubt)
 	}
-	return w.model.Overwrite(h).Or(reference.Either("an appending handle loses nothing"))
 }
 
 func drawFtruncate(w *world, d dice, h *reference.Handle) *call {
 	size := drawOffset(d)
 	c := w.through(h, "ftruncate", size, func(fd int) (string, error) { return plain(unix.Ftruncate(fd, size)) })
-	c.want = w.overwriting(h, size < w.size(h))
+	c.overwrites(w, h, size < w.size(h))
 	return c
 }
 
@@ -121,7 +125,7 @@ func drawFallocate(w *world, d dice, h *reference.Handle) *call {
 	const punch = unix.FALLOC_FL_PUNCH_HOLE | unix.FALLOC_FL_KEEP_SIZE
 	mode, offset := pick[uint32](d, 0, unix.FALLOC_FL_KEEP_SIZE, punch, punch), drawOffset(d)
 	c := w.through(h, "fallocate", []any{mode, offset}, func(fd int) (string, error) { return plain(unix.Fallocate(fd, mode, offset, 6)) })
-	c.want = w.overwriting(h, mode == punch && offset < w.size(h))
+	c.overwrites(w, h, mode == punch && offset < w.size(h))
 	return c
 }
 
@@ -137,10 +141,12 @@ func drawCopy(w *world, d dice, to *reference.Handle) *call {
 	})
 	c.text, c.reveals = fmt.Sprintf("%+v to %d", *from, offset), from.Inode
 	w.expectHidden(c, from)
-	c.want = w.model.CopyFrom(from)
-	if w.size(from) == 0 {
-		c.want = c.want.Or(reference.Either("the kernel copies nothing by itself"))
-	}
+	c.predict(w, func(m *reference.Model) reference.Bounds {
+		if w.size(from) == 0 {
+			return m.CopyFrom(from).Or(reference.Either("the kernel copies nothing by itself"))
+		}
+		return m.CopyFrom(from)
+	})
 	return c
 }
 
@@ -157,7 +163,8 @@ func drawFstat(w *world, _ dice, h *reference.Handle) *call {
 func drawFchmod(w *world, d dice, h *reference.Handle) *call {
 	mode := drawMode(d)
 	c := w.through(h, "fchmod", mode, func(fd int) (string, error) { return plain(unix.Fchmod(fd, mode)) })
-	if c.want = w.model.SetMetadataThrough(w.state, h); h.Unlinked && len(w.namesOf(h.Inode)) > 0 {
+	c.predict(w, func(m *reference.Model) reference.Bounds { return m.SetMetadataThrough(w.state, h) })
+	if h.Unlinked && len(w.namesOf(h.Inode)) > 0 {
 		c.refusals = []error{unix.ENOENT, unix.ESTALE} // the server does not know which name protects it now
 	}
 	w.expectHidden(c, h)

@@ -53,7 +53,7 @@ func drawGetxattr(w *world, d dice) step {
 	name := w.drawPath(d)
 	c := w.looking("getxattr", name, func(path string, buf []byte) (int, error) { return unix.Getxattr(path, attribute, buf) })
 	if at, judged := c.existing(w, name, true); judged {
-		c.expect(w.model.Read(at), name, "read")
+		c.expect(w, func(m *reference.Model) reference.Bounds { return m.Read(at) }, name, "read")
 		c.reveals = w.state.Tree[at].Inode
 	}
 	return c.step()
@@ -70,7 +70,7 @@ func drawCat(w *world, d dice) step {
 		return unix.Read(fd, buf)
 	})
 	if at, judged := c.existing(w, name, true); judged && w.state.Tree[at].Kind == reference.File {
-		c.expect(w.model.Read(at), name, "read")
+		c.expect(w, func(m *reference.Model) reference.Bounds { return m.Read(at) }, name, "read")
 		c.reveals = w.state.Tree[at].Inode
 	}
 	return c.step()
@@ -93,7 +93,7 @@ func drawList(w *world, d dice) step {
 	})
 	dir, judged := c.existing(w, name, true)
 	if c.looks = true; judged && w.state.Tree[dir].Kind == reference.Folder {
-		c.expect(w.model.List(dir, reference.Folder), dir, "list_dir")
+		c.expect(w, func(m *reference.Model) reference.Bounds { return m.List(dir, reference.Folder) }, dir, "list_dir")
 	}
 	return c.step()
 }

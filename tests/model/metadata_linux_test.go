@@ -13,7 +13,7 @@ func (w *world) setting(d dice, class string, do func(path string) error) step {
 	name := w.drawSource(d)
 	c := newCall(class, func(on side) (string, error) { return plain(do(w.path(on, name))) })
 	if at, judged := c.existing(w, name, true); judged {
-		c.expect(w.model.SetMetadata(w.state, at), name, "edit")
+		c.expect(w, func(m *reference.Model) reference.Bounds { return m.SetMetadata(w.state, at) }, name, "edit")
 		c.excused = !c.want.MustRefuse() && w.model.Change(at).MustRefuse()
 	}
 	return c.step()
@@ -42,7 +42,7 @@ func drawTruncate(w *world, d dice) step {
 	name, size := w.drawPath(d, reference.File, reference.Symlink), drawOffset(d)
 	c := newCall("truncate", func(on side) (string, error) { return plain(unix.Truncate(w.path(on, name), size)) })
 	if at, judged := c.existing(w, name, true); judged {
-		c.expect(w.model.Change(at), name, "edit")
+		c.expect(w, func(m *reference.Model) reference.Bounds { return m.Change(at) }, name, "edit")
 	}
 	return c.step()
 }

@@ -25,7 +25,8 @@ func drawMmap(w *world, d dice, h *reference.Handle) *call {
 		c.class, c.want = "mmap without access", reference.Refused // by the kernel, with the same errno
 	case data != nil:
 		// The kernel does not ask the server about a mapping: it can only be told that a handle has none.
-		c.want, c.refusals = w.model.Overwrite(h), []error{unix.ENODEV}
+		c.want, c.refusals = h.OpenedUnder.Overwrite(h), []error{unix.ENODEV}
+		c.wantLogged = w.audit.overwrite(h)
 	}
 	return c
 }

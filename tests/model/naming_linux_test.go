@@ -16,7 +16,7 @@ func (w *world) making(d dice, class string, kind reference.Kind, tool string, d
 	}
 	c := newCall(class, func(on side) (string, error) { return plain(do(w.path(on, name))) })
 	if at, judged := c.at(w, name, false); judged && w.state.Tree[at].Kind == reference.Absent {
-		c.expect(w.model.Make(at, kind), name, tool)
+		c.expect(w, func(m *reference.Model) reference.Bounds { return m.Make(at, kind) }, name, tool)
 		c.excused = kind == reference.FIFO && w.onlySymlinksBarred(at)
 	}
 	return c.step()
@@ -49,7 +49,7 @@ func drawRmdir(w *world, d dice) step {
 func (w *world) removing(class, name string, do func(path string) error) step {
 	c := newCall(class, func(on side) (string, error) { return plain(do(w.path(on, name))) })
 	if at, judged := c.existing(w, name, false); judged {
-		c.expect(w.model.Remove(w.state, at), name, "delete")
+		c.expect(w, func(m *reference.Model) reference.Bounds { return m.Remove(w.state, at) }, name, "delete")
 		if c.excused = !c.want.MustRefuse() && w.model.Delete(at).MustRefuse(); c.excused {
 			c.class = "unlink scratch"
 		}
@@ -83,7 +83,7 @@ func drawLink(w *world, d dice) step {
 	}
 	c := newCall("link", func(on side) (string, error) { return plain(unix.Link(w.path(on, from), w.path(on, to))) })
 	if old, name, judged := c.pair(w, from, to); judged && w.state.Tree[name].Kind == reference.Absent {
-		c.expect(w.model.Link(w.state, old, name), to, "link")
+		c.expect(w, func(m *reference.Model) reference.Bounds { return m.Link(w.state, old, name) }, to, "link")
 		c.more, c.excused = true, w.onlySymlinksBarred(name)
 	}
 	return c.step()

@@ -69,7 +69,7 @@ func (w *world) opening(name string, flags int) step {
 		h.Name, h.Opened, h.Created = at, at, kind == reference.Absent
 		class, tools := describeOpen(h)
 		c.class, c.looks = class, class == "open to read"
-		c.expect(w.model.Open(at, !h.Created, a), name, tools...)
+		c.expect(w, func(m *reference.Model) reference.Bounds { return m.Open(at, !h.Created, a) }, name, tools...)
 		c.then = func() { w.opened(h) }
 	}
 	return c.step()
@@ -113,6 +113,9 @@ func (w *world) opened(h *reference.Handle) {
 	w.state.Handles = append(w.state.Handles, h)
 	if h.Created {
 		w.state.Scratch[h.Inode] = reference.Scratch{Name: h.Name, Exclusive: h.Exclusive, Still: w.model.BecomesScratch(h.Name)}
+		if w.audit != nil && !w.audit.model.BecomesScratch(h.Name).MustAllow() {
+			w.state.DoubtScratch(h.Inode, "only --audit-only let a scratch file be made")
+		}
 	}
 }
 

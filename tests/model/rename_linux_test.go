@@ -51,7 +51,7 @@ func (w *world) renaming(from, to string, flags uint) step {
 		return c.step()
 	}
 	source, replaced := w.state.Tree[old], w.state.Tree[name]
-	c.expect(w.model.Rename(w.state, old, name), from, "move")
+	c.expect(w, func(m *reference.Model) reference.Bounds { return m.Rename(w.state, old, name) }, from, "move")
 	c.more, c.excused = true, !c.want.MustRefuse() && w.model.Move(old).MustRefuse()
 	switch {
 	case old == name:
@@ -59,7 +59,9 @@ func (w *world) renaming(from, to string, flags uint) step {
 		return c
 	case source.Inode == replaced.Inode:
 	case flags == unix.RENAME_EXCHANGE:
-		c.class, c.want, c.excused = "exchange", w.model.Exchange(w.state, old, name), false
+		c.class = "exchange"
+		c.excused = false
+		c.predict(w, func(m *reference.Model) reference.Bounds { return m.Exchange(w.state, old, name) })
 	case c.excused:
 		c.class = "rename scratch"
 	case source.Kind == reference.Folder:

@@ -100,7 +100,10 @@ func (t terms) model() *reference.Model {
 }
 
 func (t terms) yaml() string {
-	text := fmt.Sprintf("default: %v\nrules:\n", t.Default)
+	text := fmt.Sprintf("default: %v\n", t.Default)
+	if len(t.Rules) > 0 {
+		text += "rules:\n"
+	}
 	for _, r := range t.Rules {
 		fields := []string{field("path", r.Path), field("except", r.Except), field("allow", r.Allow), field("ask", r.Ask), field("deny", r.Deny)}
 		if r.Hide {

@@ -42,8 +42,10 @@ type world struct {
 	linked    map[uint64]bool
 	inspector *session.Sandbox
 	ledger    ledger
-	tally     *tally
-	began     time.Time
+	// audit is nil unless the session is --audit-only.
+	audit *audit
+	tally *tally
+	began time.Time
 	// first is the backing tree before the mount. hosted says that the host has a hand in it too.
 	first  likeness
 	hosted bool

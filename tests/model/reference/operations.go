@@ -93,9 +93,8 @@ func (m *Model) Open(name string, exists bool, a Access) Bounds {
 }
 
 // Overwrite judges replacing or cutting what a file holds, through a handle open
-// for writing. A handle keeps the rights of the name and the policy that opened it.
+// for writing. A handle keeps the rights of the name that opened it, so m must be h.OpenedUnder.
 func (m *Model) Overwrite(h *Handle) Bounds {
-	m = h.OpenedUnder
 	switch {
 	case !h.Append:
 		return Allowed

@@ -24,6 +24,17 @@ type PolicySpec struct {
 	Scope   []Grant
 }
 
+// EnforcedUnderAudit is the part of the terms that --audit-only still enforces: the scope and the hidden paths.
+func (p PolicySpec) EnforcedUnderAudit() PolicySpec {
+	enforced := PolicySpec{Default: Allow, Scope: p.Scope}
+	for _, r := range p.Rules {
+		if r.Hide {
+			enforced.Rules = append(enforced.Rules, Rule{Path: r.Path, Except: r.Except, Hide: true})
+		}
+	}
+	return enforced
+}
+
 // Model answers for one set of terms.
 type Model struct {
 	PolicySpec

@@ -126,7 +126,7 @@ func (m *Model) mayStayOpen(h *Handle, name string) Bounds {
 	answer := m.Read(name).Or(when(!h.Read))
 	switch {
 	case h.Write:
-		edits := m.Overwrite(h)
+		edits := h.OpenedUnder.Overwrite(h)
 		return answer.And(m.Change(name).Or(edits.not())).And(m.Append(name).Or(edits))
 	case h.Truncate:
 		return answer.And(m.Change(name).perhaps("a reading handle once truncated"))

@@ -1,0 +1,138 @@
+package model
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"golang.org/x/sys/unix"
+	"pgregory.net/rapid"
+
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
+	"github.com/sandboxfs/sandboxfs/tests/model/reference"
+)
+
+const (
+	seenNotEnforced = "audit: logged as not enforced"
+	seenNoObjection = "audit: not logged as refused"
+)
+
+func TestAuditOnlyLogsWhatItWouldRefuse(t *testing.T) {
+	tally := runSessions(t, featureOperations(), func(rt *rapid.T, tally *tally) (*world, []action) {
+		w := newWorld(trial{t, rt}, generator(drawTerms).Draw(rt, "terms"), generator(drawLayout).Draw(rt, "tree"), tally, "--audit-only")
+		w.startAudit()
+		return w, slices.Concat(actions, []action{{2, drawLockedFile}})
+	})
+	tally.mustHaveSeen(t, seenNotEnforced, seenNoObjection)
+	if tally.outcomes["create locked"][refused] == 0 {
+		t.Error("no locked file was refused")
+	}
+}
+
+// audit predicts the log of an --audit-only session. Its methods do nothing on nil, which stands for any other session.
+type audit struct {
+	// model has the whole policy. The world's own model has only the part that is enforced.
+	model *reference.Model
+	log   *os.File
+	// unread is the start of a line that the server was still writing, such as a seal.
+	unread []byte
+	// edited holds the appending handles that have tried to edit. Only the first edit of each is logged.
+	edited map[*reference.Handle]bool
+}
+
+func (w *world) startAudit() {
+	log, err := os.Open(filepath.Join(w.sessionDir(), "log.jsonl"))
+	testbed.Must(w.t, err)
+	w.t.Cleanup(func() { log.Close() })
+	w.audit = &audit{model: w.model, log: log, edited: map[*reference.Handle]bool{}}
+
+	enforced := terms(reference.PolicySpec(w.terms).EnforcedUnderAudit())
+	file := filepath.Join(filepath.Dir(w.sandbox.Root), "enforced.yaml")
+	testbed.Must(w.t, os.WriteFile(file, []byte(enforced.yaml()), 0o644))
+	w.predictFrom(enforced, file)
+	w.ledger = newLedger(w)
+}
+
+// notEnforced gives the records with "enforced":false that are new since the last call.
+// The server writes such a record before it answers the kernel, so there is nothing to wait for.
+func (a *audit) notEnforced(w *world) (records []string) {
+	more, err := io.ReadAll(a.log)
+	testbed.Must(w.t, err)
+	a.unread = append(a.unread, more...)
+	for {
+		line, rest, whole := bytes.Cut(a.unread, []byte("\n"))
+		if !whole {
+			return records
+		}
+		a.unread = rest
+		var record struct {
+			Enforced *bool `json:"enforced"`
+		}
+		testbed.Must(w.t, json.Unmarshal(line, &record))
+		if record.Enforced != nil && !*record.Enforced {
+			records = append(records, string(line))
+		}
+	}
+}
+
+// skipRecords passes over the records of earlier steps.
+func (a *audit) skipRecords(w *world) {
+	if a != nil {
+		a.notEnforced(w)
+	}
+}
+
+// mustHaveLogged checks the records of a call that has succeeded.
+func (a *audit) mustHaveLogged(w *world, c *call) {
+	if a == nil {
+		return
+	}
+	records := a.notEnforced(w)
+	switch {
+	case c.wantLogged.MustAllow() && len(records) > 0:
+		w.t.Fatalf("the policy allows it, and the log has %s", records)
+	case c.wantLogged.MustAllow():
+		w.tally.seen[seenNoObjection]++
+	case c.wantLogged.MustRefuse() && len(records) == 0:
+		w.t.Fatalf("the policy says %v, and the log has no record with enforced:false", c.wantLogged)
+	case c.wantLogged.MustRefuse():
+		w.tally.seen[seenNotEnforced]++
+	}
+}
+
+// overwrite predicts the record of an edit through h, and notes that h has tried one.
+func (a *audit) overwrite(h *reference.Handle) reference.Bounds {
+	if a == nil {
+		return reference.Allowed
+	}
+	want := a.model.Overwrite(h)
+	if h.Append && h.Name != h.Opened {
+		want = reference.Either("which name judges a renamed appender's edit")
+	}
+	if a.edited[h] {
+		want = want.Or(reference.Either("a handle's edit may be in the log already"))
+	}
+	a.edited[h] = true
+	return want
+}
+
+// drawLockedFile tries to create a .sandboxfs.yaml, which is locked in every directory.
+func drawLockedFile(w *world, d dice) step {
+	name := path.Join(path.Dir(w.drawPlace(d)), ".sandboxfs.yaml")
+	c := newCall("create locked", func(on side) (string, error) {
+		fd, err := unix.Open(w.path(on, name), unix.O_CREAT|unix.O_WRONLY|unix.O_CLOEXEC, 0o644)
+		if err != nil {
+			return "", err
+		}
+		return plain(unix.Close(fd))
+	})
+	if _, judged := c.at(w, name, false); judged {
+		c.want = reference.Refused
+	}
+	return c.step()
+}
