@@ -23,7 +23,7 @@ const (
 )
 
 func TestAuditOnlyLogsWhatItWouldRefuse(t *testing.T) {
-	tally := runSessions(t, featureOperations(), func(rt *rapid.T, tally *tally) (*world, []action) {
+	tally := runSessions(t, featureOperations(1000), func(rt *rapid.T, tally *tally) (*world, []action) {
 		w := newWorld(trial{t, rt}, generator(drawTerms).Draw(rt, "terms"), generator(drawLayout).Draw(rt, "tree"), tally, "--audit-only")
 		w.startAudit()
 		return w, slices.Concat(actions, []action{{2, drawLockedFile}})

@@ -31,6 +31,8 @@ type call struct {
 	// looks is set if the call cannot change the tree, and reveals to the inode whose content it gives.
 	looks   bool
 	reveals uint64
+	// usesHandle is set for a call on an open file, where it may be too late to ask a person.
+	usesHandle bool
 	// then brings the model's state up to date after a success, while its tree is still the old one.
 	then func()
 }
@@ -38,6 +40,13 @@ type call struct {
 func (c *call) GoString() string { return fmt.Sprintf("%s %s: want %v", c.class, c.text, c.want) }
 
 func (c *call) take(w *world) {
+	result := c.attempt(w)
+	w.tally.count(c, result)
+}
+
+// attempt makes the call and checks its outcome.
+func (c *call) attempt(w *world) outcome {
+	result := failed
 	inspected := w.inspect(c.subject, c.tools...)
 	w.audit.skipRecords(w)
 	got, err := c.do(onMount)
@@ -46,7 +55,7 @@ func (c *call) take(w *world) {
 		if !slices.Contains(c.hidden, err) {
 			w.t.Fatalf("a hidden path answered %q, %v", got, err)
 		}
-		w.tally.count(c, hidden)
+		result = hidden
 	case errors.Is(err, unix.EACCES) || slices.Contains(c.refusals, err):
 		if c.want.MustAllow() {
 			w.t.Fatalf("refused (%v), though the model allows it; the log ends with %v", err, last(w.sandbox.Log()))
@@ -54,7 +63,7 @@ func (c *call) take(w *world) {
 		if len(c.tools) > 0 && inspected && !c.more {
 			w.t.Fatalf("refused, though inspect allows %q", c.tools)
 		}
-		w.tally.count(c, refused)
+		result = refused
 	default:
 		if want, wantErr := c.do(onTwin); got != want || !errors.Is(err, wantErr) {
 			w.t.Fatalf("the mount gave %q, %v; the twin gave %q, %v", got, err, want, wantErr)
@@ -62,13 +71,13 @@ func (c *call) take(w *world) {
 		if err == nil {
 			w.audit.mustHaveLogged(w, c)
 			c.succeeded(w, inspected)
-			return
+			return allowed
 		}
-		w.tally.count(c, failed)
 	}
 	if !c.looks {
 		w.mustBeUntouched()
 	}
+	return result
 }
 
 func (c *call) succeeded(w *world, inspected bool) {
@@ -86,7 +95,6 @@ func (c *call) succeeded(w *world, inspected bool) {
 	if !inspected && !c.excused {
 		w.t.Fatalf("allowed, though inspect refuses one of %q", c.tools)
 	}
-	w.tally.count(c, allowed)
 }
 
 func last[T any](all []T) []T { return all[max(len(all)-1, 0):] }

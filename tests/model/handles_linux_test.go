@@ -36,6 +36,7 @@ func onHandle(suits func(*reference.Handle) bool, draw func(*world, dice, *refer
 		if c == nil {
 			return nil
 		}
+		c.usesHandle = true
 		c.text += fmt.Sprintf(" on %+v", *h)
 		return c
 	}

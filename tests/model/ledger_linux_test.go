@@ -44,6 +44,13 @@ func (l ledger) restartAfterGrant(w *world) {
 	l.restart(w)
 }
 
+// suspend drops every promise until the next restart.
+func (l ledger) suspend() {
+	clear(l.sealed)
+	clear(l.frozen)
+	clear(l.secret)
+}
+
 type question func(name string) reference.Bounds
 
 // protected reports whether the names of a file refuse all these.

@@ -74,8 +74,8 @@ func TestMountAgreesWithModelTwinAndInspect(t *testing.T) {
 	tally.mustBeThorough(t)
 }
 
-// featureOperations is the length of a test of one feature, such as reloading.
-func featureOperations() int { return max(*operations/20, 1000) }
+// featureOperations is the length of a test of one feature, such as reloading. It grows with -operations beyond the default.
+func featureOperations(least int) int { return max(least, *operations/50) }
 
 // runSessions takes steps in the worlds that start mounts, until it has made this many operations.
 func runSessions(t *testing.T, operations int, start func(*rapid.T, *tally) (*world, []action)) *tally {

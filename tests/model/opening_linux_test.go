@@ -65,6 +65,9 @@ func (w *world) opening(name string, flags int) step {
 	if kind == reference.FIFO || kind == reference.Folder && !a.Write {
 		return nil // neither is judged, and a FIFO would block
 	}
+	if w.rightsChange && a.Read && a.Append && w.isOpen(w.state.Tree[at].Inode) && !w.model.Change(at).MustAllow() {
+		return nil // an append-only open gives ETXTBSY if the earlier handle is passed through, which depends on the kernel
+	}
 	if judged && (kind == reference.File && !a.Exclusive || kind == reference.Absent && a.Create) {
 		h.Name, h.Opened, h.Created = at, at, kind == reference.Absent
 		class, tools := describeOpen(h)

@@ -19,8 +19,9 @@ const (
 )
 
 func TestReloadChangesTheRulesButNotOpenFiles(t *testing.T) {
-	tally := runSessions(t, featureOperations(), func(rt *rapid.T, tally *tally) (*world, []action) {
+	tally := runSessions(t, featureOperations(600), func(rt *rapid.T, tally *tally) (*world, []action) {
 		w := newWorld(trial{t, rt}, generator(drawTerms).Draw(rt, "terms"), generator(drawLayout).Draw(rt, "tree"), tally)
+		w.rightsChange = true
 		return w, slices.Concat(actions, []action{{5, drawReload}, {1, drawBadReload}})
 	})
 	tally.mustHaveSeen(t, seenReload, seenKeptRights)

@@ -44,8 +44,12 @@ type world struct {
 	ledger    ledger
 	// audit is nil unless the session is --audit-only.
 	audit *audit
-	tally *tally
-	began time.Time
+	// rightsChange says that a reload or an approval may change what can be done to an open file.
+	rightsChange bool
+	// revision counts the reloads that have voided requests.
+	revision int
+	tally    *tally
+	began    time.Time
 	// first is the backing tree before the mount. hosted says that the host has a hand in it too.
 	first  likeness
 	hosted bool

@@ -13,6 +13,8 @@ type Handle struct {
 	Created      bool
 	// OpenedUnder is the policy that was in force at the open. A reload does not change the handle's rights.
 	OpenedUnder *Model
+	// Approved says that a person allowed the open, so the handle has rights that its name does not give.
+	Approved bool
 }
 
 // Scratch is a file that the caller made and has not renamed.
@@ -96,7 +98,7 @@ func (m *Model) Open(name string, exists bool, a Access) Bounds {
 // for writing. A handle keeps the rights of the name that opened it, so m must be h.OpenedUnder.
 func (m *Model) Overwrite(h *Handle) Bounds {
 	switch {
-	case !h.Append:
+	case !h.Append, h.Truncate && !h.Created:
 		return Allowed
 	case h.Created:
 		return agreed("which right a new file's appending handle needs", m.Change(h.Opened), m.Create(h.Opened))

@@ -21,7 +21,7 @@ func (m *Model) Rename(s State, from, to string) Bounds {
 		ordinary = m.Delete(to).And(m.arrive(source.Kind, from, to))
 	}
 	saving := s.scratch(from).Still.And(when(path.Dir(from) == path.Dir(to))).And(direct)
-	return m.Move(from).And(ordinary).Or(saving).And(m.carry(s, from, to))
+	return m.Move(from).And(ordinary).Or(saving).And(m.carry(s, from, to).perhapsNotAsked())
 }
 
 // Exchange judges RENAME_EXCHANGE.
@@ -114,7 +114,7 @@ func (m *Model) noAlias(s State, from, to string) Bounds {
 		case h.Inode != entry.Inode:
 		case m.loosens(to, from, changing, appending, reading, creating):
 			answer = answer.And(m.mayStayOpen(h, to))
-		case h.OpenedUnder != m:
+		case h.OpenedUnder != m || h.Approved:
 			answer = answer.And(m.mayStayOpen(h, to).perhaps("an open file has rights that neither name gives"))
 		}
 	}
@@ -163,5 +163,5 @@ func (m *Model) Link(s State, old, name string) Bounds {
 		And(when(!differs(reading, listing, grepping, changing, appending))).
 		And(when(!differs(inspecting, copying)).perhaps("only inspect or copy differs")).
 		And(m.Change(old).Or(when(m.decide(name, moving) == Deny)).Or(outAndBack).
-			Or(when(m.decide(name, moving) == Ask).And(Either("a person could let the new name be moved"))))
+			Or(when(m.decide(name, moving) == Ask).And(Either("a person could let the new name be moved"))).perhapsNotAsked())
 }

@@ -48,6 +48,9 @@ func (b Bounds) MustAllow() bool { return b.Least == Allow }
 // MustRefuse reports whether success would be wrong.
 func (b Bounds) MustRefuse() bool { return b.Most != Allow }
 
+// MustAsk reports whether only a person's answer can decide.
+func (b Bounds) MustAsk() bool { return b.Least == Ask && b.Most == Ask }
+
 // And is the stricter of two answers.
 func (b Bounds) And(c Bounds) Bounds {
 	return between(min(b.Least, c.Least), min(b.Most, c.Most), b, c)
@@ -58,6 +61,14 @@ func (b Bounds) Or(c Bounds) Bounds { return between(max(b.Least, c.Least), max(
 
 // perhaps is a check that the product may leave out.
 func (b Bounds) perhaps(doubt string) Bounds { return b.Or(Either(doubt)) }
+
+// perhapsNotAsked is a check that the manual lists under "refused too". Where it would ask, the product may deny.
+func (b Bounds) perhapsNotAsked() Bounds {
+	if b.Least != Ask {
+		return b
+	}
+	return Bounds{Deny, b.Most, cmp.Or(b.Doubt, "a further check of a rename or link may deny where its rule asks")}
+}
 
 func (b Bounds) not() Bounds {
 	return between(when(b.MustRefuse()).Least, when(!b.MustAllow()).Most, b, b)
