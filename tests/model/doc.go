@@ -8,6 +8,9 @@
 //
 // The host edits the backing tree between calls, and the mount must follow.
 //
+// Shorter tests run the same actions with reloads, under --audit-only, with answers
+// to asks, and with guards. Each has a file of its own.
+//
 // The seed is fixed unless -rapid.seed gives another, and -operations sets the
 // length of the run. To add an action, write a function that draws a step and
 // list it in actions.

@@ -101,6 +101,15 @@ func (t terms) model() *reference.Model {
 
 func (t terms) yaml() string {
 	text := fmt.Sprintf("default: %v\n", t.Default)
+	if t.SecretLeak || len(t.BlockedTools) > 0 {
+		text += "guards:\n"
+	}
+	if t.SecretLeak {
+		text += "  secret_leak: {}\n"
+	}
+	if len(t.BlockedTools) > 0 {
+		text += "  tool_access: {block: [" + strings.Join(t.BlockedTools, ", ") + "]}\n"
+	}
 	if len(t.Rules) > 0 {
 		text += "rules:\n"
 	}

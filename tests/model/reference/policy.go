@@ -22,6 +22,10 @@ type PolicySpec struct {
 	Default Verdict
 	Rules   []Rule
 	Scope   []Grant
+	// BlockedTools is the block list of the tool_access guard.
+	BlockedTools []string
+	// SecretLeak turns the secret_leak guard on.
+	SecretLeak bool
 }
 
 // EnforcedUnderAudit is the part of the terms that --audit-only still enforces: the scope and the hidden paths.
@@ -47,6 +51,10 @@ type Model struct {
 
 // New models terms. names must hold a match for every name in their patterns.
 func New(terms PolicySpec, names []string) *Model {
+	if len(terms.BlockedTools) > 0 {
+		// tool_access refuses on every path, and no rule undoes that. So does a final rule.
+		terms.Rules = append(slices.Clone(terms.Rules), Rule{Path: []string{"**"}, Deny: terms.BlockedTools, Final: true})
+	}
 	m := &Model{PolicySpec: terms, names: names, covers: map[string][]cover{}, witnessed: map[[2]string]bool{}}
 	for _, r := range terms.Rules {
 		m.paths, m.except = append(m.paths, patterns(r.Path...)), append(m.except, patterns(r.Except...))
