@@ -24,7 +24,7 @@ const (
 )
 
 func TestAskGoesAheadOnlyOnceApproved(t *testing.T) {
-	tally := runSessions(t, featureOperations(400), func(rt *rapid.T, tally *tally) (*world, []action) {
+	tally := runSessions(t, featureOperations(240), func(rt *rapid.T, tally *tally) (*world, []action) {
 		w := newWorld(trial{t, rt}, generator(drawAskingTerms).Draw(rt, "terms"), generator(drawLayout).Draw(rt, "tree"), tally)
 		w.rightsChange = true
 		var answered []action

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -89,6 +90,10 @@ func (l leak) GoString() string {
 }
 
 func (l leak) take(w *world) {
+	// The kernel reports a close in the background. Until then, the server counts this save as part of the earlier handle's.
+	if !testbed.Eventually(func() bool { return !w.serverHasOpen(l.name) }) {
+		w.t.Fatalf("the server still has %s open", l.name)
+	}
 	if err := l.save(w); !errors.Is(err, unix.EACCES) {
 		w.t.Fatalf("writing the token gave %v", err)
 	}
@@ -107,6 +112,24 @@ func (l leak) take(w *world) {
 		}
 	}
 	w.tally.seen["secret_leak: "+l.way]++
+}
+
+// serverHasOpen reports whether the server can read or write a backing file through one of its descriptors.
+func (w *world) serverHasOpen(name string) bool {
+	file, err := os.Lstat(filepath.Join(w.sandbox.Root, name))
+	if err != nil {
+		return false
+	}
+	links, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", w.sandbox.Mounted.Server.Process.Pid))
+	return slices.ContainsFunc(links, func(link string) bool {
+		// The link's own mode is the descriptor's access, and is empty for O_PATH.
+		descriptor, err := os.Lstat(link)
+		if err != nil || descriptor.Mode().Perm() == 0 {
+			return false
+		}
+		target, err := os.Stat(link)
+		return err == nil && os.SameFile(file, target)
+	})
 }
 
 // save gives the error of the write that completes the token.

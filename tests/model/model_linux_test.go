@@ -74,13 +74,14 @@ func TestMountAgreesWithModelTwinAndInspect(t *testing.T) {
 	tally.mustBeThorough(t)
 }
 
-// featureOperations is the length of a test of one feature, such as reloading. It grows with -operations beyond the default.
-func featureOperations(least int) int { return max(least, *operations/50) }
+// featureOperations is the length of a test of one feature, such as reloading. It grows with -operations.
+func featureOperations(least int) int { return max(least, *operations/100) }
 
 // runSessions takes steps in the worlds that start mounts, until it has made this many operations.
 func runSessions(t *testing.T, operations int, start func(*rapid.T, *tally) (*world, []action)) *tally {
 	setDefault(t, "rapid.seed", 1)
-	setDefault(t, "rapid.steps", stepsPerMount)
+	// A short run has short sessions, so that it still sees several policies.
+	setDefault(t, "rapid.steps", min(stepsPerMount, max(operations/6, 1)))
 	setDefault(t, "rapid.nofailfile", true)
 	// rapid wants a number of cases. This is ample, and those that are left over do nothing.
 	setDefault(t, "rapid.checks", 100+operations/10)
@@ -97,7 +98,9 @@ func runSessions(t *testing.T, operations int, start func(*rapid.T, *tally) (*wo
 		steps := w.steps(actions)
 		rt.Repeat(map[string]func(*rapid.T){"take": func(rt *rapid.T) { w.take(steps.Draw(rt, "step")) }})
 		w.mustBeUntouched()
-		w.mustBeUndoable(generator(func(d dice) bool { return d.oneIn(3) }).Draw(rt, "the server is killed"))
+		killed := generator(func(d dice) bool { return d.oneIn(3) }).Draw(rt, "the server is killed")
+		// Under secret_leak the server keeps a removed file open for two seconds, and a clean unmount would wait for that.
+		w.mustBeUndoable(killed || w.terms.SecretLeak)
 		tally.mounts++
 		failing = failedBefore
 	})

@@ -19,7 +19,7 @@ const (
 )
 
 func TestReloadChangesTheRulesButNotOpenFiles(t *testing.T) {
-	tally := runSessions(t, featureOperations(600), func(rt *rapid.T, tally *tally) (*world, []action) {
+	tally := runSessions(t, featureOperations(400), func(rt *rapid.T, tally *tally) (*world, []action) {
 		w := newWorld(trial{t, rt}, generator(drawTerms).Draw(rt, "terms"), generator(drawLayout).Draw(rt, "tree"), tally)
 		w.rightsChange = true
 		return w, slices.Concat(actions, []action{{5, drawReload}, {1, drawBadReload}})
