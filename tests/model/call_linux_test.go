@@ -16,6 +16,8 @@ type call struct {
 	class, text string
 	do          func(on side) (result string, err error)
 	want        reference.Bounds
+	// wantLogged is the whole policy's verdict under --audit-only, where want is that of the part that is enforced.
+	wantLogged reference.Bounds
 	// hidden holds the errors to expect, if a path passes something hidden.
 	hidden []error
 	// refusals are errors that stand for a refusal, besides EACCES.
@@ -29,6 +31,8 @@ type call struct {
 	// looks is set if the call cannot change the tree, and reveals to the inode whose content it gives.
 	looks   bool
 	reveals uint64
+	// usesHandle is set for a call on an open file, where it may be too late to ask a person.
+	usesHandle bool
 	// then brings the model's state up to date after a success, while its tree is still the old one.
 	then func()
 }
@@ -36,14 +40,22 @@ type call struct {
 func (c *call) GoString() string { return fmt.Sprintf("%s %s: want %v", c.class, c.text, c.want) }
 
 func (c *call) take(w *world) {
+	result := c.attempt(w)
+	w.tally.count(c, result)
+}
+
+// attempt makes the call and checks its outcome.
+func (c *call) attempt(w *world) outcome {
+	result := failed
 	inspected := w.inspect(c.subject, c.tools...)
+	w.audit.skipRecords(w)
 	got, err := c.do(onMount)
 	switch {
 	case c.hidden != nil:
 		if !slices.Contains(c.hidden, err) {
 			w.t.Fatalf("a hidden path answered %q, %v", got, err)
 		}
-		w.tally.count(c, hidden)
+		result = hidden
 	case errors.Is(err, unix.EACCES) || slices.Contains(c.refusals, err):
 		if c.want.MustAllow() {
 			w.t.Fatalf("refused (%v), though the model allows it; the log ends with %v", err, last(w.sandbox.Log()))
@@ -51,20 +63,21 @@ func (c *call) take(w *world) {
 		if len(c.tools) > 0 && inspected && !c.more {
 			w.t.Fatalf("refused, though inspect allows %q", c.tools)
 		}
-		w.tally.count(c, refused)
+		result = refused
 	default:
 		if want, wantErr := c.do(onTwin); got != want || !errors.Is(err, wantErr) {
 			w.t.Fatalf("the mount gave %q, %v; the twin gave %q, %v", got, err, want, wantErr)
 		}
 		if err == nil {
+			w.audit.mustHaveLogged(w, c)
 			c.succeeded(w, inspected)
-			return
+			return allowed
 		}
-		w.tally.count(c, failed)
 	}
 	if !c.looks {
 		w.mustBeUntouched()
 	}
+	return result
 }
 
 func (c *call) succeeded(w *world, inspected bool) {
@@ -82,7 +95,6 @@ func (c *call) succeeded(w *world, inspected bool) {
 	if !inspected && !c.excused {
 		w.t.Fatalf("allowed, though inspect refuses one of %q", c.tools)
 	}
-	w.tally.count(c, allowed)
 }
 
 func last[T any](all []T) []T { return all[max(len(all)-1, 0):] }
@@ -125,11 +137,23 @@ func (c *call) existing(w *world, name string, follow bool) (string, bool) {
 }
 
 func newCall(class string, do func(on side) (string, error)) *call {
-	return &call{class: class, do: do, want: reference.Allowed}
+	return &call{class: class, do: do, want: reference.Allowed, wantLogged: reference.Allowed}
 }
 
-func (c *call) expect(want reference.Bounds, subject string, tools ...string) {
-	c.want, c.subject, c.tools = want, subject, tools
+// A prediction is what a policy says of one call.
+type prediction func(*reference.Model) reference.Bounds
+
+func (c *call) predict(w *world, p prediction) {
+	c.want = p(w.model)
+	if w.audit != nil {
+		c.wantLogged = p(w.audit.model)
+	}
+}
+
+func (c *call) expect(w *world, p prediction, subject string, tools ...string) {
+	c.predict(w, p)
+	c.subject = subject
+	c.tools = tools
 }
 
 // step is nil for a call that would leave the root, or that the model cannot follow.

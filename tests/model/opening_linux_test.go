@@ -51,7 +51,7 @@ func (w *world) opening(name string, flags int) step {
 		Append: flags&unix.O_APPEND != 0 && flags&unix.O_ACCMODE != unix.O_RDONLY, Truncate: flags&unix.O_TRUNC != 0,
 		Create: flags&unix.O_CREAT != 0, Exclusive: flags&unix.O_EXCL != 0,
 	}
-	h := &reference.Handle{Access: a}
+	h := &reference.Handle{Access: a, OpenedUnder: w.model}
 	c := newCall("open", func(on side) (string, error) {
 		fd, err := unix.Open(w.path(on, name), flags|unix.O_CLOEXEC, 0o644)
 		if err == nil {
@@ -65,11 +65,14 @@ func (w *world) opening(name string, flags int) step {
 	if kind == reference.FIFO || kind == reference.Folder && !a.Write {
 		return nil // neither is judged, and a FIFO would block
 	}
+	if w.rightsChange && a.Read && a.Append && w.isOpen(w.state.Tree[at].Inode) && !w.model.Change(at).MustAllow() {
+		return nil // an append-only open gives ETXTBSY if the earlier handle is passed through, which depends on the kernel
+	}
 	if judged && (kind == reference.File && !a.Exclusive || kind == reference.Absent && a.Create) {
 		h.Name, h.Opened, h.Created = at, at, kind == reference.Absent
 		class, tools := describeOpen(h)
 		c.class, c.looks = class, class == "open to read"
-		c.expect(w.model.Open(at, !h.Created, a), name, tools...)
+		c.expect(w, func(m *reference.Model) reference.Bounds { return m.Open(at, !h.Created, a) }, name, tools...)
 		c.then = func() { w.opened(h) }
 	}
 	return c.step()
@@ -113,6 +116,9 @@ func (w *world) opened(h *reference.Handle) {
 	w.state.Handles = append(w.state.Handles, h)
 	if h.Created {
 		w.state.Scratch[h.Inode] = reference.Scratch{Name: h.Name, Exclusive: h.Exclusive, Still: w.model.BecomesScratch(h.Name)}
+		if w.audit != nil && !w.audit.model.BecomesScratch(h.Name).MustAllow() {
+			w.state.DoubtScratch(h.Inode, "only --audit-only let a scratch file be made")
+		}
 	}
 }
 

@@ -95,8 +95,24 @@ func drawPattern(d dice) string {
 	return pattern.String()
 }
 
+func (t terms) model() *reference.Model {
+	return reference.New(reference.PolicySpec(t), append([]string{"other", "x"}, names...))
+}
+
 func (t terms) yaml() string {
-	text := fmt.Sprintf("default: %v\nrules:\n", t.Default)
+	text := fmt.Sprintf("default: %v\n", t.Default)
+	if t.SecretLeak || len(t.BlockedTools) > 0 {
+		text += "guards:\n"
+	}
+	if t.SecretLeak {
+		text += "  secret_leak: {}\n"
+	}
+	if len(t.BlockedTools) > 0 {
+		text += "  tool_access: {block: [" + strings.Join(t.BlockedTools, ", ") + "]}\n"
+	}
+	if len(t.Rules) > 0 {
+		text += "rules:\n"
+	}
 	for _, r := range t.Rules {
 		fields := []string{field("path", r.Path), field("except", r.Except), field("allow", r.Allow), field("ask", r.Ask), field("deny", r.Deny)}
 		if r.Hide {

@@ -11,6 +11,10 @@ type Handle struct {
 	Name, Opened string
 	Unlinked     bool
 	Created      bool
+	// OpenedUnder is the policy that was in force at the open. A reload does not change the handle's rights.
+	OpenedUnder *Model
+	// Approved says that a person allowed the open, so the handle has rights that its name does not give.
+	Approved bool
 }
 
 // Scratch is a file that the caller made and has not renamed.
@@ -91,10 +95,10 @@ func (m *Model) Open(name string, exists bool, a Access) Bounds {
 }
 
 // Overwrite judges replacing or cutting what a file holds, through a handle open
-// for writing. A handle keeps the rights of the name that opened it.
+// for writing. A handle keeps the rights of the name that opened it, so m must be h.OpenedUnder.
 func (m *Model) Overwrite(h *Handle) Bounds {
 	switch {
-	case !h.Append:
+	case !h.Append, h.Truncate && !h.Created:
 		return Allowed
 	case h.Created:
 		return agreed("which right a new file's appending handle needs", m.Change(h.Opened), m.Create(h.Opened))
@@ -133,6 +137,14 @@ func (s State) scratch(name string) Scratch {
 func (s State) DoubtScratch(inode uint64, doubt string) {
 	if scratch, found := s.Scratch[inode]; found {
 		scratch.Still = scratch.Still.And(Either(doubt))
+		s.Scratch[inode] = scratch
+	}
+}
+
+// ForgetScratch is DoubtScratch even for a file that did not count as scratch before.
+func (s State) ForgetScratch(inode uint64, doubt string) {
+	if scratch, found := s.Scratch[inode]; found {
+		scratch.Still = Either(doubt)
 		s.Scratch[inode] = scratch
 	}
 }

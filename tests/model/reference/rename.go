@@ -21,7 +21,7 @@ func (m *Model) Rename(s State, from, to string) Bounds {
 		ordinary = m.Delete(to).And(m.arrive(source.Kind, from, to))
 	}
 	saving := s.scratch(from).Still.And(when(path.Dir(from) == path.Dir(to))).And(direct)
-	return m.Move(from).And(ordinary).Or(saving).And(m.carry(s, from, to))
+	return m.Move(from).And(ordinary).Or(saving).And(m.carry(s, from, to).perhapsNotAsked())
 }
 
 // Exchange judges RENAME_EXCHANGE.
@@ -110,8 +110,12 @@ func (m *Model) noAlias(s State, from, to string) Bounds {
 	}
 	answer := Allowed
 	for _, h := range s.Handles {
-		if h.Inode == entry.Inode && m.loosens(to, from, changing, appending, reading, creating) {
+		switch {
+		case h.Inode != entry.Inode:
+		case m.loosens(to, from, changing, appending, reading, creating):
 			answer = answer.And(m.mayStayOpen(h, to))
+		case h.OpenedUnder != m || h.Approved:
+			answer = answer.And(m.mayStayOpen(h, to).perhaps("an open file has rights that neither name gives"))
 		}
 	}
 	return answer
@@ -122,7 +126,7 @@ func (m *Model) mayStayOpen(h *Handle, name string) Bounds {
 	answer := m.Read(name).Or(when(!h.Read))
 	switch {
 	case h.Write:
-		edits := m.Overwrite(h)
+		edits := h.OpenedUnder.Overwrite(h)
 		return answer.And(m.Change(name).Or(edits.not())).And(m.Append(name).Or(edits))
 	case h.Truncate:
 		return answer.And(m.Change(name).perhaps("a reading handle once truncated"))
@@ -159,5 +163,5 @@ func (m *Model) Link(s State, old, name string) Bounds {
 		And(when(!differs(reading, listing, grepping, changing, appending))).
 		And(when(!differs(inspecting, copying)).perhaps("only inspect or copy differs")).
 		And(m.Change(old).Or(when(m.decide(name, moving) == Deny)).Or(outAndBack).
-			Or(when(m.decide(name, moving) == Ask).And(Either("a person could let the new name be moved"))))
+			Or(when(m.decide(name, moving) == Ask).And(Either("a person could let the new name be moved"))).perhapsNotAsked())
 }
