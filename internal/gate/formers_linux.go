@@ -32,7 +32,7 @@ type former struct {
 
 func (f *former) content() (_ *io.SectionReader, err error) {
 	if f.reader == nil {
-		f.reader, err = f.ref.OpenAsOwner(os.O_RDONLY)
+		f.reader, err = f.ref.OpenAsOwner()
 	}
 	return io.NewSectionReader(f.reader, 0, f.attr.Size), err
 }

@@ -275,3 +275,5 @@ func (g *Gate) ownerFor(c vfs.Caller) *vfs.Owner {
 	}
 	return new(owner)
 }
+
+var writer = tree.NewWriter()

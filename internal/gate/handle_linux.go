@@ -151,7 +151,7 @@ func (h *handle) WriteAt(c vfs.Caller, data []byte, offset int64) (n int, err er
 			return err
 		}
 		return h.guarded(c, write{call: "write", offset: offset, data: data}, func() (err error) {
-			n, err = h.File.WriteAt(data, offset)
+			n, err = writer.File(h.File).WriteAt(data, offset)
 			return err
 		})
 	})
@@ -161,7 +161,7 @@ func (h *handle) WriteAt(c vfs.Caller, data []byte, offset int64) (n int, err er
 
 // truncate is told whether it is part of an open.
 func (h *handle) truncate(c vfs.Caller, size int64, opening bool) (vfs.Attr, error) {
-	err := h.edit(c, write{call: "truncate", offset: size, cut: true, judged: opening}, func() error { return h.Truncate(size) })
+	err := h.edit(c, write{call: "truncate", offset: size, cut: true, judged: opening}, func() error { return writer.File(h.File).Truncate(size) })
 	if err != nil {
 		return vfs.Attr{}, err
 	}
@@ -169,7 +169,7 @@ func (h *handle) truncate(c vfs.Caller, size int64, opening bool) (vfs.Attr, err
 }
 
 func (h *handle) Allocate(c vfs.Caller, mode uint32, offset, size int64) error {
-	return h.edit(c, write{call: "fallocate", offset: offset, length: size}, func() error { return h.File.Allocate(mode, offset, size) })
+	return h.edit(c, write{call: "fallocate", offset: offset, length: size}, func() error { return writer.File(h.File).Allocate(mode, offset, size) })
 }
 
 // edit calls act to make a write that is no append.
@@ -202,7 +202,7 @@ func (h *handle) CopyTo(c vfs.Caller, dest vfs.File, from, to int64, size int) (
 			}
 			return syscall.EXDEV // the kernel then reads and writes, which the guards see
 		}
-		n, err = h.File.CopyTo(target.File, from, to, size)
+		n, err = writer.File(target.File).CopyFrom(h.File, from, to, size)
 		return err
 	})
 	return n, err

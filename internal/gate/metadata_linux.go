@@ -82,16 +82,16 @@ func nameOfChange(change vfs.SetAttr) string {
 // apply sets the times last, since truncating moves them.
 func apply(f tree.File, change vfs.SetAttr, truncate func(int64) error) (err error) {
 	if change.UID != nil || change.GID != nil {
-		err = f.Chown(change.UID, change.GID)
+		err = writer.File(f).Chown(change.UID, change.GID)
 	}
 	if err == nil && change.Mode != nil {
-		err = f.Chmod(*change.Mode)
+		err = writer.File(f).Chmod(*change.Mode)
 	}
 	if err == nil && change.Size != nil {
 		err = truncate(*change.Size)
 	}
 	if err == nil && (change.Atime != nil || change.Mtime != nil) {
-		err = f.SetTimes(change.Atime, change.Mtime)
+		err = writer.File(f).SetTimes(change.Atime, change.Mtime)
 	}
 	return err
 }
@@ -148,12 +148,12 @@ func (g *Gate) ListXattr(o vfs.NodeRef) (listed []byte, err error) {
 
 // SetXattr writes an extended attribute.
 func (g *Gate) SetXattr(c vfs.Caller, o vfs.NodeRef, name string, value []byte, flags int) error {
-	return g.changeXattr(c, "setxattr", o, name, func(f tree.File) error { return f.SetXattr(name, value, flags) })
+	return g.changeXattr(c, "setxattr", o, name, func(f tree.File) error { return writer.File(f).SetXattr(name, value, flags) })
 }
 
 // RemoveXattr removes an extended attribute.
 func (g *Gate) RemoveXattr(c vfs.Caller, o vfs.NodeRef, name string) error {
-	return g.changeXattr(c, "removexattr", o, name, func(f tree.File) error { return f.RemoveXattr(name) })
+	return g.changeXattr(c, "removexattr", o, name, func(f tree.File) error { return writer.File(f).RemoveXattr(name) })
 }
 
 func changeable(xattr string) bool {

@@ -42,7 +42,7 @@ func (g *Gate) Make(c vfs.Caller, at vfs.ChildRef, n vfs.CreateSpec) (vfs.Attr, 
 	defer g.names.RUnlock()
 	change := g.options.History.Creating(at.Path)
 	if err = g.kept(req, at.Path, groups.Create, change); err == nil {
-		err = dir.Make(name, n, g.ownerFor(c))
+		err = writer.Folder(dir).Make(name, n, g.ownerFor(c))
 		change.Made(err == nil)
 	}
 	if err == syscall.EEXIST && !g.exists(at.Path) {
@@ -77,7 +77,7 @@ func (g *Gate) Link(c vfs.Caller, o vfs.NodeRef, to vfs.ChildRef) (attr vfs.Attr
 	defer g.names.RUnlock()
 	defer g.succeeding(c, &req.moves[0])(&err)
 	if err = g.admit(req, func(j *Judge) ruling { return j.hardLink(o.Path, to.Path, o.Kind) }); err == nil {
-		err = g.keeping(req, to.Path, groups.Link, g.options.History.Linking(o.Path, to.Path), func() error { return dir.Link(o.Path, name) })
+		err = g.keeping(req, to.Path, groups.Link, g.options.History.Linking(o.Path, to.Path), func() error { return writer.Folder(dir).Link(o.Path, name) })
 	}
 	if err != nil {
 		return vfs.Attr{}, err
@@ -125,7 +125,7 @@ func (g *Gate) Remove(c vfs.Caller, at vfs.ChildRef, isDir bool) (left vfs.Unlin
 		// One that history has taken is not freed at all.
 		left = g.remains(dir, name, at.Path, attr, attr.Size <= small && g.tree.Local(attr.FileID) && !change.Linked(), false)
 		before := g.holdFormer(dir, name, at.Path, &attr)
-		err := dir.Remove(name, isDir)
+		err := writer.Folder(dir).Remove(name, isDir)
 		g.formers.add(before, err == nil)
 		return err
 	})

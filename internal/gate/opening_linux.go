@@ -148,7 +148,7 @@ func (g *Gate) Create(c vfs.Caller, at vfs.ChildRef, flags int, n vfs.CreateSpec
 	if err := g.kept(req, path, groups.Create, change); err != nil {
 		return nil, vfs.Attr{}, err
 	}
-	file, err := dir.Create(name, backingFlags(flags&^syscall.O_TRUNC, granted), n, g.ownerFor(c))
+	made, err := writer.Folder(dir).Create(name, backingFlags(flags&^syscall.O_TRUNC, granted), n, g.ownerFor(c))
 	if err == syscall.EEXIST {
 		err = taken(flags)
 	}
@@ -156,6 +156,7 @@ func (g *Gate) Create(c vfs.Caller, at vfs.ChildRef, flags int, n vfs.CreateSpec
 		change.Made(false)
 		return nil, vfs.Attr{}, err
 	}
+	file := made.ReadOnly()
 	attr, err := file.Stat()
 	if err != nil {
 		file.Close()

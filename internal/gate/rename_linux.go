@@ -82,7 +82,7 @@ func (g *Gate) Rename(c vfs.Caller, from, to vfs.ChildRef, flags uint32) (done v
 				before.mover = new(g.creator(c))
 			}
 		}
-		err := fromDir.Rename(oldName, toDir, newName, flags)
+		err := writer.Folder(fromDir).Rename(oldName, writer.Folder(toDir), newName, flags)
 		g.formers.add(before, err == nil)
 		return err
 	})
@@ -149,14 +149,14 @@ func (g *Gate) keepAccess(m move) {
 		return
 	}
 	defer fresh.Close()
-	if owner := m.replaces.Owner; owner != m.file.Owner && fresh.Chown(&owner.UID, &owner.GID) != nil {
-		_ = fresh.Chown(nil, &owner.GID) // as far as a user who is not root may go
+	if owner := m.replaces.Owner; owner != m.file.Owner && writer.File(fresh).Chown(&owner.UID, &owner.GID) != nil {
+		_ = writer.File(fresh).Chown(nil, &owner.GID) // as far as a user who is not root may go
 	}
 	if old, err := g.tree.Ref(m.to); err == nil {
 		defer old.Close()
 		var acl [4096]byte
 		if n, err := old.GetXattr(accessACL, acl[:]); err == nil {
-			_ = fresh.SetXattr(accessACL, acl[:n], unix.XATTR_CREATE)
+			_ = writer.File(fresh).SetXattr(accessACL, acl[:n], unix.XATTR_CREATE)
 		}
 	}
 }

@@ -44,7 +44,7 @@ type lazyReader struct {
 
 func (r *lazyReader) ReadAt(buf []byte, offset int64) (n int, err error) {
 	if r.opened == nil {
-		if r.opened, err = r.ref.OpenAsOwner(os.O_RDONLY); err != nil {
+		if r.opened, err = r.ref.OpenAsOwner(); err != nil {
 			return 0, err
 		}
 	}

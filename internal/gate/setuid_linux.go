@@ -21,7 +21,7 @@ func raisingBits(mode uint32) uint32 {
 func dropRaisingBits(file tree.File) error {
 	attr, err := file.Stat()
 	if err == nil && raisingBits(attr.Mode) != 0 {
-		err = file.Chmod(attr.Mode &^ (raisingBits(attr.Mode) | syscall.S_IFMT))
+		err = writer.File(file).Chmod(attr.Mode &^ (raisingBits(attr.Mode) | syscall.S_IFMT))
 	}
 	if err == syscall.EPERM {
 		return nil // then the server is not root

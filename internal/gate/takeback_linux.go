@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"os"
 	"strings"
 	"syscall"
 
@@ -17,10 +16,10 @@ import (
 func (h *handle) takeBack(s *save) string {
 	h.refused = true
 	said := "; the file is as it was"
-	file, err := h.OpenAsOwner(os.O_WRONLY)
+	file, err := writer.File(h.File).OpenAsOwnerToWrite()
 	if err == nil {
 		err = cmp.Or(s.before.putBack(file), file.Close())
-		_ = h.SetTimes(nil, &s.before.attr.Mtime) // only its owner may
+		_ = writer.File(h.File).SetTimes(nil, &s.before.attr.Mtime) // only its owner may
 	}
 	if s.made && err == nil {
 		if err = h.unmake(s.former); s.former == nil {
@@ -46,7 +45,7 @@ func (h *handle) unmake(before *former) error {
 			return nil // it has gone already
 		}
 		change := g.options.History.Removing(history.Removal{Path: path, Attr: &attr, InUse: true})
-		err = dir.Remove(name, false)
+		err = writer.Folder(dir).Remove(name, false)
 		change.Done(err == nil)
 		g.scratch.drop(h.id)
 		g.changed(path, true, false)
@@ -79,12 +78,13 @@ func (f *former) recreate(dir *tree.Folder, name string) error {
 	if err != nil {
 		return err
 	}
-	file, err := dir.Create(name, syscall.O_WRONLY, vfs.CreateSpec{Mode: syscall.S_IFREG | 0o600}, nil)
+	file, err := writer.Folder(dir).Create(name, syscall.O_WRONLY, vfs.CreateSpec{Mode: syscall.S_IFREG | 0o600}, nil)
 	if err != nil {
 		return err
 	}
-	writer := file.OS()
-	_, err = io.Copy(writer, content)
+	defer file.Close()
+	out, _ := file.Dup()
+	_, err = io.Copy(out, content)
 	if file.Chown(&f.attr.UID, &f.attr.GID) != nil {
 		_ = file.Chown(nil, &f.attr.GID) // as far as a user who is not root may go
 	}
@@ -96,7 +96,7 @@ func (f *former) recreate(dir *tree.Folder, name string) error {
 		}
 	}
 	mode := f.attr.Mode &^ (syscall.S_IFMT | raisingBits(f.attr.Mode))
-	return cmp.Or(err, file.Chmod(mode), file.SetTimes(&f.attr.Atime, &f.attr.Mtime), writer.Close())
+	return cmp.Or(err, file.Chmod(mode), file.SetTimes(&f.attr.Atime, &f.attr.Mtime), out.Close())
 }
 
 // cause leaves out the server's own paths, which are not for the agent to know.

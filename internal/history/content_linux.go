@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"strconv"
-	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
@@ -103,11 +102,11 @@ func (c *Change) store(h *hold, how method) error {
 	if err := c.settings.checkFileSize(attr.Size); err != nil {
 		return err
 	}
-	source, err := reopen(h.ref, syscall.O_RDONLY, syscall.S_IRUSR)
+	file, err := h.ref.OpenAsOwner()
 	if err != nil {
 		return fmt.Errorf("it cannot be copied to history: %w", err)
 	}
-	file := source.OS()
+	source := tree.Borrow(file)
 	defer file.Close() //nolint:errcheck // only read
 	// A link is safe only where nobody has a way left to write to the file.
 	if how == byLinkOrCopy && attr.Nlink == 1 && !source.OpenForWritingElsewhere() && c.link(h, source, &attr) {

@@ -52,30 +52,3 @@ func xattrNames(file tree.File) (names []string) {
 // absent reports whether an error says that nothing is at a path. ESTALE is the
 // tree's word for a file or a symlink where a folder should be.
 func absent(err error) bool { return err == syscall.ENOENT || err == syscall.ESTALE }
-
-// withOwner calls act, and if a file's own mode is in the way, again with the given
-// bits of its owner's set for that moment.
-func withOwner(file tree.File, bits uint32, act func() error) error {
-	err := act()
-	if err != syscall.EACCES {
-		return err
-	}
-	attr, statErr := file.Stat()
-	mode := attr.Mode &^ syscall.S_IFMT
-	if statErr != nil || mode&bits == bits || file.Chmod(mode|bits) != nil {
-		return err
-	}
-	err = act()
-	if restoreErr := file.Chmod(mode); err == nil {
-		return restoreErr
-	}
-	return err
-}
-
-func reopen(file tree.File, flags int, bits uint32) (opened tree.File, err error) {
-	err = withOwner(file, bits, func() (err error) {
-		opened, err = file.Reopen(flags)
-		return err
-	})
-	return opened, err
-}

@@ -27,14 +27,14 @@ func (u *undo) openFolders() {
 		if err != nil || !attr.IsDir() || attr.Mode&syscall.S_IRWXU == syscall.S_IRWXU || int(attr.UID) != os.Geteuid() {
 			continue
 		}
-		open := func(ref tree.File) error { return ref.Chmod(attr.Mode&^syscall.S_IFMT | syscall.S_IRWXU) }
+		open := func(ref tree.WritableFile) error { return ref.Chmod(attr.Mode&^syscall.S_IFMT | syscall.S_IRWXU) }
 		if u.noteUndoing(path) == nil && u.alterFolder(path, open) == nil {
 			u.opened[path] = attr.Mode
 		}
 	}
 }
 
-func (u *undo) alterFolder(path string, act func(tree.File) error) error {
+func (u *undo) alterFolder(path string, act func(tree.WritableFile) error) error {
 	ref, err := u.tree.Ref(path)
 	if err != nil {
 		return err
@@ -43,7 +43,7 @@ func (u *undo) alterFolder(path string, act func(tree.File) error) error {
 	if attr, err := ref.Stat(); err != nil || !attr.IsDir() {
 		return syscall.ENOTDIR
 	}
-	return u.recorded(u.recorder.Altering(path, ref), func() error { return act(ref) })
+	return u.recorded(u.recorder.Altering(path, ref), func() error { return act(u.writer.File(ref)) })
 }
 
 // markFolders gives the folders that may need their mode or their time set at the end, and marks them in the journal.
@@ -81,11 +81,11 @@ func (u *undo) finishFolder(e *entry) (err error) {
 	switch {
 	case e.isTodo && e.isTimed:
 		left = e.was.was.own()
-		err = u.alterFolder(e.path, func(ref tree.File) error { return u.setMetadata(ref, e.was.was, withTimes) })
+		err = u.alterFolder(e.path, func(ref tree.WritableFile) error { return u.setMetadata(ref, e.was.was, withTimes) })
 	case e.isTodo:
 		return nil // it has been removed
 	default:
-		err = u.alterFolder(e.path, func(ref tree.File) error {
+		err = u.alterFolder(e.path, func(ref tree.WritableFile) error {
 			if e.isTimed {
 				_ = ref.SetTimes(nil, e.was.was.Mtime.time()) // only its owner may
 			}

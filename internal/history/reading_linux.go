@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"syscall"
 )
 
 // openKept may have to change the mode of a file that was kept by link. The journal has the real one.
@@ -50,11 +49,7 @@ func (s *Snapshot) openCurrent(path string) (*os.File, error) {
 	if attr, err := ref.Stat(); err != nil || !attr.IsRegular() {
 		return nil, errors.New("it is no longer a plain file")
 	}
-	file, err := reopen(ref, syscall.O_RDONLY, syscall.S_IRUSR)
-	if err != nil {
-		return nil, err
-	}
-	return file.OS(), nil
+	return ref.OpenAsOwner()
 }
 
 func (s *Snapshot) sameContent(o *object, path string) bool {

@@ -45,7 +45,7 @@ func (u *undo) restore(e *entry) error {
 func (u *undo) restoreFromStore(e *entry) error {
 	o := e.was
 	if !u.isShortOfRoom(o.was.Size) || u.moveFromStore(e) != nil {
-		err := u.createFile(e.path, func(file tree.File) error {
+		err := u.createFile(e.path, func(file tree.WritableFile) error {
 			if err := u.refill(o, file.Dup); err != nil {
 				return err
 			}
@@ -77,12 +77,12 @@ func (u *undo) moveFromStore(e *entry) error {
 		return err
 	}
 	defer ref.Close()
-	if err := u.setMetadata(ref, e.was.was, withTimes); err != nil {
+	if err := u.setMetadata(u.writer.File(ref), e.was.was, withTimes); err != nil {
 		return err
 	}
-	return u.creating(e.path, func(dir *tree.Folder, name string) error {
+	return u.creating(e.path, func(dir tree.WritableFolder, name string) error {
 		return kept.InParent(number, func(store *tree.Folder, _ string) error {
-			return store.Rename(number, dir, name, unix.RENAME_NOREPLACE)
+			return u.writer.Folder(store).Rename(number, dir, name, unix.RENAME_NOREPLACE)
 		})
 	})
 }
@@ -148,7 +148,7 @@ func (u *undo) repair(e *entry) error {
 		return err
 	}
 	if o.isKept() && !u.sameContent(o, e.path) {
-		open := func() (tree.File, error) { return reopen(ref, syscall.O_WRONLY, syscall.S_IWUSR) }
+		open := u.writer.File(ref).OpenAsOwnerToWrite
 		if err := u.recorded(u.recorder.Writing(e.path, ref), func() error { return u.refill(o, open) }); err != nil {
 			return err
 		}
@@ -158,7 +158,7 @@ func (u *undo) repair(e *entry) error {
 	if o.isOnlyInPlace() && slices.ContainsFunc(o.holders, func(holder *entry) bool { return holder.isForeign }) {
 		times = withoutTimes
 	}
-	if err := u.recorded(u.recorder.Altering(e.path, ref), func() error { return u.setMetadata(ref, o.was, times) }); err != nil {
+	if err := u.recorded(u.recorder.Altering(e.path, ref), func() error { return u.setMetadata(u.writer.File(ref), o.was, times) }); err != nil {
 		return err
 	}
 	for _, name := range otherNames {
@@ -170,18 +170,17 @@ func (u *undo) repair(e *entry) error {
 }
 
 // refill replaces a file's content with the kept one, through a descriptor that open gives for writing.
-func (u *undo) refill(o *object, open func() (tree.File, error)) error {
+func (u *undo) refill(o *object, open func() (*os.File, error)) error {
 	err := u.withRoom(func() error {
 		from, err := u.openKept(o)
 		if err != nil {
 			return err
 		}
 		defer from.Close() //nolint:errcheck // only read
-		opened, err := open()
+		to, err := open()
 		if err != nil {
 			return err
 		}
-		to := opened.OS()
 		if err := empty(to); err != nil {
 			return cmp.Or(err, to.Close())
 		}
@@ -216,23 +215,20 @@ const (
 )
 
 // setMetadata sets only what differs, as a user may not set anything on another's file.
-func (u *undo) setMetadata(ref tree.File, was *state, times timing) error {
+func (u *undo) setMetadata(ref tree.WritableFile, was *state, times timing) error {
 	attr, err := ref.Stat()
 	if err != nil {
 		return err
 	}
-	now := stateOf(u.tree, ref, &attr)
+	now := stateOf(u.tree, ref.ReadOnly(), &attr)
 	mode := was.Mode &^ syscall.S_IFMT
 	sameOwner := now.UID == was.UID && now.GID == was.GID
-	if !sameOwner && ref.Chown(&was.UID, &was.GID) != nil {
-		_ = ref.Chown(nil, &was.GID) // as far as a user who is not root may go
-		if !was.isDir() {
-			mode &^= syscall.S_ISUID | syscall.S_ISGID // which would now give away this user's rights
-		}
+	if !sameOwner && !ref.GiveTo(vfs.Owner{UID: was.UID, GID: was.GID}) && !was.isDir() {
+		mode &^= syscall.S_ISUID | syscall.S_ISGID // which would now give away this user's rights
 	}
 	sameAttributes := sameXattrs(was.Xattrs, now.Xattrs)
 	if !sameAttributes {
-		err = withOwner(ref, syscall.S_IRUSR|syscall.S_IWUSR, func() error { return setXattrs(ref, was.Xattrs) })
+		err = ref.AsOwner(syscall.S_IRUSR|syscall.S_IWUSR, func() error { return setXattrs(ref, was.Xattrs) })
 	}
 	if err == nil && was.kind() != syscall.S_IFLNK && (now.Mode != was.Mode || !sameOwner || !sameAttributes) {
 		err = ref.Chmod(mode)
@@ -243,8 +239,8 @@ func (u *undo) setMetadata(ref tree.File, was *state, times timing) error {
 	return err
 }
 
-func setXattrs(ref tree.File, wanted []xattr) error {
-	for _, name := range xattrNames(ref) {
+func setXattrs(ref tree.WritableFile, wanted []xattr) error {
+	for _, name := range xattrNames(ref.ReadOnly()) {
 		if err := ref.RemoveXattr(name); err != nil && err != unix.ENODATA {
 			return err
 		}

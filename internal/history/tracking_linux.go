@@ -3,7 +3,6 @@ package history
 import (
 	"path"
 	"sync"
-	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
@@ -192,11 +191,11 @@ func stagedDigest(ref tree.File) string {
 	if attr, err := ref.Stat(); err != nil || !attr.IsRegular() {
 		return ""
 	}
-	opened, err := ref.Reopen(syscall.O_RDONLY)
+	opened, err := ref.OpenToRead()
 	if err != nil {
 		return ""
 	}
-	staged, isIndex := readStaged(opened.OS(), nil)
+	staged, isIndex := readStaged(opened, nil)
 	if !isIndex {
 		return ""
 	}

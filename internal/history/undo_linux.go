@@ -12,6 +12,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
+	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -39,6 +40,7 @@ func (h *History) UndoSettings(force bool) Settings {
 type undo struct {
 	*plan
 	recorder *Recorder
+	writer   tree.Writer
 	journal  *os.File
 	// finished are facts that can wait for the next write. Without them a path only counts as unfinished.
 	finished []byte
@@ -59,6 +61,7 @@ func (s *Snapshot) Undo(options UndoOptions) (iter.Seq[Step], error) {
 	u := &undo{
 		plan:     &plan{Snapshot: s},
 		recorder: options.Recorder,
+		writer:   tree.NewWriter(),
 		journal:  journal,
 		placed:   map[*object]string{},
 		repaired: map[*object]bool{},

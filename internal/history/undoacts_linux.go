@@ -32,22 +32,24 @@ func admitLoss(c *Change) error {
 }
 
 // inParent calls act with a path's folder and its last name, and again if the disk is full and room can be made.
-func (u *undo) inParent(path string, act func(dir *tree.Folder, name string) error) error {
-	return u.withRoom(func() error { return u.tree.InParent(path, act) })
+func (u *undo) inParent(path string, act func(dir tree.WritableFolder, name string) error) error {
+	return u.withRoom(func() error {
+		return u.tree.InParent(path, func(dir *tree.Folder, name string) error { return act(u.writer.Folder(dir), name) })
+	})
 }
 
 func (u *undo) remove(path string, attr *vfs.Attr) error {
 	return u.recorded(u.recorder.Removing(Removal{Path: path, Attr: attr}), func() error {
-		return u.inParent(path, func(dir *tree.Folder, name string) error { return dir.Remove(name, attr.IsDir()) })
+		return u.inParent(path, func(dir tree.WritableFolder, name string) error { return dir.Remove(name, attr.IsDir()) })
 	})
 }
 
 // make creates anything but a regular file.
 func (u *undo) make(path string, n vfs.CreateSpec) error {
-	return u.creating(path, func(dir *tree.Folder, name string) error { return dir.Make(name, n, nil) })
+	return u.creating(path, func(dir tree.WritableFolder, name string) error { return dir.Make(name, n, nil) })
 }
 
-func (u *undo) creating(path string, act func(dir *tree.Folder, name string) error) error {
+func (u *undo) creating(path string, act func(dir tree.WritableFolder, name string) error) error {
 	c := u.recorder.Creating(path)
 	err := admitLoss(c)
 	if err == nil {
@@ -58,12 +60,12 @@ func (u *undo) creating(path string, act func(dir *tree.Folder, name string) err
 }
 
 // createFile makes a regular file, and has fill write it. Nobody else may open it before it has its owner and its ACL.
-func (u *undo) createFile(path string, fill func(tree.File) error) error {
+func (u *undo) createFile(path string, fill func(tree.WritableFile) error) error {
 	c := u.recorder.Creating(path)
-	var file tree.File
+	var file tree.WritableFile
 	err := admitLoss(c)
 	if err == nil {
-		err = u.inParent(path, func(dir *tree.Folder, name string) (err error) {
+		err = u.inParent(path, func(dir tree.WritableFolder, name string) (err error) {
 			file, err = dir.Create(name, syscall.O_WRONLY, vfs.CreateSpec{Mode: syscall.S_IFREG | 0o600}, nil)
 			return err
 		})
@@ -78,14 +80,14 @@ func (u *undo) createFile(path string, fill func(tree.File) error) error {
 		c.Made(true)
 		return err
 	}
-	c.Opened(file, &attr)
+	c.Opened(file.ReadOnly(), &attr)
 	defer c.Done(true)
 	return fill(file)
 }
 
 func (u *undo) link(from, to string) error {
 	return u.recorded(u.recorder.Linking(from, to), func() error {
-		return u.inParent(to, func(dir *tree.Folder, name string) error { return dir.Link(from, name) })
+		return u.inParent(to, func(dir tree.WritableFolder, name string) error { return dir.Link(from, name) })
 	})
 }
 
@@ -94,9 +96,9 @@ func (u *undo) rename(from, to string) error {
 }
 
 func (u *undo) renameInTree(from, to string, flags uint32) error {
-	return u.inParent(from, func(fromDir *tree.Folder, oldName string) error {
+	return u.inParent(from, func(fromDir tree.WritableFolder, oldName string) error {
 		return u.tree.InParent(to, func(toDir *tree.Folder, newName string) error {
-			return fromDir.Rename(oldName, toDir, newName, flags)
+			return fromDir.Rename(oldName, u.writer.Folder(toDir), newName, flags)
 		})
 	})
 }

@@ -1,25 +1,54 @@
 package tree
 
 import (
+	"cmp"
 	"os"
 
 	"golang.org/x/sys/unix"
 )
 
-// OpenAsOwner opens a regular file anew, for the server's own use. If its mode
-// shuts out its owner, and that is the server, the mode is lifted for that moment.
-func (f File) OpenAsOwner(flags int) (*os.File, error) {
-	opened, err := f.Reopen(flags)
-	if attr, statErr := f.Stat(); err == unix.EACCES && statErr == nil {
-		if mode := attr.Mode &^ unix.S_IFMT; f.Chmod(mode|unix.S_IRUSR|unix.S_IWUSR) == nil {
-			opened, err = f.Reopen(flags)
-			_ = f.Chmod(mode) // it has just been allowed to
-		}
-	}
+// OpenAsOwner opens a regular file anew for the server to read, even if its mode shuts out its owner.
+func (f File) OpenAsOwner() (*os.File, error) {
+	opened, err := f.reopenAsOwner(unix.O_RDONLY, unix.S_IRUSR)
 	if err != nil {
 		return nil, err
 	}
-	return opened.OS(), nil
+	return opened.toOS(), nil
+}
+
+// OpenToRead is OpenAsOwner that never touches the mode.
+func (f File) OpenToRead() (*os.File, error) {
+	opened, err := f.Reopen(unix.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	return opened.toOS(), nil
+}
+
+// Borrow gives a File for an open file's descriptor, which stays the os.File's to close.
+func Borrow(opened *os.File) File { return File{int(opened.Fd())} }
+
+func (f File) reopenAsOwner(flags int, ownerBits uint32) (opened File, err error) {
+	err = f.AsOwner(ownerBits, func() (err error) {
+		opened, err = f.Reopen(flags)
+		return err
+	})
+	return opened, err
+}
+
+// AsOwner calls act. If that gets EACCES because the file's mode lacks ownerBits, it sets them, calls act again, and restores the mode.
+func (f File) AsOwner(ownerBits uint32, act func() error) error {
+	err := act()
+	if err != unix.EACCES {
+		return err
+	}
+	attr, statErr := f.Stat()
+	mode := attr.Mode &^ unix.S_IFMT
+	if statErr != nil || mode&ownerBits == ownerBits || f.chmod(mode|ownerBits) != nil {
+		return err
+	}
+	err = act()
+	return cmp.Or(err, f.chmod(mode))
 }
 
 // OpenContent opens the regular file at path for the server to read, and gives its size.
@@ -33,6 +62,6 @@ func (t *Tree) OpenContent(path string) (*os.File, int64, error) {
 	if err != nil || !attr.IsRegular() {
 		return nil, 0, unix.ESTALE
 	}
-	file, err := ref.OpenAsOwner(unix.O_RDONLY)
+	file, err := ref.OpenAsOwner()
 	return file, attr.Size, err
 }

@@ -45,17 +45,11 @@ func (f File) Reopen(flags int) (File, error) {
 	return File{fd}, err
 }
 
-// Dup gives a second descriptor of the same open file.
-func (f File) Dup() (File, error) {
-	fd, err := unix.FcntlInt(uintptr(f.fd), unix.F_DUPFD_CLOEXEC, 0)
-	return File{fd}, err
-}
-
 // Descriptor is for handing the file to the kernel. It stays the File's own.
 func (f File) Descriptor() int { return f.fd }
 
-// OS hands the descriptor over to an os.File.
-func (f File) OS() *os.File { return os.NewFile(uintptr(f.fd), "") }
+// toOS hands the descriptor over to an os.File.
+func (f File) toOS() *os.File { return os.NewFile(uintptr(f.fd), "") }
 
 // LinkAt gives this very file a name in a folder outside the tree.
 func (f File) LinkAt(dir int, name string) error {
@@ -88,47 +82,14 @@ func (f File) ReadAt(buf []byte, offset int64) (int, error) {
 		n, err := unix.Pread(f.fd, buf[done:], offset+int64(done))
 		if err == unix.EINTR {
 			continue
-		} else if n <= 0 {
+		}
+		if n <= 0 {
 			return done, err
 		}
 		done += n
 	}
 	return done, nil
 }
-
-// WriteAt writes at offset, or at the file's present end if that is vfs.AtEnd.
-// The kernel takes a short write of a mapped page for a whole one, so this
-// goes on until all is written or there is an error.
-func (f File) WriteAt(data []byte, offset int64) (done int, err error) {
-	for done < len(data) {
-		var n int
-		if offset == vfs.AtEnd {
-			n, err = unix.Pwritev2(f.fd, [][]byte{data[done:]}, 0, unix.RWF_APPEND)
-		} else {
-			n, err = unix.Pwrite(f.fd, data[done:], offset+int64(done))
-		}
-		if err == unix.EINTR {
-			continue
-		} else if n <= 0 {
-			return done, err
-		}
-		done += n
-	}
-	return done, nil
-}
-
-// CopyTo is copy_file_range.
-func (f File) CopyTo(dest File, from, to int64, size int) (int, error) {
-	return unix.CopyFileRange(f.fd, &from, dest.fd, &to, size, 0)
-}
-
-// Allocate is fallocate.
-func (f File) Allocate(mode uint32, offset, size int64) error {
-	return unix.Fallocate(f.fd, mode, offset, size)
-}
-
-// Truncate needs a file that is open for writing.
-func (f File) Truncate(size int64) error { return unix.Ftruncate(f.fd, size) }
 
 // SeekRegion finds the next data or hole.
 func (f File) SeekRegion(offset int64, whence int) (int64, error) {

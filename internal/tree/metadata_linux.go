@@ -1,40 +1,13 @@
 package tree
 
-import (
-	"golang.org/x/sys/unix"
+import "golang.org/x/sys/unix"
 
-	"github.com/sandboxfs/sandboxfs/internal/vfs"
-)
-
-// Chmod sets the permission bits.
-func (f File) Chmod(mode uint32) error {
+func (f File) chmod(mode uint32) error {
 	if err := unix.Fchmod(f.fd, mode); err != unix.EBADF {
 		return err
 	}
 	// A Ref can only be reached by name before Linux 6.6.
 	return unix.Chmod(f.link(), mode)
-}
-
-// Chown sets the user and the group, where they are not nil.
-func (f File) Chown(uid, gid *uint32) error {
-	id := func(given *uint32) int {
-		if given == nil {
-			return -1
-		}
-		return int(*given)
-	}
-	return unix.Fchownat(f.fd, "", id(uid), id(gid), unix.AT_EMPTY_PATH)
-}
-
-// SetTimes sets the times that are not nil.
-func (f File) SetTimes(atime, mtime *vfs.Time) error {
-	times := []unix.Timespec{{Nsec: unix.UTIME_OMIT}, {Nsec: unix.UTIME_OMIT}}
-	for i, given := range []*vfs.Time{atime, mtime} {
-		if given != nil {
-			times[i] = unix.Timespec(*given)
-		}
-	}
-	return unix.UtimesNanoAt(f.fd, "", times, unix.AT_EMPTY_PATH)
 }
 
 // Readlink gives the target of a symlink's Ref.
@@ -69,11 +42,3 @@ func (f File) listXattr(buf []byte) (int, error) {
 	}
 	return unix.Listxattr(f.link(), buf)
 }
-
-// SetXattr writes an extended attribute.
-func (f File) SetXattr(name string, value []byte, flags int) error {
-	return unix.Setxattr(f.link(), name, value, flags)
-}
-
-// RemoveXattr removes an extended attribute.
-func (f File) RemoveXattr(name string) error { return unix.Removexattr(f.link(), name) }

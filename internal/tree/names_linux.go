@@ -33,7 +33,7 @@ func creating(n vfs.CreateSpec, act func(permissions uint32) error) error {
 }
 
 // Create makes a regular file, where there is none. If owner is not nil, it gives it away.
-func (f *Folder) Create(name string, flags int, n vfs.CreateSpec, owner *vfs.Owner) (file File, err error) {
+func (f WritableFolder) Create(name string, flags int, n vfs.CreateSpec, owner *vfs.Owner) (file WritableFile, err error) {
 	err = creating(n, func(permissions uint32) (err error) {
 		file.fd, err = openBeneath(f.fd, name, flags&keptFlags|unix.O_CREAT|unix.O_EXCL, permissions)
 		return err
@@ -48,7 +48,7 @@ func (f *Folder) Create(name string, flags int, n vfs.CreateSpec, owner *vfs.Own
 }
 
 // Make creates a folder, a symlink, a FIFO or a socket. If owner is not nil, it gives it away.
-func (f *Folder) Make(name string, n vfs.CreateSpec, owner *vfs.Owner) error {
+func (f WritableFolder) Make(name string, n vfs.CreateSpec, owner *vfs.Owner) error {
 	err := creating(n, func(permissions uint32) error {
 		switch kind := n.Mode & unix.S_IFMT; kind {
 		case unix.S_IFDIR:
@@ -75,17 +75,17 @@ func (f *Folder) groupFor(owner *vfs.Owner) int {
 }
 
 // Link gives the file at the path from a further name in the folder.
-func (f *Folder) Link(from, name string) error {
+func (f WritableFolder) Link(from, name string) error {
 	return f.tree.InParent(from, func(dir *Folder, old string) error { return unix.Linkat(dir.fd, old, f.fd, name, 0) })
 }
 
 // Rename is renameat2.
-func (f *Folder) Rename(name string, to *Folder, newName string, flags uint32) error {
+func (f WritableFolder) Rename(name string, to WritableFolder, newName string, flags uint32) error {
 	return unix.Renameat2(f.fd, name, to.fd, newName, uint(flags))
 }
 
 // Remove is rmdir if isDir, and unlink if not.
-func (f *Folder) Remove(name string, isDir bool) error {
+func (f WritableFolder) Remove(name string, isDir bool) error {
 	if isDir {
 		return unix.Unlinkat(f.fd, name, unix.AT_REMOVEDIR)
 	}

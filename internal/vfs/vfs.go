@@ -12,6 +12,9 @@ import (
 // OwnFolder is the name in the root under which the sandbox serves files of its own.
 const OwnFolder = ".sandboxfs"
 
+// UnmatchedName stands for a name that is not known. No pattern spells it out, since no name can have a zero byte.
+const UnmatchedName = "\x00"
+
 // ErrHidden is ENOENT for a name that is hidden, whose absence must not be cached: each attempt is recorded.
 var ErrHidden = fmt.Errorf("hidden: %w", syscall.ENOENT)
 
