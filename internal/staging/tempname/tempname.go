@@ -1,0 +1,93 @@
+// Package tempname knows how tools name the temp files through which they save.
+//
+// A name alone gives a file no rights. It decides only how a question is put to a person, which earlier content
+// a guard compares with, and which tree serves the file. Rights come from who created it: see package staging.
+package tempname
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+// In these patterns the first group is the final name, and any second is a serial.
+var (
+	surePatterns = compileOnce(
+		`^(.+)~$`, `^\.(.+)\.sw[a-px]x?$`, `^(.+)___jb_(?:tmp|old)___$`,
+		`^(.+)\.(\d+)\.te?mp$`, `^(.+)\.te?mp$`, `^(.+?)[._-]te?mp(?:_|(?:[.-]\w+)*[.-])(\w+)$`,
+	)
+	// These are as often a file's real name, so they count only beside the file that they are named after.
+	likelyPatterns = compileOnce(
+		`^(.+)(?:\.lock|-journal|-wal|-shm)$`, `^\.?(.+)\.(o?\w{6}|\d{4,})$`,
+		`^\.?(.+)[._-]te?mp$`, `^\.?(.+)\.([\w-]+)\.te?mp$`, `^\.(.+?)[._-]te?mp(?:[\w.-]*[.-])?(\w+)$`,
+	)
+)
+
+// anonymousPattern matches the names of sed, Python, git, Perl, Rust and GLib, and vim's probe.
+var anonymousPattern = compileOnce(`^(sed\w{6}|tmp\w{8}(\.tmp)?|tmp_[a-z]+_\w{6}|XX\w{6}|\.tmp\w{6}|\.goutputstream-\w{6}|4913)$`)
+
+// compileOnce puts the work off, so that it does not slow every start of the program.
+func compileOnce(texts ...string) func() []*regexp.Regexp {
+	return sync.OnceValue(func() (patterns []*regexp.Regexp) {
+		for _, text := range texts {
+			patterns = append(patterns, regexp.MustCompile(text))
+		}
+		return patterns
+	})
+}
+
+// IsAnonymous reports whether name is a temp file's, and says nothing of the final name.
+func IsAnonymous(name string) bool { return anonymousPattern()[0].MatchString(name) }
+
+// Final gives the name of the file that a temp file of this name is for, or "".
+// exists reports whether the same directory has a regular file of some name.
+func Final(name string, exists func(name string) bool) string {
+	for _, pattern := range likelyPatterns() {
+		if final := finalBy(pattern, name); final != "" && exists(final) {
+			return final
+		}
+	}
+	for _, pattern := range surePatterns() {
+		if final := finalBy(pattern, name); final != "" {
+			return final
+		}
+	}
+	return ""
+}
+
+func finalBy(pattern *regexp.Regexp, name string) string {
+	match := pattern.FindStringSubmatch(name)
+	if match == nil || match[1] == "." || match[1] == ".." {
+		return ""
+	}
+	if len(match) > 2 && !isSerial(match[2]) {
+		return ""
+	}
+	return match[1]
+}
+
+// isSerial is true of a number, and of six or more characters that are no word such as "backup".
+// It must be false of an extension, or a yes to one file would let a script be left beside it.
+func isSerial(text string) bool {
+	isNumber := strings.Trim(text, "0123456789") == ""
+	isWord := strings.Trim(text, "abcdefghijklmnopqrstuvwxyz") == ""
+	return isNumber || len(text) >= 6 && !isWord
+}
+
+// Extends reports whether name is other with some suffix, as f.tmp and .f.swp are of f. It is a wider test than [Final].
+func Extends(name, other string) bool {
+	const leadingMarks = ".#~_"
+	suffix, found := strings.CutPrefix(strings.TrimLeft(name, leadingMarks), strings.TrimLeft(other, leadingMarks))
+	if !found || suffix == "" {
+		return false
+	}
+	first := rune(suffix[0])
+	return !unicode.IsLetter(first) && !unicode.IsDigit(first)
+}
+
+// HasTmpSuffix reports whether path is file's, followed by ".tmp" and anything but a slash.
+func HasTmpSuffix(path, file string) bool {
+	suffix, found := strings.CutPrefix(path, file)
+	return found && strings.HasPrefix(suffix, ".tmp") && !strings.Contains(suffix, "/")
+}
