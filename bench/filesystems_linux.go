@@ -3,18 +3,17 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fs"
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/procstatus"
 	"github.com/sandboxfs/sandboxfs/internal/session/mounts"
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
@@ -79,9 +78,9 @@ func (p *workspace) mount(f filesystem) *mount {
 
 // memory is a figure from the server's /proc/PID/status, in bytes.
 func (m *mount) memory(field string) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", m.server.Process.Pid))
+	status, err := procstatus.Read(m.server.Process.Pid)
 	check(err)
-	kib, err := strconv.ParseFloat(string(regexp.MustCompile(field + `:\s*(\d+)`).FindSubmatch(status)[1]), 64)
+	kib, err := strconv.ParseFloat(strings.TrimSuffix(status.Field(field), " kB"), 64)
 	check(err)
 	return kib * 1024
 }

@@ -1,15 +1,12 @@
 package fusefs
 
 import (
-	"fmt"
-	"os"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/procstatus"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -78,18 +75,11 @@ const deferrableSignals = 1<<(syscall.SIGCHLD-1) | 1<<(syscall.SIGURG-1) | 1<<(s
 // mustStop reports whether an interrupted thread has a pending signal that is neither blocked nor deferrable.
 // If the thread's status cannot be read, it assumes so.
 func mustStop(tid uint32) bool {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", tid))
+	status, err := procstatus.Read(int(tid))
 	if err != nil {
 		return true
 	}
-	signals := func(field string) uint64 {
-		_, rest, _ := strings.Cut(string(status), "\n"+field+":\t")
-		rest, _, _ = strings.Cut(rest, "\n")
-		set, _ := strconv.ParseUint(rest, 16, 64)
-		return set
-	}
-	pending := signals("SigPnd") | signals("ShdPnd")
-	return pending&^signals("SigBlk")&^deferrableSignals != 0
+	return status.DeliverableSignals()&^deferrableSignals != 0
 }
 
 func (p approvalRetry) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {

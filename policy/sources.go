@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sandboxfs/sandboxfs/configs"
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 )
@@ -112,8 +113,8 @@ func insideRoot(root, path string) bool {
 		path = real
 		root, _ = filepath.EvalSymlinks(root)
 	}
-	relative, err := filepath.Rel(root, path)
-	return err == nil && filepath.IsLocal(relative)
+	_, isWithin := hostpath.Relative(path, root)
+	return isWithin
 }
 
 func (l *loader) read(src source) ([]byte, error) {

@@ -1,8 +1,6 @@
 package guard
 
 import (
-	"path/filepath"
-
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/index"
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
@@ -29,13 +27,13 @@ func newSelfProtection(root string, locked, hidden []string) guard {
 		for _, path := range paths {
 			steps, end := hostpath.Resolve(path)
 			for _, step := range steps {
-				if inside, ok := beneath(root, step); ok && inside != "." && step != end {
+				if inside, ok := hostpath.Relative(step, root); ok && inside != "." && step != end {
 					parents.Paths = append(parents.Paths, index.Literal(inside))
 				}
 			}
-			if inside, ok := beneath(root, end); ok {
+			if inside, ok := hostpath.Relative(end, root); ok {
 				rule.Paths = append(rule.Paths, index.Literal(inside).WithBeneath())
-			} else if _, ok := beneath(end, root); ok {
+			} else if _, ok := hostpath.Relative(root, end); ok {
 				rule.Paths = append(rule.Paths, index.Literal(".").WithBeneath())
 			}
 		}
@@ -43,12 +41,6 @@ func newSelfProtection(root string, locked, hidden []string) guard {
 	protect(&files, locked)
 	protect(&state, hidden)
 	return newRules([]policy.Rule{files, parents, state}, policy.Allow)
-}
-
-// beneath returns path relative to dir, and reports whether path is dir or lies inside it.
-func beneath(dir, path string) (string, bool) {
-	relative, err := filepath.Rel(dir, path)
-	return relative, err == nil && filepath.IsLocal(relative)
 }
 
 // mustParse parses built-in patterns, and panics on a bad one.

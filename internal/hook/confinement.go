@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 )
@@ -19,8 +20,6 @@ import (
 const (
 	// maxExplained is how many paths one reply explains.
 	maxExplained = 3
-	// maxLinks is how many dangling symlinks are followed in one path.
-	maxLinks = 8
 	// toldFolder, in the sandbox's temporary folder, has an empty file for each explanation that has been given.
 	toldFolder = ".sandboxfs-told"
 )
@@ -123,33 +122,8 @@ func (c eventCalls) locate(name string) string {
 		name = filepath.Join(c.Dir, name)
 	}
 	path, _ := filepath.Abs(name)
-	return followLinks(path, maxLinks)
-}
-
-// followLinks resolves the symlinks in a clean, absolute path whose end need not exist.
-func followLinks(path string, linksLeft int) string {
-	existing := path
-	for !isEntry(existing) && existing != filepath.Dir(existing) {
-		existing = filepath.Dir(existing)
-	}
-	rest := strings.TrimPrefix(path, existing)
-	target, err := filepath.EvalSymlinks(existing)
-	if err == nil {
-		return filepath.Join(target, rest)
-	}
-	target, err = os.Readlink(existing)
-	if err != nil || linksLeft == 0 {
-		return path
-	}
-	if !filepath.IsAbs(target) {
-		target = filepath.Join(string(resolved(filepath.Dir(existing))), target)
-	}
-	return followLinks(filepath.Join(target, rest), linksLeft-1)
-}
-
-func isEntry(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
+	_, end := hostpath.Resolve(path)
+	return end
 }
 
 func exists(path string) bool {

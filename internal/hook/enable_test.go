@@ -111,7 +111,7 @@ func TestCodexsHookJoinsThoseInItsConfig(t *testing.T) {
 	if state[seenAt+"/config.toml:pre_tool_use:1:0"] == nil || state[seenAt+"/config.toml:post_tool_use:0:0"] == nil || len(state) != 3 {
 		t.Errorf("got %v", state)
 	}
-	if isEntry(filepath.Join(folder.Name(), codexHooksFile)) {
+	if _, err := folder.Lstat(codexHooksFile); err == nil {
 		t.Error("hooks.json was made too")
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 )
 
 // Install adds the hook to the harness's settings in root, and reports whether that changed them.
@@ -47,7 +49,7 @@ func resolveWithin(root, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if resolved, err := filepath.Rel(root, path); err == nil && filepath.IsLocal(resolved) {
+	if resolved, isWithin := hostpath.Relative(path, root); isWithin {
 		return resolved, nil
 	}
 	return "", errors.New("a symlink leads from it out of the project")

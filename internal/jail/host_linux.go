@@ -31,5 +31,5 @@ func Reserved(path string) bool {
 
 // kernelPath reports whether path is in /proc, /sys or /dev. /dev/shm holds ordinary files, and does not count.
 func kernelPath(path string) bool {
-	return withinAny(path, []string{"/proc", "/sys", "/dev"}) && !hostpath.Within(path, "/dev/shm")
+	return hostpath.WithinAny(path, []string{"/proc", "/sys", "/dev"}) && !hostpath.Within(path, "/dev/shm")
 }

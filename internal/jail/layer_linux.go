@@ -50,7 +50,7 @@ func (v *view) mask(dir string, staging *stagingTmpfs) (string, error) {
 	}
 	var masked []string
 	for _, path := range v.covered {
-		if path == dir || !hostpath.Within(path, dir) || withinAny(path, masked) {
+		if path == dir || !hostpath.Within(path, dir) || hostpath.WithinAny(path, masked) {
 			continue
 		}
 		whiteout := rebase(path, dir, mask)

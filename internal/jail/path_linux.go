@@ -7,13 +7,7 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 )
-
-func withinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return hostpath.Within(path, dir) })
-}
 
 // rebase moves path, which is within from, to the same place within to.
 func rebase(path, from, to string) string {

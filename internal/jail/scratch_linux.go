@@ -3,6 +3,8 @@ package jail
 import (
 	"os"
 	"path/filepath"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 )
 
 // ScratchFolders returns the directories that start empty, writable and in memory in every sandbox.
@@ -38,7 +40,7 @@ func (v *view) mountScratch() error {
 func (v *view) makeNamedFolders() error {
 	for _, name := range []string{"TMPDIR", "XDG_RUNTIME_DIR"} {
 		dir, _ := lookupEnv(v.Env, name)
-		if !withinAny(filepath.Clean(dir), ScratchFolders()) {
+		if !hostpath.WithinAny(filepath.Clean(dir), ScratchFolders()) {
 			continue
 		}
 		if err := os.MkdirAll(dir, 0o700); err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/home/profile"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
@@ -73,8 +74,8 @@ func (s *session) planReach(options RunOptions, settings config.Config, profiles
 
 // warnIfChangeable does not lock the program, since a project may build its own copy.
 func (s *session) warnIfChangeable(program string) {
-	path, err := filepath.Rel(s.Root, program)
-	if err != nil || !filepath.IsLocal(path) {
+	path, isWithin := hostpath.Relative(program, s.Root)
+	if !isWithin {
 		return
 	}
 	if s.options.AuditOnly || slices.ContainsFunc([]groups.Op{groups.Edit, groups.Delete, groups.Move}, func(op groups.Op) bool {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
@@ -158,6 +159,6 @@ func (s *Sandbox) compile(terms PolicySpec, backing string) (*policy.Policy, *gu
 func (s *Sandbox) Close() { s.tree.Close() }
 
 func contains(dir, path string) bool {
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
+	_, isWithin := hostpath.Relative(path, dir)
+	return isWithin
 }

@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/procstatus"
 )
 
 // thread holds its comm file open. Reading that again gives the name after an exec, and fails once the
@@ -26,7 +27,8 @@ func openThread(tid int) *thread {
 	if err != nil {
 		return nil
 	}
-	t := &thread{id: tid, comm: comm, process: Process{PID: threadGroup(tid)}}
+	status, _ := procstatus.Read(tid) // a thread that is gone gets process id 0, whose comm cannot be read
+	t := &thread{id: tid, comm: comm, process: Process{PID: status.ProcessID()}}
 	if t.process.PID == tid {
 		return t
 	}
@@ -62,16 +64,6 @@ func (t *thread) close() {
 	if t != nil {
 		_ = unix.Close(t.comm)
 	}
-}
-
-// threadGroup returns a thread's process id, or 0 if the thread is gone.
-// The kernel escapes newlines in a thread's name, so a name cannot forge the Tgid field.
-func threadGroup(tid int) int {
-	status, _ := os.ReadFile(procPath(tid, "status"))
-	_, rest, _ := bytes.Cut(status, []byte("\nTgid:\t"))
-	field, _, _ := bytes.Cut(rest, []byte("\n"))
-	tgid, _ := strconv.Atoi(string(field))
-	return tgid
 }
 
 func procPath(pid int, name string) string { return fmt.Sprintf("/proc/%d/%s", pid, name) }

@@ -1,11 +1,11 @@
 package held
 
 import (
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -133,7 +133,7 @@ func (t *table) removeAll(path string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for other := range t.byPath {
-		if within(other, path) {
+		if hostpath.Within(other, path) {
 			t.removeLocked(other)
 		}
 	}
@@ -156,9 +156,9 @@ func (t *table) swap(a, b string) {
 	var moved []*placeholder
 	for path, p := range t.byPath {
 		switch {
-		case within(path, a):
+		case hostpath.Within(path, a):
 			p.name.Path = b + path[len(a):]
-		case within(path, b):
+		case hostpath.Within(path, b):
 			p.name.Path = a + path[len(b):]
 		default:
 			continue
@@ -169,11 +169,6 @@ func (t *table) swap(a, b string) {
 	for _, p := range moved {
 		t.byPath[p.name.Path] = p
 	}
-}
-
-func within(path, dir string) bool {
-	rest, found := strings.CutPrefix(path, dir)
-	return found && (rest == "" || rest[0] == '/')
 }
 
 // replace ends the placeholder with a name, if there is one, because the real file attr is there now.

@@ -29,8 +29,9 @@ func PathsIn(s sessionstore.Session, given []string) (paths []string, err error)
 	return paths, nil
 }
 
+// within is hostpath.Within, except that "." also covers a linked worktree's git directory, whose names start with "../".
 func within(name, dir string) bool {
-	return dir == "." || name == dir || strings.HasPrefix(name, dir+"/")
+	return dir == "." || hostpath.Within(name, dir)
 }
 
 // Unfolds reports whether a person who has named these paths wants to see name itself: it is one of them, or lies in one that would be folded.

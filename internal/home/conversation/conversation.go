@@ -16,6 +16,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 )
 
 // Source says whose conversations to import, from where and to where.
@@ -78,8 +80,8 @@ func (im *importer) owns(directory string) bool {
 	if !filepath.IsAbs(directory) {
 		return false
 	}
-	relative, err := filepath.Rel(im.Root, directory)
-	return err == nil && filepath.IsLocal(relative)
+	_, isWithin := hostpath.Relative(directory, im.Root)
+	return isWithin
 }
 
 // report notes that subject could not be imported, unless err is nil.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
@@ -48,8 +49,7 @@ type Area struct {
 func (c *Confinement) ReachOf(path string) Reach {
 	nearest := Area{Reach: Absent}
 	for _, area := range c.Areas {
-		holds := path == string(area.Path) || strings.HasPrefix(path, string(area.Path)+"/")
-		if holds && len(area.Path) > len(nearest.Path) {
+		if hostpath.Within(path, string(area.Path)) && len(area.Path) > len(nearest.Path) {
 			nearest = area
 		}
 	}

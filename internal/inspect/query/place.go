@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
@@ -21,7 +22,7 @@ type Place struct {
 func PlaceIn(root string) Place {
 	if dir, err := os.Getwd(); err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
-		if inside, _ := filepath.Rel(root, dir); err == nil && filepath.IsLocal(inside) {
+		if _, isWithin := hostpath.Relative(dir, root); err == nil && isWithin {
 			return Place{root, dir}
 		}
 	}

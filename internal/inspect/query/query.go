@@ -13,6 +13,7 @@ import (
 	"path"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 	"github.com/sandboxfs/sandboxfs/internal/gate"
@@ -162,7 +163,7 @@ func why(memory Memory, unseen bool, paths []string) (records []audit.Record, ca
 func Concerns(record *audit.Record, dir string) bool {
 	dir = path.Clean(dir)
 	for _, name := range []quote.Text{record.Path, record.To} {
-		if dir == "." || string(name) == dir || bytes.HasPrefix([]byte(name), []byte(dir+"/")) {
+		if dir == "." || hostpath.Within(string(name), dir) {
 			return true
 		}
 	}

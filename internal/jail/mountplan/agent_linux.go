@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/home/conversation"
@@ -74,7 +75,7 @@ func (p *planner) addAgentFolder(folder profile.Folder) (*agentFolder, error) {
 	if folder.Default() == p.Profile.Folders[0].Default() {
 		p.beforeCopies = append(p.beforeCopies, f.migrateLayers)
 	}
-	if withinAny(named, p.hidden) || withinAny(resolve(named), p.hidden) {
+	if hostpath.WithinAny(named, p.hidden) || hostpath.WithinAny(resolve(named), p.hidden) {
 		return f, nil
 	}
 	f.addSettings(isMoved)

@@ -33,7 +33,7 @@ func (p *planner) addDevice(h policy.HostPath) error {
 		return err
 	}
 	isBeneathDev := h.Path != "/dev" && hostpath.Within(h.Path, "/dev")
-	if !isBeneathDev || withinAny(h.Path, []string{"/dev/pts", "/dev/shm", "/dev/ptmx", "/dev/fd"}) {
+	if !isBeneathDev || hostpath.WithinAny(h.Path, []string{"/dev/pts", "/dev/shm", "/dev/ptmx", "/dev/fd"}) {
 		return errors.New("name a node in /dev, such as /dev/kvm, or a folder of them, such as /dev/dri")
 	}
 	return filepath.WalkDir(h.Path, func(path string, entry fs.DirEntry, err error) error {

@@ -94,7 +94,7 @@ func (p *planner) keepWritable(variable, otherwise string) {
 	}
 	dir := filepath.Clean(named)
 	_, isGranted := p.grantAt(dir)
-	isScratch := withinAny(dir, jail.ScratchFolders()) && !isGranted && !hostpath.Within(dir, p.Root)
+	isScratch := hostpath.WithinAny(dir, jail.ScratchFolders()) && !isGranted && !hostpath.Within(dir, p.Root)
 	// The jail creates the scratch directories that these two variables name.
 	isCreated := isScratch && (variable == "TMPDIR" || variable == "XDG_RUNTIME_DIR")
 	isWritable := p.has(dir, jail.Writable) && isFolder(dir)

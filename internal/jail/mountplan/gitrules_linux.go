@@ -9,6 +9,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/index"
 	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -26,7 +27,7 @@ func gitRules(w *gitrepo.Worktree, root []string) ([]policy.Rule, error) {
 	// A bare repository often contains its worktrees. Hide the root's files there, but keep its directory, which is the root's mountpoint.
 	var contents []string
 	for _, path := range root {
-		if inside, err := filepath.Rel(w.Common, path); err == nil && filepath.IsLocal(inside) {
+		if inside, isWithin := hostpath.Relative(path, w.Common); isWithin {
 			contents = append(contents, escape(inside)+"/*")
 		}
 	}

@@ -90,8 +90,7 @@ func absoluteIn(dir, path string) string {
 // SymlinkChain returns path, followed by each symlink target in turn while the last component is a symlink.
 // It stops on entering root, where an agent controls the symlinks.
 func SymlinkChain(path, root string) (chain []string) {
-	const maxSymlinks = 40
-	for path != "" && len(chain) < maxSymlinks {
+	for path != "" && len(chain) < hostpath.MaxSymlinks {
 		chain = append(chain, path)
 		path = filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
 		if hostpath.Within(path, root) {

@@ -40,13 +40,14 @@ func (p *planner) aliases(paths ...string) (all []string, err error) {
 // throughRoot reports whether path ends in the root, or passes through a symlink there. An agent controls both.
 func (p *planner) throughRoot(path string) bool {
 	steps, end := hostpath.Resolve(path)
-	return withinAny(end, p.root) || slices.ContainsFunc(steps, func(step string) bool { return withinAny(step, p.root) && isSymlink(step) })
+	isSymlinkInRoot := func(step string) bool { return hostpath.WithinAny(step, p.root) && isSymlink(step) }
+	return hostpath.WithinAny(end, p.root) || slices.ContainsFunc(steps, isSymlinkInRoot)
 }
 
 // offLimits reports whether a resolved path may not be granted without being asked for.
 func (p *planner) offLimits(path string) bool {
-	return jail.Reserved(path) || withinAny(path, p.root) || withinAny(path, p.own) || withinAny(path, p.hidden) ||
-		withinAny(path, p.credentials)
+	return jail.Reserved(path) || hostpath.WithinAny(path, p.root) || hostpath.WithinAny(path, p.own) ||
+		hostpath.WithinAny(path, p.hidden) || hostpath.WithinAny(path, p.credentials)
 }
 
 // grantable resolves a path that may be shown or copied without the user naming it. It returns "" if the path may not be, or does not exist.
@@ -55,7 +56,7 @@ func (p *planner) grantable(named string) string {
 		return ""
 	}
 	path := resolve(named)
-	if p.offLimits(path) || withinAny(named, p.hidden) {
+	if p.offLimits(path) || hostpath.WithinAny(named, p.hidden) {
 		return ""
 	}
 	return path
@@ -64,10 +65,6 @@ func (p *planner) grantable(named string) string {
 func resolve(path string) string {
 	_, end := hostpath.Resolve(path)
 	return end
-}
-
-func withinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return hostpath.Within(path, dir) })
 }
 
 // relative returns path relative to dir, which contains it.

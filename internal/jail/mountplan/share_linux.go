@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/guard/secrets"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 	"github.com/sandboxfs/sandboxfs/policy"
@@ -78,7 +79,7 @@ func cleanSSHConfig(text []byte) (clean []byte, _ error) {
 
 // copyPublic copies a public file out of a directory of credentials, such as ~/.ssh, which grantable would refuse.
 func (p *planner) copyPublic(set, named string, clean cleaner) []byte {
-	if !exists(named) || p.isRedirectable(named) || withinAny(resolve(named), p.hidden) {
+	if !exists(named) || p.isRedirectable(named) || hostpath.WithinAny(resolve(named), p.hidden) {
 		return nil
 	}
 	return p.copyFile(set, named, resolve(named), clean)

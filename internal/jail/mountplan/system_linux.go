@@ -35,7 +35,7 @@ func (p *planner) addSystem() error {
 		if !isFolder(named) {
 			continue
 		}
-		if path := resolve(named); !p.showsHost(path) && !withinAny(path, p.hidden) {
+		if path := resolve(named); !p.showsHost(path) && !hostpath.WithinAny(path, p.hidden) {
 			p.add(jail.Grant{Path: path, Access: jail.Readable})
 		}
 		p.named = append(p.named, named)

@@ -42,7 +42,7 @@ func (p *planner) hide(h policy.HostPath) error {
 	path := resolve(h.Path)
 	err := checkExists(path)
 	switch {
-	case withinAny(path, p.root):
+	case hostpath.WithinAny(path, p.root):
 		return errors.New("it lies in the root, where the policy decides; give it a rule with hide: true")
 	case path == "/" || path == "/run" || hostpath.Within(path, "/proc"):
 		return errors.New("the sandbox has mounts of its own there; name an ordinary file or folder")
@@ -61,13 +61,13 @@ func (p *planner) grant(h policy.HostPath, access jail.Access) error {
 	path := resolve(h.Path)
 	err := checkExists(path)
 	switch {
-	case withinAny(path, p.root) && h.Source != "":
+	case hostpath.WithinAny(path, p.root) && h.Source != "":
 		return nil // one settings file serves every root, and inside this root the policy decides
-	case withinAny(path, p.root):
+	case hostpath.WithinAny(path, p.root):
 		return errors.New("it lies in the root, where the policy decides; allow it with a rule")
 	case err != nil:
 		return err
-	case withinAny(path, p.own):
+	case hostpath.WithinAny(path, p.own):
 		return errors.New("it is the sandbox's own record; read that outside, with 'sandboxfs log'")
 	case hostpath.Within(path, "/dev") && jail.Reserved(path):
 		return errors.New("the sandbox has mounts of its own there; add a device with --device")
@@ -142,7 +142,7 @@ func (p *planner) checkWritable(path string) error {
 			if target == "" || namedExactly {
 				continue
 			}
-			containsTarget := slices.ContainsFunc(steps, func(step string) bool { return withinAny(step, aliases) })
+			containsTarget := slices.ContainsFunc(steps, func(step string) bool { return hostpath.WithinAny(step, aliases) })
 			insideTarget := slices.ContainsFunc(aliases, func(alias string) bool { return hostpath.Within(alias, end) })
 			if containsTarget || (guarded.whole && insideTarget) {
 				return fmt.Errorf("that would let the command change or move %s, %s; name only the other parts that it needs, or %s",
