@@ -1,6 +1,10 @@
 package audit
 
-import "time"
+import (
+	"time"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/clock"
+)
 
 const (
 	// dedupWindow is how long repeats of a refusal are counted before the count is written.
@@ -14,7 +18,7 @@ type dedupState struct {
 	recent  map[Record]*recentRefusal
 	size    int
 	pending []*recentRefusal // those with repeats that are not in the file yet
-	timer   *time.Timer      // nil unless something is pending
+	timer   clock.Timer      // nil unless something is pending
 }
 
 // recentRefusal is a refusal that is in the file, and its repeats since it was written.
@@ -57,7 +61,7 @@ func (l *Log) countRepeat(f *recentRefusal, r *Record) {
 	f.repeats.PID = r.PID
 	r.Seq = f.repeats.Seq
 	if l.dedup.timer == nil {
-		l.dedup.timer = time.AfterFunc(dedupWindow, l.endWindow)
+		l.dedup.timer = l.options.Clock.AfterFunc(dedupWindow, l.endWindow)
 	}
 }
 
@@ -84,7 +88,7 @@ func (l *Log) endWindow() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.writeRepeats() != nil {
-		l.dedup.timer.Reset(dedupWindow)
+		l.dedup.timer = l.options.Clock.AfterFunc(dedupWindow, l.endWindow)
 		return
 	}
 	l.dedup.timer = nil
@@ -92,7 +96,7 @@ func (l *Log) endWindow() {
 
 // writeRepeats writes one record, with a count, for each refusal that has pending repeats. The caller holds l.mu.
 func (l *Log) writeRepeats() error {
-	now := time.Now()
+	now := l.options.Clock.Now()
 	for len(l.dedup.pending) > 0 {
 		f := l.dedup.pending[0]
 		record := f.repeats

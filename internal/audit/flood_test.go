@@ -6,33 +6,28 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/clock"
 )
 
-func pass(d time.Duration) {
-	time.Sleep(d)
-	synctest.Wait()
-}
-
 func TestRepeatsAreFoldedIntoALaterRecord(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		l, path := newLog(t)
-		for pid := range 100 {
-			r := decision("deny", "a")
-			r.PID = pid
-			must(t, l.Append(r))
-		}
-		expect(t, path, 1, 0)
-		pass(dedupWindow)
-		if r := expect(t, path, 2, 0)[1]; r.Count != 99 || r.PID != 99 || r.Seq != 2 || l.dedup.timer != nil {
-			t.Errorf("got %+v, with timer %v", r, l.dedup.timer)
-		}
-		pass(dedupWindow)
-		must(t, l.Append(decision("deny", "a")))
-		must(t, l.Append(decision("deny", "a")))
-		expect(t, path, 3, 0)
-		must(t, l.Close())
-		expect(t, path, 4, 0)
-	})
+	l, path := newLog(t)
+	for pid := range 100 {
+		r := decision("deny", "a")
+		r.PID = pid
+		must(t, l.Append(r))
+	}
+	expect(t, path, 1, 0)
+	pass(l, dedupWindow)
+	if r := expect(t, path, 2, 0)[1]; r.Count != 99 || r.PID != 99 || r.Seq != 2 || l.dedup.timer != nil {
+		t.Errorf("got %+v, with timer %v", r, l.dedup.timer)
+	}
+	pass(l, dedupWindow)
+	must(t, l.Append(decision("deny", "a")))
+	must(t, l.Append(decision("deny", "a")))
+	expect(t, path, 3, 0)
+	must(t, l.Close())
+	expect(t, path, 4, 0)
 }
 
 func TestOnlyIdenticalRefusalsAreFolded(t *testing.T) {
@@ -47,30 +42,28 @@ func TestOnlyIdenticalRefusalsAreFolded(t *testing.T) {
 }
 
 func TestAFloodLosesNoRefusalAndHoldsBoundedMemory(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		l, path := newLog(t)
-		const paths = 300
-		long := strings.Repeat("a", maxDedupBytes/100)
-		for i := range 3 * paths {
-			must(t, l.Append(decision("deny", long+strconv.Itoa(i/3))))
-		}
-		if n := len(l.dedup.recent); n > 100 {
-			t.Errorf("%d refusals are remembered", n)
-		}
-		must(t, l.Close())
-		total := 0
-		for _, r := range expect(t, path, 2*paths, 0) {
-			total += max(r.Count, 1)
-		}
-		if total != 3*paths {
-			t.Errorf("the log accounts for %d refusals", total)
-		}
-	})
+	l, path := newLog(t)
+	const paths = 300
+	long := strings.Repeat("a", maxDedupBytes/100)
+	for i := range 3 * paths {
+		must(t, l.Append(decision("deny", long+strconv.Itoa(i/3))))
+	}
+	if n := len(l.dedup.recent); n > 100 {
+		t.Errorf("%d refusals are remembered", n)
+	}
+	must(t, l.Close())
+	total := 0
+	for _, r := range expect(t, path, 2*paths, 0) {
+		total += max(r.Count, 1)
+	}
+	if total != 3*paths {
+		t.Errorf("the log accounts for %d refusals", total)
+	}
 }
 
 func TestOnlyRefusalsBeyondTheBurstArePaced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l := open(t, "/dev/null", "s")
+		l := openWithClock(t, "/dev/null", "s", clock.System{}) // synctest moves this clock while Pace waits
 		simulated := func(verdict string, from, to int) time.Duration {
 			start := time.Now()
 			for i := from; i < to; i++ {
@@ -86,6 +79,29 @@ func TestOnlyRefusalsBeyondTheBurstArePaced(t *testing.T) {
 		}
 		if got != [...]time.Duration{0, time.Second, 0} {
 			t.Errorf("paused for %v", got)
+		}
+	})
+}
+
+func TestPaceWaitsOnTheLogsOwnClock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, _ := newLog(t)
+		l.rateLimiter.due = l.options.Clock.Now().Add(time.Hour)
+		returned := make(chan struct{}, 1)
+		go func() {
+			l.Pace()
+			returned <- struct{}{}
+		}()
+		synctest.Wait()
+		pass(l, maxPause-1)
+		synctest.Wait()
+		if len(returned) != 0 {
+			t.Error("Pace returned early")
+		}
+		pass(l, 1)
+		synctest.Wait()
+		if len(returned) != 1 {
+			t.Error("Pace is still waiting")
 		}
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-	"testing/synctest"
 
 	"golang.org/x/sys/unix"
 
@@ -56,43 +55,39 @@ func TestAFragmentThatCannotBeBlankedGetsALineOfItsOwn(t *testing.T) {
 }
 
 func TestRepeatsOutlastAFullDisk(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		path, makeRoom := smallDisk(t)
-		l := open(t, path, "s")
-		for range 3 {
-			must(t, l.Append(decision("deny", "a")))
-		}
-		n := fill(l)
-		pass(3 * dedupWindow)
-		makeRoom()
-		pass(dedupWindow)
-		if last := expect(t, path, n+2, 0)[n+1]; last.Count != 2 {
-			t.Errorf("got %+v", last)
-		}
-	})
+	path, makeRoom := smallDisk(t)
+	l := open(t, path, "s")
+	for range 3 {
+		must(t, l.Append(decision("deny", "a")))
+	}
+	n := fill(l)
+	pass(l, 3*dedupWindow)
+	makeRoom()
+	pass(l, dedupWindow)
+	if last := expect(t, path, n+2, 0)[n+1]; last.Count != 2 {
+		t.Errorf("got %+v", last)
+	}
 }
 
 func TestAChainOutlastsAFullDisk(t *testing.T) {
 	for name, moved := range map[string]bool{"blanked": false, "torn": true} {
 		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				path, makeRoom := smallDisk(t)
-				l := open(t, path, "s")
-				if moved {
-					must(t, os.Rename(path, path+".1"))
-				}
-				n := uint64(fill(l))
-				pass(3 * sealDelay)
-				makeRoom()
-				pass(sealDelay)
-				if c := verifyFile(t, path).Chains[0]; c.Signed != n {
-					t.Errorf("%d records, and %+v", n, c)
-				}
-				must(t, l.Close())
-				if r := verifyFile(t, path); !whole(r) || (r.Torn.Count > 0) != moved {
-					t.Errorf("got %+v", r)
-				}
-			})
+			path, makeRoom := smallDisk(t)
+			l := open(t, path, "s")
+			if moved {
+				must(t, os.Rename(path, path+".1"))
+			}
+			n := uint64(fill(l))
+			pass(l, 3*sealDelay)
+			makeRoom()
+			pass(l, sealDelay)
+			if c := verifyFile(t, path).Chains[0]; c.Signed != n {
+				t.Errorf("%d records, and %+v", n, c)
+			}
+			must(t, l.Close())
+			if r := verifyFile(t, path); !whole(r) || (r.Torn.Count > 0) != moved {
+				t.Errorf("got %+v", r)
+			}
 		})
 	}
 }

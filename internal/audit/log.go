@@ -7,6 +7,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/clock"
 )
 
 // maxLine bounds a record with its newline, for the writer and the reader alike.
@@ -24,6 +26,9 @@ type Options struct {
 	// WithRoom, if not nil, wraps each write. If write fails because the disk is full, WithRoom may free space and call it
 	// again.
 	WithRoom func(write func() error) error
+	// Clock gives the records their times, and runs the rate limit and the timers for repeats and seals. If it is nil,
+	// the machine's clock does.
+	Clock clock.Clock
 }
 
 // sink is a destination for whole lines.
@@ -58,6 +63,7 @@ func Open(path, session, policyHash string, options Options) (*Log, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the log: %w; name a file that you can write with --log", err)
 	}
+	options.Clock = clock.OrSystem(options.Clock)
 	return &Log{options: options, session: session, policy: policyHash, closed: make(chan struct{}), file: file}, nil
 }
 
@@ -98,7 +104,7 @@ func (l *Log) Append(r *Record) error {
 	if l.file == nil {
 		return fmt.Errorf("cannot write to the log: %w", os.ErrClosed)
 	}
-	now := time.Now()
+	now := l.options.Clock.Now()
 	r.V = version
 	r.Time = now.UTC().Truncate(time.Millisecond)
 	r.Session = l.session

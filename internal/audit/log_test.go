@@ -8,7 +8,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/clock"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
@@ -25,7 +27,15 @@ func testKey(n byte) ed25519.PrivateKey {
 
 func open(t testing.TB, path, session string) *Log {
 	t.Helper()
-	l, err := Open(path, session, "sha256:"+strings.Repeat("0", 64), Options{})
+	return openWithClock(t, path, session, clock.NewManual())
+}
+
+// pass moves the clock of a log from open or newLog, and returns once the timers that fall due have run.
+func pass(l *Log, d time.Duration) { l.options.Clock.(*clock.Manual).Advance(d) }
+
+func openWithClock(t testing.TB, path, session string, c clock.Clock) *Log {
+	t.Helper()
+	l, err := Open(path, session, "sha256:"+strings.Repeat("0", 64), Options{Clock: c})
 	must(t, err)
 	l.SignWith(testKey(1))
 	t.Cleanup(func() { must(t, l.Close()) })

@@ -1,6 +1,10 @@
 package audit
 
-import "time"
+import (
+	"time"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/clock"
+)
 
 const (
 	// paceBurst lets rm -rf or grep -r be refused on every file of a large tree at full speed.
@@ -28,13 +32,15 @@ func (p *rateLimiter) charge(now time.Time, size int) {
 // Call it after appending a refusal and before answering, with no lock held.
 func (l *Log) Pace() {
 	l.mu.Lock()
-	pause := min(time.Until(l.rateLimiter.due), maxPause)
+	pause := min(l.rateLimiter.due.Sub(l.options.Clock.Now()), maxPause)
 	l.mu.Unlock()
 	if pause <= 0 {
 		return
 	}
+	elapsed, timer := clock.After(l.options.Clock, pause)
+	defer timer.Stop()
 	select {
-	case <-time.After(pause):
+	case <-elapsed:
 	case <-l.closed:
 	}
 }

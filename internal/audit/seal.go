@@ -8,6 +8,8 @@ import (
 	"encoding/hex"
 	"strconv"
 	"time"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/clock"
 )
 
 const (
@@ -43,7 +45,7 @@ type seals struct {
 	key     ed25519.PrivateKey
 	written int
 	signed  uint64      // the last record that a seal covers
-	timer   *time.Timer // runs only while a record is unsigned
+	timer   clock.Timer // runs only while a record is unsigned
 }
 
 // SignWith must come before the first record. Without it there are no seals, and the log cannot be verified.
@@ -66,13 +68,17 @@ func keyID(key ed25519.PublicKey) string {
 // scheduleSeal is called after each record, and starts the timer if that record is the first unsigned one. The caller
 // holds l.mu.
 func (l *Log) scheduleSeal() {
-	switch {
-	case l.seals.key == nil || l.seq != l.seals.signed+1: // there is no signing, or the timer is already running
-	case l.seals.timer == nil:
-		l.seals.timer = time.AfterFunc(sealDelay, l.sealDue)
-	default:
-		l.seals.timer.Reset(sealDelay)
+	if l.seals.key != nil && l.seq == l.seals.signed+1 {
+		l.restartSealTimer()
 	}
+}
+
+// restartSealTimer has sealDue called after sealDelay, in place of any call that is still to come. The caller holds l.mu.
+func (l *Log) restartSealTimer() {
+	if l.seals.timer != nil {
+		l.seals.timer.Stop()
+	}
+	l.seals.timer = l.options.Clock.AfterFunc(sealDelay, l.sealDue)
 }
 
 // sealDue is the timer's callback, and seals the unsigned records. It retries while the disk is full.
@@ -83,7 +89,7 @@ func (l *Log) sealDue() {
 		return
 	}
 	if err := l.seal(interimSeal); err != nil {
-		l.seals.timer.Reset(sealDelay)
+		l.restartSealTimer()
 	}
 }
 
@@ -147,7 +153,7 @@ func (l *Log) writeSeal(kind sealKind) error {
 // totals the decisions. It includes the labels, so that a collector that sorts lines by label keeps a chain together.
 func (l *Log) sealFields(s *seal) []byte {
 	b := appendNumber([]byte(recordStart), `,"seal":`, s.Seal)
-	b = appendTime(b, `,"time":`, time.Now())
+	b = appendTime(b, `,"time":`, l.options.Clock.Now())
 	b = appendText(b, `,"session":`, l.session)
 	b = strconv.AppendUint(append(b, `,"records":`...), s.Records, 10)
 	if s.Closed {

@@ -2,32 +2,29 @@ package audit
 
 import (
 	"testing"
-	"testing/synctest"
 	"time"
 )
 
 func TestAChainIsSignedWithinASecondAndOnlyWhileItGrows(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		l, path := newLog(t)
-		const perSecond = 10
-		for n := range uint64(5 * perSecond) {
-			must(t, l.Append(decision("allow", "a")))
-			pass(time.Second / perSecond)
-			if c := verifyFile(t, path).Chains[0]; c.Fault != nil || c.Closed || n+1 >= c.Signed+perSecond {
-				t.Fatalf("after %d records: %+v", n+1, c)
-			}
+	l, path := newLog(t)
+	const perSecond = 10
+	for n := range uint64(5 * perSecond) {
+		must(t, l.Append(decision("allow", "a")))
+		pass(l, time.Second/perSecond)
+		if c := verifyFile(t, path).Chains[0]; c.Fault != nil || c.Closed || n+1 >= c.Signed+perSecond {
+			t.Fatalf("after %d records: %+v", n+1, c)
 		}
-		pass(time.Second)
-		lines := len(linesOf(t, path))
-		if lines > 5*perSecond+6 || l.seals.timer.Stop() {
-			t.Errorf("%d lines, or a timer that runs with nothing to sign", lines)
-		}
-		must(t, l.Close())
-		if c := verifyFile(t, path).Chains[0]; !c.Closed || c.Signed != 5*perSecond {
-			t.Errorf("got %+v", c)
-		}
-		expect(t, path, 5*perSecond, 0)
-	})
+	}
+	pass(l, time.Second)
+	lines := len(linesOf(t, path))
+	if lines > 5*perSecond+6 || l.seals.timer.Stop() {
+		t.Errorf("%d lines, or a timer that runs with nothing to sign", lines)
+	}
+	must(t, l.Close())
+	if c := verifyFile(t, path).Chains[0]; !c.Closed || c.Signed != 5*perSecond {
+		t.Errorf("got %+v", c)
+	}
+	expect(t, path, 5*perSecond, 0)
 }
 
 func TestChainingARecordAllocatesNothing(t *testing.T) {

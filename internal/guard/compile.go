@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/base/clock"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -23,6 +24,8 @@ type Session struct {
 	// SessionState is the same for each pipeline of a session. If it is nil, nothing has been done yet.
 	SessionState *SessionState
 	User         User
+	// Clock measures the velocity guard's windows. If it is nil, the machine's clock does.
+	Clock clock.Clock
 }
 
 // Compile builds the pipeline for a policy in a session.

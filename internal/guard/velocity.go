@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/base/clock"
 	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
@@ -28,6 +29,7 @@ type velocity struct {
 	baseReviewer
 	limits  []limit
 	skipped paths
+	clock   clock.Clock
 }
 
 func (g *velocity) info() info {
@@ -44,7 +46,7 @@ type limit struct {
 }
 
 func newVelocity(s *settings) guard {
-	g := &velocity{skipped: s.skipped()}
+	g := &velocity{skipped: s.skipped(), clock: clock.OrSystem(s.session.Clock)}
 	for _, name := range groups.All.Names() {
 		var l limit
 		for _, v := range s.all(name) {
@@ -86,7 +88,7 @@ func (g *velocity) review(a *Event) (policy.Decision, error) {
 		if l.max == 0 {
 			return d, nil
 		}
-		if time.Since(times[len(times)-l.max]) < l.window {
+		if g.clock.Now().Sub(times[len(times)-l.max]) < l.window {
 			d.Alternative = "check that this many is what you mean, and go on when " + strictyaml.DurationText(l.window) + " has passed"
 			return d, nil
 		}
@@ -95,7 +97,7 @@ func (g *velocity) review(a *Event) (policy.Decision, error) {
 }
 
 func (g *velocity) count(a *Event) {
-	now := time.Now()
+	now := g.clock.Now()
 	for _, l := range g.limits {
 		if a.Op.Names()&l.name != 0 && g.counts(a) {
 			times := append(*l.times, now)

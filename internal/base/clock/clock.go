@@ -24,3 +24,17 @@ func (System) Now() time.Time { return time.Now() }
 
 // AfterFunc is time.AfterFunc.
 func (System) AfterFunc(d time.Duration, f func()) Timer { return time.AfterFunc(d, f) }
+
+// OrSystem returns c, or the machine's clock if c is nil. It gives an optional Clock field its default.
+func OrSystem(c Clock) Clock {
+	if c == nil {
+		return System{}
+	}
+	return c
+}
+
+// After returns a channel that is closed once d has passed on c. Stop the timer when the channel is no longer needed.
+func After(c Clock, d time.Duration) (<-chan struct{}, Timer) {
+	elapsed := make(chan struct{})
+	return elapsed, c.AfterFunc(d, func() { close(elapsed) })
+}

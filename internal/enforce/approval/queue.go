@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/base/clock"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
@@ -53,6 +54,7 @@ type refusal struct {
 type Queue struct {
 	timeout time.Duration
 	record  func(*audit.Record) error
+	clock   clock.Clock
 
 	mu       sync.Mutex // guards the fields below, and the requests and grants
 	policy   string
@@ -66,7 +68,12 @@ type Queue struct {
 
 // New returns a queue in which an operation waits at most timeout. record writes an event to the audit log.
 func New(timeout time.Duration, record func(*audit.Record) error) *Queue {
-	return &Queue{timeout: timeout, record: record, standing: map[string]Ruling{}}
+	return NewWithClock(timeout, record, clock.System{})
+}
+
+// NewWithClock is New for a queue whose waits, approvals and refusals expire by c. A nil c is the machine's clock.
+func NewWithClock(timeout time.Duration, record func(*audit.Record) error, c clock.Clock) *Queue {
+	return &Queue{timeout: timeout, record: record, clock: clock.OrSystem(c), standing: map[string]Ruling{}}
 }
 
 // Use sets the policy in force. A change discards all requests and answers, and makes the waiting operations try again.
@@ -101,7 +108,7 @@ func (q *Queue) Settled(question *Question) (Ruling, bool) {
 	if found {
 		return ruling, true
 	}
-	now := time.Now()
+	now := q.clock.Now()
 	q.grants = slices.DeleteFunc(q.grants, func(g *grant) bool { return now.After(g.expires) })
 	// One save may have needed two approvals. Apply every grant for the same claim, so that none is left over for the next save.
 	var first *grant
@@ -150,7 +157,7 @@ func (r *request) same(q *Question) bool {
 func (q *Queue) Put(question Question, wantWait bool) (*Wait, Outcome) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	now := time.Now()
+	now := q.clock.Now()
 	r := q.requestFor(question, now)
 	if r == nil {
 		return nil, Outcome{Kind: Full}
@@ -161,6 +168,7 @@ func (q *Queue) Put(question Question, wantWait bool) (*Wait, Outcome) {
 		return nil, Outcome{Kind: Unwatched, ID: r.id}
 	}
 	w := &Wait{queue: q, request: r, until: now.Add(q.timeout), done: make(chan Outcome, 1)}
+	w.expired, w.timer = clock.After(q.clock, q.timeout)
 	r.waits = append(r.waits, w)
 	_ = q.logEvent(r, "waiting", "") // the operation's own record follows, and fails closed
 	return w, Outcome{}
@@ -226,7 +234,7 @@ func (q *Queue) Answer(id string, a Answer) (audit.Record, error) {
 		return audit.Record{}, fmt.Errorf("no open request %.40s: %w", quote.Single(id), ErrUnknown)
 	}
 	r := q.open[i]
-	now := time.Now()
+	now := q.clock.Now()
 	if err := q.logEvent(r, a.Event(), a.By); err != nil {
 		return audit.Record{}, err
 	}

@@ -3,6 +3,8 @@ package approval
 import (
 	"slices"
 	"time"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/clock"
 )
 
 // Kind is how a wait ends.
@@ -36,16 +38,18 @@ type Wait struct {
 	request *request
 	until   time.Time
 	done    chan Outcome
+	// timer closes expired at until. It starts in Put, so that the time before End is called counts too.
+	timer   clock.Timer
+	expired <-chan struct{}
 }
 
 // End waits for the answer, unless gone is closed first. It must be called, and only once.
 func (w *Wait) End(gone <-chan struct{}) Outcome {
-	timer := time.NewTimer(time.Until(w.until))
-	defer timer.Stop()
+	defer w.timer.Stop()
 	select {
 	case outcome := <-w.done:
 		return outcome
-	case <-timer.C:
+	case <-w.expired:
 		return w.leave(TimedOut)
 	case <-gone:
 		return w.leave(Withdrawn)
