@@ -88,11 +88,17 @@ func (fs *filesystem) tryLock(h *handle, in *fuse.LkIn) error {
 		fs.kernel.dropContent(id)
 	}
 	attr, err := h.file.Stat()
+	if err != nil {
+		// The lock is held by now, so the request must not fail. Assume that the content has changed.
+		fs.nodes.markContentStale(h.node)
+		fs.kernel.dropContent(h.node.id)
+		return nil
+	}
 	_, contentValid := fs.nodes.revalidate(h.node, &attr)
 	if !contentValid {
 		fs.kernel.dropContent(h.node.id)
 	}
-	return err
+	return nil
 }
 
 // applyLock passes the request to the backend. If err is nil, acquired says that it took a flock, or an owner's first record lock.

@@ -162,3 +162,17 @@ func TestEnableRefusesWhatTheSandboxMayHavePlanted(t *testing.T) {
 		t.Errorf("the file outside has %q (%v)", text, err)
 	}
 }
+
+func TestThePluginIsAddedWithoutReformattingTheSettings(t *testing.T) {
+	const entry = `"` + pluginEntry + `"`
+	for before, want := range map[string]string{
+		"{\r\n\t// note\r\n\t\"plugin\": [ \"a\" ], /* b */\r\n}\r\n": "{\r\n\t// note\r\n\t\"plugin\": [ \"a\"," + entry + " ], /* b */\r\n}\r\n",
+		byteOrderMark + `{"plugin": [], "n": 1.50}`:                   `{"plugin": [` + entry + `], "n": 1.50}`,
+		"{\"plugin\": [" + entry + ",],} // note\n":                   "{\"plugin\": [" + entry + ",],} // note\n",
+		"{\"plugin\": []} // note":                                    "{\"plugin\": [" + entry + "]} // note\n",
+	} {
+		if got, err := withPlugin(before); err != nil || got != want {
+			t.Errorf("%q: got %q, %v; want %q", before, got, err, want)
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strconv"
@@ -126,5 +127,12 @@ func parseWithComments(text string) (hujson.Value, error) {
 	if strings.Count(text, "[")+strings.Count(text, "{") > maxBrackets {
 		return hujson.Value{}, fmt.Errorf("it has more than %d lists and objects", maxBrackets)
 	}
-	return hujson.Parse([]byte(text))
+	settings, err := hujson.Parse([]byte(text))
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		// hujson rejects a line comment that ends the file without a newline.
+		if ended, err := hujson.Parse([]byte(text + "\n")); err == nil {
+			return ended, nil
+		}
+	}
+	return settings, err
 }

@@ -35,11 +35,12 @@ func (s *Summary) Lines(session string, changes []string, hasHistory bool) (line
 	if more := len(s.Irreversible) - maxShown; more > 0 {
 		lines = append(lines, "and "+quote.Count(more, "more change")+" that undo cannot take back")
 	}
-	if len(lines) > 0 {
-		lines = append(lines, "see: sandboxfs log --session "+session)
+	if len(lines) == 0 {
+		return nil
 	}
+	hint := "see: sandboxfs log --session " + session
 	if hasHistory && len(s.Changed) > 0 {
-		lines[len(lines)-1] += ", and likewise diff and undo"
+		hint += ", and likewise diff and undo"
 	}
-	return lines
+	return append(lines, hint)
 }

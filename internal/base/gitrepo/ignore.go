@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -171,15 +172,13 @@ func (i *Ignorer) excludeFile(top string) string {
 	return filepath.Join(dir, "info", "exclude")
 }
 
-// globalIgnoreFile gives what core.excludesFile names in the user's own config, or else git's default.
+// globalIgnoreFile gives what core.excludesFile names in the user's own config, or else git's default. It gives "" if
+// there is no such path.
 func globalIgnoreFile() string {
-	home, _ := os.UserHomeDir() // without a home directory, the paths below are relative and normally do not exist
-	configDir := filepath.Join(home, ".config")
-	if moved := os.Getenv("XDG_CONFIG_HOME"); moved != "" {
-		configDir = moved
-	}
-	file := filepath.Join(configDir, "git", "ignore")
-	for _, config := range []string{filepath.Join(configDir, "git", "config"), filepath.Join(home, ".gitconfig"), os.Getenv("GIT_CONFIG_GLOBAL")} {
+	home, _ := os.UserHomeDir()
+	configDir := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), joinIfSet(home, ".config"))
+	file := joinIfSet(configDir, "git/ignore")
+	for _, config := range []string{joinIfSet(configDir, "git/config"), joinIfSet(home, ".gitconfig"), os.Getenv("GIT_CONFIG_GLOBAL")} {
 		text, _ := readRegularFile(config)
 		entries, _ := toolconfig.ParseGit(text)
 		for _, e := range entries {
@@ -189,9 +188,18 @@ func globalIgnoreFile() string {
 		}
 	}
 	if rest, ok := strings.CutPrefix(file, "~/"); ok {
-		return filepath.Join(home, rest)
+		return joinIfSet(home, rest)
 	}
 	return file
+}
+
+// joinIfSet is filepath.Join, but gives "" if dir is "". Otherwise a missing HOME would make the path relative to the
+// working directory, where the project could supply the file.
+func joinIfSet(dir, name string) string {
+	if dir == "" {
+		return ""
+	}
+	return filepath.Join(dir, name)
 }
 
 // tracks reports whether a repository tracks path, or anything beneath it.

@@ -54,3 +54,22 @@ func TestAFileIsIgnoredExactlyIfGitIgnoresIt(t *testing.T) {
 		}
 	}
 }
+
+func TestWithoutAHomeTheProjectCannotSupplyTheGlobalIgnoreFile(t *testing.T) {
+	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"} {
+		t.Setenv(name, "")
+	}
+	for _, planted := range []testbed.Files{
+		{".config/git/ignore": "a\n"},
+		{".gitconfig": "[core]\nexcludesFile = list\n", "list": "a\n"},
+	} {
+		root := t.TempDir()
+		planted[".git/HEAD"] = "ref: refs/heads/main\n"
+		planted.WriteIn(t, root)
+		t.Chdir(root)
+		const isDir = false
+		if _, isIgnored := NewIgnorer(root).Ignored("a", isDir); isIgnored {
+			t.Errorf("a is ignored because of %q", planted)
+		}
+	}
+}

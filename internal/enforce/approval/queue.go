@@ -134,7 +134,7 @@ func (q *Queue) Settled(question *Question) (Ruling, bool) {
 // standingFor returns the "always" answer to a question. An approval needs a yes for
 // every rule that asks, and a refusal needs a no for only one. The caller holds q.mu.
 func (q *Queue) standingFor(question *Question) (ruling Ruling, found bool) {
-	found = true
+	found = len(question.Askers) > 0
 	for _, asker := range question.Askers {
 		one, answered := q.standing[asker]
 		if answered && !one.Yes {

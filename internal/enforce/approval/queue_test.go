@@ -70,3 +70,12 @@ func TestAFullQueueMakesRoomOnceARequestIsOld(t *testing.T) {
 		t.Errorf("later: %+v", outcome)
 	}
 }
+
+func TestAQuestionThatNoRuleAsksHasNoStandingAnswer(t *testing.T) {
+	q, _ := newQueue()
+	question := deleting("a")
+	question.Askers = nil
+	if ruling, found := q.Settled(question); found {
+		t.Errorf("got %+v, though nobody has answered", ruling)
+	}
+}

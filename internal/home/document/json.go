@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/tailscale/hujson"
 )
@@ -14,7 +15,8 @@ type jsonFormat struct{}
 type jsonLiteral string
 
 func (jsonFormat) parse(text []byte) (Object, error) {
-	syntax, err := hujson.Parse(text)
+	// hujson rejects a line comment that ends the file without a newline.
+	syntax, err := hujson.Parse(slices.Concat(text, []byte("\n")))
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ func TestMergeKeepsBothSidesChanges(t *testing.T) {
 		"lists":                          {"a.json", `{"l":["a","b","c"]}`, `{"l":["b","c","o"]}`, `{"l":["a","b","t"]}`, `{"l":["b","t","o"]}`},
 		"an object that they removed":    {"a.json", `{"h":{"old":[1]}}`, `{"h":{"old":[1,2]}}`, `{}`, `{"h":{"old":[2]}}`},
 		"a command line":                 {"a.json", `{"args":["-p","1"]}`, `{"args":["-p","2"]}`, `{"args":["-p","3"]}`, `{"args":["-p","3"]}`},
+		"a comment at the very end":      {"a.jsonc", "", `{"o":1} // note`, `{"t":[]}`, `{"t":[],"o":1}`},
 		"as people save it":              {"a.jsonc", "", "\uFEFF{\r\n// note\r\n\"o\": \"<\\u00e9>\",\r\n}", `{"t":[]}`, `{"t":[],"o":"<é>"}`},
 		"TOML":                           {"a.toml", "m = 1", "m = 1\n[p.\"/a b\"]\nt = true", "m = 2", "m=2[p][p.'/ab']t=true"},
 		"git":                            {".gitconfig", "[u]\nn = a\n", "[u]\nn = a\ne = o\n[x]\ny = 1\ny = 2\n", "# c\r\n[u]\r\nn = t\r\n", "[u]n=te=o[x]y=1y=2"},

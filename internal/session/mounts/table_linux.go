@@ -36,9 +36,9 @@ func Table(process string) ([]Mount, error) {
 
 // parseMount parses one line of a mountinfo file.
 func parseMount(line string) (Mount, bool) {
-	// Package mountinfo rejects a line that does not fit a bufio.Scanner, as that of an overlay with many layers may not.
-	// The line ends with the filesystem's options, which Mount does not need, so cut it short.
-	line = line[:min(len(line), bufio.MaxScanTokenSize-1)]
+	if len(line) >= bufio.MaxScanTokenSize {
+		return parseLongMount(line)
+	}
 	infos, err := mountinfo.GetMountsFromReader(strings.NewReader(line), nil)
 	if err != nil || len(infos) != 1 {
 		return Mount{}, false
@@ -51,4 +51,28 @@ func parseMount(line string) (Mount, bool) {
 		Point:  info.Mountpoint,
 		Type:   info.FSType,
 	}, true
+}
+
+// parseLongMount parses a line that package mountinfo would reject, because it does not fit a bufio.Scanner.
+// The two paths may be that long, since directories nest without limit. So may the options of an overlay with many layers.
+func parseLongMount(line string) (Mount, bool) {
+	const rootField, pointField = 3, 4
+	fields := strings.Split(line, " ")
+	if len(fields) <= pointField {
+		return Mount{}, false
+	}
+	root := fields[rootField]
+	point := fields[pointField]
+	fields[rootField] = "/"
+	fields[pointField] = "/"
+	short := strings.Join(fields, " ")
+	// The line ends with the filesystem's options, which Mount does not need, so it can be cut.
+	m, ok := parseMount(short[:min(len(short), bufio.MaxScanTokenSize-1)])
+	if !ok {
+		return Mount{}, false
+	}
+	kernelEscapes := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
+	m.Root = kernelEscapes.Replace(root)
+	m.Point = kernelEscapes.Replace(point)
+	return m, true
 }

@@ -21,3 +21,13 @@ func TestATruncatedMountIsRejected(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestAMountIsParsedHoweverDeepItsPathsAre(t *testing.T) {
+	escaped := strings.Repeat(`/a\040\011\012\134040`, 5_000)
+	plain := strings.Repeat("/a \t\n\\040", 5_000)
+	got, ok := parseMount("36 35 98:7 /r" + escaped + " /p" + escaped + " rw shared:1 - ext4 /dev/a rw\n")
+	want := Mount{ID: 36, Device: "98:7", Root: "/r" + plain, Point: "/p" + plain, Type: "ext4"}
+	if !ok || got != want {
+		t.Errorf("got %.60v, %v", got, ok)
+	}
+}

@@ -76,6 +76,9 @@ func Answer(s sessionstore.Session, id string, yes, always bool) (audit.Record, 
 	if err != nil {
 		return audit.Record{}, err
 	}
+	if len(reply.Records) == 0 {
+		return audit.Record{}, fmt.Errorf("session %s did not confirm the answer; 'sandboxfs approve' lists the open requests", s.ID)
+	}
 	return reply.Records[0], nil
 }
 
