@@ -41,7 +41,7 @@ func (s *segment) covers(other *segment) bool {
 	case other.kind == doubleStar:
 		return false
 	case other.kind == literal:
-		return s.mayMeet(other)
+		return s.mayOverlap(other)
 	}
 	if s.kind != wild {
 		return false
@@ -52,12 +52,12 @@ func (s *segment) covers(other *segment) bool {
 	return s.oneStar && strings.HasPrefix(other.prefix, s.prefix) && strings.HasSuffix(other.suffix, s.suffix)
 }
 
-// Meet looks for a path that both patterns match. If it finds none, there is none. Where both patterns have a complex
+// Overlap looks for a path that both patterns match. If it finds none, there is none. Where both patterns have a complex
 // glob for the same name, the example is a guess that the caller must check.
-func (p *Pattern) Meet(q *Pattern) (example string, found bool) {
+func (p *Pattern) Overlap(q *Pattern) (example string, found bool) {
 	a := p.segments
 	b := q.segments
-	if !endsMayMeet(a, b) {
+	if !endsMayOverlap(a, b) {
 		return "", false
 	}
 	m := overlapSearch{a: a, b: b, tried: make([]bool, (len(a)+1)*(len(b)+1))}
@@ -71,11 +71,11 @@ func (p *Pattern) Meet(q *Pattern) (example string, found bool) {
 	return cmp.Or(strings.Join(m.names, "/"), exampleName), true
 }
 
-// endsMayMeet compares the segments after the last ** and before the first. It rules out most pairs of patterns without
+// endsMayOverlap compares the segments after the last ** and before the first. It rules out most pairs of patterns without
 // allocating.
-func endsMayMeet(a, b []segment) bool {
+func endsMayOverlap(a, b []segment) bool {
 	for i, j := len(a)-1, len(b)-1; min(i, j) >= 0 && a[i].kind != doubleStar && b[j].kind != doubleStar; i, j = i-1, j-1 {
-		if !a[i].mayMeet(&b[j]) {
+		if !a[i].mayOverlap(&b[j]) {
 			return false
 		}
 	}
@@ -85,7 +85,7 @@ func endsMayMeet(a, b []segment) bool {
 	}
 	// Compare backwards, because related patterns tend to differ in their last names.
 	for i := lead - 1; i >= 0; i-- {
-		if !a[i].mayMeet(&b[i]) {
+		if !a[i].mayOverlap(&b[i]) {
 			return false
 		}
 	}
@@ -118,7 +118,7 @@ func (m *overlapSearch) from(i, j int) bool {
 		m.names = append(m.names, m.b[j].sample())
 	case deepB && !deepA && m.from(i+1, j):
 		m.names = append(m.names, m.a[i].sample())
-	case !deepA && !deepB && m.a[i].mayMeet(&m.b[j]) && m.from(i+1, j+1):
+	case !deepA && !deepB && m.a[i].mayOverlap(&m.b[j]) && m.from(i+1, j+1):
 		m.names = append(m.names, m.a[i].sharedName(&m.b[j]))
 	default:
 		return false
@@ -128,9 +128,9 @@ func (m *overlapSearch) from(i, j int) bool {
 
 func (s *segment) sample() string { return cmp.Or(s.example, s.text) }
 
-// mayMeet reports whether some name may match both segments. The answer is exact unless both are globs. Neither may be a
+// mayOverlap reports whether some name may match both segments. The answer is exact unless both are globs. Neither may be a
 // **.
-func (s *segment) mayMeet(other *segment) bool {
+func (s *segment) mayOverlap(other *segment) bool {
 	switch {
 	case s.kind == literal && other.kind == literal:
 		return s.text == other.text

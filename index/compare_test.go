@@ -6,7 +6,7 @@ import (
 )
 
 // Every pattern of up to three of these names is held against every short path.
-func TestCoversAndMeetAgreeWithMatching(t *testing.T) {
+func TestCoversAndOverlapAgreeWithMatching(t *testing.T) {
 	spell := func(names []string, depth int) []string {
 		all := slices.Clone(names)
 		for last := names; depth > 1; depth-- {
@@ -45,13 +45,13 @@ func TestCoversAndMeetAgreeWithMatching(t *testing.T) {
 		}
 		for j, q := range patterns {
 			covers := p.Covers(q)
-			example, meet := p.Meet(&q)
-			if ids := x.Match(example, nil); meet && (!slices.Contains(ids, int32(i)) || !slices.Contains(ids, int32(j))) {
+			example, overlaps := p.Overlap(&q)
+			if ids := x.Match(example, nil); overlaps && (!slices.Contains(ids, int32(i)) || !slices.Contains(ids, int32(j))) {
 				t.Fatalf("%s and %s do not both match %s", p, q, example)
 			}
 			for k, path := range paths {
-				if matches[j][k] && (covers && !matches[i][k] || !meet && matches[i][k]) {
-					t.Fatalf("%s and %s: covers %v, meet %v, which %s disproves", p, q, covers, meet, path)
+				if matches[j][k] && (covers && !matches[i][k] || !overlaps && matches[i][k]) {
+					t.Fatalf("%s and %s: covers %v, overlaps %v, which %s disproves", p, q, covers, overlaps, path)
 				}
 			}
 		}

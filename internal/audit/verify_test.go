@@ -28,10 +28,10 @@ func verifyLines(t testing.TB, lines []string) *Report {
 }
 
 func verifyFile(t testing.TB, path string) *Report {
-	parts, err := OpenParts(path)
+	segments, err := OpenSegments(path)
 	must(t, err)
-	defer parts.Close()
-	return verifyFrom(t, parts, "")
+	defer segments.Close()
+	return verifyFrom(t, segments, "")
 }
 
 func linesOf(t testing.TB, path string) []string {

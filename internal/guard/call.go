@@ -17,9 +17,9 @@ type Call struct {
 	Subject *policy.Check
 	// MCP is the name mcp__SERVER__TOOL, where the harness gives those two apart from Tool.
 	MCP string
-	// Command is a shell tool's line. Foreign says that it is not in Bash's language.
+	// Command is a shell tool's line. NotBash says that it is not in Bash's language.
 	Command string
-	Foreign bool
+	NotBash bool
 	// Dir and Home are absolute, as the calling process sees them. Home may be unknown.
 	Dir, Home string
 	// Try returns the mount's decision on a use of a path, worded for a call. It allows what the mount does not cover.

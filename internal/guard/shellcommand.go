@@ -55,7 +55,7 @@ func (g *shellCommand) judgeCall(c *Call) policy.Decision {
 	}
 	line := new(shellparse.Line)
 	var err error
-	if !c.Foreign {
+	if !c.NotBash {
 		line, err = shellparse.Read(c.Command, shellparse.Folders{Dir: c.Dir, Home: c.Home})
 	}
 	if err != nil {

@@ -130,7 +130,7 @@ func (s *session) confine(starting *jail.Starting, options RunOptions, plan *mou
 	status, err = j.Run()
 	tell() // a late answer waits until now, so as not to land on a full-screen program
 	if !options.Quiet {
-		for _, line := range plan.Surprises() {
+		for _, line := range plan.Warnings() {
 			s.options.Warn(line)
 		}
 	}

@@ -63,8 +63,8 @@ type shellTool struct {
 	dirKey string
 	// optional says that the tool can do without a command.
 	optional bool
-	// foreign says that the line is not in Bash's language.
-	foreign bool
+	// notBash says that the line is not in Bash's language.
+	notBash bool
 }
 
 var shellTools = map[string]shellTool{
@@ -72,7 +72,7 @@ var shellTools = map[string]shellTool{
 	"bash":              {dirKey: "workdir"},
 	"run_shell_command": {dirKey: "dir_path"},
 	"Monitor":           {optional: true}, // it can watch a socket
-	"PowerShell":        {foreign: true},
+	"PowerShell":        {notBash: true},
 }
 
 // IsShellTool reports whether a harness's tool runs a command line.
@@ -163,7 +163,7 @@ func (t shellTool) read(call *gate.Call, input []byte) error {
 		return errors.New("has no command")
 	}
 	call.Command = command
-	call.Foreign = t.foreign
+	call.NotBash = t.notBash
 	dir := fields[t.dirKey]
 	if !path.IsAbs(dir) {
 		dir = call.Dir + "/" + dir

@@ -14,8 +14,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 )
 
-// Surprises returns a warning for each effect of the command outside the root that the user would not expect. Call it once the jail has ended.
-func (p *Plan) Surprises() (lines []string) {
+// Warnings returns a warning for each effect of the command outside the root that the user would not expect. Call it once the jail has ended.
+func (p *Plan) Warnings() (lines []string) {
 	if names, place := p.madeBesideRoot(); len(names) > 0 {
 		const shown = 3
 		lines = append(lines, fmt.Sprintf("what was written beside the root (%s) is not on the host, but in the private home: %s",

@@ -79,8 +79,8 @@ func (l *linter) prevails(d policy.Decision, op groups.Op, region *index.Pattern
 	for _, c := range l.clauses[originOf(d.Guard, d.Source, d.Rule)] {
 		if verdict, has := c.Opinion(op); has && verdict == d.Verdict && c.pattern.Covers(*region) {
 			return true, slices.ContainsFunc(c.Except, func(e index.Pattern) bool {
-				_, meet := e.Meet(region)
-				return meet
+				_, overlaps := e.Overlap(region)
+				return overlaps
 			})
 		}
 	}

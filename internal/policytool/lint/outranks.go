@@ -29,8 +29,8 @@ func (l *linter) outranksDeny(rule *policy.Rule) (found []Finding) {
 		p := &rule.Paths[i]
 		tries := 0
 		for deny := range l.deniesNear(leadOf(p), p.Specificity()) {
-			example, meet := p.Meet(deny.pattern)
-			if !meet || slices.Contains(reported, deny.Rule) {
+			example, overlaps := p.Overlap(deny.pattern)
+			if !overlaps || slices.Contains(reported, deny.Rule) {
 				continue
 			}
 			if f, ok := l.outranked(rule, p, deny, example); ok {
@@ -91,7 +91,7 @@ func (l *linter) outranked(rule *policy.Rule, p *index.Pattern, deny *clause, ex
 		return Finding{}, false
 	}
 	if !l.plausible(example) {
-		example, _ = deny.pattern.Meet(p)
+		example, _ = deny.pattern.Overlap(p)
 	}
 	if !l.plausible(example) || !matches(deny.pattern, example) || l.excepted(deny.Rule, example) {
 		return Finding{}, false

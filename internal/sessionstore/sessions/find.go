@@ -83,7 +83,7 @@ func SearchLog(s sessionstore.Session, text string, each func(*audit.Record)) er
 	})
 }
 
-func openLog(s sessionstore.Session) (*audit.Parts, error) {
+func openLog(s sessionstore.Session) (*audit.Segments, error) {
 	if s.Log == audit.StandardOutput {
 		return nil, fmt.Errorf("session %s wrote its log to standard output, so look where that was collected", s.ID)
 	}
@@ -100,11 +100,11 @@ func openLog(s sessionstore.Session) (*audit.Parts, error) {
 }
 
 // openRegularLog opens a log unless it is a special file. Reading a pipe or a terminal would hang, or take records from their real reader.
-func openRegularLog(path string) (*audit.Parts, error) {
+func openRegularLog(path string) (*audit.Segments, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a plain file", quote.Single(path))
 	}
-	return audit.OpenParts(path)
+	return audit.OpenSegments(path)
 }
 
 // readOwn calls each with the records in log that belong to s.

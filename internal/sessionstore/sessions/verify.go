@@ -90,7 +90,7 @@ func openFile(path string) (logFile, error) {
 	if path == standardInput {
 		return os.Stdin, nil
 	}
-	log, err := audit.OpenParts(path)
+	log, err := audit.OpenSegments(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the log: %w; name a log's file, or leave it out to check the newest session's", err)
 	}
