@@ -17,8 +17,7 @@ import (
 type Live struct {
 	Session
 	folder string
-	// mu guards Session.Policy, Session.History and session.json in SetPolicy and BeginHistory.
-	// End and Discard do not take it, so they must not run at the same time as those.
+	// mu guards lock, session.json, and the fields of Session that change after Begin: Policy, History and Ended.
 	mu   sync.Mutex
 	lock *os.File // holds the flock that marks the session as running; nil once the session is over
 }
@@ -98,6 +97,8 @@ func (l *Live) update(change func()) error {
 
 // End records the time and stops the session counting as running. A second call does nothing.
 func (l *Live) End() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	if l.lock == nil {
 		return nil
 	}
@@ -111,10 +112,13 @@ func (l *Live) End() error {
 
 // Discard removes a session that failed to start, and frees its id. A log outside its folder is left alone.
 func (l *Live) Discard() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	_ = os.RemoveAll(l.folder) // the caller has the better error to report
 	l.release()
 }
 
+// release drops the flock. The caller holds l.mu.
 func (l *Live) release() {
 	if l.lock != nil {
 		dropLock(l.lock)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 )
@@ -29,6 +30,24 @@ func TestASessionRunsUntilItEnds(t *testing.T) {
 	must(t, live.End())
 	if s, err = Find(dir, live.ID); err != nil || s.Ended == nil || Running(dir, s.ID) {
 		t.Errorf("after End: %+v, %v", s, err)
+	}
+}
+
+func TestASessionMayEndWhileItIsUpdated(t *testing.T) {
+	dir := t.TempDir()
+	for range 50 {
+		live := begin(t, dir, Session{})
+		var updating sync.WaitGroup
+		var updateErr error
+		updating.Go(func() { updateErr = live.SetPolicy("reloaded") })
+		endErr := live.End()
+		updating.Wait()
+		must(t, updateErr)
+		must(t, endErr)
+		s, err := Find(dir, live.ID)
+		if err != nil || s.Ended == nil || s.Policy != "reloaded" {
+			t.Fatalf("found %+v, %v", s, err)
+		}
 	}
 }
 
