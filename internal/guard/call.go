@@ -55,14 +55,18 @@ func (s *stage) askAboutCall(c *Call) (d policy.Decision) {
 	if judge == nil {
 		return allow
 	}
-	defer func() {
-		if failure := recover(); failure != nil {
-			d = failed(s.name, failure)
-		}
-		d.Guard = s.name
-		if d.Source == "" {
-			d.Source = s.source
-		}
-	}()
+	defer s.finishDecision(&d)
 	return s.promote(judge.judgeCall(c))
+}
+
+// finishDecision turns a guard's panic into a denial, and names the guard and its source in d.
+// Defer it directly, because recover has no effect in a nested call.
+func (s *stage) finishDecision(d *policy.Decision) {
+	if failure := recover(); failure != nil {
+		*d = failed(s.name, failure)
+	}
+	d.Guard = s.name
+	if d.Source == "" {
+		d.Source = s.source
+	}
 }

@@ -32,15 +32,7 @@ func (p *Pipeline) askAboutConnection(s *stage, to Destination) (d policy.Decisi
 		p.state.mu.Lock()
 		defer p.state.mu.Unlock()
 	}
-	defer func() {
-		if failure := recover(); failure != nil {
-			d = failed(s.name, failure)
-		}
-		d.Guard = s.name
-		if d.Source == "" {
-			d.Source = s.source
-		}
-	}()
+	defer s.finishDecision(&d)
 	return s.promote(s.info.connectionJudge.judgeConnection(to))
 }
 
