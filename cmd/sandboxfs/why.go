@@ -93,6 +93,5 @@ func resolveSymlinks(path string) string {
 	if err != nil {
 		return path
 	}
-	_, end := hostpath.Resolve(absolute)
-	return end
+	return hostpath.RealPath(absolute)
 }

@@ -122,8 +122,7 @@ func (c eventCalls) locate(name string) string {
 		name = filepath.Join(c.Dir, name)
 	}
 	path, _ := filepath.Abs(name)
-	_, end := hostpath.Resolve(path)
-	return end
+	return hostpath.RealPath(path)
 }
 
 func exists(path string) bool {

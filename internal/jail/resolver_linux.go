@@ -28,7 +28,7 @@ func (v *view) restoreResolver() error {
 	if _, err := os.Stat(resolverPath); err == nil || v.resolver == nil {
 		return nil
 	}
-	_, target := hostpath.Resolve(resolverPath)
+	target := hostpath.RealPath(resolverPath)
 	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
 		return err
 	}

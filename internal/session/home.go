@@ -21,8 +21,8 @@ func Home(root string) (*home.Store, error) {
 		return locateHome(resolved)
 	}
 	// The home outlasts a root that was moved or removed.
-	named, _ := filepath.Abs(root) // Resolve has reported
-	_, resolved = hostpath.Resolve(named)
+	named, _ := filepath.Abs(root) // tree.Resolve has reported
+	resolved = hostpath.RealPath(named)
 	if store, stateErr := locateHome(resolved); stateErr == nil && store.Exists() {
 		return store, nil
 	}

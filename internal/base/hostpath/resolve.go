@@ -69,3 +69,9 @@ func Resolve(path string) (steps []string, end string) {
 	})
 	return steps, end
 }
+
+// RealPath returns only the final path of [Resolve]. Unlike filepath.EvalSymlinks, it does not need that path to exist.
+func RealPath(path string) string {
+	_, end := Resolve(path)
+	return end
+}

@@ -4,6 +4,7 @@ import (
 	"os"
 
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
+	"github.com/sandboxfs/sandboxfs/internal/jail"
 )
 
 // Examine runs every check.
@@ -23,7 +24,7 @@ func Examine() (findings []Finding) {
 		landlock().named("landlock"),
 		passthrough().named("passthrough"),
 		watches().named("inotify"),
-		reasons(borrowDescriptor(), sysctl("kernel/yama/ptrace_scope"), os.Geteuid()).named("reasons"),
+		reasons(borrowDescriptor(), jail.Sysctl("kernel/yama/ptrace_scope"), os.Geteuid()).named("reasons"),
 		staleMounts().named("mounts"),
 	)
 }

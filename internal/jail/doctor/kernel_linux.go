@@ -2,9 +2,7 @@ package doctor
 
 import (
 	"fmt"
-	"os"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -55,7 +53,7 @@ func watches() Finding {
 	if _, err := unix.InotifyAddWatch(inotify, "/proc/self/exe", unix.IN_DELETE_SELF); err != nil {
 		return lacking(Limited, fmt.Sprintf("cannot add a watch (%v)%s", err, slower), raise)
 	}
-	limit, err := strconv.Atoi(sysctl("fs/inotify/max_user_watches"))
+	limit, err := strconv.Atoi(jail.Sysctl("fs/inotify/max_user_watches"))
 	if err != nil {
 		return ok("the host's edits can be watched")
 	}
@@ -63,10 +61,4 @@ func watches() Finding {
 		return lacking(Limited, fmt.Sprintf("you have only %d watches%s", limit, slower), raise)
 	}
 	return ok(fmt.Sprintf("the host's edits can be watched; you may have %d watches", limit))
-}
-
-// sysctl returns "" for a setting that this kernel lacks.
-func sysctl(name string) string {
-	value, _ := os.ReadFile("/proc/sys/" + name)
-	return strings.TrimSpace(string(value))
 }

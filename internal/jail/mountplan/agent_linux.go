@@ -58,7 +58,7 @@ func (p *planner) addAgentFolder(folder profile.Folder) (*agentFolder, error) {
 		identity = named
 	}
 	source := p.Store.AgentFolder(p.Profile.Name, identity)
-	isGoverned := !filepath.IsAbs(named) || p.throughRoot(named) || p.isUserGranted(resolve(named)) || jail.Reserved(f.path)
+	isGoverned := !filepath.IsAbs(named) || p.throughRoot(named) || p.isUserGranted(hostpath.RealPath(named)) || jail.Reserved(f.path)
 	if isGoverned || !p.add(jail.Grant{Path: f.path, Access: jail.Private, Source: source}) {
 		p.Warn(fmt.Sprintf("the %s profile does not cover %s, which the policy or your jail settings govern", p.Profile.Name, quote.Single(named)))
 		return nil, nil
@@ -75,7 +75,7 @@ func (p *planner) addAgentFolder(folder profile.Folder) (*agentFolder, error) {
 	if folder.Default() == p.Profile.Folders[0].Default() {
 		p.beforeCopies = append(p.beforeCopies, f.migrateLayers)
 	}
-	if hostpath.WithinAny(named, p.hidden) || hostpath.WithinAny(resolve(named), p.hidden) {
+	if hostpath.WithinAny(named, p.hidden) || hostpath.WithinAny(hostpath.RealPath(named), p.hidden) {
 		return f, nil
 	}
 	f.addSettings(isMoved)
@@ -112,7 +112,7 @@ func (f *agentFolder) addSettingsFile(named, name string) {
 	path := filepath.Join(f.path, name)
 	if exists(named) && f.throughRoot(named) {
 		// The file is in the root, as when the root is a dotfiles repository. Link to it, so that the policy decides.
-		f.add(jail.Grant{Path: path, Access: jail.Symlink, Content: resolve(named)})
+		f.add(jail.Grant{Path: path, Access: jail.Symlink, Content: hostpath.RealPath(named)})
 		return
 	}
 	source := f.grantable(named)
@@ -134,7 +134,7 @@ func (f *agentFolder) addSettingsFile(named, name string) {
 func (f *agentFolder) addSettingsFolder(named string) {
 	path := filepath.Join(f.path, relative(f.named, named))
 	if isFolder(named) && f.throughRoot(named) {
-		f.add(jail.Grant{Path: path, Access: jail.Symlink, Content: resolve(named)})
+		f.add(jail.Grant{Path: path, Access: jail.Symlink, Content: hostpath.RealPath(named)})
 		return
 	}
 	source := f.grantable(named)
@@ -157,7 +157,7 @@ func (f *agentFolder) addSettingsFolder(named string) {
 func (f *agentFolder) addLogins() {
 	for _, name := range f.Login {
 		named := filepath.Join(f.named, name)
-		path := resolve(named)
+		path := hostpath.RealPath(named)
 		if f.isRedirectable(named) || f.offLimits(path) || f.isUserGranted(path) {
 			continue
 		}
@@ -172,7 +172,7 @@ func (f *agentFolder) importConversations() error {
 	err := conversation.Import(conversation.Source{
 		Format:  f.Conversations,
 		Root:    f.Root,
-		Host:    resolve(f.named),
+		Host:    hostpath.RealPath(f.named),
 		Private: f.private.Root,
 		Records: filepath.Join(f.private.Records, "conversations"),
 	})

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/home/toolconfig"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
@@ -90,7 +91,7 @@ func (p *planner) addCache(c cache) {
 	path := p.grantable(c.path)
 	layer := p.Store.Layer(c.name)
 	switch {
-	case p.has(resolve(c.path), jail.Writable, jail.Layered):
+	case p.has(hostpath.RealPath(c.path), jail.Writable, jail.Layered):
 		// The user made it writable, or an overlay already covers it.
 	case path != "" && isFolder(path) && !p.isSharedFolder(path):
 		p.add(p.layered(path, c.name))

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 )
 
@@ -22,7 +23,7 @@ var homeCredentials = []string{
 // findCredentials returns the well-known credential paths that exist on the host, each both as named and with symlinks resolved.
 func (p *planner) findCredentials() (found []string) {
 	var named []string
-	for _, home := range slices.Compact([]string{resolve(p.home), resolve(p.accountHome)}) {
+	for _, home := range slices.Compact([]string{hostpath.RealPath(p.home), hostpath.RealPath(p.accountHome)}) {
 		for _, name := range homeCredentials {
 			named = append(named, filepath.Join(home, name))
 		}
@@ -32,7 +33,7 @@ func (p *planner) findCredentials() (found []string) {
 	}
 	for _, path := range named {
 		if exists(path) {
-			found = append(found, path, resolve(path))
+			found = append(found, path, hostpath.RealPath(path))
 		}
 	}
 	return slices.Compact(found)
@@ -43,7 +44,7 @@ func (p *planner) hideCredentials() error {
 	// A bind mount can show them in a folder that the user has named, whatever its path.
 	hasUserGrants := len(p.Jail.Readable)+len(p.Jail.Writable) > 0
 	for _, path := range p.credentials {
-		path = resolve(path)
+		path = hostpath.RealPath(path)
 		isNamed := slices.ContainsFunc(p.Grants, func(g jail.Grant) bool { return g.Path == path })
 		if !isNamed && (hasUserGrants || p.showsHost(path)) {
 			p.Hide = append(p.Hide, path)

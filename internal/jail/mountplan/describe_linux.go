@@ -28,7 +28,7 @@ func (p *planner) describe() *query.Confinement {
 			areas[g.Path] = reachOf[g.Access]
 		}
 	}
-	for _, home := range []string{resolve(p.home), resolve(p.accountHome)} {
+	for _, home := range []string{hostpath.RealPath(p.home), hostpath.RealPath(p.accountHome)} {
 		if areas[home] == query.Private {
 			areas[home] = query.Home
 		}

@@ -20,7 +20,7 @@ func (p *planner) addEnclosingRepository() {
 	}
 	isSubfolder := !exists(dotGit)
 	// Stop before the home: a repository there holds dotfiles, not a project.
-	for top := filepath.Dir(p.Root); !hostpath.Within(resolve(p.home), top); top = filepath.Dir(top) {
+	for top := filepath.Dir(p.Root); !hostpath.Within(hostpath.RealPath(p.home), top); top = filepath.Dir(top) {
 		if !exists(filepath.Join(top, ".git")) {
 			continue
 		}

@@ -78,7 +78,7 @@ func (p *planner) showOtherWorktrees(own *gitrepo.Worktree) {
 
 // isUserGranted reports whether path is writable by the user's own grants, or the user named it as readable.
 func (p *planner) isUserGranted(path string) bool {
-	isNamed := func(h policy.HostPath) bool { return resolve(h.Path) == path }
+	isNamed := func(h policy.HostPath) bool { return hostpath.RealPath(h.Path) == path }
 	return p.has(path, jail.Writable) || slices.ContainsFunc(p.Jail.Readable, isNamed)
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/guard/secrets"
 	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/home/toolconfig"
@@ -76,7 +77,7 @@ func (p *planner) mayInclude(condition string) bool {
 	if strings.HasSuffix(pattern, "/") {
 		pattern += "**"
 	}
-	matched, _ := doublestar.Match(expandPath(pattern, "/**", resolve(p.home)), filepath.Join(p.Root, ".git"))
+	matched, _ := doublestar.Match(expandPath(pattern, "/**", hostpath.RealPath(p.home)), filepath.Join(p.Root, ".git"))
 	return matched
 }
 

@@ -25,7 +25,7 @@ var movedFolders = []string{
 // homes returns $HOME, and the account's home, which ssh and Java use instead. Either stands in for the other if that is unusable.
 func homes() (home, accountHome string) {
 	usable := func(path string) string {
-		if !filepath.IsAbs(path) || jail.Reserved(resolve(path)) {
+		if !filepath.IsAbs(path) || jail.Reserved(hostpath.RealPath(path)) {
 			return ""
 		}
 		return filepath.Clean(path)
@@ -46,11 +46,11 @@ func homes() (home, accountHome string) {
 func CheckRoot(root string) error {
 	home, accountHome := homes()
 	for _, dir := range []string{home, accountHome} {
-		if !holdsFolder(root, resolve(dir)) {
+		if !holdsFolder(root, hostpath.RealPath(dir)) {
 			continue
 		}
 		relation := "holds your home"
-		if root == resolve(dir) {
+		if root == hostpath.RealPath(dir) {
 			relation = "is your home"
 		}
 		return fmt.Errorf("the root %s %s, so the command could read your keys and logins, and change the files that your shell runs; "+
@@ -78,7 +78,7 @@ func holdsFolder(outer, inner string) bool {
 // addHome mounts the private home at $HOME, unless the user has granted the real one. It also gives the
 // account's home, and each directory that movedFolders name, a private directory.
 func (p *planner) addHome() error {
-	path := resolve(p.home)
+	path := hostpath.RealPath(p.home)
 	isGranted := slices.ContainsFunc(p.Grants, func(g jail.Grant) bool { return g.Path == path })
 	needsPrivateHome := !isGranted && !p.has(path, jail.Writable)
 	if needsPrivateHome && !p.add(jail.Grant{Path: path, Access: jail.Private, Source: p.Store.Home()}) {
@@ -120,11 +120,11 @@ func (p *planner) addPrivateFolder(named string) {
 func (p *planner) inView(named string) string {
 	named = filepath.Clean(named)
 	for _, home := range []string{p.home, p.accountHome} {
-		if hostpath.Within(named, home) && p.has(resolve(home), jail.Private) {
-			return filepath.Join(resolve(home), relative(home, named))
+		if hostpath.Within(named, home) && p.has(hostpath.RealPath(home), jail.Private) {
+			return filepath.Join(hostpath.RealPath(home), relative(home, named))
 		}
 	}
-	return resolve(named)
+	return hostpath.RealPath(named)
 }
 
 // xdg returns the path of name in the XDG base directory that variable sets. inHome is that directory's default, relative to the home.

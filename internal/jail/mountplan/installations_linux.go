@@ -92,7 +92,7 @@ func absoluteIn(dir, path string) string {
 func SymlinkChain(path, root string) (chain []string) {
 	for path != "" && len(chain) < hostpath.MaxSymlinks {
 		chain = append(chain, path)
-		path = filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
+		path = filepath.Join(hostpath.RealPath(filepath.Dir(path)), filepath.Base(path))
 		if hostpath.Within(path, root) {
 			break
 		}
@@ -165,7 +165,7 @@ func (in installations) addProgram(named string) {
 			continue
 		}
 		installation := in.addInstallationOf(dir)
-		if installation == "" && resolve(path) == program {
+		if installation == "" && hostpath.RealPath(path) == program {
 			in.addCodeAround(program)
 		}
 	}
@@ -238,7 +238,7 @@ func (p *planner) findSharedFolders() []string {
 		}
 	}
 	for i, dir := range dirs {
-		dirs[i] = resolve(dir)
+		dirs[i] = hostpath.RealPath(dir)
 	}
 	return append(dirs, jail.ScratchFolders()...)
 }
@@ -268,7 +268,7 @@ func (in installations) addPrefix(dir string) {
 		in.addProgramFolder(filepath.Join(dir, "bin"))
 		return
 	}
-	if containsAny(dir, libraryFolders...) && !isProject(dir) && !in.isSharedFolder(resolve(dir)) {
+	if containsAny(dir, libraryFolders...) && !isProject(dir) && !in.isSharedFolder(hostpath.RealPath(dir)) {
 		in.addProgramFolder(filepath.Join(dir, "bin"))
 	}
 }

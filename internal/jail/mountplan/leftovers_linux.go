@@ -38,7 +38,7 @@ func (p *Plan) madeBesideRoot() (names []string, place string) {
 		return nil, ""
 	}
 	place = filepath.Join(above.Source, relative(above.Path, parent))
-	if resolve(place) != place {
+	if hostpath.RealPath(place) != place {
 		return nil, "" // the sandbox has put a symlink there
 	}
 	entries, _ := os.ReadDir(place) // if the command made it unreadable, report nothing

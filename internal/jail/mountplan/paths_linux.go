@@ -28,7 +28,7 @@ func (p *planner) inspectHost() (err error) {
 // aliases returns every host path at which some of paths can be seen, bind mounts included.
 func (p *planner) aliases(paths ...string) (all []string, err error) {
 	for _, path := range paths {
-		aliases, err := p.host.Aliases(resolve(path))
+		aliases, err := p.host.Aliases(hostpath.RealPath(path))
 		if err != nil {
 			return nil, err
 		}
@@ -55,16 +55,11 @@ func (p *planner) grantable(named string) string {
 	if _, err := os.Stat(named); err != nil || !filepath.IsAbs(named) || p.isRedirectable(named) {
 		return ""
 	}
-	path := resolve(named)
+	path := hostpath.RealPath(named)
 	if p.offLimits(path) || hostpath.WithinAny(named, p.hidden) {
 		return ""
 	}
 	return path
-}
-
-func resolve(path string) string {
-	_, end := hostpath.Resolve(path)
-	return end
 }
 
 // relative returns path relative to dir, which contains it.
@@ -94,7 +89,7 @@ func isSymlink(path string) bool {
 }
 
 // isMountable reports whether path can serve as a mountpoint: it exists on the host, and has no symlink in it.
-func isMountable(path string) bool { return exists(path) && resolve(path) == path }
+func isMountable(path string) bool { return exists(path) && hostpath.RealPath(path) == path }
 
 // linkTarget returns the absolute target of a symlink, or "" if path is not one. path's directory must have its symlinks resolved.
 func linkTarget(path string) string {

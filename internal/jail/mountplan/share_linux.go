@@ -79,10 +79,10 @@ func cleanSSHConfig(text []byte) (clean []byte, _ error) {
 
 // copyPublic copies a public file out of a directory of credentials, such as ~/.ssh, which grantable would refuse.
 func (p *planner) copyPublic(set, named string, clean cleaner) []byte {
-	if !exists(named) || p.isRedirectable(named) || hostpath.WithinAny(resolve(named), p.hidden) {
+	if !exists(named) || p.isRedirectable(named) || hostpath.WithinAny(hostpath.RealPath(named), p.hidden) {
 		return nil
 	}
-	return p.copyFile(set, named, resolve(named), clean)
+	return p.copyFile(set, named, hostpath.RealPath(named), clean)
 }
 
 // shareGPGAgent puts the agent's restricted socket, which signs but exports no key, where gpg looks for the usual one.
@@ -112,7 +112,7 @@ func (p *planner) shareGPGAgent() error {
 // gpgconf runs gpgconf on the host, unconfined. So it refuses a gpgconf that an agent could replace, in the root or in a writable path.
 func (p *planner) gpgconf(args ...string) (string, error) {
 	program := p.findCommand("gpgconf")
-	if program == "" || p.isRedirectable(program) || p.has(resolve(program), jail.Writable) {
+	if program == "" || p.isRedirectable(program) || p.has(hostpath.RealPath(program), jail.Writable) {
 		return "", errors.New("gpgconf is not on PATH, or is one that the command could change; install GnuPG")
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), gpgconfTimeout)
@@ -132,7 +132,7 @@ func (p *planner) addSocket(named, place string) error {
 	if err != nil || info.Mode().Type() != fs.ModeSocket || !filepath.IsAbs(named) || p.isRedirectable(named) {
 		return errors.New("names no socket outside the root")
 	}
-	p.add(jail.Grant{Path: place, Access: jail.Readable, Source: resolve(named)})
+	p.add(jail.Grant{Path: place, Access: jail.Readable, Source: hostpath.RealPath(named)})
 	return nil
 }
 

@@ -12,7 +12,7 @@ import (
 
 // addSymlinks lets each grant be found by the name that the host has for it, such as /bin for /usr/bin.
 func (p *planner) addSymlinks() error {
-	if dir := os.Getenv("PWD"); filepath.IsAbs(dir) && hostpath.Within(resolve(dir), p.Root) {
+	if dir := os.Getenv("PWD"); filepath.IsAbs(dir) && hostpath.Within(hostpath.RealPath(dir), p.Root) {
 		p.named = append(p.named, dir)
 	}
 	// Shorter paths come first, since a longer one may run through their symlinks.
@@ -28,14 +28,14 @@ func (p *planner) addSymlinks() error {
 // Where they differ, it adds a symlink, but only once the host's side has reached something that the view shows whole.
 // A symlink to a partly shown directory, such as a ~/.cache on another disk, would replace a writable directory.
 func (p *planner) addSymlinksTo(named string, followed map[string]bool) {
-	if followed[named] || resolve(named) == named {
+	if followed[named] || hostpath.RealPath(named) == named {
 		return
 	}
 	followed[named] = true
 	onHost := "/"
 	inView := "/"
 	for name := range strings.SplitSeq(named[1:], "/") {
-		onHost = resolve(filepath.Join(onHost, name))
+		onHost = hostpath.RealPath(filepath.Join(onHost, name))
 		inView = filepath.Join(inView, name)
 		g, isGranted := p.grantAt(inView)
 		switch {

@@ -35,7 +35,7 @@ func (p *planner) addSystem() error {
 		if !isFolder(named) {
 			continue
 		}
-		if path := resolve(named); !p.showsHost(path) && !hostpath.WithinAny(path, p.hidden) {
+		if path := hostpath.RealPath(named); !p.showsHost(path) && !hostpath.WithinAny(path, p.hidden) {
 			p.add(jail.Grant{Path: path, Access: jail.Readable})
 		}
 		p.named = append(p.named, named)
@@ -53,7 +53,7 @@ func (p *planner) addSystem() error {
 
 // holdsRootOrHome reports whether path is in /opt and contains the root or the home. Such a directory is not an installed package.
 func (p *planner) holdsRootOrHome(path string) bool {
-	return hostpath.Within(path, resolve(addOnFolder)) && (hostpath.Within(p.Root, path) || hostpath.Within(resolve(p.home), path))
+	return hostpath.Within(path, hostpath.RealPath(addOnFolder)) && (hostpath.Within(p.Root, path) || hostpath.Within(hostpath.RealPath(p.home), path))
 }
 
 // addOns returns the packages that root has installed in /opt. Projects are often deployed there too, and are left out.

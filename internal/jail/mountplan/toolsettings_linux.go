@@ -85,7 +85,7 @@ func (p *planner) copySettings(set, named string, clean cleaner) []byte {
 	if p.throughRoot(named) {
 		// The file is in the root, as when the root is a dotfiles repository. Link to it, so that the policy decides.
 		if path := p.inView(named); !hostpath.Within(path, p.Root) {
-			p.add(jail.Grant{Path: path, Access: jail.Symlink, Content: resolve(named)})
+			p.add(jail.Grant{Path: path, Access: jail.Symlink, Content: hostpath.RealPath(named)})
 		}
 		return nil
 	}

@@ -39,7 +39,7 @@ func (p *planner) addUserPaths() error {
 }
 
 func (p *planner) hide(h policy.HostPath) error {
-	path := resolve(h.Path)
+	path := hostpath.RealPath(h.Path)
 	err := checkExists(path)
 	switch {
 	case hostpath.WithinAny(path, p.root):
@@ -58,7 +58,7 @@ func (p *planner) hide(h policy.HostPath) error {
 }
 
 func (p *planner) grant(h policy.HostPath, access jail.Access) error {
-	path := resolve(h.Path)
+	path := hostpath.RealPath(h.Path)
 	err := checkExists(path)
 	switch {
 	case hostpath.WithinAny(path, p.root) && h.Source != "":
@@ -106,7 +106,7 @@ func checkExists(path string) error {
 func (p *planner) isRedirectable(path string) bool {
 	steps, _ := hostpath.Resolve(path)
 	return p.throughRoot(path) || slices.ContainsFunc(steps, func(step string) bool {
-		return isSymlink(step) && slices.ContainsFunc(p.Jail.Writable, func(h policy.HostPath) bool { return hostpath.Within(step, resolve(h.Path)) })
+		return isSymlink(step) && slices.ContainsFunc(p.Jail.Writable, func(h policy.HostPath) bool { return hostpath.Within(step, hostpath.RealPath(h.Path)) })
 	})
 }
 

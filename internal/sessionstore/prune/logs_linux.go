@@ -18,7 +18,7 @@ func (p *pruner) pruneLogs() {
 	holdsPlacedLog := map[string]bool{}
 	for _, s := range all {
 		if !s.HasOwnLog(p.stateDir) {
-			markFolderOfPlacedLog(holdsPlacedLog, resolve(sessionstore.SessionsFolder(p.stateDir)), s)
+			markFolderOfPlacedLog(holdsPlacedLog, hostpath.RealPath(sessionstore.SessionsFolder(p.stateDir)), s)
 		}
 	}
 	var total int64
@@ -53,7 +53,7 @@ func (p *pruner) pruneLogs() {
 // markFolderOfPlacedLog handles a log that --log has put in some session's folder. It marks that folder as one to keep,
 // and also the folder of s, which wrote the log and holds the only record of where it is.
 func markFolderOfPlacedLog(marked map[string]bool, sessionsFolder string, s sessionstore.Session) {
-	rest, isInside := strings.CutPrefix(resolve(string(s.Log)), sessionsFolder+"/")
+	rest, isInside := strings.CutPrefix(hostpath.RealPath(string(s.Log)), sessionsFolder+"/")
 	if isInside {
 		holder, _, _ := strings.Cut(rest, "/")
 		marked[holder] = true
@@ -67,11 +67,6 @@ func kindOf(s sessionstore.Session, stateDir string) string {
 		return "log"
 	}
 	return "session"
-}
-
-func resolve(path string) string {
-	_, end := hostpath.Resolve(path)
-	return end
 }
 
 // lastUse returns when a session ended. A killed session recorded no end, so it uses the mtimes of its folder and its log.
