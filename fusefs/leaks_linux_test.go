@@ -55,7 +55,7 @@ func newBed(t *testing.T, wrappers ...func(Backend) Backend) *bed {
 	server, err := Serve(device, backend, Options{Warn: func(message string) { t.Error(message) }})
 	must(t, err)
 	t.Cleanup(func() {
-		must(t, mounts.DetachLazily(b.point))
+		must(t, mounts.Detach(b.point, true))
 		server.Close()
 		g.Close()
 		backing.Close()

@@ -35,7 +35,7 @@ func claimMountpoint(options MountOptions) (p *mountpoint, err error) {
 		return nil, fmt.Errorf("user %d could not enter the mount; add --allow-other", owner.UID)
 	}
 	if m, taken, _ := mounts.Sandbox(given); taken && mounts.Stale(m.Point) {
-		if err := mounts.DetachLazily(m.Point); err != nil {
+		if err := mounts.Detach(m.Point, true); err != nil {
 			return nil, fmt.Errorf("cannot clear the dead mount on %s: %w", quote.Single(given), err)
 		}
 		options.Warn("cleared a mount on " + quote.Single(m.Point) + " whose server had died")
@@ -75,7 +75,7 @@ func (p *mountpoint) attach(allowOther bool) (device int, err error) {
 		return -1, err
 	}
 	if p.own, _, err = mounts.Sandbox(p.path); err != nil {
-		return -1, errors.Join(err, syscall.Close(device), mounts.DetachLazily(p.path))
+		return -1, errors.Join(err, syscall.Close(device), mounts.Detach(p.path, true))
 	}
 	return device, nil
 }
@@ -98,7 +98,7 @@ func (p *mountpoint) detach() error {
 	if now, _, err := mounts.Sandbox(p.path); err != nil || now.Device != p.own.Device {
 		return err
 	}
-	return mounts.DetachLazily(p.path)
+	return mounts.Detach(p.path, true)
 }
 
 // checkPlaces refuses a layout in which the server would use its own mount, or the sandbox would see the log.
@@ -130,9 +130,9 @@ func Unmount(mountpoint string) error {
 	} else if !found {
 		return fmt.Errorf("no sandbox is mounted on %s; 'findmnt -t fuse.sandboxfs' lists those that are", quote.Single(mountpoint))
 	}
-	err = mounts.Detach(m.Point)
+	err = mounts.Detach(m.Point, false)
 	if errors.Is(err, mounts.ErrBusy) && mounts.Stale(m.Point) {
-		err = mounts.DetachLazily(m.Point) // its users have nothing left to lose
+		err = mounts.Detach(m.Point, true) // its users have nothing left to lose
 	}
 	switch {
 	case err == nil:

@@ -50,12 +50,12 @@ func receiveDevice(socket int) (int, error) {
 	return -1, fmt.Errorf("%s sent no device; reinstall the fuse3 package", helper)
 }
 
-func detachWithHelper(point string, flags int) error {
-	options := "-u"
-	if flags&unix.MNT_DETACH != 0 {
-		options = "-uz"
+func detachWithHelper(point string, lazily bool) error {
+	flags := "-u"
+	if lazily {
+		flags = "-uz"
 	}
-	cmd := exec.Command(helper, options, "--", point)
+	cmd := exec.Command(helper, flags, "--", point)
 	cmd.Env = []string{} // so that it reports in English
 	err := runHelper(cmd)
 	if err != nil && strings.HasSuffix(err.Error(), "resource busy") {

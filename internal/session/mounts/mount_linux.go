@@ -45,17 +45,15 @@ func Attach(point string, allowOther bool) (int, error) {
 // ErrBusy says that a program is still using the mount.
 var ErrBusy = errors.New("it is in use")
 
-// Detach unmounts point. It returns ErrBusy if the mount is in use.
-func Detach(point string) error { return detach(point, 0) }
-
-// DetachLazily removes the mount at point at once, even if it is in use.
-func DetachLazily(point string) error { return detach(point, unix.MNT_DETACH) }
-
-// detach unmounts point with the flags of umount2, through fusermount3 if the user may not unmount.
-func detach(point string, flags int) error {
-	switch err := unix.Unmount(point, flags|unix.UMOUNT_NOFOLLOW); err {
+// Detach unmounts point. If lazily is set, it uses MNT_DETACH, which removes the mount at once even if it is in use.
+func Detach(point string, lazily bool) error {
+	flags := unix.UMOUNT_NOFOLLOW
+	if lazily {
+		flags |= unix.MNT_DETACH
+	}
+	switch err := unix.Unmount(point, flags); err {
 	case unix.EPERM:
-		return detachWithHelper(point, flags)
+		return detachWithHelper(point, lazily)
 	case unix.EBUSY:
 		return ErrBusy
 	default:
