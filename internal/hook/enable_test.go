@@ -111,7 +111,7 @@ func TestCodexsHookJoinsThoseInItsConfig(t *testing.T) {
 	if state[seenAt+"/config.toml:pre_tool_use:1:0"] == nil || state[seenAt+"/config.toml:post_tool_use:0:0"] == nil || len(state) != 3 {
 		t.Errorf("got %v", state)
 	}
-	if isEntry(filepath.Join(folder.Name(), codexHooksFile)) {
+	if _, err := folder.Lstat(codexHooksFile); err == nil {
 		t.Error("hooks.json was made too")
 	}
 }
@@ -160,5 +160,19 @@ func TestEnableRefusesWhatTheSandboxMayHavePlanted(t *testing.T) {
 	text, err := os.ReadFile(outside)
 	if err != nil || len(text) > 0 {
 		t.Errorf("the file outside has %q (%v)", text, err)
+	}
+}
+
+func TestThePluginIsAddedWithoutReformattingTheSettings(t *testing.T) {
+	const entry = `"` + pluginEntry + `"`
+	for before, want := range map[string]string{
+		"{\r\n\t// note\r\n\t\"plugin\": [ \"a\" ], /* b */\r\n}\r\n": "{\r\n\t// note\r\n\t\"plugin\": [ \"a\"," + entry + " ], /* b */\r\n}\r\n",
+		byteOrderMark + `{"plugin": [], "n": 1.50}`:                   `{"plugin": [` + entry + `], "n": 1.50}`,
+		"{\"plugin\": [" + entry + ",],} // note\n":                   "{\"plugin\": [" + entry + ",],} // note\n",
+		"{\"plugin\": []} // note":                                    "{\"plugin\": [" + entry + "]} // note\n",
+	} {
+		if got, err := withPlugin(before); err != nil || got != want {
+			t.Errorf("%q: got %q, %v; want %q", before, got, err, want)
+		}
 	}
 }

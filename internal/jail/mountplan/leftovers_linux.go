@@ -14,8 +14,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 )
 
-// Surprises returns a warning for each effect of the command outside the root that the user would not expect. Call it once the jail has ended.
-func (p *Plan) Surprises() (lines []string) {
+// Warnings returns a warning for each effect of the command outside the root that the user would not expect. Call it once the jail has ended.
+func (p *Plan) Warnings() (lines []string) {
 	if names, place := p.madeBesideRoot(); len(names) > 0 {
 		const shown = 3
 		lines = append(lines, fmt.Sprintf("what was written beside the root (%s) is not on the host, but in the private home: %s",
@@ -38,7 +38,7 @@ func (p *Plan) madeBesideRoot() (names []string, place string) {
 		return nil, ""
 	}
 	place = filepath.Join(above.Source, relative(above.Path, parent))
-	if resolve(place) != place {
+	if hostpath.RealPath(place) != place {
 		return nil, "" // the sandbox has put a symlink there
 	}
 	entries, _ := os.ReadDir(place) // if the command made it unreadable, report nothing

@@ -28,7 +28,7 @@ func (p *planner) inspectHost() (err error) {
 // aliases returns every host path at which some of paths can be seen, bind mounts included.
 func (p *planner) aliases(paths ...string) (all []string, err error) {
 	for _, path := range paths {
-		aliases, err := p.host.Aliases(resolve(path))
+		aliases, err := p.host.Aliases(hostpath.RealPath(path))
 		if err != nil {
 			return nil, err
 		}
@@ -40,13 +40,14 @@ func (p *planner) aliases(paths ...string) (all []string, err error) {
 // throughRoot reports whether path ends in the root, or passes through a symlink there. An agent controls both.
 func (p *planner) throughRoot(path string) bool {
 	steps, end := hostpath.Resolve(path)
-	return withinAny(end, p.root) || slices.ContainsFunc(steps, func(step string) bool { return withinAny(step, p.root) && isSymlink(step) })
+	isSymlinkInRoot := func(step string) bool { return hostpath.WithinAny(step, p.root) && isSymlink(step) }
+	return hostpath.WithinAny(end, p.root) || slices.ContainsFunc(steps, isSymlinkInRoot)
 }
 
 // offLimits reports whether a resolved path may not be granted without being asked for.
 func (p *planner) offLimits(path string) bool {
-	return jail.Reserved(path) || withinAny(path, p.root) || withinAny(path, p.own) || withinAny(path, p.hidden) ||
-		withinAny(path, p.credentials)
+	return jail.Reserved(path) || hostpath.WithinAny(path, p.root) || hostpath.WithinAny(path, p.own) ||
+		hostpath.WithinAny(path, p.hidden) || hostpath.WithinAny(path, p.credentials)
 }
 
 // grantable resolves a path that may be shown or copied without the user naming it. It returns "" if the path may not be, or does not exist.
@@ -54,20 +55,11 @@ func (p *planner) grantable(named string) string {
 	if _, err := os.Stat(named); err != nil || !filepath.IsAbs(named) || p.isRedirectable(named) {
 		return ""
 	}
-	path := resolve(named)
-	if p.offLimits(path) || withinAny(named, p.hidden) {
+	path := hostpath.RealPath(named)
+	if p.offLimits(path) || hostpath.WithinAny(named, p.hidden) {
 		return ""
 	}
 	return path
-}
-
-func resolve(path string) string {
-	_, end := hostpath.Resolve(path)
-	return end
-}
-
-func withinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return hostpath.Within(path, dir) })
 }
 
 // relative returns path relative to dir, which contains it.
@@ -97,7 +89,7 @@ func isSymlink(path string) bool {
 }
 
 // isMountable reports whether path can serve as a mountpoint: it exists on the host, and has no symlink in it.
-func isMountable(path string) bool { return exists(path) && resolve(path) == path }
+func isMountable(path string) bool { return exists(path) && hostpath.RealPath(path) == path }
 
 // linkTarget returns the absolute target of a symlink, or "" if path is not one. path's directory must have its symlinks resolved.
 func linkTarget(path string) string {
