@@ -28,7 +28,7 @@ type budget struct {
 }
 
 // claim asks for space for one file.
-type claim struct {
+type spaceRequest struct {
 	space    int64
 	priority priority
 	// isCopy is false for a link, which takes no more of the disk than the file did.
@@ -36,7 +36,7 @@ type claim struct {
 }
 
 // countOthers measures the other histories of the session's root.
-func (b *budget) countOthers(session Session) {
+func (b *budget) measureOthers(session Session) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, other := range List(session.StateDir) {
@@ -63,7 +63,7 @@ func (b *budget) used() int64 {
 }
 
 // take grants a claim on the disk that dir lies on. Otherwise it says how much would have to be freed, and why.
-func (b *budget) take(c claim, limits Limits, dir *os.File) (shortfall int64, err error) {
+func (b *budget) reserve(c spaceRequest, limits Limits, dir *os.File) (shortfall int64, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if excess := b.own + b.others + c.space - limits.MaxSize; limits.MaxSize > 0 && excess > 0 {
@@ -88,7 +88,7 @@ func (b *budget) take(c claim, limits Limits, dir *os.File) (shortfall int64, er
 }
 
 // freeSpaceNeeded lets no file take more than half of what is free. Only a small, essential one may cut into the margin.
-func (b *budget) freeSpaceNeeded(c claim, diskSize int64) int64 {
+func (b *budget) freeSpaceNeeded(c spaceRequest, diskSize int64) int64 {
 	margin := min(diskSize/10, maxMargin)
 	switch {
 	case c.priority != essential:
@@ -100,7 +100,7 @@ func (b *budget) freeSpaceNeeded(c claim, diskSize int64) int64 {
 }
 
 // freeable is the space that the older histories take.
-func (b *budget) freeable() (space int64) {
+func (b *budget) reclaimable() (space int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, old := range b.older {

@@ -14,14 +14,14 @@ type Change struct {
 	recorder *Recorder
 	settings *Settings
 	names    []pendingName
-	holds    []*hold
+	refs    []*fileRef
 	// discards is a file that ends with the change.
-	discards *tracked
+	discarded *trackedFile
 	// index is a file that may be a git index once the change is made.
-	index *hold
+	index *fileRef
 	loss  *Loss
 	// unkept are the files whose content is lost if the change goes ahead.
-	unkept []unkeptFile
+	failedBackups []failedBackup
 }
 
 // Loss says why a change could not be undone, and what is to be done about that.
@@ -33,20 +33,20 @@ type Loss struct {
 // pendingName is a path that the change makes lead to another file, or to none.
 type pendingName struct {
 	path string
-	to   *tracked
+	to   *trackedFile
 }
 
-type unkeptFile struct {
-	*tracked
+type failedBackup struct {
+	*trackedFile
 	reason string
 }
 
 // hold is a change's reference to a file.
-type hold struct {
-	*tracked
-	ref tree.File
+type fileRef struct {
+	*trackedFile
+	fd tree.File
 	// ownsRef says that ref is the hold's to close.
-	ownsRef bool
+	ownsFD bool
 	// isLinked says that the store has been given a name for this very file.
 	isLinked bool
 }
@@ -65,14 +65,14 @@ func (r *Recorder) prepare(path string, gather func(*Change)) *Change {
 	if len(r.pending) > before {
 		_ = r.flush()
 	}
-	if r.broken != nil && c.covers(path) {
-		c.lose(path, r.broken, c.responseIfHarmless())
+	if r.journalErr != nil && c.covers(path) {
+		c.recordLoss(path, r.journalErr, c.nonDestructiveResponse())
 	}
 	return c
 }
 
 // responseIfHarmless is the response to a change that cannot be undone, but destroys nothing of the person's.
-func (c *Change) responseIfHarmless() Response {
+func (c *Change) nonDestructiveResponse() Response {
 	if c.settings.WhenLost == Refuse {
 		return Refuse
 	}
@@ -80,7 +80,7 @@ func (c *Change) responseIfHarmless() Response {
 }
 
 // lose keeps the loss that has the strictest response.
-func (c *Change) lose(path string, err error, response Response) {
+func (c *Change) recordLoss(path string, err error, response Response) {
 	if c.loss == nil || response > c.loss.Response {
 		c.loss = &Loss{path, err.Error(), response}
 	}
@@ -99,16 +99,16 @@ func (c *Change) AcceptLoss() {
 	r := c.recorder
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, f := range c.unkept {
-		r.note(fact{Fact: factLost, File: f.number, Reason: quote.Text(f.reason)})
-		f.original = nil
+	for _, f := range c.failedBackups {
+		r.queue(journalEntry{Kind: kindLost, File: f.number, Reason: quote.Text(f.reason)})
+		f.pendingBackup = nil
 	}
 	_ = r.flush() // the loss is being reported
 }
 
 // Linked reports whether the file that loses its name lives on in the store. It must never be written again.
 func (c *Change) Linked() bool {
-	return c != nil && slices.ContainsFunc(c.holds, func(h *hold) bool { return h.isLinked })
+	return c != nil && slices.ContainsFunc(c.refs, func(ref *fileRef) bool { return ref.isLinked })
 }
 
 // covers reports whether history is kept for a path. The exclusions are written for the root's paths alone.
@@ -119,67 +119,67 @@ func (c *Change) covers(path string) bool {
 // The methods from here to Done need the Recorder's mu.
 
 // hold tracks the file that ref stands for. It gives nil for one that history has no part in.
-func (c *Change) hold(path string, ref tree.File) *hold {
+func (c *Change) acquire(path string, ref tree.File) *fileRef {
 	trackedPath := path
 	if !c.covers(path) {
 		trackedPath = ""
 	}
 	f, err := c.recorder.track(trackedPath, ref)
 	if err != nil {
-		c.lose(path, err, c.settings.WhenLost)
+		c.recordLoss(path, err, c.settings.WhenLost)
 	}
 	if f == nil {
 		return nil
 	}
-	return c.addHold(f, ref)
+	return c.addRef(f, ref)
 }
 
-func (c *Change) addHold(f *tracked, ref tree.File) *hold {
-	f.holders++
-	f.active++
-	h := &hold{tracked: f, ref: ref}
-	c.holds = append(c.holds, h)
-	return h
+func (c *Change) addRef(f *trackedFile, ref tree.File) *fileRef {
+	f.refCount++
+	f.activeWriters++
+	ref := &fileRef{trackedFile: f, fd: ref}
+	c.refs = append(c.refs, ref)
+	return ref
 }
 
 // holdAt is hold for whatever is at path, which may be nothing.
-func (c *Change) holdAt(path string) *hold {
+func (c *Change) acquireAt(path string) *fileRef {
 	ref, err := c.recorder.tree.Ref(path)
 	switch {
-	case absent(err) && c.recorder.names[path].file != nil:
-		c.recorder.noteFree(path)
+	case isAbsent(err) && c.recorder.names[path].file != nil:
+		c.recorder.trackMissing(path)
 		return nil
-	case absent(err) || isOutOfReach(err):
+	case isAbsent(err) || isUnreachable(err):
 		return nil
 	case err != nil:
-		c.lose(path, err, c.settings.WhenLost)
+		c.recordLoss(path, err, c.settings.WhenLost)
 		return nil
 	}
-	h := c.hold(path, ref)
-	if h == nil {
+	ref := c.acquire(path, ref)
+	if ref == nil {
 		ref.Close()
 		return nil
 	}
-	h.ownsRef = true
-	return h
+	ref.ownsFD = true
+	return ref
 }
 
 // redirect says that path is about to lead to another file. If it has one now, that is tracked already.
-func (c *Change) redirect(path string, to *tracked) {
+func (c *Change) beginNameChange(path string, to *trackedFile) {
 	if !c.covers(path) {
 		return
 	}
 	if _, isRecorded := c.recorder.names[path]; !isRecorded {
-		c.recorder.noteFree(path)
+		c.recorder.trackMissing(path)
 	}
-	c.recorder.note(fact{Fact: factMoving, Path: quote.Text(path)})
+	c.recorder.queue(journalEntry{Kind: kindMoving, Path: quote.Text(path)})
 	c.names = append(c.names, pendingName{path, to})
 }
 
 // noteFolderOf notes the folder in which path comes or goes.
-func (c *Change) noteFolderOf(path string) {
+func (c *Change) trackParentOf(path string) {
 	if dir, _ := vfs.Split(path); c.covers(path) {
-		c.recorder.noteFolder(dir)
+		c.recorder.trackFolder(dir)
 	}
 }
 
@@ -190,65 +190,65 @@ func (c *Change) Done(made bool) {
 	}
 	digest := ""
 	if made && c.index != nil {
-		digest = stagedDigest(c.index.ref)
+		digest = readIndexDigest(c.index.fd)
 	}
 	r := c.recorder
 	r.mu.Lock()
-	for _, h := range c.holds {
-		if h.isLinked && !made {
-			r.unlinkKept(h)
+	for _, ref := range c.refs {
+		if ref.isLinked && !made {
+			r.removeBackupLink(ref)
 		}
-		r.endActivity(h)
-		r.release(h)
+		r.endWrite(ref)
+		r.release(ref)
 	}
 	if digest != "" {
-		r.noteStaged(c.index.tracked, digest)
+		r.queueIndexDigest(c.index.trackedFile, digest)
 	}
-	if made && c.discards != nil {
-		r.forget(c.discards)
+	if made && c.discarded != nil {
+		r.forget(c.discarded)
 	}
-	c.leaveNames(made)
+	c.finishNameChanges(made)
 	r.flushSoon()
 	r.mu.Unlock()
-	for _, h := range c.holds {
-		if h.ownsRef {
-			h.ref.Close()
+	for _, ref := range c.refs {
+		if ref.ownsFD {
+			ref.fd.Close()
 		}
 	}
 }
 
-func (c *Change) leaveNames(made bool) {
+func (c *Change) finishNameChanges(made bool) {
 	for _, n := range c.names {
 		if !made {
 			n.to = c.recorder.names[n.path].file
 		}
-		c.recorder.leave(n.path, n.to)
+		c.recorder.queueNameResult(n.path, n.to)
 	}
 	c.names = nil
 }
 
 // endActivity takes the file's stamp once nothing in the sandbox is altering it.
 // It looks at the file under mu, so that an older stamp never follows a newer.
-func (r *Recorder) endActivity(h *hold) {
-	h.active--
-	attr, err := h.ref.Stat()
+func (r *Recorder) endWrite(ref *fileRef) {
+	ref.activeWriters--
+	attr, err := ref.fd.Stat()
 	if err != nil {
 		return
 	}
-	if attr.Nlink == 0 || h.isLinked {
-		r.forget(h.tracked)
+	if attr.Nlink == 0 || ref.isLinked {
+		r.forget(ref.trackedFile)
 	}
-	if now := stampOf(&attr); h.active == 0 && h.left != now {
-		r.noteWriting(h.tracked)
-		h.left = now
+	if now := stampOf(&attr); ref.activeWriters == 0 && ref.lastStamp != now {
+		r.queueWriting(ref.trackedFile)
+		ref.lastStamp = now
 	}
 }
 
-func (r *Recorder) release(h *hold) {
-	h.holders--
-	if h.holders == 0 {
-		r.settle(h.tracked)
-	} else if h.isWriting {
-		r.settleSoon(h.tracked)
+func (r *Recorder) release(ref *fileRef) {
+	ref.refCount--
+	if ref.refCount == 0 {
+		r.queueStamp(ref.trackedFile)
+	} else if ref.writePending {
+		r.queueStampSoon(ref.trackedFile)
 	}
 }

@@ -12,7 +12,7 @@ const (
 	essential priority = iota
 	// ownWork is a large file that the session made before a checkpoint. It is kept if there is room,
 	// because an agent must be able to free the space that it has filled.
-	ownWork
+	bestEffort
 	// disposable content lies in a generated folder. It is kept while there is room.
 	disposable
 )
@@ -21,9 +21,9 @@ const (
 const largeFile = 1 << 20
 
 // carriedFile is a file whose priority does not follow from where it lies after a checkpoint.
-type carriedFile struct {
+type priorityOverride struct {
 	priority priority
-	left     stamp
+	lastStamp     stamp
 }
 
 // HasChanges reports whether anything has been changed since the latest checkpoint.
@@ -43,27 +43,27 @@ func (r *Recorder) Checkpoint(number int) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.settleAll()
+	r.queueAllStamps()
 	_ = r.flush() // the next change will report it
 	for id, f := range r.files {
 		switch {
-		case (!f.isDescribed || f.priority == ownWork) && f.left.Size >= largeFile:
-			r.carried[id] = carriedFile{ownWork, f.left}
-		case f.original != nil && f.priority == essential:
+		case (!f.hasInitialState || f.priority == bestEffort) && f.lastStamp.Size >= largeFile:
+			r.priorityOverrides[id] = priorityOverride{bestEffort, f.lastStamp}
+		case f.pendingBackup != nil && f.priority == essential:
 			// It was only renamed, perhaps into a generated folder.
-			r.carried[id] = carriedFile{essential, f.left}
+			r.priorityOverrides[id] = priorityOverride{essential, f.lastStamp}
 		}
 	}
-	r.names = map[string]name{}
-	r.files = map[vfs.FileID]*tracked{}
-	r.interim = map[string]*tracked{}
+	r.names = map[string]trackedPath{}
+	r.files = map[vfs.FileID]*trackedFile{}
+	r.interim = map[string]*trackedFile{}
 	r.checkpoint = number
 	r.hasChanges = false
 }
 
 // priorityOf needs mu.
 func (r *Recorder) priorityOf(path string, attr *vfs.Attr) priority {
-	if carried, ok := r.carried[attr.FileID]; ok && carried.left == stampOf(attr) {
+	if carried, ok := r.priorityOverrides[attr.FileID]; ok && carried.lastStamp == stampOf(attr) {
 		return carried.priority
 	}
 	if r.session.Generated.Holds(path) {

@@ -12,15 +12,15 @@ import (
 )
 
 // method is how content may be kept.
-type method uint8
+type backupMethod uint8
 
 const (
-	byCopy method = iota
+	byCopy backupMethod = iota
 	// byLinkOrCopy is for a file that is about to lose a name, and that nothing in the sandbox has open.
 	byLinkOrCopy
 )
 
-func methodFor(inUse bool) method {
+func backupMethodFor(inUse bool) backupMethod {
 	if inUse {
 		return byCopy
 	}
@@ -28,16 +28,16 @@ func methodFor(inUse bool) method {
 }
 
 // keptFile is content in the store.
-type keptFile struct {
+type backupFile struct {
 	number int
 	space  int64
 }
 
 // keep puts a file's earlier content in the store, unless it is there.
-func (c *Change) keep(path string, h *hold, how method) {
+func (c *Change) backUp(path string, ref *fileRef, how backupMethod) {
 	r := c.recorder
 	r.mu.Lock()
-	content := h.original
+	content := ref.pendingBackup
 	r.mu.Unlock()
 	if content == nil || c.loss != nil && c.loss.Response == Refuse {
 		return
@@ -46,117 +46,117 @@ func (c *Change) keep(path string, h *hold, how method) {
 	defer content.Unlock()
 
 	r.mu.Lock()
-	isKept := h.original == nil // by another writer, meanwhile
-	err := r.broken
+	isKept := ref.pendingBackup == nil // by another writer, meanwhile
+	err := r.journalErr
 	r.mu.Unlock()
 	if isKept {
 		return
 	}
 	if err == nil {
-		err = c.store(h, how)
+		err = c.writeBackup(ref, how)
 	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err != nil {
 		response := c.settings.WhenLost
-		if c.priorityOf(h) != essential {
+		if c.priorityOf(ref) != essential {
 			response = Allow
 		}
-		c.lose(path, err, response)
-		c.unkept = append(c.unkept, unkeptFile{h.tracked, err.Error()})
+		c.recordLoss(path, err, response)
+		c.failedBackups = append(c.failedBackups, failedBackup{ref.trackedFile, err.Error()})
 		return
 	}
-	h.original = nil
-	if c.priorityOf(h) == disposable {
-		r.disposable = append(r.disposable, keptFile{h.number, h.keptSpace})
-	} else if h.interimAt != "" {
-		r.supersede(h.tracked)
+	ref.pendingBackup = nil
+	if c.priorityOf(ref) == disposable {
+		r.disposable = append(r.disposable, backupFile{ref.number, ref.backupSpace})
+	} else if ref.interimPath != "" {
+		r.replaceInterim(ref.trackedFile)
 	}
 }
 
 // priorityOf makes no exceptions where history is required.
-func (c *Change) priorityOf(h *hold) priority {
+func (c *Change) priorityOf(ref *fileRef) priority {
 	if c.settings.WhenLost == Refuse {
 		return essential
 	}
-	return h.priority
+	return ref.priority
 }
 
 // supersede keeps one interim version for each path. An IDE and an agent that take turns
 // at git's index would otherwise fill the store. It needs mu.
-func (r *Recorder) supersede(f *tracked) {
-	old := r.interim[f.interimAt]
-	if old != nil && old != f && old.interimAt != "" && os.Remove(r.store.kept(old.number)) == nil {
-		r.budget.add(-old.keptSpace)
+func (r *Recorder) replaceInterim(f *trackedFile) {
+	old := r.interim[f.interimPath]
+	if old != nil && old != f && old.interimPath != "" && os.Remove(r.dir.backupPath(old.number)) == nil {
+		r.budget.add(-old.backupSpace)
 		r.forget(old)
 	}
-	r.interim[f.interimAt] = f
+	r.interim[f.interimPath] = f
 }
 
-func (c *Change) store(h *hold, how method) error {
-	attr, err := h.ref.Stat()
+func (c *Change) writeBackup(ref *fileRef, how backupMethod) error {
+	attr, err := ref.fd.Stat()
 	if err != nil {
 		return err
 	}
 	if err := c.settings.checkFileSize(attr.Size); err != nil {
 		return err
 	}
-	file, err := h.ref.OpenAsOwner()
+	file, err := ref.fd.OpenAsOwner()
 	if err != nil {
 		return fmt.Errorf("it cannot be copied to history: %w", err)
 	}
 	source := tree.Borrow(file)
 	defer file.Close() //nolint:errcheck // only read
 	// A link is safe only where nobody has a way left to write to the file.
-	if how == byLinkOrCopy && attr.Nlink == 1 && !source.OpenForWritingElsewhere() && c.link(h, source, &attr) {
+	if how == byLinkOrCopy && attr.Nlink == 1 && !source.OpenForWritingElsewhere() && c.backUpByLink(ref, source, &attr) {
 		return nil
 	}
-	return c.copy(h, file, &attr)
+	return c.backUpByCopy(ref, file, &attr)
 }
 
-func (c *Change) link(h *hold, source tree.File, attr *vfs.Attr) bool {
+func (c *Change) backUpByLink(ref *fileRef, source tree.File, attr *vfs.Attr) bool {
 	r := c.recorder
-	space := spaceOf(attr.Size, attr.Blocks)
-	if r.claim(claim{space: space, priority: c.priorityOf(h)}, c.settings.Limits) != nil {
+	space := diskUsage(attr.Size, attr.Blocks)
+	if r.reserveSpace(spaceRequest{space: space, priority: c.priorityOf(ref)}, c.settings.Limits) != nil {
 		return false
 	}
-	if r.withRoom(func() error { return source.LinkAt(int(r.kept.Fd()), strconv.Itoa(h.number)) }) != nil {
+	if r.withRoom(func() error { return source.LinkAt(int(r.backupDir.Fd()), strconv.Itoa(ref.number)) }) != nil {
 		r.budget.add(-space)
 		return false
 	}
-	h.isLinked = true
-	h.keptSpace = space
+	ref.isLinked = true
+	ref.backupSpace = space
 	return true
 }
 
-func (c *Change) copy(h *hold, source *os.File, attr *vfs.Attr) error {
+func (c *Change) backUpByCopy(ref *fileRef, source *os.File, attr *vfs.Attr) error {
 	r := c.recorder
-	space := spaceOf(attr.Size, attr.Blocks)
-	if err := r.claim(claim{space: space, priority: c.priorityOf(h), isCopy: true}, c.settings.Limits); err != nil {
+	space := diskUsage(attr.Size, attr.Blocks)
+	if err := r.reserveSpace(spaceRequest{space: space, priority: c.priorityOf(ref), isCopy: true}, c.settings.Limits); err != nil {
 		return err
 	}
-	if err := copyToNewFile(r.store.kept(h.number), source); err != nil {
+	if err := copyToNewFile(r.dir.backupPath(ref.number), source); err != nil {
 		r.budget.add(-space)
-		return fmt.Errorf("it cannot be copied to history: %w", cause(err))
+		return fmt.Errorf("it cannot be copied to history: %w", rootCause(err))
 	}
-	h.keptSpace = space
+	ref.backupSpace = space
 	return nil
 }
 
 // claim takes space in the store. For essential content it drops that of generated folders, and under a
 // max_size older sessions' histories too. It drops nothing if that would not be enough.
 // A full disk removes no history, since the sandbox can fill the disk.
-func (r *Recorder) claim(wanted claim, limits Limits) error {
+func (r *Recorder) reserveSpace(wanted spaceRequest, limits Limits) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	shortfall, err := r.budget.take(wanted, limits, r.kept)
+	shortfall, err := r.budget.reserve(wanted, limits, r.backupDir)
 	if err == nil || wanted.priority != essential {
 		return err
 	}
 	var freeable int64
 	if errors.Is(err, errOverMaxSize) {
-		freeable = r.budget.freeable()
+		freeable = r.budget.reclaimable()
 	}
 	for _, f := range r.disposable {
 		freeable += f.space
@@ -166,18 +166,18 @@ func (r *Recorder) claim(wanted claim, limits Limits) error {
 		if !hasFreed {
 			break
 		}
-		shortfall, err = r.budget.take(wanted, limits, r.kept)
+		shortfall, err = r.budget.reserve(wanted, limits, r.backupDir)
 	}
 	return err
 }
 
 // dropDisposable frees up to the given space, and reports whether it has dropped anything. It needs mu.
 func (r *Recorder) dropDisposable(space int64) bool {
-	var dropped []keptFile
+	var dropped []backupFile
 	for space > 0 && len(r.disposable) > 0 {
 		f := r.disposable[0]
 		r.disposable = r.disposable[1:]
-		r.note(fact{Fact: factLost, File: f.number, Reason: quote.Text("it lies in a generated folder, and history needed the room")})
+		r.queue(journalEntry{Kind: kindLost, File: f.number, Reason: quote.Text("it lies in a generated folder, and history needed the room")})
 		dropped = append(dropped, f)
 		space -= f.space
 	}
@@ -185,7 +185,7 @@ func (r *Recorder) dropDisposable(space int64) bool {
 		return false
 	}
 	for _, f := range dropped {
-		if os.Remove(r.store.kept(f.number)) == nil {
+		if os.Remove(r.dir.backupPath(f.number)) == nil {
 			r.budget.add(-f.space)
 		}
 	}
@@ -193,14 +193,14 @@ func (r *Recorder) dropDisposable(space int64) bool {
 }
 
 // unlinkKept takes back the link to a file that has not left the tree after all. It needs mu.
-func (r *Recorder) unlinkKept(h *hold) {
-	if err := os.Remove(r.store.kept(h.number)); err != nil && !errors.Is(err, os.ErrNotExist) {
-		r.giveUp(err)
+func (r *Recorder) removeBackupLink(ref *fileRef) {
+	if err := os.Remove(r.dir.backupPath(ref.number)); err != nil && !errors.Is(err, os.ErrNotExist) {
+		r.abandonJournal(err)
 	}
-	h.isLinked = false
-	h.original = &original{}
-	r.budget.add(-h.keptSpace)
-	if last := len(r.disposable) - 1; last >= 0 && r.disposable[last].number == h.number {
+	ref.isLinked = false
+	ref.pendingBackup = &backupLock{}
+	r.budget.add(-ref.backupSpace)
+	if last := len(r.disposable) - 1; last >= 0 && r.disposable[last].number == ref.number {
 		r.disposable = r.disposable[:last]
 	}
 }

@@ -14,11 +14,11 @@ import (
 const maxXattr = 64 << 10
 
 // stateOf describes a file of t. Attributes that this user may not read are left out.
-func stateOf(t *tree.Tree, file tree.File, attr *vfs.Attr) *state {
-	s := &state{
-		stamp: stamp{attr.Mode, attr.Size, instantOf(attr.Mtime)},
-		inode: inode{attr.Dev, attr.Ino, instantOf(file.Born())},
-		UID:   attr.UID, GID: attr.GID, Links: attr.Nlink, Atime: instantOf(attr.Atime), Ctime: instantOf(attr.Ctime),
+func readFileState(t *tree.Tree, file tree.File, attr *vfs.Attr) *fileState {
+	s := &fileState{
+		stamp: stamp{attr.Mode, attr.Size, timestampOf(attr.Mtime)},
+		inodeID: inodeID{attr.Dev, attr.Ino, timestampOf(file.Born())},
+		UID:   attr.UID, GID: attr.GID, Links: attr.Nlink, Atime: timestampOf(attr.Atime), Ctime: timestampOf(attr.Ctime),
 	}
 	if attr.Dev == t.Device() {
 		s.Dev = 0
@@ -51,4 +51,4 @@ func xattrNames(file tree.File) (names []string) {
 
 // absent reports whether an error says that nothing is at a path. ESTALE is the
 // tree's word for a file or a symlink where a folder should be.
-func absent(err error) bool { return err == syscall.ENOENT || err == syscall.ESTALE }
+func isAbsent(err error) bool { return err == syscall.ENOENT || err == syscall.ESTALE }

@@ -12,12 +12,12 @@ import (
 
 // Differences lists what differs at or beneath paths, or anywhere if there are none.
 func (s *Snapshot) Differences(paths []string) (all []Difference) {
-	s.survey()
-	isShown := func(e *entry) bool {
+	s.scan()
+	isShown := func(e *pathEntry) bool {
 		return e.isChanged && among(e.path, paths) && !within(e.path, vfs.OwnFolder) && !e.isPackedByOthers()
 	}
-	sources := map[*entry]*entry{}
-	isSource := map[*entry]bool{}
+	sources := map[*pathEntry]*pathEntry{}
+	isSource := map[*pathEntry]bool{}
 	for _, e := range s.sorted {
 		if from := e.renamedFrom(); from != nil && isShown(e) && isShown(from) && !isSource[from] {
 			sources[e] = from
@@ -33,38 +33,38 @@ func (s *Snapshot) Differences(paths []string) (all []Difference) {
 }
 
 // renamedFrom gives the name that a new path's file has given up, if there is one.
-func (e *entry) renamedFrom() *entry {
-	if e.was != nil || e.holds == nil || e.now.isDir() || e.holds.names[0].now != nil {
+func (e *pathEntry) renamedFrom() *pathEntry {
+	if e.before != nil || e.currentFile == nil || e.current.isDir() || e.currentFile.originalPaths[0].current != nil {
 		return nil
 	}
-	return e.holds.names[0]
+	return e.currentFile.originalPaths[0]
 }
 
-func (s *Snapshot) difference(from, to *entry) Difference {
-	d := Difference{Path: quote.Text(to.path), ChangedSince: to.isForeign || from.isForeign || from.isShared}
-	if to.now != nil {
-		d.New = versionOf(to.now, func() (io.ReadCloser, error) { return s.openCurrent(to.path) })
+func (s *Snapshot) difference(from, to *pathEntry) Difference {
+	d := Difference{Path: quote.Text(to.path), ChangedSince: to.changedByOthers || from.changedByOthers || from.editedByBoth}
+	if to.current != nil {
+		d.New = versionOf(to.current, func() (io.ReadCloser, error) { return s.openCurrent(to.path) })
 	}
-	o := from.was
-	if o != nil {
-		d.Old = versionOf(o.was, func() (io.ReadCloser, error) { return s.openEarlier(o) })
-		d.NotKept = quote.Text(o.whyMissing())
+	f := from.before
+	if f != nil {
+		d.Old = versionOf(f.initial, func() (io.ReadCloser, error) { return s.openOriginal(f) })
+		d.NotKept = quote.Text(f.missingContentReason())
 	}
-	if o != nil && to.now != nil {
-		d.SameContent = s.sameSubstance(o, to)
-		d.Attributes = o.was.UID != to.now.UID || o.was.GID != to.now.GID || !sameXattrs(o.was.Xattrs, to.now.Xattrs)
+	if f != nil && to.current != nil {
+		d.SameContent = s.sameContentOrTarget(f, to)
+		d.Attributes = f.initial.UID != to.current.UID || f.initial.GID != to.current.GID || !sameXattrs(f.initial.Xattrs, to.current.Xattrs)
 	}
 	switch {
-	case to.unseen != nil:
+	case to.statErr != nil:
 		d.Status = Modified
-		d.NotSeen = quote.Text(to.unseen.Error())
+		d.NotSeen = quote.Text(to.statErr.Error())
 		d.ChangedSince = false
 	case from != to:
 		d.Status = Renamed
 		d.From = quote.Text(from.path)
-	case o == nil:
+	case f == nil:
 		d.Status = Added
-	case to.now == nil:
+	case to.current == nil:
 		d.Status = Deleted
 	case d.SameContent:
 		d.Status = Metadata
@@ -75,26 +75,26 @@ func (s *Snapshot) difference(from, to *entry) Difference {
 }
 
 // sameSubstance compares a file's content, or a symlink's target.
-func (s *Snapshot) sameSubstance(o *object, e *entry) bool {
+func (s *Snapshot) sameContentOrTarget(f *fileRecord, e *pathEntry) bool {
 	switch {
-	case o.was.kind() != e.now.kind() || o.whyMissing() != "":
+	case f.initial.kind() != e.current.kind() || f.missingContentReason() != "":
 		return false
-	case !o.was.isRegular():
-		return o.was.Target == e.now.Target
-	case o.isOnlyInPlace():
-		return e.holds == o
+	case !f.initial.isRegular():
+		return f.initial.Target == e.current.Target
+	case f.lacksBackup():
+		return e.currentFile == f
 	default:
-		return o.was.Size == e.now.Size && s.sameContent(o, e.path)
+		return f.initial.Size == e.current.Size && s.sameContent(f, e.path)
 	}
 }
 
 var typeNames = map[uint32]string{syscall.S_IFREG: "file", syscall.S_IFDIR: "folder", syscall.S_IFLNK: "symlink"}
 
-func versionOf(s *state, open func() (io.ReadCloser, error)) *Version {
+func versionOf(s *fileState, open func() (io.ReadCloser, error)) *Version {
 	return &Version{
 		Type:       cmp.Or(typeNames[s.kind()], "other"),
 		Mode:       fmt.Sprintf("%04o", s.Mode&^syscall.S_IFMT),
-		Size:       s.own().Size,
+		Size:       s.normalized().Size,
 		Target:     s.Target,
 		Executable: s.Mode&syscall.S_IXUSR != 0,
 		Open:       open,

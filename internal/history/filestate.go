@@ -9,24 +9,24 @@ import (
 )
 
 // instant is seconds and nanoseconds.
-type instant [2]int64
+type timestamp [2]int64
 
-func instantOf(t vfs.Time) instant { return instant{t.Sec, t.Nsec} }
-func (i instant) time() *vfs.Time  { return &vfs.Time{Sec: i[0], Nsec: i[1]} }
+func timestampOf(t vfs.Time) timestamp { return timestamp{t.Sec, t.Nsec} }
+func (i timestamp) vfsTime() *vfs.Time  { return &vfs.Time{Sec: i[0], Nsec: i[1]} }
 
 // stamp is enough of a file to tell whether someone has changed it. The zero stamp stands for no file.
 type stamp struct {
 	Mode  uint32  `json:"mode"`
 	Size  int64   `json:"size"`
-	Mtime instant `json:"mtime"`
+	Mtime timestamp `json:"mtime"`
 }
 
 func stampOf(attr *vfs.Attr) stamp {
-	return stamp{attr.Mode, attr.Size, instantOf(attr.Mtime)}.own()
+	return stamp{attr.Mode, attr.Size, timestampOf(attr.Mtime)}.normalized()
 }
 
 // own leaves out a folder's size and time. Those follow its entries, which are compared one by one.
-func (s stamp) own() stamp {
+func (s stamp) normalized() stamp {
 	if s.isDir() {
 		return stamp{Mode: s.Mode}
 	}
@@ -38,33 +38,33 @@ func (s stamp) isDir() bool     { return s.kind() == syscall.S_IFDIR }
 func (s stamp) isRegular() bool { return s.kind() == syscall.S_IFREG }
 
 // inode tells a file from all others, even one that has been given its number since.
-type inode struct {
+type inodeID struct {
 	// Dev is 0 for the root's own filesystem, whose number may differ after a reboot.
 	Dev uint64 `json:"dev"`
 	Ino uint64 `json:"ino"`
 	// Born is zero on a filesystem that does not record it.
-	Born instant `json:"born"`
+	Born timestamp `json:"born"`
 }
 
 // state is all of a file but its content.
-type state struct {
+type fileState struct {
 	stamp
-	inode
+	inodeID
 	UID    uint32     `json:"uid"`
 	GID    uint32     `json:"gid"`
 	Links  uint32     `json:"links"`
-	Atime  instant    `json:"atime"`
-	Ctime  instant    `json:"ctime"`
+	Atime  timestamp    `json:"atime"`
+	Ctime  timestamp    `json:"ctime"`
 	Target quote.Text `json:"target,omitempty"`
 	Xattrs []xattr    `json:"xattrs,omitempty"` // sorted by name
 }
 
 // ownStamp is the zero stamp for a nil state.
-func (s *state) ownStamp() stamp {
+func (s *fileState) stampOrZero() stamp {
 	if s == nil {
 		return stamp{}
 	}
-	return s.own()
+	return s.normalized()
 }
 
 type xattr struct {

@@ -11,13 +11,13 @@ import (
 )
 
 // openFolders lets their owner into the folders whose modes would keep an undo out.
-func (u *undo) openFolders() {
+func (u *undo) makeFoldersAccessible() {
 	if os.Geteuid() == 0 {
 		return
 	}
 	var paths []string
 	for path, e := range u.entries {
-		if e.was.isFolder() || e.left.isFolder() || e.isMoving || e.isUndoing || e.undoneAs != nil {
+		if e.before.isFolder() || e.after.isFolder() || e.nameChangePending || e.undoPending || e.undoStamp != nil {
 			paths = append(paths, path)
 		}
 	}
@@ -28,8 +28,8 @@ func (u *undo) openFolders() {
 			continue
 		}
 		open := func(ref tree.WritableFile) error { return ref.Chmod(attr.Mode&^syscall.S_IFMT | syscall.S_IRWXU) }
-		if u.noteUndoing(path) == nil && u.alterFolder(path, open) == nil {
-			u.opened[path] = attr.Mode
+		if u.writeUndoing(path) == nil && u.alterFolder(path, open) == nil {
+			u.savedModes[path] = attr.Mode
 		}
 	}
 }
@@ -43,64 +43,64 @@ func (u *undo) alterFolder(path string, act func(tree.WritableFile) error) error
 	if attr, err := ref.Stat(); err != nil || !attr.IsDir() {
 		return syscall.ENOTDIR
 	}
-	return u.recorded(u.recorder.Altering(path, ref), func() error { return act(u.writer.File(ref)) })
+	return u.withHistory(u.recorder.Altering(path, ref), func() error { return act(u.writer.File(ref)) })
 }
 
 // markFolders gives the folders that may need their mode or their time set at the end, and marks them in the journal.
-func (u *undo) markFolders() (folders []*entry) {
+func (u *undo) markFolders() (folders []*pathEntry) {
 	var marked []string
-	hasWork := slices.ContainsFunc(u.sorted, func(e *entry) bool { return e.isTodo })
+	hasWork := slices.ContainsFunc(u.sorted, func(e *pathEntry) bool { return e.isPlanned })
 	for _, e := range u.sorted {
 		if e.wasDir() {
-			isAffected := e.isTodo || e.isUndoing || e.path == "." && hasWork ||
-				slices.ContainsFunc(e.children, func(child *entry) bool { return child.isTodo })
+			isAffected := e.isPlanned || e.undoPending || e.path == "." && hasWork ||
+				slices.ContainsFunc(e.children, func(child *pathEntry) bool { return child.isPlanned })
 			// git's objects stay, so the folders that have gained some keep their time.
-			hasOtherTime := e.isChosen && !e.isGitObject && e.isDirNow() && e.now.Mtime != e.was.was.Mtime
-			e.isTimed = (isAffected || hasOtherTime) && (e.isTodo || e.isUndoing || !u.isUsedSince(e))
+			hasOtherTime := e.isSelected && !e.isGitObject && e.isDirNow() && e.current.Mtime != e.before.initial.Mtime
+			e.restoresMtime = (isAffected || hasOtherTime) && (e.isPlanned || e.undoPending || !u.isUsedSince(e))
 		}
-		if e.isTimed && !e.isForeign {
+		if e.restoresMtime && !e.changedByOthers {
 			marked = append(marked, e.path)
 		}
-		if _, isOpened := u.opened[e.path]; e.isTimed || isOpened {
+		if _, isOpened := u.savedModes[e.path]; e.restoresMtime || isOpened {
 			folders = append(folders, e)
 		}
 	}
-	_ = u.noteUndoing(marked...) // if the journal takes nothing, no step will be taken either
+	_ = u.writeUndoing(marked...) // if the journal takes nothing, no step will be taken either
 	return folders
 }
 
 // isUsedSince reports whether entries have come or gone in a folder after the session.
 // Its time must then stay, or tools that cache listings would miss them.
-func (u *undo) isUsedSince(e *entry) bool {
+func (u *undo) isUsedSince(e *pathEntry) bool {
 	ended := u.metadata.Ended
-	return e.now == nil || !ended.IsZero() && time.Unix(e.now.Mtime[0], e.now.Mtime[1]).After(ended)
+	return e.current == nil || !ended.IsZero() && time.Unix(e.current.Mtime[0], e.current.Mtime[1]).After(ended)
 }
 
-func (u *undo) finishFolder(e *entry) (err error) {
-	left := e.now.ownStamp()
+func (u *undo) finishFolder(e *pathEntry) (err error) {
+	left := e.current.stampOrZero()
 	switch {
-	case e.isTodo && e.isTimed:
-		left = e.was.was.own()
-		err = u.alterFolder(e.path, func(ref tree.WritableFile) error { return u.setMetadata(ref, e.was.was, withTimes) })
-	case e.isTodo:
+	case e.isPlanned && e.restoresMtime:
+		left = e.before.initial.normalized()
+		err = u.alterFolder(e.path, func(ref tree.WritableFile) error { return u.setMetadata(ref, e.before.initial, withTimes) })
+	case e.isPlanned:
 		return nil // it has been removed
 	default:
 		err = u.alterFolder(e.path, func(ref tree.WritableFile) error {
-			if e.isTimed {
-				_ = ref.SetTimes(nil, e.was.was.Mtime.time()) // only its owner may
+			if e.restoresMtime {
+				_ = ref.SetTimes(nil, e.before.initial.Mtime.vfsTime()) // only its owner may
 			}
-			if mode, isOpened := u.opened[e.path]; isOpened {
+			if mode, isOpened := u.savedModes[e.path]; isOpened {
 				return ref.Chmod(mode &^ syscall.S_IFMT)
 			}
 			return nil
 		})
 	}
 	switch {
-	case err != nil || e.reason != "" && e.isUndoing:
-	case e.isForeign && !e.isTodo:
-		u.finished = fact{Fact: factUndone, Path: quote.Text(e.path)}.appendTo(u.finished) // its mode is still someone else's
+	case err != nil || e.skipReason != "" && e.undoPending:
+	case e.changedByOthers && !e.isPlanned:
+		u.pending = journalEntry{Kind: kindUndone, Path: quote.Text(e.path)}.appendTo(u.pending) // its mode is still someone else's
 	default:
-		u.noteUndone(e.path, left)
+		u.queueUndone(e.path, left)
 	}
 	return err
 }

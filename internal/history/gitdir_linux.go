@@ -20,8 +20,8 @@ type gitDir struct {
 	// ownsObjects says that the directory as a whole comes or goes, so its objects are members too.
 	ownsObjects bool
 	// members go back together.
-	members []*entry
-	objects []*entry
+	members []*pathEntry
+	objects []*pathEntry
 
 	// reason is why the members are left alone.
 	reason string
@@ -34,7 +34,7 @@ type gitDir struct {
 var objectPaths = regexp.MustCompile(`^(objects(/[0-9a-f]{2}(/[0-9a-f]{38,62})?|/pack(/[a-z]+-[0-9a-f]+\.[a-z]+)?)?|lfs(/objects(/.*)?)?|sharedindex\.[0-9a-f]+)$`)
 
 // name gives a path as seen from the top of the git directory.
-func (g *gitDir) name(path string) string {
+func (g *gitDir) relativePath(path string) string {
 	if g.path == "." {
 		return path
 	}
@@ -58,7 +58,7 @@ func (s *Snapshot) findGitDirs() {
 			g.members = append(g.members, e)
 		case e.path == g.path:
 			continue
-		case objectPaths.MatchString(g.name(e.path)) && (e.was != nil || e.holds == nil):
+		case objectPaths.MatchString(g.relativePath(e.path)) && (e.before != nil || e.currentFile == nil):
 			e.isGitObject = true
 			g.objects = append(g.objects, e)
 		default:
@@ -79,7 +79,7 @@ func (s *Snapshot) gitDirAt(dir string, byFolder map[string]*gitDir) *gitDir {
 	if s.isGitDir(dir) {
 		e := s.entries[dir]
 		isNew := e != nil && !e.wasDir()
-		hasMovedAway := e != nil && e.wasDir() && e.now == nil && e.was.holders != nil
+		hasMovedAway := e != nil && e.wasDir() && e.current == nil && e.before.currentPaths != nil
 		// A new submodule's directory goes with the superproject's, whose commits may name its own.
 		if g == nil || !isNew {
 			g = &gitDir{path: dir, ownsObjects: isNew || hasMovedAway}
@@ -103,18 +103,18 @@ func (s *Snapshot) isGitDir(dir string) bool {
 }
 
 // isPackedByOthers is true of an object that the session only looked at, and that someone else's gc has since removed.
-func (e *entry) isPackedByOthers() bool {
-	return e.isGitObject && e.was != nil && e.left != nil && e.now == nil && !e.was.isKept() && e.was.holders == nil
+func (e *pathEntry) isPackedByOthers() bool {
+	return e.isGitObject && e.before != nil && e.after != nil && e.current == nil && !e.before.hasBackup() && e.before.currentPaths == nil
 }
 
 // needsObjectBack reports whether the session has removed or spoilt an object.
-func (e *entry) needsObjectBack() bool {
+func (e *pathEntry) needsObjectRestored() bool {
 	switch {
-	case e.was == nil || !e.isChanged || e.isPackedByOthers():
+	case e.before == nil || !e.isChanged || e.isPackedByOthers():
 		return false
-	case e.now == nil:
+	case e.current == nil:
 		return true
 	}
 	// git sets the time of an object that it needs again, which is no damage.
-	return !e.isForeign && (e.isUndoing || e.was.isKept() || e.was.lost != "" || e.was.was.Mode != e.now.Mode)
+	return !e.changedByOthers && (e.undoPending || e.before.hasBackup() || e.before.lostReason != "" || e.before.initial.Mode != e.current.Mode)
 }

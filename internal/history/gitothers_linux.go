@@ -20,8 +20,8 @@ import (
 var objectCaches = regexp.MustCompile(`^objects/(info/(packs|commit-graphs?(/.*)?)|pack/multi-pack-index.*)$`)
 
 // mustFollowObjects reports whether a file describes the objects, and so must stay as they do.
-func (p *plan) mustFollowObjects(g *gitDir, e *entry) bool {
-	name := g.name(e.path)
+func (p *plan) describesObjects(g *gitDir, e *pathEntry) bool {
+	name := g.relativePath(e.path)
 	if objectCaches.MatchString(name) {
 		_, err := p.tree.Stat(path.Join(g.path, "objects"))
 		return err == nil
@@ -41,7 +41,7 @@ func (p *plan) mustFollowObjects(g *gitDir, e *entry) bool {
 
 // findUseByOthers looks for a worktree in which someone else has committed or switched branches, and
 // whose index or commit undo would change. It gives a member of the plan, and the reason.
-func (p *plan) findUseByOthers(g *gitDir) (*entry, string) {
+func (p *plan) findUseByOthers(g *gitDir) (*pathEntry, string) {
 	since, isKnown := g.firstWrite()
 	if !isKnown || g.ownsObjects {
 		return nil, ""
@@ -57,28 +57,28 @@ func (p *plan) findUseByOthers(g *gitDir) (*entry, string) {
 		}
 		before, now := p.resolveHead(g, head)
 		if before != now {
-			return g.firstTodo(), "someone else has checked out " + now + " since"
+			return g.firstPlanned(), "someone else has checked out " + now + " since"
 		}
-		if index := p.entries[path.Join(g.path, dir, "index")]; index != nil && index.isTodo && !p.isOnlyRefreshed(index) {
+		if index := p.entries[path.Join(g.path, dir, "index")]; index != nil && index.isPlanned && !p.isOnlyRefreshed(index) {
 			return index, "someone else has committed or switched branches since"
 		}
 	}
 	return nil, ""
 }
 
-func (p *plan) isOnlyRefreshed(index *entry) bool {
-	before, existed := readStaged(p.openBefore(index.path))
-	now, exists := readStaged(p.openCurrent(index.path))
+func (p *plan) isOnlyRefreshed(index *pathEntry) bool {
+	before, existed := readIndexEntries(p.openBefore(index.path))
+	now, exists := readIndexEntries(p.openCurrent(index.path))
 	return existed && exists && slices.Equal(before, now)
 }
 
 // firstWrite gives the oldest time among the files that the session wrote, and that undo is to take back.
 func (g *gitDir) firstWrite() (first time.Time, isKnown bool) {
 	for _, e := range g.members {
-		if !e.isTodo || e.left == nil || !e.left.left.isRegular() || !e.left.isWritten {
+		if !e.isPlanned || e.after == nil || !e.after.lastStamp.isRegular() || !e.after.wasWritten {
 			continue
 		}
-		written := time.Unix(e.left.left.Mtime[0], e.left.left.Mtime[1])
+		written := time.Unix(e.after.lastStamp.Mtime[0], e.after.lastStamp.Mtime[1])
 		if !isKnown || written.Before(first) {
 			first = written
 			isKnown = true
@@ -87,8 +87,8 @@ func (g *gitDir) firstWrite() (first time.Time, isKnown bool) {
 	return first, isKnown
 }
 
-func (g *gitDir) firstTodo() *entry {
-	return g.members[slices.IndexFunc(g.members, func(e *entry) bool { return e.isTodo })]
+func (g *gitDir) firstPlanned() *pathEntry {
+	return g.members[slices.IndexFunc(g.members, func(e *pathEntry) bool { return e.isPlanned })]
 }
 
 // worktreeDirs gives the folders of a git directory that have a HEAD and an index of their own.
@@ -103,7 +103,7 @@ func (p *plan) worktreeDirs(g *gitDir) []string {
 
 // isNewerAndStays reports whether a file was written after a moment, and is no change of the session's.
 func (p *plan) isNewerAndStays(name string, moment time.Time) bool {
-	if e := p.entries[name]; e != nil && !e.isPassive() {
+	if e := p.entries[name]; e != nil && !e.isUntouched() {
 		return false
 	}
 	attr, err := p.tree.Stat(name)
@@ -111,13 +111,13 @@ func (p *plan) isNewerAndStays(name string, moment time.Time) bool {
 }
 
 // nameOthersCommit gives a plainer reason for leaving a git directory alone, if someone else's commit is the cause.
-func (p *plan) nameOthersCommit(g *gitDir) {
+func (p *plan) explainOthersCommit(g *gitDir) {
 	reflog := p.entries[path.Join(g.path, path.Dir(p.headName(g)), "logs/HEAD")]
-	if g.reason == "" || p.force || reflog == nil || !reflog.isForeign || reflog.left == nil {
+	if g.reason == "" || p.force || reflog == nil || !reflog.changedByOthers || reflog.after == nil {
 		return
 	}
 	text := readAll(p.openCurrent(reflog.path))
-	commits := gitrepo.CommitsIn(text[min(reflog.left.left.Size, int64(len(text))):])
+	commits := gitrepo.CommitsIn(text[min(reflog.after.lastStamp.Size, int64(len(text))):])
 	if len(commits) > 0 {
 		last := commits[len(commits)-1]
 		g.reason = fmt.Sprintf("someone else has committed since, last %s %.80s; --force would take that off its branch too",

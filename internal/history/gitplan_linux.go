@@ -19,23 +19,23 @@ const maxGitFile = 256 << 20
 // prepareGitDir sets aside what is no change to a repository, whoever made it.
 func (p *plan) prepareGitDir(g *gitDir) {
 	for _, e := range g.objects {
-		e.isChanged = e.needsObjectBack()
-		e.isForeign = false
-		e.isShared = false
+		e.isChanged = e.needsObjectRestored()
+		e.changedByOthers = false
+		e.editedByBoth = false
 	}
 	hasChanges := false
 	for _, e := range g.members {
 		isRefreshed := false
 		switch {
-		case path.Base(e.path) == "FETCH_HEAD" && !g.ownsObjects && (e.isForeign || e.isShared):
+		case path.Base(e.path) == "FETCH_HEAD" && !g.ownsObjects && (e.changedByOthers || e.editedByBoth):
 			// Editors fetch in the background, and nothing depends on this file.
 			e.isChanged = false
-			e.isShared = false
-		case !g.ownsObjects && p.mustFollowObjects(g, e):
+			e.editedByBoth = false
+		case !g.ownsObjects && p.describesObjects(g, e):
 			e.isChanged = false
-			e.isShared = false
-		case mayBeIndex(e.path) && e.isChanged && e.now != nil:
-			isRefreshed = p.judgeIndex(g, e)
+			e.editedByBoth = false
+		case mayBeIndex(e.path) && e.isChanged && e.current != nil:
+			isRefreshed = p.classifyIndex(g, e)
 		}
 		hasChanges = hasChanges || e.isChanged && !isRefreshed
 	}
@@ -45,26 +45,26 @@ func (p *plan) prepareGitDir(g *gitDir) {
 }
 
 // judgeIndex clears isForeign if someone else has only refreshed an index. It reports whether its entries are still the earlier ones.
-func (p *plan) judgeIndex(g *gitDir, e *entry) (isRefreshed bool) {
-	now, isIndex := readStaged(p.openCurrent(e.path))
+func (p *plan) classifyIndex(g *gitDir, e *pathEntry) (isRefreshed bool) {
+	now, isIndex := readIndexEntries(p.openCurrent(e.path))
 	if !isIndex {
 		return false
 	}
-	before, existed := readStaged(p.openBefore(e.path))
+	before, existed := readIndexEntries(p.openBefore(e.path))
 	isRefreshed = existed && slices.Equal(before, now)
 	switch {
-	case !e.isForeign:
-	case isRefreshed || e.isStagedAsUndone(gitrepo.Digest(now)):
-		e.isForeign = false
-	case e.left != nil && e.left.staged != "":
-		e.isForeign = gitrepo.Digest(now) != e.left.staged
+	case !e.changedByOthers:
+	case isRefreshed || e.matchesUndoIndex(gitrepo.Digest(now)):
+		e.changedByOthers = false
+	case e.after != nil && e.after.indexDigest != "":
+		e.changedByOthers = gitrepo.Digest(now) != e.after.indexDigest
 	case p.metadata.V == 1:
-		e.isForeign = !p.isAllSessionsWork(g, before, now)
+		e.changedByOthers = !p.isAllSessionsWork(g, before, now)
 	}
 	return isRefreshed
 }
 
-func readStaged(file *os.File, err error) ([]gitrepo.Staged, bool) {
+func readIndexEntries(file *os.File, err error) ([]gitrepo.Staged, bool) {
 	if err != nil {
 		return nil, false
 	}
@@ -86,7 +86,7 @@ func (p *plan) isAllSessionsWork(g *gitDir, before, now []gitrepo.Staged) bool {
 		delete(earlier, s.Path)
 	}
 	for name := range earlier {
-		if e := p.entries[path.Join(path.Dir(g.path), name)]; e == nil || e.left != nil {
+		if e := p.entries[path.Join(path.Dir(g.path), name)]; e == nil || e.after != nil {
 			return false
 		}
 	}
@@ -99,39 +99,39 @@ func (g *gitDir) loosePath(object string) string {
 
 // checkGitDir leaves all of a git directory's members alone if they cannot all go back to a sound state.
 func (p *plan) checkGitDir(g *gitDir) {
-	first := slices.IndexFunc(g.members, func(e *entry) bool { return e.isTodo })
+	first := slices.IndexFunc(g.members, func(e *pathEntry) bool { return e.isPlanned })
 	if first < 0 {
 		return
 	}
 	for _, e := range g.members {
-		if (e.isShared || e.wasRemovedByOthers) && !p.force {
-			p.leaveOut(e, "someone else changed it during the session; --force overrides that")
+		if (e.editedByBoth || e.wasRemovedByOthers) && !p.force {
+			p.skip(e, "someone else changed it during the session; --force overrides that")
 			return
 		}
 	}
 	if e, why := p.findUseByOthers(g); e != nil && !p.force {
-		p.leaveOut(e, why)
+		p.skip(e, why)
 		g.reason = why + "; --force overrides that" // it is about no one file
 		return
 	}
 	if e, object := p.findMissingObject(g); e != nil {
-		p.leaveOut(e, "it named the object "+object+", which is gone")
+		p.skip(e, "it named the object "+object+", which is gone")
 	}
 }
 
 // findMissingObject looks for a ref or an index that would be put back without its object, as after the person's git prune.
-func (p *plan) findMissingObject(g *gitDir) (*entry, string) {
+func (p *plan) findMissingObject(g *gitDir) (*pathEntry, string) {
 	packs, isComplete := p.packIndexes(g)
 	if !isComplete {
 		return nil, ""
 	}
 	for _, e := range g.members {
-		if !e.isTodo || e.was == nil || e.now == nil && e.was.holders != nil && g.ownsObjects {
+		if !e.isPlanned || e.before == nil || e.current == nil && e.before.currentPaths != nil && g.ownsObjects {
 			continue
 		}
-		wanted := objectsNamedIn(g.name(e.path), func() (*os.File, error) { return p.openBefore(e.path) })
+		wanted := objectsNamedIn(g.relativePath(e.path), func() (*os.File, error) { return p.openBefore(e.path) })
 		// What the present version names is safe from gc, or was missing anyway.
-		for object := range objectsNamedIn(g.name(e.path), func() (*os.File, error) { return p.openCurrent(e.path) }) {
+		for object := range objectsNamedIn(g.relativePath(e.path), func() (*os.File, error) { return p.openCurrent(e.path) }) {
 			delete(wanted, object)
 		}
 		for object := range wanted {
@@ -140,7 +140,7 @@ func (p *plan) findMissingObject(g *gitDir) (*entry, string) {
 			}
 		}
 		for _, pack := range packs {
-			p.dropPacked(pack, wanted)
+			p.subtractPacked(pack, wanted)
 		}
 		for object := range wanted {
 			return e, object
@@ -157,7 +157,7 @@ func objectsNamedIn(name string, open func() (*os.File, error)) map[string]bool 
 	}
 	switch {
 	case name == "index":
-		staged, _ := readStaged(open())
+		staged, _ := readIndexEntries(open())
 		for _, s := range staged {
 			if s.Object != "" && !s.IsSubmodule() && !s.IsIntent() {
 				objects[s.Object] = true
@@ -183,7 +183,7 @@ func readAll(file *os.File, err error) []byte {
 // willExist reports whether a path is there now, or is to be put back.
 func (p *plan) willExist(path string) bool {
 	if e := p.entries[path]; e != nil {
-		return e.now != nil || e.isTodo
+		return e.current != nil || e.isPlanned
 	}
 	_, err := p.tree.Stat(path)
 	return err == nil
@@ -197,8 +197,8 @@ func (p *plan) packIndexes(g *gitDir) (paths []string, isComplete bool) {
 		all = append(all, path.Join(dir, e.Name))
 		return true
 	})
-	for _, e := range p.beneath(dir) {
-		if e.now == nil && e.isTodo {
+	for _, e := range p.descendants(dir) {
+		if e.current == nil && e.isPlanned {
 			all = append(all, e.path)
 		}
 	}
@@ -210,12 +210,12 @@ func (p *plan) packIndexes(g *gitDir) (paths []string, isComplete bool) {
 }
 
 // dropPacked takes the objects that a pack holds out of a set.
-func (p *plan) dropPacked(pack string, objects map[string]bool) {
+func (p *plan) subtractPacked(pack string, objects map[string]bool) {
 	if len(objects) == 0 {
 		return
 	}
 	open := p.openCurrent
-	if e := p.entries[pack]; e != nil && e.isTodo {
+	if e := p.entries[pack]; e != nil && e.isPlanned {
 		open = p.openBefore
 	}
 	index, err := open(pack)
@@ -254,7 +254,7 @@ func (p *plan) resolveHead(g *gitDir, head string) (before, now string) {
 func (p *plan) gitSteps(g *gitDir) (steps []Step) {
 	objects := 0
 	for _, e := range g.objects {
-		if e.isTodo && !e.wasDir() {
+		if e.isPlanned && !e.wasDir() {
 			objects++
 		}
 	}
@@ -263,26 +263,26 @@ func (p *plan) gitSteps(g *gitDir) (steps []Step) {
 		steps = append(steps, Step{Path: path.Join(g.path, "objects"), IsDir: true, Action: Restore, Note: note})
 	}
 	step := Step{Path: g.path, IsDir: true}
-	failed := slices.IndexFunc(g.members, func(e *entry) bool { return e.hasFailed })
+	failed := slices.IndexFunc(g.members, func(e *pathEntry) bool { return e.hasFailed })
 	switch top := p.entries[g.path]; {
 	case failed >= 0:
 		step.Failed = true
-		step.Reason = fmt.Sprintf("only part of it is back, until the next undo; %s: %s", quote.Single(g.name(g.members[failed].path)), g.members[failed].reason)
+		step.Reason = fmt.Sprintf("only part of it is back, until the next undo; %s: %s", quote.Single(g.relativePath(g.members[failed].path)), g.members[failed].skipReason)
 	case g.reason != "":
-		step.Reason = "none of it goes back" + g.headStays() + "; " + g.reason
-	case !slices.ContainsFunc(g.members, func(e *entry) bool { return e.isTodo }):
+		step.Reason = "none of it goes back" + g.describeUnmovedHead() + "; " + g.reason
+	case !slices.ContainsFunc(g.members, func(e *pathEntry) bool { return e.isPlanned }):
 		return steps
 	case top != nil && !top.wasDir():
 		step.Action = Remove
 		step.Note = "all of it, as the session made it"
 	default:
 		step.Action = Restore
-		step.Note = "all of it" + g.headMoves()
+		step.Note = "all of it" + g.describeHeadMove()
 	}
 	return append(steps, step)
 }
 
-func (g *gitDir) headMoves() string {
+func (g *gitDir) describeHeadMove() string {
 	switch {
 	case g.headBefore == "":
 		return ""
@@ -294,7 +294,7 @@ func (g *gitDir) headMoves() string {
 	return ", and HEAD moves from " + g.headNow + " back to " + g.headBefore
 }
 
-func (g *gitDir) headStays() string {
+func (g *gitDir) describeUnmovedHead() string {
 	switch {
 	case g.headNow == "":
 		return ""

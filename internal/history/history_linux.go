@@ -19,15 +19,15 @@ type History struct {
 // Part is the history of one tree.
 type Part struct {
 	stateDir, id string
-	store        store
+	dir        sessionDir
 	metadata     metadata
 }
 
 // Open finds a session's history. The error is fs.ErrNotExist if it has none.
 func Open(stateDir, id string) (*History, error) {
 	h := &History{}
-	root := storeOf(stateDir, id)
-	for _, s := range []store{root, store(root.path(gitName))} {
+	root := sessionDirOf(stateDir, id)
+	for _, s := range []sessionDir{root, sessionDir(root.path(gitName))} {
 		m, err := s.readMetadata()
 		if s != root && errors.Is(err, fs.ErrNotExist) {
 			break
@@ -47,7 +47,7 @@ func (p Part) Head() string { return string(p.metadata.Head) }
 
 // Lock keeps other undos, and pruning, away until the result is closed.
 func (h *History) Lock() (io.Closer, error) {
-	lock, err := h.Parts[0].store.lock()
+	lock, err := h.Parts[0].dir.lock()
 	if err != nil {
 		return nil, fmt.Errorf("another undo of this session is under way; wait for it to end: %w", err)
 	}
@@ -79,7 +79,7 @@ func LastChange(stateDir, id string) (last time.Time) {
 		return last
 	}
 	for _, p := range h.Parts {
-		if journal, err := os.Stat(p.store.path(journalName)); err == nil && journal.ModTime().After(last) {
+		if journal, err := os.Stat(p.dir.path(journalName)); err == nil && journal.ModTime().After(last) {
 			last = journal.ModTime()
 		}
 	}
@@ -91,7 +91,7 @@ func LastChange(stateDir, id string) (last time.Time) {
 }
 
 func (p Part) readJournal(yield func(line []byte) bool) error {
-	journal, err := os.Open(p.store.path(journalName))
+	journal, err := os.Open(p.dir.path(journalName))
 	if err != nil {
 		return fmt.Errorf("cannot read the history's journal: %v", err) //nolint:errorlint // the history does exist
 	}

@@ -13,61 +13,61 @@ import (
 // The journal's facts. A file is known by a number, since it may have several names,
 // and inode numbers are reused. Number 0 is no file.
 const (
-	factCheckpoint = "checkpoint" // the facts that follow come after checkpoint Number
-	factFile       = "file"       // File was in State
-	factStaged     = "staged"     // File is a git index, whose entries have Digest
-	factWas        = "was"        // the session found Path leading to File
-	factFound      = "found"      // version 1's word for a second "was"
-	factMoving     = "moving"     // Path is about to lead elsewhere
-	factNow        = "now"        // the session left Path leading to File
-	factWriting    = "writing"    // File is about to change
-	factLeft       = "left"       // the session left File with Stamp
-	factLost       = "lost"       // File's content could not be kept, for Reason
-	factUndoing    = "undoing"    // an undo is about to change Path
-	factUndone     = "undone"     // it has left Path with Stamp, and if it moved a folder there, with File
+	kindCheckpoint = "checkpoint" // the facts that follow come after checkpoint Number
+	kindFile       = "file"       // File was in State
+	kindStaged     = "staged"     // File is a git index, whose entries have Digest
+	kindWas        = "was"        // the session found Path leading to File
+	kindFound      = "found"      // version 1's word for a second "was"
+	kindMoving     = "moving"     // Path is about to lead elsewhere
+	kindNow        = "now"        // the session left Path leading to File
+	kindWriting    = "writing"    // File is about to change
+	kindLeft       = "left"       // the session left File with Stamp
+	kindLost       = "lost"       // File's content could not be kept, for Reason
+	kindUndoing    = "undoing"    // an undo is about to change Path
+	kindUndone     = "undone"     // it has left Path with Stamp, and if it moved a folder there, with File
 )
 
-type fact struct {
-	Fact   string     `json:"fact"`
+type journalEntry struct {
+	Kind   string     `json:"fact"`
 	Path   quote.Text `json:"path"`
 	File   int        `json:"file"`
 	Number int        `json:"number"`
-	State  *state     `json:"state"`
+	State  *fileState     `json:"state"`
 	Stamp  *stamp     `json:"stamp"`
 	Digest string     `json:"digest"`
 	Reason quote.Text `json:"reason"`
 }
 
 // appendTo encodes by hand, since reflection would slow down every new file.
-func (f fact) appendTo(b []byte) []byte {
+func (entry journalEntry) appendTo(b []byte) []byte {
 	b = append(b, `{"fact":"`...)
-	b = append(b, f.Fact...)
+	b = append(b, entry.Kind...)
 	b = append(b, '"')
-	if f.Path != "" {
-		b = f.Path.AppendJSON(append(b, `,"path":`...))
+	if entry.Path != "" {
+		b = entry.Path.AppendJSON(append(b, `,"path":`...))
 	}
-	if f.File != 0 {
-		b = strconv.AppendInt(append(b, `,"file":`...), int64(f.File), 10)
+	if entry.File != 0 {
+		b = strconv.AppendInt(append(b, `,"file":`...), int64(entry.File), 10)
 	}
-	if f.Number != 0 {
-		b = strconv.AppendInt(append(b, `,"number":`...), int64(f.Number), 10)
+	if entry.Number != 0 {
+		b = strconv.AppendInt(append(b, `,"number":`...), int64(entry.Number), 10)
 	}
-	if f.State != nil {
-		encoded, _ := json.Marshal(f.State) // it holds only numbers and text
+	if entry.State != nil {
+		encoded, _ := json.Marshal(entry.State) // it holds only numbers and text
 		b = append(append(b, `,"state":`...), encoded...)
 	}
-	if s := f.Stamp; s != nil {
+	if s := entry.Stamp; s != nil {
 		b = strconv.AppendUint(append(b, `,"stamp":{"mode":`...), uint64(s.Mode), 10)
 		b = strconv.AppendInt(append(b, `,"size":`...), s.Size, 10)
 		b = strconv.AppendInt(append(b, `,"mtime":[`...), s.Mtime[0], 10)
 		b = strconv.AppendInt(append(b, ','), s.Mtime[1], 10)
 		b = append(b, "]}"...)
 	}
-	if f.Digest != "" {
-		b = strconv.AppendQuote(append(b, `,"digest":`...), f.Digest)
+	if entry.Digest != "" {
+		b = strconv.AppendQuote(append(b, `,"digest":`...), entry.Digest)
 	}
-	if f.Reason != "" {
-		b = f.Reason.AppendJSON(append(b, `,"reason":`...))
+	if entry.Reason != "" {
+		b = entry.Reason.AppendJSON(append(b, `,"reason":`...))
 	}
 	return append(b, "}\n"...)
 }
@@ -88,10 +88,10 @@ func eachLine(journal io.Reader, yield func(line []byte) bool) error {
 }
 
 // checkpointIn gives the number in a checkpoint's line, and 0 for any other line.
-func checkpointIn(line []byte) int {
-	var f fact
-	if !bytes.HasPrefix(line, []byte(`{"fact":"`+factCheckpoint+`"`)) || json.Unmarshal(line, &f) != nil {
+func parseCheckpointLine(line []byte) int {
+	var entry journalEntry
+	if !bytes.HasPrefix(line, []byte(`{"fact":"`+kindCheckpoint+`"`)) || json.Unmarshal(line, &entry) != nil {
 		return 0
 	}
-	return f.Number
+	return entry.Number
 }

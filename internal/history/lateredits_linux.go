@@ -11,8 +11,8 @@ import (
 var errEditedMeanwhile = errors.New("someone else has changed it while this undo ran")
 
 // checkUnedited compares a regular file with what the survey saw, just before undo overwrites or removes it.
-func (u *undo) checkUnedited(surveyed *state, now *vfs.Attr) error {
-	if u.force || surveyed == nil || !surveyed.isRegular() || contentStampOf(surveyed.own()) == contentStampOf(stampOf(now)) {
+func (u *undo) checkUnedited(scanned *fileState, now *vfs.Attr) error {
+	if u.force || scanned == nil || !scanned.isRegular() || contentStampOf(scanned.normalized()) == contentStampOf(stampOf(now)) {
 		return nil
 	}
 	return errEditedMeanwhile
@@ -21,7 +21,7 @@ func (u *undo) checkUnedited(surveyed *state, now *vfs.Attr) error {
 // contentStamp is the part of a stamp that follows a file's content.
 type contentStamp struct {
 	size  int64
-	mtime instant
+	mtime timestamp
 }
 
 func contentStampOf(s stamp) contentStamp { return contentStamp{s.Size, s.Mtime} }
@@ -31,13 +31,13 @@ func contentStampOf(s stamp) contentStamp { return contentStamp{s.Size, s.Mtime}
 func (s *Snapshot) findEditsAfterKilledUndo() {
 	var known map[contentStamp]bool
 	for _, e := range s.sorted {
-		if !e.isUndoing || e.now == nil || !e.now.isRegular() || e.isAsLeft() || within(e.path, vfs.OwnFolder) {
+		if !e.undoPending || e.current == nil || !e.current.isRegular() || e.isAsExpected() || within(e.path, vfs.OwnFolder) {
 			continue
 		}
 		if known == nil {
 			known = s.knownContentStamps()
 		}
-		e.isForeign = !known[contentStampOf(e.now.own())] && !s.holdsStartOfEarlier(e)
+		e.changedByOthers = !known[contentStampOf(e.current.normalized())] && !s.holdsPrefixOfBackup(e)
 	}
 }
 
@@ -45,24 +45,24 @@ func (s *Snapshot) findEditsAfterKilledUndo() {
 func (s *Snapshot) knownContentStamps() map[contentStamp]bool {
 	known := map[contentStamp]bool{}
 	for _, e := range s.sorted {
-		if e.was != nil {
-			known[contentStampOf(e.was.earlierStamp())] = true
-			known[contentStampOf(e.was.left)] = true
+		if e.before != nil {
+			known[contentStampOf(e.before.initialStamp())] = true
+			known[contentStampOf(e.before.lastStamp)] = true
 		}
-		if e.left != nil {
-			known[contentStampOf(e.left.left)] = true
+		if e.after != nil {
+			known[contentStampOf(e.after.lastStamp)] = true
 		}
-		if e.undoneAs != nil {
-			known[contentStampOf(*e.undoneAs)] = true
+		if e.undoStamp != nil {
+			known[contentStampOf(*e.undoStamp)] = true
 		}
 	}
 	return known
 }
 
-func (s *Snapshot) holdsStartOfEarlier(e *entry) bool {
-	if e.was == nil {
+func (s *Snapshot) holdsPrefixOfBackup(e *pathEntry) bool {
+	if e.before == nil {
 		return false
 	}
-	kept := &object{was: e.was.was, keptAs: s.findKept(e.was)}
-	return kept.isKept() && s.compareContent(kept, e.path) != unlike
+	kept := &fileRecord{initial: e.before.initial, backupNumber: s.findBackupNumber(e.before)}
+	return kept.hasBackup() && s.compareContent(kept, e.path) != contentDiffers
 }

@@ -8,17 +8,17 @@ import (
 
 // findOtherNames adds the names of changed files that the session never used. Nothing lists
 // a file's names, so this walks the tree, but only if some are unaccounted for.
-func (s *Snapshot) findOtherNames() {
-	counts := map[*object]uint32{}
+func (s *Snapshot) findHardLinks() {
+	counts := map[*fileRecord]uint32{}
 	for _, e := range s.entries {
-		if e.was != nil && !e.wasDir() && e.was.was.Links > 1 {
-			counts[e.was]++
+		if e.before != nil && !e.wasDir() && e.before.initial.Links > 1 {
+			counts[e.before]++
 		}
 	}
-	wanted := map[uint64][]*object{}
-	for o, count := range counts {
-		if o.was.Links > count {
-			wanted[o.was.Ino] = append(wanted[o.was.Ino], o)
+	wanted := map[uint64][]*fileRecord{}
+	for f, count := range counts {
+		if f.initial.Links > count {
+			wanted[f.initial.Ino] = append(wanted[f.initial.Ino], f)
 		}
 	}
 	var stateDir syscall.Stat_t
@@ -28,7 +28,7 @@ func (s *Snapshot) findOtherNames() {
 }
 
 // searchFolder stays out of the state directory, which may lie in the root.
-func (s *Snapshot) searchFolder(dir string, wanted map[uint64][]*object, stateDir vfs.FileID) {
+func (s *Snapshot) searchFolder(dir string, wanted map[uint64][]*fileRecord, stateDir vfs.FileID) {
 	if attr, err := s.tree.Stat(dir); err != nil || attr.FileID == stateDir {
 		return
 	}
@@ -38,8 +38,8 @@ func (s *Snapshot) searchFolder(dir string, wanted map[uint64][]*object, stateDi
 		if found.Kind == syscall.S_IFDIR {
 			folders = append(folders, path)
 		} else if s.entries[path] == nil {
-			for _, o := range wanted[found.Ino] {
-				s.addName(path, o)
+			for _, f := range wanted[found.Ino] {
+				s.addHardLink(path, f)
 			}
 		}
 		return true
@@ -49,11 +49,11 @@ func (s *Snapshot) searchFolder(dir string, wanted map[uint64][]*object, stateDi
 	}
 }
 
-func (s *Snapshot) addName(path string, o *object) {
-	e := &entry{path: path, was: o, left: o, isUndoing: s.unfinished[path]}
-	s.look(e)
+func (s *Snapshot) addHardLink(path string, f *fileRecord) {
+	e := &pathEntry{path: path, before: f, after: f, undoPending: s.unfinished[path]}
+	s.statPath(e)
 	// With no time of birth, an inode number alone could by now be another file's.
-	if e.now != nil && e.now.inode == o.was.inode && (o.was.Born != instant{} || e.isAsLeft()) {
+	if e.current != nil && e.current.inodeID == f.initial.inodeID && (f.initial.Born != timestamp{} || e.isAsExpected()) {
 		s.entries[path] = e
 	}
 }

@@ -6,30 +6,30 @@ import (
 
 // settleDelay is how long the journal may lack the latest stamp of a file that stays open.
 // Until it has that, an undo cannot tell the person's edits from the session's.
-const settleDelay = 250 * time.Millisecond
+const stampDelay = 250 * time.Millisecond
 
 // OpenFile is a file that the sandbox holds open for writing. A nil OpenFile needs nothing.
 type OpenFile struct {
 	recorder *Recorder
-	hold     *hold
+	ref     *fileRef
 	isIndex  bool
 	// isUnseen says that it is written without BeginWrite. The Recorder's mu guards it.
-	isUnseen bool
+	isPassthrough bool
 }
 
 // KeepOpen is Done for a change that has opened a file, and has not written to it. The file must stay open until Close.
 func (c *Change) KeepOpen() *OpenFile {
-	if c == nil || len(c.holds) == 0 {
+	if c == nil || len(c.refs) == 0 {
 		c.Done(true)
 		return nil
 	}
 	r := c.recorder
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	h := c.holds[0]
-	h.active--
-	r.settleSoon(h.tracked)
-	return &OpenFile{recorder: r, hold: h, isIndex: c.index != nil}
+	ref := c.refs[0]
+	ref.activeWriters--
+	r.queueStampSoon(ref.trackedFile)
+	return &OpenFile{recorder: r, ref: ref, isIndex: c.index != nil}
 }
 
 // BeginWrite comes before each write, and EndWrite follows if it gives true.
@@ -40,20 +40,20 @@ func (o *OpenFile) BeginWrite() bool {
 	if o == nil {
 		return true
 	}
-	r, h := o.recorder, o.hold
+	r, ref := o.recorder, o.ref
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.files[h.id] != h.tracked {
+	if r.files[ref.id] != ref.trackedFile {
 		return false
 	}
-	if h.active == 0 {
-		if attr, err := h.ref.Stat(); err != nil || stampOf(&attr) != h.left {
+	if ref.activeWriters == 0 {
+		if attr, err := ref.fd.Stat(); err != nil || stampOf(&attr) != ref.lastStamp {
 			return false
 		}
 	}
-	h.active++
-	if !h.isWriting {
-		r.noteWriting(h.tracked)
+	ref.activeWriters++
+	if !ref.writePending {
+		r.queueWriting(ref.trackedFile)
 		_ = r.flush() // the next change will report it
 	}
 	return true
@@ -66,8 +66,8 @@ func (o *OpenFile) EndWrite() {
 	}
 	o.recorder.mu.Lock()
 	defer o.recorder.mu.Unlock()
-	o.recorder.endActivity(o.hold)
-	o.recorder.settleSoon(o.hold.tracked)
+	o.recorder.endWrite(o.ref)
+	o.recorder.queueStampSoon(o.ref.trackedFile)
 }
 
 // WriteUnseen says that from now until Close the kernel writes to the file by itself.
@@ -79,10 +79,10 @@ func (o *OpenFile) WriteUnseen() {
 	r := o.recorder
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !o.isUnseen {
-		o.isUnseen = true
-		o.hold.active++
-		r.noteWriting(o.hold.tracked)
+	if !o.isPassthrough {
+		o.isPassthrough = true
+		o.ref.activeWriters++
+		r.queueWriting(o.ref.trackedFile)
 		_ = r.flush() // the next change will report it
 	}
 }
@@ -94,16 +94,16 @@ func (o *OpenFile) Close() {
 	}
 	digest := ""
 	if o.isIndex {
-		digest = stagedDigest(o.hold.ref)
+		digest = readIndexDigest(o.ref.fd)
 	}
 	r := o.recorder
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if o.isUnseen {
-		r.endActivity(o.hold)
+	if o.isPassthrough {
+		r.endWrite(o.ref)
 	}
-	r.release(o.hold)
-	r.noteStaged(o.hold.tracked, digest)
+	r.release(o.ref)
+	r.queueIndexDigest(o.ref.trackedFile, digest)
 	r.flushSoon()
 }
 
@@ -112,54 +112,54 @@ func (o *OpenFile) CloseMapped() {
 	if o == nil {
 		return
 	}
-	r, h := o.recorder, o.hold
+	r, ref := o.recorder, o.ref
 	r.mu.Lock()
-	if !h.isMapped && r.files[h.id] == h.tracked {
-		h.isMapped = true
-		h.born = instantOf(h.ref.Born())
-		h.holders++
-		h.active++
-		r.noteWriting(h.tracked)
+	if !ref.isMapped && r.files[ref.id] == ref.trackedFile {
+		ref.isMapped = true
+		ref.birthTime = timestampOf(ref.fd.Born())
+		ref.refCount++
+		ref.activeWriters++
+		r.queueWriting(ref.trackedFile)
 	}
 	r.mu.Unlock()
 	o.Close()
 }
 
 // settleSoon has the journal get an open file's stamp after settleDelay. It needs mu.
-func (r *Recorder) settleSoon(f *tracked) {
-	if f.isWriting {
-		r.unsettled[f] = true
+func (r *Recorder) queueStampSoon(f *trackedFile) {
+	if f.writePending {
+		r.unstamped[f] = true
 	}
-	if r.settleTimer != nil {
+	if r.stampTimer != nil {
 		return
 	}
-	r.settleTimer = time.AfterFunc(settleDelay, func() {
+	r.stampTimer = time.AfterFunc(stampDelay, func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.settleTimer = nil
-		r.settleIdle()
+		r.stampTimer = nil
+		r.queueIdleStamps()
 		_ = r.flush() // the next change will report it
 	})
 }
 
-func (r *Recorder) settleIdle() {
-	for f := range r.unsettled {
-		if f.active == 0 {
-			r.settle(f)
+func (r *Recorder) queueIdleStamps() {
+	for f := range r.unstamped {
+		if f.activeWriters == 0 {
+			r.queueStamp(f)
 		}
 	}
 }
 
 // settleAll also stamps the files that may be mapped, wherever they now are. It needs mu.
-func (r *Recorder) settleAll() {
-	r.settleIdle()
+func (r *Recorder) queueAllStamps() {
+	r.queueIdleStamps()
 	for path, n := range r.names {
 		if n.file == nil || !n.file.isMapped {
 			continue
 		}
 		if attr, err := r.tree.Stat(path); err == nil && attr.FileID == n.file.id {
-			n.file.left = stampOf(&attr)
-			r.settle(n.file)
+			n.file.lastStamp = stampOf(&attr)
+			r.queueStamp(n.file)
 		}
 	}
 }

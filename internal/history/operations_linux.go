@@ -8,11 +8,11 @@ import (
 // Creating readies history for something new at path. Follow it with Made or Opened.
 func (r *Recorder) Creating(path string) *Change {
 	return r.prepare(path, func(c *Change) {
-		c.noteFolderOf(path)
+		c.trackParentOf(path)
 		if c.covers(path) {
-			r.noteFree(path)
+			r.trackMissing(path)
 		}
-		c.redirect(path, nil)
+		c.beginNameChange(path, nil)
 	})
 }
 
@@ -37,13 +37,13 @@ func (c *Change) Opened(file tree.File, attr *vfs.Attr) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	f := r.newFile(attr)
-	r.noteWriting(f)
-	h := c.addHold(f, file)
+	r.queueWriting(f)
+	ref := c.addRef(f, file)
 	if mayBeIndex(c.names[0].path) {
-		c.index = h
+		c.index = ref
 	}
 	c.names[0].to = f
-	c.leaveNames(true)
+	c.finishNameChanges(true)
 	r.flushSoon()
 }
 
@@ -51,9 +51,9 @@ func (c *Change) Opened(file tree.File, attr *vfs.Attr) {
 // file that has lost its name. The file must stay open until Done.
 func (r *Recorder) Altering(path string, file tree.File) *Change {
 	return r.prepare(path, func(c *Change) {
-		c.noteFolderOf(path) // as undo may make the file anew
-		if h := c.hold(path, file); h != nil {
-			r.noteWriting(h.tracked)
+		c.trackParentOf(path) // as undo may make the file anew
+		if ref := c.acquire(path, file); ref != nil {
+			r.queueWriting(ref.trackedFile)
 		}
 	})
 }
@@ -61,12 +61,12 @@ func (r *Recorder) Altering(path string, file tree.File) *Change {
 // Writing is Altering for a change of its content.
 func (r *Recorder) Writing(path string, file tree.File) *Change {
 	c := r.Altering(path, file)
-	if c == nil || len(c.holds) == 0 {
+	if c == nil || len(c.refs) == 0 {
 		return c
 	}
-	c.keep(path, c.holds[0], byCopy)
+	c.backUp(path, c.refs[0], byCopy)
 	if mayBeIndex(path) {
-		c.index = c.holds[0]
+		c.index = c.refs[0]
 	}
 	return c
 }
@@ -81,25 +81,25 @@ type Removal struct {
 
 // Removing readies history for a removal.
 func (r *Recorder) Removing(removal Removal) *Change {
-	if c := r.discarding(removal); c != nil {
+	if c := r.prepareDiscard(removal); c != nil {
 		return c
 	}
-	var h *hold
+	var ref *fileRef
 	c := r.prepare(removal.Path, func(c *Change) {
-		c.noteFolderOf(removal.Path)
-		if h = c.holdAt(removal.Path); h != nil {
-			c.redirect(removal.Path, nil)
+		c.trackParentOf(removal.Path)
+		if ref = c.acquireAt(removal.Path); ref != nil {
+			c.beginNameChange(removal.Path, nil)
 		}
 	})
-	if h != nil {
-		c.keep(removal.Path, h, methodFor(removal.InUse))
+	if ref != nil {
+		c.backUp(removal.Path, ref, backupMethodFor(removal.InUse))
 	}
 	return c
 }
 
 // discarding is Removing for what is all the session's own work. The journal need not
 // know beforehand, since the path will be as it was at first. It gives nil for anything else.
-func (r *Recorder) discarding(removal Removal) *Change {
+func (r *Recorder) prepareDiscard(removal Removal) *Change {
 	if r == nil {
 		return nil
 	}
@@ -107,29 +107,29 @@ func (r *Recorder) discarding(removal Removal) *Change {
 	defer r.mu.Unlock()
 	known, attr := r.names[removal.Path], removal.Attr
 	f := known.file
-	isOwn := known.isNew && f != nil && !f.isDescribed && f.id == attr.FileID && f.left == stampOf(attr)
-	if !isOwn || f.holders > 0 || attr.Nlink > 1 && !attr.IsDir() {
+	isOwn := known.isNew && f != nil && !f.hasInitialState && f.id == attr.FileID && f.lastStamp == stampOf(attr)
+	if !isOwn || f.refCount > 0 || attr.Nlink > 1 && !attr.IsDir() {
 		return nil
 	}
-	return &Change{recorder: r, names: []pendingName{{removal.Path, nil}}, discards: f}
+	return &Change{recorder: r, names: []pendingName{{removal.Path, nil}}, discarded: f}
 }
 
 // Linking readies history for the file at from to get the further name to.
 func (r *Recorder) Linking(from, to string) *Change {
 	return r.prepare(to, func(c *Change) {
-		c.noteFolderOf(to)
+		c.trackParentOf(to)
 		if c.covers(to) {
-			r.noteFree(to)
+			r.trackMissing(to)
 		}
-		c.redirect(to, c.arriving(c.holdAt(from), route{from, to}))
+		c.beginNameChange(to, c.trackNewName(c.acquireAt(from), pathPair{from, to}))
 	})
 }
 
 // arriving is the file that gets a new name. One that comes from an excluded path is tracked from now on.
-func (c *Change) arriving(h *hold, r route) *tracked {
-	if h != nil {
-		h.interimAt = "" // a later version at its old path does not replace it
-		return h.tracked
+func (c *Change) trackNewName(ref *fileRef, r pathPair) *trackedFile {
+	if ref != nil {
+		ref.interimPath = "" // a later version at its old path does not replace it
+		return ref.trackedFile
 	}
 	attr, err := c.recorder.tree.Stat(r.from)
 	if err != nil || !c.covers(r.to) {

@@ -13,54 +13,54 @@ type plan struct {
 	*Snapshot
 	force bool
 	// doubtful depend on a path that has just been left out.
-	doubtful []*entry
+	toRecheck []*pathEntry
 }
 
 const (
-	changedSince  = "someone else has changed it since; --force overrides that"
-	changedDuring = "someone else changed it during the session, so their version stays, with the session's earlier changes; --force overrides that"
+	reasonChangedSince  = "someone else has changed it since; --force overrides that"
+	reasonChangedDuring = "someone else changed it during the session, so their version stays, with the session's earlier changes; --force overrides that"
 )
 
-func (s *Snapshot) plan(paths []string) *plan {
-	s.survey()
-	p := &plan{Snapshot: s, force: s.view.PastOthers}
+func (s *Snapshot) newPlan(paths []string) *plan {
+	s.scan()
+	p := &plan{Snapshot: s, force: s.view.OverrideOthers}
 	for _, g := range s.gitDirs {
 		p.prepareGitDir(g)
 	}
-	p.choose(paths)
+	p.selectPaths(paths)
 	for _, e := range s.sorted {
-		if e.isChosen && e.isChanged {
+		if e.isSelected && e.isChanged {
 			p.include(e)
 		}
 	}
 	for _, e := range s.sorted {
 		p.check(e)
 	}
-	p.settle()
+	p.recheck()
 	for _, g := range s.gitDirs {
 		p.checkGitDir(g)
-		p.nameOthersCommit(g)
+		p.explainOthersCommit(g)
 		p.readHeads(g)
 	}
-	p.settle()
+	p.recheck()
 	return p
 }
 
 // choose adds what must go with the paths: the other end of a rename, since undoing
 // either alone would lose the file or double it, and the rest of a git directory.
-func (p *plan) choose(paths []string) {
-	var queue []*entry
-	add := func(entries ...*entry) {
+func (p *plan) selectPaths(paths []string) {
+	var queue []*pathEntry
+	add := func(entries ...*pathEntry) {
 		for _, e := range entries {
-			if !e.isChosen {
-				e.isChosen = true
+			if !e.isSelected {
+				e.isSelected = true
 				queue = append(queue, e)
 			}
 		}
 	}
 	for _, e := range p.sorted {
 		if len(paths) == 0 {
-			e.isChosen = true
+			e.isSelected = true
 		} else if among(e.path, paths) || within(e.path, vfs.OwnFolder) {
 			add(e)
 		}
@@ -73,110 +73,110 @@ func (p *plan) choose(paths []string) {
 			add(e.git.members...)
 			add(e.git.objects...)
 		}
-		for _, o := range []*object{e.was, e.holds} {
-			if o == nil || followed[o] || o.home() != nil {
+		for _, f := range []*fileRecord{e.before, e.currentFile} {
+			if f == nil || followed[f] || f.originalPathInUse() != nil {
 				continue
 			}
-			followed[o] = true
-			add(o.names...)
-			add(o.holders...)
-			if o.was.isDir() && o.holders != nil {
-				add(p.beneath(o.names[0].path)...)
-				add(p.beneath(o.holders[0].path)...)
+			followed[f] = true
+			add(f.originalPaths...)
+			add(f.currentPaths...)
+			if f.initial.isDir() && f.currentPaths != nil {
+				add(p.descendants(f.originalPaths[0].path)...)
+				add(p.descendants(f.currentPaths[0].path)...)
 			}
 		}
 	}
 }
 
 // include plans to put a path back, with the folders that it needs.
-func (p *plan) include(e *entry) {
-	if e.isTodo || e.reason != "" {
+func (p *plan) include(e *pathEntry) {
+	if e.isPlanned || e.skipReason != "" {
 		return
 	}
-	e.isTodo = true
-	if dir := e.parent; e.was != nil && dir != nil && !dir.isDirNow() && dir.wasDir() {
+	e.isPlanned = true
+	if dir := e.parent; e.before != nil && dir != nil && !dir.isDirNow() && dir.wasDir() {
 		p.include(dir)
 	}
 }
 
-func (p *plan) check(e *entry) {
-	if !e.isTodo {
+func (p *plan) check(e *pathEntry) {
+	if !e.isPlanned {
 		return
 	}
-	if why := p.obstacle(e); why != "" {
-		p.leaveOut(e, why)
+	if why := p.findObstacle(e); why != "" {
+		p.skip(e, why)
 	}
 }
 
 // leaveOut takes a path out of the plan. A git directory's member takes all the others with it.
-func (p *plan) leaveOut(e *entry, why string) {
-	p.drop(e, why)
+func (p *plan) skip(e *pathEntry, why string) {
+	p.skipOne(e, why)
 	g := e.git
 	if g == nil || e.isGitObject || g.reason != "" {
 		return
 	}
 	g.reason = why
 	if e.path != g.path {
-		g.reason = quote.Single(g.name(e.path)) + ": " + why
+		g.reason = quote.Single(g.relativePath(e.path)) + ": " + why
 	}
 	for _, member := range g.members {
-		if member.isTodo {
-			p.drop(member, why)
+		if member.isPlanned {
+			p.skipOne(member, why)
 		}
 	}
 }
 
-func (p *plan) drop(e *entry, why string) {
-	e.isTodo = false
-	e.reason = why
-	p.doubtful = append(p.doubtful, e.children...)
+func (p *plan) skipOne(e *pathEntry, why string) {
+	e.isPlanned = false
+	e.skipReason = why
+	p.toRecheck = append(p.toRecheck, e.children...)
 	if e.parent != nil {
-		p.doubtful = append(p.doubtful, e.parent)
+		p.toRecheck = append(p.toRecheck, e.parent)
 	}
-	for _, o := range []*object{e.was, e.holds} {
-		if o != nil {
-			p.doubtful = append(p.doubtful, o.names...)
-			p.doubtful = append(p.doubtful, o.holders...)
+	for _, f := range []*fileRecord{e.before, e.currentFile} {
+		if f != nil {
+			p.toRecheck = append(p.toRecheck, f.originalPaths...)
+			p.toRecheck = append(p.toRecheck, f.currentPaths...)
 		}
 	}
 }
 
 // settle leaves out whatever depends on something that was left out.
-func (p *plan) settle() {
-	for len(p.doubtful) > 0 {
-		last := len(p.doubtful) - 1
-		e := p.doubtful[last]
-		p.doubtful = p.doubtful[:last]
+func (p *plan) recheck() {
+	for len(p.toRecheck) > 0 {
+		last := len(p.toRecheck) - 1
+		e := p.toRecheck[last]
+		p.toRecheck = p.toRecheck[:last]
 		p.check(e)
 	}
 }
 
 // obstacle says why a path cannot be put back, given the rest of the plan.
-func (p *plan) obstacle(e *entry) string {
-	switch o := e.was; {
-	case e.unseen != nil:
-		return "it cannot be looked at: " + e.unseen.Error()
-	case e.isForeign && !p.force:
-		return changedSince
-	case o != nil && o.whyMissing() != "":
-		return "its earlier content was not kept: " + o.whyMissing()
-	case o != nil && !p.willHaveFolder(e):
+func (p *plan) findObstacle(e *pathEntry) string {
+	switch f := e.before; {
+	case e.statErr != nil:
+		return "it cannot be looked at: " + e.statErr.Error()
+	case e.changedByOthers && !p.force:
+		return reasonChangedSince
+	case f != nil && f.missingContentReason() != "":
+		return "its earlier content was not kept: " + f.missingContentReason()
+	case f != nil && !p.willHaveFolder(e):
 		return "its folder is gone"
-	case o != nil && o.isReused && !e.staysInPlace() && p.source(o) == nil:
-		return "it is now " + quote.Single(o.holders[0].path) + ", which is left alone"
-	case e.now == nil:
+	case f != nil && f.reusesInode && !e.staysInPlace() && p.sourcePath(f) == nil:
+		return "it is now " + quote.Single(f.currentPaths[0].path) + ", which is left alone"
+	case e.current == nil:
 		return ""
 	}
-	return p.whyKeep(e)
+	return p.reasonToKeep(e)
 }
 
-func (p *plan) willHaveFolder(e *entry) bool {
+func (p *plan) willHaveFolder(e *pathEntry) bool {
 	switch dir := e.parent; {
 	case dir == nil:
 		path, _ := vfs.Split(e.path)
 		attr, err := p.tree.Stat(path)
 		return err == nil && attr.IsDir()
-	case dir.isTodo:
+	case dir.isPlanned:
 		return dir.wasDir()
 	default:
 		return dir.isDirNow()
@@ -184,56 +184,56 @@ func (p *plan) willHaveFolder(e *entry) bool {
 }
 
 // source is the path from which a reused file gets its earlier names back.
-func (p *plan) source(o *object) *entry {
-	if home := o.home(); home != nil {
+func (p *plan) sourcePath(f *fileRecord) *pathEntry {
+	if home := f.originalPathInUse(); home != nil {
 		// A home that someone else has been at will do only if all they did was to put it back.
-		if home.reason == "" && (p.force || !home.isForeign || !home.isChanged && !home.isPassive()) {
+		if home.skipReason == "" && (p.force || !home.changedByOthers || !home.isChanged && !home.isUntouched()) {
 			return home
 		}
 		return nil
 	}
 	// An interrupted undo may have set it aside already.
-	i := slices.IndexFunc(o.holders, func(e *entry) bool { return within(e.path, vfs.OwnFolder) })
+	i := slices.IndexFunc(f.currentPaths, func(e *pathEntry) bool { return within(e.path, vfs.OwnFolder) })
 	if i < 0 {
-		i = slices.IndexFunc(o.holders, func(e *entry) bool { return e.isTodo })
+		i = slices.IndexFunc(f.currentPaths, func(e *pathEntry) bool { return e.isPlanned })
 	}
 	if i < 0 {
 		return nil
 	}
-	return o.holders[i]
+	return f.currentPaths[i]
 }
 
 // isWanted reports whether any of a file's earlier names is to be restored.
-func (o *object) isWanted() bool {
-	return slices.ContainsFunc(o.names, func(name *entry) bool { return name.isTodo })
+func (f *fileRecord) hasPlannedPath() bool {
+	return slices.ContainsFunc(f.originalPaths, func(name *pathEntry) bool { return name.isPlanned })
 }
 
 // whyKeep says why what is at a path now must not go.
-func (p *plan) whyKeep(e *entry) string {
-	o := e.holds
+func (p *plan) reasonToKeep(e *pathEntry) string {
+	f := e.currentFile
 	switch {
-	case e.now.isDir() && !e.staysInPlace():
-		return p.whyNotEmpty(e)
-	case o != nil && (o.isOnlyInPlace() || o.isOthers) && o.home() == nil && !o.isWanted():
-		return "it is all that is left of " + quote.Single(o.names[0].path)
-	case e.left != nil && e.left.isDisplaced && e.left.names == nil:
+	case e.current.isDir() && !e.staysInPlace():
+		return p.reasonNotEmpty(e)
+	case f != nil && (f.lacksBackup() || f.writtenByOthers) && f.originalPathInUse() == nil && !f.hasPlannedPath():
+		return "it is all that is left of " + quote.Single(f.originalPaths[0].path)
+	case e.after != nil && e.after.lostPathToOthers && e.after.originalPaths == nil:
 		return "someone else has put another file where it came from; --force overrides that"
-	case p.force || !e.now.isRegular() || o != nil && o.isOnlyInPlace():
+	case p.force || !e.current.isRegular() || f != nil && f.lacksBackup():
 		return ""
 	}
-	if err := p.metadata.checkFileSize(e.now.Size); err != nil {
-		return irreversible(err.Error())
+	if err := p.metadata.checkFileSize(e.current.Size); err != nil {
+		return irreversibleReason(err.Error())
 	}
 	return ""
 }
 
-func irreversible(why string) string {
+func irreversibleReason(why string) string {
 	return "this undo could not be undone, as " + why + "; --force overrides that"
 }
 
-func (p *plan) whyNotEmpty(e *entry) (why string) {
+func (p *plan) reasonNotEmpty(e *pathEntry) (why string) {
 	err := p.tree.ReadDir(e.path, func(found vfs.Entry) bool {
-		if child := p.entries[vfs.Join(e.path, found.Name)]; child == nil || !child.isTodo || child.was != nil {
+		if child := p.entries[vfs.Join(e.path, found.Name)]; child == nil || !child.isPlanned || child.before != nil {
 			why = "it holds " + quote.Single(found.Name) + ", which is left alone"
 		}
 		return why == ""
@@ -245,7 +245,7 @@ func (p *plan) whyNotEmpty(e *entry) (why string) {
 }
 
 // steps gives the plan, and after the undo how it went. It leaves out the entries for which skip is true.
-func (p *plan) steps(skip func(*entry) bool) iter.Seq[Step] {
+func (p *plan) steps(skip func(*pathEntry) bool) iter.Seq[Step] {
 	return func(yield func(Step) bool) {
 		var steps []Step
 		for _, e := range p.sorted {
@@ -268,31 +268,31 @@ func yieldAll(steps []Step, yield func(Step) bool) bool {
 	return !slices.ContainsFunc(steps, func(step Step) bool { return !yield(step) })
 }
 
-func (p *plan) appendSteps(steps []Step, e *entry) []Step {
+func (p *plan) appendSteps(steps []Step, e *pathEntry) []Step {
 	switch {
-	case e.git != nil && (!e.isGitObject || e.reason == ""):
+	case e.git != nil && (!e.isGitObject || e.skipReason == ""):
 		return steps // gitSteps speaks for it
-	case e.reason != "":
-		return append(steps, Step{Path: e.path, IsDir: e.isDirNow(), Reason: e.reason, Failed: e.hasFailed})
-	case !e.isTodo || within(e.path, vfs.OwnFolder):
-	case e.was == nil:
+	case e.skipReason != "":
+		return append(steps, Step{Path: e.path, IsDir: e.isDirNow(), Reason: e.skipReason, Failed: e.hasFailed})
+	case !e.isPlanned || within(e.path, vfs.OwnFolder):
+	case e.before == nil:
 		steps = append(steps, Step{Path: e.path, IsDir: e.isDirNow(), Action: Remove})
 	default:
 		steps = append(steps, Step{Path: e.path, IsDir: e.wasDir(), Action: Restore})
 	}
-	if e.isShared && e.isChosen && !p.force {
-		steps = append(steps, Step{Path: e.path, Reason: changedDuring})
+	if e.editedByBoth && e.isSelected && !p.force {
+		steps = append(steps, Step{Path: e.path, Reason: reasonChangedDuring})
 	}
 	return steps
 }
 
 // Plan says what Undo would do, and changes nothing.
 func (s *Snapshot) Plan(paths []string) iter.Seq[Step] {
-	p := s.plan(paths)
+	p := s.newPlan(paths)
 	moves := p.findFolderMoves()
-	isExplained := map[*entry]bool{}
+	restoredByMove := map[*pathEntry]bool{}
 	for _, m := range moves {
-		p.markExplained(m, isExplained)
+		p.markRestoredByMove(m, restoredByMove)
 	}
-	return afterMoves(moves, p.steps(func(e *entry) bool { return isExplained[e] }))
+	return prependMoveSteps(moves, p.steps(func(e *pathEntry) bool { return restoredByMove[e] }))
 }

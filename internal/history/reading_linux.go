@@ -9,8 +9,8 @@ import (
 )
 
 // openKept may have to change the mode of a file that was kept by link. The journal has the real one.
-func (s *Snapshot) openKept(o *object) (*os.File, error) {
-	path := s.store.kept(o.keptAs)
+func (s *Snapshot) openBackup(f *fileRecord) (*os.File, error) {
+	path := s.dir.backupPath(f.backupNumber)
 	file, err := os.Open(path)
 	if errors.Is(err, os.ErrPermission) && os.Chmod(path, 0o600) == nil {
 		return os.Open(path)
@@ -18,14 +18,14 @@ func (s *Snapshot) openKept(o *object) (*os.File, error) {
 	return file, err
 }
 
-func (s *Snapshot) openEarlier(o *object) (*os.File, error) {
-	if o.isKept() {
-		return s.openKept(o)
+func (s *Snapshot) openOriginal(f *fileRecord) (*os.File, error) {
+	if f.hasBackup() {
+		return s.openBackup(f)
 	}
-	if why := o.whyMissing(); why != "" || !o.was.isRegular() {
+	if why := f.missingContentReason(); why != "" || !f.initial.isRegular() {
 		return nil, fmt.Errorf("it was not kept: %s", why)
 	}
-	return s.openCurrent(o.holders[0].path)
+	return s.openCurrent(f.currentPaths[0].path)
 }
 
 // openBefore opens a path as it will be once it is undone.
@@ -33,10 +33,10 @@ func (s *Snapshot) openBefore(path string) (*os.File, error) {
 	switch e := s.entries[path]; {
 	case e == nil || !e.isChanged:
 		return s.openCurrent(path)
-	case e.was == nil:
+	case e.before == nil:
 		return nil, os.ErrNotExist
 	default:
-		return s.openEarlier(e.was)
+		return s.openOriginal(e.before)
 	}
 }
 
@@ -52,31 +52,31 @@ func (s *Snapshot) openCurrent(path string) (*os.File, error) {
 	return ref.OpenAsOwner()
 }
 
-func (s *Snapshot) sameContent(o *object, path string) bool {
-	return s.compareContent(o, path) == equal
+func (s *Snapshot) sameContent(f *fileRecord, path string) bool {
+	return s.compareContent(f, path) == contentIsEqual
 }
 
 // likeness is how a file compares with kept content.
-type likeness uint8
+type comparison uint8
 
 const (
-	unlike likeness = iota
-	prefix
-	equal
+	contentDiffers comparison = iota
+	contentIsPrefix
+	contentIsEqual
 )
 
-func (s *Snapshot) compareContent(o *object, path string) likeness {
-	kept, err := s.openKept(o)
+func (s *Snapshot) compareContent(f *fileRecord, path string) comparison {
+	kept, err := s.openBackup(f)
 	if err != nil {
-		return unlike
+		return contentDiffers
 	}
 	defer kept.Close() //nolint:errcheck // only read
 	current, err := s.openCurrent(path)
 	if err != nil {
-		return unlike
+		return contentDiffers
 	}
 	defer current.Close() //nolint:errcheck // only read
-	size := min(o.was.Size+1, 1<<20)
+	size := min(f.initial.Size+1, 1<<20)
 	keptPart := make([]byte, size)
 	currentPart := make([]byte, size)
 	for {
@@ -84,11 +84,11 @@ func (s *Snapshot) compareContent(o *object, path string) likeness {
 		m, currentErr := io.ReadFull(current, currentPart)
 		switch {
 		case !bytes.HasPrefix(keptPart[:n], currentPart[:m]) || isReadError(keptErr) || isReadError(currentErr):
-			return unlike
+			return contentDiffers
 		case m < n:
-			return prefix
+			return contentIsPrefix
 		case keptErr != nil:
-			return equal
+			return contentIsEqual
 		}
 	}
 }

@@ -41,7 +41,7 @@ type Session struct {
 type Recorder struct {
 	session  Session
 	tree     *tree.Tree
-	store    store
+	dir    sessionDir
 	settings *atomic.Pointer[Settings]
 	budget   *budget
 	// parent and head are set in the Recorder of a linked worktree's git directory.
@@ -50,37 +50,37 @@ type Recorder struct {
 
 	mu sync.Mutex // guards all below, and the tracked files
 	// begun is zero until the first change.
-	begun time.Time
+	firstChange time.Time
 	// journal and kept are nil until the first change.
-	journal, kept *os.File
+	journal, backupDir *os.File
 	journalSize   int64
 	// broken is why the journal has ended early.
-	broken error
+	journalErr error
 	// pending are the facts that the journal has yet to get.
 	pending                 []byte
-	flushTimer, settleTimer *time.Timer
+	flushTimer, stampTimer *time.Timer
 	lastNumber              int
 	// checkpoint is the latest one's number, and hasChanges says that the journal has facts after it.
 	checkpoint int
 	hasChanges bool
 
 	// These three are emptied at each checkpoint.
-	names map[string]name
-	files map[vfs.FileID]*tracked
+	names map[string]trackedPath
+	files map[vfs.FileID]*trackedFile
 	// interim has, for each path, the latest kept version that someone else wrote between the session's changes.
-	interim map[string]*tracked
+	interim map[string]*trackedFile
 
 	// unsettled are the open files whose latest stamp the journal lacks.
-	unsettled map[*tracked]bool
+	unstamped map[*trackedFile]bool
 	// carried is what is remembered of files across checkpoints.
-	carried map[vfs.FileID]carriedFile
+	priorityOverrides map[vfs.FileID]priorityOverride
 	// disposable is the kept content of generated folders, oldest first.
-	disposable []keptFile
+	disposable []backupFile
 }
 
 // NewRecorder keeps the history of changes to t. It writes nothing until the first.
 func NewRecorder(t *tree.Tree, session Session, settings Settings) *Recorder {
-	r := newRecorder(t, session, storeOf(session.StateDir, session.ID))
+	r := newRecorder(t, session, sessionDirOf(session.StateDir, session.ID))
 	r.settings = &atomic.Pointer[Settings]{}
 	r.budget = &budget{}
 	r.Use(settings)
@@ -96,7 +96,7 @@ func (r *Recorder) ForGitDirectory(t *tree.Tree, dir, head string) *Recorder {
 	session := r.session
 	session.Root = dir
 	session.Generated = nil
-	git := newRecorder(t, session, store(r.store.path(gitName)))
+	git := newRecorder(t, session, sessionDir(r.dir.path(gitName)))
 	git.settings = r.settings
 	git.budget = r.budget
 	git.parent = r
@@ -104,16 +104,16 @@ func (r *Recorder) ForGitDirectory(t *tree.Tree, dir, head string) *Recorder {
 	return git
 }
 
-func newRecorder(t *tree.Tree, session Session, s store) *Recorder {
+func newRecorder(t *tree.Tree, session Session, s sessionDir) *Recorder {
 	return &Recorder{
 		session:   session,
 		tree:      t,
-		store:     s,
-		names:     map[string]name{},
-		files:     map[vfs.FileID]*tracked{},
-		interim:   map[string]*tracked{},
-		unsettled: map[*tracked]bool{},
-		carried:   map[vfs.FileID]carriedFile{},
+		dir:     s,
+		names:     map[string]trackedPath{},
+		files:     map[vfs.FileID]*trackedFile{},
+		interim:   map[string]*trackedFile{},
+		unstamped: map[*trackedFile]bool{},
+		priorityOverrides:   map[vfs.FileID]priorityOverride{},
 	}
 }
 
@@ -126,10 +126,10 @@ func (r *Recorder) Use(settings Settings) {
 
 // begin makes the store ready for a change. It needs mu, as do the other unexported methods in this file.
 func (r *Recorder) begin() {
-	if r.begun.IsZero() {
-		r.begun = time.Now().UTC()
-		if err := r.create(); err != nil {
-			r.giveUp(err)
+	if r.firstChange.IsZero() {
+		r.firstChange = time.Now().UTC()
+		if err := r.createSessionDir(); err != nil {
+			r.abandonJournal(err)
 		}
 	}
 	if r.hasChanges {
@@ -137,12 +137,12 @@ func (r *Recorder) begin() {
 	}
 	r.hasChanges = true
 	if r.checkpoint > 0 {
-		r.note(fact{Fact: factCheckpoint, Number: r.checkpoint})
+		r.queue(journalEntry{Kind: kindCheckpoint, Number: r.checkpoint})
 	}
-	r.noteFolder(".")
+	r.trackFolder(".")
 }
 
-func (r *Recorder) create() error {
+func (r *Recorder) createSessionDir() error {
 	if r.parent != nil {
 		r.parent.mu.Lock()
 		r.parent.begin()
@@ -150,25 +150,25 @@ func (r *Recorder) create() error {
 		r.parent.mu.Unlock()
 	} else {
 		// An id is free again once its session's folder has been removed by hand.
-		_ = r.store.remove()
+		_ = r.dir.remove()
 		if !r.session.IsUndo {
-			r.budget.countOthers(r.session)
+			r.budget.measureOthers(r.session)
 		}
 		r.session.Begun()
 	}
 	return r.withRoom(func() (err error) {
-		if err := os.MkdirAll(r.store.path(keptName), 0o700); err != nil {
+		if err := os.MkdirAll(r.dir.path(backupDirName), 0o700); err != nil {
 			return err
 		}
 		if r.journal == nil {
-			if r.journal, err = os.OpenFile(r.store.path(journalName), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+			if r.journal, err = os.OpenFile(r.dir.path(journalName), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
 				return err
 			}
 		}
-		if err := r.store.writeMetadata(r.metadata()); err != nil {
+		if err := r.dir.writeMetadata(r.metadata()); err != nil {
 			return err
 		}
-		r.kept, err = os.Open(r.store.path(keptName))
+		r.backupDir, err = os.Open(r.dir.path(backupDirName))
 		return err
 	})
 }
@@ -178,36 +178,36 @@ func (r *Recorder) withRoom(write func() error) error {
 }
 
 func (r *Recorder) metadata() metadata {
-	return metadata{V: version, Begun: r.begun, Root: quote.Text(r.session.Root), Head: quote.Text(r.head), Limits: r.settings.Load().Limits}
+	return metadata{V: formatVersion, Begun: r.firstChange, Root: quote.Text(r.session.Root), Head: quote.Text(r.head), Limits: r.settings.Load().Limits}
 }
 
-func (r *Recorder) note(f fact) { r.pending = f.appendTo(r.pending) }
+func (r *Recorder) queue(entry journalEntry) { r.pending = entry.appendTo(r.pending) }
 
 // flush writes the pending facts. After a failure none is ever written, or a path's next state would pass for its first.
 func (r *Recorder) flush() error {
-	facts := r.pending
+	lines := r.pending
 	r.pending = r.pending[:0]
-	if cap(facts) > 1<<20 {
+	if cap(lines) > 1<<20 {
 		r.pending = nil
 	}
-	if r.broken != nil || len(facts) == 0 {
-		return r.broken
+	if r.journalErr != nil || len(lines) == 0 {
+		return r.journalErr
 	}
-	r.journalSize += int64(len(facts))
+	r.journalSize += int64(len(lines))
 	if r.journalSize > maxJournal {
-		r.giveUp(errors.New("its journal is full"))
-		return r.broken
+		r.abandonJournal(errors.New("its journal is full"))
+		return r.journalErr
 	}
-	r.budget.add(int64(len(facts)))
+	r.budget.add(int64(len(lines)))
 	err := r.withRoom(func() error {
-		n, err := r.journal.Write(facts)
-		facts = facts[n:]
+		n, err := r.journal.Write(lines)
+		lines = lines[n:]
 		return err
 	})
 	if err != nil {
-		r.giveUp(err)
+		r.abandonJournal(err)
 	}
-	return r.broken
+	return r.journalErr
 }
 
 // flushSoon is for facts that only narrow down what the journal says already. They mostly go with the next change's.
@@ -223,13 +223,13 @@ func (r *Recorder) flushSoon() {
 	})
 }
 
-func (r *Recorder) giveUp(err error) {
-	r.broken = fmt.Errorf("history cannot be written: %w", cause(err))
-	_ = os.WriteFile(r.store.path(incompleteName), nil, 0o600) // even a full disk usually has room for that
+func (r *Recorder) abandonJournal(err error) {
+	r.journalErr = fmt.Errorf("history cannot be written: %w", rootCause(err))
+	_ = os.WriteFile(r.dir.path(incompleteName), nil, 0o600) // even a full disk usually has room for that
 }
 
 // cause leaves out the path of the store, which is not for the agent to know.
-func cause(err error) error {
+func rootCause(err error) error {
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)
 	}
@@ -243,13 +243,13 @@ func (r *Recorder) Close() error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.kept == nil {
-		return r.broken
+	if r.backupDir == nil {
+		return r.journalErr
 	}
-	r.settleAll()
+	r.queueAllStamps()
 	err := r.flush()
 	m := r.metadata()
 	m.Ended = time.Now().UTC()
 	m.Bytes = r.budget.used()
-	return cmp.Or(err, r.journal.Close(), r.kept.Close(), r.withRoom(func() error { return r.store.writeMetadata(m) }))
+	return cmp.Or(err, r.journal.Close(), r.backupDir.Close(), r.withRoom(func() error { return r.dir.writeMetadata(m) }))
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // maxNumber is more files than a journal has room to speak of.
-const maxNumber = maxJournal / 32
+const maxFileNumber = maxJournal / 32
 
 // replay reads a journal, from its start or from a checkpoint.
 type replay struct {
@@ -20,37 +20,37 @@ type replay struct {
 	// stopsAtChange ends the reading once sawChange is set: when a file that was there has lost its name.
 	stopsAtChange, sawChange bool
 
-	entries  map[string]*entry
+	entries  map[string]*pathEntry
 	warnings []string
 	// unfinished are the paths with no entry that an undo has not finished with: other names of its files.
 	unfinished map[string]bool
 	// objects are by number. Two numbers lead to one object if they have proved to be the same file.
-	objects []*object
+	files []*fileRecord
 	// earlier has the files that are not the session's work. It is nil until a path is described twice, or a checkpoint passes.
-	earlier map[inode]*object
+	byInode map[inodeID]*fileRecord
 	// interim are the versions that someone else wrote between two of the session's changes.
 	interim []interimVersion
 }
 
 type interimVersion struct {
 	path string
-	*object
+	*fileRecord
 }
 
 func newReplay(p Part, since int) *replay {
-	return &replay{Part: p, since: since, entries: map[string]*entry{}, unfinished: map[string]bool{}}
+	return &replay{Part: p, since: since, entries: map[string]*pathEntry{}, unfinished: map[string]bool{}}
 }
 
 func (r *replay) run() error {
 	damaged := 0
 	isInView := r.since == 0
 	err := r.readJournal(func(line []byte) bool {
-		if !isInView && checkpointIn(line) < r.since {
+		if !isInView && parseCheckpointLine(line) < r.since {
 			return true
 		}
 		isInView = true
-		var f fact
-		if json.Unmarshal(line, &f) != nil || !r.take(&f) {
+		var entry journalEntry
+		if json.Unmarshal(line, &entry) != nil || !r.apply(&entry) {
 			damaged++
 		}
 		return !r.stopsAtChange || !r.sawChange
@@ -58,7 +58,7 @@ func (r *replay) run() error {
 	if damaged > 0 {
 		r.warnings = append(r.warnings, fmt.Sprintf("damaged lines were left out of the history's journal: %d", damaged))
 	}
-	if _, err := os.Lstat(r.store.path(incompleteName)); !errors.Is(err, os.ErrNotExist) {
+	if _, err := os.Lstat(r.dir.path(incompleteName)); !errors.Is(err, os.ErrNotExist) {
 		r.warnings = append(r.warnings, "history could not be written to the session's end, so later changes are missing; 'sandboxfs log' has them")
 	}
 	return err
@@ -86,15 +86,15 @@ func (r *replay) lastCheckpointWithChanges() (last int) {
 		}
 		current = next
 		r.sawChange = false
-		r.entries = map[string]*entry{}
-		r.earlier = map[inode]*object{}
+		r.entries = map[string]*pathEntry{}
+		r.byInode = map[inodeID]*fileRecord{}
 	}
 	_ = r.readJournal(func(line []byte) bool { // reading the changes will report it
-		var f fact
-		if number := checkpointIn(line); number > 0 {
+		var entry journalEntry
+		if number := parseCheckpointLine(line); number > 0 {
 			endStretch(number)
-		} else if current > 0 && !r.sawChange && json.Unmarshal(line, &f) == nil {
-			r.take(&f)
+		} else if current > 0 && !r.sawChange && json.Unmarshal(line, &entry) == nil {
+			r.apply(&entry)
 		}
 		return true
 	})
@@ -102,161 +102,161 @@ func (r *replay) lastCheckpointWithChanges() (last int) {
 	return last
 }
 
-func (r *replay) object(number int) *object {
+func (r *replay) fileByNumber(number int) *fileRecord {
 	if number == 0 {
 		return nil
 	}
-	if missing := number + 1 - len(r.objects); missing > 0 {
-		r.objects = append(r.objects, make([]*object, missing)...)
+	if missing := number + 1 - len(r.files); missing > 0 {
+		r.files = append(r.files, make([]*fileRecord, missing)...)
 	}
-	if r.objects[number] == nil {
-		r.objects[number] = &object{number: number}
+	if r.files[number] == nil {
+		r.files[number] = &fileRecord{number: number}
 	}
-	return r.objects[number]
+	return r.files[number]
 }
 
 // take reports whether the fact makes sense.
-func (r *replay) take(f *fact) bool {
-	name := string(f.Path)
+func (r *replay) apply(entry *journalEntry) bool {
+	name := string(entry.Path)
 	switch {
-	case f.Fact == factCheckpoint:
-		r.indexEarlier()
+	case entry.Kind == kindCheckpoint:
+		r.buildInodeIndex()
 		return true
-	case f.File < 0 || f.File > maxNumber:
+	case entry.File < 0 || entry.File > maxFileNumber:
 		return false
 	case name == "":
-		return f.File != 0 && r.object(f.File).take(f)
+		return entry.File != 0 && r.fileByNumber(entry.File).apply(entry)
 	case !filepath.IsLocal(name) || path.Clean(name) != name:
 		return false
-	case f.Fact == factWas || f.Fact == factFound:
-		return r.takeFinding(name, r.object(f.File))
+	case entry.Kind == kindWas || entry.Kind == kindFound:
+		return r.applyFound(name, r.fileByNumber(entry.File))
 	}
 	e := r.entries[name]
 	if e == nil {
-		if f.Fact == factUndoing {
+		if entry.Kind == kindUndoing {
 			r.unfinished[name] = true
 		} else {
 			delete(r.unfinished, name)
 		}
 		// An undo of more than this view covers speaks of paths that it lacks.
-		return r.since > 0 || f.Fact == factUndoing || f.Fact == factUndone
+		return r.since > 0 || entry.Kind == kindUndoing || entry.Kind == kindUndone
 	}
-	switch f.Fact {
-	case factMoving:
-		e.isMoving = true
-	case factNow:
-		r.takeMove(e, r.object(f.File))
-	case factUndoing:
-		e.isUndoing = true
-	case factUndone:
-		e.takeUndone(f.Stamp)
-		e.undoneWith = r.object(f.File)
-		e.undoneStaged = f.Digest
+	switch entry.Kind {
+	case kindMoving:
+		e.nameChangePending = true
+	case kindNow:
+		r.applyNameResult(e, r.fileByNumber(entry.File))
+	case kindUndoing:
+		e.undoPending = true
+	case kindUndone:
+		e.applyUndone(entry.Stamp)
+		e.undoFile = r.fileByNumber(entry.File)
+		e.undoIndexDigest = entry.Digest
 	default:
 		return false
 	}
 	return true
 }
 
-func (o *object) take(f *fact) bool {
+func (f *fileRecord) apply(entry *journalEntry) bool {
 	switch {
-	case f.Fact == factFile && f.State != nil && o.was == nil:
-		o.was = f.State
-		o.left = f.State.own()
-	case f.Fact == factFile && f.State != nil:
+	case entry.Kind == kindFile && entry.State != nil && f.initial == nil:
+		f.initial = entry.State
+		f.lastStamp = entry.State.normalized()
+	case entry.Kind == kindFile && entry.State != nil:
 		// In version 1, someone else has replaced its content before that was kept.
-		o.was.Size = f.State.Size
-		o.was.Mtime = f.State.Mtime
-		o.was.Ctime = f.State.Ctime
-		o.was.inode = f.State.inode
-	case f.Fact == factStaged:
-		o.staged = f.Digest
-	case f.Fact == factWriting:
-		o.isWriting = true
-		o.isWritten = true
-	case f.Fact == factLeft && f.Stamp != nil:
-		o.left = *f.Stamp
-		o.isWriting = false
-	case f.Fact == factLost:
+		f.initial.Size = entry.State.Size
+		f.initial.Mtime = entry.State.Mtime
+		f.initial.Ctime = entry.State.Ctime
+		f.initial.inodeID = entry.State.inodeID
+	case entry.Kind == kindStaged:
+		f.indexDigest = entry.Digest
+	case entry.Kind == kindWriting:
+		f.writePending = true
+		f.wasWritten = true
+	case entry.Kind == kindLeft && entry.Stamp != nil:
+		f.lastStamp = *entry.Stamp
+		f.writePending = false
+	case entry.Kind == kindLost:
 		// What is kept under a later number is no longer its earlier content.
-		o.lost = string(f.Reason)
-		o.aliases = slices.DeleteFunc(o.aliases, func(number int) bool { return number >= f.File })
+		f.lostReason = string(entry.Reason)
+		f.aliases = slices.DeleteFunc(f.aliases, func(number int) bool { return number >= entry.File })
 	default:
 		return false
 	}
 	return true
 }
 
-func (r *replay) takeMove(e *entry, to *object) {
-	if to != e.left {
-		e.hasMoved = true
-		e.undoneAs = nil
-		r.sawChange = r.sawChange || e.was != nil && !mayBeIndex(e.path)
+func (r *replay) applyNameResult(e *pathEntry, to *fileRecord) {
+	if to != e.after {
+		e.nameChanged = true
+		e.undoStamp = nil
+		r.sawChange = r.sawChange || e.before != nil && !mayBeIndex(e.path)
 	}
-	e.left = to
-	e.isMoving = false
-	if to == nil && e.was == nil && !e.isRevisited {
+	e.after = to
+	e.nameChangePending = false
+	if to == nil && e.before == nil && !e.wasFoundAgain {
 		delete(r.entries, e.path) // a temporary
 	}
 }
 
 // takeUndone gets no stamp from version 1.
-func (e *entry) takeUndone(left *stamp) {
-	e.isUndoing = false
-	e.undoneAs = left
-	if left != nil && left.Mode != 0 && e.left != nil {
-		e.left.undoneAs = left
+func (e *pathEntry) applyUndone(left *stamp) {
+	e.undoPending = false
+	e.undoStamp = left
+	if left != nil && left.Mode != 0 && e.after != nil {
+		e.after.undoStamp = left
 	}
-	if left == nil || *left != e.was.earlierStamp() {
+	if left == nil || *left != e.before.initialStamp() {
 		return
 	}
 	// The undo went all the way back, past what others had written.
 	e.wasRemovedByOthers = false
-	if !e.later.isFolder() {
-		e.later = nil
+	if !e.foundLater.isFolder() {
+		e.foundLater = nil
 	}
-	if e.was != nil {
-		e.was.successor = nil
+	if e.before != nil {
+		e.before.replacedBy = nil
 	}
 }
 
 // takeFinding is for the session finding a file, or nothing, at a path.
-func (r *replay) takeFinding(name string, found *object) bool {
-	if found != nil && found.was == nil {
+func (r *replay) applyFound(name string, found *fileRecord) bool {
+	if found != nil && found.initial == nil {
 		return false
 	}
 	if e := r.entries[name]; e != nil {
-		r.revisit(e, found)
+		r.applyFoundAgain(e, found)
 		return true
 	}
-	if known := r.sameFile(found); known != nil && known != found && known.mayBe(found.left) {
+	if known := r.findKnownFile(found); known != nil && known != found && known.matchesLastStamp(found.lastStamp) {
 		found = r.merge(found, known) // another name of a file from before a checkpoint
 	}
-	r.markEarlier(found)
-	r.entries[name] = &entry{path: name, was: found, left: found}
+	r.markRestoreTarget(found)
+	r.entries[name] = &pathEntry{path: name, before: found, after: found}
 	return true
 }
 
-func (r *replay) markEarlier(o *object) {
-	if o == nil {
+func (r *replay) markRestoreTarget(f *fileRecord) {
+	if f == nil {
 		return
 	}
-	o.isFound = true
-	o.isEarlier = true
-	if r.earlier != nil {
-		r.earlier[o.was.inode] = o
+	f.wasFound = true
+	f.isRestoreTarget = true
+	if r.byInode != nil {
+		r.byInode[f.initial.inodeID] = f
 	}
 }
 
 // indexEarlier is put off until it is needed, as it takes memory for each file.
-func (r *replay) indexEarlier() {
-	if r.earlier != nil {
+func (r *replay) buildInodeIndex() {
+	if r.byInode != nil {
 		return
 	}
-	r.earlier = map[inode]*object{}
-	for _, o := range r.objects {
-		if o != nil && o.isEarlier {
-			r.earlier[o.was.inode] = o
+	r.byInode = map[inodeID]*fileRecord{}
+	for _, f := range r.files {
+		if f != nil && f.isRestoreTarget {
+			r.byInode[f.initial.inodeID] = f
 		}
 	}
 }

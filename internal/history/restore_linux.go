@@ -17,47 +17,47 @@ import (
 )
 
 // restore puts back what a path led to. A folder gets its mode and time later, when it is full.
-func (u *undo) restore(e *entry) error {
-	o := e.was
-	if o == nil {
-		u.noteUndone(e.path, stamp{})
+func (u *undo) restore(e *pathEntry) error {
+	f := e.before
+	if f == nil {
+		u.queueUndone(e.path, stamp{})
 		return nil
 	}
-	err := u.noteUndoing(e.path)
+	err := u.writeUndoing(e.path)
 	switch {
 	case err != nil || e.wasDir() && e.staysInPlace():
 		return err
 	case e.wasDir():
-		return u.make(e.path, vfs.CreateSpec{Mode: syscall.S_IFDIR | 0o700})
-	case o.isKept() && !o.isReused && u.placed[o] == "":
-		err = u.restoreFromStore(e)
+		return u.createNonRegular(e.path, vfs.CreateSpec{Mode: syscall.S_IFDIR | 0o700})
+	case f.hasBackup() && !f.reusesInode && u.placed[f] == "":
+		err = u.restoreFromBackup(e)
 	default:
 		err = u.placeAndRepair(e)
 	}
 	if err == nil {
-		left := o.was.own()
-		u.finished = fact{Fact: factUndone, Path: quote.Text(e.path), Stamp: &left, Digest: o.staged}.appendTo(u.finished)
+		left := f.initial.normalized()
+		u.pending = journalEntry{Kind: kindUndone, Path: quote.Text(e.path), Stamp: &left, Digest: f.indexDigest}.appendTo(u.pending)
 	}
 	return err
 }
 
 // restoreFromStore makes a regular file anew.
-func (u *undo) restoreFromStore(e *entry) error {
-	o := e.was
-	if !u.isShortOfRoom(o.was.Size) || u.moveFromStore(e) != nil {
+func (u *undo) restoreFromBackup(e *pathEntry) error {
+	f := e.before
+	if !u.isLowOnSpace(f.initial.Size) || u.moveBackupIntoTree(e) != nil {
 		err := u.createFile(e.path, func(file tree.WritableFile) error {
-			if err := u.refill(o, file.Dup); err != nil {
+			if err := u.writeBackupInto(f, file.Dup); err != nil {
 				return err
 			}
-			return u.setMetadata(file, o.was, withTimes)
+			return u.setMetadata(file, f.initial, withTimes)
 		})
 		if err != nil {
 			return err
 		}
 	}
-	if len(o.names) > 1 {
-		u.placed[o] = e.path
-		u.repaired[o] = true
+	if len(f.originalPaths) > 1 {
+		u.placed[f] = e.path
+		u.repaired[f] = true
 	} else {
 		u.recorder.Forget(e.path)
 	}
@@ -65,42 +65,42 @@ func (u *undo) restoreFromStore(e *entry) error {
 }
 
 // moveFromStore takes no room, but leaves the history without that content.
-func (u *undo) moveFromStore(e *entry) error {
-	kept, err := tree.Open(u.store.path(keptName))
+func (u *undo) moveBackupIntoTree(e *pathEntry) error {
+	kept, err := tree.Open(u.dir.path(backupDirName))
 	if err != nil {
 		return err
 	}
 	defer kept.Close()
-	number := strconv.Itoa(e.was.keptAs)
+	number := strconv.Itoa(e.before.backupNumber)
 	ref, err := kept.Ref(number)
 	if err != nil {
 		return err
 	}
 	defer ref.Close()
-	if err := u.setMetadata(u.writer.File(ref), e.was.was, withTimes); err != nil {
+	if err := u.setMetadata(u.writer.File(ref), e.before.initial, withTimes); err != nil {
 		return err
 	}
-	return u.creating(e.path, func(dir tree.WritableFolder, name string) error {
+	return u.createWithHistory(e.path, func(dir tree.WritableFolder, name string) error {
 		return kept.InParent(number, func(store *tree.Folder, _ string) error {
 			return u.writer.Folder(store).Rename(number, dir, name, unix.RENAME_NOREPLACE)
 		})
 	})
 }
 
-func (u *undo) placeAndRepair(e *entry) error {
-	if err := u.place(e); err != nil || u.repaired[e.was] {
+func (u *undo) placeAndRepair(e *pathEntry) error {
+	if err := u.place(e); err != nil || u.repaired[e.before] {
 		return err
 	}
 	err := u.repair(e)
-	u.repaired[e.was] = err == nil
+	u.repaired[e.before] = err == nil
 	return err
 }
 
 // place gives a path its file: the one that is there, the one under another name, or a new symlink or special file.
-func (u *undo) place(e *entry) (err error) {
-	o := e.was
-	from := u.placed[o]
-	if home := o.home(); o.isReused && home != nil {
+func (u *undo) place(e *pathEntry) (err error) {
+	f := e.before
+	from := u.placed[f]
+	if home := f.originalPathInUse(); f.reusesInode && home != nil {
 		from = home.path
 	}
 	switch {
@@ -110,69 +110,69 @@ func (u *undo) place(e *entry) (err error) {
 		err = u.rename(from, e.path)
 	case from != "":
 		return u.link(from, e.path)
-	case o.was.isRegular():
+	case f.initial.isRegular():
 		return errors.New("the file that it was could not be moved")
 	default:
-		err = u.make(e.path, vfs.CreateSpec{Mode: o.was.kind() | 0o600, Target: string(o.was.Target)})
+		err = u.createNonRegular(e.path, vfs.CreateSpec{Mode: f.initial.kind() | 0o600, Target: string(f.initial.Target)})
 	}
 	if err == nil {
-		u.placed[o] = e.path
+		u.placed[f] = e.path
 	}
 	return err
 }
 
 // repair gives the file at a path its earlier content and metadata.
-func (u *undo) repair(e *entry) error {
-	o := e.was
+func (u *undo) repair(e *pathEntry) error {
+	f := e.before
 	ref, err := u.tree.Ref(e.path)
 	if err != nil {
 		return err
 	}
 	defer ref.Close()
 	attr, err := ref.Stat()
-	if err != nil || attr.Kind() != o.was.kind() {
+	if err != nil || attr.Kind() != f.initial.kind() {
 		return errors.New("something else has been put there meanwhile")
 	}
-	if o.isReused {
-		if err := u.checkUnedited(o.surveyed, &attr); err != nil {
+	if f.reusesInode {
+		if err := u.checkUnedited(f.scanned, &attr); err != nil {
 			return err
 		}
 	}
 	var otherNames []string // they change with it
-	for _, holder := range o.holders {
-		if o.isReused && holder != e && holder.was == o {
+	for _, holder := range f.currentPaths {
+		if f.reusesInode && holder != e && holder.before == f {
 			otherNames = append(otherNames, holder.path)
 		}
 	}
-	if err := u.noteUndoing(otherNames...); err != nil {
+	if err := u.writeUndoing(otherNames...); err != nil {
 		return err
 	}
-	if o.isKept() && !u.sameContent(o, e.path) {
+	if f.hasBackup() && !u.sameContent(f, e.path) {
 		open := u.writer.File(ref).OpenAsOwnerToWrite
-		if err := u.recorded(u.recorder.Writing(e.path, ref), func() error { return u.refill(o, open) }); err != nil {
+		if err := u.withHistory(u.recorder.Writing(e.path, ref), func() error { return u.writeBackupInto(f, open) }); err != nil {
 			return err
 		}
 	}
 	// Content that someone else wrote keeps its time, or build tools would take it for the old.
 	times := withTimes
-	if o.isOnlyInPlace() && slices.ContainsFunc(o.holders, func(holder *entry) bool { return holder.isForeign }) {
+	if f.lacksBackup() && slices.ContainsFunc(f.currentPaths, func(holder *pathEntry) bool { return holder.changedByOthers }) {
 		times = withoutTimes
 	}
-	if err := u.recorded(u.recorder.Altering(e.path, ref), func() error { return u.setMetadata(u.writer.File(ref), o.was, times) }); err != nil {
+	if err := u.withHistory(u.recorder.Altering(e.path, ref), func() error { return u.setMetadata(u.writer.File(ref), f.initial, times) }); err != nil {
 		return err
 	}
 	for _, name := range otherNames {
-		if !u.entries[name].isTodo {
-			u.noteUndone(name, o.was.own())
+		if !u.entries[name].isPlanned {
+			u.queueUndone(name, f.initial.normalized())
 		}
 	}
 	return nil
 }
 
 // refill replaces a file's content with the kept one, through a descriptor that open gives for writing.
-func (u *undo) refill(o *object, open func() (*os.File, error)) error {
+func (u *undo) writeBackupInto(f *fileRecord, open func() (*os.File, error)) error {
 	err := u.withRoom(func() error {
-		from, err := u.openKept(o)
+		from, err := u.openBackup(f)
 		if err != nil {
 			return err
 		}
@@ -181,19 +181,19 @@ func (u *undo) refill(o *object, open func() (*os.File, error)) error {
 		if err != nil {
 			return err
 		}
-		if err := empty(to); err != nil {
+		if err := truncateIfNotEmpty(to); err != nil {
 			return cmp.Or(err, to.Close())
 		}
 		return cmp.Or(copyContent(to, from), to.Close())
 	})
 	if err != nil {
-		return halfFilled{cause(err)}
+		return partialWriteError{rootCause(err)}
 	}
 	return nil
 }
 
 // empty leaves an empty file alone, since ext4 writes a file out at its close if it has been truncated.
-func empty(file *os.File) error {
+func truncateIfNotEmpty(file *os.File) error {
 	if size, err := file.Seek(0, io.SeekEnd); err != nil || size == 0 {
 		return err
 	}
@@ -204,37 +204,37 @@ func empty(file *os.File) error {
 }
 
 // halfFilled is why a file has only some of its earlier content.
-type halfFilled struct{ error }
+type partialWriteError struct{ error }
 
 // timing says whether a file gets its earlier times back.
-type timing bool
+type timeOption bool
 
 const (
-	withTimes    timing = true
-	withoutTimes timing = false
+	withTimes    timeOption = true
+	withoutTimes timeOption = false
 )
 
 // setMetadata sets only what differs, as a user may not set anything on another's file.
-func (u *undo) setMetadata(ref tree.WritableFile, was *state, times timing) error {
+func (u *undo) setMetadata(ref tree.WritableFile, initial *fileState, times timeOption) error {
 	attr, err := ref.Stat()
 	if err != nil {
 		return err
 	}
-	now := stateOf(u.tree, ref.ReadOnly(), &attr)
-	mode := was.Mode &^ syscall.S_IFMT
-	sameOwner := now.UID == was.UID && now.GID == was.GID
-	if !sameOwner && !ref.GiveTo(vfs.Owner{UID: was.UID, GID: was.GID}) && !was.isDir() {
+	now := readFileState(u.tree, ref.ReadOnly(), &attr)
+	mode := initial.Mode &^ syscall.S_IFMT
+	sameOwner := now.UID == initial.UID && now.GID == initial.GID
+	if !sameOwner && !ref.GiveTo(vfs.Owner{UID: initial.UID, GID: initial.GID}) && !initial.isDir() {
 		mode &^= syscall.S_ISUID | syscall.S_ISGID // which would now give away this user's rights
 	}
-	sameAttributes := sameXattrs(was.Xattrs, now.Xattrs)
+	sameAttributes := sameXattrs(initial.Xattrs, now.Xattrs)
 	if !sameAttributes {
-		err = ref.AsOwner(syscall.S_IRUSR|syscall.S_IWUSR, func() error { return setXattrs(ref, was.Xattrs) })
+		err = ref.AsOwner(syscall.S_IRUSR|syscall.S_IWUSR, func() error { return setXattrs(ref, initial.Xattrs) })
 	}
-	if err == nil && was.kind() != syscall.S_IFLNK && (now.Mode != was.Mode || !sameOwner || !sameAttributes) {
+	if err == nil && initial.kind() != syscall.S_IFLNK && (now.Mode != initial.Mode || !sameOwner || !sameAttributes) {
 		err = ref.Chmod(mode)
 	}
-	if err == nil && times == withTimes && now.Mtime != was.Mtime {
-		err = ref.SetTimes(was.Atime.time(), was.Mtime.time())
+	if err == nil && times == withTimes && now.Mtime != initial.Mtime {
+		err = ref.SetTimes(initial.Atime.vfsTime(), initial.Mtime.vfsTime())
 	}
 	return err
 }

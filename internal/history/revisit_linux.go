@@ -9,154 +9,154 @@ import (
 // In the first two cases the file is as expected, and its story goes on. In the third, undo must not go back past that version.
 
 // revisit takes a second description of a path. found is nil for nothing.
-func (r *replay) revisit(e *entry, found *object) {
-	r.indexEarlier()
+func (r *replay) applyFoundAgain(e *pathEntry, found *fileRecord) {
+	r.buildInodeIndex()
 	switch {
 	case found == nil:
-		e.revisitEmpty()
-	case found.isFolder() && e.left.isFolder():
-		r.revisitFolder(e, found)
+		e.applyFoundMissing()
+	case found.isFolder() && e.after.isFolder():
+		r.applyFoundFolder(e, found)
 	default:
-		if expected, ok := r.expected(e, found); ok {
-			e.left = r.merge(found, expected)
+		if expected, ok := r.findExpectedFile(e, found); ok {
+			e.after = r.merge(found, expected)
 		} else {
-			r.takeOthersVersion(e, found)
+			r.applyOthersVersion(e, found)
 		}
 	}
-	e.isRevisited = true
-	e.isMoving = false
-	e.undoneAs = nil
+	e.wasFoundAgain = true
+	e.nameChangePending = false
+	e.undoStamp = nil
 }
 
-func (e *entry) revisitEmpty() {
-	isExpected := e.left == nil || e.isMoving || e.undoneAs != nil && *e.undoneAs == stamp{}
+func (e *pathEntry) applyFoundMissing() {
+	isExpected := e.after == nil || e.nameChangePending || e.undoStamp != nil && *e.undoStamp == stamp{}
 	switch {
 	case isExpected:
 	case e.hasNoChanges():
-		e.restart(nil)
+		e.resetBefore(nil)
 	default:
 		e.wasRemovedByOthers = true
 	}
-	e.left = nil
+	e.after = nil
 }
 
 // revisitFolder notes the folder's state, for the case that the session made it and someone else's file needs it.
-func (r *replay) revisitFolder(e *entry, found *object) {
-	if e.later == nil || e.later.isFolder() {
-		e.later = found
+func (r *replay) applyFoundFolder(e *pathEntry, found *fileRecord) {
+	if e.foundLater == nil || e.foundLater.isFolder() {
+		e.foundLater = found
 	}
-	known := r.sameFile(found)
+	known := r.findKnownFile(found)
 	if known == nil {
-		known = e.left
+		known = e.after
 	}
-	e.left = r.merge(found, known)
+	e.after = r.merge(found, known)
 }
 
 // hasNoChanges reports whether none of the session's changes to the path remain.
-func (e *entry) hasNoChanges() bool {
-	return e.isPassive() || sameStaging(e.was, e.left) || e.undoneAs != nil && *e.undoneAs == e.was.earlierStamp()
+func (e *pathEntry) hasNoChanges() bool {
+	return e.isUntouched() || sameIndexEntries(e.before, e.after) || e.undoStamp != nil && *e.undoStamp == e.before.initialStamp()
 }
 
 // restart makes found the file to go back to.
-func (e *entry) restart(found *object) {
-	e.was = found
-	e.later = nil
-	e.hasMoved = false
+func (e *pathEntry) resetBefore(found *fileRecord) {
+	e.before = found
+	e.foundLater = nil
+	e.nameChanged = false
 	e.wasRemovedByOthers = false
 }
 
 // sameFile gives the earlier file that found is a description of, if the journal has spoken of it before.
-func (r *replay) sameFile(found *object) *object {
-	if found == nil || found.isFound {
+func (r *replay) findKnownFile(found *fileRecord) *fileRecord {
+	if found == nil || found.wasFound {
 		return found
 	}
-	known := r.earlier[found.was.inode]
-	if known == nil || known.was.kind() != found.was.kind() {
+	known := r.byInode[found.initial.inodeID]
+	if known == nil || known.initial.kind() != found.initial.kind() {
 		return nil
 	}
 	// With no time of birth, an inode number alone could by now be another file's.
-	if found.was.Born == (instant{}) && !known.mayBe(found.left) && known.was.own() != found.left {
+	if found.initial.Born == (timestamp{}) && !known.matchesLastStamp(found.lastStamp) && known.initial.normalized() != found.lastStamp {
 		return nil
 	}
 	return known
 }
 
 // expected reports whether the session or an undo has left found at the path, and gives the object that it then is.
-func (r *replay) expected(e *entry, found *object) (*object, bool) {
-	known := r.sameFile(found)
-	isAsUndone := e.undoneAs != nil && *e.undoneAs == found.left || e.isStagedAsUndone(found.staged)
+func (r *replay) findExpectedFile(e *pathEntry, found *fileRecord) (*fileRecord, bool) {
+	known := r.findKnownFile(found)
+	isAsUndone := e.undoStamp != nil && *e.undoStamp == found.lastStamp || e.matchesUndoIndex(found.indexDigest)
 	switch {
-	case known != nil && (known.mayBe(found.left) || known.was.own() == found.left || isAsUndone):
+	case known != nil && (known.matchesLastStamp(found.lastStamp) || known.initial.normalized() == found.lastStamp || isAsUndone):
 		return known, true
-	case e.left.mayBe(found.left) || sameStaging(e.left, found):
-		return e.left, true
-	case e.was != nil && e.was.was.own() == found.left:
-		return e.was, true
+	case e.after.matchesLastStamp(found.lastStamp) || sameIndexEntries(e.after, found):
+		return e.after, true
+	case e.before != nil && e.before.initial.normalized() == found.lastStamp:
+		return e.before, true
 	case r.metadata.V == 1 && strings.HasSuffix(e.path, ".git/index"):
 		return found, true // version 1 has no digest, so only the last index can be judged
 	}
-	return found, isAsUndone || e.isMoving || e.isUndoing
+	return found, isAsUndone || e.nameChangePending || e.undoPending
 }
 
 // merge makes found's number lead to known, and gives known.
-func (r *replay) merge(found, known *object) *object {
-	found.isFound = true
+func (r *replay) merge(found, known *fileRecord) *fileRecord {
+	found.wasFound = true
 	if found == known {
 		return known
 	}
-	r.objects[found.number] = known
-	known.left = found.left
-	known.isWriting = false
-	known.isFound = true
-	known.was = cmp.Or(known.was, found.was)
-	if known.lost == "" {
+	r.files[found.number] = known
+	known.lastStamp = found.lastStamp
+	known.writePending = false
+	known.wasFound = true
+	known.initial = cmp.Or(known.initial, found.initial)
+	if known.lostReason == "" {
 		known.aliases = append(known.aliases, found.number)
 	}
-	if known.isEarlier {
-		r.earlier[found.was.inode] = known
-	} else if found.staged != "" {
-		known.staged = found.staged
+	if known.isRestoreTarget {
+		r.byInode[found.initial.inodeID] = known
+	} else if found.indexDigest != "" {
+		known.indexDigest = found.indexDigest
 	}
 	return known
 }
 
-func (r *replay) takeOthersVersion(e *entry, found *object) {
+func (r *replay) applyOthersVersion(e *pathEntry, found *fileRecord) {
 	hasNoChanges := e.hasNoChanges()
-	switch before := e.left; {
-	case before != nil && before.isEarlier && before.was.isRegular() && found.was.isRegular() && e.undoneAs == nil:
+	switch before := e.after; {
+	case before != nil && before.isRestoreTarget && before.initial.isRegular() && found.initial.isRegular() && e.undoStamp == nil:
 		// It stands in for the earlier file under whichever name that had.
-		before.successor = found
+		before.replacedBy = found
 	case hasNoChanges:
-		e.restart(found)
+		e.resetBefore(found)
 	default:
-		e.later = found
+		e.foundLater = found
 	}
-	r.markEarlier(found)
-	found.isOthers = true
-	found.followsChanges = !hasNoChanges
-	e.left = found
-	if !hasNoChanges && found.was.isRegular() {
+	r.markRestoreTarget(found)
+	found.writtenByOthers = true
+	found.includesSessionChanges = !hasNoChanges
+	e.after = found
+	if !hasNoChanges && found.initial.isRegular() {
 		r.interim = append(r.interim, interimVersion{e.path, found})
 	}
 }
 
 // chooseVersion sets the file that a path goes back to: the last that someone else wrote, or with toStart the first.
-func (s *Snapshot) chooseVersion(e *entry, toStart bool) {
-	if later := e.later; later != nil && later.isOthers {
-		e.isShared = !later.isFolder()
+func (s *Snapshot) chooseVersion(e *pathEntry, toStart bool) {
+	if later := e.foundLater; later != nil && later.writtenByOthers {
+		e.editedByBoth = !later.isFolder()
 		if !toStart {
-			if e.was != nil {
-				e.was.isDisplaced = true
+			if e.before != nil {
+				e.before.lostPathToOthers = true
 			}
-			e.was = later
+			e.before = later
 		}
 	}
-	for e.was != nil && e.was.successor != nil {
-		next := e.was.successor
-		e.isShared = e.isShared || next.followsChanges
-		if toStart && next.followsChanges && s.findKept(e.was) != 0 {
+	for e.before != nil && e.before.replacedBy != nil {
+		next := e.before.replacedBy
+		e.editedByBoth = e.editedByBoth || next.includesSessionChanges
+		if toStart && next.includesSessionChanges && s.findBackupNumber(e.before) != 0 {
 			return
 		}
-		e.was = next
+		e.before = next
 	}
 }

@@ -63,9 +63,9 @@ func (s *Settings) read(v strictyaml.Value, untrusted bool) error {
 		key  string
 		read func(strictyaml.Value) error
 	}{
-		{"max_file_size", amountInto(&s.MaxFileSize, strictyaml.ParseSize)},
-		{"max_size", amountInto(&s.MaxSize, strictyaml.ParseSize)},
-		{"keep", amountInto(&s.Keep, strictyaml.ParseDuration)},
+		{"max_file_size", amountReader(&s.MaxFileSize, strictyaml.ParseSize)},
+		{"max_size", amountReader(&s.MaxSize, strictyaml.ParseSize)},
+		{"keep", amountReader(&s.Keep, strictyaml.ParseDuration)},
 		{"exclude", s.readExclude},
 		{"required", func(v strictyaml.Value) error { return s.readRequired(v, untrusted) }},
 	}
@@ -92,7 +92,7 @@ func (s *Settings) read(v strictyaml.Value, untrusted bool) error {
 	return nil
 }
 
-func amountInto[T any](field *T, parse func(string) (T, error)) func(strictyaml.Value) error {
+func amountReader[T any](field *T, parse func(string) (T, error)) func(strictyaml.Value) error {
 	return func(v strictyaml.Value) error { return strictyaml.ReadAmount(v, field, parse) }
 }
 

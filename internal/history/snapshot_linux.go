@@ -17,7 +17,7 @@ type View struct {
 	// Since is a checkpoint's number, or 0 for the session's start.
 	Since int
 	// PastOthers goes back even past the versions that someone else wrote during the session.
-	PastOthers bool
+	OverrideOthers bool
 }
 
 // Snapshot is a part of a history, set against its tree as that is now. It serves one call of Differences, Plan or Undo.
@@ -28,9 +28,9 @@ type Snapshot struct {
 	// Warnings say what may be missing from it.
 	Warnings []string
 
-	entries map[string]*entry
+	entries map[string]*pathEntry
 	// sorted has each folder before what is in it.
-	sorted  []*entry
+	sorted  []*pathEntry
 	interim []interimVersion
 	// unfinished is the replay's.
 	unfinished map[string]bool
@@ -38,12 +38,12 @@ type Snapshot struct {
 	temporaries map[string]bool
 	gitDirs     []*gitDir
 	// opened holds the modes of the folders that an undo has had to open to their owner.
-	opened map[string]uint32
+	savedModes map[string]uint32
 }
 
 // Read sets the part against t.
 func (p Part) Read(t *tree.Tree, view View) (*Snapshot, error) {
-	s := &Snapshot{Part: p, view: view, tree: t, opened: map[string]uint32{}}
+	s := &Snapshot{Part: p, view: view, tree: t, savedModes: map[string]uint32{}}
 	return s, s.load()
 }
 
@@ -58,13 +58,13 @@ func (s *Snapshot) load() error {
 	s.Warnings = r.warnings
 	s.temporaries = map[string]bool{}
 	for _, e := range s.entries {
-		s.chooseVersion(e, s.view.PastOthers)
+		s.chooseVersion(e, s.view.OverrideOthers)
 	}
 	for _, e := range s.entries {
-		s.keepFoldersOf(e)
+		s.keepParentsOf(e)
 	}
 	for name, e := range s.entries {
-		if e.was == nil && e.left == nil && e.isRevisited && !e.isMoving && !e.isUndoing && e.undoneAs == nil && !e.wasRemovedByOthers {
+		if e.before == nil && e.after == nil && e.wasFoundAgain && !e.nameChangePending && !e.undoPending && e.undoStamp == nil && !e.wasRemovedByOthers {
 			delete(s.entries, name)
 			s.temporaries[name] = true
 		}
@@ -73,35 +73,35 @@ func (s *Snapshot) load() error {
 }
 
 // keepFoldersOf counts the session's folders as someone else's if they hold that person's file.
-func (s *Snapshot) keepFoldersOf(e *entry) {
-	for e.was != nil && e.path != "." {
+func (s *Snapshot) keepParentsOf(e *pathEntry) {
+	for e.before != nil && e.path != "." {
 		dir, _ := vfs.Split(e.path)
 		e = s.entries[dir]
-		if e == nil || e.was != nil || !e.later.isFolder() {
+		if e == nil || e.before != nil || !e.foundLater.isFolder() {
 			return
 		}
-		e.was = e.later
+		e.before = e.foundLater
 	}
 }
 
 // arrange sorts the entries, and ties each to its folder and its earlier file.
-func (s *Snapshot) arrange() {
-	s.sorted = slices.SortedFunc(maps.Values(s.entries), func(a, b *entry) int { return comparePaths(a.path, b.path) })
+func (s *Snapshot) sortAndLink() {
+	s.sorted = slices.SortedFunc(maps.Values(s.entries), func(a, b *pathEntry) int { return comparePaths(a.path, b.path) })
 	for _, e := range s.sorted {
 		if dir, _ := vfs.Split(e.path); e.path != "." && s.entries[dir] != nil {
 			e.parent = s.entries[dir]
 			e.parent.children = append(e.parent.children, e)
 		}
-		if e.was != nil {
-			e.was.names = append(e.was.names, e)
+		if e.before != nil {
+			e.before.originalPaths = append(e.before.originalPaths, e)
 		}
 	}
 }
 
 // beneath gives the entries in a folder other than the root, at any depth.
-func (s *Snapshot) beneath(dir string) []*entry {
+func (s *Snapshot) descendants(dir string) []*pathEntry {
 	position := func(path string) int {
-		i, _ := slices.BinarySearchFunc(s.sorted, path, func(e *entry, path string) int { return comparePaths(e.path, path) })
+		i, _ := slices.BinarySearchFunc(s.sorted, path, func(e *pathEntry, path string) int { return comparePaths(e.path, path) })
 		return i
 	}
 	return s.sorted[position(dir+"/"):position(dir+"0")] // '0' follows '/'
@@ -132,9 +132,9 @@ func among(name string, paths []string) bool {
 // OthersVersions says where to find the versions that someone else wrote between two of the session's changes to a path.
 func (s *Snapshot) OthersVersions(paths []string) (messages []string) {
 	for _, v := range s.interim {
-		if _, err := os.Lstat(s.store.kept(v.number)); err == nil && among(v.path, paths) && !s.isInGitDir(v.path) {
+		if _, err := os.Lstat(s.dir.backupPath(v.number)); err == nil && among(v.path, paths) && !s.isInGitDir(v.path) {
 			messages = append(messages, fmt.Sprintf("someone else changed %s between the session's changes; their version is kept as %s",
-				quote.Single(v.path), quote.Name(s.store.kept(v.number))))
+				quote.Single(v.path), quote.Name(s.dir.backupPath(v.number))))
 		}
 	}
 	return messages
@@ -145,10 +145,10 @@ func (s *Snapshot) isInGitDir(path string) bool {
 }
 
 // Mentions reports whether the journal has this very path.
-func (s *Snapshot) Mentions(path string) bool { return s.entries[path] != nil || s.temporaries[path] }
+func (s *Snapshot) HasEntry(path string) bool { return s.entries[path] != nil || s.temporaries[path] }
 
 // Knows reports whether the session has had to do with path, or anything beneath it.
-func (s *Snapshot) Knows(path string) bool {
+func (s *Snapshot) HasEntryAtOrBelow(path string) bool {
 	for name := range s.entries {
 		if within(name, path) {
 			return true

@@ -15,18 +15,18 @@ import (
 )
 
 const (
-	version = 2
+	formatVersion = 2
 
 	historiesName  = "history"
 	metadataName   = "about.json"
 	journalName    = "journal.jsonl"
-	keptName       = "kept"
+	backupDirName       = "kept"
 	incompleteName = "incomplete"
 	// gitName is the folder for the history of a linked worktree's git directory, which is laid out like the root's.
 	gitName = "git"
 
 	// block is what a kept file is rounded up to, so that tiny ones count too.
-	block = 4096
+	blockSize = 4096
 )
 
 // version1Limits were the defaults then, which no one chose.
@@ -47,23 +47,23 @@ type metadata struct {
 }
 
 // store is the folder of that history.
-type store string
+type sessionDir string
 
-func storeOf(stateDir, id string) store { return store(filepath.Join(stateDir, historiesName, id)) }
+func sessionDirOf(stateDir, id string) sessionDir { return sessionDir(filepath.Join(stateDir, historiesName, id)) }
 
-func (s store) path(name string) string { return filepath.Join(string(s), name) }
-func (s store) kept(file int) string    { return filepath.Join(string(s), keptName, strconv.Itoa(file)) }
+func (s sessionDir) path(name string) string { return filepath.Join(string(s), name) }
+func (s sessionDir) backupPath(file int) string    { return filepath.Join(string(s), backupDirName, strconv.Itoa(file)) }
 
-func (s store) readMetadata() (m metadata, err error) {
+func (s sessionDir) readMetadata() (m metadata, err error) {
 	data, err := os.ReadFile(s.path(metadataName))
 	if err != nil {
 		return m, err
 	}
 	if err := json.Unmarshal(data, &m); err != nil {
-		return m, fmt.Errorf("%s is damaged: %w; the files in %s are still as they were kept", quote.Name(s.path(metadataName)), err, keptName)
+		return m, fmt.Errorf("%s is damaged: %w; the files in %s are still as they were kept", quote.Name(s.path(metadataName)), err, backupDirName)
 	}
-	if m.V < 1 || m.V > version {
-		return m, fmt.Errorf("this history is of version %d, and this program knows up to version %d; use the sandboxfs that wrote it", m.V, version)
+	if m.V < 1 || m.V > formatVersion {
+		return m, fmt.Errorf("this history is of version %d, and this program knows up to version %d; use the sandboxfs that wrote it", m.V, formatVersion)
 	}
 	if m.V == 1 && m.MaxFileSize == version1Limits.MaxFileSize {
 		m.MaxFileSize = 0
@@ -74,7 +74,7 @@ func (s store) readMetadata() (m metadata, err error) {
 	return m, nil
 }
 
-func (s store) writeMetadata(m metadata) error {
+func (s sessionDir) writeMetadata(m metadata) error {
 	data, err := json.Marshal(m)
 	if err != nil {
 		return err
@@ -87,12 +87,12 @@ func (s store) writeMetadata(m metadata) error {
 }
 
 // spaceOf is what a file takes on disk, given its size and its count of 512-byte blocks. Holes take nothing.
-func spaceOf(size, blocks int64) int64 {
-	return (min(size, max(blocks*512, 1)) + block - 1) / block * block
+func diskUsage(size, blocks int64) int64 {
+	return (min(size, max(blocks*512, 1)) + blockSize - 1) / blockSize * blockSize
 }
 
 // size is the space that the history takes. Only one that was never closed has to be measured.
-func (s store) size(m metadata) (size int64) {
+func (s sessionDir) size(m metadata) (size int64) {
 	if !m.Ended.IsZero() {
 		return m.Bytes
 	}
@@ -103,7 +103,7 @@ func (s store) size(m metadata) (size int64) {
 		case entry.Name() == journalName:
 			size += st.Size
 		case entry.Name() != metadataName:
-			size += spaceOf(st.Size, st.Blocks)
+			size += diskUsage(st.Size, st.Blocks)
 		}
 		return nil
 	})
@@ -112,7 +112,7 @@ func (s store) size(m metadata) (size int64) {
 
 // Usage gives the space that a session's history takes, if it has one.
 func Usage(stateDir, id string) (bytes int64, found bool) {
-	s := storeOf(stateDir, id)
+	s := sessionDirOf(stateDir, id)
 	m, err := s.readMetadata()
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0, false

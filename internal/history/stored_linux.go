@@ -21,7 +21,7 @@ type Stored struct {
 	LastUse time.Time
 	Keep    time.Duration
 
-	store    store
+	dir    sessionDir
 	metadata metadata
 }
 
@@ -29,12 +29,12 @@ type Stored struct {
 func List(stateDir string) (all []Stored) {
 	entries, _ := os.ReadDir(filepath.Join(stateDir, historiesName)) // absent until the first change
 	for _, entry := range entries {
-		dir := storeOf(stateDir, entry.Name())
+		dir := sessionDirOf(stateDir, entry.Name())
 		m, err := dir.readMetadata()
 		if err != nil || sessionstore.IsTrash(entry.Name()) {
 			continue
 		}
-		s := Stored{ID: entry.Name(), Root: string(m.Root), LastUse: m.Ended, Keep: m.Keep, store: dir, metadata: m}
+		s := Stored{ID: entry.Name(), Root: string(m.Root), LastUse: m.Ended, Keep: m.Keep, dir: dir, metadata: m}
 		if m.Ended.IsZero() {
 			s.IsLive = sessionstore.Running(stateDir, s.ID)
 			if journal, err := os.Stat(dir.path(journalName)); err == nil {
@@ -51,18 +51,18 @@ func List(stateDir string) (all []Stored) {
 func Folder(stateDir string) string { return filepath.Join(stateDir, historiesName) }
 
 // Size is the space that it takes.
-func (s Stored) Size() int64 { return s.store.size(s.metadata) }
+func (s Stored) Size() int64 { return s.dir.size(s.metadata) }
 
 // Remove deletes it, unless an undo is using it.
-func (s Stored) Remove() error { return s.store.remove() }
+func (s Stored) Remove() error { return s.dir.remove() }
 
 // Discard is Remove that leaves the files for [sessionstore.EmptyTrash].
 func (s Stored) Discard() error {
-	_, err := s.store.discard()
+	_, err := s.dir.discard()
 	return err
 }
 
-func (s store) remove() error {
+func (s sessionDir) remove() error {
 	trash, err := s.discard()
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -72,7 +72,7 @@ func (s store) remove() error {
 	return os.RemoveAll(trash)
 }
 
-func (s store) discard() (trash string, err error) {
+func (s sessionDir) discard() (trash string, err error) {
 	lock, err := s.lock()
 	if err != nil {
 		return "", err
@@ -82,7 +82,7 @@ func (s store) discard() (trash string, err error) {
 }
 
 // lock keeps undos and pruning apart, until the file is closed.
-func (s store) lock() (*os.File, error) {
+func (s sessionDir) lock() (*os.File, error) {
 	folder, err := os.Open(string(s))
 	if err != nil {
 		return nil, err

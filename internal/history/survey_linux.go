@@ -10,26 +10,26 @@ import (
 )
 
 // survey looks at each path, and works out what has become of each earlier file.
-func (s *Snapshot) survey() {
-	s.findOtherNames()
-	s.arrange()
-	present := map[inode][]*entry{}
+func (s *Snapshot) scan() {
+	s.findHardLinks()
+	s.sortAndLink()
+	present := map[inodeID][]*pathEntry{}
 	for _, e := range s.sorted {
-		s.look(e)
-		if e.now != nil {
-			present[e.now.inode] = append(present[e.now.inode], e)
+		s.statPath(e)
+		if e.current != nil {
+			present[e.current.inodeID] = append(present[e.current.inodeID], e)
 		}
 		// What an undo has set aside is out of everyone else's sight.
-		e.isForeign = !e.isUndoing && !e.isAsLeft() && !within(e.path, vfs.OwnFolder)
+		e.changedByOthers = !e.undoPending && !e.isAsExpected() && !within(e.path, vfs.OwnFolder)
 	}
 	s.findEditsAfterKilledUndo()
-	s.findEarlierFiles(present)
+	s.locateOriginalFiles(present)
 	for _, e := range s.sorted {
-		if e.holds != nil && e == e.holds.holders[0] {
-			e.holds.surveyed = e.now
-			e.holds.isReused = e.holds.isReusable(e.now)
+		if e.currentFile != nil && e == e.currentFile.currentPaths[0] {
+			e.currentFile.scanned = e.current
+			e.currentFile.reusesInode = e.currentFile.canReuseInode(e.current)
 		}
-		e.isChanged = e.path != vfs.OwnFolder && (!e.isPassive() || e.isUndoing) && s.differs(e)
+		e.isChanged = e.path != vfs.OwnFolder && (!e.isUntouched() || e.undoPending) && s.differs(e)
 	}
 	s.findGitDirs()
 }
@@ -37,68 +37,68 @@ func (s *Snapshot) survey() {
 // findEarlierFiles ties each earlier file to the paths that hold it now. A file is known by its inode. Failing that,
 // it may have been put back as a copy. Failing that, it is whatever has taken its place, as when an editor saved it
 // or a later session was undone.
-func (s *Snapshot) findEarlierFiles(present map[inode][]*entry) {
+func (s *Snapshot) locateOriginalFiles(present map[inodeID][]*pathEntry) {
 	for _, e := range s.sorted {
-		if e.was != nil {
-			e.was.claim(present[e.was.was.inode])
-			s.findContent(e.was)
-			e.was.leaveToOthers()
+		if e.before != nil {
+			e.before.bindToPaths(present[e.before.initial.inodeID])
+			s.locateBackup(e.before)
+			e.before.unbindIfChangedByOthers()
 		}
 	}
 	for _, e := range s.sorted {
-		if e.was != nil && e.was.holders == nil && e.holds == nil && s.isAsItWas(e) {
-			e.was.claim(present[e.now.inode])
+		if e.before != nil && e.before.currentPaths == nil && e.currentFile == nil && s.matchesOriginal(e) {
+			e.before.bindToPaths(present[e.current.inodeID])
 		}
 	}
 	for _, e := range s.sorted {
-		o := e.expectedFile()
-		if o == nil || o.names == nil || e.now == nil || e.isMoving {
+		f := e.expectedFile()
+		if f == nil || f.originalPaths == nil || e.current == nil || e.nameChangePending {
 			continue
 		}
-		if o.isOnlyInPlace() || !e.isForeign {
-			o.claim(present[e.now.inode])
+		if f.lacksBackup() || !e.changedByOthers {
+			f.bindToPaths(present[e.current.inodeID])
 		}
 	}
 }
 
 // claim takes the file that these paths lead to for o, unless either is spoken for.
-func (o *object) claim(holders []*entry) {
-	if o.holders != nil || len(holders) == 0 || holders[0].holds != nil || holders[0].now.kind() != o.was.kind() {
+func (f *fileRecord) bindToPaths(holders []*pathEntry) {
+	if f.currentPaths != nil || len(holders) == 0 || holders[0].currentFile != nil || holders[0].current.kind() != f.initial.kind() {
 		return
 	}
-	o.holders = holders
+	f.currentPaths = holders
 	for _, e := range holders {
-		e.holds = o
+		e.currentFile = f
 	}
 }
 
 // leaveToOthers gives up a file that someone else has changed under a name that the session
 // left alone. Its other names come back as a copy, since repairing it would overwrite their work.
-func (o *object) leaveToOthers() {
-	if o.isKept() && slices.ContainsFunc(o.holders, func(e *entry) bool { return e.isPassive() && e.isForeign }) {
-		for _, e := range o.holders {
-			e.holds = nil
+func (f *fileRecord) unbindIfChangedByOthers() {
+	if f.hasBackup() && slices.ContainsFunc(f.currentPaths, func(e *pathEntry) bool { return e.isUntouched() && e.changedByOthers }) {
+		for _, e := range f.currentPaths {
+			e.currentFile = nil
 		}
-		o.holders = nil
+		f.currentPaths = nil
 	}
 }
 
 // isReusable spares a file that undo has the choice to replace, if writing to it could reach
 // through a link that someone has made since, mix with a running writer, or not set its time.
-func (o *object) isReusable(now *state) bool {
-	if o.was.isDir() {
+func (f *fileRecord) canReuseInode(now *fileState) bool {
+	if f.initial.isDir() {
 		return false
 	}
-	if o.isOnlyInPlace() || o.was.Links > 1 {
+	if f.lacksBackup() || f.initial.Links > 1 {
 		return true
 	}
 	isOwn := os.Geteuid() == 0 || os.Geteuid() == int(now.UID)
-	return isOwn && !o.isWriting && int(now.Links) == len(o.holders) && now.Target == o.was.Target
+	return isOwn && !f.writePending && int(now.Links) == len(f.currentPaths) && now.Target == f.initial.Target
 }
 
 // look must have seen the entry's folder first.
-func (s *Snapshot) look(e *entry) {
-	if dir := e.parent; dir != nil && dir.now == nil && dir.unseen == nil {
+func (s *Snapshot) statPath(e *pathEntry) {
+	if dir := e.parent; dir != nil && dir.current == nil && dir.statErr == nil {
 		return
 	}
 	ref, err := s.tree.Ref(e.path)
@@ -106,74 +106,74 @@ func (s *Snapshot) look(e *entry) {
 		defer ref.Close()
 		var attr vfs.Attr
 		if attr, err = ref.Stat(); err == nil {
-			attr.Mode = cmp.Or(s.opened[e.path], attr.Mode)
-			e.now = stateOf(s.tree, ref, &attr)
+			attr.Mode = cmp.Or(s.savedModes[e.path], attr.Mode)
+			e.current = readFileState(s.tree, ref, &attr)
 		}
 	}
-	if !absent(err) {
-		e.unseen = err
+	if !isAbsent(err) {
+		e.statErr = err
 	}
 }
 
 // findKept gives the number under which the store has a file's content, or 0.
-func (s *Snapshot) findKept(o *object) int {
-	number, _ := s.statKept(o)
+func (s *Snapshot) findBackupNumber(f *fileRecord) int {
+	number, _ := s.statBackup(f)
 	return number
 }
 
-func (s *Snapshot) statKept(o *object) (number int, st syscall.Stat_t) {
-	if !o.was.isRegular() {
+func (s *Snapshot) statBackup(f *fileRecord) (number int, st syscall.Stat_t) {
+	if !f.initial.isRegular() {
 		return 0, st
 	}
-	for _, number := range append([]int{o.number}, o.aliases...) {
-		if syscall.Lstat(s.store.kept(number), &st) == nil {
+	for _, number := range append([]int{f.number}, f.aliases...) {
+		if syscall.Lstat(s.dir.backupPath(number), &st) == nil {
 			return number, st
 		}
 	}
 	return 0, st
 }
 
-func (s *Snapshot) findContent(o *object) {
-	number, st := s.statKept(o)
+func (s *Snapshot) locateBackup(f *fileRecord) {
+	number, st := s.statBackup(f)
 	if number == 0 {
 		return
 	}
-	if o.holders != nil && o.holders[0].now.Ino == st.Ino && cmp.Or(o.holders[0].now.Dev, s.tree.Device()) == st.Dev {
-		o.strayAs = number
+	if f.currentPaths != nil && f.currentPaths[0].current.Ino == st.Ino && cmp.Or(f.currentPaths[0].current.Dev, s.tree.Device()) == st.Dev {
+		f.staleLinkNumber = number
 		return
 	}
-	o.keptAs = number
-	o.lost = ""
+	f.backupNumber = number
+	f.lostReason = ""
 }
 
-func (s *Snapshot) differs(e *entry) bool {
-	switch o := e.was; {
-	case e.unseen != nil:
+func (s *Snapshot) differs(e *pathEntry) bool {
+	switch f := e.before; {
+	case e.statErr != nil:
 		return true
-	case o == nil || e.now == nil:
-		return o != nil || e.now != nil
-	case o.was.isDir():
-		return !s.isAsItWas(e)
-	case e.holds != o && (e.holds != nil || o.holders != nil && (o.was.Links > 1 || o.isOnlyInPlace())):
+	case f == nil || e.current == nil:
+		return f != nil || e.current != nil
+	case f.initial.isDir():
+		return !s.matchesOriginal(e)
+	case e.currentFile != f && (e.currentFile != nil || f.currentPaths != nil && (f.initial.Links > 1 || f.lacksBackup())):
 		return true // however alike it looks, it is linked to the wrong file
 	}
-	return !s.isAsItWas(e)
+	return !s.matchesOriginal(e)
 }
 
 // isAsItWas compares all but the links.
-func (s *Snapshot) isAsItWas(e *entry) bool {
-	was, now := e.was.was, e.now
+func (s *Snapshot) matchesOriginal(e *pathEntry) bool {
+	initial, now := e.before.initial, e.current
 	switch {
-	case now == nil || !sameMetadata(was, now) || was.own() != now.own() || was.Target != now.Target:
+	case now == nil || !sameMetadata(initial, now) || initial.normalized() != now.normalized() || initial.Target != now.Target:
 		return false
-	case e.was.lost != "":
-		return was.inode == now.inode && was.Ctime == now.Ctime // the one time that a program cannot set
+	case e.before.lostReason != "":
+		return initial.inodeID == now.inodeID && initial.Ctime == now.Ctime // the one time that a program cannot set
 	}
-	return !e.was.isKept() || s.sameContent(e.was, e.path)
+	return !e.before.hasBackup() || s.sameContent(e.before, e.path)
 }
 
 // sameMetadata compares the owner only as far as this user could have restored it.
-func sameMetadata(was, now *state) bool {
-	sameOwner := was.UID == now.UID && was.GID == now.GID || os.Geteuid() != 0 && was.inode != now.inode
-	return sameOwner && was.Mode == now.Mode && sameXattrs(was.Xattrs, now.Xattrs)
+func sameMetadata(initial, now *fileState) bool {
+	sameOwner := initial.UID == now.UID && initial.GID == now.GID || os.Geteuid() != 0 && initial.inodeID != now.inodeID
+	return sameOwner && initial.Mode == now.Mode && sameXattrs(initial.Xattrs, now.Xattrs)
 }

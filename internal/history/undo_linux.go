@@ -43,17 +43,17 @@ type undo struct {
 	writer   tree.Writer
 	journal  *os.File
 	// finished are facts that can wait for the next write. Without them a path only counts as unfinished.
-	finished []byte
+	pending []byte
 	// placed is where each reused file is at the moment, or where a file with several names was first made.
-	placed   map[*object]string
-	repaired map[*object]bool
+	placed   map[*fileRecord]string
+	repaired map[*fileRecord]bool
 	progress func()
 }
 
 // Undo puts paths back as they were, or all if there are none, and gives what it did and left alone.
 // The history must have been locked before the snapshot was read.
 func (s *Snapshot) Undo(options UndoOptions) (iter.Seq[Step], error) {
-	journal, err := s.openForAmending()
+	journal, err := s.openJournalForAppend()
 	if err != nil {
 		return nil, err
 	}
@@ -63,22 +63,22 @@ func (s *Snapshot) Undo(options UndoOptions) (iter.Seq[Step], error) {
 		recorder: options.Recorder,
 		writer:   tree.NewWriter(),
 		journal:  journal,
-		placed:   map[*object]string{},
-		repaired: map[*object]bool{},
+		placed:   map[*fileRecord]string{},
+		repaired: map[*fileRecord]bool{},
 	}
-	u.openFolders()
-	u.plan = s.plan(options.Paths)
+	u.makeFoldersAccessible()
+	u.plan = s.newPlan(options.Paths)
 	moves, err := u.moveFolders(options.Paths)
 	if err != nil {
 		return nil, err
 	}
-	steps := afterMoves(moves, u.steps(func(*entry) bool { return false }))
+	steps := prependMoveSteps(moves, u.steps(func(*pathEntry) bool { return false }))
 	options.Planned(steps)
 
 	const passes = 3
 	done, total := 0, 0
 	for _, e := range s.sorted {
-		if e.isTodo {
+		if e.isPlanned {
 			total++
 		}
 	}
@@ -91,19 +91,19 @@ func (s *Snapshot) Undo(options UndoOptions) (iter.Seq[Step], error) {
 }
 
 // openForAmending opens the journal for an undo's own facts.
-func (s *Snapshot) openForAmending() (*os.File, error) {
-	journal, err := os.OpenFile(s.store.path(journalName), os.O_RDWR|os.O_APPEND, 0)
+func (s *Snapshot) openJournalForAppend() (*os.File, error) {
+	journal, err := os.OpenFile(s.dir.path(journalName), os.O_RDWR|os.O_APPEND, 0)
 	if err != nil || sessionstore.Running(s.stateDir, s.id) {
 		return journal, err
 	}
-	if err := dropTornLine(journal); err != nil {
+	if err := truncatePartialLine(journal); err != nil {
 		return nil, errors.Join(err, journal.Close())
 	}
 	return journal, nil
 }
 
 // dropTornLine cuts off what a killed process wrote of its last line.
-func dropTornLine(journal *os.File) error {
+func truncatePartialLine(journal *os.File) error {
 	info, err := journal.Stat()
 	if err != nil {
 		return err
@@ -123,9 +123,9 @@ func dropTornLine(journal *os.File) error {
 func (u *undo) withRoom(write func() error) error { return sessionstore.WithRoom(u.stateDir, write) }
 
 // write appends facts to the journal, after those that have been waiting.
-func (u *undo) write(facts []byte) error {
-	rest := append(u.finished, facts...)
-	u.finished = rest[:0]
+func (u *undo) writeJournal(lines []byte) error {
+	rest := append(u.pending, lines...)
+	u.pending = rest[:0]
 	if len(rest) == 0 {
 		return nil
 	}
@@ -136,26 +136,26 @@ func (u *undo) write(facts []byte) error {
 	})
 }
 
-func (u *undo) noteUndoing(paths ...string) error {
-	var facts []byte
+func (u *undo) writeUndoing(paths ...string) error {
+	var lines []byte
 	for _, path := range paths {
-		facts = fact{Fact: factUndoing, Path: quote.Text(path)}.appendTo(facts)
+		lines = journalEntry{Kind: kindUndoing, Path: quote.Text(path)}.appendTo(lines)
 	}
-	return u.write(facts)
+	return u.writeJournal(lines)
 }
 
-func (u *undo) noteUndone(path string, left stamp) {
-	u.finished = fact{Fact: factUndone, Path: quote.Text(path), Stamp: &left}.appendTo(u.finished)
+func (u *undo) queueUndone(path string, left stamp) {
+	u.pending = journalEntry{Kind: kindUndone, Path: quote.Text(path), Stamp: &left}.appendTo(u.pending)
 }
 
 func (u *undo) run() {
 	folders := u.markFolders()
 	for _, e := range u.sorted {
 		u.attempt(e, u.setAside)
-		u.dropStray(e.was)
+		u.removeStaleLink(e.before)
 	}
 	for _, e := range slices.Backward(u.sorted) {
-		u.attempt(e, u.clear)
+		u.attempt(e, u.removeCurrent)
 	}
 	for _, e := range u.sorted {
 		u.attempt(e, u.restore)
@@ -164,16 +164,16 @@ func (u *undo) run() {
 		_ = u.remove(vfs.OwnFolder, &attr) // it stays if anything is still set aside in it
 	}
 	for _, e := range slices.Backward(folders) {
-		if err := u.finishFolder(e); err != nil && e.isTodo {
+		if err := u.finishFolder(e); err != nil && e.isPlanned {
 			u.fail(e, err)
 		}
 	}
-	_ = u.write(nil) // the next undo finds those paths as they should be
+	_ = u.writeJournal(nil) // the next undo finds those paths as they should be
 }
 
 // attempt takes one step for a path that is still in the plan.
-func (u *undo) attempt(e *entry, step func(*entry) error) {
-	if !e.isTodo {
+func (u *undo) attempt(e *pathEntry, step func(*pathEntry) error) {
+	if !e.isPlanned {
 		return
 	}
 	if err := step(e); err != nil {
@@ -183,89 +183,89 @@ func (u *undo) attempt(e *entry, step func(*entry) error) {
 }
 
 // fail says what has become of the file, if it is neither as the session left it nor as it was.
-func (u *undo) fail(e *entry, err error) {
+func (u *undo) fail(e *pathEntry, err error) {
 	why := "it cannot be put back: " + err.Error()
-	if at := u.placed[e.was]; within(at, vfs.OwnFolder) {
+	if at := u.placed[e.before]; within(at, vfs.OwnFolder) {
 		why += "; the earlier file waits in " + quote.Single(at) + " for the next undo"
-	} else if errors.As(err, new(halfFilled)) {
+	} else if errors.As(err, new(partialWriteError)) {
 		why += "; it is incomplete until the next undo"
 	}
-	e.isTodo = false
+	e.isPlanned = false
 	e.hasFailed = true
-	e.reason = why
+	e.skipReason = why
 }
 
 // setAside moves a file that needs its earlier name back to where nothing is in its way, and
 // no sandbox can see it. Its name there is one more in the journal, for a second undo to find.
-func (u *undo) setAside(e *entry) error {
-	o := e.holds
-	if o != nil && o.isReused && o.isKept() && o.was.Links == 1 && u.isShortOfRoom(e.now.Size+o.was.Size) {
-		o.isReused = false // rewriting it would take a copy of each version, and replacing it takes none
+func (u *undo) setAside(e *pathEntry) error {
+	f := e.currentFile
+	if f != nil && f.reusesInode && f.hasBackup() && f.initial.Links == 1 && u.isLowOnSpace(e.current.Size+f.initial.Size) {
+		f.reusesInode = false // rewriting it would take a copy of each version, and replacing it takes none
 	}
-	if o == nil || !o.isReused || !o.isWanted() || u.source(o) != e || e.was == o {
+	if f == nil || !f.reusesInode || !f.hasPlannedPath() || u.sourcePath(f) != e || e.before == f {
 		return nil
 	}
 	aside := e.path
 	if !within(aside, vfs.OwnFolder) {
-		aside = vfs.Join(vfs.OwnFolder, u.id+"."+strconv.Itoa(o.number))
+		aside = vfs.Join(vfs.OwnFolder, u.id+"."+strconv.Itoa(f.number))
 		err := u.moveAside(e.path, aside)
-		if err != nil && !o.isOnlyInPlace() {
-			o.isReused = false // on another filesystem, say, where it is made anew
+		if err != nil && !f.lacksBackup() {
+			f.reusesInode = false // on another filesystem, say, where it is made anew
 			return nil
 		} else if err != nil {
 			return err
 		}
 	}
-	u.placed[o] = aside
-	e.now = nil
+	u.placed[f] = aside
+	e.current = nil
 	return nil
 }
 
 func (u *undo) moveAside(path, aside string) error {
-	if err := u.make(vfs.OwnFolder, vfs.CreateSpec{Mode: syscall.S_IFDIR | 0o700}); err != nil && err != syscall.EEXIST {
+	if err := u.createNonRegular(vfs.OwnFolder, vfs.CreateSpec{Mode: syscall.S_IFDIR | 0o700}); err != nil && err != syscall.EEXIST {
 		return err
 	}
-	u.finished = fact{Fact: factWas, Path: quote.Text(aside)}.appendTo(u.finished)
-	if err := u.noteUndoing(aside, path); err != nil {
+	u.pending = journalEntry{Kind: kindWas, Path: quote.Text(aside)}.appendTo(u.pending)
+	if err := u.writeUndoing(aside, path); err != nil {
 		return err
 	}
 	return u.rename(path, aside)
 }
 
 // isShortOfRoom reports whether copying so many bytes would take much of what the store's disk has free.
-func (u *undo) isShortOfRoom(size int64) bool {
+func (u *undo) isLowOnSpace(size int64) bool {
 	var disk unix.Statfs_t
-	if unix.Statfs(string(u.store), &disk) != nil || disk.Blocks == 0 {
+	if unix.Statfs(string(u.dir), &disk) != nil || disk.Blocks == 0 {
 		return false
 	}
 	free := int64(disk.Bavail) * disk.Bsize
-	return free < new(budget).freeSpaceNeeded(claim{space: size + block}, int64(disk.Blocks)*disk.Bsize)
+	return free < new(budget).freeSpaceNeeded(spaceRequest{space: size + blockSize}, int64(disk.Blocks)*disk.Bsize)
 }
 
 // clear removes what is at a path, unless that stays.
-func (u *undo) clear(e *entry) error {
-	if e.staysInPlace() || e.now == nil {
+func (u *undo) removeCurrent(e *pathEntry) error {
+	if e.staysInPlace() || e.current == nil {
 		return nil
 	}
-	if o := e.holds; o != nil && o.isOnlyInPlace() && o.home() == nil && u.placed[o] == "" {
-		return errors.New("it is all that is left of " + quote.Single(o.names[0].path))
+	if f := e.currentFile; f != nil && f.lacksBackup() && f.originalPathInUse() == nil && u.placed[f] == "" {
+		return errors.New("it is all that is left of " + quote.Single(f.originalPaths[0].path))
 	}
 	attr, err := u.tree.Stat(e.path)
 	if err != nil {
 		return err
 	}
-	if err := u.checkUnedited(e.now, &attr); err != nil {
+	if err := u.checkUnedited(e.current, &attr); err != nil {
 		return err
 	}
-	if err := u.noteUndoing(e.path); err != nil {
+	if err := u.writeUndoing(e.path); err != nil {
 		return err
 	}
 	return u.remove(e.path, &attr)
 }
 
 // dropStray takes away the link that a crash left between the store and a file still in the tree.
-func (u *undo) dropStray(o *object) {
-	if o != nil && o.strayAs != 0 && !sessionstore.Running(u.stateDir, u.id) {
-		_ = os.Remove(u.store.kept(o.strayAs)) // it does no harm but to the count of links
+func (u *undo) removeStaleLink(f *fileRecord) {
+	if f != nil && f.staleLinkNumber != 0 && !sessionstore.Running(u.stateDir, u.id) {
+		_ = os.Remove(u.dir.backupPath(f.staleLinkNumber)) // it does no harm but to the count of links
 	}
 }

@@ -11,8 +11,8 @@ import (
 // This file has an undo's changes to the tree. Each is made under the undo's own history.
 
 // recorded calls act, unless that could not be undone.
-func (u *undo) recorded(c *Change, act func() error) error {
-	err := admitLoss(c)
+func (u *undo) withHistory(c *Change, act func() error) error {
+	err := checkReversible(c)
 	if err == nil {
 		err = act()
 	}
@@ -20,11 +20,11 @@ func (u *undo) recorded(c *Change, act func() error) error {
 	return err
 }
 
-func admitLoss(c *Change) error {
+func checkReversible(c *Change) error {
 	switch loss := c.Loss(); {
 	case loss == nil:
 	case loss.Response == Refuse:
-		return errors.New(irreversible(loss.Reason))
+		return errors.New(irreversibleReason(loss.Reason))
 	default:
 		c.AcceptLoss()
 	}
@@ -39,19 +39,19 @@ func (u *undo) inParent(path string, act func(dir tree.WritableFolder, name stri
 }
 
 func (u *undo) remove(path string, attr *vfs.Attr) error {
-	return u.recorded(u.recorder.Removing(Removal{Path: path, Attr: attr}), func() error {
+	return u.withHistory(u.recorder.Removing(Removal{Path: path, Attr: attr}), func() error {
 		return u.inParent(path, func(dir tree.WritableFolder, name string) error { return dir.Remove(name, attr.IsDir()) })
 	})
 }
 
 // make creates anything but a regular file.
-func (u *undo) make(path string, n vfs.CreateSpec) error {
-	return u.creating(path, func(dir tree.WritableFolder, name string) error { return dir.Make(name, n, nil) })
+func (u *undo) createNonRegular(path string, n vfs.CreateSpec) error {
+	return u.createWithHistory(path, func(dir tree.WritableFolder, name string) error { return dir.Make(name, n, nil) })
 }
 
-func (u *undo) creating(path string, act func(dir tree.WritableFolder, name string) error) error {
+func (u *undo) createWithHistory(path string, act func(dir tree.WritableFolder, name string) error) error {
 	c := u.recorder.Creating(path)
-	err := admitLoss(c)
+	err := checkReversible(c)
 	if err == nil {
 		err = u.inParent(path, act)
 	}
@@ -63,7 +63,7 @@ func (u *undo) creating(path string, act func(dir tree.WritableFolder, name stri
 func (u *undo) createFile(path string, fill func(tree.WritableFile) error) error {
 	c := u.recorder.Creating(path)
 	var file tree.WritableFile
-	err := admitLoss(c)
+	err := checkReversible(c)
 	if err == nil {
 		err = u.inParent(path, func(dir tree.WritableFolder, name string) (err error) {
 			file, err = dir.Create(name, syscall.O_WRONLY, vfs.CreateSpec{Mode: syscall.S_IFREG | 0o600}, nil)
@@ -86,13 +86,13 @@ func (u *undo) createFile(path string, fill func(tree.WritableFile) error) error
 }
 
 func (u *undo) link(from, to string) error {
-	return u.recorded(u.recorder.Linking(from, to), func() error {
+	return u.withHistory(u.recorder.Linking(from, to), func() error {
 		return u.inParent(to, func(dir tree.WritableFolder, name string) error { return dir.Link(from, name) })
 	})
 }
 
 func (u *undo) rename(from, to string) error {
-	return u.recorded(u.recorder.Moving(Move{From: from, To: to}), func() error { return u.renameInTree(from, to, 0) })
+	return u.withHistory(u.recorder.Moving(Move{From: from, To: to}), func() error { return u.renameInTree(from, to, 0) })
 }
 
 func (u *undo) renameInTree(from, to string, flags uint32) error {

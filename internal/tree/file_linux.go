@@ -15,17 +15,17 @@ type File struct{ fd int }
 // keptFlags are the caller's open flags that the backing descriptor takes over.
 // O_TRUNC is not among them: nothing is changed until the file is known to be
 // the one that was judged.
-const keptFlags = unix.O_ACCMODE | unix.O_APPEND | unix.O_SYNC | unix.O_DSYNC
+const forwardedFlags = unix.O_ACCMODE | unix.O_APPEND | unix.O_SYNC | unix.O_DSYNC
 
 // neverBlock keeps a FIFO or terminal that the host swaps in from holding the server.
-const neverBlock = unix.O_NONBLOCK | unix.O_NOCTTY
+const nonBlockingFlags = unix.O_NONBLOCK | unix.O_NOCTTY
 
 // OpenFile opens what exists at path. Its access time is left alone where the
 // server may, since the server's reads are not the program's.
 func (t *Tree) OpenFile(path string, flags int) (File, error) {
-	fd, err := t.open(path, flags&keptFlags|neverBlock|unix.O_NOATIME)
+	fd, err := t.open(path, flags&forwardedFlags|nonBlockingFlags|unix.O_NOATIME)
 	if err == unix.EPERM {
-		fd, err = t.open(path, flags&keptFlags|neverBlock)
+		fd, err = t.open(path, flags&forwardedFlags|nonBlockingFlags)
 	}
 	return File{fd}, err
 }
@@ -37,11 +37,11 @@ func (t *Tree) Ref(path string) (File, error) {
 }
 
 // link is a name that leads to this very file, and stops there even if that is a symlink.
-func (f File) link() string { return "/proc/self/fd/" + strconv.Itoa(f.fd) }
+func (f File) procPath() string { return "/proc/self/fd/" + strconv.Itoa(f.fd) }
 
 // Reopen opens the same regular file anew, whatever has become of its name.
 func (f File) Reopen(flags int) (File, error) {
-	fd, err := unix.Open(f.link(), flags&keptFlags|neverBlock|unix.O_CLOEXEC, 0)
+	fd, err := unix.Open(f.procPath(), flags&forwardedFlags|nonBlockingFlags|unix.O_CLOEXEC, 0)
 	return File{fd}, err
 }
 
@@ -53,7 +53,7 @@ func (f File) toOS() *os.File { return os.NewFile(uintptr(f.fd), "") }
 
 // LinkAt gives this very file a name in a folder outside the tree.
 func (f File) LinkAt(dir int, name string) error {
-	return unix.Linkat(unix.AT_FDCWD, f.link(), dir, name, unix.AT_SYMLINK_FOLLOW)
+	return unix.Linkat(unix.AT_FDCWD, f.procPath(), dir, name, unix.AT_SYMLINK_FOLLOW)
 }
 
 // Close releases the descriptor. Writers have long been answered, so an error has nowhere to go.

@@ -58,7 +58,7 @@ type Folder struct {
 	fd   int
 }
 
-func (t *Tree) folder(dir string) (Folder, error) {
+func (t *Tree) openFolder(dir string) (Folder, error) {
 	if dir == "." {
 		return Folder{t, dir, t.root}, nil
 	}
@@ -66,7 +66,7 @@ func (t *Tree) folder(dir string) (Folder, error) {
 	return Folder{t, dir, fd}, err
 }
 
-func (t *Tree) parent(path string) (dir Folder, name string, err error) {
+func (t *Tree) openParent(path string) (dir Folder, name string, err error) {
 	path, name = vfs.Split(path)
 	switch {
 	case len(path)+len(name) >= unix.PathMax-1:
@@ -74,24 +74,24 @@ func (t *Tree) parent(path string) (dir Folder, name string, err error) {
 	case name == "..":
 		return dir, name, unix.EINVAL
 	}
-	dir, err = t.folder(path)
+	dir, err = t.openFolder(path)
 	return dir, name, err
 }
 
 // Folder opens the folder id at dir, and answers ESTALE if the host has put another there.
 func (t *Tree) Folder(dir string, id vfs.FileID) (*Folder, error) {
-	f, err := t.folder(dir)
-	return f.verified(id, err)
+	f, err := t.openFolder(dir)
+	return f.checkIdentity(id, err)
 }
 
 // FolderOf is Folder for the one that holds a name.
 func (t *Tree) FolderOf(at vfs.ChildRef) (dir *Folder, name string, err error) {
-	f, name, err := t.parent(at.Path)
-	dir, err = f.verified(at.Folder, err)
+	f, name, err := t.openParent(at.Path)
+	dir, err = f.checkIdentity(at.Folder, err)
 	return dir, name, err
 }
 
-func (f *Folder) verified(id vfs.FileID, err error) (*Folder, error) {
+func (f *Folder) checkIdentity(id vfs.FileID, err error) (*Folder, error) {
 	if err == unix.ENOENT {
 		return nil, unix.ESTALE
 	} else if err != nil || f.path == "." {
@@ -108,7 +108,7 @@ func (f *Folder) verified(id vfs.FileID, err error) (*Folder, error) {
 func (f *Folder) Stat(name string) (vfs.Attr, error) {
 	attr, err := f.lstat(name)
 	if err == nil && attr.Dev != f.tree.dev && attr.IsDir() {
-		err = f.tree.vetOnce(vfs.Join(f.path, name), attr.Dev)
+		err = f.tree.checkFilesystemOnce(vfs.Join(f.path, name), attr.Dev)
 	}
 	return attr, err
 }

@@ -33,15 +33,15 @@ func Anonymous() (File, error) {
 // NewLocker makes an owner for byte-range locks on this file. If it may write, it
 // is ready for write locks too, which the owner could take through another handle.
 func (f File) NewLocker(mayWrite bool) (vfs.Locker, error) {
-	held, err := unix.FcntlInt(uintptr(f.fd), unix.F_GETFL, 0)
+	openFlags, err := unix.FcntlInt(uintptr(f.fd), unix.F_GETFL, 0)
 	if err != nil {
 		return nil, err
 	}
-	ways := []int{unix.O_RDWR, held}
+	candidates := []int{unix.O_RDWR, openFlags}
 	if !mayWrite {
-		ways = ways[1:]
+		candidates = candidates[1:]
 	}
-	for _, flags := range ways {
+	for _, flags := range candidates {
 		if own, err := f.Reopen(flags); err == nil {
 			return locker{own}, nil
 		}

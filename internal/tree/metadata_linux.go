@@ -7,7 +7,7 @@ func (f File) chmod(mode uint32) error {
 		return err
 	}
 	// A Ref can only be reached by name before Linux 6.6.
-	return unix.Chmod(f.link(), mode)
+	return unix.Chmod(f.procPath(), mode)
 }
 
 // Readlink gives the target of a symlink's Ref.
@@ -22,7 +22,7 @@ func (f File) GetXattr(name string, buf []byte) (int, error) {
 	if n, err := unix.Fgetxattr(f.fd, name, buf); err != unix.EBADF {
 		return n, err
 	}
-	return unix.Getxattr(f.link(), name, buf)
+	return unix.Getxattr(f.procPath(), name, buf)
 }
 
 // ListXattr lists the extended attributes' names, each ended by a zero byte.
@@ -40,5 +40,5 @@ func (f File) listXattr(buf []byte) (int, error) {
 	if n, err := unix.Flistxattr(f.fd, buf); err != unix.EBADF {
 		return n, err
 	}
-	return unix.Listxattr(f.link(), buf)
+	return unix.Listxattr(f.procPath(), buf)
 }

@@ -17,12 +17,12 @@ var umask = struct {
 
 // creating calls act under the caller's umask. The owner's bits stay out of the
 // process's, so the server's own files remain usable.
-func creating(n vfs.CreateSpec, act func(permissions uint32) error) error {
+func withUmask(spec vfs.CreateSpec, act func(permissions uint32) error) error {
 	const owner = 0o700
-	for bits := int(n.Umask &^ owner); ; {
+	for bits := int(spec.Umask &^ owner); ; {
 		if umask.RLock(); umask.bits == bits {
 			defer umask.RUnlock()
-			return act(n.Mode &^ unix.S_IFMT &^ (n.Umask & owner))
+			return act(spec.Mode &^ unix.S_IFMT &^ (spec.Umask & owner))
 		}
 		umask.RUnlock()
 		umask.Lock()
@@ -33,9 +33,9 @@ func creating(n vfs.CreateSpec, act func(permissions uint32) error) error {
 }
 
 // Create makes a regular file, where there is none. If owner is not nil, it gives it away.
-func (f WritableFolder) Create(name string, flags int, n vfs.CreateSpec, owner *vfs.Owner) (file WritableFile, err error) {
-	err = creating(n, func(permissions uint32) (err error) {
-		file.fd, err = openBeneath(f.fd, name, flags&keptFlags|unix.O_CREAT|unix.O_EXCL, permissions)
+func (f WritableFolder) Create(name string, flags int, spec vfs.CreateSpec, owner *vfs.Owner) (file WritableFile, err error) {
+	err = withUmask(spec, func(permissions uint32) (err error) {
+		file.fd, err = openBeneath(f.fd, name, flags&forwardedFlags|unix.O_CREAT|unix.O_EXCL, permissions)
 		return err
 	})
 	if err == nil && owner != nil {
@@ -48,13 +48,13 @@ func (f WritableFolder) Create(name string, flags int, n vfs.CreateSpec, owner *
 }
 
 // Make creates a folder, a symlink, a FIFO or a socket. If owner is not nil, it gives it away.
-func (f WritableFolder) Make(name string, n vfs.CreateSpec, owner *vfs.Owner) error {
-	err := creating(n, func(permissions uint32) error {
-		switch kind := n.Mode & unix.S_IFMT; kind {
+func (f WritableFolder) Make(name string, spec vfs.CreateSpec, owner *vfs.Owner) error {
+	err := withUmask(spec, func(permissions uint32) error {
+		switch kind := spec.Mode & unix.S_IFMT; kind {
 		case unix.S_IFDIR:
 			return unix.Mkdirat(f.fd, name, permissions)
 		case unix.S_IFLNK:
-			return unix.Symlinkat(n.Target, f.fd, name)
+			return unix.Symlinkat(spec.Target, f.fd, name)
 		case unix.S_IFIFO, unix.S_IFSOCK:
 			return unix.Mknodat(f.fd, name, kind|permissions, 0)
 		}

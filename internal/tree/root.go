@@ -27,14 +27,14 @@ func Resolve(role, dir string) (string, error) {
 	case dir == "" || errors.Is(err, fs.ErrNotExist):
 		return "", fmt.Errorf("the %s %s does not exist; check the path, or create it with mkdir", role, quote.Single(dir))
 	case err != nil:
-		return "", fmt.Errorf("cannot reach the %s %s: %w; check the path and its permissions", role, quote.Single(dir), cause(err))
+		return "", fmt.Errorf("cannot reach the %s %s: %w; check the path and its permissions", role, quote.Single(dir), unwrapPathError(err))
 	case !info.IsDir():
 		return "", fmt.Errorf("the %s %s is not a folder; name a folder", role, quote.Single(dir))
 	}
 	return path, nil
 }
 
-func cause(err error) error {
+func unwrapPathError(err error) error {
 	if pathErr := new(fs.PathError); errors.As(err, &pathErr) {
 		return pathErr.Err
 	}
@@ -50,7 +50,7 @@ const errIgnoresCase Unservable = "its filesystem ignores letter case, so .ENV w
 
 // foldsCase tries a name of the folder in the other letter case. It reads the
 // whole listing only if that name exists too.
-func (t *Tree) foldsCase(dir string) bool {
+func (t *Tree) isCaseInsensitive(dir string) bool {
 	var other string
 	_ = t.ReadDir(dir, func(e vfs.Entry) bool {
 		if swapped := strings.Map(swapCase, e.Name); strings.EqualFold(swapped, e.Name) && swapped != e.Name {

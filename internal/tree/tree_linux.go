@@ -17,7 +17,7 @@ type Tree struct {
 	dev   uint64
 	local bool
 	// vetted holds the device of each other filesystem that was found fit to serve.
-	vetted sync.Map
+	checkedDevices sync.Map
 }
 
 // Open opens the directory at an absolute path.
@@ -31,7 +31,7 @@ func Open(dir string) (*Tree, error) {
 	t := &Tree{root: fd}
 	attr, err := t.lstat(".")
 	if t.dev = attr.Dev; err == nil {
-		err = t.vet(".")
+		err = t.checkFilesystem(".")
 	}
 	if err != nil {
 		t.Close()
@@ -49,7 +49,7 @@ func (t *Tree) Local(id vfs.FileID) bool { return t.local && id.Dev == t.dev }
 func (t *Tree) Device() uint64 { return t.dev }
 
 // Path leads to the root even when it has been mounted over, for as long as the tree is open.
-func (t *Tree) Path() string { return File{t.root}.link() }
+func (t *Tree) Path() string { return File{t.root}.procPath() }
 
 // NextDescriptor gives the number that the process's next descriptor would get.
 func (t *Tree) NextDescriptor() (int, error) {
@@ -90,7 +90,7 @@ func openBeneath(dir int, path string, flags int, mode uint32) (fd int, err erro
 
 // InParent calls act with path's folder, and its last name.
 func (t *Tree) InParent(path string, act func(dir *Folder, name string) error) error {
-	dir, name, err := t.parent(path)
+	dir, name, err := t.openParent(path)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ const errKernelFiles Unservable = "it is one of the kernel's own filesystems, wh
 const casefoldFlag = 0x40000000
 
 // vet refuses a folder on whose filesystem the policy would not hold.
-func (t *Tree) vet(dir string) error {
+func (t *Tree) checkFilesystem(dir string) error {
 	fd, err := t.open(dir, unix.O_RDONLY|unix.O_DIRECTORY)
 	if err != nil {
 		return err
@@ -29,20 +29,20 @@ func (t *Tree) vet(dir string) error {
 	case unix.MSDOS_SUPER_MAGIC, unix.EXFAT_SUPER_MAGIC:
 		return errIgnoresCase
 	}
-	if flags, err := unix.IoctlGetUint32(fd, unix.FS_IOC_GETFLAGS); err == nil && flags&casefoldFlag != 0 || t.foldsCase(dir) {
+	if flags, err := unix.IoctlGetUint32(fd, unix.FS_IOC_GETFLAGS); err == nil && flags&casefoldFlag != 0 || t.isCaseInsensitive(dir) {
 		return errIgnoresCase
 	}
 	return nil
 }
 
 // vetOnce vets a filesystem that is mounted beneath the root.
-func (t *Tree) vetOnce(dir string, dev uint64) error {
-	if _, fine := t.vetted.Load(dev); fine {
+func (t *Tree) checkFilesystemOnce(dir string, dev uint64) error {
+	if _, isChecked := t.checkedDevices.Load(dev); isChecked {
 		return nil
 	}
-	err := t.vet(dir)
+	err := t.checkFilesystem(dir)
 	if err == nil {
-		t.vetted.Store(dev, true)
+		t.checkedDevices.Store(dev, true)
 	}
 	return err
 }

@@ -13,7 +13,7 @@ import (
 
 // gatherTime is the pause between two lots of changes, most of which are the mount's
 // own. After a quiet spell, the first lot waits only for the call that made it to finish.
-const gatherTime = 20 * time.Millisecond
+const batchInterval = 20 * time.Millisecond
 
 // IN_CLOSE_WRITE is the only sign of a write through a mapping.
 const watchedEvents = unix.IN_MODIFY | unix.IN_ATTRIB | unix.IN_CLOSE_WRITE | unix.IN_CREATE | unix.IN_DELETE |
@@ -51,7 +51,7 @@ func (w *Watcher) Add(dir vfs.NodeRef) (int32, error) {
 	if !w.tree.Local(dir.FileID) && !isLocal(f.fd) {
 		return 0, unix.EOPNOTSUPP
 	}
-	id, err := unix.InotifyAddWatch(w.inotify, File{f.fd}.link(), watchedEvents)
+	id, err := unix.InotifyAddWatch(w.inotify, File{f.fd}.procPath(), watchedEvents)
 	return int32(id), err
 }
 
@@ -63,7 +63,7 @@ func (w *Watcher) Next() (events []vfs.Event) {
 	fds := []unix.PollFd{{Fd: int32(w.wake), Events: unix.POLLIN}, {Fd: int32(w.inotify), Events: unix.POLLIN}}
 	for len(events) == 0 {
 		_, _ = unix.Poll(fds, -1)
-		_, _ = unix.Poll(fds[:1], max(int((gatherTime-time.Since(w.last)).Milliseconds()), 1))
+		_, _ = unix.Poll(fds[:1], max(int((batchInterval-time.Since(w.last)).Milliseconds()), 1))
 		if fds[0].Revents != 0 {
 			return nil
 		}
@@ -77,7 +77,7 @@ func parseEvents(buf []byte) (events []vfs.Event) {
 	for len(buf) > 0 {
 		id, mask := int32(binary.NativeEndian.Uint32(buf)), binary.NativeEndian.Uint32(buf[4:])
 		end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(buf[12:])
-		name, what := bytes.TrimRight(buf[unix.SizeofInotifyEvent:end], "\x00"), happening(mask)
+		name, what := bytes.TrimRight(buf[unix.SizeofInotifyEvent:end], "\x00"), eventKindOf(mask)
 		buf = buf[end:]
 		// What follows a name's last event is most often more of the same.
 		if n := len(events); n > 0 && what == vfs.Modified && events[n-1].What <= vfs.Created &&
@@ -89,7 +89,7 @@ func parseEvents(buf []byte) (events []vfs.Event) {
 	return events
 }
 
-func happening(mask uint32) vfs.EventKind {
+func eventKindOf(mask uint32) vfs.EventKind {
 	switch {
 	case mask&unix.IN_Q_OVERFLOW != 0:
 		return vfs.Overflow

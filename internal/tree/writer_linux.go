@@ -129,8 +129,8 @@ func (f WritableFile) SetTimes(atime, mtime *vfs.Time) error {
 
 // SetXattr writes an extended attribute.
 func (f WritableFile) SetXattr(name string, value []byte, flags int) error {
-	return unix.Setxattr(f.link(), name, value, flags)
+	return unix.Setxattr(f.procPath(), name, value, flags)
 }
 
 // RemoveXattr removes an extended attribute.
-func (f WritableFile) RemoveXattr(name string) error { return unix.Removexattr(f.link(), name) }
+func (f WritableFile) RemoveXattr(name string) error { return unix.Removexattr(f.procPath(), name) }

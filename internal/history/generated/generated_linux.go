@@ -19,9 +19,9 @@ var (
 		"node_modules", "__pycache__", ".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache", ".gradle", ".tox", ".dart_tool",
 	}
 	// marksInside are files that a tool puts at the top of a virtual environment or a build folder.
-	marksInside = []string{"pyvenv.cfg", "CMakeCache.txt", "meson-private"}
+	markersInside = []string{"pyvenv.cfg", "CMakeCache.txt", "meson-private"}
 	// marksBeside has, for a build folder's usual name, the files beside it that say which tool fills it.
-	marksBeside = map[string][]string{
+	markersBeside = map[string][]string{
 		"target": {"Cargo.toml", "pom.xml"},
 		"build":  {"build.gradle", "build.gradle.kts"},
 		"_build": {"mix.exs", "dune-project"},
@@ -45,13 +45,13 @@ type Folders struct {
 	mu      sync.Mutex // guards all below
 	ignorer *gitrepo.Ignorer
 	// known has each answer, so that a folder stays generated while its marks are being removed with the rest.
-	known map[string]bool
+	cache map[string]bool
 }
 
 // New finds the generated folders in t, which lies at root.
 // Only a mark or an ignore file that is unchanged since started counts, so a sandbox cannot declare a folder generated.
 func New(t *tree.Tree, root string, started time.Time) *Folders {
-	f := &Folders{tree: t, started: started, ignorer: gitrepo.NewIgnorer(root), known: map[string]bool{}}
+	f := &Folders{tree: t, started: started, ignorer: gitrepo.NewIgnorer(root), cache: map[string]bool{}}
 	f.ignorer.Access = t.Path()
 	f.ignorer.Trust = func(info os.FileInfo) bool {
 		return !time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix()).After(started)
@@ -74,11 +74,11 @@ func (f *Folders) covers(dir string) bool {
 	if dir == "." {
 		return false
 	}
-	covered, isKnown := f.known[dir]
+	covered, isKnown := f.cache[dir]
 	if !isKnown {
 		covered = f.covers(path.Dir(dir)) || f.isGenerated(dir)
-		if len(f.known) < maxFolders {
-			f.known[dir] = covered
+		if len(f.cache) < maxFolders {
+			f.cache[dir] = covered
 		}
 	}
 	return covered
@@ -88,19 +88,19 @@ func (f *Folders) isGenerated(dir string) bool {
 	if _, isIgnored := f.ignorer.Ignored(dir, true); !isIgnored {
 		return false
 	}
-	above, name := path.Split(dir)
-	return slices.Contains(knownNames, name) || f.hasAny(dir, marksInside) || f.hasAny(above, marksBeside[name]) || f.isTaggedCache(dir)
+	parent, name := path.Split(dir)
+	return slices.Contains(knownNames, name) || f.hasMarker(dir, markersInside) || f.hasMarker(parent, markersBeside[name]) || f.isTaggedCache(dir)
 }
 
-func (f *Folders) hasAny(dir string, marks []string) bool {
-	return slices.ContainsFunc(marks, func(mark string) bool {
-		attr, err := f.tree.Stat(path.Join(dir, mark))
+func (f *Folders) hasMarker(dir string, markers []string) bool {
+	return slices.ContainsFunc(markers, func(marker string) bool {
+		attr, err := f.tree.Stat(path.Join(dir, marker))
 		return err == nil && !time.Unix(attr.Ctime.Sec, attr.Ctime.Nsec).After(f.started)
 	})
 }
 
 func (f *Folders) isTaggedCache(dir string) bool {
-	if !f.hasAny(dir, []string{cacheTag}) {
+	if !f.hasMarker(dir, []string{cacheTag}) {
 		return false
 	}
 	file, _, err := f.tree.OpenContent(path.Join(dir, cacheTag))

@@ -12,9 +12,9 @@ import (
 
 const (
 	// maxText is the largest file whose lines are compared.
-	maxText = 64 << 20
+	maxTextSize = 64 << 20
 	// sniffed is how far git looks for the zero byte that makes a file binary.
-	sniffed = 8000
+	binarySniffSize = 8000
 )
 
 // Outline is Make with no Sections, for the price of a look at the start of each file.
@@ -26,7 +26,7 @@ func Outline(d *history.Difference) Patch {
 // outline also gives the pairs of sides that are to be compared.
 func outline(d *history.Difference) (p Patch, pairs [][2]side) {
 	before, after := sidesOf(d)
-	gone, come := [2]side{before, {path: before.path}}, [2]side{{path: after.path}, after}
+	deletion, addition := [2]side{before, {path: before.path}}, [2]side{{path: after.path}, after}
 	switch {
 	case d.NotSeen != "":
 		return Patch{Note: fmt.Sprintf("Cannot compare %s: %s", quoteName("", after.path), quote.Line(string(d.NotSeen)))}, nil
@@ -37,34 +37,34 @@ func outline(d *history.Difference) (p Patch, pairs [][2]side) {
 	case d.SameContent:
 		return Patch{Note: modeNote(d, before, after)}, [][2]side{{before, after}}
 	}
-	old, current := before.unshowable(before, after), after.unshowable(before, after)
-	switch apart := before.path != after.path; {
-	case old.Note != "" && current.Note == "" && apart:
-		return old, [][2]side{come}
+	old, current := before.noteIfNotText(before, after), after.noteIfNotText(before, after)
+	switch isRename := before.path != after.path; {
+	case old.Note != "" && current.Note == "" && isRename:
+		return old, [][2]side{addition}
 	case old.Note != "":
 		return old, nil
-	case current.Note != "" && apart:
-		return current, [][2]side{gone}
+	case current.Note != "" && isRename:
+		return current, [][2]side{deletion}
 	case current.Note != "":
 		return current, nil
 	case d.New != nil && after.mode == "":
-		return Patch{Note: kindNote(d.New, d.Path, history.Added)}, [][2]side{gone}
+		return Patch{Note: kindNote(d.New, d.Path, history.Added)}, [][2]side{deletion}
 	case d.Old != nil && before.mode == "":
-		return Patch{Note: kindNote(d.Old, d.Path, history.Deleted)}, [][2]side{come}
+		return Patch{Note: kindNote(d.Old, d.Path, history.Deleted)}, [][2]side{addition}
 	case before.mode != "" && after.mode != "" && d.Old.Type != d.New.Type:
-		return p, [][2]side{gone, come}
+		return p, [][2]side{deletion, addition}
 	}
 	return Patch{Note: modeNote(d, before, after)}, [][2]side{{before, after}}
 }
 
 // unshowable gives a note in place of a patch, if this side of it is not text that can be read.
-func (s side) unshowable(before, after side) Patch {
-	switch start, err := s.read(sniffed); {
+func (s side) noteIfNotText(before, after side) Patch {
+	switch start, err := s.read(binarySniffSize); {
 	case err != nil:
 		return Patch{Note: fmt.Sprintf("Cannot compare %s: %s", quoteName("", s.path), quote.Line(err.Error()))}
 	case bytes.IndexByte(start, 0) >= 0:
 		return Patch{Note: fmt.Sprintf("Binary files %s and %s differ", before.label("a/"), after.label("b/")), Binary: true}
-	case s.mode != "" && s.version.Size > maxText:
+	case s.mode != "" && s.version.Size > maxTextSize:
 		return Patch{Note: fmt.Sprintf("Too large to compare: %s, at %s", quoteName("", s.path), strictyaml.SizeText(s.version.Size))}
 	}
 	return Patch{}

@@ -41,11 +41,11 @@ func Make(d *history.Difference) (Patch, error) {
 func (p *Patch) add(before, after side, same bool) error {
 	s := Section{Header: header(before, after)}
 	if !same {
-		old, err := before.read(maxText)
+		old, err := before.read(maxTextSize)
 		if err != nil {
 			return err
 		}
-		current, err := after.read(maxText)
+		current, err := after.read(maxTextSize)
 		if err != nil {
 			return err
 		}

@@ -63,12 +63,12 @@ func latestChangeFirst(stateDir string, all []sessionstore.Session) []sessionsto
 // Every session numbers its checkpoints from 1, so a number that the latest one lacks is a mistake.
 func isCandidate(stateDir string, s sessionstore.Session, r Request) bool {
 	if r.Since != "" {
-		moments, _ := timeline.Read(sessionstore.Folder(stateDir, s.ID)) // the chosen session's is read again
+		recorded, _ := timeline.Read(sessionstore.Folder(stateDir, s.ID)) // the chosen session's is read again
 		if _, err := strconv.Atoi(r.Since); err != nil {
-			_, found := moments.Find(r.Since)
+			_, found := recorded.Find(r.Since)
 			return found
 		}
-		if len(moments.Checkpoints) > 0 {
+		if len(recorded.Checkpoints) > 0 {
 			return true
 		}
 	}
@@ -77,7 +77,7 @@ func isCandidate(stateDir string, s sessionstore.Session, r Request) bool {
 		return logHasChanges(s)
 	case sessionstore.HistoryBegun:
 		h, err := history.Open(stateDir, s.ID)
-		return err != nil || h.HasChanges() || len(lossesInLog(s, time.Time{})) > 0
+		return err != nil || h.HasChanges() || len(irreversibleInLog(s, time.Time{})) > 0
 	}
 	return false
 }
@@ -94,7 +94,7 @@ func logHasChanges(s sessionstore.Session) bool {
 }
 
 // lossesInLog gives the records of the changes since a moment that history could not keep.
-func lossesInLog(s sessionstore.Session, since time.Time) (losses []audit.Record) {
+func irreversibleInLog(s sessionstore.Session, since time.Time) (losses []audit.Record) {
 	_ = sessions.SearchLog(s, `"not_reversible":true`, func(r *audit.Record) { // without a log, the journal says what it can
 		if r.Irreversible && !r.Time.Before(since.Truncate(time.Millisecond)) {
 			r.Reason = quote.Text(strings.TrimPrefix(string(r.Reason), audit.IrreversiblePrefix))
@@ -120,9 +120,9 @@ func openHistory(stateDir string, s sessionstore.Session) (*history.History, err
 }
 
 // chooseCheckpoint gives the zero Checkpoint for the session's start.
-func chooseCheckpoint(r Request, s sessionstore.Session, moments timeline.Timeline, h *history.History) (timeline.Checkpoint, error) {
+func chooseCheckpoint(r Request, s sessionstore.Session, recorded timeline.Timeline, h *history.History) (timeline.Checkpoint, error) {
 	if r.Since != "" {
-		c, found := moments.Find(r.Since)
+		c, found := recorded.Find(r.Since)
 		if !found {
 			return c, fmt.Errorf("session %s has no checkpoint %s; 'sandboxfs status --session %[1]s' lists them", s.ID, quote.Single(r.Since))
 		}
@@ -136,7 +136,7 @@ func chooseCheckpoint(r Request, s sessionstore.Session, moments timeline.Timeli
 		r.Warn("no checkpoint has changes after it, so this goes back to the session's start")
 		return timeline.Checkpoint{}, nil
 	}
-	c, found := moments.Find(fmt.Sprint(number))
+	c, found := recorded.Find(fmt.Sprint(number))
 	if found {
 		r.Warn("since checkpoint " + c.Describe())
 	}

@@ -10,17 +10,17 @@ import (
 
 // Diff gives show what a session has changed. It does not call it if that is nothing.
 func Diff(r Request, show func(Changes) error) error {
-	s, err := findSubject(r)
-	if err != nil || s.history == nil {
+	t, err := findTarget(r)
+	if err != nil || t.history == nil {
 		return err
 	}
-	defer s.close()
+	defer t.close()
 	// A review must show all that the session did, even to a file that someone else has had a hand in.
-	if err := s.read(history.View{PastOthers: true}); err != nil {
+	if err := t.read(history.View{PastOthers: true}); err != nil {
 		return err
 	}
-	changes := Changes{Root: string(s.session.Root), Paths: s.paths, IsIncomplete: s.isIncomplete}
-	for _, p := range s.parts {
+	changes := Changes{Root: string(t.session.Root), Paths: t.paths, IsIncomplete: t.isIncomplete}
+	for _, p := range t.parts {
 		for _, d := range p.Differences(p.paths) {
 			d.Path = quote.Text(p.fromRoot(string(d.Path)))
 			if d.From != "" {
@@ -29,13 +29,13 @@ func Diff(r Request, show func(Changes) error) error {
 			changes.Differences = append(changes.Differences, d)
 		}
 	}
-	for _, loss := range s.unrecorded() {
+	for _, loss := range t.changesOnlyInLog() {
 		d := history.Difference{Path: loss.Path, Status: history.Modified, NotKept: loss.Reason}
 		if loss.Op == "unlink" || loss.Op == "rmdir" {
 			d.Status = history.Deleted
 		}
 		changes.Differences = append(changes.Differences, d)
 	}
-	changes.Commits = slices.DeleteFunc(s.moments.Commits, func(c timeline.Commit) bool { return c.After < s.since.Number })
+	changes.Commits = slices.DeleteFunc(t.timeline.Commits, func(c timeline.Commit) bool { return c.After < t.since.Number })
 	return show(changes)
 }

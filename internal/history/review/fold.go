@@ -54,11 +54,11 @@ func (f *Folds) IsEmpty() bool { return len(f.folders) == 0 }
 // Add folds a change to a path, or a move between two, and reports whether it could. Both ends of a move must be foldable.
 func (f *Folds) Add(name, movedFrom string, isDir bool) bool {
 	if movedFrom != "" {
-		if folder, _, _ := f.place(movedFrom, isDir); folder == "" {
+		if folder, _, _ := f.classify(movedFrom, isDir); folder == "" {
 			return false
 		}
 	}
-	folder, isGit, isLoose := f.place(name, isDir)
+	folder, isGit, isLoose := f.classify(name, isDir)
 	if folder == "" {
 		return false
 	}
@@ -78,7 +78,7 @@ func (f *Folds) Add(name, movedFrom string, isDir bool) bool {
 
 // AddPresent is Add for a path whose type is not known. It is a folder if something in it has been folded, or if the disk says so.
 func (f *Folds) AddPresent(name, movedFrom string) bool {
-	if folder, _, isLoose := f.place(name, false); folder != "" && !isLoose {
+	if folder, _, isLoose := f.classify(name, false); folder != "" && !isLoose {
 		return f.Add(name, movedFrom, false) // its type makes no difference
 	}
 	info, err := os.Lstat(filepath.Join(f.root, name))
@@ -86,7 +86,7 @@ func (f *Folds) AddPresent(name, movedFrom string) bool {
 }
 
 // place gives the folder whose line a path belongs to, or "". isLoose is true of an ignored file in a folder that is not.
-func (f *Folds) place(name string, isDir bool) (folder string, isGit, isLoose bool) {
+func (f *Folds) classify(name string, isDir bool) (folder string, isGit, isLoose bool) {
 	gitDir := GitDirOf(name, isDir)
 	highest, isIgnored := f.ignorer.Ignored(name, isDir)
 	switch {

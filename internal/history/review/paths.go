@@ -39,7 +39,7 @@ func (f *Folds) Unfolds(paths []string, name string) bool {
 		if named == ".git" && strings.HasPrefix(name, "../") {
 			return true // a linked worktree's
 		}
-		folder, _, _ := f.place(named, true)
+		folder, _, _ := f.classify(named, true)
 		return name == named || folder != "" && within(name, named)
 	})
 }

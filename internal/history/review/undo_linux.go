@@ -16,40 +16,40 @@ import (
 
 // Undo takes a session's changes back.
 func Undo(r Request, options UndoOptions) (Undone, error) {
-	s, err := findSubject(r)
+	t, err := findTarget(r)
 	if err != nil {
 		return Undone{}, err
 	}
-	done := Undone{Session: s.session.ID}
-	if s.history == nil {
+	done := Undone{Session: t.session.ID}
+	if t.history == nil {
 		return done, nil
 	}
 	if !options.DryRun {
-		lock, err := s.history.Lock()
+		lock, err := t.history.Lock()
 		if err != nil {
 			return done, err
 		}
 		defer lock.Close() //nolint:errcheck // only locked
 	}
-	defer s.close()
-	if err := s.read(history.View{PastOthers: options.Force}); err != nil {
+	defer t.close()
+	if err := t.read(history.View{PastOthers: options.Force}); err != nil {
 		return done, err
 	}
-	done.IsIncomplete = s.isIncomplete
+	done.IsIncomplete = t.isIncomplete
 	var unrecorded []history.Step
-	for _, loss := range s.unrecorded() {
+	for _, loss := range t.changesOnlyInLog() {
 		unrecorded = append(unrecorded, history.Step{Path: string(loss.Path), Reason: "its change was not kept: " + string(loss.Reason)})
 	}
 	if options.DryRun {
-		for _, p := range s.parts {
+		for _, p := range t.parts {
 			steps := p.stepsFromRoot(p.Plan(p.paths))
 			options.Planned(steps)
 			options.Finished(steps)
 		}
 	} else {
 		planned := options.Planned
-		options.Planned = func(steps iter.Seq[history.Step]) { planned(ignoredLast(string(s.session.Root), steps)) }
-		done.ID, err = s.undo(options)
+		options.Planned = func(steps iter.Seq[history.Step]) { planned(ignoredLast(string(t.session.Root), steps)) }
+		done.ID, err = t.undo(options)
 	}
 	options.Planned(slices.Values(unrecorded))
 	options.Finished(slices.Values(unrecorded))
@@ -82,16 +82,16 @@ func ignoredLast(root string, steps iter.Seq[history.Step]) iter.Seq[history.Ste
 }
 
 // undo works as a session of its own, with a log and a history. It gives that session's id, if it has changed anything.
-func (s *subject) undo(options UndoOptions) (id string, err error) {
-	live, log, err := s.beginSession()
+func (t *target) undo(options UndoOptions) (id string, err error) {
+	live, log, err := t.beginSession()
 	if sessionstore.IsFull(err) {
 		// The usual advice, to use another state directory, would leave the history behind.
 		return "", fmt.Errorf("the disk of %s is full, and undo needs room; remove something first, "+
-			"such as a large new file that 'sandboxfs diff --stat' lists", quote.Single(s.stateDir))
+			"such as a large new file that 'sandboxfs diff --stat' lists", quote.Single(t.stateDir))
 	} else if err != nil {
 		return "", err
 	}
-	err = s.undoParts(live, log, options)
+	err = t.undoParts(live, log, options)
 	if live.History == "" {
 		_ = log.Abandon() // it is about to be removed
 		live.Discard()
@@ -100,16 +100,16 @@ func (s *subject) undo(options UndoOptions) (id string, err error) {
 	return live.ID, errors.Join(err, log.Close(), live.End())
 }
 
-func (s *subject) beginSession() (*sessionstore.Live, *audit.Log, error) {
-	key, err := sessionstore.SigningKey(s.stateDir)
+func (t *target) beginSession() (*sessionstore.Live, *audit.Log, error) {
+	key, err := sessionstore.SigningKey(t.stateDir)
 	if err != nil {
 		return nil, nil, err
 	}
-	live, err := sessionstore.Begin(s.stateDir, sessionstore.Session{Root: s.session.Root, Undoes: s.session.ID})
+	live, err := sessionstore.Begin(t.stateDir, sessionstore.Session{Root: t.session.Root, Undoes: t.session.ID})
 	if err != nil {
 		return nil, nil, err
 	}
-	withRoom := func(write func() error) error { return sessionstore.WithRoom(s.stateDir, write) }
+	withRoom := func(write func() error) error { return sessionstore.WithRoom(t.stateDir, write) }
 	log, err := audit.Open(string(live.Log), live.ID, "", audit.Options{WithRoom: withRoom})
 	if err != nil {
 		live.Discard()
@@ -119,21 +119,21 @@ func (s *subject) beginSession() (*sessionstore.Live, *audit.Log, error) {
 	return live, log, nil
 }
 
-func (s *subject) undoParts(live *sessionstore.Live, log *audit.Log, options UndoOptions) (err error) {
+func (t *target) undoParts(live *sessionstore.Live, log *audit.Log, options UndoOptions) (err error) {
 	var rootTree *tree.Tree
-	if rootTree, err = s.openTree(string(s.session.Root)); err != nil {
+	if rootTree, err = t.openTree(string(t.session.Root)); err != nil {
 		return err
 	}
 	defer rootTree.Close()
 	root := history.NewRecorder(rootTree, history.Session{
-		StateDir: s.stateDir,
+		StateDir: t.stateDir,
 		ID:       live.ID,
 		Root:     string(live.Root),
 		IsUndo:   true,
 		Begun:    func() { _ = live.BeginHistory() }, // End tries again, and reports
-	}, s.history.UndoSettings(options.Force))
-	for _, p := range s.parts {
-		if p.place == "." {
+	}, t.history.UndoSettings(options.Force))
+	for _, p := range t.parts {
+		if p.relativeDir == "." {
 			err = errors.Join(err, p.undo(root, log, options))
 			continue
 		}

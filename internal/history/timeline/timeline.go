@@ -24,7 +24,7 @@ import (
 const (
 	fileName = "timeline.jsonl"
 	// maxInsideNames bounds the checkpoints that the sandbox can name, and maxCommits the commits that are recorded.
-	maxInsideNames = 1000
+	maxSandboxNames = 1000
 	maxCommits     = 10_000
 	// maxText is how many characters of a prompt or of a commit's subject are kept.
 	maxText = 72
@@ -124,14 +124,14 @@ type Writer struct {
 
 	mu          sync.Mutex // guards all below
 	last        Checkpoint
-	makers      map[string]string // of each name
-	insideNames int
+	creators      map[string]string // of each name
+	sandboxNames int
 	commits     int
 }
 
 // NewWriter writes nothing until something is added.
 func NewWriter(folder string, withRoom func(write func() error) error) *Writer {
-	return &Writer{folder: folder, withRoom: withRoom, makers: map[string]string{}}
+	return &Writer{folder: folder, withRoom: withRoom, creators: map[string]string{}}
 }
 
 var validName = regexp.MustCompile(`^\pL[\pL\pN._-]{0,63}$`)
@@ -144,7 +144,7 @@ func (w *Writer) AddCheckpoint(c Checkpoint, hasChanges bool) (Checkpoint, error
 	if err := w.checkName(c); err != nil {
 		return c, err
 	}
-	isNamedInside := c.Name != "" && c.By != ByPerson
+	isNamedBySandbox := c.Name != "" && c.By != ByPerson
 	c.Number = w.last.Number + 1
 	if !hasChanges && w.last.Number > 0 && c.Name == "" && c.By != ByPerson {
 		isAnotherPrompt := c.By == ByPrompt && w.last.By == ByPrompt && w.last.Name == strconv.Itoa(w.last.Number)
@@ -162,9 +162,9 @@ func (w *Writer) AddCheckpoint(c Checkpoint, hasChanges bool) (Checkpoint, error
 		return c, fmt.Errorf("cannot record the checkpoint: %w; check that the disk has room", errors.Unwrap(err))
 	}
 	w.last = c
-	w.makers[c.Name] = c.By
-	if isNamedInside {
-		w.insideNames++
+	w.creators[c.Name] = c.By
+	if isNamedBySandbox {
+		w.sandboxNames++
 	}
 	return c, nil
 }
@@ -175,10 +175,10 @@ func (w *Writer) checkName(c Checkpoint) error {
 		return nil
 	case !validName.MatchString(c.Name):
 		return fmt.Errorf("%.80q cannot name a checkpoint; use up to 64 letters, digits, '.', '_' and '-', starting with a letter", c.Name)
-	case w.makers[c.Name] == ByPerson || w.makers[c.Name] != "" && c.By != ByPerson:
+	case w.creators[c.Name] == ByPerson || w.creators[c.Name] != "" && c.By != ByPerson:
 		return fmt.Errorf("there is a checkpoint %s already, and it stays; choose another name", quote.Single(c.Name))
-	case c.By != ByPerson && w.insideNames == maxInsideNames:
-		return fmt.Errorf("the sandbox has named %d checkpoints, which is the limit; leave the name out", maxInsideNames)
+	case c.By != ByPerson && w.sandboxNames == maxSandboxNames:
+		return fmt.Errorf("the sandbox has named %d checkpoints, which is the limit; leave the name out", maxSandboxNames)
 	}
 	return nil
 }
