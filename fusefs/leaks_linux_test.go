@@ -45,7 +45,7 @@ func newBed(t *testing.T, wrappers ...func(Backend) Backend) *bed {
 	must(t, err)
 	log, err := audit.Open(os.DevNull, "test", loaded.Hash, audit.Options{})
 	must(t, err)
-	device, err := mounts.Attach(b.point, false)
+	device, unmounter, err := mounts.Attach(b.point, false)
 	must(t, err)
 	g := gate.New(pipeline, backing, log, gate.Options{Approvals: approval.New(approval.MaxWait, log.Append)})
 	var backend Backend = g
@@ -55,7 +55,7 @@ func newBed(t *testing.T, wrappers ...func(Backend) Backend) *bed {
 	server, err := Serve(device, backend, Options{Warn: func(message string) { t.Error(message) }})
 	must(t, err)
 	t.Cleanup(func() {
-		must(t, mounts.Detach(b.point, true))
+		must(t, unmounter.Unmount())
 		server.Close()
 		g.Close()
 		backing.Close()

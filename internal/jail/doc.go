@@ -23,5 +23,7 @@
 // cannot remove such a mount: it may not unmount, and in a user namespace of its own the kernel locks
 // inherited mounts together.
 //
+// The server restricts itself too, with [ConfineServer], whether or not it has a jail.
+//
 // docs/confinement.md has each promise beside its limit.
 package jail

@@ -19,8 +19,8 @@ func restrictThread(g group) error {
 	if err := dropCapabilities(); err != nil {
 		return err
 	}
-	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-		return fmt.Errorf("no_new_privs: %w", err)
+	if err := setNoNewPrivileges(); err != nil {
+		return err
 	}
 	scoped := HasLandlockScopes()
 	if scoped {
@@ -31,6 +31,14 @@ func restrictThread(g group) error {
 	// Without Landlock's signal scope, kill(0) in a shared group would reach processes outside the jail.
 	guardGroup := g == sharedGroup && !scoped
 	return installFilter(syscallFilter(guardGroup))
+}
+
+// setNoNewPrivileges stops the calling thread, and all that it starts, from gaining rights through a setuid program or a file capability.
+func setNoNewPrivileges() error {
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return fmt.Errorf("no_new_privs: %w", err)
+	}
+	return nil
 }
 
 func dropCapabilities() error {

@@ -33,10 +33,13 @@ func probes() map[string]func() error {
 			return err
 		},
 		// Standard input is no terminal, so a call that passed the filter would give ENOTTY.
-		"TIOCSTI":           func() error { return ioctl(unix.TIOCSTI) },
-		"TIOCSTI disguised": func() error { return ioctl(1<<32 | unix.TIOCSTI) },
-		"TIOCLINUX":         func() error { return ioctl(unix.TIOCLINUX) },
-		"guarded group":     guardedGroup,
+		"TIOCSTI":                       func() error { return ioctl(unix.TIOCSTI) },
+		"TIOCSTI disguised":             func() error { return ioctl(1<<32 | unix.TIOCSTI) },
+		"TIOCLINUX":                     func() error { return ioctl(unix.TIOCLINUX) },
+		"guarded group":                 guardedGroup,
+		"server":                        func() error { return probeServerFilter(ServerNeeds{}) },
+		"server that unmounts":          func() error { return probeServerFilter(ServerNeeds{Unmount: true}) },
+		"server with a filtered thread": confineBesideFilteredThread,
 	}
 }
 

@@ -42,6 +42,7 @@ const (
 	archOffset = 4
 	arg0Offset = 16
 	arg1Offset = 24
+	arg2Offset = 32
 )
 
 type program = []unix.SockFilter
@@ -69,8 +70,7 @@ func ioctlRule() program {
 // unshareRule refuses cgroup namespaces. In one, the command could mount the cgroup that it shares
 // with the server, writable, and freeze or kill all that is in it.
 func unshareRule() program {
-	mask := program{{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: unix.CLONE_NEWCGROUP}}
-	return slices.Concat(load(arg0Offset), mask, when([]uint32{0}, allow()), refuse(unix.EPERM))
+	return slices.Concat(load(arg0Offset), keepBits(unix.CLONE_NEWCGROUP), when([]uint32{0}, allow()), refuse(unix.EPERM))
 }
 
 // killRule refuses kill(0), the one way to name a process group that began outside. It spares the
@@ -94,18 +94,33 @@ func load(offset uint32) program {
 	return program{{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: offset}}
 }
 
+// keepBits clears the bits of the word last loaded that are not in mask.
+func keepBits(mask uint32) program {
+	return program{{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: mask}}
+}
+
 func verdict(action uint32) program   { return program{{Code: unix.BPF_RET | unix.BPF_K, K: action}} }
 func allow() program                  { return verdict(unix.SECCOMP_RET_ALLOW) }
 func refuse(errno unix.Errno) program { return verdict(unix.SECCOMP_RET_ERRNO | uint32(errno)) }
 
 // installFilter applies the filter to the calling thread only.
 func installFilter(filter program) error {
+	return installFilterWithFlags(filter, 0)
+}
+
+// installFilterWithFlags applies the filter with the given SECCOMP_FILTER_FLAG values.
+func installFilterWithFlags(filter program, flags uintptr) error {
 	if runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
 		return fmt.Errorf("there is no system call filter for %s: use amd64 or arm64", runtime.GOARCH)
 	}
 	header := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&header))); errno != 0 {
+	thread, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&header)))
+	if errno != 0 {
 		return fmt.Errorf("seccomp, which needs a kernel with CONFIG_SECCOMP_FILTER: %w", errno)
+	}
+	// With TSYNC, the kernel reports a thread that cannot take the filter by returning its id, and installs nothing.
+	if thread != 0 {
+		return fmt.Errorf("seccomp: thread %d has a filter of its own", thread)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/audit/metrics"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/jail"
 )
 
 // Mount serves the sandbox until it is unmounted, or until SIGINT or SIGTERM.
@@ -28,6 +29,7 @@ func Mount(options MountOptions) error {
 		return err
 	}
 	defer point.unclaim()
+	defer func() { point.unmounter.Close() }()
 	s, err := prepare(options.Options)
 	if err != nil {
 		return err
@@ -84,6 +86,9 @@ func (s *session) mount(point *mountpoint, options MountOptions) error {
 	device, err := point.attach(options.AllowOther)
 	if err != nil {
 		return err
+	}
+	if err := jail.ConfineServer(jail.ServerNeeds{Unmount: point.unmounter.UsesSyscall()}); err != nil {
+		return errors.Join(err, syscall.Close(device), point.detach())
 	}
 	if err = s.serve(device, options.Owner); err != nil {
 		return errors.Join(err, point.detach())

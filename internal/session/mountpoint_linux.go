@@ -23,6 +23,8 @@ type mountpoint struct {
 	// claim is the folder, locked until the mount is made so that two cannot race for it.
 	claim *os.File
 	own   mounts.Mount
+	// unmounter is nil until the mount is made, and for an inherited device.
+	unmounter *mounts.Unmounter
 }
 
 func claimMountpoint(options MountOptions) (p *mountpoint, err error) {
@@ -71,11 +73,12 @@ func (p *mountpoint) attach(allowOther bool) (device int, err error) {
 		return p.device, nil
 	}
 	defer p.unclaim()
-	if device, err = mounts.Attach(p.path, allowOther); err != nil {
+	device, p.unmounter, err = mounts.Attach(p.path, allowOther)
+	if err != nil {
 		return -1, err
 	}
 	if p.own, _, err = mounts.Sandbox(p.path); err != nil {
-		return -1, errors.Join(err, syscall.Close(device), mounts.Detach(p.path, true))
+		return -1, errors.Join(err, syscall.Close(device), p.unmounter.Unmount())
 	}
 	return device, nil
 }
@@ -98,7 +101,7 @@ func (p *mountpoint) detach() error {
 	if now, _, err := mounts.Sandbox(p.path); err != nil || now.Device != p.own.Device {
 		return err
 	}
-	return mounts.Detach(p.path, true)
+	return p.unmounter.Unmount()
 }
 
 // checkPlaces refuses a layout in which the server would use its own mount, or the sandbox would see the log.

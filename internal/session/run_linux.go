@@ -122,6 +122,9 @@ func (s *session) confine(starting *jail.Starting, options RunOptions, plan *mou
 		return 0, false, err
 	}
 	defer j.Close()
+	if err := jail.ConfineServer(jail.ServerNeeds{}); err != nil {
+		return 0, false, err
+	}
 	defer s.stopGit()
 	if err := s.serveJail(j.Devices(), plan.Git); err != nil {
 		return 0, false, err

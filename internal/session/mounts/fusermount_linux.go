@@ -67,6 +67,11 @@ func detachWithHelper(point string, lazily bool) error {
 func runHelper(cmd *exec.Cmd) error {
 	cmd.Dir = "/"
 	output, err := cmd.CombinedOutput()
+	return explainHelperError(err, output)
+}
+
+// explainHelperError replaces an error from running fusermount3 with what the program printed, or with how to install it.
+func explainHelperError(err error, output []byte) error {
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
 		return errors.New("that needs root, or " + helper + " from the fuse3 package; sandboxfs run needs neither")

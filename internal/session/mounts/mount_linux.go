@@ -19,27 +19,36 @@ const (
 	baseOptions = "default_permissions,max_read=1048576"
 )
 
-// Attach mounts an empty sandbox at point, and gives the device that serves it.
+// Attach mounts an empty sandbox at point, and returns the device that serves it, and an Unmounter that the caller must close.
 // A user who may not mount is helped by fusermount3.
-func Attach(point string, allowOther bool) (int, error) {
+func Attach(point string, allowOther bool) (int, *Unmounter, error) {
 	options := baseOptions
 	if allowOther {
 		options += ",allow_other"
 	}
 	device, err := OpenDevice()
 	if err != nil {
-		return -1, err
+		return -1, nil, err
 	}
 	ids := fmt.Sprintf(",fd=%d,rootmode=%o,user_id=%d,group_id=%d", device, unix.S_IFDIR, os.Geteuid(), os.Getegid())
 	err = unix.Mount(name, point, fsType, unix.MS_NOSUID|unix.MS_NODEV, options+ids)
 	if err == nil {
-		return device, nil
+		return device, &Unmounter{point: point}, nil
 	}
 	_ = unix.Close(device)
 	if err != unix.EPERM {
-		return -1, fmt.Errorf("cannot mount on %s: %w", quote.Single(point), err)
+		return -1, nil, fmt.Errorf("cannot mount on %s: %w", quote.Single(point), err)
 	}
-	return attachWithHelper(point, options)
+	unmounter, err := startUnmounter(point)
+	if err != nil {
+		return -1, nil, fmt.Errorf("cannot mount on %s: %w", quote.Single(point), err)
+	}
+	device, err = attachWithHelper(point, options)
+	if err != nil {
+		unmounter.Close()
+		return -1, nil, err
+	}
+	return device, unmounter, nil
 }
 
 // ErrBusy says that a program is still using the mount.
