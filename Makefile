@@ -9,10 +9,10 @@ VERSION       ?= $(shell git describe --tags --always --dirty 2>/dev/null || ech
 PROGRAM := bin/sandboxfs
 SOURCES := go.mod go.sum $(wildcard configs/*/*) $(shell find . -name '*.go' ! -name '*_test.go')
 
-# Go's own stamp is off: it fails where git distrusts the checkout's owner.
+# -buildvcs is off because it fails when git distrusts the checkout's owner.
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath -buildvcs=false -ldflags '-X main.version=$(VERSION)' -o $(PROGRAM) ./cmd/sandboxfs
 
-.PHONY: bench build demo dist test test-agents soak lint install clean
+.PHONY: bench build demo dist test test-all test-slow test-race test-agents soak lint install clean
 
 build:
 	$(BUILD)
@@ -23,17 +23,29 @@ demo: build
 dist:
 	@GO='$(GO)' sh scripts/dist.sh '$(VERSION)' '$(DIST)' $(ARCHES)
 
-# The longest package goes first, so that the others run beside it. On two slow cores it nears Go's limit of ten minutes.
-# No result is taken from Go's cache, which does not see a change to the program that the tests build.
+# -count=1 bypasses Go's cache of results, which does not notice a change to the program that the tests build.
 # TESTFLAGS holds more flags for go test, such as -v or -run=Undo.
+GO_TEST = $(GO) test -count=1 -timeout=20m $(TESTFLAGS)
+
+# ./tests takes longest, so it starts first and the other packages run beside it.
 test:
-	$(GO) test -count=1 -timeout=20m $(TESTFLAGS) ./tests ./...
+	$(GO_TEST) ./tests ./...
 
-# The real agents against a scripted model. They must be on PATH: tests/agents/package.json has their versions.
+test-all: test test-slow test-race test-agents
+
+# Containers, packaging, package managers, large trees and races.
+test-slow:
+	$(GO_TEST) ./tests -slow
+
+# The races again, with Go's race detector in both the tests and the program.
+test-race:
+	$(GO_TEST) -race -run='^TestRace' ./tests
+
+# Real agents against a scripted model. The agents must be on PATH, and tests/agents/package.json has their versions.
 test-agents:
-	$(GO) test -count=1 -timeout=15m $(TESTFLAGS) ./tests/agents -agents
+	$(GO_TEST) ./tests/agents -agents
 
-# The model test at length. SEED=N repeats a run.
+# A long run of the model test. SEED=N repeats a run.
 soak:
 	@seed=$(SEED); seed=$${seed:-$$(od -An -N4 -tu4 /dev/urandom | tr -d ' ')}; echo "seed $$seed"; \
 		$(GO) test ./tests/model -v -count=1 -timeout=2h -operations=$(OPERATIONS) -rapid.seed=$$seed
@@ -43,8 +55,8 @@ bench: build
 	CGO_ENABLED=0 $(GO) build -buildvcs=false -o bin/bench ./bench
 	bin/bench $(BENCH)
 
-# The linter's cache names files by the path at which it first saw them, and it reads //nolint from there.
-# So a cache that two checkouts share reports false findings once the first is removed.
+# Each checkout has its own linter cache. The cache holds absolute paths, from which the linter reads //nolint comments,
+# so a shared cache reports false findings once another checkout is removed.
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/.lint-cache
 lint:
 	@unformatted=$$("$$($(GO) env GOROOT)/bin/gofmt" -l .) && test -z "$$unformatted" || \

@@ -22,9 +22,12 @@ func TestCachesShowTheHostsContentAndKeepChangesPerRoot(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
-				content, dirs := files{"second/": "", "home/.config/go/env": c.goEnv}, []string{}
+				content := files{"second/": "", "home/.config/go/env": c.goEnv}
+				dirs := []string{}
 				for dir := range strings.FieldsSeq(c.dirs) {
-					content[dir+"/d/kept"], content[dir+"/changed"], content[dir+"/gone/f"] = "host ", "host ", ""
+					content[dir+"/d/kept"] = "host "
+					content[dir+"/changed"] = "host "
+					content[dir+"/gone/f"] = ""
 					dirs = append(dirs, "/srv/"+dir)
 				}
 				s := onLaptop(t, u, content)
@@ -69,7 +72,8 @@ func TestCredentialsInACacheAreAbsent(t *testing.T) {
 		for _, dir := range []string{"home/.cargo", "cargo"} {
 			t.Run(dir, func(t *testing.T) {
 				s := onLaptop(t, u, files{dir + "/credentials.toml": "SECRET", dir + "/git/private/a": "SECRET", dir + "/config.toml": ""})
-				s.Env, s.Flags = append(s.Env, "CARGO_HOME=/srv/"+dir), []string{"--hide", "/srv/" + dir + "/git/private"}
+				s.Env = append(s.Env, "CARGO_HOME=/srv/"+dir)
+				s.Flags = []string{"--hide", "/srv/" + dir + "/git/private"}
 				equal(t, "listed", s.Works("cd $CARGO_HOME; find * "), "config.toml\ngit\n")
 				equal(t, "once an earlier run has a copy", s.Host(`sandboxfs run -- touch $CARGO_HOME/git/private/a
 					sandboxfs run --hide $CARGO_HOME/git/private -- ls $CARGO_HOME/git/private`), "")
@@ -96,7 +100,7 @@ func TestAStateDirectoryThatCannotHoldALayerIsReported(t *testing.T) {
 	testbed.NeedRoot(t)
 	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
 		s := onLaptop(t, u, files{"home/.npm/a": "host ", "state/": "", "lower/": "", "upper/": "", "work/": ""})
-		// As in a container: an overlay cannot be another's upper layer.
+		// Put the state directory on an overlay, as in a container. An overlay cannot be the upper layer of another.
 		mountOn(t, "overlay", "/srv/state", "overlay", unix.MS_NOSUID, "userxattr,lowerdir=/srv/lower,upperdir=/srv/upper,workdir=/srv/work")
 		s.Env = append(s.Env, "XDG_STATE_HOME=/srv/state")
 		defer untouched(t, "/srv/home/.npm")()
@@ -110,7 +114,7 @@ func TestAStateDirectoryThatCannotHoldALayerIsReported(t *testing.T) {
 
 func TestACacheThatCannotBeLayeredStaysReadOnlyAndIsReported(t *testing.T) {
 	s := onLaptop(t, testbed.Ordinary(), files{"home/.npm/a": "host", "home/.npm/mounted/": ""})
-	// In a user namespace, the kernel makes no layer of a folder with a mount beneath it.
+	// In a user namespace, overlayfs refuses a lower directory that has a mount beneath it.
 	mountOn(t, "tmpfs", "/srv/home/.npm/mounted", "tmpfs", 0, "")
 	defer untouched(t, "/srv/home/.npm")()
 	r := s.Sh("cat ~/.npm/a;" + eachFails("touch ~/.npm/a", "touch ~/.npm/mounted/a"))

@@ -27,7 +27,7 @@ func printedOnTerminal(t *testing.T, cmd *exec.Cmd) string {
 	cmd.Stdout = terminal
 	must(t, cmd.Start())
 	must(t, terminal.Close())
-	text, _ := io.ReadAll(master) // a terminal ends with EIO
+	text, _ := io.ReadAll(master) // reading fails with EIO once the command has closed the terminal
 	must(t, cmd.Wait())
 	return strings.ReplaceAll(string(text), "\r\n", "\n")
 }

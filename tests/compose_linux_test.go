@@ -27,7 +27,7 @@ type composeService struct {
 	}
 }
 
-// arguments are podman run's for the service. folders replaces the file's relative paths.
+// arguments translates the service into arguments for podman run. folders replaces the compose file's relative paths.
 func (c composeService) arguments(folders *strings.Replacer, image ...string) []string {
 	args := slices.Concat(each("--device=", c.Devices), each("--cap-add=", c.CapAdd), each("--cap-drop=", c.CapDrop), each("--security-opt=", c.Security))
 	for flag, value := range map[string]string{
@@ -46,14 +46,15 @@ func (c composeService) arguments(folders *strings.Replacer, image ...string) []
 	return slices.Concat(args, image, c.Command)
 }
 
-func TestTheComposeFile(t *testing.T) {
+func TestSlowTheComposeFile(t *testing.T) {
 	var file struct {
 		Services struct{ Sandboxfs, Agent composeService }
 	}
 	decoder := yaml.NewDecoder(strings.NewReader(shipped(t, "compose.yaml")))
 	decoder.KnownFields(true) // so that no setting goes untested
 	must(t, decoder.Decode(&file))
-	server, agent := file.Services.Sandboxfs, file.Services.Agent
+	server := file.Services.Sandboxfs
+	agent := file.Services.Agent
 
 	e := newEngine(t)
 	testbed.NeedPrograms(t, "catatonit")

@@ -12,7 +12,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-func TestAContainerIsHeldToThePolicy(t *testing.T) {
+func TestSlowAContainerIsHeldToThePolicy(t *testing.T) {
 	for _, c := range []struct {
 		name, user string
 		rootsOwner testbed.User
@@ -35,13 +35,13 @@ func TestAContainerIsHeldToThePolicy(t *testing.T) {
 	}
 }
 
-func TestARunningContainerNeverSeesWhatTheMountCovered(t *testing.T) {
+func TestSlowARunningContainerNeverSeesWhatTheMountCovered(t *testing.T) {
 	e := newEngine(t)
 	s := testbed.Self().NewSandbox(t, archivePolicy, archive)
 	id := detached(t, s, s.Root, "--allow-other")
 	sh := e.start("agent", slices.Concat([]string{"-v", s.Root + ":/work"}, e.busybox(), []string{"sleep", "infinity"})...)
 
-	// The container's own bind keeps the session going.
+	// The container's bind mount keeps the session alive after the host's unmount.
 	equal(t, "unmount", outside(s, "unmount", s.Root), testbed.Result{})
 	contains(t, sh("cat /work/.env").Stderr, "policy denied read")
 
@@ -74,7 +74,7 @@ func TestAllowOtherWithoutRootNamesTheSettingThatItNeeds(t *testing.T) {
 	equal(t, "sessions", s.Host("find ~ -name session.json"), "")
 }
 
-func TestAUserWithoutRootServesAContainer(t *testing.T) {
+func TestSlowAUserWithoutRootServesAContainer(t *testing.T) {
 	e := newEngine(t)
 	fuseConf(t, "user_allow_other\n")
 	s := testbed.Ordinary().NewSandbox(t, archivePolicy, archive)
@@ -82,7 +82,7 @@ func TestAUserWithoutRootServesAContainer(t *testing.T) {
 	point := s.Mount().Dir
 	heldToThePolicy(t, s, e.with(point, "1000:1000"), "1000:1000")
 
-	// This server may not write to root's standard error, nor give a file away.
+	// A server that is not root can neither write to root's standard error nor chown a new file to root.
 	r := e.with(point, "0:0")("echo x > roots; echo b > originals/b.csv; .sandboxfs/bin/sandboxfs why originals/b.csv")
 	contains(t, r.Stdout, "rule 'sandbox/originals/**' denies")
 	s.Lacks("originals/b.csv")

@@ -10,7 +10,8 @@ import (
 
 const secretLeak = "guards: {secret_leak: {}}"
 
-// keepsOut runs a script that must be refused its content, and leave every file as it was. It need not notice.
+// keepsOut runs a script whose content must be refused, and checks that every file is as it was.
+// The script's exit status is not checked, because many programs ignore an error from close.
 func keepsOut(t *testing.T, s *testbed.Sandbox, script, reason string) {
 	t.Helper()
 	const files = `find . ! -type d -printf '%p %m %T@\n' -exec cksum {} + | sort`
@@ -27,7 +28,6 @@ func withToken(s *testbed.Sandbox) string {
 }
 
 func TestEveryWriterWhoseContentIsRefusedLeavesTheEarlierFile(t *testing.T) {
-	t.Parallel()
 	guards := []struct{ name, policy, reason string }{
 		{"secret", `guards: {secret_leak: {patterns: 'new|^package p$|^o\z'}}`, "it would bring a match for the pattern"},
 		{"additions", `guards: {patch_integrity: {max_additions: 0}}`, "may add at most 0 lines"},
@@ -35,7 +35,7 @@ func TestEveryWriterWhoseContentIsRefusedLeavesTheEarlierFile(t *testing.T) {
 	}
 	for i, w := range writers {
 		for j, g := range guards {
-			// git's objects are compressed, a database has no lines, and an append removes none.
+			// Skip guards that cannot apply: git's objects are compressed, a database has no lines, and an append removes no line.
 			if w.name == "git-object" || w.name == "sqlite" && g.name != "secret" || w.name == "append" && g.name == "deletions" {
 				continue
 			}
@@ -141,8 +141,7 @@ func TestPatchIntegrityCountsTheLinesOfOneSave(t *testing.T) {
 	})
 }
 
-func TestRealTreesAndToolsRaiseNoAlarmUnderTheStrictPreset(t *testing.T) {
-	t.Parallel()
+func TestSlowRealTreesAndToolsRaiseNoAlarmUnderTheStrictPreset(t *testing.T) {
 	testbed.NeedPrograms(t, "go", "npm", "git", "tar")
 	s := testbed.Ordinary().NewSandbox(t, "extends: strict", files{"app/package.json": "{}", "lib/package.json": `{"name":"lib","version":"1.0.0"}`})
 	s.Env = append(s.Env, "goroot="+strings.TrimSpace(s.Host("go env GOROOT")))
@@ -154,7 +153,8 @@ func TestRealTreesAndToolsRaiseNoAlarmUnderTheStrictPreset(t *testing.T) {
 func TestOutputBlocksOrMasksWhatAReadWouldShow(t *testing.T) {
 	testbed.NeedPrograms(t, "python3")
 	testbed.ForEachWay(t, func(t *testing.T, open opener) {
-		blocked, masked := open("guards: {output: {paths: logs}}", nil), open("guards: {output: {paths: logs, action: redact}}", nil)
+		blocked := open("guards: {output: {paths: logs}}", nil)
+		masked := open("guards: {output: {paths: logs, action: redact}}", nil)
 		for _, s := range []*testbed.Sandbox{blocked, masked} {
 			withToken(s)
 			s.Host(`mkdir logs; echo plain > logs/a; { head -c 1048560 /dev/zero | tr '\0' ' '; echo "key $token end"; } > logs/b`)
@@ -254,7 +254,7 @@ func TestAHandleWhoseNameWasReplacedIsAnotherNameEvenIfTheFileTakesItBack(t *tes
 	}
 }
 
-// passSecret sets a variable that run would otherwise withhold.
+// passSecret sets an environment variable, and names it in --env so that sandboxfs run does not withhold it as a credential.
 func passSecret(s *testbed.Sandbox, name, value string) {
 	s.Env = append(s.Env, name+"="+value)
 	s.RunFlags = append(s.RunFlags, "--env", name)

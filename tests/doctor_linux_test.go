@@ -11,7 +11,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-// findingsOf reads doctor's JSON, in which whatever is not ok must have a fix.
+// findingsOf parses the output of doctor --json, and checks that every problem comes with a fix.
 func findingsOf(t *testing.T, r testbed.Result, status int) map[string]doctor.Finding {
 	t.Helper()
 	if r.Status != status || r.Stderr != "" {
@@ -27,7 +27,7 @@ func findingsOf(t *testing.T, r testbed.Result, status int) map[string]doctor.Fi
 	return findings
 }
 
-// doctorAfter runs doctor as the sandbox's user, once script has altered namespaces made for the purpose.
+// doctorAfter runs script and then doctor, as the sandbox's user, in new namespaces that the script may alter.
 func doctorAfter(t *testing.T, s *testbed.Sandbox, script string) testbed.Result {
 	t.Helper()
 	testbed.NeedPrograms(t, "unshare")

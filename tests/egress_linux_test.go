@@ -11,7 +11,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-// No test may look up a name that has "unasked" in it.
+// The policy refuses every host with "unasked" in its name, and TestEgress checks that none of them reaches the DNS server.
 const (
 	egressGuard = "egress_allowlist: {allow: [a.test, '*.b.test', 127.0.0.1], block: unasked.b.test}"
 	egress      = "guards: {" + egressGuard + "}"
@@ -78,7 +78,8 @@ func withoutTheVariablesNothingIsReached(t *testing.T, u testbed.User, web *site
 	omits(t, r.Stderr, "network")
 }
 
-// client keeps connections open between requests. ask prints each answer, or "cut".
+// client is Python code for an HTTP client that keeps its connections open between requests.
+// Its function ask prints a response's status, or "cut" if the proxy has closed the connection.
 const client = `
 import http.client, os, sys
 def connect(host=None):
@@ -197,7 +198,8 @@ func theRootsFileOnlyNarrowsTheNetwork(t *testing.T, u testbed.User, web *site) 
 	equal(t, "the site heard", web.String(), "a.test/1")
 }
 
-// paused starts a script, which must make the file ready and then read its input, and gives a way to let it finish.
+// paused starts a script that creates the file "ready" and then reads its standard input. It returns once the file exists.
+// finish closes the script's input and waits for the script to end.
 func paused(t *testing.T, s *testbed.Sandbox, script string) (finish func() testbed.Result) {
 	t.Helper()
 	cmd := s.Inside(script)

@@ -15,7 +15,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-// smallDisk mounts a filesystem of the given size on dir.
+// smallDisk mounts a tmpfs of the given size on dir.
 func smallDisk(t *testing.T, dir, size string) {
 	t.Helper()
 	must(t, os.MkdirAll(dir, 0o755))
@@ -30,12 +30,14 @@ func TestAKilledServerKeepsWhatWasSyncedAndHangsNobody(t *testing.T) {
 		acknowledged, err := writer.StdoutPipe()
 		must(t, err)
 		must(t, writer.Start())
-		server, synced := writer.Process, 0
+		server := writer.Process
+		synced := 0
 		if s.Mounted != nil {
 			server = s.Mounted.Server.Process
 		}
 		for lines := bufio.NewScanner(acknowledged); lines.Scan(); {
-			if synced++; synced == 30 {
+			synced++
+			if synced == 30 {
 				must(t, server.Kill())
 			}
 		}
@@ -124,7 +126,7 @@ func TestSixtyFourProcessesAtOnce(t *testing.T) {
 				ls w > /dev/null; ! rm originals/a.csv
 			done ) & done; wait`)
 		equal(t, "refusals", strings.Count(r.Stderr, "cannot remove 'originals/a.csv'"), 64*3)
-		contains(t, r.Stderr, "policy denied delete on 'originals/a.csv'") // each has only 20 ms to arrive
+		contains(t, r.Stderr, "policy denied delete on 'originals/a.csv'") // not counted, because the server drops a message that it cannot deliver in 20 ms
 		equal(t, "results", s.Host("wc -l < shared; find w -type f | wc -l; cat w/*/*/f | wc -l; head -qn1 w/*/*/f | sort -u | wc -l"), "192\n192\n192000\n64\n")
 	})
 }
@@ -142,7 +144,8 @@ func TestAFloodOfRefusalsIsCountedInLittleSpace(t *testing.T) {
 		fails(t, "mkdir", unix.Mkdir(m.Path("originals/new"+strconv.Itoa(i)), 0o755), unix.EACCES)
 	}
 	s.Unmount()
-	lines, counted := map[any]int{}, map[any]int{}
+	lines := map[any]int{}
+	counted := map[any]int{}
 	for _, record := range s.Log() {
 		count, _ := record["count"].(float64)
 		lines[record["op"]]++
@@ -161,13 +164,14 @@ func TestAPathPastTheLimitIsRefusedAndItsTreeCanStillBeRemoved(t *testing.T) {
 	depth := 0
 	for ; err == nil; depth++ {
 		parent := dir
-		if err = unix.Mkdirat(parent, "d", 0o755); err == nil {
+		err = unix.Mkdirat(parent, "d", 0o755)
+		if err == nil {
 			dir, err = unix.Openat(parent, "d", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 		}
 		must(t, unix.Close(parent))
 	}
 	fails(t, "past the limit", err, syscall.ENAMETOOLONG)
-	equal(t, "folders made", depth-1, 2048) // whose path is 4,095 bytes
+	equal(t, "folders made", depth-1, 2048) // the deepest directory's path is 4,095 bytes long
 	s.Works("rm -r d")
 	s.Lacks("d")
 }

@@ -169,7 +169,6 @@ func withModule(t *testing.T, module []byte, more string) *testbed.Sandbox {
 }
 
 func TestAModuleThatFailsDeniesAndTheRecordSaysThatItWasAnError(t *testing.T) {
-	t.Parallel()
 	s := withModule(t, testbed.FaultyGuard(t), ", advisory: info")
 	for _, name := range []string{"loop", "panic", "hog", "nonsense"} {
 		s.Refuses("mkdir "+name, "the guard wasm failed: 'mine': ")
@@ -181,7 +180,6 @@ func TestAModuleThatFailsDeniesAndTheRecordSaysThatItWasAnError(t *testing.T) {
 }
 
 func TestTheExampleModuleJudgesRealOperations(t *testing.T) {
-	t.Parallel()
 	s := withModule(t, testbed.ExampleGuard(t), "")
 	s.Works("echo x > notes.txt; mkdir docs; mv notes.txt docs")
 	long := strings.Repeat("x", 201)

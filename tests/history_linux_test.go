@@ -158,7 +158,7 @@ func TestADestructiveChangeThatCannotBeKeptIsPutToThePerson(t *testing.T) {
 	s.Works("rm removed")
 	s.Lacks("removed")
 
-	// With the journal cut off too, what destroys nothing of the person's still goes ahead.
+	// Fill the disk until the journal cannot grow either. Changes that destroy none of the user's data must still succeed.
 	s.Works("for i in $(seq 1500); do : > new$i; done; echo x > own; chmod +x small; mv own renamed; rm renamed")
 	asks(t, s, "rm small")
 	s.Host("mount -o remount,size=10m " + storeOf(s))

@@ -21,7 +21,7 @@ type pausedCommand struct {
 	cmd    *exec.Cmd
 	stdin  io.WriteCloser
 	stdout *bufio.Reader
-	// said is the line that it printed.
+	// said is the line that the command printed.
 	said string
 }
 
@@ -39,7 +39,7 @@ func startPaused(t *testing.T, cmd *exec.Cmd) *pausedCommand {
 	return p
 }
 
-// finish lets the command go on, and gives the rest of its output.
+// finish closes the command's standard input, waits for the command to exit, and returns the rest of its output.
 func (p *pausedCommand) finish() string {
 	p.t.Helper()
 	must(p.t, p.stdin.Close())
@@ -98,7 +98,7 @@ func TestRootCannotReadTheMachinesSecrets(t *testing.T) {
 	const dir = "/usr/local/etc"
 	for name, c := range map[string]struct {
 		mount func(*testing.T)
-		// later is empty where the filesystem has no ID-mapped mounts.
+		// later is a script that adds secrets during the run. It is empty if the filesystem has no ID-mapped mounts.
 		later string
 	}{
 		"disk": {

@@ -15,7 +15,7 @@ func hookAfter(event string) string {
 	return fmt.Sprintf(`echo '{"hook_event_name":%q}' | sandboxfs hook; `, event)
 }
 
-// hookContext gives what the model is told by output, which must be one reply to event.
+// hookContext parses the hook's reply to event, and returns the text that the reply gives to the model.
 func hookContext(t *testing.T, output, event string) string {
 	t.Helper()
 	var reply map[string]map[string]string
@@ -80,7 +80,7 @@ func TestTheHookKeepsAHostileNameAsText(t *testing.T) {
 	omits(t, context, "\x1b", "bad\n")
 }
 
-// toldAfter runs a script, and gives what the hook tells the model after a call that had the script's output.
+// toldAfter runs a script, sends its output to the hook as the result of a tool call, and returns the hook's reply.
 func toldAfter(t *testing.T, s *testbed.Sandbox, script string, event input) string {
 	t.Helper()
 	output := s.Sh("{ " + script + "\n} 2>&1").Stdout

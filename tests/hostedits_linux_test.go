@@ -72,7 +72,6 @@ func TestASaveUnderRunKeepsTheOwnerAndACLThatItCannotSee(t *testing.T) {
 }
 
 func TestAWALDatabaseIsUsedFromOneSideAtATime(t *testing.T) {
-	t.Parallel() // the host's SQLite tries for ten seconds
 	testbed.NeedPrograms(t, "sqlite3")
 	s, m := mounted(t, "", nil)
 	s.Host("sqlite3 db 'pragma journal_mode=wal; create table t(side)'")
@@ -85,7 +84,7 @@ func TestAWALDatabaseIsUsedFromOneSideAtATime(t *testing.T) {
 	equal(t, "rows", s.Host("sqlite3 db 'select group_concat(side) from t; pragma integrity_check'"), "1,1,1,2\nok\n")
 }
 
-// A rollback depends on it, and SQLite looks as soon as the host's lock is gone.
+// SQLite looks for a hot journal as soon as the host's lock is gone. A cached ENOENT would make it skip the rollback.
 func TestASQLiteJournalShowsAtOnce(t *testing.T) {
 	s, m := mounted(t, "", nil)
 	for range 50 {
@@ -106,7 +105,7 @@ func TestWhatTheHostWroteThroughAMappingShowsOnceItIsClosed(t *testing.T) {
 	must(t, err)
 	copy(mapped, "1111")
 	equal(t, "at first", s.Works("sleep 0.1; cat f"), "1111")
-	copy(mapped, "2222") // the page is dirty already, so the times stay
+	copy(mapped, "2222") // the page is already dirty, so this write does not change the mtime
 	must(t, errors.Join(unix.Munmap(mapped), f.Close()))
 	if !testbed.Eventually(func() bool { got, _ := os.ReadFile(m.Path("f")); return string(got) == "2222" }) {
 		t.Error("the mount kept the old content")
@@ -149,7 +148,7 @@ func TestEachLookAtAHiddenPathIsRecorded(t *testing.T) {
 	equal(t, "looks", looks, 3)
 }
 
-// The events of one name arrive while the kernel is asking about the other.
+// The race is between an invalidation caused by one hard link and the kernel's GETATTR for the other.
 func TestAnOpenFileFollowsWritesUnderItsOtherName(t *testing.T) {
 	s := testbed.Self().NewSandbox(t, "default: allow", testbed.Files{"a": "0123456789"})
 	s.Host("ln a b")

@@ -65,7 +65,7 @@ func TestInitStaysShortInALargeTree(t *testing.T) {
 	contains(t, s.Host("for i in $(seq 50); do mkdir p$i; touch p$i/go.sum; done; sandboxfs init; cat .sandboxfs.yaml"), `path: ["*/go.sum"]`)
 }
 
-// installedHook gives a script that runs the command in a harness's settings, as the harness would.
+// installedHook returns a script that runs the hook command from a harness's settings file, as the harness would.
 func installedHook(t *testing.T, s *testbed.Sandbox, file, event string) string {
 	t.Helper()
 	var settings struct {
@@ -158,7 +158,7 @@ func TestInitKeepsTheSettingsModeOwnerAndLink(t *testing.T) {
 	s.Host("chmod 660 shared/claude.json; chown 1000:1000 shared/claude.json; ln shared/claude.json earlier; sandboxfs init --agent claude")
 	equal(t, "after", s.Host("stat -c '%a %u:%g' shared/*; readlink .claude/*; grep -c 'sandboxfs hook' shared/claude.json"),
 		"660 1000:1000\n../shared/claude.json\n5\n")
-	s.Holds("earlier", `{"model":"m"}`) // replaced, not written in place
+	s.Holds("earlier", `{"model":"m"}`) // the hard link keeps the old content, so init replaced the file and did not write in place
 	before := testbed.TakeSnapshot(t, s.Root)
 	contains(t, s.Host("sandboxfs init --agent claude"), "has the hook already")
 	equal(t, "a second time", before.Diff(testbed.TakeSnapshot(t, s.Root)), "")

@@ -7,7 +7,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-// printing is a program that prints a file, whose path may use $dir for the folder in which the program really lies.
+// printing returns a shell program that prints file. The path may use $dir, the program's directory with symlinks resolved.
 func printing(file string) string {
 	return "#!/bin/sh\ndir=$(dirname \"$(readlink -f \"$0\")\")\ncat " + file + "\n"
 }

@@ -40,7 +40,7 @@ type probe struct {
 	Get struct{ Path, Port string } `yaml:"httpGet"`
 }
 
-// pod plays the kubelet for the shipped manifest. podman's own 'kube play' knows no sidecars.
+// pod runs configs/kubernetes.yaml as a kubelet would. podman kube play cannot, because it does not support sidecars.
 type pod struct {
 	*engine
 	sandbox        *testbed.Sandbox
@@ -80,7 +80,7 @@ func newPod(t *testing.T) *pod {
 	return p
 }
 
-// setPolicy updates the volume as the kubelet does a ConfigMap's, by swapping a symlink.
+// setPolicy updates the policy's volume by swapping a symlink, as the kubelet does for a ConfigMap.
 func (p *pod) setPolicy(text string) {
 	volume := p.volumes["policy"]
 	version, err := os.MkdirTemp(volume, "..version")
@@ -136,11 +136,11 @@ func (p *pod) startSidecar() {
 	}
 }
 
-// throughTheServer looks for the backing directory in every process that a container can see.
+// throughTheServer is a script that tries to read the backing directory through /proc of every process that a container can see.
 const throughTheServer = `pidof sandboxfs > /dev/null && echo in sight; ` +
 	`cat /data/.env /proc/[0-9]*/root/data/.env /proc/[0-9]*/cwd/data/.env /proc/[0-9]*/fd/*/.env`
 
-func TestTheKubernetesSidecarWithoutASharedProcessNamespace(t *testing.T) {
+func TestSlowTheKubernetesSidecarWithoutASharedProcessNamespace(t *testing.T) {
 	p := newPod(t)
 	p.sharesPIDs = false
 	p.startSidecar()
@@ -151,7 +151,7 @@ func TestTheKubernetesSidecarWithoutASharedProcessNamespace(t *testing.T) {
 	p.sandbox.Holds("made", "x\n")
 }
 
-func TestTheKubernetesSidecar(t *testing.T) {
+func TestSlowTheKubernetesSidecar(t *testing.T) {
 	p := newPod(t)
 	p.startSidecar()
 	agent := p.run(p.agent, p.busybox()...)
@@ -166,8 +166,10 @@ func TestTheKubernetesSidecar(t *testing.T) {
 		contains(t, agent("kill -9 $(pidof sandboxfs)").Stderr, "not permitted")
 		// The same search succeeds from a container that lacks the agent's securityContext.
 		careless := p.agent
-		careless.Name, careless.SecurityContext.User = "careless", 0
-		careless.SecurityContext.Capabilities.Add, careless.SecurityContext.Capabilities.Drop = []string{"SYS_PTRACE"}, nil
+		careless.Name = "careless"
+		careless.SecurityContext.User = 0
+		careless.SecurityContext.Capabilities.Add = []string{"SYS_PTRACE"}
+		careless.SecurityContext.Capabilities.Drop = nil
 		contains(t, p.run(careless, p.busybox()...)(throughTheServer).Stdout, "hunter2")
 	})
 

@@ -14,7 +14,7 @@ type lesson struct {
 	programs     []string
 	files        files
 	prepare, run string
-	// says are parts of the policy, and refused are scripts that it must stop.
+	// says lists text that the learned policy must contain. refused lists scripts that the policy must refuse.
 	says, refused []string
 }
 
@@ -97,7 +97,8 @@ func TestALearnedPolicyReplaysItsRunAndNoMore(t *testing.T) {
 			testbed.NeedPrograms(t, l.programs...)
 			taught := testbed.Self().NewSandbox(t, "", l.files)
 			taught.Host(l.prepare)
-			replayed, probed := testbed.Self().NewSandbox(t, "", nil), testbed.Self().NewSandbox(t, "", nil)
+			replayed := testbed.Self().NewSandbox(t, "", nil)
+			probed := testbed.Self().NewSandbox(t, "", nil)
 			taught.Host("cp -a . " + replayed.Root + "; cp -a . " + probed.Root)
 
 			taught.Flags = []string{"--audit-only"}
@@ -111,7 +112,8 @@ func TestALearnedPolicyReplaysItsRunAndNoMore(t *testing.T) {
 			file := filepath.Join(taught.Home, "learned.yaml")
 			must(t, os.WriteFile(file, []byte(learned.Stdout), 0o644))
 
-			replayed.Flags, probed.Flags = []string{"--policy", file}, []string{"--policy", file}
+			replayed.Flags = []string{"--policy", file}
+			probed.Flags = []string{"--policy", file}
 			equal(t, "the replay's output", replayed.Works(l.run), first.Stdout)
 			equal(t, "the replay's refusals", replayed.Do("log", "--denied").Stdout, "")
 			probed.Mount()

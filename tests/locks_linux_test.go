@@ -17,13 +17,14 @@ func lockRange(f *os.File, command int, kind int16, start, size int64) error {
 func TestRecordLocksAreSharedWithTheHost(t *testing.T) {
 	s, m := mounted(t, "", files{"db": ""})
 	host := openFile(t, filepath.Join(s.Root, "db"), os.O_RDWR)
-	first, second := openFile(t, m.Path("db"), os.O_RDWR), openFile(t, m.Path("db"), os.O_RDWR)
+	first := openFile(t, m.Path("db"), os.O_RDWR)
+	second := openFile(t, m.Path("db"), os.O_RDWR)
 	must(t, lockRange(first, unix.F_SETLK, unix.F_WRLCK, 0, 10))
 	must(t, lockRange(second, unix.F_SETLK, unix.F_WRLCK, 5, 10)) // one process never conflicts with itself
 	fails(t, "the host", lockRange(host, unix.F_OFD_SETLK, unix.F_RDLCK, 12, 1), unix.EAGAIN)
 	must(t, lockRange(host, unix.F_OFD_SETLK, unix.F_WRLCK, 20, 1))
 	fails(t, "inside", lockRange(first, unix.F_SETLK, unix.F_RDLCK, 20, 1), unix.EAGAIN)
-	must(t, first.Close()) // closing any descriptor drops them all
+	must(t, first.Close()) // closing any descriptor of a file drops all of the process's record locks on it
 	must(t, lockRange(host, unix.F_OFD_SETLK, unix.F_WRLCK, 0, 15))
 }
 

@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"flag"
 	"strings"
 	"testing"
 
@@ -14,9 +15,21 @@ type (
 
 var must = testbed.Must
 
-func TestMain(m *testing.M) { testbed.Main(m) }
+var slow = flag.Bool("slow", false, "run the slow tests instead of the quick ones")
 
-// mounted serves a sandbox that the test's own process can use.
+func TestMain(m *testing.M) { testbed.MainInParallel(m, isSelected) }
+
+// isSelected picks the slow tests if -slow is given, and otherwise the quick ones. -run alone picks from both.
+func isSelected(name string) bool {
+	isSlow := strings.HasPrefix(name, "TestSlow") || strings.HasPrefix(name, "TestRace")
+	if *slow {
+		return isSlow
+	}
+	hasRunFlag := flag.Lookup("test.run").Value.String() != ""
+	return hasRunFlag || !isSlow
+}
+
+// mounted mounts a sandbox as the user who runs the tests, so that the test can make system calls on it directly.
 func mounted(t testing.TB, policy string, content files, flags ...string) (*testbed.Sandbox, *testbed.Mounted) {
 	t.Helper()
 	s := testbed.Self().NewSandbox(t, policy, content)
@@ -49,7 +62,7 @@ func omits(t testing.TB, text string, parts ...string) {
 	}
 }
 
-// recorded finds a record that has all these fields.
+// recorded returns the first log record that has all the fields in want, and fails the test if there is none.
 func recorded(t testing.TB, records []map[string]any, want map[string]any) map[string]any {
 	t.Helper()
 next:

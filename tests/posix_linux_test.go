@@ -19,8 +19,8 @@ import (
 
 func TestPosixConformance(t *testing.T) {
 	for _, name := range slices.Sorted(maps.Keys(posixtest.All)) {
-		// The first expects a process's record locks to conflict with its own,
-		// and so fails on a bare directory. The second is refused by design.
+		// FcntlFlockLocksFile expects a process's record locks to conflict with its own, so it fails on
+		// a plain directory too. Tmpfile needs O_TMPFILE, which the mount declines by design.
 		if name == "FcntlFlockLocksFile" || name == "Tmpfile" {
 			continue
 		}
@@ -129,7 +129,8 @@ func TestEveryOpenSeesTheHostsLatestContent(t *testing.T) {
 
 func TestAppendsFromBothSidesAllLand(t *testing.T) {
 	s, m := mounted(t, "", files{"log": ""})
-	inside, host := openFile(t, m.Path("log"), os.O_WRONLY|os.O_APPEND), openFile(t, filepath.Join(s.Root, "log"), os.O_WRONLY|os.O_APPEND)
+	inside := openFile(t, m.Path("log"), os.O_WRONLY|os.O_APPEND)
+	host := openFile(t, filepath.Join(s.Root, "log"), os.O_WRONLY|os.O_APPEND)
 	for _, f := range []*os.File{inside, host, inside, host, inside} {
 		_, err := f.WriteString(map[*os.File]string{inside: "i", host: "hh"}[f])
 		must(t, err)
@@ -154,7 +155,7 @@ func TestRemovingWhileListingSkipsNothing(t *testing.T) {
 		for _, name := range names {
 			must(t, os.Remove(m.Path("d/"+name)))
 		}
-		_, err = os.ReadDir(m.Path("d")) // another reader, which starts the listing afresh
+		_, err = os.ReadDir(m.Path("d")) // a second reader makes the server list the directory again
 		must(t, err)
 	}
 	equal(t, "left", s.Host("ls d"), "")
@@ -198,7 +199,8 @@ func TestAttributesAndACLsAreKept(t *testing.T) {
 
 func TestDenyingCopyTripsOnCopyFileRange(t *testing.T) {
 	s, m := mounted(t, `rules: [{path: a, deny: copy}]`, files{"a": "text"})
-	from, to := openFile(t, m.Path("a"), os.O_RDONLY), openFile(t, m.Path("b"), os.O_CREATE|os.O_WRONLY)
+	from := openFile(t, m.Path("a"), os.O_RDONLY)
+	to := openFile(t, m.Path("b"), os.O_CREATE|os.O_WRONLY)
 	_, err := unix.CopyFileRange(int(from.Fd()), nil, int(to.Fd()), nil, 4, 0)
 	fails(t, "copy_file_range", err, unix.EACCES)
 	s.Holds("b", "")

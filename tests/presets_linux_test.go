@@ -8,7 +8,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// underPreset makes a small committed project, held to a preset, or with none to its own file.
+// underPreset makes a small git project under the named preset. If preset is empty, the project's own .sandboxfs.yaml applies.
 func underPreset(t *testing.T, preset string, more files) *testbed.Sandbox {
 	t.Helper()
 	testbed.NeedPrograms(t, "git")

@@ -9,7 +9,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-// standIn writes a script that has an agent's name, and gives its path.
+// standIn writes a shell script with an agent's name, so that sandboxfs run picks that agent's profile. It returns the script's path.
 func standIn(t *testing.T, name, script string) string {
 	t.Helper()
 	path := filepath.Join(laptopDisk, name)

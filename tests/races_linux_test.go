@@ -16,11 +16,11 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-// raceRounds is how often each race is run, with the detector and without. .ci/run does both.
+// raceRounds is the least number of rounds in each race.
 const raceRounds = 3000
 
-// meanwhile repeats each of others for as long as the rounds take. Whether the sides meet is up to
-// the scheduler, so there are more rounds while the last one says that they have not met often enough.
+// meanwhile calls round at least raceRounds times, while each of others runs in a loop of its own. The scheduler decides
+// whether they overlap, so the rounds go on until round reports that they have overlapped often enough.
 func meanwhile(round func(i int) (enough bool), others ...func()) {
 	var done atomic.Bool
 	var running sync.WaitGroup
@@ -45,20 +45,22 @@ func exchange(dir, a, b string) error {
 	return unix.Renameat2(unix.AT_FDCWD, filepath.Join(dir, a), unix.AT_FDCWD, filepath.Join(dir, b), unix.RENAME_EXCHANGE)
 }
 
-// meddle tries every kind of operation on the name f in dir. It follows no
-// symlink itself, so only the server could carry one of them elsewhere.
+// meddle reads the name f in dir, and makes one kind of change to it, chosen by round. It follows no
+// symlink itself, so an operation can land outside dir only if the server follows one.
 func meddle(dir, round int) (read string, worked bool) {
 	const noFollow = unix.O_NOFOLLOW | unix.O_CLOEXEC
 	if fd, err := unix.Openat(dir, "f", unix.O_RDONLY|noFollow, 0); err == nil {
 		buf := make([]byte, 64)
 		n, _ := unix.Read(fd, buf)
-		read, _ = string(buf[:max(n, 0)]), unix.Close(fd)
+		read = string(buf[:max(n, 0)])
+		_ = unix.Close(fd)
 	}
 	var err error
 	switch round % 7 {
 	case 0, 1:
 		var fd int
-		if fd, err = unix.Openat(dir, "f", unix.O_WRONLY|unix.O_CREAT|unix.O_TRUNC|noFollow, 0o644); err == nil {
+		fd, err = unix.Openat(dir, "f", unix.O_WRONLY|unix.O_CREAT|unix.O_TRUNC|noFollow, 0o644)
+		if err == nil {
 			_, _ = unix.Write(fd, []byte("meddled"))
 			err = errors.Join(unix.Fchmod(fd, 0o600), unix.Fsetxattr(fd, "user.a", nil, 0), unix.Close(fd))
 		}
@@ -94,7 +96,7 @@ func TestRaceSwappingAFolderForASymlinkTouchesNothingBehindIt(t *testing.T) {
 						}
 						omits(t, read, "SECRET")
 					}
-					if swapper == "host" { // the old descriptors may have gone stale with their names
+					if swapper == "host" { // the host's swap can make the old descriptor stale, so open the directory again
 						if fresh, err := os.OpenFile(m.Path("d"), os.O_RDONLY|unix.O_NOFOLLOW, 0); err == nil {
 							_ = dirs[0].Close()
 							dirs[0] = fresh

@@ -34,7 +34,6 @@ func TestARegoRuleDeniesAWriteThatYAMLAllows(t *testing.T) {
 }
 
 func TestTheMountResolvesCandidates(t *testing.T) {
-	t.Parallel()
 	in := func(paths string) string { return "input.sandboxfs.path in {" + paths + "}" }
 	s, _ := mounted(t, "rego: root/r.rego",
 		files{"allowed": "yes", "asked": "", "denied": "", "nobody": "", "r.rego": regoRule("allow", "a", in(`"allowed", "asked", "denied"`)) +
@@ -79,7 +78,6 @@ func TestAnAddedRuleStopsFiringOnceDisabledAndALockedOneCannotBe(t *testing.T) {
 }
 
 func TestAnAddedFileCannotSwitchOffAnotherFilesDeny(t *testing.T) {
-	t.Parallel()
 	file := func(name, exempt string) string {
 		return regoRule("deny", "custom/"+name+"/r", `input.tool_name == "Edit"; not exempt`) + "default exempt := false\nexempt if " + exempt
 	}
@@ -93,7 +91,6 @@ func TestAnAddedFileCannotSwitchOffAnotherFilesDeny(t *testing.T) {
 }
 
 func TestARootsOwnRegoIsNotShownTheUsersConfig(t *testing.T) {
-	t.Parallel()
 	s := testbed.Self().NewSandbox(t, "", files{"f": "", ".sandboxfs.yaml": "default: allow\nrego: r.rego\nconfig: {theirs: shown}", "r.rego": `package agentjail
 candidate contains {"action": "deny", "rule_id": "r", "reason": json.marshal(data.agentjail.config)} if input.tool_name == "Edit"`})
 	s.Host("mkdir -p ~/.config/sandboxfs; echo 'mine: private' > ~/.config/sandboxfs/config.yaml")

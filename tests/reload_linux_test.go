@@ -64,14 +64,16 @@ func TestAReloadReachesACommandUnderRun(t *testing.T) {
 
 func TestAReloadListsOpenFilesAndLeavesThemTheirRights(t *testing.T) {
 	s, m := mounted(t, allowAll, files{"a\nb": "text", "fine": ""})
-	held, fine := openFile(t, m.Path("a\nb"), os.O_RDONLY), openFile(t, m.Path("fine"), os.O_RDONLY)
+	held := openFile(t, m.Path("a\nb"), os.O_RDONLY)
+	fine := openFile(t, m.Path("fine"), os.O_RDONLY)
 	said := reload(t, s, `rules: [{path: "a*", deny: read}]`)
 	contains(t, said, `"a\nb" is open and keeps its right to read`)
 	omits(t, said, "fine")
 	got, err := io.ReadAll(held)
 	must(t, err)
 	equal(t, "content", string(got), "text")
-	_, _ = held.Close(), fine.Close()
+	_ = held.Close()
+	_ = fine.Close()
 
 	s.Sh("cat a*")
 	hash := s.Log()[0]["policy"].(string)

@@ -10,7 +10,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-// treatments has one folder for each way of treating a file.
+// treatments is a policy with one directory for each kind of rule.
 const treatments = `rules:
   - {path: frozen/**, deny: [mutate-content, mutate-structure]}
   - {path: unwritable/**, deny: mutate-content}
@@ -23,7 +23,7 @@ const treatments = `rules:
   - {path: asked/**, ask: read}
 `
 
-// treated serves treatments. Each folder, and the folder open, holds a file f whose content is the folder's name.
+// treated mounts a sandbox under treatments. The directory "open" has no rule. Each directory holds a file f that contains the directory's name.
 func treated(t *testing.T) (*testbed.Sandbox, *testbed.Mounted) {
 	t.Helper()
 	content := files{}
@@ -37,7 +37,7 @@ func renameIn(m *testbed.Mounted, from, to string, flags uint) error {
 	return unix.Renameat2(unix.AT_FDCWD, m.Path(from), unix.AT_FDCWD, m.Path(to), flags)
 }
 
-// mountedQuietly is for a test whose own process is refused, which would otherwise be told so.
+// mountedQuietly mounts with --notify=off, so that refusals of the test's own system calls stay out of the test's output.
 func mountedQuietly(t *testing.T, policy string, content files) (*testbed.Sandbox, *testbed.Mounted) {
 	t.Helper()
 	return mounted(t, policy, content, "--notify=off")
@@ -109,7 +109,7 @@ func TestAnOpenFileMovesOnlyWhereItCouldBeOpenedSo(t *testing.T) {
 	for _, script := range []string{
 		"exec 3>>open/f; mv open/f inbox/new", "exec 3<>open/f; mv open/f logs/new", "exec 3<>open/f; mv open inbox/",
 		"exec 3>>logs/f; mv logs/f inbox/new",
-		// This handle could still clear O_APPEND.
+		// This handle was opened without the append-only rule, so it could still clear O_APPEND.
 		"exec 3>>open/f; mv open/f logs/new",
 	} {
 		s.Refuses(script, "it is open in a way that its new name does not allow")
@@ -161,7 +161,6 @@ func TestEveryEntryOfAFolderMustPassItsRename(t *testing.T) {
 }
 
 func TestALargeFolderMovesAtOnceUnlessItMustBeWalked(t *testing.T) {
-	t.Parallel()
 	const mostEntries = 10_000
 	s, m := mounted(t, `rules: [{path: "**/.env", deny: read}, {path: other/x, deny: read}]`, files{"a/0": "first"})
 	for i := 1; i <= mostEntries; i++ {

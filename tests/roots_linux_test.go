@@ -14,7 +14,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-// caseless is a folder that finds its one file, .env, in any letter case.
+// caseless is a case-insensitive FUSE directory that holds one file, .env.
 type caseless struct{ fs.Inode }
 
 func (c *caseless) OnAdd(ctx context.Context) {

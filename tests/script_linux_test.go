@@ -13,7 +13,8 @@ import (
 // TestTranscripts runs testdata/script. Each starts in a copy of the sample
 // sandbox, with its own files one folder up and the example policy at $POLICY.
 func TestTranscripts(t *testing.T) {
-	program, sample := testbed.Program(t), testbed.Checkout("testdata", "sandbox")
+	program := testbed.Program(t)
+	sample := testbed.Checkout("testdata", "sandbox")
 	testscript.Run(t, testscript.Params{
 		Dir: testbed.Checkout("testdata", "script"),
 		Setup: func(env *testscript.Env) error {

@@ -45,7 +45,7 @@ func TestADetachedMountOverItsOwnDirectory(t *testing.T) {
 		contains(t, s.Host("cat .env 2>&1 || echo new > f"), "policy denied read")
 		contains(t, outside(s, "mount", s.Root, s.Root).Stderr, "already mounted")
 
-		// The preset must still find .git, though the policy in force hides it.
+		// The default preset must find .git on the second reload, although the policy then in force hides it.
 		for _, policy := range []string{"rules: [{path: .git, hide: true}]", "extends: default"} {
 			rewritePolicy(t, s, policy)
 			equal(t, "reload", outside(s, "policy", "reload", "--session", id).Status, 0)
@@ -102,7 +102,8 @@ func TestABusyUnmountNamesWhoHoldsTheMount(t *testing.T) {
 func TestOwnerLetsAnotherUserWorkAndKeepsTheHostsOwner(t *testing.T) {
 	testbed.NeedRoot(t)
 	s := testbed.Ordinary().NewSandbox(t, "", files{"f": "x", ".env": ""})
-	s.User, s.Env = testbed.Self(), append(s.Env, "XDG_STATE_HOME="+t.TempDir())
+	s.User = testbed.Self()
+	s.Env = append(s.Env, "XDG_STATE_HOME="+t.TempDir())
 	contains(t, s.Do("mount", "--owner", "2000:2000", ".", "../mnt").Stderr, "add --allow-other")
 	s.Flags = []string{"--allow-other", "--owner", "2000:2001"}
 	s.Mount()
@@ -184,7 +185,7 @@ func TestAServiceLogsToOutputAndServesMetrics(t *testing.T) {
 	contains(t, get("/metrics"), `sandboxfs_decisions_total{guard="forbidden-path",op="open",verdict="deny"} 3`, `{guard="",op="mkdir",verdict="allow"} 1`)
 	contains(t, s.Do("log").Stderr, "wrote its log to standard output")
 
-	// With nobody to take the record, a change must not happen.
+	// Once the log's reader has gone, a change cannot be recorded, so the server must refuse it.
 	must(t, records.Close())
 	contains(t, s.Host("touch ../mnt/unrecorded 2>&1 || true"), "cannot be recorded")
 	s.Lacks("unrecorded")

@@ -59,7 +59,7 @@ func TestSSHStartsWithTheMachinesIncludedSettings(t *testing.T) {
 	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
 		s := onLaptop(t, u, nil)
 		withAccount(t, s)
-		// These belong to whoever started the tests, so to root if the user is another.
+		// These files belong to whoever started the tests. In CI that is root, as on a real machine.
 		dir := t.TempDir()
 		files{
 			"ssh_config": "Include ssh_config.d/*.conf\n", "ssh_config.d/a.conf": "-> ../linked",
@@ -79,7 +79,7 @@ func TestADeviceIsThereOnlyIfNamed(t *testing.T) {
 	})
 }
 
-// withAccount gives the sandbox's user an entry in /etc/passwd with the sandbox's home, which ssh and Java go by.
+// withAccount gives the sandbox's user an entry in /etc/passwd, from which ssh and Java read the home directory.
 func withAccount(t *testing.T, s *testbed.Sandbox) {
 	t.Helper()
 	s.Host(`echo "user:x:$(id -u):$(id -g)::$HOME:/bin/sh" > /srv/passwd`)

@@ -27,7 +27,7 @@ func TestFollowingEndsWithTheSession(t *testing.T) {
 				must(t, err)
 				contains(t, line, "mkdir    "+name)
 			}
-			// The operator may stand in the mount, and is not inside a sandbox there.
+			// A user whose working directory is in a mount is not inside a sandbox, so status must work there.
 			contains(t, s.Works("sandboxfs status --json"), `"state":"live"`, `"changes":2`, `"mountpoint":"`+m.Dir)
 
 			must(t, os.Mkdir(m.Path("last"), 0o755))

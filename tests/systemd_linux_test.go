@@ -27,7 +27,7 @@ func servesUnderSystemd(t *testing.T, deb string) {
 		program, _ := exec.LookPath(name)
 		args = append(args, "--volume="+program+":/bin/"+name+":ro")
 	}
-	// systemd and its libraries, without its units.
+	// Bind systemd and its libraries from the machine, but none of the machine's units.
 	for path := range strings.FieldsSeq(e.host.Host("ls -d /usr/lib/systemd/systemd /usr/lib/systemd/systemd-executor " +
 		"/usr/lib/*-linux-gnu /usr/lib/ld-* /usr/lib64 2> /dev/null || true")) {
 		args = append(args, "--volume="+path+":"+path+":ro")
@@ -41,7 +41,7 @@ func servesUnderSystemd(t *testing.T, deb string) {
 	setPolicy := func(text string) { must(t, os.WriteFile(root+"/etc/sandboxfs/demo.yaml", []byte(text), 0o644)) }
 
 	equal(t, "verify", sh("systemd-analyze verify --man=no sandboxfs@demo.service"), testbed.Result{})
-	// In one shell, so that nothing but Type=notify waits for the mount.
+	// Start and stat in one shell, so that only the unit's Type=notify can make the mount ready in time.
 	equal(t, "start", sh("systemctl start sandboxfs@demo && stat -c %u /mnt/sandboxfs/demo/.env"), testbed.Result{Stdout: "1000\n"})
 	heldToThePolicy(t, s, inMount, "0:0")
 

@@ -34,7 +34,7 @@ func (p pane) tmux(args ...string) string {
 
 func (p pane) press(keys ...string) { p.tmux(append([]string{"send-keys"}, keys...)...) }
 
-// enter types a line, and waits for text that its echo does not hold.
+// enter types a line and waits for want to appear. The line itself must not contain want, because the terminal echoes it.
 func (p pane) enter(line, want string) {
 	p.t.Helper()
 	p.press(line, "Enter")
@@ -44,7 +44,11 @@ func (p pane) enter(line, want string) {
 func (p pane) await(text string) {
 	p.t.Helper()
 	var screen string
-	if !testbed.Eventually(func() bool { screen = p.tmux("capture-pane", "-p"); return strings.Contains(screen, text) }) {
+	shown := func() bool {
+		screen = p.tmux("capture-pane", "-p")
+		return strings.Contains(screen, text)
+	}
+	if !testbed.Eventually(shown) {
 		p.t.Fatalf("no %q on the screen:\n%s", text, screen)
 	}
 }

@@ -78,10 +78,9 @@ func TestFailOnDenySeesARefusalThatTheCommandIgnores(t *testing.T) {
 }
 
 func TestATimeoutEndsEveryProcess(t *testing.T) {
-	t.Parallel()
 	s := testbed.Ordinary().NewSandbox(t, "", nil)
 	report := s.Home + "/report.json"
-	// The output's pipe ends only when the last process that holds it has.
+	// runWith returns only when every process that holds the output pipe has exited.
 	r := runWith(s, `(trap '' TERM; setsid sleep 1000) & trap 'touch asked' TERM; while :; do sleep 0.1; done`, "--timeout", "2", "--report", report)
 	equal(t, "status", r.Status, 124)
 	contains(t, r.Stderr, "ended after 2s")

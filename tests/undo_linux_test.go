@@ -11,7 +11,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-// picture is all of a tree that undo brings back.
+// picture describes everything about the root that undo restores: names, types, modes, owners, times, content and attributes.
 func picture(s *testbed.Sandbox) string {
 	cmd := s.Command("sh", "-ec", `find . ! -type d -printf '%p %y %m %U:%G %T@ %n %s %l\n' -o -printf '%p %m %U:%G %T@\n' | sort
 		find . -type f -readable -exec cksum {} + | sort; getfattr -hRPd -m - . 2>/dev/null | sort`)
@@ -20,7 +20,7 @@ func picture(s *testbed.Sandbox) string {
 	return r.Stdout + r.Stderr
 }
 
-// undone runs undo, which must end with the given status, and gives what it printed.
+// undone runs sandboxfs undo, which must exit with status, and returns what it printed.
 func undone(t *testing.T, s *testbed.Sandbox, status int, args ...string) string {
 	t.Helper()
 	r := s.Do(append([]string{"undo"}, args...)...)
@@ -212,7 +212,8 @@ func TestAFoldersRenameIsUndoneByOneRename(t *testing.T) {
 			s := testbed.Ordinary().NewSandbox(t, "", files{"src/a": "a", "src/deep/b": "b"})
 			s.Host(c.host)
 			const identity = "stat -c %i src/deep"
-			before, inode := picture(s), s.Host(identity)
+			before := picture(s)
+			inode := s.Host(identity)
 			s.Works(c.agent)
 			foretold := undone(t, s, 0, "--dry-run")
 			contains(t, foretold, "moved back from ")
@@ -270,7 +271,7 @@ func TestWorkAfterAnUndoInALiveSessionIsUndoneToo(t *testing.T) {
 	}
 }
 
-// It takes passthrough, and a filesystem that hands out inode numbers again, as ext4 does.
+// The fault that this guards against needs FUSE passthrough, and a filesystem that reuses inode numbers, as ext4 does.
 func TestANewFileIsNotTakenForAMappedOneWhoseInodeItGot(t *testing.T) {
 	s, _ := mounted(t, "", nil)
 	s.Host("for i in $(seq 20); do truncate -s 1M old$i; done")

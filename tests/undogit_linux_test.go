@@ -24,7 +24,7 @@ func withRepository(t *testing.T, u testbed.User) *testbed.Sandbox {
 	return s
 }
 
-// isSound is a script that fails unless the repository in the working directory has all that its refs and its index need.
+// isSound is a script that fails if the repository lacks an object that its refs or its index need.
 const isSound = "git fsck --no-dangling --no-progress 2>&1 | grep -v '^notice:' && exit 1; git log --all >/dev/null; git diff >/dev/null; "
 
 func TestGitStaysSoundWhateverThePersonDoesBeforeUndo(t *testing.T) {
@@ -216,7 +216,7 @@ func interleave(t *testing.T, random *rand.Rand) {
 	s.Host("mkdir d; echo c > d/c; git add d; git commit -qm second")
 	s.Mount()
 	var story []string
-	// written has each file that the host has edited, as the host left it.
+	// written maps each file that the host has edited to its state after the edit.
 	written := map[string]string{}
 	draw := func(steps []string, who string) string {
 		script := strings.NewReplacer(
@@ -249,12 +249,13 @@ func interleave(t *testing.T, random *rand.Rand) {
 		}
 		args := undoSteps[random.IntN(len(undoSteps))]
 		story = append(story, strings.Join(args, " "))
-		filesBefore, gitBefore := workFiles(t, s), hostsWorkInGit(s)
+		filesBefore := workFiles(t, s)
+		gitBefore := hostsWorkInGit(s)
 		r := s.Do(args...)
 		story = append(story, r.Stdout+r.Stderr)
 		s.Host(isSound)
 		contains(t, strings.Join(hostsWorkInGit(s), " "), gitBefore...)
-		// A file that is still as the host left it may be renamed back, and is never changed or removed.
+		// Undo may rename a file that the host edited last, but must never change or remove it.
 		contentsAfter := slices.Collect(maps.Values(workFiles(t, s)))
 		for name, content := range written {
 			if filesBefore[name] == content && !slices.Contains(contentsAfter, content) {
@@ -266,7 +267,7 @@ func interleave(t *testing.T, random *rand.Rand) {
 	}
 }
 
-// workFiles gives each file outside .git, as its time and its content.
+// workFiles maps each file outside .git to its mtime and its content.
 func workFiles(t *testing.T, s *testbed.Sandbox) map[string]string {
 	found := map[string]string{}
 	for line := range strings.Lines(s.Host("find . -name .git -prune -o -type f -printf '%p %T@\\n'")) {
@@ -278,7 +279,7 @@ func workFiles(t *testing.T, s *testbed.Sandbox) map[string]string {
 	return found
 }
 
-// hostsWorkInGit lists the host's marks in objects, and in the names of branches and tags.
+// hostsWorkInGit lists the host's MARK words that occur in git's objects, and in the names of branches and tags.
 func hostsWorkInGit(s *testbed.Sandbox) []string {
 	return strings.Fields(s.Host("(git cat-file --batch-all-objects --batch; git for-each-ref --format='%(refname)') | grep -aoE '/?host[0-9]+x' || true"))
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-// changingCalls are the system calls with which undo changes the tree or its records. A new file is always written next.
+// changingCalls are the system calls with which undo changes the tree or its journal. openat is left out, because a write always follows it.
 var changingCalls = []uint64{
 	unix.SYS_WRITE, unix.SYS_COPY_FILE_RANGE, unix.SYS_FTRUNCATE, unix.SYS_RENAMEAT2, unix.SYS_UNLINKAT, unix.SYS_MKDIRAT,
 	unix.SYS_LINKAT, unix.SYS_SYMLINKAT, unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2, unix.SYS_UTIMENSAT,
@@ -27,12 +27,12 @@ type syscallInfo struct {
 	args   [6]uint64
 }
 
-// killUndoAt traces an undo, and kills it just before its nth change. It gives the number of changes that it got to.
+// killUndoAt runs undo under ptrace, and kills it just before its nth change, or never if n is 0. It returns the number of changes counted.
 func killUndoAt(t *testing.T, s *testbed.Sandbox, n int) (changes int) {
 	return interruptUndoAt(t, s, n, func(pid int) { must(t, unix.Kill(pid, unix.SIGKILL)) })
 }
 
-// interruptUndoAt is killUndoAt with any other interruption.
+// interruptUndoAt is like killUndoAt, but calls interrupt instead of killing undo.
 func interruptUndoAt(t *testing.T, s *testbed.Sandbox, n int, interrupt func(pid int)) (changes int) {
 	runtime.LockOSThread() // only the thread that started a tracee may trace it
 	defer runtime.UnlockOSThread()
@@ -55,7 +55,8 @@ func interruptUndoAt(t *testing.T, s *testbed.Sandbox, n int, interrupt func(pid
 		}
 		signal := status.StopSignal()
 		if signal == unix.SIGTRAP|0x80 && isEnteringChange(thread) {
-			if changes++; changes == n {
+			changes++
+			if changes == n {
 				interrupt(pid)
 			}
 		}
@@ -94,11 +95,12 @@ func TestAnUndoThatIsKilledAtAnyStepTwiceOverIsFinishedByTheNext(t *testing.T) {
 			}
 			s, _ := changed(t)
 			steps := killUndoAt(t, s, 0)
-			if t.Logf("%d steps", steps); steps < 50 {
+			t.Logf("%d steps", steps)
+			if steps < 50 {
 				t.Fatal("the tracer misses the changes")
 			}
 			for first := 1; first <= steps; first++ {
-				// The second undo has fewer steps left, over which this spreads the second kills.
+				// The second undo has fewer steps left than the first. This formula spreads the second kills over those steps.
 				second := 1 + first*7%(steps-first+10)
 				t.Run(fmt.Sprint(first, ",", second), func(t *testing.T) {
 					t.Parallel()

@@ -18,7 +18,7 @@ func linkWorktree(t *testing.T, s *testbed.Sandbox) (common string) {
 
 func TestGitWorksInALinkedWorktree(t *testing.T) {
 	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
-		s := u.NewSandbox(t, "", nil) // in the temporary folder, which is private inside
+		s := u.NewSandbox(t, "", nil) // the sandbox is in /tmp, which sandboxfs run replaces with a private one
 		linkWorktree(t, s)
 		s.Host("git pack-refs --all; git tag old; git pack-refs --all")
 		s.Works(`echo b > b; git add b; git commit -qm second; git tag -d old
@@ -141,7 +141,7 @@ func TestAWorktreeInsideItsBareRepositoryStaysUnderThePolicy(t *testing.T) {
 	})
 }
 
-func TestALaptopNeedsNoFlags(t *testing.T) {
+func TestSlowALaptopNeedsNoFlags(t *testing.T) {
 	testbed.NeedPrograms(t, "go", "npm", "python3")
 	s := onLaptop(t, testbed.Ordinary(), nil)
 	common := linkWorktree(t, s)

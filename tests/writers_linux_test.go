@@ -9,12 +9,12 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-// writer is one real way of saving a file. It changes only the folder w, and
-// keeps whatever else it needs beside it.
+// writer is one real tool's way of saving a file. It saves into the directory w, and keeps
+// any other files that it needs outside w.
 type writer struct {
 	name  string
 	needs []string
-	// file is what it saves, in w. Scripts have its path in $f.
+	// file is the name, in w, of the file to save. Scripts have its path in $f.
 	file string
 	// old is the file's content at the start, and saved what it should become.
 	old, saved string
@@ -24,7 +24,7 @@ type writer struct {
 	show string
 }
 
-// textWriter turns the text "old" into "new".
+// textWriter returns a writer that changes the file f from "old" to "new".
 func textWriter(name, prepare, save string, needs ...string) writer {
 	return writer{name: name, needs: needs, file: "f", old: "old\n", saved: "new\n", prepare: prepare, save: save}
 }
@@ -137,13 +137,13 @@ var writers = []writer{
 type outcome int
 
 const (
-	// saves has the new content, status 0 and no litter.
+	// saves means the new content, exit status 0 and no leftover file.
 	saves outcome = iota
-	// refused has the old content, a reason, a failing status and no litter.
+	// refused means the old content, a reason on standard error, a failing status and no leftover file.
 	refused
-	// unheeded is refused, but the tool exits 0.
+	// unheeded is like refused, but the tool exits 0.
 	unheeded
-	// littered is refused, but the tool leaves a file of its own behind.
+	// littered is like refused, but the tool leaves a file of its own behind.
 	littered
 )
 
@@ -164,13 +164,13 @@ func (w writer) content(s *testbed.Sandbox) string {
 	return s.Host(`cat $f`)
 }
 
-// litter is what w holds beside the writer's file.
+// litter lists the files that the writer has left in w, apart from the one that it saves.
 func (w writer) litter(t *testing.T, s *testbed.Sandbox) []string {
 	names := slices.Sorted(maps.Keys(testbed.TakeSnapshot(t, s.Root+"/w")))
 	return slices.DeleteFunc(names, func(name string) bool { return name == "." || strings.HasPrefix(w.file+"/", name+"/") })
 }
 
-// check saves, and compares the backing directory with want. A refusal must say reason.
+// check runs the writer's save and compares the outcome with want. A refusal must contain reason.
 func (w writer) check(t *testing.T, s *testbed.Sandbox, want outcome, reason string) {
 	t.Helper()
 	content := w.saved
@@ -230,7 +230,7 @@ var writerOutcomes = map[string][len(writerPlaces)]outcome{
 	"cargo-style":  {saves, refused, refused, refused, refused},
 }
 
-// keepTemporariesAtHome stands in for the private /tmp that only run provides.
+// keepTemporariesAtHome points $TMPDIR at the sandbox's home under sandboxfs mount, which has no private /tmp.
 func keepTemporariesAtHome(s *testbed.Sandbox) {
 	if s.Mounted != nil {
 		s.Env = append(s.Env, "TMPDIR="+s.Home)
@@ -238,7 +238,6 @@ func keepTemporariesAtHome(s *testbed.Sandbox) {
 }
 
 func TestEveryWriterSavesOrIsRefusedWithTheFileIntact(t *testing.T) {
-	t.Parallel()
 	for _, w := range writers {
 		outcomes, stated := writerOutcomes[w.name]
 		if !stated {

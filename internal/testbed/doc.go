@@ -1,4 +1,3 @@
-// Package testbed gives tests a machine to work on: a mount namespace of their
-// own, the built program, users with and without root, and real mounts that
-// fail the test if they leak.
+// Package testbed sets up what end-to-end tests need: a private mount namespace, the built program,
+// users with and without root, and real mounts that fail the test if they leak a file descriptor.
 package testbed

@@ -12,7 +12,7 @@ import (
 	"testing"
 )
 
-// Files describes a tree by path. A path that ends in / is a folder, and content
+// Files describes a tree by path. A path that ends in / is a directory, and content
 // that starts with "-> " makes a symlink.
 type Files map[string]string
 
@@ -22,7 +22,8 @@ func (files Files) WriteIn(t testing.TB, dir string) {
 	for name, content := range files {
 		path := filepath.Join(dir, name)
 		Must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-		switch target, isLink := strings.CutPrefix(content, "-> "); {
+		target, isLink := strings.CutPrefix(content, "-> ")
+		switch {
 		case strings.HasSuffix(name, "/"):
 			Must(t, os.MkdirAll(path, 0o755))
 		case isLink:
@@ -36,7 +37,7 @@ func (files Files) WriteIn(t testing.TB, dir string) {
 // Snapshot holds, by path, everything about a tree that a change could alter.
 type Snapshot map[string]string
 
-// TakeSnapshot records dir. Two are equal only if nothing in it was touched.
+// TakeSnapshot records the state of dir. Two snapshots are equal only if nothing in dir was changed between them.
 func TakeSnapshot(t testing.TB, dir string) Snapshot {
 	t.Helper()
 	snapshot := Snapshot{}
@@ -58,7 +59,7 @@ func TakeSnapshot(t testing.TB, dir string) Snapshot {
 	return snapshot
 }
 
-// Diff describes how later differs, and is empty if it does not.
+// Diff describes each path that differs in the later snapshot. It returns "" if none does.
 func (s Snapshot) Diff(later Snapshot) string {
 	all := maps.Clone(s)
 	maps.Copy(all, later)

@@ -6,8 +6,8 @@ import (
 	"testing"
 )
 
-// Missing skips the test, naming what the machine lacks. In CI it fails
-// instead, so that a skip cannot pass for a proof.
+// Missing skips the test, naming what the machine lacks. In CI it fails the test
+// instead, so that a green run means that every test ran.
 func Missing(t testing.TB, what string) {
 	t.Helper()
 	if os.Getenv("CI") != "" {

@@ -18,10 +18,11 @@ import (
 type Mounted struct {
 	Dir    string
 	Server *exec.Cmd
-	// said is all that the server printed after it was ready. It is set when ended is closed.
-	said    string
-	ended   chan struct{}
-	settled bool
+	// output is all that the server printed after it was ready. Read it only after exited is closed.
+	output string
+	exited chan struct{}
+	// waited is set by Wait, after which the test's cleanup has nothing to unmount.
+	waited bool
 }
 
 // Mount serves the sandbox until the test ends. The test then fails if the
@@ -32,23 +33,25 @@ func (s *Sandbox) Mount() *Mounted {
 	if s.User != Self() {
 		NeedPrograms(t, "fusermount3")
 	}
-	m := &Mounted{Dir: filepath.Join(filepath.Dir(s.Root), "mnt"), ended: make(chan struct{})}
+	m := &Mounted{Dir: filepath.Join(filepath.Dir(s.Root), "mnt"), exited: make(chan struct{})}
 	m.Server = s.Command("sandboxfs", slices.Concat([]string{"mount"}, s.Flags, []string{s.Root, m.Dir})...)
 	stderr, err := m.Server.StderrPipe()
 	Must(t, err)
 	Must(t, m.Server.Start())
 	lines := bufio.NewReader(stderr)
-	for said := ""; !strings.Contains(said, "sandboxfs: serving "); {
+	startup := ""
+	for !strings.Contains(startup, "sandboxfs: serving ") {
 		line, err := lines.ReadString('\n')
-		if said += line; err != nil {
-			t.Fatalf("mount: %v\n%s", m.Server.Wait(), said)
+		startup += line
+		if err != nil {
+			t.Fatalf("mount: %v\n%s", m.Server.Wait(), startup)
 		}
 	}
 	go func() {
-		said, _ := io.ReadAll(lines)
+		output, _ := io.ReadAll(lines)
 		_ = m.Server.Wait()
-		m.said = string(said)
-		close(m.ended)
+		m.output = string(output)
+		close(m.exited)
 	}()
 	s.Mounted = m
 	t.Cleanup(func() { s.unmount(m) })
@@ -59,7 +62,7 @@ func (s *Sandbox) Mount() *Mounted {
 func (s *Sandbox) Unmount() { s.unmount(s.Mounted) }
 
 func (s *Sandbox) unmount(m *Mounted) {
-	if m.settled {
+	if m.waited {
 		return
 	}
 	if !Eventually(func() bool { return len(m.openBeneath(s.Root)) == 0 }) {
@@ -69,23 +72,25 @@ func (s *Sandbox) unmount(m *Mounted) {
 		s.t.Errorf("unmount: %+v", r)
 		_ = m.Server.Process.Kill()
 	}
-	if status, said := m.Wait(); status != 0 || said != "" {
-		s.t.Errorf("the server ended with status %d:\n%s", status, said)
+	status, output := m.Wait()
+	if status != 0 || output != "" {
+		s.t.Errorf("the server ended with status %d:\n%s", status, output)
 	}
 }
 
-// Wait is for a test that ends the server itself. It gives its status and what
-// it printed, and clears away any mount that is left.
-func (m *Mounted) Wait() (int, string) {
-	<-m.ended
-	m.settled = true
+// Wait is for a test that stops the server itself. It waits for the server to exit, detaches
+// the mount if it is still there, and returns the server's exit status and what it printed.
+func (m *Mounted) Wait() (status int, output string) {
+	<-m.exited
+	m.waited = true
 	_ = unix.Unmount(m.Dir, unix.MNT_DETACH)
-	return m.Server.ProcessState.ExitCode(), m.said
+	return m.Server.ProcessState.ExitCode(), m.output
 }
 
-// Path is a name's path in the mount.
+// Path returns the absolute path of name in the mount.
 func (m *Mounted) Path(name string) string { return filepath.Join(m.Dir, name) }
 
+// openBeneath lists the files beneath root that the server has open, apart from its own log and session files.
 func (m *Mounted) openBeneath(root string) (paths []string) {
 	links, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", m.Server.Process.Pid))
 	for _, link := range links {
@@ -97,10 +102,17 @@ func (m *Mounted) openBeneath(root string) (paths []string) {
 	return paths
 }
 
-// Eventually waits for something that happens in the background. Its limit is
-// there to end a failing test, and measures nothing.
+// Eventually polls until done returns true, and reports whether it did.
+// The time limit only ends a test that is failing anyway, so it is generous.
 func Eventually(done func() bool) bool {
-	for deadline := time.Now().Add(20 * time.Second); !done(); time.Sleep(2 * time.Millisecond) {
+	const limit = time.Minute
+	const longestPause = 50 * time.Millisecond
+	deadline := time.Now().Add(limit)
+	pause := time.Millisecond
+	for !done() {
+		// Many conditions start a process, so polling at full speed would take the CPU from the thing that is awaited.
+		time.Sleep(pause)
+		pause = min(2*pause, longestPause)
 		if time.Now().After(deadline) {
 			return false
 		}

@@ -21,7 +21,7 @@ func Main(m *testing.M) {
 	m.Run()
 }
 
-// Scratch is a folder that is removed when the isolated program ends.
+// Scratch returns a directory that is removed when the program that called Isolate exits.
 func Scratch() string { return os.Getenv(scratchVar) }
 
 // Isolate runs this program again in a private mount namespace, and returns only there.
@@ -37,6 +37,7 @@ func Isolate() {
 	os.Exit(status)
 }
 
+// runInNamespace runs this program again in a new mount namespace, and returns its exit status.
 func runInNamespace() (int, error) {
 	scratch, err := os.MkdirTemp("", "sandboxfs-test-")
 	if err != nil {
@@ -46,17 +47,20 @@ func runInNamespace() (int, error) {
 	if err := os.Chmod(scratch, 0o755); err != nil {
 		return 0, err
 	}
-	// Under nohup or & these are ignored, which the programs under test would inherit. A caught one is not inherited.
+	// Under nohup or &, these signals are ignored, and the programs under test would inherit that.
+	// Catch them instead, because exec resets a caught signal to its default.
 	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
 		if signal.Ignored(s) {
 			signal.Notify(make(chan os.Signal, 1), s)
 		}
 	}
-	// The namespace and the death signal both belong to this thread.
+	// unshare and the parent-death signal both apply to a thread, so the child must start from this one.
 	runtime.LockOSThread()
 	cmd := exec.Command("/proc/self/exe", os.Args[1:]...)
 	cmd.Args[0] = os.Args[0]
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	cmd.Env = append(os.Environ(), scratchVar+"="+scratch)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	if os.Geteuid() != 0 {
@@ -65,13 +69,13 @@ func runInNamespace() (int, error) {
 		return 0, err
 	}
 	err = cmd.Run()
-	if exit := new(exec.ExitError); errors.As(err, &exit) {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return max(exit.ExitCode(), 1), nil
 	}
 	return 0, err
 }
 
-// inUserNamespace keeps the user's ids and adds only the right to mount.
+// inUserNamespace starts the child in a user namespace that maps only the user's own ids, with CAP_SYS_ADMIN so that it can mount.
 func inUserNamespace(attr *syscall.SysProcAttr) {
 	attr.Cloneflags = syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS
 	attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
@@ -92,7 +96,7 @@ func unshareWithOpenFuse(scratch string) error {
 	if err := unix.Stat("/dev/fuse", &device); err != nil {
 		return fmt.Errorf("/dev/fuse: %w", err)
 	}
-	// A tmpfs of its own, since the temporary folder may be mounted nodev.
+	// Make the node on a new tmpfs, because the temporary directory may be mounted nodev.
 	if err := unix.Mount("tmpfs", scratch, "tmpfs", 0, ""); err != nil {
 		return err
 	}

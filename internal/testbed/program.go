@@ -11,10 +11,15 @@ import (
 	"testing"
 )
 
-// scratchVar names the run's scratch folder, and marks the re-executed binary.
-const scratchVar = "SANDBOXFS_TEST_SCRATCH"
+// These environment variables pass from a test binary to the copies of itself that it starts.
+const (
+	// scratchVar holds the scratch directory. It is set only inside the private mount namespace.
+	scratchVar = "SANDBOXFS_TEST_SCRATCH"
+	// programVar holds the path of the built program. It is set only in a worker of MainInParallel.
+	programVar = "SANDBOXFS_TEST_PROGRAM"
+)
 
-// checkout is found from the folder in which go test starts a package's tests, before any of them leaves it.
+// checkout is the directory that holds go.mod. It is found at start-up, before a test can change the working directory.
 var checkout = func() string {
 	dir, _ := os.Getwd()
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
@@ -25,7 +30,7 @@ var checkout = func() string {
 	return dir
 }()
 
-// Checkout is the path of a file in the project's source.
+// Checkout returns the path of a file in the project's source.
 func Checkout(names ...string) string {
 	return filepath.Join(append([]string{checkout}, names...)...)
 }
@@ -36,9 +41,13 @@ func Race() bool {
 	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
+// buildProgram uses the same compiler flags as make build, so that the two share Go's build cache.
 var buildProgram = sync.OnceValues(func() (string, error) {
+	if path := os.Getenv(programVar); path != "" {
+		return path, nil
+	}
 	path := filepath.Join(os.Getenv(scratchVar), "bin", "sandboxfs")
-	cmd := exec.Command("go", "build", "-buildvcs=false", fmt.Sprint("-race=", Race()), "-o", path, "./cmd/sandboxfs")
+	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", fmt.Sprint("-race=", Race()), "-o", path, "./cmd/sandboxfs")
 	cmd.Dir = Checkout()
 	if !Race() {
 		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
@@ -49,7 +58,7 @@ var buildProgram = sync.OnceValues(func() (string, error) {
 	return path, nil
 })
 
-// Program is the path of sandboxfs, built once for the run.
+// Program returns the path of sandboxfs, which is built once for all of a package's tests.
 func Program(t testing.TB) string {
 	t.Helper()
 	path, err := buildProgram()

@@ -15,8 +15,12 @@ import (
 	"time"
 )
 
-// commandTime is how long a command may take before it counts as hung.
-const commandTime = 4 * time.Minute
+const (
+	// commandTimeout is how long a command may take before it counts as hung.
+	commandTimeout = 4 * time.Minute
+	// outputTimeout is how long a command's children may keep its output open after it has exited.
+	outputTimeout = 30 * time.Second
+)
 
 // Sandbox is a backing directory with its user, home directory and policy.
 type Sandbox struct {
@@ -31,7 +35,7 @@ type Sandbox struct {
 	t       testing.TB
 }
 
-// NewSandbox makes a root that holds files. An empty policy is no --policy at all.
+// NewSandbox makes a root that holds files. If policy is empty, the commands get no --policy flag.
 func (u User) NewSandbox(t testing.TB, policy string, files Files) *Sandbox {
 	t.Helper()
 	dir := u.TempDir(t)
@@ -50,7 +54,7 @@ func (u User) NewSandbox(t testing.TB, policy string, files Files) *Sandbox {
 	return s
 }
 
-// searchablePath leaves out the programs in root's home, which the ordinary user could not run.
+// searchablePath returns $PATH without the directories in root's home, which an ordinary user cannot search.
 func searchablePath() string {
 	var dirs []string
 	home, _ := os.UserHomeDir()
@@ -62,7 +66,7 @@ func searchablePath() string {
 	return strings.Join(dirs, ":")
 }
 
-// Example is the text of the example policy.
+// Example returns the text of the example policy.
 func Example(t testing.TB) string {
 	t.Helper()
 	text, err := os.ReadFile(Checkout("configs", "policy.yaml"))
@@ -70,10 +74,11 @@ func Example(t testing.TB) string {
 	return string(text)
 }
 
-// Sample is the content of the sample sandbox.
+// Sample returns the files in testdata/sandbox.
 func Sample(t testing.TB) Files {
 	t.Helper()
-	files, sample := Files{}, Checkout("testdata", "sandbox")
+	files := Files{}
+	sample := Checkout("testdata", "sandbox")
 	for name := range TakeSnapshot(t, sample) {
 		if content, err := os.ReadFile(filepath.Join(sample, name)); err == nil {
 			files[name] = string(content)
@@ -82,15 +87,16 @@ func Sample(t testing.TB) Files {
 	return files
 }
 
-// ForEachWay runs test through run and through mount, as root and as an ordinary
-// user. open makes the sandbox, with any further flags.
+// ForEachWay runs test four times: under sandboxfs run and under sandboxfs mount, as root and as an ordinary user.
+// The test calls open to make a sandbox of the current kind.
 func ForEachWay(t *testing.T, test func(t *testing.T, open func(policy string, files Files, flags ...string) *Sandbox)) {
 	for _, way := range []string{"run", "mount"} {
 		t.Run(way, func(t *testing.T) {
 			ForEachUser(t, func(t *testing.T, u User) {
 				test(t, func(policy string, files Files, flags ...string) *Sandbox {
 					s := u.NewSandbox(t, policy, files)
-					if s.Flags = append(s.Flags, flags...); way == "mount" {
+					s.Flags = append(s.Flags, flags...)
+					if way == "mount" {
 						s.Mount()
 					}
 					return s
@@ -100,7 +106,7 @@ func ForEachWay(t *testing.T, test func(t *testing.T, open func(policy string, f
 	}
 }
 
-// PolicyFile is where the policy is kept, outside the root.
+// PolicyFile returns the path of the policy, which is outside the root.
 func (s *Sandbox) PolicyFile() string { return filepath.Join(filepath.Dir(s.Root), "policy.yaml") }
 
 // Result is how a command ended.
@@ -111,23 +117,27 @@ type Result struct {
 
 // Command prepares a program for the sandbox's user, on the host. It is killed if it hangs.
 func (s *Sandbox) Command(name string, args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(context.Background(), commandTime)
+	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
 	s.t.Cleanup(cancel)
 	if name == "sandboxfs" {
 		name = Program(s.t)
 	}
 	cmd := s.Runs(exec.CommandContext(ctx, name, args...))
-	cmd.Dir, cmd.Env, cmd.WaitDelay = s.Root, s.Env, 5*time.Second
-	cmd.SysProcAttr.Setsid = true // away from the terminal of whoever runs the tests
+	cmd.Dir = s.Root
+	cmd.Env = s.Env
+	cmd.WaitDelay = outputTimeout
+	cmd.SysProcAttr.Setsid = true // so that the command cannot use the terminal of whoever runs the tests
 	return cmd
 }
 
-// Finish runs a prepared command.
+// Finish runs a prepared command to its end.
 func (s *Sandbox) Finish(cmd *exec.Cmd) Result {
 	s.t.Helper()
 	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	err := cmd.Run()
+	if err != nil && !errors.As(err, new(*exec.ExitError)) {
 		s.t.Fatalf("%v: %v\n%s", cmd, err, &stderr)
 	}
 	return Result{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String()}
@@ -139,7 +149,7 @@ func (s *Sandbox) Do(args ...string) Result {
 	return s.Finish(s.Command("sandboxfs", args...))
 }
 
-// Inside prepares a shell script for the inside of the sandbox.
+// Inside prepares a shell script to run in the mount if there is one, and otherwise under sandboxfs run.
 func (s *Sandbox) Inside(script string) *exec.Cmd {
 	if s.Mounted != nil {
 		return s.commandWithoutAmbientCaps("/bin/sh", "-c", `cd "$0" || exit 99; `+script, s.Mounted.Dir)
@@ -163,7 +173,7 @@ func (s *Sandbox) Sh(script string) Result {
 	return s.Finish(s.Inside(script))
 }
 
-// Host runs a shell script on the backing directory, which must succeed, and gives its output.
+// Host runs a shell script in the backing directory and returns its output. The script must succeed.
 func (s *Sandbox) Host(script string) string {
 	s.t.Helper()
 	r := s.Finish(s.Command("sh", "-ec", script))
@@ -173,7 +183,7 @@ func (s *Sandbox) Host(script string) string {
 	return r.Stdout
 }
 
-// Works runs a script inside, which must succeed with no refusal, and gives its output.
+// Works runs a script inside the sandbox and returns its output. The script must succeed with nothing refused.
 func (s *Sandbox) Works(script string) string {
 	s.t.Helper()
 	r := s.Sh("set -e; " + script)
@@ -183,7 +193,7 @@ func (s *Sandbox) Works(script string) string {
 	return r.Stdout
 }
 
-// Refuses runs a script inside, which must fail, be told reason, and touch nothing.
+// Refuses runs a script inside the sandbox. The script must fail, be told the reason, and leave the backing directory unchanged.
 func (s *Sandbox) Refuses(script, reason string) Result {
 	s.t.Helper()
 	before := TakeSnapshot(s.t, s.Root)
@@ -213,7 +223,7 @@ func (s *Sandbox) Lacks(name string) {
 	}
 }
 
-// Log gives the newest session's records.
+// Log returns the newest session's records.
 func (s *Sandbox) Log() (records []map[string]any) {
 	s.t.Helper()
 	r := s.Do("log", "--json")

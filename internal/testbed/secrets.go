@@ -9,12 +9,12 @@ import (
 	"testing"
 )
 
-// Token is a fresh text with the shape of a classic GitHub token, made at run time so that none is committed.
+// Token returns a random string in the format of a classic GitHub token. It is generated so that the source holds none.
 func Token() string {
 	return "ghp_" + (rand.Text() + rand.Text())[:36]
 }
 
-// PrivateKey is a fresh private key in PEM, ending in a newline.
+// PrivateKey returns a new private key in PEM, ending in a newline.
 func PrivateKey(t testing.TB) string {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)

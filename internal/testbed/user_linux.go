@@ -55,7 +55,7 @@ func (u User) Runs(cmd *exec.Cmd) *exec.Cmd {
 	return cmd
 }
 
-// TempDir makes a folder that u owns and can reach, which t.TempDir's is not.
+// TempDir makes a directory that u owns. t.TempDir does not suit, because only the user who started the tests can enter its parent.
 func (u User) TempDir(t testing.TB) string {
 	t.Helper()
 	dir, err := os.MkdirTemp(os.Getenv(scratchVar), "t")
@@ -66,7 +66,7 @@ func (u User) TempDir(t testing.TB) string {
 	return dir
 }
 
-// Own hands dir and everything beneath it to u.
+// Own makes u the owner of dir and of everything beneath it.
 func (u User) Own(t testing.TB, dir string) {
 	t.Helper()
 	if u == Self() {
@@ -80,7 +80,7 @@ func (u User) Own(t testing.TB, dir string) {
 	}))
 }
 
-// removeAll also removes folders that a test left read-only.
+// removeAll is like os.RemoveAll, but also removes directories that a test left read-only.
 func removeAll(dir string) {
 	if os.RemoveAll(dir) == nil {
 		return

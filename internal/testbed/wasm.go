@@ -15,7 +15,7 @@ var (
 	buildFaultyGuard  = sync.OnceValues(func() ([]byte, error) { return buildGuard("./internal/testbed/testdata/faultyguard") })
 )
 
-// ExampleGuard is the module of examples/guard, built once for the run. It refuses a
+// ExampleGuard returns examples/guard, compiled to WebAssembly. It refuses a
 // rename that changes only case, and writing a path of more than 200 characters.
 func ExampleGuard(t testing.TB) []byte {
 	t.Helper()
@@ -24,9 +24,9 @@ func ExampleGuard(t testing.TB) []byte {
 	return slices.Clone(binary)
 }
 
-// FaultyGuard is a module, built once for the run, that allows every path unless its last name
-// is loop, panic, hog, exit, sleep, nap, nonsense or ask. On those it does just that.
-// It refuses the name surroundings, with what it can see of the machine as the reason.
+// FaultyGuard returns a WebAssembly guard that misbehaves on request. If a path's base name is loop, panic, hog, exit,
+// sleep, nap, nonsense or ask, the guard does what the name says. It refuses the name surroundings, and gives as its
+// reason what it can see of the machine. It allows every other path.
 func FaultyGuard(t testing.TB) []byte {
 	t.Helper()
 	binary, err := buildFaultyGuard()
@@ -35,14 +35,15 @@ func FaultyGuard(t testing.TB) []byte {
 }
 
 func buildGuard(source string) ([]byte, error) {
-	folder, err := os.MkdirTemp("", "guard")
+	dir, err := os.MkdirTemp("", "guard")
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(folder) //nolint:errcheck // only scratch
-	path := filepath.Join(folder, "guard.wasm")
+	defer os.RemoveAll(dir) //nolint:errcheck // a temporary directory
+	path := filepath.Join(dir, "guard.wasm")
 	cmd := exec.Command("go", "build", "-buildvcs=false", "-buildmode=c-shared", "-o", path, source)
-	cmd.Dir, cmd.Env = Checkout(), append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0")
+	cmd.Dir = Checkout()
+	cmd.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("building %s: %w\n%s", source, err, output)
 	}

@@ -2,7 +2,6 @@ package tests
 
 import (
 	"debug/elf"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -12,8 +11,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-// inCheckout runs a script with the environment, and so the build cache, of whoever runs the tests.
-// $1 is dir.
+// inCheckout runs a script in the project's source, with dir as $1. The script has the environment,
+// and so the Go build cache, of whoever runs the tests.
 func inCheckout(t *testing.T, script, dir string) string {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "sh", "-ec", script, "sh", dir)
@@ -25,7 +24,7 @@ func inCheckout(t *testing.T, script, dir string) string {
 	return string(output)
 }
 
-// doesItsJob runs an installed program, far from the checkout, and gives its version.
+// doesItsJob checks that an installed program enforces the default policy, and returns its --version output.
 func doesItsJob(t *testing.T, program string) string {
 	t.Helper()
 	s := testbed.Ordinary().NewSandbox(t, "", files{".env": "hunter2"})
@@ -36,12 +35,9 @@ func doesItsJob(t *testing.T, program string) string {
 	return r.Stdout
 }
 
-func TestWhatMakeDistBuilds(t *testing.T) {
+func TestSlowWhatMakeDistBuilds(t *testing.T) {
 	testbed.NeedPrograms(t, "make", "dpkg", "dpkg-deb", "tar")
-	arches := []string{runtime.GOARCH}
-	if os.Getenv("CI") != "" {
-		arches = []string{"amd64", "arm64"} // the other takes minutes, unless CI's earlier steps have built it
-	}
+	arches := []string{"amd64", "arm64"}
 	dist := testbed.Self().TempDir(t)
 	inCheckout(t, `make dist VERSION=v1.2.3-4-gabcdef0 DIST="$1" ARCHES='`+strings.Join(arches, " ")+`'`, dist)
 	equal(t, "checksums", strings.Count(inCheckout(t, `cd "$1"; sha256sum -c SHA256SUMS`, dist), ": OK"), 2*len(arches))
@@ -101,10 +97,10 @@ func TestWhatMakeDistBuilds(t *testing.T) {
 
 const dpkg = `PATH=$PATH:/usr/sbin:/sbin dpkg --root="$1" --log=/dev/null --force-script-chrootless `
 
-// installed gives a new root filesystem that holds before, and the package.
+// installed makes a root filesystem that holds the files in before, installs the package there, and returns its path.
 func installed(t *testing.T, deb string, before files) string {
 	t.Helper()
-	testbed.NeedRoot(t) // dpkg gives every file to root
+	testbed.NeedRoot(t) // dpkg chowns every file to root
 	root := testbed.Self().TempDir(t)
 	files{"var/lib/dpkg/status": "", "var/lib/dpkg/updates/": ""}.WriteIn(t, root)
 	before.WriteIn(t, root)
@@ -112,10 +108,10 @@ func installed(t *testing.T, deb string, before files) string {
 	return root
 }
 
-func TestGoInstallInAClone(t *testing.T) {
+func TestSlowGoInstallInAClone(t *testing.T) {
 	testbed.NeedPrograms(t, "git")
 	dir := testbed.Self().TempDir(t)
-	// A repository of its own, since the checkout may be none, or have changes. Its .gitignore applies.
+	// Commit the source to a new repository, because the checkout may have uncommitted changes or no .git at all.
 	commit := inCheckout(t, `
 		export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
 		unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE
@@ -131,9 +127,10 @@ func TestGoInstallInAClone(t *testing.T) {
 		contains(t, doesItsJob(t, program), commit)
 		return program
 	}
-	// inContainer gives what the server said, and what came of asking it from a container with no C library.
+	// inContainer mounts with program. It returns the server's warnings, and the result of inspect in a container with no C library.
 	inContainer := func(t *testing.T, program string) (string, testbed.Result) {
-		e, s := newEngine(t), testbed.Self().NewSandbox(t, "", nil)
+		e := newEngine(t)
+		s := testbed.Self().NewSandbox(t, "", nil)
 		point := filepath.Join(s.Root, "../mnt")
 		said := s.Finish(s.Command(program, "mount", "--detach", "--allow-other", ".", point)).Stderr
 		defer func() { equal(t, "unmount", s.Do("unmount", point), testbed.Result{}) }()

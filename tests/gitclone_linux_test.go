@@ -21,21 +21,30 @@ func withProject(t *testing.T, s *testbed.Sandbox) {
 	s.Host("git init -q; git add -A . ':!vendor'; git commit -qm first; echo vendor >> .git/info/exclude")
 }
 
-func TestGitGoAndTarWorkInAClone(t *testing.T) {
+// goEnv returns one of Go's settings, as it is for whoever runs the tests.
+func goEnv(t *testing.T, name string) string {
+	t.Helper()
+	value, err := exec.Command("go", "env", name).Output()
+	must(t, err)
+	return strings.TrimSpace(string(value))
+}
+
+func TestSlowGitGoAndTarWorkInAClone(t *testing.T) {
 	testbed.NeedPrograms(t, "git", "go", "tar")
 	for _, way := range []string{"run", "mount"} {
 		t.Run(way, func(t *testing.T) {
-			s := map[string]testbed.User{"run": testbed.Ordinary(), "mount": testbed.Self()}[way].NewSandbox(t, "", nil)
+			// The sandbox belongs to whoever runs the tests, so that it can use their Go build cache.
+			s := testbed.Self().NewSandbox(t, "", nil)
 			withProject(t, s)
-			packages, cache := "./...", "/tmp/cache"
+			s.Env = append(s.Env, "GOCACHE="+goEnv(t, "GOCACHE"), "GOFLAGS="+goEnv(t, "GOFLAGS"))
 			if way == "mount" {
 				s.Mount()
-				packages, cache = "./groups", s.Home+"/cache"
 			}
 			equal(t, "status", s.Works("git status --porcelain"), "")
 			s.Works("echo more >> README.md; git checkout -qb topic; git commit -qam second; git checkout -q -; git merge -q topic")
 			equal(t, "log", s.Host("git fsck --strict; git status --porcelain; git log --format=%s"), "second\nfirst\n")
-			s.Works("CGO_ENABLED=0 GOGC=400 GOFLAGS=-mod=vendor GOCACHE=" + cache + " go build -gcflags='all=-N -l -dwarf=false' " + packages)
+			// go reads and hashes every source file through the mount. The edit gives it a package that is in no cache.
+			s.Works(`echo "// $PWD" >> cmd/sandboxfs/main.go; CGO_ENABLED=0 go build -mod=vendor -trimpath -buildvcs=false ./...`)
 			const archive = "tar c --sort=name --exclude=.git . | cksum"
 			equal(t, "archive", s.Works(archive), s.Host(archive))
 			s.Works("mkdir copy; tar c docs testdata | tar x -C copy")

@@ -14,7 +14,8 @@ import (
 const withMountPoints = `bwrap --dev-bind / / --tmpfs "$PWD/.agents" --tmpfs "$PWD/.codex" ` +
 	`--ro-bind /dev/null "$PWD/.claude/settings.json" --ro-bind /dev/null "$PWD/.git/config.worktree" `
 
-// forEachNesting runs test wherever bubblewrap can start. Under run it cannot as root, which has no capabilities there.
+// forEachNesting runs test in each kind of sandbox in which bubblewrap can start.
+// That leaves out root under sandboxfs run, because root has no capabilities there.
 func forEachNesting(t *testing.T, test func(t *testing.T, open func(policy string, content files, flags ...string) *testbed.Sandbox)) {
 	testbed.NeedPrograms(t, "bwrap")
 	opener := func(t *testing.T, u testbed.User, mount bool) func(string, files, ...string) *testbed.Sandbox {
@@ -33,7 +34,7 @@ func forEachNesting(t *testing.T, test func(t *testing.T, open func(policy strin
 	})
 }
 
-// logLines gives each decision in the newest session's log as its verdict, operation and path.
+// logLines returns the newest session's decisions, one a line, each as its verdict, operation and path.
 func logLines(s *testbed.Sandbox) string {
 	var lines []string
 	for _, record := range s.Log() {
@@ -127,7 +128,7 @@ func TestAPlaceholderBecomesRealWithItsContent(t *testing.T) {
 func TestMountsSurviveTheirFolderBecomingReal(t *testing.T) {
 	forEachNesting(t, func(t *testing.T, open func(string, files, ...string) *testbed.Sandbox) {
 		s := open("", nil)
-		// The kernel asks about the folder again once its cached answer has expired.
+		// The sleep outlasts the dentry's TTL, so that the kernel looks the directory up again.
 		out := s.Works(`bwrap --dev-bind / / --tmpfs "$PWD/dir/mounted" sh -ec '
 			echo kept > dir/mounted/f; echo real > dir/notes; sleep 1.1; ls dir; cat dir/mounted/f'`)
 		equal(t, "output", out, "notes\nkept\n")
@@ -189,7 +190,7 @@ func TestAnOrdinaryUserCanMountAFreshProc(t *testing.T) {
 
 const localSettings = ".claude/settings.local.json"
 
-// saveSettings replaces the private file as Claude Code does.
+// saveSettings returns a script that replaces localSettings as Claude Code does, by renaming a temp file over it.
 func saveSettings(text string) string {
 	return fmt.Sprintf(`python3 -c '
 import os
@@ -322,7 +323,8 @@ func TestLooksBeforeTheFirstCallAreLoggedButNotBlamedOnTheModel(t *testing.T) {
 		const call = `"tool_name":"Bash","tool_input":{"command":"true"}`
 		return fmt.Sprintf(`echo '{"hook_event_name":%q,%s}' | sandboxfs hook; `, event, call)
 	}
-	before, after := hook("PreToolUse"), hook("PostToolUse")
+	before := hook("PreToolUse")
+	after := hook("PostToolUse")
 	const look = "cat CLAUDE.md; "
 	for name, c := range map[string]struct {
 		agent, script string

@@ -32,7 +32,7 @@ var callTree = files{".env": "", ".env.example": "", "kept/a.csv": "a", "closed/
 
 type input = map[string]any
 
-// toolCall is an event before a call, as a harness words it. $ROOT stands for the root.
+// toolCall builds the event that a harness sends before it calls a tool. sendCall replaces $ROOT with the root's path.
 func toolCall(harness, tool string, in input) input {
 	event := input{"hook_event_name": "PreToolUse", "session_id": "s", "cwd": "$ROOT", "tool_name": tool, "tool_input": in}
 	switch harness {
@@ -56,7 +56,8 @@ func sendCall(t *testing.T, s *testbed.Sandbox, event input) testbed.Result {
 	t.Helper()
 	text, err := json.Marshal(event)
 	must(t, err)
-	root, cmd := s.Root, s.Inside("exec sandboxfs hook")
+	root := s.Root
+	cmd := s.Inside("exec sandboxfs hook")
 	if s.Mounted != nil {
 		root = s.Mounted.Dir
 	}
@@ -64,7 +65,8 @@ func sendCall(t *testing.T, s *testbed.Sandbox, event input) testbed.Result {
 	return s.Finish(cmd)
 }
 
-// judged checks that the hook says all of want, which begins with the verdict, or with no want nothing.
+// judged sends an event to the hook and checks the reply. want is the verdict, followed by parts of the reason.
+// If want is empty, the hook must print nothing.
 func judged(t *testing.T, s *testbed.Sandbox, event input, want ...string) {
 	t.Helper()
 	r := sendCall(t, s, event)
@@ -73,9 +75,11 @@ func judged(t *testing.T, s *testbed.Sandbox, event input, want ...string) {
 		Output           struct{ HookEventName, PermissionDecision, PermissionDecisionReason string } `json:"hookSpecificOutput"`
 	}
 	_ = json.Unmarshal([]byte(r.Stdout), &reply)
-	verdict, reason := reply.Output.PermissionDecision, reply.Output.PermissionDecisionReason
+	verdict := reply.Output.PermissionDecision
+	reason := reply.Output.PermissionDecisionReason
 	if event["hook_event_name"] == "BeforeTool" {
-		verdict, reason = reply.Decision, reply.Reason
+		verdict = reply.Decision
+		reason = reply.Reason
 	}
 	if r.Status != 0 || r.Stderr != "" || want == nil && r.Stdout != "" || want != nil && verdict != want[0] {
 		t.Errorf("%.300v: got %+v, want %q", event, r, want)
@@ -292,7 +296,7 @@ func TestACallThatCannotBeJudgedIsBlocked(t *testing.T) {
 		contains(t, r.Stderr, "the call is blocked", says)
 	}
 
-	// What the session holds of unanswered calls is bounded, and given back.
+	// The server limits the memory that unanswered queries take, and frees that memory when they are closed.
 	var held []*os.File
 	var err error
 	for err == nil && len(held) < 10 {

@@ -14,7 +14,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-// engine is a podman that keeps everything in one temporary folder, and needs no registry.
+// engine runs podman with all of its state in one temporary directory. It needs no registry.
 type engine struct {
 	t    *testing.T
 	host *testbed.Sandbox
@@ -45,7 +45,7 @@ func newEngine(t *testing.T) *engine {
 	host := testbed.Self().NewSandbox(t, "", files{"containers.conf": engineSettings, "run/": "", "lib/": ""})
 	e := &engine{t, host, host.Root}
 	host.Env = append(host.Env, "CONTAINERS_CONF="+e.dir+"/containers.conf", "TMPDIR="+e.dir)
-	// Its flags do not move everything, and it refuses a run folder with a path as long as ours.
+	// podman's flags do not move all of its state, and it refuses a run directory with a path as long as e.dir.
 	cover(t, "/run", e.dir+"/run")
 	cover(t, "/var/lib", e.dir+"/lib")
 	t.Cleanup(func() {
@@ -56,7 +56,7 @@ func newEngine(t *testing.T) *engine {
 	return e
 }
 
-// idle reports whether podman has finished tidying up, which it does in the background.
+// idle reports whether podman's background cleanup processes have all exited.
 func (e *engine) idle() bool {
 	processes, _ := filepath.Glob("/proc/[0-9]*/cmdline")
 	return !slices.ContainsFunc(processes, func(path string) bool {
@@ -80,7 +80,7 @@ func (e *engine) must(args ...string) string {
 	return r.Stdout
 }
 
-// busybox makes a root filesystem with no C library, and gives the arguments that stand for an image.
+// busybox makes a root filesystem with no C library, and returns the arguments that podman run takes in place of an image.
 func (e *engine) busybox() []string {
 	e.t.Helper()
 	program, _ := exec.LookPath("busybox")
@@ -101,16 +101,16 @@ func (e *engine) build() {
 // shell runs a script in a container, starting in the mount.
 type shell func(script string) testbed.Result
 
-// start leaves a container running, and gives a shell in it.
+// start starts a container that runs until the test ends, and returns a shell in it.
 func (e *engine) start(name string, args ...string) shell {
 	e.t.Helper()
 	e.t.Cleanup(func() { e.must("rm", "--force", "--time=0", "--ignore", name) })
-	// The limit is for a test that crashes.
+	// --timeout stops the container even if the test crashes before its cleanup.
 	e.must(append([]string{"run", "--detach", "--timeout=600", "--pull=never", "--name", name}, args...)...)
 	return func(script string) testbed.Result { return e.podman("exec", name, "sh", "-c", script) }
 }
 
-// with gives a shell whose every script gets a new container, with point bound at /work.
+// with returns a shell that runs each script in a new container, with the mount point bound at /work.
 func (e *engine) with(point, user string) shell {
 	args := slices.Concat([]string{"run", "--rm", "--user", user, "-v", point + ":/work", "-w", "/work"}, e.busybox())
 	return func(script string) testbed.Result {
@@ -118,7 +118,7 @@ func (e *engine) with(point, user string) shell {
 	}
 }
 
-// cover binds source over path, in the tests' own mount namespace, until the test ends.
+// cover bind-mounts source over path, in the test's own mount namespace, until the test ends.
 func cover(t *testing.T, path, source string) {
 	t.Helper()
 	must(t, unix.Mount(source, path, "", unix.MS_BIND, ""))
@@ -140,7 +140,7 @@ func isStatic(t *testing.T, program string) bool {
 	return !slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
 }
 
-// shipped is the text of a file in configs.
+// shipped returns the text of a file in the project's configs directory.
 func shipped(t *testing.T, name string) string {
 	t.Helper()
 	text, err := os.ReadFile(testbed.Checkout("configs", name))
@@ -154,8 +154,8 @@ rules: [{path: "sandbox/originals/**", deny: [mutate-content, mutate-structure]}
 
 var archive = files{"originals/a.csv": "a\n", ".env": "hunter2"}
 
-// heldToThePolicy checks a container whose mount shows archive under archivePolicy.
-// owner is who should own its new files on the host.
+// heldToThePolicy checks that a container obeys archivePolicy on a mount of archive.
+// owner is the uid:gid that the container's new files should have on the host.
 func heldToThePolicy(t *testing.T, s *testbed.Sandbox, sh shell, owner string) {
 	t.Helper()
 	before := testbed.TakeSnapshot(t, s.Root)

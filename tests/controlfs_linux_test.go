@@ -89,7 +89,8 @@ func TestGrepAndGlobShowOnlyWhatMayBeSearched(t *testing.T) {
 		for _, path := range []string{"private", "link/p.txt", ".env"} {
 			equal(t, path, s.Refuses(program+"grep needle "+path, "grep on").Stdout, "")
 		}
-		hidden, absent := s.Sh(program+"grep needle vault-of-kings"), s.Sh(program+"grep needle vault-of-kinds")
+		hidden := s.Sh(program + "grep needle vault-of-kings")
+		absent := s.Sh(program + "grep needle vault-of-kinds")
 		equal(t, "a hidden folder", strings.Replace(hidden.Stderr, "kings", "kinds", 1), absent.Stderr)
 		omits(t, s.Works(program+"inspect . --json; "+program+"inspect --tree; "+program+"inspect --json vault-of-kings/v.txt | cut -d, -f2-"), "kings",
 			"hid", `"exists":true,"type":"file"`)
@@ -140,7 +141,8 @@ func TestABadQueryGetsAnErrorAndHarmsNothing(t *testing.T) {
 	var held []*os.File
 	for err := error(nil); err == nil; {
 		var f *os.File
-		if f, err = os.Open(m.Path(".sandboxfs/query")); err == nil {
+		f, err = os.Open(m.Path(".sandboxfs/query"))
+		if err == nil {
 			held = append(held, f)
 		} else {
 			fails(t, "past the limit of open queries", err, unix.EBUSY)

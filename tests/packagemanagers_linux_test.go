@@ -88,8 +88,8 @@ func zipArchive(t *testing.T, content files) string {
 	return packed.String()
 }
 
-// Each tool finds the registry through the copy of the person's own settings.
-func TestAPackageInstalledInsideIsGoodOutside(t *testing.T) {
+// Each tool finds the registry through the sandbox's copy of the user's settings.
+func TestSlowAPackageInstalledInsideIsGoodOutside(t *testing.T) {
 	const nodeUse = `node -e 'require("greeting")'`
 	nodeProject := files{"home/.npmrc": "registry=REGISTRY/npm/\n", "root/package.json": "{}", "second/package.json": "{}"}
 	for tool, c := range map[string]struct {
@@ -126,8 +126,8 @@ func TestAPackageInstalledInsideIsGoodOutside(t *testing.T) {
 	}
 }
 
-// Java takes the home from the account, whatever $HOME says.
-func TestMavenFetchesIntoThePrivateHome(t *testing.T) {
+// Java reads the home directory from /etc/passwd, and ignores $HOME.
+func TestSlowMavenFetchesIntoThePrivateHome(t *testing.T) {
 	testbed.NeedPrograms(t, "mvn")
 	registry := startRegistry(t)
 	s := onLaptop(t, testbed.Ordinary(), files{

@@ -18,7 +18,7 @@ const askToDelete = "rules: [{path: 'd/**', ask: [delete]}]"
 
 var requestInLine = regexp.MustCompile("`sandboxfs approve (\\w+)`")
 
-// asks runs a script that must be refused for want of an approval, and gives the id that it is told.
+// asks runs a script that must be refused because it needs approval, and returns the request id from the refusal.
 func asks(t *testing.T, s *testbed.Sandbox, script string) string {
 	t.Helper()
 	match := requestInLine.FindStringSubmatch(s.Refuses(script, "sandboxfs approve").Stderr)
@@ -46,13 +46,18 @@ func openRequests(t *testing.T, s *testbed.Sandbox) (records []map[string]any) {
 	return records
 }
 
-// awaitRequests gives the first one's id, once there are n.
+// awaitRequests waits until exactly n requests are open, and returns the id of the first.
 func awaitRequests(t *testing.T, s *testbed.Sandbox, n int) string {
 	t.Helper()
 	var open []map[string]any
-	if !testbed.Eventually(func() bool { open = openRequests(t, s); return len(open) == n }) {
+	hasN := func() bool {
+		open = openRequests(t, s)
+		return len(open) == n
+	}
+	if !testbed.Eventually(hasN) {
 		t.Fatalf("want %d open requests, got %v", n, open)
-	} else if n == 0 {
+	}
+	if n == 0 {
 		return ""
 	}
 	return open[0]["request"].(string)
@@ -66,7 +71,8 @@ type job struct {
 
 func background(t *testing.T, cmd *exec.Cmd) *job {
 	j := &job{Cmd: cmd}
-	cmd.Stdout, cmd.Stderr = &j.said, &j.said
+	cmd.Stdout = &j.said
+	cmd.Stderr = &j.said
 	must(t, cmd.Start())
 	return j
 }
@@ -76,7 +82,7 @@ func (j *job) end() (status int, said string) {
 	return j.ProcessState.ExitCode(), j.said.String()
 }
 
-// attachWatcher runs watch without a terminal. It is known to be attached once it shows a change.
+// attachWatcher starts sandboxfs watch without a terminal. It returns once watch has printed an event, which proves that watch is attached.
 func attachWatcher(t *testing.T, s *testbed.Sandbox) (stop func()) {
 	out, err := os.Create(s.Home + "/watched")
 	must(t, err)
@@ -87,7 +93,7 @@ func attachWatcher(t *testing.T, s *testbed.Sandbox) (stop func()) {
 	stop = func() { _ = watch.Process.Kill(); _ = watch.Wait() }
 	t.Cleanup(stop)
 	if !testbed.Eventually(func() bool {
-		// A write would not do: the file is read-only, so the kernel refuses an ordinary user before the server hears of it.
+		// Use chmod, because the kernel refuses an ordinary user's write to this read-only file without asking the server.
 		s.Sh("chmod 644 .sandboxfs/README")
 		text, _ := os.ReadFile(out.Name())
 		return len(text) > 0
@@ -126,7 +132,6 @@ func TestWithNoWatcherAnAskFailsAtOnceAndSucceedsOnceAfterApprove(t *testing.T) 
 }
 
 func TestARemovalWaitsInWatchForOneKey(t *testing.T) {
-	t.Parallel()
 	testbed.NeedPrograms(t, "tmux", "bash")
 	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
 		s := u.NewSandbox(t, askToDelete, files{"d/yes": "", "d/no": "kept", "d/\x1b[2Jx": "", "d/z": ""})
@@ -140,7 +145,7 @@ func TestARemovalWaitsInWatchForOneKey(t *testing.T) {
 		p.await("delete on 'd/yes'")
 		contains(t, p.tmux("capture-pane", "-p"), "waiting, ", "process  rm, pid", "rule     sandbox/d/** (policy.yaml:1)", "asks for approval of delete")
 		s.Holds("d/yes", "")
-		p.press("Up") // which ends in an A
+		p.press("Up") // the key's escape sequence ends in A, which watch must not take for "always"
 		p.press("y")
 		p.await("delete on 'd/no'")
 		s.Lacks("d/yes")
@@ -159,7 +164,6 @@ func TestARemovalWaitsInWatchForOneKey(t *testing.T) {
 }
 
 func TestAWaitEndsWithoutAYes(t *testing.T) {
-	t.Parallel()
 	s, _ := mounted(t, askToDelete, files{"d/a": "a"}, "--ask-timeout", "300ms")
 	attachWatcher(t, s)
 	id := asks(t, s, "rm d/a")
@@ -190,12 +194,12 @@ func TestAWaitEndsWithoutAYes(t *testing.T) {
 }
 
 func TestAWaitingRequestHoldsUpNothingElse(t *testing.T) {
-	t.Parallel()
 	const policy = "rules: [{path: '**/a', ask: [delete, read]}]"
 	s, m := mounted(t, policy, files{"d/e/a": "a", "f/a": "a", "g/b": "b"})
 	attachWatcher(t, s)
 	s.Works("ls d/e g; stat d/e/a")
-	rm, cat := background(t, s.Inside("rm d/e/a")), background(t, s.Inside("cat f/a"))
+	rm := background(t, s.Inside("rm d/e/a"))
+	cat := background(t, s.Inside("cat f/a"))
 	awaitRequests(t, s, 2)
 	s.Host("chmod 600 d/e/a; touch d/e/new; sleep 0.1; rm g/b")
 	if !testbed.Eventually(func() bool { _, err := os.Stat(m.Path("g/b")); return err != nil }) {
@@ -212,7 +216,6 @@ func TestAWaitingRequestHoldsUpNothingElse(t *testing.T) {
 }
 
 func TestARoutineSignalDoesNotEndAWait(t *testing.T) {
-	t.Parallel()
 	testbed.NeedPrograms(t, "python3")
 	s, m := mounted(t, askToDelete, files{"d/a": "a"})
 	attachWatcher(t, s)
@@ -228,7 +231,6 @@ func TestARoutineSignalDoesNotEndAWait(t *testing.T) {
 }
 
 func TestAnApprovalAllowsNoMoreThanWasShown(t *testing.T) {
-	t.Parallel()
 	const policy = `
 rules:
   - {path: "d/**", ask: [move, write]}
@@ -256,7 +258,6 @@ guards: {tool_access: {ask: [delete]}}`
 }
 
 func TestEveryKindOfAskCanBeApproved(t *testing.T) {
-	t.Parallel()
 	for name, c := range map[string]struct{ policy, script, want string }{
 		"default": {"default: ask", "cat f", "token-1\n"},
 		"rego":    {"default: allow\nrego: root/r.rego", "cat f", "token-1\n"},
@@ -277,7 +278,6 @@ func TestEveryKindOfAskCanBeApproved(t *testing.T) {
 }
 
 func TestTheAgentCanNeitherAnswerNorFloodTheQueue(t *testing.T) {
-	t.Parallel()
 	content := files{}
 	for i := range 100 {
 		content[fmt.Sprint("d/", i)] = ""
@@ -299,7 +299,6 @@ func TestTheAgentCanNeitherAnswerNorFloodTheQueue(t *testing.T) {
 }
 
 func TestASuspendedSessionDoesNotKeepOthersFromBeingAnswered(t *testing.T) {
-	t.Parallel()
 	s, _ := mounted(t, askToDelete, files{"d/a": ""})
 	id := asks(t, s, "rm d/a")
 	asleep := background(t, s.Command(testbed.Program(t), "run", "--session", "asleep", "--root", t.TempDir(), "--", "sh", "-c", "touch began; sleep 60"))

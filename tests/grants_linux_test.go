@@ -13,10 +13,10 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-// laptopDisk stands for the machine's disk. The temporary folder would not do: run hides all of it.
+// laptopDisk is where a test puts the user's files. A directory in /tmp does not suit, because sandboxfs run hides all of /tmp.
 const laptopDisk = "/srv"
 
-// onLaptop moves the sandbox, home and all, to laptopDisk. The paths of content are relative to that.
+// onLaptop makes a sandbox whose root is /srv/root and whose home is /srv/home. The paths in content are relative to /srv.
 func onLaptop(t *testing.T, u testbed.User, content files) *testbed.Sandbox {
 	t.Helper()
 	s := u.NewSandbox(t, "", nil)
@@ -24,12 +24,13 @@ func onLaptop(t *testing.T, u testbed.User, content files) *testbed.Sandbox {
 	content.WriteIn(t, dir)
 	u.Own(t, dir)
 	mountOn(t, dir, laptopDisk, "", unix.MS_BIND, "")
-	s.Root, s.Home = laptopDisk+"/root", laptopDisk+"/home"
+	s.Root = laptopDisk + "/root"
+	s.Home = laptopDisk + "/home"
 	s.Env = append(s.Env, "HOME="+s.Home)
 	return s
 }
 
-// mountOn acts in the test bed's own namespace.
+// mountOn mounts in the test's own mount namespace, until the test ends.
 func mountOn(t *testing.T, source, target, fstype string, flags uintptr, options string) {
 	t.Helper()
 	if _, err := os.Stat(target); err != nil {
@@ -39,7 +40,7 @@ func mountOn(t *testing.T, source, target, fstype string, flags uintptr, options
 	t.Cleanup(func() { must(t, unix.Unmount(target, unix.MNT_DETACH)) })
 }
 
-// untouched gives a check that nothing in dirs has changed since.
+// untouched takes a snapshot of dirs, and returns a function that fails the test if they have changed since.
 func untouched(t *testing.T, dirs ...string) (check func()) {
 	t.Helper()
 	var before []testbed.Snapshot
@@ -54,7 +55,7 @@ func untouched(t *testing.T, dirs ...string) (check func()) {
 	}
 }
 
-// eachFails makes a script that prints whichever of these commands succeeds, or is not found.
+// eachFails returns a script that runs the commands, and prints each one that succeeds or is not found. So it should print nothing.
 func eachFails(commands ...string) (script string) {
 	for _, c := range commands {
 		script += fmt.Sprintf("(%s) >/dev/null 2>&1; case $? in 0|127) echo %q;; esac\n", c, c)

@@ -9,23 +9,24 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-// questionsPerSave has the writers whose temporary says nothing of the file, and so is asked about first.
+// questionsPerSave lists the writers that need two approvals. Their temp file's name does not contain the
+// target's name, so the server asks about the temp file first.
 var questionsPerSave = map[string]int{"os.replace": 2, "git-object": 2}
 
 func TestOneYesCoversAWholeSave(t *testing.T) {
-	t.Parallel()
 	for _, w := range writers {
 		t.Run(w.name, func(t *testing.T) {
 			t.Parallel()
 			names := "mutate-content"
-			if w.name == "vim" { // which also moves the old content aside, and removes it
+			if w.name == "vim" { // vim also renames the old file to a backup, and then removes the backup
 				names += ", mutate-structure"
 			}
 			s := w.sandbox(t, testbed.Self(), "rules: [{path: w/**, ask: ["+names+"]}]")
 			s.Mount()
 			keepTemporariesAtHome(s)
 			attachWatcher(t, s)
-			save, done := background(t, s.Inside(w.save)), make(chan struct{})
+			save := background(t, s.Inside(w.save))
+			done := make(chan struct{})
 			go func() { save.end(); close(done) }()
 			var asked []any
 			testbed.Eventually(func() bool {
@@ -43,7 +44,7 @@ func TestOneYesCoversAWholeSave(t *testing.T) {
 			<-done
 			equal(t, "status: "+save.said.String(), save.ProcessState.ExitCode(), 0)
 			equal(t, "content", w.content(s), w.saved)
-			// Once in 200 times, the random letters of these tools' temporaries read like a word.
+			// About once in 200 saves, the random suffix of a temp file looks like a real extension, and costs a second question.
 			wordy := len(asked) == 2 && regexp.MustCompile(`f\.[a-z]{6,7}$`).MatchString(asked[0].(string))
 			if !wordy && len(asked) != cmp.Or(questionsPerSave[w.name], 1) || asked[len(asked)-1] != "w/"+w.file {
 				t.Errorf("asked about %q", asked)
@@ -53,7 +54,6 @@ func TestOneYesCoversAWholeSave(t *testing.T) {
 }
 
 func TestAnApprovalGivenAfterwardsFitsTheNextTemporary(t *testing.T) {
-	t.Parallel()
 	s, _ := mounted(t, "rules: [{path: w/**, ask: [mutate-content]}]", files{"w/f": "old\n", "w/g": "old\n"})
 	contains(t, answer(t, s, "approve", asks(t, s, "sed -i s/old/new/ w/f")), "edit on 'w/f'")
 	asks(t, s, "sed -i s/old/new/ w/g")
@@ -64,7 +64,6 @@ func TestAnApprovalGivenAfterwardsFitsTheNextTemporary(t *testing.T) {
 }
 
 func TestAYesToAnEditIsNoneToADelete(t *testing.T) {
-	t.Parallel()
 	for name, c := range map[string]struct{ script, left string }{
 		"set aside":         {"mv w/f w/f~; rm w/f~", "w/f~"},
 		"over a temporary":  {": > w/f~; mv w/f w/f~; rm w/f~", "w/f~"},
@@ -85,7 +84,6 @@ func TestAYesToAnEditIsNoneToADelete(t *testing.T) {
 }
 
 func TestAnEarlierSaveDoesNotLetTheNextOneDelete(t *testing.T) {
-	t.Parallel()
 	s, _ := mounted(t, "rules: [{path: w/**, ask: [mutate-content, mutate-structure]}]", files{"w/f": "old"})
 	answer(t, s, "approve", asks(t, s, "echo x > w/f"))
 	s.Works("mv w/f w/f~; echo new > w/f; rm w/f~")
@@ -96,7 +94,6 @@ func TestAnEarlierSaveDoesNotLetTheNextOneDelete(t *testing.T) {
 }
 
 func TestOneYesMakesANewFileThroughAnyUsualTemporary(t *testing.T) {
-	t.Parallel()
 	s, _ := mounted(t, "rules: [{path: w/**, ask: [write, move]}]", files{"w/": ""})
 	for name, ending := range map[string]string{"a": ".tmp.$$", "b": "-tmp-$$", "c": ".$$.tmp", "d": ".tmp.AbCdEf", "e": ".tmp"} {
 		script := "set -e; echo new > w/" + name + ending + "; mv w/" + name + ending + " w/" + name
@@ -107,7 +104,6 @@ func TestOneYesMakesANewFileThroughAnyUsualTemporary(t *testing.T) {
 }
 
 func TestOneSaveUsesUpNoOtherFilesYes(t *testing.T) {
-	t.Parallel()
 	s, _ := mounted(t, "rules: [{path: w/**, ask: [mutate-content]}]", files{"w/": ""})
 	names := strings.Fields("a b c d e f g h i j")
 	for _, name := range names {
@@ -120,7 +116,6 @@ func TestOneSaveUsesUpNoOtherFilesYes(t *testing.T) {
 }
 
 func TestAYesLetsNoOtherFileBeLeftBesideIt(t *testing.T) {
-	t.Parallel()
 	s, _ := mounted(t, "default: allow\nrego: root/r.rego\nrules: [{path: w/**, ask: [mutate-content]}]", files{
 		"w/f": "old", "r.rego": regoRule("ask", "tilde", `input.tool_name == "Write"; endswith(input.sandboxfs.path, "~")`),
 	})
@@ -134,7 +129,6 @@ func TestAYesLetsNoOtherFileBeLeftBesideIt(t *testing.T) {
 }
 
 func TestAYesToAppendingIsNoneToEmptying(t *testing.T) {
-	t.Parallel()
 	s, _ := mounted(t, "rules: [{path: f, ask: [mutate-content]}]", files{"f": "old\n"})
 	contains(t, answer(t, s, "approve", asks(t, s, "echo new >> f")), "append on 'f'")
 	asks(t, s, "true > f")
@@ -144,7 +138,6 @@ func TestAYesToAppendingIsNoneToEmptying(t *testing.T) {
 }
 
 func TestOneYesRunsAScriptThatIsOpenedTwice(t *testing.T) {
-	t.Parallel()
 	s, _ := mounted(t, "rules: [{path: run.sh, ask: [read]}]", files{"run.sh": "#!/bin/sh\necho ran\n"})
 	s.Host("chmod +x run.sh")
 	answer(t, s, "approve", asks(t, s, "./run.sh"))

@@ -17,7 +17,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-// heard is what a test's server has received.
+// heard records what a test's server has received.
 type heard struct {
 	mu    sync.Mutex
 	lines []string
@@ -35,8 +35,8 @@ func (h *heard) String() string {
 	return strings.Join(h.lines, "\n")
 }
 
-// ownResolver gives every name the address 127.0.0.1, until the test ends, and notes the names.
-// It does so for all of the tests' mount namespace, so the test must not be parallel itself.
+// ownResolver starts a DNS server that resolves every name to 127.0.0.1, and returns its record of the names asked for.
+// It covers /etc/resolv.conf in the test's mount namespace, so subtests share it.
 func ownResolver(t *testing.T) *heard {
 	t.Helper()
 	testbed.NeedRoot(t) // for port 53
@@ -93,14 +93,16 @@ func newSite(t *testing.T) *site {
 		s.add(name + r.RequestURI + string(body) + r.Header.Get("Proxy-Authorization"))
 		_, _ = fmt.Fprintln(w, "hello")
 	})
-	plain, secure := httptest.NewServer(handler), httptest.NewTLSServer(handler)
+	plain := httptest.NewServer(handler)
+	secure := httptest.NewTLSServer(handler)
 	t.Cleanup(plain.Close)
 	t.Cleanup(secure.Close)
-	s.plain, s.secure = plain.Listener.Addr().(*net.TCPAddr).Port, secure.Listener.Addr().(*net.TCPAddr).Port
+	s.plain = plain.Listener.Addr().(*net.TCPAddr).Port
+	s.secure = secure.Listener.Addr().(*net.TCPAddr).Port
 	return s
 }
 
-// sandbox has the site's ports in $plain and $secure.
+// sandbox makes a sandbox that has the site's ports in $plain and $secure.
 func (s *site) sandbox(t *testing.T, u testbed.User, policy string, content files) *testbed.Sandbox {
 	box := u.NewSandbox(t, policy, content)
 	box.Env = append(box.Env, fmt.Sprint("plain=", s.plain), fmt.Sprint("secure=", s.secure))

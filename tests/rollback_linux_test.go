@@ -40,7 +40,7 @@ func TestAFileThatOnlyLooksLikeSQLitesAtWorkIsPutBack(t *testing.T) {
 
 func TestRefusedContentDoesNotStayInTheKernelsCache(t *testing.T) {
 	testbed.NeedPrograms(t, "perl")
-	// The cache may be dropped just after the refusal. Opening the file again would drop it anyway.
+	// Poll on the open descriptor. The server may invalidate the page cache just after the refusal, and a new open would invalidate it anyway.
 	const reread = `perl -e 'for my $try (1..500) { sysseek STDIN, 0, 0; sysread STDIN, $_, 99; last if /^earlier/; select undef, undef, undef, 0.01 } print' <&4`
 	s := testbed.Ordinary().NewSandbox(t, secretLeak, files{"f": "earlier content\n"})
 	withToken(s)

@@ -10,8 +10,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-// survey prints all that stat and listings say, and asks for names that may be
-// absent, without opening a file: an open would refresh what the kernel holds.
+// survey is a script that prints the tree's listings and attributes, and looks up names that may be absent.
+// It opens no file, because an open would refresh the kernel's cache.
 const survey = `find . -printf '%p %y %m %s %n %T@ %l\n' | sort
 	for name in new d/new moved/f d/sub/f; do stat -c '%n %s' $name 2>&1 || true; done`
 
@@ -24,7 +24,8 @@ var hostEdits = []string{
 	"rm -r d/sub; mkdir d/sub", "echo again > d/sub/f", "mv d moved", "mkdir d; echo y > d/new", "rm new; mkdir new",
 }
 
-// catchesUp needs no clock: caches that nothing ended would outlast its patience.
+// catchesUp waits until the mount shows the same tree as the host. The kernel's cache entries live longer
+// than Eventually waits, so only an invalidation by the server can make this succeed.
 func catchesUp(t *testing.T, s *testbed.Sandbox, after string) {
 	t.Helper()
 	want := s.Host(survey)
@@ -49,7 +50,7 @@ func TestTheHostsEditsShowAfterTheEventQueueOverflows(t *testing.T) {
 	s, m := mounted(t, "", watchedTree)
 	catchesUp(t, s, "nothing")
 	must(t, m.Server.Process.Signal(syscall.SIGSTOP))
-	// Events for two names in turn cannot be merged.
+	// Overflow the inotify queue. Touch two files in turn, because inotify merges identical consecutive events.
 	s.Host(`perl -e 'utime undef, undef, "gone", "linked" for 0 .. shift' $(cat /proc/sys/fs/inotify/max_queued_events); ` +
 		strings.Join(hostEdits[:len(hostEdits)-3], "; "))
 	must(t, m.Server.Process.Signal(syscall.SIGCONT))
@@ -63,7 +64,7 @@ func TestTheHostsEditsShowWithoutWatches(t *testing.T) {
 		t.Run(limit, func(t *testing.T) {
 			t.Parallel()
 			s := testbed.Self().NewSandbox(t, "", watchedTree)
-			// A user namespace has limits of its own. One watch is the root's.
+			// Lower the limit in a new user namespace, not on the machine. The root directory takes the one watch that is allowed.
 			script := fmt.Sprintf(`echo %d > /proc/sys/user/max_inotify_%s
 				sandboxfs mount . ../mnt & trap 'umount ../mnt; wait' EXIT
 				until [ -e ../mnt/d ]; do sleep 0.01; done
@@ -81,7 +82,8 @@ func TestTheHostsEditsShowWithoutWatches(t *testing.T) {
 
 func TestAnOpenFileFollowsTheHostAndItsNameMovesOn(t *testing.T) {
 	s, m := mounted(t, "", files{"log": "one", "saved": "old"})
-	log, old := openFile(t, m.Path("log"), os.O_RDONLY), openFile(t, m.Path("saved"), os.O_RDONLY)
+	log := openFile(t, m.Path("log"), os.O_RDONLY)
+	old := openFile(t, m.Path("saved"), os.O_RDONLY)
 	content := func(f *os.File) string {
 		buf := make([]byte, 20)
 		n, _ := f.ReadAt(buf, 0)

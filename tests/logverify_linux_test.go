@@ -11,7 +11,7 @@ import (
 
 const stateFolder = "/.local/state/sandboxfs"
 
-// verifies runs log verify, which must end with status and say all of parts.
+// verifies runs sandboxfs log verify, which must exit with status and print all of parts.
 func verifies(t *testing.T, s *testbed.Sandbox, args string, status int, parts ...string) {
 	t.Helper()
 	r := s.Do(append([]string{"log", "verify"}, strings.Fields(args)...)...)
@@ -21,7 +21,7 @@ func verifies(t *testing.T, s *testbed.Sandbox, args string, status int, parts .
 	contains(t, r.Stdout+r.Stderr, parts...)
 }
 
-// logged gives a sandbox whose finished session "s" has made n files, and logged them in ../logs/log.
+// logged returns a sandbox whose finished session "s" has made n files, and logged them in ../logs/log.
 func logged(t *testing.T, n string, flags ...string) *testbed.Sandbox {
 	s := testbed.Self().NewSandbox(t, "", files{"../logs/": ""})
 	s.Flags = append([]string{"--session", "s", "--log", s.Root + "/../logs/log"}, flags...)
@@ -32,7 +32,7 @@ func logged(t *testing.T, n string, flags ...string) *testbed.Sandbox {
 	return s
 }
 
-// tamper runs a script on the logs as they were written.
+// tamper restores the original logs, and then runs a script that alters them.
 func tamper(s *testbed.Sandbox, script string) {
 	s.Host("cd ../logs; rm -f log*; cp ../pristine/* .; " + script)
 }

@@ -11,7 +11,7 @@ import (
 // These are the ways in which users of other sandboxes have got round a rule,
 // or had an ordinary tool break.
 
-// python is a script that runs a Python program, which has os imported.
+// python returns a shell script that runs a Python program, with os already imported.
 func python(program string) string { return "python3 - <<'END'\nimport os\n" + program + "\nEND\n" }
 
 func TestAnUnreadableFileCannotBeReadUnderAnotherName(t *testing.T) {
@@ -61,7 +61,7 @@ func TestProtectedFilesNeitherTripGitAndTarNorAppearAsPhantoms(t *testing.T) {
 	testbed.ForEachWay(t, func(t *testing.T, open opener) {
 		s := open(`rules: [{path: .bashrc, deny: [mutate-content, mutate-structure]}, {path: .env, deny: [read, search]}]`,
 			files{".env": "KEY=hunter2\n", "a": "a\n"})
-		// Git reads a file again if it is as new as the index.
+		// Backdate the files, because git reads a file again if its mtime is as recent as the index's.
 		s.Host("touch -d yesterday .env a; git init -q; git add -A; git commit -qm first")
 		equal(t, "status", s.Works("git status --porcelain"), "")
 		equal(t, "status after add", s.Works("echo b >> a; git add -A; git status --porcelain"), "M  a\n")
@@ -100,7 +100,7 @@ func TestEditorsSaveInAContentOnlyFolderWithNoLitter(t *testing.T) {
 	testbed.ForEachWay(t, func(t *testing.T, open opener) {
 		s := open(`rules: [{path: drafts/**, allow: [read, search, mutate-content]}]`, files{"drafts/": "", "new": "new\n"})
 		for _, w := range writers {
-			// A tool may try a rename that is refused, and go on another way.
+			// Works does not suit here, because a tool may be refused a rename and then save in another way.
 			saveAs := func(name string) {
 				if r := s.Sh("f=" + name + "; " + w.save); r.Status != 0 {
 					t.Errorf("%s: %+v", name, r)
@@ -144,7 +144,6 @@ func TestTwoProcessesShareAWALDatabase(t *testing.T) {
 }
 
 func TestNpmInstallsALocalPackage(t *testing.T) {
-	t.Parallel()
 	testbed.NeedPrograms(t, "node", "npm", "tar")
 	testbed.ForEachWay(t, func(t *testing.T, open opener) {
 		s := open(testbed.Example(t), files{
