@@ -19,7 +19,7 @@ type approvalRetry struct{ *filesystem }
 func (p approvalRetry) retry(cancel <-chan struct{}, in *fuse.InHeader, attempt func() fuse.Status, locked ...uint64) fuse.Status {
 	for {
 		status := attempt()
-		if status != fuse.Status(vfs.ErrAsked) {
+		if status != fuse.Status(vfs.ErrRetry) {
 			return status
 		}
 		if err := p.await(cancel, in, append([]uint64{in.NodeId}, locked...)); err != nil {

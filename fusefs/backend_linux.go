@@ -13,7 +13,7 @@ type Backend interface {
 	namespaceBackend
 	attrBackend
 	watchBackend
-	// Await is called after each vfs.ErrAsked, and blocks until a person has answered or gone is closed.
+	// Await is called after each vfs.ErrRetry, and blocks until a person has answered or gone is closed.
 	// If it returns nil, the operation is tried again.
 	Await(c vfs.Caller, gone <-chan struct{}) error
 }

@@ -57,6 +57,14 @@ func (a *Authorizer) DecideTransfer(kind Kind, event *guard.Event) Decision {
 	return e.decision
 }
 
+// DecideConnection puts a connection out of the sandbox to the guards.
+func (a *Authorizer) DecideConnection(to guard.Destination) Decision {
+	verdict, signals := a.Pipeline.Connect(to)
+	d := Decision{Decision: verdict}
+	d.AddSignals(signals)
+	return d
+}
+
 // evaluate reports whether nothing has been denied so far.
 func (e *evaluation) evaluate(event *guard.Event) bool {
 	event.Call = e.kind.String()

@@ -1,5 +1,7 @@
 package authz
 
+import "github.com/sandboxfs/sandboxfs/internal/vfs"
+
 // Kind is the type of an operation.
 type Kind uint8
 
@@ -83,3 +85,16 @@ func (k Kind) CanWait() bool { return !kinds[k].cannotWait }
 
 // IsFollowUp reports whether the approval of a save or of a read also covers the operation.
 func (k Kind) IsFollowUp() bool { return kinds[k].isFollowUp }
+
+// KindOfChange names a setattr, which may change several things at once, by its weightiest part.
+func KindOfChange(change *vfs.SetAttr) Kind {
+	switch {
+	case change.Size != nil:
+		return Truncate
+	case change.UID != nil || change.GID != nil:
+		return Chown
+	case change.Mode != nil:
+		return Chmod
+	}
+	return Utimes
+}

@@ -34,7 +34,7 @@ func (a *Authorizer) WithGuards(d Decision) Decision {
 }
 
 // Trace gives each guard's verdict on a check, up to the first deny.
-func (a *Authorizer) Trace(c policy.Check) []guard.Step {
+func (a *Authorizer) Trace(c policy.Check) []guard.Signal {
 	e := evaluation{Authorizer: a, kind: usualKinds[c.Op]}
 	defer e.closeFiles()
 	return a.Pipeline.Walk(e.eventFor(c))

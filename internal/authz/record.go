@@ -40,6 +40,33 @@ func (d *Decision) Record(kind Kind) audit.Record {
 	return record
 }
 
+// ConnectionRecord is Record for a connection, which has a host in place of a path, a group and a tool.
+func (d *Decision) ConnectionRecord(to guard.Destination) audit.Record {
+	record := d.Record(Connect)
+	record.Host = quote.Text(to.String())
+	record.Group = ""
+	record.Tool = ""
+	return record
+}
+
+// Flags are the facts of an operation from which a policy can be learned.
+func (op *Op) Flags() audit.Flags {
+	flags := audit.Reads.If(op.Access.Read) | audit.Edits.If(op.Access.Edit) | audit.Appends.If(op.Access.Append)
+	flags |= audit.Exclusive.If(op.IsExclusive) | audit.Folder.If(op.IsDir)
+	if op.Kind != Rename {
+		return flags
+	}
+	for _, m := range op.Moves {
+		isDir := m.File.IsDir()
+		flags |= audit.Folder.If(isDir)
+		flags |= audit.Linked.If(!isDir && (!m.File.IsRegular() || m.File.Nlink > 1))
+		flags |= audit.Saves.If(m.IsSave())
+		flags |= audit.Replaces.If(m.Replaces != nil && !m.IsSave())
+		flags |= audit.Exchanges.If(m.IsExchange)
+	}
+	return flags
+}
+
 // Findings are all that the guards had against the operation.
 func (d *Decision) Findings() []audit.Finding {
 	if d.Allowed() {

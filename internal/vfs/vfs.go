@@ -18,8 +18,8 @@ const UnmatchedName = "\x00"
 // ErrHidden is ENOENT for a name that is hidden, whose absence must not be cached: each attempt is recorded.
 var ErrHidden = fmt.Errorf("hidden: %w", syscall.ENOENT)
 
-// ErrAsked says that an operation has done nothing, and waits for a person. It is no errno that Linux uses.
-const ErrAsked = syscall.Errno(511)
+// ErrRetry says that an operation has done nothing, and waits for a person. It is no errno that Linux uses.
+const ErrRetry = syscall.Errno(511)
 
 // Owner is a user and a group.
 type Owner struct{ UID, GID uint32 }

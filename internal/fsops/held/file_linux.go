@@ -65,7 +65,7 @@ func (f *emptyFile) openReal(c vfs.Caller) (vfs.File, error) {
 		return nil, syscall.ESTALE
 	}
 	file, _, err := b.openAsReal(c, p, f.flags)
-	if err == vfs.ErrAsked {
+	if err == vfs.ErrRetry {
 		// A write cannot wait for a person, so the request is withdrawn.
 		withdrawn := make(chan struct{})
 		close(withdrawn)
