@@ -11,7 +11,6 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
-	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/session/mounts"
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
@@ -47,7 +46,7 @@ func newBed(t *testing.T, wrappers ...func(Backend) Backend) *bed {
 	must(t, err)
 	device, unmounter, err := mounts.Attach(b.point, false)
 	must(t, err)
-	g := gate.New(pipeline, backing, log, gate.Options{Approvals: approval.New(approval.MaxWait, log.Append)})
+	g := enforce.New(pipeline, backing, log, enforce.Options{Approvals: approval.New(approval.MaxWait, log.Append)})
 	var backend Backend = g
 	for _, wrap := range wrappers {
 		backend = wrap(backend)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
-	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 	"github.com/sandboxfs/sandboxfs/internal/session"
 )
@@ -70,7 +69,7 @@ func (q *question) printInspected(out *output, block int, reply query.Reply) {
 	}
 }
 
-func (o *output) report(r gate.Report) {
+func (o *output) report(r inspect.Report) {
 	o.line("%s  %s", o.paint(bold, quote.Name(string(r.Path))), describe(r))
 	var rows [][]cell
 	var alternatives []string
@@ -97,7 +96,7 @@ func (o *output) report(r gate.Report) {
 	o.rules(r)
 }
 
-func (o *output) rules(r gate.Report) {
+func (o *output) rules(r inspect.Report) {
 	if r.Beneath == nil {
 		return
 	}
@@ -113,7 +112,7 @@ func (o *output) rules(r gate.Report) {
 	}
 }
 
-func describe(r gate.Report) string {
+func describe(r inspect.Report) string {
 	text := r.Type
 	if !r.Exists {
 		text = "does not exist"
@@ -127,7 +126,7 @@ func describe(r gate.Report) string {
 	return text
 }
 
-func origin(a gate.Answer) string {
+func origin(a inspect.Answer) string {
 	switch {
 	case a.Source != "":
 		return quote.Name(string(a.Source))
@@ -137,7 +136,7 @@ func origin(a gate.Answer) string {
 	return "default"
 }
 
-func grounds(a gate.Answer) string {
+func grounds(a inspect.Answer) string {
 	if a.Reason == "" && a.Rule != "" {
 		return "rule " + quote.Single(string(a.Rule))
 	}

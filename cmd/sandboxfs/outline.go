@@ -6,12 +6,11 @@ import (
 	"strings"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
-	"github.com/sandboxfs/sandboxfs/internal/gate"
 )
 
 var groupNames = []string{"read", "search", "mutate-content", "mutate-structure"}
 
-func (o *output) outline(top *gate.Outline) {
+func (o *output) outline(top *inspect.Outline) {
 	heading := []cell{{}}
 	for _, group := range groupNames {
 		heading = append(heading, cell{group, bold})
@@ -20,7 +19,7 @@ func (o *output) outline(top *gate.Outline) {
 }
 
 // outlineRows appends an entry's row, which starts with branch, and those beneath it, which start with indent.
-func outlineRows(rows [][]cell, e *gate.Outline, name, branch, indent string) [][]cell {
+func outlineRows(rows [][]cell, e *inspect.Outline, name, branch, indent string) [][]cell {
 	if name = quote.Name(name); e.Type == "directory" && name != "." {
 		name += "/"
 	}

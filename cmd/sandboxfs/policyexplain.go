@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
-	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/session"
 )
 
@@ -71,7 +70,7 @@ func explainOrder(sandbox *session.Sandbox, asJSON bool) error {
 	return out.flush()
 }
 
-func stageSummary(stage gate.Stage) string {
+func stageSummary(stage inspect.Stage) string {
 	text := cmp.Or(quote.Line(string(stage.Summary)), map[string]string{"scope": "the whole root"}[stage.Guard])
 	if stage.Severity != "" {
 		text = strings.TrimSuffix("advisory, "+stage.Severity+": "+text, ": ")
@@ -82,7 +81,7 @@ func stageSummary(stage gate.Stage) string {
 	return text
 }
 
-func stageRule(rule gate.StageRule) string {
+func stageRule(rule inspect.StageRule) string {
 	const patternsShown = 3
 	text := rule.Patterns(patternsShown) + ": " + quote.Line(rule.Effect)
 	if rule.Final {
@@ -111,7 +110,7 @@ func explainCall(sandbox *session.Sandbox, tool, path string, asJSON bool) error
 	return statusNo
 }
 
-func (o *output) walk(w gate.Walk) {
+func (o *output) walk(w inspect.Trace) {
 	o.line("call       %s %s", w.Tool, quote.Name(string(w.Path)))
 	if w.JudgedAs != "" {
 		o.line("judged as  %s", quote.Name(string(w.JudgedAs)))
@@ -130,7 +129,7 @@ func (o *output) walk(w gate.Walk) {
 	o.line("%s; decision %s", end, o.paint(verdictCell(w.Decision.Verdict).style, w.Decision.Verdict))
 }
 
-func stepGrounds(w gate.Walk, step gate.Answer) string {
+func stepGrounds(w inspect.Trace, step inspect.Answer) string {
 	text := grounds(step)
 	if step.Guard == "forbidden-path" && step.Verdict != "allow" {
 		text = quote.Name(string(cmp.Or(w.JudgedAs, w.Path))) + " matches " + quote.Name(strings.TrimPrefix(string(step.Rule), "sandbox/"))

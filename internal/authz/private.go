@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandboxfs/sandboxfs/internal/staging/tempname"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )

@@ -22,9 +22,9 @@ func (p *Proxy) connect(r *http.Request, defaultPort string) (*upstream, *failur
 	if err != nil {
 		return nil, newFailure(http.StatusBadRequest, "bad host %.100q: %v", r.URL.Host, err)
 	}
-	passage := p.begin(r.Context().Value(clientKey{}).(net.Addr))
+	authorizer := p.begin(r.Context().Value(clientKey{}).(net.Addr))
 	var resolveErr error
-	allowed, refused := passage.Open(to, func() (all []guard.Destination) {
+	allowed, refused := authorizer.Open(to, func() (all []guard.Destination) {
 		all, resolveErr = resolve(p.ctx, to)
 		return all
 	})
@@ -38,7 +38,7 @@ func (p *Proxy) connect(r *http.Request, defaultPort string) (*upstream, *failur
 	if err != nil {
 		return nil, newFailure(http.StatusBadGateway, "the policy does not refuse %s, but it cannot be reached: %v", to, err)
 	}
-	u.passage = passage
+	u.authorizer = authorizer
 	return u, nil
 }
 

@@ -1,6 +1,6 @@
 // Package egress is the HTTP and CONNECT proxy that is a command's only way out of its network.
 //
-// It holds no policy: a [Passage] authorizes each request before its name is looked up, and again
+// It holds no policy: a [ConnAuthorizer] authorizes each request before its name is looked up, and again
 // before each write to the host. It never looks inside a tunnel, so it knows where bytes go and not what they ask for.
 // The client is hostile. It can use up the proxy's connections, but that delays only the client itself.
 package egress
@@ -34,8 +34,8 @@ const (
 	lingerTimeout = time.Minute
 )
 
-// Passage authorizes one connection. An error from it is a refusal, whose text is one printable line.
-type Passage interface {
+// ConnAuthorizer authorizes one connection. An error from it is a refusal, whose text is one printable line.
+type ConnAuthorizer interface {
 	// Open returns those of resolve's destinations that may be dialled.
 	Open(to guard.Destination, resolve func() []guard.Destination) ([]guard.Destination, error)
 	// Send is called before each write to the host.
@@ -44,7 +44,7 @@ type Passage interface {
 
 // Proxy serves one listener.
 type Proxy struct {
-	begin  func(client net.Addr) Passage
+	begin  func(client net.Addr) ConnAuthorizer
 	server *http.Server
 	// ctx is cancelled by Close, which ends every connection.
 	ctx    context.Context
@@ -54,7 +54,7 @@ type Proxy struct {
 }
 
 // Serve takes over listener, and calls begin for each request.
-func Serve(listener net.Listener, begin func(client net.Addr) Passage) *Proxy {
+func Serve(listener net.Listener, begin func(client net.Addr) ConnAuthorizer) *Proxy {
 	p := &Proxy{begin: begin}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	p.server = &http.Server{

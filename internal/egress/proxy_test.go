@@ -52,10 +52,10 @@ func host(t *testing.T, serve func(net.Conn)) guard.Destination {
 }
 
 // ask sends a request to a new proxy. The deadline is there to end a failing test.
-func ask(t *testing.T, passage Passage, request string) (*Proxy, *net.TCPConn) {
+func ask(t *testing.T, authorizer ConnAuthorizer, request string) (*Proxy, *net.TCPConn) {
 	t.Helper()
 	l, _ := listen(t)
-	p := Serve(l, func(net.Addr) Passage { return passage })
+	p := Serve(l, func(net.Addr) ConnAuthorizer { return authorizer })
 	t.Cleanup(p.Close)
 	conn, err := net.Dial("tcp", l.Addr().String())
 	must(t, err)
@@ -191,7 +191,7 @@ func TestASilentHostIsNotWaitedForLongOnceTheClientHasFinished(t *testing.T) {
 	must(t, err)
 	defer raw.Close()
 	conn := &timed{halfCloser: raw.(halfCloser)}
-	u := &upstream{halfCloser: conn, passage: route{}}
+	u := &upstream{halfCloser: conn, authorizer: route{}}
 	_, err = u.Write([]byte("x"))
 	must(t, err)
 	before := time.Until(conn.deadline)

@@ -11,7 +11,7 @@ import (
 type upstream struct {
 	halfCloser
 	to      guard.Destination
-	passage Passage
+	authorizer ConnAuthorizer
 	// refused is set when the policy refuses a write, which also closes the connection.
 	refused atomic.Pointer[failure]
 	// writeFailed says that the last write to the host failed.
@@ -21,7 +21,7 @@ type upstream struct {
 }
 
 func (u *upstream) Write(data []byte) (int, error) {
-	if err := u.passage.Send(u.to); err != nil {
+	if err := u.authorizer.Send(u.to); err != nil {
 		u.refused.Store(refusal(err))
 		_ = u.Close()
 		return 0, err

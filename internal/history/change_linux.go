@@ -134,17 +134,17 @@ func (c *Change) acquire(path string, ref tree.File) *fileRef {
 	return c.addRef(f, ref)
 }
 
-func (c *Change) addRef(f *trackedFile, ref tree.File) *fileRef {
+func (c *Change) addRef(f *trackedFile, fd tree.File) *fileRef {
 	f.refCount++
 	f.activeWriters++
-	ref := &fileRef{trackedFile: f, fd: ref}
+	ref := &fileRef{trackedFile: f, fd: fd}
 	c.refs = append(c.refs, ref)
 	return ref
 }
 
-// holdAt is hold for whatever is at path, which may be nothing.
+// acquireAt is acquire for whatever is at path, which may be nothing.
 func (c *Change) acquireAt(path string) *fileRef {
-	ref, err := c.recorder.tree.Ref(path)
+	fd, err := c.recorder.tree.Ref(path)
 	switch {
 	case isAbsent(err) && c.recorder.names[path].file != nil:
 		c.recorder.trackMissing(path)
@@ -155,9 +155,9 @@ func (c *Change) acquireAt(path string) *fileRef {
 		c.recordLoss(path, err, c.settings.WhenLost)
 		return nil
 	}
-	ref := c.acquire(path, ref)
+	ref := c.acquire(path, fd)
 	if ref == nil {
-		ref.Close()
+		fd.Close()
 		return nil
 	}
 	ref.ownsFD = true

@@ -6,7 +6,6 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
-	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 )
 
@@ -62,13 +61,13 @@ func TryCall(terms PolicySpec, warn func(string), r query.Request) (query.Reply,
 	}
 	defer s.Close()
 	r.Root, r.Dir = quote.Text(s.Root), cmp.Or(r.Dir, quote.Text(query.PlaceIn(s.Root).Dir))
-	return query.AnswerCall(r, func(call *gate.Call) (audit.Record, error) { return s.view().JudgeCall(call), nil })
+	return query.AnswerCall(r, func(call *inspect.Call) (audit.Record, error) { return s.view().JudgeCall(call), nil })
 }
 
-func (s *Sandbox) view() *gate.View { return gate.NewJudge(s.pipeline, s.tree).OperatorView(s.Root) }
+func (s *Sandbox) view() *inspect.View { return gate.NewJudge(s.pipeline, s.tree).OperatorView(s.Root) }
 
 // Inspect reports on a path, relative to the root.
-func (s *Sandbox) Inspect(path string) (gate.Report, error) { return s.view().Inspect(path) }
+func (s *Sandbox) Inspect(path string) (inspect.Report, error) { return s.view().Inspect(path) }
 
 func absolute(dir string) string {
 	dir, _ = filepath.Abs(dir)

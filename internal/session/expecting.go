@@ -1,7 +1,6 @@
 package session
 
 import (
-	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 	"github.com/sandboxfs/sandboxfs/internal/policytool/policytest"
 )
@@ -14,10 +13,10 @@ func (a *Asker) Test(file string) (policytest.Result, error) {
 	}
 	atRoot := *a
 	atRoot.Dir = a.Root
-	return policytest.Check(entries, func(path string) (gate.Report, error) {
+	return policytest.Check(entries, func(path string) (inspect.Report, error) {
 		reply, err := atRoot.Ask(query.Request{Op: "inspect"}, path)
 		if err != nil {
-			return gate.Report{}, err
+			return inspect.Report{}, err
 		}
 		return reply.Reports[0], nil
 	})

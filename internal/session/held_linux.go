@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/sandboxfs/sandboxfs/internal/fsops/held"
-	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/home/profile"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -46,7 +45,7 @@ func (s *session) applyProfile() error {
 		return nil
 	}
 	project := s.profile.Project
-	s.gating.Agent = &gate.Agent{
+	s.gating.Agent = &enforce.Agent{
 		Placeholders: project.Placeholders,
 		Probes:       project.Probes,
 		Helpers:      project.Helpers,

@@ -9,7 +9,6 @@ import (
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
-	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 	"github.com/sandboxfs/sandboxfs/internal/policytool/lint"
 	"github.com/sandboxfs/sandboxfs/policy"
@@ -62,10 +61,10 @@ func (s *Sandbox) look(path string) (exists, isDir bool) {
 }
 
 // Stages gives the guards that the policy compiles to, in their order.
-func (s *Sandbox) Stages() []gate.Stage { return s.view().Stages() }
+func (s *Sandbox) Stages() []inspect.Stage { return s.view().Stages() }
 
 // Walk takes a tool through the guards, on a path as a person gives it.
-func (s *Sandbox) Walk(tool, path string) (gate.Walk, error) {
+func (s *Sandbox) Walk(tool, path string) (inspect.Trace, error) {
 	tools := groups.Tools()
 	var names []string
 	for _, t := range tools {
@@ -73,10 +72,10 @@ func (s *Sandbox) Walk(tool, path string) (gate.Walk, error) {
 	}
 	tool, err := strictyaml.Choose("tool", tool, names)
 	if err != nil {
-		return gate.Walk{}, err
+		return inspect.Trace{}, err
 	}
 	if path, err = query.PlaceIn(s.Root).FromRoot(path); err != nil {
-		return gate.Walk{}, err
+		return inspect.Trace{}, err
 	}
 	return s.view().Walk(tools[slices.Index(names, tool)], path)
 }

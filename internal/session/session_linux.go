@@ -15,7 +15,6 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
 	"github.com/sandboxfs/sandboxfs/internal/fsops/controlfs"
 	"github.com/sandboxfs/sandboxfs/internal/fsops/held"
-	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/home/profile"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
@@ -31,7 +30,7 @@ type session struct {
 	options Options
 	// logging and gating may be added to, until begin and serve.
 	logging audit.Options
-	gating  gate.Options
+	gating  enforce.Options
 	live    *sessionstore.Live
 	folder  string
 	log     *audit.Log
@@ -60,7 +59,7 @@ type session struct {
 // prepare checks the options, and changes nothing. outputs are files that the session writes, besides its log.
 func prepare(options Options, outputs ...string) (s *session, err error) {
 	s = &session{options: options}
-	s.gating = gate.Options{Notify: options.Notify, AuditOnly: options.AuditOnly, LogReads: options.LogReads || options.AuditOnly}
+	s.gating = enforce.Options{Notify: options.Notify, AuditOnly: options.AuditOnly, LogReads: options.LogReads || options.AuditOnly}
 	if s.logging.Labels, err = audit.ParseLabels(options.Labels); err != nil {
 		return nil, err
 	}
@@ -152,7 +151,7 @@ func (s *session) serve(device int, showAs *vfs.Owner) error {
 	if err != nil {
 		return errors.Join(err, syscall.Close(device))
 	}
-	s.gate = gate.New(s.pipeline, s.tree, s.log, s.gating)
+	s.gate = enforce.New(s.pipeline, s.tree, s.log, s.gating)
 	if s.backend, err = controlfs.New(held.New(s.gate)); err != nil {
 		return errors.Join(err, syscall.Close(device))
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/fusefs"
 	"github.com/sandboxfs/sandboxfs/internal/fsops/held"
-	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/jail/mountplan"

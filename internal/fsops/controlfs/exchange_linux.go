@@ -13,7 +13,6 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
-	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
@@ -156,7 +155,7 @@ func (e *exchange) judge(r query.Request) (_ query.Reply, err error) {
 		}
 		<-b.queries.judging
 	}()
-	return query.AnswerCall(r, func(call *gate.Call) (audit.Record, error) {
+	return query.AnswerCall(r, func(call *inspect.Call) (audit.Record, error) {
 		return b.AdmitCall(e.caller, path.Clean(string(r.Root)), call)
 	})
 }
@@ -168,7 +167,7 @@ func (b *Backend) checkpoint(r query.Request) (reply query.Reply, err error) {
 		c.Prompt = *r.Prompt
 	}
 	reply.Checkpoint, err = b.Checkpoint(c)
-	if r.Prompt != nil && errors.Is(err, gate.ErrNoHistory) {
+	if r.Prompt != nil && errors.Is(err, enforce.ErrNoHistory) {
 		return query.Reply{}, nil // nobody has asked for this one
 	}
 	return reply, err

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
-	"github.com/sandboxfs/sandboxfs/internal/gate"
 )
 
 const (
@@ -63,7 +62,7 @@ func (b *Backend) outside() string {
 	return "\nOutside this directory, the flags that the user gave 'sandboxfs run' decide:\n- " + strings.Join(b.Confinement.Lines(), "\n- ") + "\n"
 }
 
-func describe(rule gate.RuleSummary) string {
+func describe(rule inspect.RuleSummary) string {
 	text := rule.Patterns(maxPatternsShown) + ": " + rule.Effect
 	if rule.Guard == "scope" {
 		return "the scope, outside of which everything is refused, includes " + text

@@ -4,7 +4,6 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/groups"
-	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -22,7 +21,7 @@ const (
 )
 
 // OpenPrivate opens the tree of private copies at dir, and makes the folders that files need in it.
-func OpenPrivate(dir string, files []string) (*gate.Private, error) {
+func OpenPrivate(dir string, files []string) (*authz.Private, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -41,7 +40,7 @@ func OpenPrivate(dir string, files []string) (*gate.Private, error) {
 	if err != nil {
 		return nil, err
 	}
-	private := &gate.Private{Tree: t, Files: files}
+	private := &authz.Private{Tree: t, Files: files}
 	for _, file := range files {
 		folder, _ := vfs.Split(file)
 		removeAbandoned(private, root, folder)
@@ -50,7 +49,7 @@ func OpenPrivate(dir string, files []string) (*gate.Private, error) {
 }
 
 // removeAbandoned removes the temporaries that killed runs have left, which would use up maxPrivateNames.
-func removeAbandoned(private *gate.Private, root *os.Root, folder string) {
+func removeAbandoned(private *authz.Private, root *os.Root, folder string) {
 	_ = private.Tree.ReadDir(folder, func(e vfs.Entry) bool {
 		path := vfs.Join(folder, e.Name)
 		info, err := root.Lstat(path)
@@ -65,7 +64,7 @@ func removeAbandoned(private *gate.Private, root *os.Root, folder string) {
 type router struct {
 	*gate.Gate
 	// private and copies are nil if no file is private.
-	private *gate.Private
+	private *authz.Private
 	copies  *gate.Gate
 }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
-	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
 )
 
@@ -83,7 +82,7 @@ func IsShellTool(tool string) bool {
 
 // FileUses gives what a call of a file tool would do, and to which paths. It gives nil for any other tool.
 func FileUses(tool string, input []byte) []guard.Use {
-	call := &gate.Call{Call: guard.Call{Tool: tool}}
+	call := &inspect.Call{Call: guard.Call{Tool: tool}}
 	if readInput(call, input) != nil {
 		return nil
 	}
@@ -91,7 +90,7 @@ func FileUses(tool string, input []byte) []guard.Use {
 }
 
 // AnswerCall answers a request whose op is CallOp, with the verdict that judge gives.
-func AnswerCall(r Request, judge func(*gate.Call) (audit.Record, error)) (reply Reply, _ error) {
+func AnswerCall(r Request, judge func(*inspect.Call) (audit.Record, error)) (reply Reply, _ error) {
 	call, err := readCall(r)
 	if err != nil {
 		return reply, fmt.Errorf("cannot read the call: %w", err)
@@ -103,7 +102,7 @@ func AnswerCall(r Request, judge func(*gate.Call) (audit.Record, error)) (reply 
 	return reply, err
 }
 
-func readCall(r Request) (*gate.Call, error) {
+func readCall(r Request) (*inspect.Call, error) {
 	var event struct {
 		Tool  string          `json:"tool_name"`
 		Input json.RawMessage `json:"tool_input"`
@@ -122,7 +121,7 @@ func readCall(r Request) (*gate.Call, error) {
 	} else if event.Tool == "" || len(event.Tool) > maxToolName {
 		return nil, fmt.Errorf("the event needs a tool_name, of at most %d bytes", maxToolName)
 	}
-	call := &gate.Call{Call: guard.Call{Tool: event.Tool, Event: r.Event, Dir: string(cmp.Or(r.Dir, r.Root)), Home: string(r.Home)}, CanAsk: r.CanAsk}
+	call := &inspect.Call{Call: guard.Call{Tool: event.Tool, Event: r.Event, Dir: string(cmp.Or(r.Dir, r.Root)), Home: string(r.Home)}, CanAsk: r.CanAsk}
 	if event.MCP != nil {
 		call.MCP = fmt.Sprintf("mcp__%.256s__%.256s", event.MCP.Server, event.MCP.Tool)
 		return call, nil
@@ -134,7 +133,7 @@ func readCall(r Request) (*gate.Call, error) {
 }
 
 // readInput finds the paths or the command line, for the tools that are known to have them.
-func readInput(call *gate.Call, input []byte) error {
+func readInput(call *inspect.Call, input []byte) error {
 	if tool, ok := fileTools[call.Tool]; ok {
 		call.ByPath = true
 		return tool.read(call, input)
@@ -149,7 +148,7 @@ func readInput(call *gate.Call, input []byte) error {
 	return nil
 }
 
-func (t shellTool) read(call *gate.Call, input []byte) error {
+func (t shellTool) read(call *inspect.Call, input []byte) error {
 	keys := []string{"command"}
 	if t.dirKey != "" {
 		keys = append(keys, t.dirKey)
@@ -173,7 +172,7 @@ func (t shellTool) read(call *gate.Call, input []byte) error {
 }
 
 // readPatch takes the patch from under Codex's key for it and from under opencode's.
-func readPatch(call *gate.Call, input []byte) error {
+func readPatch(call *inspect.Call, input []byte) error {
 	fields, err := texts(input, "command", "patchText")
 	if err != nil {
 		return err
@@ -185,7 +184,7 @@ func readPatch(call *gate.Call, input []byte) error {
 	return err
 }
 
-func (t fileTool) read(call *gate.Call, input []byte) error {
+func (t fileTool) read(call *inspect.Call, input []byte) error {
 	fields, err := texts(input, t.keys...)
 	var paths []string
 	for _, key := range t.keys {

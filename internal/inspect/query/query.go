@@ -16,7 +16,6 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
-	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/search"
 )
@@ -59,8 +58,8 @@ type Request struct {
 // Reply is the answer to a Request. Its JSON is a contract.
 type Reply struct {
 	Error    quote.Text      `json:"error,omitempty"`
-	Reports  []gate.Report   `json:"reports,omitempty"`
-	Outlines []*gate.Outline `json:"outlines,omitempty"`
+	Reports  []inspect.Report   `json:"reports,omitempty"`
+	Outlines []*inspect.Outline `json:"outlines,omitempty"`
 	// Verdict is a call's. Unless it is allow, the one refusal gives the grounds.
 	Verdict string `json:"verdict,omitempty"`
 	// Confinement comes with the answer to why, under run.
@@ -97,7 +96,7 @@ func Parse(text []byte) (r Request, err error) {
 }
 
 // Answer answers any request but a call. Only why needs memory.
-func Answer(view *gate.View, memory Memory, r Request) (reply Reply, err error) {
+func Answer(view *inspect.View, memory Memory, r Request) (reply Reply, err error) {
 	op, err := strictyaml.Choose("op", r.Op, []string{"inspect", "tree", "grep", "glob", "why"})
 	if err != nil {
 		return reply, err
@@ -117,10 +116,10 @@ func Answer(view *gate.View, memory Memory, r Request) (reply Reply, err error) 
 			reply.Result, err = search.Grep(view, m, paths, r.Content)
 		}
 	case "tree":
-		reply.Outlines = make([]*gate.Outline, 1)
+		reply.Outlines = make([]*inspect.Outline, 1)
 		reply.Outlines[0], reply.Capped, err = view.Outline(paths[0])
 	default:
-		reply.Reports = make([]gate.Report, len(paths))
+		reply.Reports = make([]inspect.Report, len(paths))
 		for i := 0; err == nil && i < len(paths); i++ {
 			reply.Reports[i], err = view.Inspect(paths[i])
 		}

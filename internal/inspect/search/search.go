@@ -15,7 +15,6 @@ import (
 	"github.com/sandboxfs/sandboxfs/index"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
-	"github.com/sandboxfs/sandboxfs/internal/gate"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -44,14 +43,14 @@ var errCapped = errors.New("capped")
 
 // search is one walk under way.
 type search struct {
-	view   *gate.View
+	view   *inspect.View
 	capped atomic.Bool
 	mu     sync.Mutex
 	result Result
 }
 
 // run gives what body has added, by the time that it ends or is told to.
-func run(view *gate.View, body func(*search) error) (Result, error) {
+func run(view *inspect.View, body func(*search) error) (Result, error) {
 	s := &search{view: view}
 	defer time.AfterFunc(MaxTime, func() { s.capped.Store(true) }).Stop()
 	err := body(s)
@@ -98,7 +97,7 @@ func (s *search) start(name string, op groups.Op) (path string, kind uint32, err
 
 // Grep counts the matching lines of each text file at or beneath paths, leaving
 // out .git unless it is named. For content, it also says which may not be read.
-func Grep(view *gate.View, m *Matcher, paths []string, content bool) (Result, error) {
+func Grep(view *inspect.View, m *Matcher, paths []string, content bool) (Result, error) {
 	result, err := run(view, func(s *search) error {
 		files := make(chan string, 256)
 		var workers sync.WaitGroup
@@ -150,7 +149,7 @@ func (s *search) count(scanner *Scanner, files <-chan string) {
 }
 
 // Glob finds the paths beneath dir that a pattern covers, read as in a policy with dir for its root.
-func Glob(view *gate.View, dir, pattern string) (Result, error) {
+func Glob(view *inspect.View, dir, pattern string) (Result, error) {
 	patterns, err := index.Parse(pattern)
 	if err != nil {
 		return Result{}, fmt.Errorf("bad pattern %.100q: %w", pattern, err)

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/sandboxfs/sandboxfs/groups"
-	"github.com/sandboxfs/sandboxfs/internal/gate"
 )
 
 // Failure is an expectation that the policy does not meet.
@@ -14,7 +13,7 @@ type Failure struct {
 	Source, Path, Want string
 	// Tools are those that got the same answer in its place.
 	Tools []string
-	Got   gate.Answer
+	Got   inspect.Answer
 }
 
 // Result counts the expectations, each a name on a path, and lists how they failed.
@@ -24,7 +23,7 @@ type Result struct {
 }
 
 // Inspector reports on a path, relative to the root.
-type Inspector func(path string) (gate.Report, error)
+type Inspector func(path string) (inspect.Report, error)
 
 // Check puts every entry to inspect.
 func Check(entries []Entry, inspect Inspector) (Result, error) {
@@ -42,7 +41,7 @@ func Check(entries []Entry, inspect Inspector) (Result, error) {
 }
 
 // report refuses a pattern, which would be taken for one oddly named file and could pass for the wrong reason.
-func (p path) report(inspect Inspector) (gate.Report, error) {
+func (p path) report(inspect Inspector) (inspect.Report, error) {
 	report, err := inspect(p.name)
 	switch {
 	case err != nil:
@@ -58,7 +57,7 @@ func (p path) report(inspect Inspector) (gate.Report, error) {
 	return report, nil
 }
 
-func (r *Result) add(e Entry, path string, report gate.Report) {
+func (r *Result) add(e Entry, path string, report inspect.Report) {
 	var failures []Failure
 	failed := map[string]bool{}
 	for _, tool := range groups.Tools() {

@@ -1,0 +1,95 @@
+package inspect
+
+// This file says what package search may see on an asker's behalf.
+
+import (
+	"fmt"
+	"io"
+	"path"
+	"syscall"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/authz"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+// Start resolves the path where a search begins. One that op may not touch is refused with its reason, since the asker has named it.
+func (v *View) Start(name string, op groups.Op) (start string, fileType uint32, refusal *audit.Record, err error) {
+	s, err := v.resolveInside(name, followLast)
+	if err != nil {
+		return "", 0, nil, err
+	}
+	isDir := s.file.IsDir()
+	d := v.Authorizer.Check(s.path, op, isDir)
+	switch {
+	case !s.exists || d.Hidden && !v.Authorizer.Allows(s.path, groups.Stat, isDir):
+		return "", 0, nil, fmt.Errorf("%s does not exist", quote.Single(path.Clean(name)))
+	case !v.modeAllows(s.path, &s.file, mayRead):
+		return "", 0, nil, fmt.Errorf("cannot search %s: %w", quote.Single(s.path), syscall.EACCES)
+	case !v.isShown(s.path, op, isDir):
+		return "", 0, v.refuseSearch(d), nil
+	}
+	return s.path, s.file.Kind(), nil, nil
+}
+
+// isShown reports whether a search may name a path, or go into it if it is a directory.
+func (v *View) isShown(path string, op groups.Op, isDir bool) bool {
+	if (op == groups.List || isDir) && v.Authorizer.IsListed(path, isDir) {
+		return true
+	}
+	return v.Authorizer.Allows(path, op, isDir)
+}
+
+// Shown gives, in order, the entries of a directory that a search by op may name or go into.
+func (v *View) Shown(dir string, op groups.Op) (shown []vfs.Entry) {
+	for _, e := range v.entries(dir) {
+		if v.isShown(vfs.Join(dir, e.Name), op, e.Kind == syscall.S_IFDIR) {
+			shown = append(shown, e)
+		}
+	}
+	return shown
+}
+
+// OpenToGrep opens a regular file for counting matches. Its content must not reach the asker.
+func (v *View) OpenToGrep(path string) (io.ReadCloser, error) {
+	a := v.Authorizer
+	if d := a.WithGuards(a.CheckFile(path, groups.Grep)); !d.Allowed() {
+		return nil, syscall.EACCES
+	}
+	content, file, err := a.TreeOf(path).OpenReader(path)
+	if err != nil {
+		return nil, err
+	}
+	if !file.IsRegular() || !v.modeAllows(path, &file, mayRead) {
+		_ = content.Close() // only read
+		return nil, syscall.EACCES
+	}
+	return content, nil
+}
+
+// RefusalToRead is nil if the asker may read a file's content.
+func (v *View) RefusalToRead(path string) *audit.Record {
+	d := v.Authorizer.WithGuards(v.Authorizer.CheckFile(path, groups.Read))
+	if d.Allowed() {
+		return nil
+	}
+	d.NoAlternative = true
+	if d.Alternative == "" {
+		d.Alternative = "without --content, grep still gives its count of matches"
+	}
+	return v.refuseSearch(d)
+}
+
+func (v *View) refuseSearch(d authz.Decision) *audit.Record {
+	if d.Verdict == policy.Ask {
+		d.Reason += ", and a search asks nobody"
+	}
+	d = v.Authorizer.WithAlternative(d)
+	if v.isOperator() {
+		return new(d.Record(authz.Search))
+	}
+	return new(v.Asker.RecordDenial(d))
+}
