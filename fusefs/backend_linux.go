@@ -13,9 +13,11 @@ type Backend interface {
 	namespaceBackend
 	attrBackend
 	watchBackend
-	// Await is called after each vfs.ErrRetry, and blocks until a person has answered or gone is closed.
-	// If it returns nil, the operation is tried again.
+	// Await is called after each vfs.ErrRetry, with nothing pinned. It blocks until there is news, such as
+	// a person's answer, or until gone is closed. If it returns nil, the operation is tried again.
 	Await(c vfs.Caller, gone <-chan struct{}) error
+	// Finish is called for every request, by the number in its vfs.Caller, once it holds no lock and before it is answered.
+	Finish(request uint64)
 }
 
 type lookupBackend interface {

@@ -10,7 +10,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/base/clock"
+	"github.com/sandboxfs/sandboxfs/internal/enforce"
 	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
+	"github.com/sandboxfs/sandboxfs/internal/fsops"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/session/mounts"
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
@@ -46,8 +49,8 @@ func newBed(t *testing.T, wrappers ...func(Backend) Backend) *bed {
 	must(t, err)
 	device, unmounter, err := mounts.Attach(b.point, false)
 	must(t, err)
-	g := enforce.New(pipeline, backing, log, enforce.Options{Approvals: approval.New(approval.MaxWait, log.Append)})
-	var backend Backend = g
+	g := enforce.New(pipeline, backing, log, enforce.Options{Clock: clock.System, Approvals: approval.New(approval.MaxWait, log.Append)})
+	var backend Backend = fsops.New(g)
 	for _, wrap := range wrappers {
 		backend = wrap(backend)
 	}

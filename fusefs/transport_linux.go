@@ -34,6 +34,8 @@ const (
 // by one thread with no hand-over. One worker at a time waits on the device.
 // Others start when requests queue up or one is slow, and end when none is left.
 type transport struct {
+	// finish is called for each request, between its handler and its reply.
+	finish   func(request uint64)
 	device   int
 	wake     int // an eventfd that interrupts poll when the session ends
 	protocol *fuse.ProtocolServer
@@ -202,7 +204,10 @@ func (t *transport) wait(in []byte) int {
 }
 
 func (t *transport) answer(request, out []byte) {
-	if n, _ := t.protocol.HandleRequest([][]byte{request}, [][]byte{out}); n > 0 {
+	id := (*fuse.InHeader)(unsafe.Pointer(&request[0])).Unique
+	n, _ := t.protocol.HandleRequest([][]byte{request}, [][]byte{out})
+	t.finish(id)
+	if n > 0 {
 		// The write cannot block, and fails only if the caller or the mount has gone.
 		_, _, _ = unix.RawSyscall(unix.SYS_WRITE, uintptr(t.device), uintptr(unsafe.Pointer(&out[0])), uintptr(n))
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/inspect"
 )
 
 var groupNames = []string{"read", "search", "mutate-content", "mutate-structure"}

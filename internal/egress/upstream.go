@@ -10,7 +10,7 @@ import (
 // upstream is a connection to a host. Every byte that leaves the sandbox passes its Write.
 type upstream struct {
 	halfCloser
-	to      guard.Destination
+	to         guard.Destination
 	authorizer ConnAuthorizer
 	// refused is set when the policy refuses a write, which also closes the connection.
 	refused atomic.Pointer[failure]

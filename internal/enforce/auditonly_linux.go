@@ -18,13 +18,21 @@ func (e *Enforcer) Authorizer() *authz.Authorizer { return e.authorizers.Load().
 // Binding decides by the part of the policy that is never waived.
 func (e *Enforcer) Binding() *authz.Authorizer { return e.authorizers.Load().binding }
 
+// BindingPart gives the part of a pipeline that is never waived.
+func (e *Enforcer) BindingPart(pipeline *guard.Pipeline) *guard.Pipeline {
+	if e.options.AuditOnly {
+		return pipeline.Essential()
+	}
+	return pipeline
+}
+
 func (e *Enforcer) newAuthorizers(pipeline *guard.Pipeline) *authorizers {
 	whole := authz.Authorizer{Pipeline: pipeline, Tree: e.tree, Private: e.options.Private, IsSharedWithHost: e.role == secondaryMount}
 	if !e.options.AuditOnly {
 		return &authorizers{whole: &whole, binding: &whole}
 	}
 	binding := whole
-	binding.Pipeline = pipeline.Essential()
+	binding.Pipeline = e.BindingPart(pipeline)
 	whole.IsExhaustive = true
 	return &authorizers{whole: &whole, binding: &binding}
 }

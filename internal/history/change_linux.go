@@ -14,7 +14,7 @@ type Change struct {
 	recorder *Recorder
 	settings *Settings
 	names    []pendingName
-	refs    []*fileRef
+	refs     []*fileRef
 	// discards is a file that ends with the change.
 	discarded *trackedFile
 	// index is a file that may be a git index once the change is made.

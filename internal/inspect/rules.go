@@ -63,7 +63,7 @@ func (v *View) withoutHidden(patterns []index.Pattern) []index.Pattern {
 	})
 }
 
-func summarize(rule guard.RULETYPE) RuleSummary {
+func summarize(rule guard.GuardRule) RuleSummary {
 	return RuleSummary{
 		Guard:       rule.Guard,
 		Paths:       patternTexts(rule.Paths),

@@ -62,4 +62,6 @@ func (v *View) decideCall(c *Call) authz.Decision {
 }
 
 // allowed is an allow that is about no path.
-func allowed() authz.Decision { return authz.Decision{Decision: policy.Decision{Verdict: policy.Allow}} }
+func allowed() authz.Decision {
+	return authz.Decision{Decision: policy.Decision{Verdict: policy.Allow}}
+}

@@ -5,7 +5,9 @@ import (
 	"path/filepath"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/authz"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/inspect"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 )
 
@@ -61,10 +63,12 @@ func TryCall(terms PolicySpec, warn func(string), r query.Request) (query.Reply,
 	}
 	defer s.Close()
 	r.Root, r.Dir = quote.Text(s.Root), cmp.Or(r.Dir, quote.Text(query.PlaceIn(s.Root).Dir))
-	return query.AnswerCall(r, func(call *inspect.Call) (audit.Record, error) { return s.view().JudgeCall(call), nil })
+	return query.AnswerCall(r, func(call *inspect.Call) (audit.Record, error) { return s.view().DecideCall(call), nil })
 }
 
-func (s *Sandbox) view() *inspect.View { return gate.NewJudge(s.pipeline, s.tree).OperatorView(s.Root) }
+func (s *Sandbox) view() *inspect.View {
+	return &inspect.View{Authorizer: &authz.Authorizer{Pipeline: s.pipeline, Tree: s.tree}, Root: s.Root}
+}
 
 // Inspect reports on a path, relative to the root.
 func (s *Sandbox) Inspect(path string) (inspect.Report, error) { return s.view().Inspect(path) }

@@ -13,7 +13,7 @@ const newsPause = 50 * time.Millisecond
 
 // attend serves the operator's socket.
 func (s *session) attend(request control.Request) (control.Reply, error) {
-	switch queue := s.gating.Approvals; request.Op {
+	switch queue := s.enforcing.Approvals; request.Op {
 	case control.Pending:
 		return control.Reply{Open: queue.Open()}, nil
 	case control.Approve, control.Reject:
@@ -28,11 +28,11 @@ func (s *session) attend(request control.Request) (control.Reply, error) {
 func (s *session) keepPosted(watcher control.Request) (news control.Reply, err error) {
 	feed, stop := s.log.Subscribe()
 	defer stop()
-	changed, detach := s.gating.Approvals.Watch()
+	changed, detach := s.enforcing.Approvals.Watch()
 	defer detach()
 	for ended := false; ; {
 		news.Records, news.Missed = feed.Take()
-		if news.Open = s.gating.Approvals.Open(); ended {
+		if news.Open = s.enforcing.Approvals.Open(); ended {
 			return news, nil
 		} else if err := watcher.Send(news); err != nil {
 			return control.Reply{}, err

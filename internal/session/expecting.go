@@ -1,6 +1,7 @@
 package session
 
 import (
+	"github.com/sandboxfs/sandboxfs/internal/inspect"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 	"github.com/sandboxfs/sandboxfs/internal/policytool/policytest"
 )

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/sandboxfs/sandboxfs/internal/enforce"
 	"github.com/sandboxfs/sandboxfs/internal/fsops/held"
 	"github.com/sandboxfs/sandboxfs/internal/home/profile"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
@@ -39,13 +40,13 @@ func (s *session) privateFiles() []string {
 	})
 }
 
-// applyProfile adds what the agent's profile says about the root to the gate's options.
+// applyProfile adds what the agent's profile says about the root to the enforcer's options.
 func (s *session) applyProfile() error {
 	if s.profile == nil {
 		return nil
 	}
 	project := s.profile.Project
-	s.gating.Agent = &enforce.Agent{
+	s.enforcing.Agent = &enforce.Agent{
 		Placeholders: project.Placeholders,
 		Probes:       project.Probes,
 		Helpers:      project.Helpers,
@@ -59,6 +60,6 @@ func (s *session) applyProfile() error {
 	if err != nil {
 		return fmt.Errorf("cannot keep the private copies of %s's settings: %w; 'sandboxfs home --reset' starts afresh", s.profile.Name, err)
 	}
-	s.gating.Private = private
+	s.enforcing.Private = private
 	return nil
 }

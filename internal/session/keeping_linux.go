@@ -28,12 +28,12 @@ func (s *session) historySettings(p *policy.Policy) (history.Settings, error) {
 }
 
 func (s *session) keepHistory(stateDir string) error {
-	s.gating.Timeline = timeline.NewWriter(s.folder, withRoomIn(stateDir))
+	s.enforcing.Timeline = timeline.NewWriter(s.folder, withRoomIn(stateDir))
 	settings, err := s.historySettings(s.Policy)
 	if err != nil || !s.options.History {
 		return err
 	}
-	s.gating.History = history.NewRecorder(s.tree, history.Session{
+	s.enforcing.History = history.NewRecorder(s.tree, history.Session{
 		StateDir:  stateDir,
 		ID:        s.live.ID,
 		Root:      s.Root,

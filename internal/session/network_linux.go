@@ -47,8 +47,8 @@ func (s *session) planNetwork(options RunOptions, config *jail.Config) *wayOut {
 	}
 	config.Env, config.Proxy = throughProxy(config.Env), netip.MustParseAddrPort(proxyAddress)
 	config.ServeProxy = func(outlet *jail.ProxyListener) {
-		way.outlet, way.proxy = outlet, egress.Serve(outlet, func(client net.Addr) egress.Passage {
-			return s.gate.Passage(func() uint32 { return outlet.Client(client) })
+		way.outlet, way.proxy = outlet, egress.Serve(outlet, func(client net.Addr) egress.ConnAuthorizer {
+			return egress.NewConnAuthorizer(s.enforcer, func() uint32 { return outlet.Client(client) })
 		})
 	}
 	return way

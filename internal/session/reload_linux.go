@@ -21,7 +21,7 @@ func (s *session) obey(request control.Request) (control.Reply, error) {
 	case control.Reload:
 		return s.reload()
 	case control.Checkpoint:
-		made, err := s.gate.Checkpoint(timeline.Checkpoint{Name: string(request.Name), By: timeline.ByPerson})
+		made, err := s.enforcer.Checkpoint(timeline.Checkpoint{Name: string(request.Name), By: timeline.ByPerson})
 		return control.Reply{Checkpoint: made}, err
 	case control.Locate:
 		return control.Reply{Backing: strings.Replace(s.tree.Path(), "self", strconv.Itoa(os.Getpid()), 1)}, nil
@@ -56,14 +56,14 @@ func (s *session) reload() (reply control.Reply, err error) {
 		return reply, fmt.Errorf("the old policy stays in force: %w", err)
 	}
 	s.server.Reload(func() {
-		s.gating.History.Use(keeping)
-		s.gate.Use(pipeline)
+		s.enforcing.History.Use(keeping)
+		s.enforcer.SetPolicy(pipeline)
 		s.log.SetPolicy(loaded.Hash)
 	})
 	if err := s.live.SetPolicy(loaded.Hash); err != nil {
 		s.options.Warn("status will go on showing the old policy: " + err.Error())
 	}
-	reply = control.Reply{Policy: loaded.Hash, HandlesNowDenied: s.gate.HandlesNowDenied()}
+	reply = control.Reply{Policy: loaded.Hash, HandlesNowDenied: s.backend.HandlesNowDenied()}
 	for _, note := range pipeline.Notes() {
 		reply.Notes = append(reply.Notes, quote.Text(note))
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
+	"github.com/sandboxfs/sandboxfs/internal/inspect"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 	"github.com/sandboxfs/sandboxfs/internal/policytool/lint"
 	"github.com/sandboxfs/sandboxfs/policy"
@@ -77,5 +78,5 @@ func (s *Sandbox) Walk(tool, path string) (inspect.Trace, error) {
 	if path, err = query.PlaceIn(s.Root).FromRoot(path); err != nil {
 		return inspect.Trace{}, err
 	}
-	return s.view().Walk(tools[slices.Index(names, tool)], path)
+	return s.view().Trace(tools[slices.Index(names, tool)], path)
 }

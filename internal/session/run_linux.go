@@ -67,7 +67,7 @@ func Run(options RunOptions, argv []string) (int, error) {
 	end := sync.OnceFunc(s.end)
 	defer end()
 	var counts summary.Tally
-	s.logging.Observe, s.gating.Changed = counts.Count, counts.Touched
+	s.logging.Observe, s.enforcing.Changed = counts.Count, counts.Touched
 	s.agentStarted = counts.AgentStarted
 	if err := s.begin(""); err != nil {
 		return 0, err

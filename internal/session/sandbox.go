@@ -1,4 +1,4 @@
-// Package session wires one mount together: a root, its policy, the gate, the
+// Package session wires one mount together: a root, its policy, the enforcer, the
 // log and the FUSE server, from start to unmount.
 package session
 

@@ -11,8 +11,11 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/fusefs"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/base/clock"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/enforce"
 	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
+	"github.com/sandboxfs/sandboxfs/internal/fsops"
 	"github.com/sandboxfs/sandboxfs/internal/fsops/controlfs"
 	"github.com/sandboxfs/sandboxfs/internal/fsops/held"
 	"github.com/sandboxfs/sandboxfs/internal/home"
@@ -25,18 +28,18 @@ import (
 
 // session is a sandbox that is being served.
 type session struct {
-	// Sandbox's policy and pipeline are those of the start. The gate has the ones in force.
+	// Sandbox's policy and pipeline are those of the start. The enforcer has the ones in force.
 	*Sandbox
 	options Options
-	// logging and gating may be added to, until begin and serve.
-	logging audit.Options
-	gating  enforce.Options
-	live    *sessionstore.Live
-	folder  string
-	log     *audit.Log
-	gate    *gate.Gate
-	backend *controlfs.Backend
-	server  *fusefs.Server
+	// logging and enforcing may be added to, until begin and serve.
+	logging   audit.Options
+	enforcing enforce.Options
+	live      *sessionstore.Live
+	folder    string
+	log       *audit.Log
+	enforcer  *enforce.Enforcer
+	backend   *controlfs.Backend
+	server    *fusefs.Server
 	// profile and home are set only under run, and profile only for an agent.
 	profile *profile.Profile
 	home    *home.Store
@@ -59,7 +62,7 @@ type session struct {
 // prepare checks the options, and changes nothing. outputs are files that the session writes, besides its log.
 func prepare(options Options, outputs ...string) (s *session, err error) {
 	s = &session{options: options}
-	s.gating = enforce.Options{Notify: options.Notify, AuditOnly: options.AuditOnly, LogReads: options.LogReads || options.AuditOnly}
+	s.enforcing = enforce.Options{Clock: clock.System, Notify: options.Notify, AuditOnly: options.AuditOnly, LogReads: options.LogReads || options.AuditOnly}
 	if s.logging.Labels, err = audit.ParseLabels(options.Labels); err != nil {
 		return nil, err
 	}
@@ -109,12 +112,13 @@ func (s *session) begin(mountpoint string) error {
 		return err
 	}
 	s.folder = sessionstore.Folder(dir, s.live.ID)
-	s.gating.Spool, s.memory.SessionID = s.folder, s.live.ID
+	s.enforcing.SpoolDir = s.folder
+	s.memory.SessionID = s.live.ID
 	s.logging.WithRoom = roomForLog(dir, string(s.live.Log))
 	if s.log, err = audit.Open(string(s.live.Log), s.live.ID, s.Policy.Hash, s.logging); err != nil {
 		return err
 	}
-	s.gating.Approvals = approval.New(cmp.Or(s.options.AskTimeout, approval.MaxWait), s.log.Append)
+	s.enforcing.Approvals = approval.New(cmp.Or(s.options.AskTimeout, approval.MaxWait), s.log.Append)
 	s.umask = syscall.Umask(0o077)
 	return s.keepHistory(dir)
 }
@@ -142,7 +146,8 @@ func (s *session) serve(device int, showAs *vfs.Owner) error {
 		if err != nil {
 			return errors.Join(err, syscall.Close(device))
 		}
-		s.gating.Keeper, s.gating.ShownAs = &root.Owner, *showAs
+		s.enforcing.ForceOwner = &root.Owner
+		s.enforcing.ShownAs = *showAs
 	}
 	if s.options.AuditOnly {
 		s.options.Warn("--audit-only: what the policy would refuse is recorded and let through")
@@ -151,8 +156,8 @@ func (s *session) serve(device int, showAs *vfs.Owner) error {
 	if err != nil {
 		return errors.Join(err, syscall.Close(device))
 	}
-	s.gate = enforce.New(s.pipeline, s.tree, s.log, s.gating)
-	if s.backend, err = controlfs.New(held.New(s.gate)); err != nil {
+	s.enforcer = enforce.New(s.pipeline, s.tree, s.log, s.enforcing)
+	if s.backend, err = controlfs.New(held.New(fsops.New(s.enforcer))); err != nil {
 		return errors.Join(err, syscall.Close(device))
 	}
 	s.backend.Confinement = s.confinement
@@ -165,8 +170,8 @@ func (s *session) serve(device int, showAs *vfs.Owner) error {
 
 // end releases whatever the session has got to. One that never served leaves no trace.
 func (s *session) end() {
-	if s.gating.Approvals != nil {
-		s.gating.Approvals.Close()
+	if s.enforcing.Approvals != nil {
+		s.enforcing.Approvals.Close()
 	}
 	if s.stopControl != nil {
 		s.stopControl()
@@ -177,13 +182,13 @@ func (s *session) end() {
 	if s.backend != nil {
 		s.backend.Close()
 	}
-	if s.gate != nil {
-		s.gate.Close()
+	if s.enforcer != nil {
+		s.enforcer.Close()
 	}
-	if s.gating.Private != nil {
-		s.gating.Private.Tree.Close()
+	if s.enforcing.Private != nil {
+		s.enforcing.Private.Tree.Close()
 	}
-	err := s.gating.History.Close()
+	err := s.enforcing.History.Close()
 	if s.server != nil {
 		err = cmp.Or(err, s.log.Close(), s.live.End())
 	} else if s.live != nil {

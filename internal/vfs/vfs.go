@@ -1,4 +1,4 @@
-// Package vfs holds the values that pass between the FUSE protocol, the gate
+// Package vfs holds the values that pass between the FUSE protocol, the enforcer
 // and the backing tree, so that none of the three needs to know the others.
 //
 // A path is clean, slash-separated and relative to the root, which is ".".
@@ -18,7 +18,7 @@ const UnmatchedName = "\x00"
 // ErrHidden is ENOENT for a name that is hidden, whose absence must not be cached: each attempt is recorded.
 var ErrHidden = fmt.Errorf("hidden: %w", syscall.ENOENT)
 
-// ErrRetry says that an operation has done nothing, and waits for a person. It is no errno that Linux uses.
+// ErrRetry says that an operation has done nothing, and must wait for a person's answer or for a close. It is no errno that Linux uses.
 const ErrRetry = syscall.Errno(511)
 
 // Owner is a user and a group.

@@ -12,8 +12,11 @@ import (
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/authz"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/enforce"
 	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
+	"github.com/sandboxfs/sandboxfs/internal/inspect"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -101,10 +104,11 @@ func (e *exchange) WriteAt(_ vfs.Caller, data []byte, _ int64) (int, error) {
 	return 0, e.errno
 }
 
-func (e *exchange) Read(_ vfs.Caller, buf []byte, _ int64) (int, error) {
+func (e *exchange) Read(c vfs.Caller, buf []byte, _ int64) (int, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.reply == nil {
+		e.caller.Request = c.Request // the opener asks, but the answer is part of this request
 		reply, err := e.answer()
 		if e.release(); err != nil {
 			reply = query.Reply{Error: quote.Text(err.Error())}
@@ -139,7 +143,7 @@ func (e *exchange) answer() (query.Reply, error) {
 		defer func() { <-b.queries.answering }()
 	}
 	// Without a root, every absolute symlink leads outside.
-	reply, err := query.Answer(b.View(e.caller, path.Join("/", cmp.Or(string(r.Root), "\x00"))), b, r)
+	reply, err := query.Answer(b.viewFor(e.caller, path.Join("/", cmp.Or(string(r.Root), vfs.UnmatchedName))), b.Enforcer(), r)
 	if r.Op == "why" {
 		reply.Confinement = b.Confinement
 	}
@@ -156,7 +160,11 @@ func (e *exchange) judge(r query.Request) (_ query.Reply, err error) {
 		<-b.queries.judging
 	}()
 	return query.AnswerCall(r, func(call *inspect.Call) (audit.Record, error) {
-		return b.AdmitCall(e.caller, path.Clean(string(r.Root)), call)
+		view := b.viewFor(e.caller, path.Clean(string(r.Root)))
+		return b.Enforcer().AuthorizeCall(e.caller, func(a *authz.Authorizer) audit.Record {
+			view.Authorizer = a
+			return view.DecideCall(call)
+		})
 	})
 }
 
@@ -166,7 +174,7 @@ func (b *Backend) checkpoint(r query.Request) (reply query.Reply, err error) {
 		c.By = timeline.ByPrompt
 		c.Prompt = *r.Prompt
 	}
-	reply.Checkpoint, err = b.Checkpoint(c)
+	reply.Checkpoint, err = b.Enforcer().Checkpoint(c)
 	if r.Prompt != nil && errors.Is(err, enforce.ErrNoHistory) {
 		return query.Reply{}, nil // nobody has asked for this one
 	}

@@ -7,6 +7,7 @@ import (
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/authz"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -24,7 +25,7 @@ func (b *Backend) Open(c vfs.Caller, o vfs.NodeRef, flags int) (vfs.File, vfs.At
 		exchange, err := b.newExchange(c, f)
 		return exchange, attr, err
 	case flags&(syscall.O_ACCMODE|syscall.O_TRUNC) != syscall.O_RDONLY:
-		return nil, attr, b.RefuseOwn(c, "open", o.Path, groups.Edit)
+		return nil, attr, b.refuseChange(c, authz.Open, o.Path, groups.Edit)
 	default:
 		if text := owns[slices.IndexFunc(owns, func(own own) bool { return own.path == o.Path })].text; text != nil {
 			f.content = strings.NewReader(text(b))

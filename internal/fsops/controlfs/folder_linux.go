@@ -45,7 +45,7 @@ type Backend struct {
 	queries queries
 }
 
-// New serves the folder over next. Close it before the gate.
+// New serves the folder over next. Close it before the enforcer.
 func New(next *held.Backend) (*Backend, error) {
 	root, err := next.Peek(vfs.ChildRef{Path: "."})
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/inspect"
 )
 
 const (
@@ -33,7 +34,7 @@ Ask before you try. The program is .sandboxfs/bin/sandboxfs in this directory:
 `
 
 func (b *Backend) readme() string {
-	rules, read, write := b.InForce()
+	rules, read, write := b.rulesView().Rules()
 	var text strings.Builder
 	text.WriteString(introduction)
 	for i, rule := range rules {
@@ -48,7 +49,7 @@ func (b *Backend) readme() string {
 	} else {
 		fmt.Fprintf(&text, "- anything else: %s reading, %s writing\n", read, write)
 	}
-	for _, summary := range b.Guards() {
+	for _, summary := range b.rulesView().GuardSummaries() {
 		fmt.Fprintf(&text, "- besides, %s\n", quote.Line(summary))
 	}
 	return text.String() + b.outside() + advice
@@ -74,7 +75,7 @@ func describe(rule inspect.RuleSummary) string {
 }
 
 func (b *Backend) why() string {
-	records := b.Recent()
+	records := b.Enforcer().RecentDenials()
 	if len(records) == 0 {
 		return "Nothing has been refused in this session.\n"
 	}

@@ -4,10 +4,11 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/sandboxfs/sandboxfs/internal/fsops"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// Backend is a gate with the placeholders and the private files laid over its tree. It is safe for concurrent use.
+// Backend is an fsops.FS with the placeholders and the private files laid over its tree. It is safe for concurrent use.
 // Its methods take and give the identities that the kernel has, and the router's those of the real files.
 type Backend struct {
 	*router
@@ -19,10 +20,14 @@ type Backend struct {
 	listingChanged func(dir string)
 }
 
-// New lays the held files over g.
-func New(g *gate.Gate) *Backend {
-	private, copies := g.Copies()
-	return &Backend{router: &router{Gate: g, private: private, copies: copies}, table: newTable(), listingChanged: func(string) {}}
+// New lays the held files over fs.
+func New(fs *fsops.FS) *Backend {
+	r := &router{FS: fs}
+	if private, copies := fs.Enforcer().Copies(); private != nil {
+		r.private = private
+		r.copies = fsops.New(copies)
+	}
+	return &Backend{router: r, table: newTable(), listingChanged: func(string) {}}
 }
 
 // OnListingChange must be called before the first operation.
@@ -74,7 +79,7 @@ func (b *Backend) Stat(o vfs.NodeRef) (vfs.Attr, error) {
 
 // Readlink gives a symlink's target.
 func (b *Backend) Readlink(o vfs.NodeRef) (string, error) {
-	return b.gateFor(o.Path).Readlink(b.table.realObject(o))
+	return b.fsFor(o.Path).Readlink(b.table.realObject(o))
 }
 
 // isPlaceholderFolder is for the operations that name a folder by its path alone.
@@ -91,7 +96,7 @@ func (b *Backend) isPlaceholderFolder(dir string) bool {
 // List leaves placeholders out, so that git and tar never meet them.
 func (b *Backend) List(c vfs.Caller, dir string) ([]vfs.Entry, error) {
 	if b.isPlaceholderFolder(dir) {
-		return b.WithPrivateEntries(dir, nil), nil
+		return b.Enforcer().WithPrivateEntries(dir, nil), nil
 	}
 	return b.router.List(c, dir)
 }

@@ -50,7 +50,7 @@ func (f *emptyFile) opened() vfs.File {
 	return f.real
 }
 
-// openReal gives the real file, which the first call creates through the gate.
+// openReal gives the real file, which the first call creates through the enforcer.
 func (f *emptyFile) openReal(c vfs.Caller) (vfs.File, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -60,7 +60,7 @@ func (b *Backend) GetXattr(c vfs.Caller, o vfs.NodeRef, name string, buf []byte)
 	if b.table.has(o.FileID) {
 		return 0, syscall.ENODATA
 	}
-	return b.gateFor(o.Path).GetXattr(c, b.table.realObject(o), name, buf)
+	return b.fsFor(o.Path).GetXattr(c, b.table.realObject(o), name, buf)
 }
 
 // ListXattr finds none on a placeholder.
@@ -68,7 +68,7 @@ func (b *Backend) ListXattr(o vfs.NodeRef) ([]byte, error) {
 	if b.table.has(o.FileID) {
 		return nil, nil
 	}
-	return b.gateFor(o.Path).ListXattr(b.table.realObject(o))
+	return b.fsFor(o.Path).ListXattr(b.table.realObject(o))
 }
 
 // SetXattr writes an extended attribute. A held file can have none, which cp -a and tar accept.
@@ -84,5 +84,5 @@ func (b *Backend) RemoveXattr(c vfs.Caller, o vfs.NodeRef, name string) error {
 	if b.table.has(o.FileID) {
 		return syscall.ENODATA
 	}
-	return b.gateFor(o.Path).RemoveXattr(c, b.table.realObject(o), name)
+	return b.fsFor(o.Path).RemoveXattr(c, b.table.realObject(o), name)
 }

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/authz"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -23,13 +24,13 @@ func (b *Backend) Create(c vfs.Caller, at vfs.ChildRef, flags int, n vfs.CreateS
 	return b.createReal(c, at, flags, n)
 }
 
-// createReal is Create through the gate. The file replaces any placeholder of that name.
+// createReal is Create through the enforcer. The file replaces any placeholder of that name.
 func (b *Backend) createReal(c vfs.Caller, at vfs.ChildRef, flags int, n vfs.CreateSpec) (vfs.File, vfs.Attr, error) {
 	op := groups.Create
 	if flags&syscall.O_APPEND != 0 {
 		op = groups.CreateAppend
 	}
-	if err := b.prepareFolder(c, "create", at, op); err != nil {
+	if err := b.prepareFolder(c, authz.Create, at, op); err != nil {
 		return nil, vfs.Attr{}, err
 	}
 	file, attr, err := b.router.Create(c, b.table.realName(at), flags, n)
@@ -47,7 +48,7 @@ func (b *Backend) Make(c vfs.Caller, at vfs.ChildRef, n vfs.CreateSpec) (vfs.Att
 	return b.makeReal(c, at, n)
 }
 
-// makeReal is Make through the gate. The file replaces any placeholder of that name.
+// makeReal is Make through the enforcer. The file replaces any placeholder of that name.
 func (b *Backend) makeReal(c vfs.Caller, at vfs.ChildRef, n vfs.CreateSpec) (vfs.Attr, error) {
 	name := "mknod"
 	op := groups.Create
@@ -68,7 +69,7 @@ func (b *Backend) makeReal(c vfs.Caller, at vfs.ChildRef, n vfs.CreateSpec) (vfs
 	return b.madeReal(at, attr), nil
 }
 
-// madeReal gives the attributes to show for a file that the gate has just made.
+// madeReal gives the attributes to show for a file that the enforcer has just made.
 func (b *Backend) madeReal(at vfs.ChildRef, attr vfs.Attr) vfs.Attr {
 	if _, found := b.table.named(at); found {
 		b.table.replace(at, attr)
@@ -77,9 +78,9 @@ func (b *Backend) madeReal(at vfs.ChildRef, attr vfs.Attr) vfs.Attr {
 }
 
 // becomesPlaceholder reports whether what c is creating is to be a placeholder. The kernel has
-// found the name free, but the host may have taken it since. The gate answers for that.
+// found the name free, but the host may have taken it since. The enforcer answers for that.
 func (b *Backend) becomesPlaceholder(c vfs.Caller, at vfs.ChildRef) bool {
-	if !b.MakesPlaceholder(c, at.Path) {
+	if !b.Enforcer().MakesPlaceholder(c, at.Path) {
 		return false
 	}
 	_, err := b.Peek(at)
@@ -91,18 +92,18 @@ func (b *Backend) addPlaceholder(c vfs.Caller, at vfs.ChildRef, n vfs.CreateSpec
 	attr, added := b.table.add(at, mode, c.Owner)
 	if !added {
 		reason := fmt.Sprintf("a session can have only %d empty mount points; remove some", maxPlaceholders)
-		return attr, b.Refuse(c, "create", at.Path, groups.Create, syscall.ENOSPC, reason)
+		return attr, b.refuse(c, authz.Create, at.Path, groups.Create, syscall.ENOSPC, reason)
 	}
 	return attr, nil
 }
 
 // prepareFolder makes a name's folder real if it is a placeholder. It first refuses the
 // operation if the policy denies each of ops there, so that a refusal leaves no folder on the host.
-func (b *Backend) prepareFolder(c vfs.Caller, name string, at vfs.ChildRef, ops ...groups.Op) error {
+func (b *Backend) prepareFolder(c vfs.Caller, kind authz.Kind, at vfs.ChildRef, ops ...groups.Op) error {
 	if !b.needsFolder(at) {
 		return nil
 	}
-	if err := b.RefuseIfDenied(c, name, at.Path, ops...); err != nil {
+	if err := b.refuseIfDenied(c, kind, at.Path, ops...); err != nil {
 		return err
 	}
 	return b.materialize(c, at.Folder)
@@ -136,7 +137,7 @@ func (b *Backend) Link(c vfs.Caller, o vfs.NodeRef, to vfs.ChildRef) (vfs.Attr, 
 	if b.table.has(o.FileID) || b.isBoundary(o.Path) || b.isBoundary(to.Path) {
 		return vfs.Attr{}, syscall.EXDEV
 	}
-	if err := b.prepareFolder(c, "link", to, groups.Link); err != nil {
+	if err := b.prepareFolder(c, authz.Link, to, groups.Link); err != nil {
 		return vfs.Attr{}, err
 	}
 	attr, err := b.router.Link(c, b.table.realObject(o), b.table.realName(to))
@@ -173,7 +174,7 @@ func (b *Backend) Rename(c vfs.Caller, from, to vfs.ChildRef, flags uint32) (vfs
 	}
 	// A rename across the boundary is about to fail, and needs no folder.
 	if !b.isBoundary(from.Path) {
-		if err := b.prepareFolder(c, "rename", to, groups.MoveIn, groups.Create); err != nil {
+		if err := b.prepareFolder(c, authz.Rename, to, groups.MoveIn, groups.Create); err != nil {
 			return vfs.Renamed{}, err
 		}
 	}

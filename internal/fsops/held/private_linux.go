@@ -8,8 +8,11 @@ import (
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/authz"
+	"github.com/sandboxfs/sandboxfs/internal/fsops"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
+	"github.com/sandboxfs/sandboxfs/policy"
 )
 
 const (
@@ -60,23 +63,41 @@ func removeAbandoned(private *authz.Private, root *os.Root, folder string) {
 	})
 }
 
-// router sends an operation on a private file to the gate of the copies, and any other to the host's.
+// router sends an operation on a private file to the FS of the copies, and any other to the host's.
 type router struct {
-	*gate.Gate
+	*fsops.FS
 	// private and copies are nil if no file is private.
 	private *authz.Private
-	copies  *gate.Gate
+	copies  *fsops.FS
 }
 
-func (r *router) gateFor(path string) *gate.Gate {
+func (r *router) fsFor(path string) *fsops.FS {
 	if r.private.Holds(path) {
 		return r.copies
 	}
-	return r.Gate
+	return r.FS
+}
+
+// refuse records and explains a refusal that no policy can lift, and gives errno.
+func (r *router) refuse(c vfs.Caller, kind authz.Kind, path string, op groups.Op, errno syscall.Errno, reason string) error {
+	return r.Enforcer().Refuse(c, kind, authz.HardDeny(path, op, errno, reason))
+}
+
+// refuseIfDenied refuses an operation ahead of time if the policy denies each of ops on path.
+// Nil allows nothing: the operation itself is still to be authorized.
+func (r *router) refuseIfDenied(c vfs.Caller, kind authz.Kind, path string, ops ...groups.Op) error {
+	var d authz.Decision
+	for _, op := range ops {
+		d = r.Enforcer().Binding().Check(path, op, op == groups.Mkdir)
+		if d.Verdict != policy.Deny {
+			return nil
+		}
+	}
+	return r.Enforcer().Refuse(c, kind, d)
 }
 
 // inCopies gives the name that a private path has in the tree of copies.
-// If its folder is missing there, the gate answers ESTALE.
+// If its folder is missing there, the enforcer answers ESTALE.
 func (r *router) inCopies(path string) vfs.ChildRef {
 	dir, _ := vfs.Split(path)
 	folder, _ := r.private.Tree.Stat(dir)
@@ -109,26 +130,26 @@ func (r *router) Lookup(c vfs.Caller, at vfs.ChildRef) (vfs.Attr, error) {
 	if r.private.Holds(at.Path) {
 		return uncached(r.copies.Lookup(c, r.inCopies(at.Path)))
 	}
-	return r.Gate.Lookup(c, at)
+	return r.FS.Lookup(c, at)
 }
 
 func (r *router) Peek(at vfs.ChildRef) (vfs.Attr, error) {
 	if r.private.Holds(at.Path) {
 		return uncached(r.copies.Peek(r.inCopies(at.Path)))
 	}
-	return r.Gate.Peek(at)
+	return r.FS.Peek(at)
 }
 
 func (r *router) Stat(o vfs.NodeRef) (vfs.Attr, error) {
 	if r.private.Holds(o.Path) {
 		return uncached(r.copies.Stat(o))
 	}
-	return r.Gate.Stat(o)
+	return r.FS.Stat(o)
 }
 
 func (r *router) Open(c vfs.Caller, o vfs.NodeRef, flags int) (vfs.File, vfs.Attr, error) {
 	if !r.private.Holds(o.Path) {
-		return r.Gate.Open(c, o, flags)
+		return r.FS.Open(c, o, flags)
 	}
 	file, attr, err := r.copies.Open(c, o, flags)
 	if err != nil {
@@ -140,7 +161,7 @@ func (r *router) Open(c vfs.Caller, o vfs.NodeRef, flags int) (vfs.File, vfs.Att
 
 func (r *router) Create(c vfs.Caller, at vfs.ChildRef, flags int, n vfs.CreateSpec) (vfs.File, vfs.Attr, error) {
 	if !r.private.Holds(at.Path) {
-		return r.Gate.Create(c, at, flags, n)
+		return r.FS.Create(c, at, flags, n)
 	}
 	if err := r.checkRoom(c, at.Path); err != nil {
 		return nil, vfs.Attr{}, err
@@ -160,7 +181,7 @@ func (r *router) checkRoom(c vfs.Caller, path string) error {
 		return err
 	}
 	reason := fmt.Sprintf("a folder can have only %d private files and temporaries; remove some", maxPrivateNames)
-	return r.Refuse(c, "create", path, groups.Create, syscall.ENOSPC, reason)
+	return r.refuse(c, authz.Create, path, groups.Create, syscall.ENOSPC, reason)
 }
 
 func (r *router) Make(c vfs.Caller, at vfs.ChildRef, n vfs.CreateSpec) (vfs.Attr, error) {
@@ -168,12 +189,12 @@ func (r *router) Make(c vfs.Caller, at vfs.ChildRef, n vfs.CreateSpec) (vfs.Attr
 	switch {
 	case kind == syscall.S_IFLNK && r.leadsToPrivate(at.Path):
 		const reason = "a symlink here would redirect a settings file of the host's"
-		return vfs.Attr{}, r.Refuse(c, "symlink", at.Path, groups.Link, syscall.EACCES, reason)
+		return vfs.Attr{}, r.refuse(c, authz.Symlink, at.Path, groups.Link, syscall.EACCES, reason)
 	case !r.private.Holds(at.Path):
-		return r.Gate.Make(c, at, n)
+		return r.FS.Make(c, at, n)
 	case kind != syscall.S_IFREG:
 		const reason = "the sandbox has a private copy of it, which can only be a regular file"
-		return vfs.Attr{}, r.Refuse(c, "mknod", at.Path, groups.Create, syscall.EACCES, reason)
+		return vfs.Attr{}, r.refuse(c, authz.Mknod, at.Path, groups.Create, syscall.EACCES, reason)
 	}
 	file, attr, err := r.Create(c, at, syscall.O_WRONLY|syscall.O_EXCL, n)
 	if err == nil {
@@ -192,26 +213,26 @@ func (r *router) Rename(c vfs.Caller, from, to vfs.ChildRef, flags uint32) (vfs.
 		return r.copies.Rename(c, r.inCopies(from.Path), r.inCopies(to.Path), flags)
 	case r.leadsToPrivate(from.Path):
 		// A folder that may not move is refused whole, before mv has copied and removed part of it.
-		return vfs.Renamed{}, cmp.Or(r.RefuseIfDenied(c, "rename", from.Path, groups.Move), error(syscall.EXDEV))
+		return vfs.Renamed{}, cmp.Or(r.refuseIfDenied(c, authz.Rename, from.Path, groups.Move), error(syscall.EXDEV))
 	case r.isBoundary(from.Path) || r.isBoundary(to.Path):
 		return vfs.Renamed{}, syscall.EXDEV
 	}
-	return r.Gate.Rename(c, from, to, flags)
+	return r.FS.Rename(c, from, to, flags)
 }
 
 func (r *router) Remove(c vfs.Caller, at vfs.ChildRef, isDir bool) (vfs.Unlinked, error) {
 	if r.private.Holds(at.Path) {
 		return r.copies.Remove(c, r.inCopies(at.Path), isDir)
 	}
-	return r.Gate.Remove(c, at, isDir)
+	return r.FS.Remove(c, at, isDir)
 }
 
 func (r *router) SetAttr(c vfs.Caller, o vfs.NodeRef, change vfs.SetAttr) (vfs.Attr, error) {
 	if !r.private.Holds(o.Path) {
-		return r.Gate.SetAttr(c, o, change)
+		return r.FS.SetAttr(c, o, change)
 	}
 	if change.Size != nil {
-		if err := r.checkSize(c, "truncate", o.Path, *change.Size); err != nil {
+		if err := r.checkSize(c, authz.Truncate, o.Path, *change.Size); err != nil {
 			return vfs.Attr{}, err
 		}
 	}
@@ -221,12 +242,12 @@ func (r *router) SetAttr(c vfs.Caller, o vfs.NodeRef, change vfs.SetAttr) (vfs.A
 	return uncached(r.copies.SetAttr(c, o, change))
 }
 
-func (r *router) checkSize(c vfs.Caller, op, path string, size int64) error {
+func (r *router) checkSize(c vfs.Caller, kind authz.Kind, path string, size int64) error {
 	if size <= maxPrivateSize {
 		return nil
 	}
 	reason := fmt.Sprintf("the sandbox has a private copy of it, which can hold at most %d MiB", maxPrivateSize>>20)
-	return r.Refuse(c, op, path, groups.Edit, syscall.EFBIG, reason)
+	return r.refuse(c, kind, path, groups.Edit, syscall.EFBIG, reason)
 }
 
 // privateFile is an open private copy. It holds the file to maxPrivateSize.
@@ -245,7 +266,7 @@ func (f *privateFile) WriteAt(c vfs.Caller, data []byte, offset int64) (int, err
 		}
 		start = attr.Size
 	}
-	if err := f.router.checkSize(c, "write", f.path, start+int64(len(data))); err != nil {
+	if err := f.router.checkSize(c, authz.Write, f.path, start+int64(len(data))); err != nil {
 		return 0, err
 	}
 	return f.File.WriteAt(c, data, offset)

@@ -11,7 +11,7 @@ func BenchmarkJudge(b *testing.B) {
 		m := load(b, binary)
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				_, err := m.Judge(writing("internal/gate/opening_linux.go"))
+				_, err := m.Judge(writing("internal/fsops/open_linux.go"))
 				testbed.Must(b, err)
 			}
 		})

@@ -17,6 +17,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
+	"github.com/sandboxfs/sandboxfs/internal/inspect"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/search"
 )
 
@@ -57,7 +58,7 @@ type Request struct {
 
 // Reply is the answer to a Request. Its JSON is a contract.
 type Reply struct {
-	Error    quote.Text      `json:"error,omitempty"`
+	Error    quote.Text         `json:"error,omitempty"`
 	Reports  []inspect.Report   `json:"reports,omitempty"`
 	Outlines []*inspect.Outline `json:"outlines,omitempty"`
 	// Verdict is a call's. Unless it is allow, the one refusal gives the grounds.
@@ -70,8 +71,8 @@ type Reply struct {
 
 // Memory is a live session's recent refusals.
 type Memory interface {
-	Recent() []audit.Record
-	Unseen() (records []audit.Record, capped bool)
+	RecentDenials() []audit.Record
+	DrainDenials() (records []audit.Record, capped bool)
 }
 
 // Parse reads a request strictly, so that a misspelt field is not taken for a default.
@@ -148,9 +149,9 @@ func pathsFor(op string, names []quote.Text) (paths []string, _ error) {
 
 func why(memory Memory, unseen bool, paths []string) (records []audit.Record, capped bool) {
 	if unseen {
-		return memory.Unseen()
+		return memory.DrainDenials()
 	}
-	for _, record := range memory.Recent() {
+	for _, record := range memory.RecentDenials() {
 		if Concerns(&record, paths[0]) {
 			records = append(records, record)
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/inspect"
 )
 
 // Failure is an expectation that the policy does not meet.

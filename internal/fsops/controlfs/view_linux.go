@@ -1,0 +1,28 @@
+package controlfs
+
+import (
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/authz"
+	"github.com/sandboxfs/sandboxfs/internal/base/procstatus"
+	"github.com/sandboxfs/sandboxfs/internal/inspect"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// viewFor answers the questions of a process inside, which sees the tree at root.
+func (b *Backend) viewFor(c vfs.Caller, root string) *inspect.View {
+	enforcer := b.Enforcer()
+	// A request does not carry the supplementary groups. A process that cannot be seen is taken to have none.
+	status, _ := procstatus.Read(int(c.TID))
+	asker := &inspect.Asker{
+		UID:          c.UID,
+		Groups:       append(status.Groups(), c.GID),
+		OwnsAll:      enforcer.SeemsToOwnAll(c),
+		RecordDenial: func(d authz.Decision) audit.Record { return enforcer.RecordDenial(c, authz.Search, d) },
+	}
+	return &inspect.View{Authorizer: enforcer.Authorizer(), Root: root, Asker: asker}
+}
+
+// rulesView gives the rules as any process inside may know them.
+func (b *Backend) rulesView() *inspect.View {
+	return &inspect.View{Authorizer: b.Enforcer().Authorizer(), Asker: &inspect.Asker{}}
+}
