@@ -49,7 +49,7 @@ func newBed(t *testing.T, wrappers ...func(Backend) Backend) *bed {
 	must(t, err)
 	device, unmounter, err := mounts.Attach(b.point, false)
 	must(t, err)
-	g := enforce.New(pipeline, backing, log, enforce.Options{Clock: clock.System, Approvals: approval.New(approval.MaxWait, log.Append)})
+	g := enforce.New(pipeline, backing, log, enforce.Options{Clock: clock.System{}, Approvals: approval.New(approval.MaxWait, log.Append)})
 	var backend Backend = fsops.New(g)
 	for _, wrap := range wrappers {
 		backend = wrap(backend)

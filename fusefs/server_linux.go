@@ -84,7 +84,7 @@ func Serve(device int, backend Backend, options Options) (*Server, error) {
 	} else {
 		s.hostWatcher.Go(fs.watchHost)
 	}
-	s.transport, err = startTransport(device, fuse.NewProtocolServer(approvalRetry{fs}, fs.protocolOptions()))
+	s.transport, err = startTransport(device, fuse.NewProtocolServer(approvalRetry{fs}, fs.protocolOptions()), backend.Finish)
 	if err != nil {
 		s.Close()
 		return nil, fmt.Errorf("cannot start the FUSE session: %w", err)

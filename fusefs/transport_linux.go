@@ -51,13 +51,13 @@ type transport struct {
 }
 
 // startTransport answers the kernel's INIT, and serves the rest in the background.
-func startTransport(device int, protocol *fuse.ProtocolServer) (*transport, error) {
+func startTransport(device int, protocol *fuse.ProtocolServer, finish func(request uint64)) (*transport, error) {
 	wake, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
 	if err != nil {
 		return nil, err
 	}
 	t := &transport{
-		device: device, wake: wake, protocol: protocol, spins: min(runtime.NumCPU(), runtime.GOMAXPROCS(0)) > 1,
+		device: device, wake: wake, protocol: protocol, finish: finish, spins: min(runtime.NumCPU(), runtime.GOMAXPROCS(0)) > 1,
 		active: make(chan struct{}, 1), spare: make(chan []byte, runtime.GOMAXPROCS(0)), ended: make(chan struct{}),
 	}
 	t.end = sync.OnceFunc(func() {

@@ -17,7 +17,7 @@ import (
 type View struct {
 	// Since is a checkpoint's number, or 0 for the session's start.
 	Since int
-	// PastOthers goes back even past the versions that someone else wrote during the session.
+	// OverrideOthers goes back even past the versions that someone else wrote during the session.
 	OverrideOthers bool
 }
 

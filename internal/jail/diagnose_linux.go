@@ -13,7 +13,7 @@ import (
 func explainNamespaces(err error) error {
 	var errno unix.Errno
 	if errors.As(err, &errno) {
-		if fix := namespaceFix(errno, os.Geteuid(), sysctl); fix != "" {
+		if fix := namespaceFix(errno, os.Geteuid(), Sysctl); fix != "" {
 			return fmt.Errorf("cannot make the sandbox's namespaces (%w): %s", errno, fix)
 		}
 	}

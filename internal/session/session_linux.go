@@ -62,7 +62,7 @@ type session struct {
 // prepare checks the options, and changes nothing. outputs are files that the session writes, besides its log.
 func prepare(options Options, outputs ...string) (s *session, err error) {
 	s = &session{options: options}
-	s.enforcing = enforce.Options{Clock: clock.System, Notify: options.Notify, AuditOnly: options.AuditOnly, LogReads: options.LogReads || options.AuditOnly}
+	s.enforcing = enforce.Options{Clock: clock.System{}, Notify: options.Notify, AuditOnly: options.AuditOnly, LogReads: options.LogReads || options.AuditOnly}
 	if s.logging.Labels, err = audit.ParseLabels(options.Labels); err != nil {
 		return nil, err
 	}

@@ -50,16 +50,16 @@ func (b *Backend) Make(c vfs.Caller, at vfs.ChildRef, n vfs.CreateSpec) (vfs.Att
 
 // makeReal is Make through the enforcer. The file replaces any placeholder of that name.
 func (b *Backend) makeReal(c vfs.Caller, at vfs.ChildRef, n vfs.CreateSpec) (vfs.Attr, error) {
-	name := "mknod"
+	kind := authz.Mknod
 	op := groups.Create
 	switch n.Mode & syscall.S_IFMT {
 	case syscall.S_IFDIR:
-		name = "mkdir"
+		kind = authz.Mkdir
 		op = groups.Mkdir
 	case syscall.S_IFLNK:
-		name = "symlink"
+		kind = authz.Symlink
 	}
-	if err := b.prepareFolder(c, name, at, op); err != nil {
+	if err := b.prepareFolder(c, kind, at, op); err != nil {
 		return vfs.Attr{}, err
 	}
 	attr, err := b.router.Make(c, b.table.realName(at), n)

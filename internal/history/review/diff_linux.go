@@ -16,7 +16,7 @@ func Diff(r Request, show func(Changes) error) error {
 	}
 	defer t.close()
 	// A review must show all that the session did, even to a file that someone else has had a hand in.
-	if err := t.read(history.View{PastOthers: true}); err != nil {
+	if err := t.read(history.View{OverrideOthers: true}); err != nil {
 		return err
 	}
 	changes := Changes{Root: string(t.session.Root), Paths: t.paths, IsIncomplete: t.isIncomplete}

@@ -89,7 +89,7 @@ func (t *target) read(view history.View) error {
 			t.isIncomplete = true
 			t.Warn(warning)
 		}
-		if view.PastOthers {
+		if view.OverrideOthers {
 			for _, message := range p.OthersVersions(p.paths) {
 				t.Warn(message)
 			}
@@ -123,7 +123,7 @@ func (t *target) checkPaths(matched []bool) error {
 	}
 	for _, p := range t.parts {
 		for _, name := range p.paths {
-			if _, err := p.tree.Stat(name); err != nil && !p.Knows(name) {
+			if _, err := p.tree.Stat(name); err != nil && !p.HasEntryAtOrBelow(name) {
 				return fmt.Errorf("%s does not exist, and session %s did not change it; 'sandboxfs diff --stat' lists what it did",
 					quote.Single(p.fromRoot(name)), t.session.ID)
 			}
@@ -146,7 +146,7 @@ func (t *target) changesOnlyInLog() (losses []audit.Record) {
 	for _, r := range irreversibleInLog(t.session, t.since.Time) {
 		name := string(r.Path)
 		isAsked := len(t.paths) == 0 || slices.ContainsFunc(t.paths, func(dir string) bool { return within(name, dir) })
-		isInJournal := slices.ContainsFunc(t.parts, func(p *part) bool { return p.Mentions(strings.TrimPrefix(name, p.relativeDir+"/")) })
+		isInJournal := slices.ContainsFunc(t.parts, func(p *part) bool { return p.HasEntry(strings.TrimPrefix(name, p.relativeDir+"/")) })
 		if isAsked && !isInJournal && !seen[r.Path] {
 			seen[r.Path] = true
 			losses = append(losses, r)

@@ -32,7 +32,7 @@ func Undo(r Request, options UndoOptions) (Undone, error) {
 		defer lock.Close() //nolint:errcheck // only locked
 	}
 	defer t.close()
-	if err := t.read(history.View{PastOthers: options.Force}); err != nil {
+	if err := t.read(history.View{OverrideOthers: options.Force}); err != nil {
 		return done, err
 	}
 	done.IsIncomplete = t.isIncomplete
