@@ -186,3 +186,36 @@ func (e *Enforcer) decideSave(path string) authz.Decision {
 	}
 	return authz.Decision{}
 }
+
+// unapproved words the refusal of an ask.
+func unapproved(d authz.Decision, outcome approval.Outcome) authz.Decision {
+	d.RequestID = outcome.ID
+	d.AnsweredBy = outcome.By
+	d.NoAlternative = true
+	next := "ask the user to run `sandboxfs approve " + outcome.ID + "` outside the sandbox, then try again"
+	switch outcome.Kind {
+	case approval.Refused:
+		d.Verdict = policy.Deny
+		d.Reason += ", and a person has said no"
+		return d
+	case approval.TimedOut:
+		d.Reason += ", and nobody answered in time"
+	case approval.Full:
+		d.Reason += ", and too many requests have no answer yet"
+		next = "ask the user to answer them in `sandboxfs watch`, then try again; it may take a minute until there is room"
+	}
+	if d.Alternative != "" {
+		next += "; or " + d.Alternative
+	}
+	d.Alternative = next
+	return d
+}
+
+// tooLateToAsk words an ask that comes up on a file that is open already.
+func tooLateToAsk(d authz.Decision) authz.Decision {
+	if d.Verdict == policy.Ask {
+		d.Reason += ", which can be asked for only as a file is opened"
+		d.Alternative = "open it again"
+	}
+	return d
+}
