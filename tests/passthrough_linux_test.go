@@ -15,16 +15,20 @@ var largeContent = strings.Repeat("0123456789abcdef", 1<<17)
 
 func TestALargeFileBypassesTheServerAsRoot(t *testing.T) {
 	testbed.NeedRoot(t)
-	s, m := mounted(t, "", files{"large": largeContent})
-	f := openFile(t, m.Path("large"), os.O_RDWR)
-	_, err := f.WriteAt([]byte("A"), 0) // the first write asks the server about capabilities
+	s, m := mounted(t, "", files{"old": largeContent, "rewritten": "small"})
+	// History must see each write to a file that keeps its old content, so only these two are passed through.
+	reader := openFile(t, m.Path("old"), os.O_RDONLY)
+	writer := openFile(t, m.Path("rewritten"), os.O_WRONLY|os.O_TRUNC)
+	_, err := writer.WriteString("A") // the first write asks the server about capabilities
 	must(t, err)
 	must(t, m.Server.Process.Kill())
 	m.Wait()
-	if _, err := f.ReadAt(make([]byte, 1), 1<<20); err != nil {
+	if _, err := reader.ReadAt(make([]byte, 1), 1<<20); err != nil {
 		testbed.Missing(t, "FUSE passthrough (Linux 6.9): "+err.Error())
 	}
-	s.Holds("large", "A"+largeContent[1:])
+	_, err = writer.WriteString("B")
+	must(t, err)
+	s.Holds("rewritten", "AB")
 }
 
 func TestAReadersPassthroughGivesAnAppenderNoWayToOverwrite(t *testing.T) {

@@ -206,7 +206,7 @@ func TestAFoldersRenameIsUndoneByOneRename(t *testing.T) {
 		"made again":              {"true", "mv src old; mkdir src; echo x > src/a"},
 		"out of a removed folder": {"true", "mv src/deep .; rm -r src"},
 		"with a closed folder":    {"chmod 0 src/deep", "mv src lib"},
-		"past the longest path":   {"cd src/deep; for i in $(seq 40); do mkdir " + long + "; cd " + long + "; done; echo x > f", "mv src " + long + long},
+		"past the longest path":   {"d=src/deep; for i in $(seq 40); do d=$d/" + long + "; done; mkdir -p $d; echo x > $d/f", "mv src " + long + long},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := testbed.Ordinary().NewSandbox(t, "", files{"src/a": "a", "src/deep/b": "b"})

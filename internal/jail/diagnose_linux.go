@@ -32,9 +32,9 @@ func namespaceFix(errno unix.Errno, uid int, sysctl func(name string) string) st
 		return ""
 	case uid == 0:
 		return "root lacks CAP_SYS_ADMIN or may not mount; start the container with '--cap-add SYS_ADMIN --security-opt apparmor=unconfined'"
-	case Sysctl("kernel/unprivileged_userns_clone") == "0":
+	case sysctl("kernel/unprivileged_userns_clone") == "0":
 		return "user namespaces are switched off; run 'sudo sysctl kernel.unprivileged_userns_clone=1'"
-	case Sysctl("kernel/apparmor_restrict_unprivileged_userns") == "1":
+	case sysctl("kernel/apparmor_restrict_unprivileged_userns") == "1":
 		return "AppArmor restricts user namespaces; copy configs/apparmor/sandboxfs from the source to /etc/apparmor.d, check the program's path in it, " +
 			"and run 'sudo apparmor_parser -r /etc/apparmor.d/sandboxfs'; or run 'sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0'"
 	default:
@@ -46,7 +46,7 @@ func namespaceFix(errno unix.Errno, uid int, sysctl func(name string) string) st
 // exhaustedLimit returns the name of the sysctl that most likely caused ENOSPC.
 func exhaustedLimit(uid int, sysctl func(name string) string) string {
 	for _, name := range []string{"max_mnt_namespaces", "max_pid_namespaces", "max_ipc_namespaces"} {
-		if Sysctl("user/"+name) == "0" {
+		if sysctl("user/"+name) == "0" {
 			return name
 		}
 	}
