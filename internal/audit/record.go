@@ -10,6 +10,18 @@ import (
 
 const version = 1
 
+// VerdictAllow is the Verdict of an operation that the policy allowed.
+const VerdictAllow = "allow"
+
+// GroupMutateStructure is the Group of an operation that creates, removes or renames a name.
+const GroupMutateStructure = "mutate-structure"
+
+// The values of Op for the operations that remove a name.
+const (
+	OpUnlink = "unlink"
+	OpRmdir  = "rmdir"
+)
+
 // Record is one decision.
 type Record struct {
 	V            int        `json:"v"`
@@ -68,11 +80,14 @@ func (r *Record) Subject() string {
 
 // Refused reports whether the operation was stopped, and so changed nothing.
 func (r *Record) Refused() bool {
-	return r.Verdict != "allow" && r.Event == "" && (r.Enforced == nil || *r.Enforced)
+	return r.Verdict != VerdictAllow && r.Event == "" && (r.Enforced == nil || *r.Enforced)
 }
 
 // IrreversiblePrefix starts the reason in a record of a change that history could not keep.
 const IrreversiblePrefix = "not reversible: "
+
+// IsRemoval reports whether the operation is an unlink or an rmdir.
+func (r *Record) IsRemoval() bool { return r.Op == OpUnlink || r.Op == OpRmdir }
 
 // IsChange reports whether the operation would change the tree.
 func (r *Record) IsChange() bool {

@@ -22,8 +22,8 @@ const largeFile = 1 << 20
 
 // carriedFile is a file whose priority does not follow from where it lies after a checkpoint.
 type priorityOverride struct {
-	priority priority
-	lastStamp     stamp
+	priority  priority
+	lastStamp stamp
 }
 
 // HasChanges reports whether anything has been changed since the latest checkpoint.

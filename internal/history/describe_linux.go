@@ -16,9 +16,9 @@ const maxXattr = 64 << 10
 // stateOf describes a file of t. Attributes that this user may not read are left out.
 func readFileState(t *tree.Tree, file tree.File, attr *vfs.Attr) *fileState {
 	s := &fileState{
-		stamp: stamp{attr.Mode, attr.Size, timestampOf(attr.Mtime)},
+		stamp:   stamp{attr.Mode, attr.Size, timestampOf(attr.Mtime)},
 		inodeID: inodeID{attr.Dev, attr.Ino, timestampOf(file.Born())},
-		UID:   attr.UID, GID: attr.GID, Links: attr.Nlink, Atime: timestampOf(attr.Atime), Ctime: timestampOf(attr.Ctime),
+		UID:     attr.UID, GID: attr.GID, Links: attr.Nlink, Atime: timestampOf(attr.Atime), Ctime: timestampOf(attr.Ctime),
 	}
 	if attr.Dev == t.Device() {
 		s.Dev = 0

@@ -15,8 +15,8 @@ type pathEntry struct {
 	// later is what the session found there after its own first change: someone else's file, or a folder.
 	foundLater *fileRecord
 	// undoneAs is how an undo has left it since. undoneWith is the file, if the undo brought that along with its folder.
-	undoStamp   *stamp
-	undoFile *fileRecord
+	undoStamp *stamp
+	undoFile  *fileRecord
 	// undoneStaged is the digest of the git index that an undo has left there.
 	undoIndexDigest string
 	// isMoving says that the journal ends before it tells how a change of the name came out, and hasMoved that one did.
@@ -36,11 +36,11 @@ type pathEntry struct {
 	isChanged, changedByOthers bool
 	// isGitObject says that it is part of a repository's store of objects, which undo only adds to.
 	isGitObject bool
-	current         *fileState // nil if nothing is there
+	current     *fileState // nil if nothing is there
 	// holds is the earlier file that is there now, if one is.
 	currentFile *fileRecord
 	// unseen is why the path cannot be looked at.
-	statErr   error
+	statErr  error
 	parent   *pathEntry
 	children []*pathEntry
 	git      *gitDir
@@ -50,8 +50,8 @@ type pathEntry struct {
 	// isChosen says that it was asked for, or goes with a path that was, and isTodo that it will be changed.
 	isSelected, isPlanned bool
 	// isTimed says that it is a folder that gets its earlier time back.
-	restoresMtime   bool
-	hasFailed bool
+	restoresMtime bool
+	hasFailed     bool
 	// reason is why it is left alone.
 	skipReason string
 }
@@ -60,14 +60,14 @@ type pathEntry struct {
 type fileRecord struct {
 	number int
 	// aliases are the numbers under which it was described again, in order. Its content may be kept under one of them.
-	aliases []int
-	initial     *fileState // nil for one that the session made
-	lastStamp    stamp
+	aliases   []int
+	initial   *fileState // nil for one that the session made
+	lastStamp stamp
 	// undoneAs is how an undo has left it since, under one of its names.
 	undoStamp *stamp
 	// staged is the digest of a git index.
 	indexDigest string
-	lostReason   string
+	lostReason  string
 	// successor is the version that someone else put in its place.
 	replacedBy *fileRecord
 	// isWriting says that the journal ends before it tells how a change of the file came out, and isWritten that there was one.
@@ -119,7 +119,9 @@ func (f *fileRecord) initialStamp() stamp {
 }
 
 // mayBe reports whether a file with this stamp can be o as the session left it.
-func (f *fileRecord) matchesLastStamp(s stamp) bool { return f != nil && (f.writePending || f.lastStamp == s) }
+func (f *fileRecord) matchesLastStamp(s stamp) bool {
+	return f != nil && (f.writePending || f.lastStamp == s)
+}
 
 // sameStaging reports whether two files are git indexes with the same entries.
 func sameIndexEntries(a, b *fileRecord) bool {
@@ -191,7 +193,9 @@ func (e *pathEntry) expectedFile() *fileRecord {
 	return e.after
 }
 
-func (e *pathEntry) matchesUndoStamp() bool { return e.undoStamp != nil && *e.undoStamp == e.current.stampOrZero() }
+func (e *pathEntry) matchesUndoStamp() bool {
+	return e.undoStamp != nil && *e.undoStamp == e.current.stampOrZero()
+}
 
 // isStagedAsUndone reports whether an undo has left a git index with this digest at the path.
 func (e *pathEntry) matchesUndoIndex(digest string) bool {

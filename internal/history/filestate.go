@@ -12,12 +12,12 @@ import (
 type timestamp [2]int64
 
 func timestampOf(t vfs.Time) timestamp { return timestamp{t.Sec, t.Nsec} }
-func (i timestamp) vfsTime() *vfs.Time  { return &vfs.Time{Sec: i[0], Nsec: i[1]} }
+func (i timestamp) vfsTime() *vfs.Time { return &vfs.Time{Sec: i[0], Nsec: i[1]} }
 
 // stamp is enough of a file to tell whether someone has changed it. The zero stamp stands for no file.
 type stamp struct {
-	Mode  uint32  `json:"mode"`
-	Size  int64   `json:"size"`
+	Mode  uint32    `json:"mode"`
+	Size  int64     `json:"size"`
 	Mtime timestamp `json:"mtime"`
 }
 
@@ -53,8 +53,8 @@ type fileState struct {
 	UID    uint32     `json:"uid"`
 	GID    uint32     `json:"gid"`
 	Links  uint32     `json:"links"`
-	Atime  timestamp    `json:"atime"`
-	Ctime  timestamp    `json:"ctime"`
+	Atime  timestamp  `json:"atime"`
+	Ctime  timestamp  `json:"ctime"`
 	Target quote.Text `json:"target,omitempty"`
 	Xattrs []xattr    `json:"xattrs,omitempty"` // sorted by name
 }

@@ -19,7 +19,7 @@ type History struct {
 // Part is the history of one tree.
 type Part struct {
 	stateDir, id string
-	dir        sessionDir
+	dir          sessionDir
 	metadata     metadata
 }
 

@@ -32,7 +32,7 @@ type journalEntry struct {
 	Path   quote.Text `json:"path"`
 	File   int        `json:"file"`
 	Number int        `json:"number"`
-	State  *fileState     `json:"state"`
+	State  *fileState `json:"state"`
 	Stamp  *stamp     `json:"stamp"`
 	Digest string     `json:"digest"`
 	Reason quote.Text `json:"reason"`

@@ -11,7 +11,7 @@ const stampDelay = 250 * time.Millisecond
 // OpenFile is a file that the sandbox holds open for writing. A nil OpenFile needs nothing.
 type OpenFile struct {
 	recorder *Recorder
-	ref     *fileRef
+	ref      *fileRef
 	isIndex  bool
 	// isUnseen says that it is written without BeginWrite. The Recorder's mu guards it.
 	isPassthrough bool

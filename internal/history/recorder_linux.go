@@ -41,7 +41,7 @@ type Session struct {
 type Recorder struct {
 	session  Session
 	tree     *tree.Tree
-	dir    sessionDir
+	dir      sessionDir
 	settings *atomic.Pointer[Settings]
 	budget   *budget
 	// parent and head are set in the Recorder of a linked worktree's git directory.
@@ -53,13 +53,13 @@ type Recorder struct {
 	firstChange time.Time
 	// journal and kept are nil until the first change.
 	journal, backupDir *os.File
-	journalSize   int64
+	journalSize        int64
 	// broken is why the journal has ended early.
 	journalErr error
 	// pending are the facts that the journal has yet to get.
-	pending                 []byte
+	pending                []byte
 	flushTimer, stampTimer *time.Timer
-	lastNumber              int
+	lastNumber             int
 	// checkpoint is the latest one's number, and hasChanges says that the journal has facts after it.
 	checkpoint int
 	hasChanges bool
@@ -106,14 +106,14 @@ func (r *Recorder) ForGitDirectory(t *tree.Tree, dir, head string) *Recorder {
 
 func newRecorder(t *tree.Tree, session Session, s sessionDir) *Recorder {
 	return &Recorder{
-		session:   session,
-		tree:      t,
-		dir:     s,
-		names:     map[string]trackedPath{},
-		files:     map[vfs.FileID]*trackedFile{},
-		interim:   map[string]*trackedFile{},
-		unstamped: map[*trackedFile]bool{},
-		priorityOverrides:   map[vfs.FileID]priorityOverride{},
+		session:           session,
+		tree:              t,
+		dir:               s,
+		names:             map[string]trackedPath{},
+		files:             map[vfs.FileID]*trackedFile{},
+		interim:           map[string]*trackedFile{},
+		unstamped:         map[*trackedFile]bool{},
+		priorityOverrides: map[vfs.FileID]priorityOverride{},
 	}
 }
 

@@ -20,7 +20,7 @@ const (
 	historiesName  = "history"
 	metadataName   = "about.json"
 	journalName    = "journal.jsonl"
-	backupDirName       = "kept"
+	backupDirName  = "kept"
 	incompleteName = "incomplete"
 	// gitName is the folder for the history of a linked worktree's git directory, which is laid out like the root's.
 	gitName = "git"
@@ -49,10 +49,14 @@ type metadata struct {
 // store is the folder of that history.
 type sessionDir string
 
-func sessionDirOf(stateDir, id string) sessionDir { return sessionDir(filepath.Join(stateDir, historiesName, id)) }
+func sessionDirOf(stateDir, id string) sessionDir {
+	return sessionDir(filepath.Join(stateDir, historiesName, id))
+}
 
 func (s sessionDir) path(name string) string { return filepath.Join(string(s), name) }
-func (s sessionDir) backupPath(file int) string    { return filepath.Join(string(s), backupDirName, strconv.Itoa(file)) }
+func (s sessionDir) backupPath(file int) string {
+	return filepath.Join(string(s), backupDirName, strconv.Itoa(file))
+}
 
 func (s sessionDir) readMetadata() (m metadata, err error) {
 	data, err := os.ReadFile(s.path(metadataName))

@@ -21,7 +21,7 @@ type Stored struct {
 	LastUse time.Time
 	Keep    time.Duration
 
-	dir    sessionDir
+	dir      sessionDir
 	metadata metadata
 }
 

@@ -22,8 +22,8 @@ type trackedPath struct {
 type trackedFile struct {
 	id vfs.FileID
 	// born, where it is known, tells the file from a later one that has been given its id.
-	birthTime   timestamp
-	number int
+	birthTime timestamp
+	number    int
 	// left is how the session's latest change left it. Any other stamp is someone else's doing.
 	lastStamp stamp
 	// holders counts the changes and open files that refer to it, and active those that may be altering it right now.
@@ -35,7 +35,7 @@ type trackedFile struct {
 
 	// isDescribed says that the journal has its earlier state. It is false for a file that the session made.
 	hasInitialState bool
-	priority    priority
+	priority        priority
 	// original is set while its earlier content is nowhere but in the file itself.
 	pendingBackup *backupLock
 	// interimAt is the path at which someone else left this version, after the session had changed that path.

@@ -6,8 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/sandboxfs/sandboxfs/internal/home/toolconfig"
 )
 
 // maxFolders bounds the folders that an Ignorer remembers.
@@ -180,7 +178,7 @@ func globalIgnoreFile() string {
 	file := joinIfSet(configDir, "git/ignore")
 	for _, config := range []string{joinIfSet(configDir, "git/config"), joinIfSet(home, ".gitconfig"), os.Getenv("GIT_CONFIG_GLOBAL")} {
 		text, _ := readRegularFile(config)
-		entries, _ := toolconfig.ParseGit(text)
+		entries, _ := ParseConfig(text)
 		for _, e := range entries {
 			if e.Name() == "core.excludesfile" {
 				file = e.Value

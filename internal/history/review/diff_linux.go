@@ -31,7 +31,7 @@ func Diff(r Request, show func(Changes) error) error {
 	}
 	for _, loss := range t.changesOnlyInLog() {
 		d := history.Difference{Path: loss.Path, Status: history.Modified, NotKept: loss.Reason}
-		if loss.Op == "unlink" || loss.Op == "rmdir" {
+		if loss.IsRemoval() {
 			d.Status = history.Deleted
 		}
 		changes.Differences = append(changes.Differences, d)

@@ -7,16 +7,15 @@ import (
 	"strings"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
-	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 )
 
 // PathsIn makes paths relative to a session's root, for a person who is in that or in its mount.
 func PathsIn(s sessionstore.Session, given []string) (paths []string, err error) {
-	place := query.PlaceIn(string(s.Root))
+	place := hostpath.PlaceIn(string(s.Root))
 	if here, err := os.Getwd(); err == nil && s.Mountpoint != "" {
 		if _, here = hostpath.Resolve(here); within(here, string(s.Mountpoint)) {
-			place = query.PlaceIn(string(s.Mountpoint))
+			place = hostpath.PlaceIn(string(s.Mountpoint))
 		}
 	}
 	for _, name := range given {

@@ -22,9 +22,9 @@ type target struct {
 	stateDir string
 	session  sessionstore.Session
 	// history is nil if the session has changed nothing.
-	history *history.History
+	history  *history.History
 	timeline timeline.Timeline
-	since   timeline.Checkpoint
+	since    timeline.Checkpoint
 	// paths are the request's, from the root.
 	paths        []string
 	parts        []*part

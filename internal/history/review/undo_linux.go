@@ -159,7 +159,8 @@ func (p *part) undo(recorder *history.Recorder, log *audit.Log, options UndoOpti
 		if step.Action == "" {
 			continue
 		}
-		if err := log.Append(&audit.Record{Verdict: "allow", Op: step.Action, Group: "mutate-structure", Path: quote.Text(step.Path)}); err != nil {
+		record := audit.Record{Verdict: audit.VerdictAllow, Op: step.Action, Group: audit.GroupMutateStructure, Path: quote.Text(step.Path)}
+		if err := log.Append(&record); err != nil {
 			return err
 		}
 	}

@@ -25,7 +25,7 @@ const (
 	fileName = "timeline.jsonl"
 	// maxInsideNames bounds the checkpoints that the sandbox can name, and maxCommits the commits that are recorded.
 	maxSandboxNames = 1000
-	maxCommits     = 10_000
+	maxCommits      = 10_000
 	// maxText is how many characters of a prompt or of a commit's subject are kept.
 	maxText = 72
 )
@@ -122,11 +122,11 @@ type Writer struct {
 	// withRoom calls write again after a full disk has been given room.
 	withRoom func(write func() error) error
 
-	mu          sync.Mutex // guards all below
-	last        Checkpoint
-	creators      map[string]string // of each name
+	mu           sync.Mutex // guards all below
+	last         Checkpoint
+	creators     map[string]string // of each name
 	sandboxNames int
-	commits     int
+	commits      int
 }
 
 // NewWriter writes nothing until something is added.

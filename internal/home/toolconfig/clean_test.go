@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
@@ -25,7 +26,7 @@ func TestGitReadsACleanCopyAsItReadsTheOriginal(t *testing.T) {
 		"[url \"git@example.com:\"]\ninsteadOf = https://example.com/\n[user]\nsigningKey = ABCD1234\n"
 	const credentials = "[credential \"https://a.example\"]\nhelper = store\n[sendemail]\nsmtpPass = a \\\n b\n[http]\nextraHeader = \"A: b\"\n" +
 		"[url \"https://pat:pw@a.example\"]\ninsteadOf = a\n[alias]\nup = !curl -H 'Authorization: token abc' a.example"
-	entries, err := ParseGit([]byte(harmless + credentials))
+	entries, err := gitrepo.ParseConfig([]byte(harmless + credentials))
 	testbed.Must(t, err)
 	if got, want := listedByGit(t, CleanGit(entries)), listedByGit(t, []byte(harmless)); got != want {
 		t.Errorf("got  %q\nwant %q", got, want)
@@ -34,7 +35,7 @@ func TestGitReadsACleanCopyAsItReadsTheOriginal(t *testing.T) {
 
 func TestABrokenGitConfigIsAnError(t *testing.T) {
 	for _, text := range []string{"[a", `[a "b`, `[a "b\`, `[a "b"`, "[a]\nb = \"c", "[a]\nb = \\q", "[a]\n= b", "[a]\nb c"} {
-		if _, err := ParseGit([]byte(text)); err == nil {
+		if _, err := gitrepo.ParseConfig([]byte(text)); err == nil {
 			t.Errorf("%q was read", text)
 		}
 	}

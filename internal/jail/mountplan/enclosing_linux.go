@@ -61,7 +61,7 @@ func (p *planner) showGitDirectory(dir string) {
 	p.showExactly(dir)
 	config := filepath.Join(dir, "config")
 	if text, err := readWithoutSymlinks(config); err == nil && p.showsHost(dir) {
-		entries, _ := toolconfig.ParseGit(text) // git could not use what follows a syntax error either
+		entries, _ := gitrepo.ParseConfig(text) // git could not use what follows a syntax error either
 		p.add(jail.Grant{Path: config, Access: jail.Fixed, Content: string(toolconfig.CleanGit(entries))})
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/guard/secrets"
 	"github.com/sandboxfs/sandboxfs/internal/home"
@@ -26,7 +27,7 @@ func (p *planner) addGitSettings() {
 	if chosen := os.Getenv("GIT_CONFIG_GLOBAL"); chosen != "" {
 		files = []string{chosen}
 	}
-	var inForce []toolconfig.GitEntry
+	var inForce []gitrepo.ConfigEntry
 	for _, file := range files {
 		inForce = append(inForce, p.copyGitConfig(file, 0)...)
 	}
@@ -48,10 +49,10 @@ func (p *planner) addGitSettings() {
 }
 
 // copyGitConfig copies a config file and all that it includes, and returns the entries that apply to the root.
-func (p *planner) copyGitConfig(named string, depth int) (inForce []toolconfig.GitEntry) {
-	var entries []toolconfig.GitEntry
+func (p *planner) copyGitConfig(named string, depth int) (inForce []gitrepo.ConfigEntry) {
+	var entries []gitrepo.ConfigEntry
 	p.copySettings(settingsSet, named, func(text []byte) (_ []byte, err error) {
-		entries, err = toolconfig.ParseGit(text)
+		entries, err = gitrepo.ParseConfig(text)
 		return toolconfig.CleanGit(entries), err
 	})
 	for _, e := range entries {
@@ -89,19 +90,19 @@ func withoutCredential(text []byte) ([]byte, error) {
 }
 
 // repositorySettings reads the git config of the root's repository. An agent can write that file, so use it only for notices.
-func (p *planner) repositorySettings() []toolconfig.GitEntry {
+func (p *planner) repositorySettings() []gitrepo.ConfigEntry {
 	gitDir := filepath.Join(p.Root, ".git")
 	if p.Git != nil {
 		gitDir = p.Git.Path
 	}
 	text, _ := home.ReadHostFile(filepath.Join(gitDir, "config"))
-	entries, _ := toolconfig.ParseGit(text) // git reports its own mistakes
+	entries, _ := gitrepo.ParseConfig(text) // git reports its own mistakes
 	return entries
 }
 
 // noticeSigning tells the user if git is set to sign while the signing agent is not shared, since commits will then fail.
-func (p *planner) noticeSigning(entries []toolconfig.GitEntry) {
-	last := map[string]toolconfig.GitEntry{}
+func (p *planner) noticeSigning(entries []gitrepo.ConfigEntry) {
+	last := map[string]gitrepo.ConfigEntry{}
 	for _, e := range entries {
 		last[e.Name()] = e
 	}
