@@ -11,31 +11,31 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 )
 
-// maxMargin bounds the tenth of the disk that history leaves free.
-const maxMargin = 10 << 30
+// maxFreeMargin caps the space that history leaves free, which is otherwise a tenth of the disk.
+const maxFreeMargin = 10 << 30
 
 var errOverMaxSize = errors.New("history is full, at its max_size")
 
 // budget decides how much of the disk a session's history may take. It is safe for concurrent use.
 type budget struct {
 	mu sync.Mutex // guards all below
-	// own is what this session's history takes, and others what the root's other ones do.
+	// own is the space used by this session's history, and others the space used by other histories of the same root.
 	own, others int64
-	// optional is what has been claimed for content that is not essential.
+	// optional is the space reserved for backups whose priority is not essential.
 	optional int64
-	// older are the root's histories that can make way, oldest first.
+	// older are the root's histories that may be removed to make room, oldest first.
 	older []Stored
 }
 
-// claim asks for space for one file.
+// spaceRequest asks for the space to back up one file.
 type spaceRequest struct {
 	space    int64
 	priority priority
-	// isCopy is false for a link, which takes no more of the disk than the file did.
+	// isCopy is false for a backup by hard link, which takes no more of the disk than the file did.
 	isCopy bool
 }
 
-// countOthers measures the other histories of the session's root.
+// measureOthers adds up the space used by the other histories of the session's root.
 func (b *budget) measureOthers(session Session) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -62,44 +62,47 @@ func (b *budget) used() int64 {
 	return b.own
 }
 
-// take grants a claim on the disk that dir lies on. Otherwise it says how much would have to be freed, and why.
-func (b *budget) reserve(c spaceRequest, limits Limits, dir *os.File) (shortfall int64, err error) {
+// reserve grants a request for space on the disk that holds dir. If it cannot, it returns how many bytes would have to be freed,
+// and the reason.
+func (b *budget) reserve(request spaceRequest, limits Limits, dir *os.File) (shortfall int64, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if excess := b.own + b.others + c.space - limits.MaxSize; limits.MaxSize > 0 && excess > 0 {
+	if excess := b.own + b.others + request.space - limits.MaxSize; limits.MaxSize > 0 && excess > 0 {
 		return excess, fmt.Errorf("%w of %s", errOverMaxSize, strictyaml.SizeText(limits.MaxSize))
 	}
-	if c.isCopy || c.priority != essential {
+	if request.isCopy || request.priority != essential {
 		var disk unix.Statfs_t
 		if err := unix.Fstatfs(int(dir.Fd()), &disk); err != nil {
 			return 0, err
 		}
 		free := int64(disk.Bavail) * disk.Bsize
 		// A filesystem that gives no size, such as ramfs, has no known limit.
-		if needed := b.freeSpaceNeeded(c, int64(disk.Blocks)*disk.Bsize); disk.Blocks > 0 && needed > free {
-			return needed - free, fmt.Errorf("history has no room for its %s, as the disk has %s free", strictyaml.SizeText(c.space), strictyaml.SizeText(free))
+		if needed := b.freeSpaceNeeded(request, int64(disk.Blocks)*disk.Bsize); disk.Blocks > 0 && needed > free {
+			return needed - free, fmt.Errorf("history has no room for its %s, as the disk has %s free",
+				strictyaml.SizeText(request.space), strictyaml.SizeText(free))
 		}
 	}
-	b.own += c.space
-	if c.priority != essential {
-		b.optional += c.space
+	b.own += request.space
+	if request.priority != essential {
+		b.optional += request.space
 	}
 	return 0, nil
 }
 
-// freeSpaceNeeded lets no file take more than half of what is free. Only a small, essential one may cut into the margin.
-func (b *budget) freeSpaceNeeded(c spaceRequest, diskSize int64) int64 {
-	margin := min(diskSize/10, maxMargin)
+// freeSpaceNeeded returns how much of the disk must be free to grant a request. No backup may take more than half of the free
+// space, and only a small, essential one may use the margin.
+func (b *budget) freeSpaceNeeded(request spaceRequest, diskSize int64) int64 {
+	margin := min(diskSize/10, maxFreeMargin)
 	switch {
-	case c.priority != essential:
-		return max(2*(b.optional+c.space), c.space+margin)
-	case c.space > largeFile:
-		return max(2*c.space, c.space+margin)
+	case request.priority != essential:
+		return max(2*(b.optional+request.space), request.space+margin)
+	case request.space > largeFileSize:
+		return max(2*request.space, request.space+margin)
 	}
-	return 2 * c.space
+	return 2 * request.space
 }
 
-// freeable is the space that the older histories take.
+// reclaimable returns the space that removing all the older histories would free.
 func (b *budget) reclaimable() (space int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -109,7 +112,7 @@ func (b *budget) reclaimable() (space int64) {
 	return space
 }
 
-// removeOldest reports whether there was an older history to try.
+// removeOldest tries to remove the oldest of the root's ended histories. It returns false if none is left to try.
 func (b *budget) removeOldest() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()

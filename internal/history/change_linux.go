@@ -8,23 +8,29 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// Change is an operation that history is ready for. Its maker checks Loss, and then calls Done
-// whether or not it goes ahead. A nil Change needs nothing.
+// Change is an operation that history has prepared for. The caller checks Loss, and then calls Done whether or not the operation
+// goes ahead. All methods but AcceptLoss do nothing on a nil Change.
 type Change struct {
 	recorder *Recorder
 	settings *Settings
 	names    []pendingName
 	refs     []*fileRef
-	// discards is a file that ends with the change.
+	// discarded is a file that the session made and that this change deletes.
 	discarded *trackedFile
 	// index is a file that may be a git index once the change is made.
 	index *fileRef
 	loss  *Loss
-	// unkept are the files whose content is lost if the change goes ahead.
+	// failedBackups are the files whose content is lost if the change goes ahead.
 	failedBackups []failedBackup
 }
 
-// Loss says why a change could not be undone, and what is to be done about that.
+// The values of the argument to Done and Made.
+const (
+	changeMade   = true
+	changeFailed = false
+)
+
+// Loss says why a change could not be undone, and whether it may go ahead all the same.
 type Loss struct {
 	Path, Reason string
 	Response     Response
@@ -41,17 +47,18 @@ type failedBackup struct {
 	reason string
 }
 
-// hold is a change's reference to a file.
+// fileRef is a change's reference to a tracked file, with a descriptor for it.
 type fileRef struct {
 	*trackedFile
 	fd tree.File
-	// ownsRef says that ref is the hold's to close.
+	// ownsFD is set if Done must close fd.
 	ownsFD bool
-	// isLinked says that the store has been given a name for this very file.
+	// isLinked is set if the backup is a hard link to this inode, and not a copy.
 	isLinked bool
 }
 
-// prepare has gather note what the journal must know before a change of path, and writes that.
+// prepare starts a change of path. It calls gather with mu held, to queue the journal entries that must precede the change, and
+// then writes them.
 func (r *Recorder) prepare(path string, gather func(*Change)) *Change {
 	if r == nil {
 		return nil
@@ -71,7 +78,7 @@ func (r *Recorder) prepare(path string, gather func(*Change)) *Change {
 	return c
 }
 
-// responseIfHarmless is the response to a change that cannot be undone, but destroys nothing of the person's.
+// nonDestructiveResponse returns the response to a change that cannot be undone, but destroys none of the user's content.
 func (c *Change) nonDestructiveResponse() Response {
 	if c.settings.WhenLost == Refuse {
 		return Refuse
@@ -79,14 +86,14 @@ func (c *Change) nonDestructiveResponse() Response {
 	return Allow
 }
 
-// lose keeps the loss that has the strictest response.
+// recordLoss notes that the change cannot be undone. Of several losses, the one with the strictest response is reported.
 func (c *Change) recordLoss(path string, err error, response Response) {
 	if c.loss == nil || response > c.loss.Response {
-		c.loss = &Loss{path, err.Error(), response}
+		c.loss = &Loss{Path: path, Reason: err.Error(), Response: response}
 	}
 }
 
-// Loss is nil if the change can be undone, or if that it cannot has been accepted before.
+// Loss returns nil if the change can be undone, or if the loss of the same content was accepted earlier.
 func (c *Change) Loss() *Loss {
 	if c == nil {
 		return nil
@@ -100,38 +107,39 @@ func (c *Change) AcceptLoss() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, f := range c.failedBackups {
-		r.queue(journalEntry{Kind: kindLost, File: f.number, Reason: quote.Text(f.reason)})
+		r.queue(journalEntry{Kind: kindBackupLost, File: f.number, Reason: quote.Text(f.reason)})
 		f.pendingBackup = nil
 	}
 	_ = r.flush() // the loss is being reported
 }
 
-// Linked reports whether the file that loses its name lives on in the store. It must never be written again.
+// Linked reports whether the file that loses its name was backed up by a hard link. If so, that inode must never be written again.
 func (c *Change) Linked() bool {
 	return c != nil && slices.ContainsFunc(c.refs, func(ref *fileRef) bool { return ref.isLinked })
 }
 
-// covers reports whether history is kept for a path. The exclusions are written for the root's paths alone.
+// covers reports whether history is recorded for a path. The exclude patterns apply to the root, and not to a linked worktree's
+// git directory.
 func (c *Change) covers(path string) bool {
 	return path != "" && (c.recorder.parent != nil || !c.settings.excludes(path))
 }
 
-// The methods from here to Done need the Recorder's mu.
+// The methods from here to trackParentOf must be called with the Recorder's mu held.
 
-// hold tracks the file that ref stands for. It gives nil for one that history has no part in.
-func (c *Change) acquire(path string, ref tree.File) *fileRef {
-	trackedPath := path
+// acquire tracks the open file at path, and adds a reference to it. It returns nil for a file that history does not track.
+func (c *Change) acquire(path string, fd tree.File) *fileRef {
+	coveredPath := path
 	if !c.covers(path) {
-		trackedPath = ""
+		coveredPath = ""
 	}
-	f, err := c.recorder.track(trackedPath, ref)
+	f, err := c.recorder.track(coveredPath, fd)
 	if err != nil {
 		c.recordLoss(path, err, c.settings.WhenLost)
 	}
 	if f == nil {
 		return nil
 	}
-	return c.addRef(f, ref)
+	return c.addRef(f, fd)
 }
 
 func (c *Change) addRef(f *trackedFile, fd tree.File) *fileRef {
@@ -164,7 +172,8 @@ func (c *Change) acquireAt(path string) *fileRef {
 	return ref
 }
 
-// redirect says that path is about to lead to another file. If it has one now, that is tracked already.
+// beginNameChange journals that path is about to lead to another file, or to none. If a file is at path now, it must be tracked
+// already.
 func (c *Change) beginNameChange(path string, to *trackedFile) {
 	if !c.covers(path) {
 		return
@@ -172,18 +181,18 @@ func (c *Change) beginNameChange(path string, to *trackedFile) {
 	if _, isRecorded := c.recorder.names[path]; !isRecorded {
 		c.recorder.trackMissing(path)
 	}
-	c.recorder.queue(journalEntry{Kind: kindMoving, Path: quote.Text(path)})
-	c.names = append(c.names, pendingName{path, to})
+	c.recorder.queue(journalEntry{Kind: kindPathChanging, Path: quote.Text(path)})
+	c.names = append(c.names, pendingName{path: path, to: to})
 }
 
-// noteFolderOf notes the folder in which path comes or goes.
+// trackParentOf tracks the folder in which path is created or removed.
 func (c *Change) trackParentOf(path string) {
 	if dir, _ := vfs.Split(path); c.covers(path) {
 		c.recorder.trackFolder(dir)
 	}
 }
 
-// Done ends the change, which was made or not.
+// Done ends the change. made says whether the operation succeeded.
 func (c *Change) Done(made bool) {
 	if c == nil {
 		return
@@ -217,6 +226,7 @@ func (c *Change) Done(made bool) {
 	}
 }
 
+// finishNameChanges journals the file that each changed path now leads to. The caller holds the Recorder's mu.
 func (c *Change) finishNameChanges(made bool) {
 	for _, n := range c.names {
 		if !made {
@@ -227,8 +237,8 @@ func (c *Change) finishNameChanges(made bool) {
 	c.names = nil
 }
 
-// endActivity takes the file's stamp once nothing in the sandbox is altering it.
-// It looks at the file under mu, so that an older stamp never follows a newer.
+// endWrite takes the file's stamp if no other writer in the sandbox is active. The caller holds mu, and the stat happens under it,
+// so that an older stamp never overwrites a newer one.
 func (r *Recorder) endWrite(ref *fileRef) {
 	ref.activeWriters--
 	attr, err := ref.fd.Stat()
@@ -244,6 +254,8 @@ func (r *Recorder) endWrite(ref *fileRef) {
 	}
 }
 
+// release drops a reference, and has the file's stamp journaled: at once if it was the last reference, and otherwise after a
+// delay. The caller holds mu.
 func (r *Recorder) release(ref *fileRef) {
 	ref.refCount--
 	if ref.refCount == 0 {

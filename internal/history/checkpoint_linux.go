@@ -4,23 +4,23 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// priority says how hard the Recorder tries to keep a file's content.
+// priority says how hard the Recorder tries to back up a file's content.
 type priority uint8
 
 const (
-	// essential content is kept, or the person is asked.
+	// essential content is backed up. If that fails, Settings.WhenLost decides whether the change goes ahead.
 	essential priority = iota
-	// ownWork is a large file that the session made before a checkpoint. It is kept if there is room,
-	// because an agent must be able to free the space that it has filled.
+	// bestEffort is for a large file that the session made before a checkpoint. It is backed up only if there is room, because an
+	// agent must be able to free the space that it has filled.
 	bestEffort
-	// disposable content lies in a generated folder. It is kept while there is room.
+	// disposable content lies in a generated folder. Its backup is dropped when essential content needs the space.
 	disposable
 )
 
-// largeFile is the size from which removing a file frees space that matters.
-const largeFile = 1 << 20
+// largeFileSize is the size from which removing a file frees space that matters.
+const largeFileSize = 1 << 20
 
-// carriedFile is a file whose priority does not follow from where it lies after a checkpoint.
+// priorityOverride carries a file's priority across a checkpoint, for as long as the file keeps lastStamp.
 type priorityOverride struct {
 	priority  priority
 	lastStamp stamp
@@ -36,7 +36,8 @@ func (r *Recorder) HasChanges() bool {
 	return r.hasChanges
 }
 
-// Checkpoint makes the changes that follow undoable by themselves. No name may be changing.
+// Checkpoint lets the changes that follow be undone separately from the earlier ones. No create, link, rename or removal may be in
+// progress.
 func (r *Recorder) Checkpoint(number int) {
 	if r == nil {
 		return
@@ -47,11 +48,11 @@ func (r *Recorder) Checkpoint(number int) {
 	_ = r.flush() // the next change will report it
 	for id, f := range r.files {
 		switch {
-		case (!f.hasInitialState || f.priority == bestEffort) && f.lastStamp.Size >= largeFile:
-			r.priorityOverrides[id] = priorityOverride{bestEffort, f.lastStamp}
+		case (!f.hasInitialState || f.priority == bestEffort) && f.lastStamp.Size >= largeFileSize:
+			r.priorityOverrides[id] = priorityOverride{priority: bestEffort, lastStamp: f.lastStamp}
 		case f.pendingBackup != nil && f.priority == essential:
-			// It was only renamed, perhaps into a generated folder.
-			r.priorityOverrides[id] = priorityOverride{essential, f.lastStamp}
+			// The file was only renamed, perhaps into a generated folder, so its content is still the user's.
+			r.priorityOverrides[id] = priorityOverride{priority: essential, lastStamp: f.lastStamp}
 		}
 	}
 	r.names = map[string]trackedPath{}
@@ -61,12 +62,12 @@ func (r *Recorder) Checkpoint(number int) {
 	r.hasChanges = false
 }
 
-// priorityOf needs mu.
+// priorityOf returns the priority of the content of the file at path. The caller holds mu.
 func (r *Recorder) priorityOf(path string, attr *vfs.Attr) priority {
-	if carried, ok := r.priorityOverrides[attr.FileID]; ok && carried.lastStamp == stampOf(attr) {
-		return carried.priority
+	if override, ok := r.priorityOverrides[attr.FileID]; ok && override.lastStamp == stampOf(attr) {
+		return override.priority
 	}
-	if r.session.Generated.Holds(path) {
+	if r.session.Generated.Contains(path) {
 		return disposable
 	}
 	return essential

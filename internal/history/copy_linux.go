@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// copyToNewFile gives the copy its name only when it is whole.
+// copyToNewFile copies from to path. It writes under a temporary name, so a file at path is always complete.
 func copyToNewFile(path string, from *os.File) error {
 	draft := path + ".part"
 	to, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
@@ -27,8 +27,8 @@ func copyToNewFile(path string, from *os.File) error {
 	return err
 }
 
-// copyContent fills an empty file, and leaves holes as holes. The copy shares
-// its blocks where the filesystem can, as copy_file_range does the work.
+// copyContent copies into an empty file, and preserves holes. io.Copy uses copy_file_range, so the copy shares its blocks where
+// the filesystem can.
 func copyContent(to, from *os.File) error {
 	info, err := from.Stat()
 	if err != nil {
@@ -42,10 +42,12 @@ func copyContent(to, from *os.File) error {
 		start, err := from.Seek(offset, unix.SEEK_DATA)
 		if errors.Is(err, unix.ENXIO) {
 			return to.Truncate(info.Size()) // the rest is a hole
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		if offset, err = from.Seek(start, unix.SEEK_HOLE); err != nil {
+		offset, err = from.Seek(start, unix.SEEK_HOLE)
+		if err != nil {
 			return err
 		}
 		if err := copyRange(to, from, start, offset); err != nil {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"syscall"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -14,7 +15,7 @@ import (
 func (s *Snapshot) Differences(paths []string) (all []Difference) {
 	s.scan()
 	isShown := func(e *pathEntry) bool {
-		return e.isChanged && among(e.path, paths) && !within(e.path, vfs.OwnFolder) && !e.isPackedByOthers()
+		return e.isChanged && isSelectedBy(e.path, paths) && !hostpath.Within(e.path, vfs.OwnFolder) && !e.isPackedByOthers()
 	}
 	sources := map[*pathEntry]*pathEntry{}
 	isSource := map[*pathEntry]bool{}
@@ -32,7 +33,7 @@ func (s *Snapshot) Differences(paths []string) (all []Difference) {
 	return all
 }
 
-// renamedFrom gives the name that a new path's file has given up, if there is one.
+// renamedFrom returns the path that this path's file was renamed from, or nil if the path is not the destination of a rename.
 func (e *pathEntry) renamedFrom() *pathEntry {
 	if e.before != nil || e.currentFile == nil || e.current.isDir() || e.currentFile.originalPaths[0].current != nil {
 		return nil
@@ -40,6 +41,8 @@ func (e *pathEntry) renamedFrom() *pathEntry {
 	return e.currentFile.originalPaths[0]
 }
 
+// difference compares the earlier file at from with the present file at to. The two entries are the same unless the file was
+// renamed.
 func (s *Snapshot) difference(from, to *pathEntry) Difference {
 	d := Difference{Path: quote.Text(to.path), ChangedSince: to.changedByOthers || from.changedByOthers || from.editedByBoth}
 	if to.current != nil {
@@ -74,7 +77,7 @@ func (s *Snapshot) difference(from, to *pathEntry) Difference {
 	return d
 }
 
-// sameSubstance compares a file's content, or a symlink's target.
+// sameContentOrTarget reports whether the path still has f's earlier content, or, for a symlink, its earlier target.
 func (s *Snapshot) sameContentOrTarget(f *fileRecord, e *pathEntry) bool {
 	switch {
 	case f.initial.kind() != e.current.kind() || f.missingContentReason() != "":
@@ -88,11 +91,11 @@ func (s *Snapshot) sameContentOrTarget(f *fileRecord, e *pathEntry) bool {
 	}
 }
 
-var typeNames = map[uint32]string{syscall.S_IFREG: "file", syscall.S_IFDIR: "folder", syscall.S_IFLNK: "symlink"}
+var typeNames = map[uint32]string{syscall.S_IFREG: TypeFile, syscall.S_IFDIR: TypeFolder, syscall.S_IFLNK: TypeSymlink}
 
 func versionOf(s *fileState, open func() (io.ReadCloser, error)) *Version {
 	return &Version{
-		Type:       cmp.Or(typeNames[s.kind()], "other"),
+		Type:       cmp.Or(typeNames[s.kind()], TypeOther),
 		Mode:       fmt.Sprintf("%04o", s.Mode&^syscall.S_IFMT),
 		Size:       s.normalized().Size,
 		Target:     s.Target,

@@ -20,26 +20,26 @@ type Difference struct {
 	SameContent bool `json:"-"`
 	// Attributes says that the owner, an ACL or an extended attribute differs.
 	Attributes bool `json:"attributes_changed,omitempty"`
-	// NotKept is why the earlier content is not to be had.
+	// NotKept is the reason why the earlier content is not available.
 	NotKept quote.Text `json:"not_kept,omitempty"`
-	// NotSeen is why the path cannot be looked at now. Status is then only a guess.
+	// NotSeen is the reason why the path cannot be examined now. Status is then only a guess.
 	NotSeen quote.Text `json:"not_seen,omitempty"`
 	// ChangedSince says that someone else has changed the path since the session did.
 	ChangedSince bool `json:"changed_since,omitempty"`
 }
 
-// IsLost reports whether undo cannot take the change back, or may not be able to.
+// IsLost reports whether undo cannot, or may not be able to, reverse the change.
 func (d *Difference) IsLost() bool { return d.NotKept != "" || d.NotSeen != "" }
 
 // IsFolder reports whether the path is a folder, or was one and is gone.
 func (d *Difference) IsFolder() bool {
 	version := cmp.Or(d.New, d.Old)
-	return version != nil && version.Type == "folder"
+	return version != nil && version.Type == TypeFolder
 }
 
-// Version is a file at one time.
+// Version describes a file before or after the session.
 type Version struct {
-	// Type is file, folder, symlink or other, and Mode its permission bits in octal.
+	// Type is one of the Type constants, and Mode is the permission bits in octal.
 	Type   string     `json:"type"`
 	Mode   string     `json:"mode"`
 	Size   int64      `json:"size_bytes"`
@@ -49,6 +49,14 @@ type Version struct {
 	// Open gives a file's content.
 	Open func() (io.ReadCloser, error) `json:"-"`
 }
+
+// The types of a Version.
+const (
+	TypeFile    = "file"
+	TypeFolder  = "folder"
+	TypeSymlink = "symlink"
+	TypeOther   = "other"
+)
 
 // The statuses of a Difference.
 const (
@@ -65,9 +73,9 @@ type Step struct {
 	IsDir bool
 	// Action is Restore or Remove, or "" if the path is left alone, for Reason.
 	Action, Reason string
-	// Note says more of a step that stands for a whole folder.
+	// Note gives details of a step that covers a whole folder.
 	Note string
-	// Failed says that it was planned otherwise.
+	// Failed is set if undo tried to change the path and could not.
 	Failed bool
 }
 

@@ -3,18 +3,21 @@ package history
 import (
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// instant is seconds and nanoseconds.
+// timestamp is seconds and nanoseconds since the epoch.
 type timestamp [2]int64
 
 func timestampOf(t vfs.Time) timestamp { return timestamp{t.Sec, t.Nsec} }
-func (i timestamp) vfsTime() *vfs.Time { return &vfs.Time{Sec: i[0], Nsec: i[1]} }
+func (t timestamp) vfsTime() *vfs.Time { return &vfs.Time{Sec: t[0], Nsec: t[1]} }
 
-// stamp is enough of a file to tell whether someone has changed it. The zero stamp stands for no file.
+func (t timestamp) time() time.Time { return time.Unix(t[0], t[1]) }
+
+// stamp is the metadata that is compared to tell whether someone has changed a file. The zero stamp stands for no file.
 type stamp struct {
 	Mode  uint32    `json:"mode"`
 	Size  int64     `json:"size"`
@@ -22,10 +25,10 @@ type stamp struct {
 }
 
 func stampOf(attr *vfs.Attr) stamp {
-	return stamp{attr.Mode, attr.Size, timestampOf(attr.Mtime)}.normalized()
+	return stamp{Mode: attr.Mode, Size: attr.Size, Mtime: timestampOf(attr.Mtime)}.normalized()
 }
 
-// own leaves out a folder's size and time. Those follow its entries, which are compared one by one.
+// normalized clears a folder's size and mtime. They change with the folder's entries, which are compared one by one.
 func (s stamp) normalized() stamp {
 	if s.isDir() {
 		return stamp{Mode: s.Mode}
@@ -37,7 +40,7 @@ func (s stamp) kind() uint32    { return s.Mode & syscall.S_IFMT }
 func (s stamp) isDir() bool     { return s.kind() == syscall.S_IFDIR }
 func (s stamp) isRegular() bool { return s.kind() == syscall.S_IFREG }
 
-// inode tells a file from all others, even one that has been given its number since.
+// inodeID identifies a file. The birth time tells it from a later file that reuses its inode number.
 type inodeID struct {
 	// Dev is 0 for the root's own filesystem, whose number may differ after a reboot.
 	Dev uint64 `json:"dev"`
@@ -46,7 +49,7 @@ type inodeID struct {
 	Born timestamp `json:"born"`
 }
 
-// state is all of a file but its content.
+// fileState is a file's metadata: everything that undo restores except the content.
 type fileState struct {
 	stamp
 	inodeID
@@ -59,7 +62,7 @@ type fileState struct {
 	Xattrs []xattr    `json:"xattrs,omitempty"` // sorted by name
 }
 
-// ownStamp is the zero stamp for a nil state.
+// stampOrZero returns the normalized stamp, or the zero stamp if s is nil.
 func (s *fileState) stampOrZero() stamp {
 	if s == nil {
 		return stamp{}

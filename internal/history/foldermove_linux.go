@@ -8,33 +8,41 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// A folder that the session renamed goes back by one rename, before anything else is undone.
-// If someone else has since changed a file in it, that file must stay where it is, and the rest goes back file by file.
+// Undo moves a renamed folder back with one rename, before it does anything else. If someone else has since changed a file in the
+// folder, that file must stay where it is, so the rest is restored file by file.
 
-// maxRounds bounds how often the journal is read again, which a move inside a moved folder takes.
+// maxMoveRounds bounds how often undo rereads the journal. A folder that was renamed inside another renamed folder needs a further
+// round.
 const maxMoveRounds = 8
 
-// folderMove takes a folder back to its earlier name. If another is there, the two change places.
+// folderMove renames a folder back to its earlier name. If something is at that name, the two are exchanged.
 type folderMove struct {
 	from, to   string
 	isExchange bool
 }
 
-// findFolderMoves gives moves of which none lies within another.
+// bothDirections returns the move and its reverse, which an exchange also makes.
+func (m folderMove) bothDirections() []pathPair {
+	return []pathPair{{from: m.from, to: m.to}, {from: m.to, to: m.from}}
+}
+
+// findFolderMoves returns the folders that can be moved back whole. No move's paths lie within another's.
 func (p *plan) findFolderMoves() (moves []folderMove) {
-	// isEnd has the paths that the moves name, and isAbove the folders that hold those.
-	isEnd, isAbove := map[string]bool{}, map[string]bool{}
+	// isEndpoint has the source and destination of each move so far, and isAncestor the folders above those.
+	isEndpoint := map[string]bool{}
+	isAncestor := map[string]bool{}
 	overlaps := func(name string) bool {
 		for dir := name; dir != "."; dir = path.Dir(dir) {
-			if isEnd[dir] {
+			if isEndpoint[dir] {
 				return true
 			}
 		}
-		return isAbove[name]
+		return isAncestor[name]
 	}
 	for _, to := range p.sorted {
 		if !to.wasDir() || to.before.currentPaths == nil || to.before.originalPathInUse() != nil {
@@ -44,19 +52,22 @@ func (p *plan) findFolderMoves() (moves []folderMove) {
 		if overlaps(from.path) || overlaps(to.path) || !p.canMoveWhole(from, to) {
 			continue
 		}
-		moves = append(moves, folderMove{from.path, to.path, to.current != nil})
+		moves = append(moves, folderMove{from: from.path, to: to.path, isExchange: to.current != nil})
 		for _, name := range []string{from.path, to.path} {
-			isEnd[name] = true
+			isEndpoint[name] = true
 			for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-				isAbove[dir] = true
+				isAncestor[dir] = true
 			}
 		}
 	}
 	return moves
 }
 
+// canMoveWhole reports whether one rename can move a folder back, without moving anything that undo must leave alone.
 func (p *plan) canMoveWhole(from, to *pathEntry) bool {
-	if from.expectedFile() != to.before && !from.undoPending || within(from.path, to.path) || within(to.path, from.path) || !p.canMakeFolderFor(to) {
+	isExpectedFolder := from.expectedFile() == to.before || from.undoPending
+	isNested := hostpath.Within(from.path, to.path) || hostpath.Within(to.path, from.path)
+	if !isExpectedFolder || isNested || !p.canMakeFolderFor(to) {
 		return false
 	}
 	for _, e := range slices.Concat([]*pathEntry{from, to}, p.descendants(from.path), p.descendants(to.path)) {
@@ -70,7 +81,7 @@ func (p *plan) canMoveWhole(from, to *pathEntry) bool {
 	return from.isSelected && to.isSelected && (to.current == nil || p.hasOnlyKnownPaths(to))
 }
 
-// canMakeFolderFor reports whether the folder above is there, or was removed and is to be made again.
+// canMakeFolderFor reports whether e's parent folder exists, or was removed and will be recreated.
 func (p *plan) canMakeFolderFor(e *pathEntry) bool {
 	dir := e.parent
 	if dir == nil || dir.current != nil {
@@ -79,7 +90,7 @@ func (p *plan) canMakeFolderFor(e *pathEntry) bool {
 	return dir.isPlanned && dir.wasDir() && dir.before.currentPaths == nil && p.canMakeFolderFor(dir)
 }
 
-// holdsOnlyKnown reports whether the journal knows all that is at and beneath a path.
+// hasOnlyKnownPaths reports whether the journal mentions everything that is now beneath e.
 func (p *plan) hasOnlyKnownPaths(e *pathEntry) bool {
 	if !e.isDirNow() {
 		return true
@@ -93,7 +104,7 @@ func (p *plan) hasOnlyKnownPaths(e *pathEntry) bool {
 	return err == nil && isKnown
 }
 
-// markExplained finds the entries that need nothing more than the move.
+// markRestoredByMove marks the entries that the move restores completely, so that they need no step of their own.
 func (p *plan) markRestoredByMove(m folderMove, restoredByMove map[*pathEntry]bool) {
 	for _, from := range append([]*pathEntry{p.entries[m.from]}, p.descendants(m.from)...) {
 		to := p.entries[m.to+from.path[len(m.from):]]
@@ -106,7 +117,7 @@ func (p *plan) markRestoredByMove(m folderMove, restoredByMove map[*pathEntry]bo
 	}
 }
 
-// afterMoves puts a step for each move before the others.
+// prependMoveSteps yields a step for each move, and then the rest.
 func prependMoveSteps(moves []folderMove, rest iter.Seq[Step]) iter.Seq[Step] {
 	return func(yield func(Step) bool) {
 		for _, m := range moves {
@@ -118,7 +129,7 @@ func prependMoveSteps(moves []folderMove, rest iter.Seq[Step]) iter.Seq[Step] {
 	}
 }
 
-// moveFolders makes the moves that it can, and then a plan for the rest.
+// moveFolders moves back the folders that it can, and then replaces u.plan with a plan for the rest. It returns the moves made.
 func (u *undo) moveFolders(paths []string) (made []folderMove, err error) {
 	for range maxMoveRounds {
 		moves := u.findFolderMoves()
@@ -148,12 +159,13 @@ func (u *undo) moveFolders(paths []string) (made []folderMove, err error) {
 	return made, nil
 }
 
+// moveFolder makes one move. It journals every affected path before the rename, and again afterwards with the result.
 func (u *undo) moveFolder(m folderMove) error {
 	if err := u.makeFolderFor(u.entries[m.to]); err != nil {
 		return err
 	}
 	var before, after, unchanged []byte
-	// The rename changes the time of both folders above, which may have yet to move themselves.
+	// The rename changes the mtime of both parent folders, which may themselves be moved in a later round.
 	for _, dir := range []*pathEntry{u.entries[m.from].parent, u.entries[m.to].parent} {
 		if dir != nil && !dir.changedByOthers && !u.isUsedSince(dir) {
 			before = journalEntry{Kind: kindUndoing, Path: quote.Text(dir.path)}.appendTo(before)
@@ -163,7 +175,7 @@ func (u *undo) moveFolder(m folderMove) error {
 		e := u.entries[path]
 		if e == nil {
 			e = &pathEntry{}
-			before = journalEntry{Kind: kindWas, Path: quote.Text(path)}.appendTo(before)
+			before = journalEntry{Kind: kindPathFound, Path: quote.Text(path)}.appendTo(before)
 		}
 		before = journalEntry{Kind: kindUndoing, Path: quote.Text(path)}.appendTo(before)
 		after = u.appendUndone(after, path, source)
@@ -178,7 +190,7 @@ func (u *undo) moveFolder(m folderMove) error {
 			return err
 		}
 		if err := u.renameInTree(m.from, m.to, flags); err != nil {
-			_ = u.writeJournal(unchanged) // the rename's error is the better one
+			_ = u.writeJournal(unchanged) // the rename's error is the one to report
 			return err
 		}
 		u.renameSavedModes(m)
@@ -187,10 +199,10 @@ func (u *undo) moveFolder(m folderMove) error {
 	})
 }
 
-// sourcesAfter gives, for each path that a move affects, the entry whose file will be there.
+// sourcesAfter maps each path that a move affects to the entry whose file will be at that path. An empty entry means no file.
 func (u *undo) sourcesAfter(m folderMove) map[string]*pathEntry {
 	sources := map[string]*pathEntry{}
-	for _, move := range []pathPair{{m.from, m.to}, {m.to, m.from}} {
+	for _, move := range m.bothDirections() {
 		for _, e := range append([]*pathEntry{u.entries[move.from]}, u.descendants(move.from)...) {
 			if sources[e.path] == nil {
 				sources[e.path] = &pathEntry{}
@@ -203,7 +215,8 @@ func (u *undo) sourcesAfter(m folderMove) map[string]*pathEntry {
 	return sources
 }
 
-// appendUndone adds the fact that an undo has left a path with what e has, unless an undo has yet to finish with that.
+// appendUndone appends a journal entry saying that an undo left e's file at path. It appends nothing if an undo has yet to finish
+// with e.
 func (u *undo) appendUndone(lines []byte, path string, e *pathEntry) []byte {
 	if _, isOpened := u.savedModes[e.path]; isOpened || e.undoPending {
 		return lines
@@ -215,12 +228,12 @@ func (u *undo) appendUndone(lines []byte, path string, e *pathEntry) []byte {
 	return journalEntry{Kind: kindUndone, Path: quote.Text(path), File: e.expectedFile().numberOrZero(), Stamp: &left}.appendTo(lines)
 }
 
-// followOpened gives the opened folders their new paths.
+// renameSavedModes updates the paths in savedModes after a move.
 func (u *undo) renameSavedModes(m folderMove) {
 	moved := map[string]uint32{}
 	for name, mode := range u.savedModes {
-		for _, move := range []pathPair{{m.from, m.to}, {m.to, m.from}} {
-			if within(name, move.from) {
+		for _, move := range m.bothDirections() {
+			if hostpath.Within(name, move.from) {
 				moved[move.to+name[len(move.from):]] = mode
 				delete(u.savedModes, name)
 			}
@@ -229,6 +242,7 @@ func (u *undo) renameSavedModes(m folderMove) {
 	maps.Copy(u.savedModes, moved)
 }
 
+// makeFolderFor recreates the missing folders above e.
 func (u *undo) makeFolderFor(e *pathEntry) error {
 	dir := e.parent
 	if dir == nil || dir.current != nil {

@@ -5,35 +5,36 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
 // A repository is sound only if its refs, its index and its objects fit together, so a git directory is not undone path by path.
 //
-//   - Its objects are only ever added to. The person's refs may need those that the session made.
-//   - The rest goes back whole or not at all.
-//   - A repository that the session made goes with its objects, if nobody else has touched it.
+//   - Undo restores objects, and never removes one. The user's refs may need those that the session made.
+//   - All the other files, here called members, are undone together or not at all.
+//   - A repository that the session made is removed with its objects, if nobody else has touched it.
 
 // gitDir is a git directory in which the session has changed something.
 type gitDir struct {
 	path string
-	// ownsObjects says that the directory as a whole comes or goes, so its objects are members too.
+	// ownsObjects is set if undo removes or moves the whole directory. Its objects are then members too.
 	ownsObjects bool
-	// members go back together.
+	// members are the paths that are undone together or not at all.
 	members []*pathEntry
 	objects []*pathEntry
 
-	// reason is why the members are left alone.
+	// reason says why undo leaves the members alone.
 	reason string
-	// headBefore and headNow say where HEAD leads, or are "".
+	// headBefore and headNow describe where HEAD points after the undo and at present. They are "" if that is unknown.
 	headBefore, headNow string
 }
 
-// objectPaths matches, from the top of a git directory, its objects and the folders for them.
-// A split index's shared part and a large file are also named for their content.
+// objectPaths matches the objects and their folders, relative to a git directory. It includes shared indexes and LFS files, which
+// are also named by their content.
 var objectPaths = regexp.MustCompile(`^(objects(/[0-9a-f]{2}(/[0-9a-f]{38,62})?|/pack(/[a-z]+-[0-9a-f]+\.[a-z]+)?)?|lfs(/objects(/.*)?)?|sharedindex\.[0-9a-f]+)$`)
 
-// name gives a path as seen from the top of the git directory.
+// relativePath returns a path relative to the git directory.
 func (g *gitDir) relativePath(path string) string {
 	if g.path == "." {
 		return path
@@ -41,7 +42,7 @@ func (g *gitDir) relativePath(path string) string {
 	return strings.TrimPrefix(path[len(g.path):], "/")
 }
 
-// findGitDirs ties each entry to the git directory that it lies in.
+// findGitDirs assigns each entry to the git directory that contains it, as a member or as an object.
 func (s *Snapshot) findGitDirs() {
 	s.gitDirs = nil
 	byFolder := map[string]*gitDir{}
@@ -52,7 +53,7 @@ func (s *Snapshot) findGitDirs() {
 		}
 		g := s.gitDirAt(dir, byFolder)
 		switch {
-		case g == nil || within(e.path, vfs.OwnFolder):
+		case g == nil || hostpath.Within(e.path, vfs.OwnFolder):
 			continue
 		case g.ownsObjects:
 			g.members = append(g.members, e)
@@ -68,6 +69,7 @@ func (s *Snapshot) findGitDirs() {
 	}
 }
 
+// gitDirAt returns the git directory that is or contains dir, or nil. byFolder caches the results.
 func (s *Snapshot) gitDirAt(dir string, byFolder map[string]*gitDir) *gitDir {
 	if g, isKnown := byFolder[dir]; isKnown {
 		return g
@@ -80,7 +82,7 @@ func (s *Snapshot) gitDirAt(dir string, byFolder map[string]*gitDir) *gitDir {
 		e := s.entries[dir]
 		isNew := e != nil && !e.wasDir()
 		hasMovedAway := e != nil && e.wasDir() && e.current == nil && e.before.currentPaths != nil
-		// A new submodule's directory goes with the superproject's, whose commits may name its own.
+		// A new submodule's directory is undone with the superproject's, whose commits may refer to the submodule's.
 		if g == nil || !isNew {
 			g = &gitDir{path: dir, ownsObjects: isNew || hasMovedAway}
 			s.gitDirs = append(s.gitDirs, g)
@@ -90,7 +92,8 @@ func (s *Snapshot) gitDirAt(dir string, byFolder map[string]*gitDir) *gitDir {
 	return g
 }
 
-// isGitDir also knows a bare repository and a submodule's, by what they have or had at their top.
+// isGitDir reports whether dir is or was a git directory. It recognises a bare repository and a submodule's by their top-level
+// names.
 func (s *Snapshot) isGitDir(dir string) bool {
 	has := func(name string) bool {
 		if s.entries[vfs.Join(dir, name)] != nil {
@@ -102,12 +105,13 @@ func (s *Snapshot) isGitDir(dir string) bool {
 	return path.Base(dir) == ".git" || has("HEAD") && has("objects") && has("refs")
 }
 
-// isPackedByOthers is true of an object that the session only looked at, and that someone else's gc has since removed.
+// isPackedByOthers reports whether e is an object that the session did not remove or rewrite, and that someone else's git gc has
+// since removed.
 func (e *pathEntry) isPackedByOthers() bool {
 	return e.isGitObject && e.before != nil && e.after != nil && e.current == nil && !e.before.hasBackup() && e.before.currentPaths == nil
 }
 
-// needsObjectBack reports whether the session has removed or spoilt an object.
+// needsObjectRestored reports whether the session removed or damaged an object.
 func (e *pathEntry) needsObjectRestored() bool {
 	switch {
 	case e.before == nil || !e.isChanged || e.isPackedByOthers():
@@ -115,6 +119,6 @@ func (e *pathEntry) needsObjectRestored() bool {
 	case e.current == nil:
 		return true
 	}
-	// git sets the time of an object that it needs again, which is no damage.
+	// git updates the mtime of an object that it reuses, so a new mtime alone is not damage.
 	return !e.changedByOthers && (e.undoPending || e.before.hasBackup() || e.before.lostReason != "" || e.before.initial.Mode != e.current.Mode)
 }

@@ -10,9 +10,9 @@ import (
 	"time"
 )
 
-// History is what one session has kept.
+// History is the recorded history of one session.
 type History struct {
-	// Parts has the root's first. A linked worktree's git directory may follow.
+	// Parts starts with the history of the root. That of a linked worktree's git directory may follow.
 	Parts []Part
 }
 
@@ -27,25 +27,26 @@ type Part struct {
 func Open(stateDir, id string) (*History, error) {
 	h := &History{}
 	root := sessionDirOf(stateDir, id)
-	for _, s := range []sessionDir{root, sessionDir(root.path(gitName))} {
-		m, err := s.readMetadata()
-		if s != root && errors.Is(err, fs.ErrNotExist) {
+	for _, dir := range []sessionDir{root, sessionDir(root.path(gitHistoryName))} {
+		m, err := dir.readMetadata()
+		if dir != root && errors.Is(err, fs.ErrNotExist) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
-		h.Parts = append(h.Parts, Part{stateDir, id, s, m})
+		h.Parts = append(h.Parts, Part{stateDir: stateDir, id: id, dir: dir, metadata: m})
 	}
 	return h, nil
 }
 
-// Dir is where the part's tree lies.
+// Dir returns the host path of the part's tree.
 func (p Part) Dir() string { return string(p.metadata.Root) }
 
 // Head is the path of the worktree's HEAD in a linked worktree's git directory, and "" for the root.
 func (p Part) Head() string { return string(p.metadata.Head) }
 
-// Lock keeps other undos, and pruning, away until the result is closed.
+// Lock excludes other undos of this session, and pruning, until the result is closed.
 func (h *History) Lock() (io.Closer, error) {
 	lock, err := h.Parts[0].dir.lock()
 	if err != nil {
@@ -54,8 +55,8 @@ func (h *History) Lock() (io.Closer, error) {
 	return lock, nil
 }
 
-// HasChanges reports whether the session changed anything.
-// Temporaries and a refreshed git index do not count. A history that cannot be read may have changes.
+// HasChanges reports whether the session changed anything. Temporary files and a refreshed git index do not count. It returns true
+// for a history that cannot be read.
 func (h *History) HasChanges() bool {
 	return slices.ContainsFunc(h.Parts, func(p Part) bool {
 		r := newReplay(p, 0)
@@ -72,7 +73,7 @@ func (h *History) LastCheckpoint() (last int) {
 	return last
 }
 
-// LastChange is about when a session last changed something. It is zero if there is no history.
+// LastChange returns the approximate time of a session's last change, or zero if the session has no history.
 func LastChange(stateDir, id string) (last time.Time) {
 	h, err := Open(stateDir, id)
 	if err != nil {
@@ -83,7 +84,7 @@ func LastChange(stateDir, id string) (last time.Time) {
 			last = journal.ModTime()
 		}
 	}
-	// An undo writes to the journal too.
+	// An undo also writes to the journal, so the journal's mtime can be later than the session's end.
 	if ended := h.Parts[0].metadata.Ended; !ended.IsZero() && ended.Before(last) {
 		return ended
 	}
@@ -96,5 +97,5 @@ func (p Part) readJournal(yield func(line []byte) bool) error {
 		return fmt.Errorf("cannot read the history's journal: %v", err) //nolint:errorlint // the history does exist
 	}
 	defer journal.Close() //nolint:errcheck // only read
-	return eachLine(journal, yield)
+	return forEachLine(journal, yield)
 }

@@ -10,23 +10,24 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
-// The journal's facts. A file is known by a number, since it may have several names,
-// and inode numbers are reused. Number 0 is no file.
+// The kinds of journal entry. The strings are part of the stored format. An entry refers to a file by a number, because a file may
+// have several names and inode numbers are reused. Number 0 means no file.
 const (
-	kindCheckpoint = "checkpoint" // the facts that follow come after checkpoint Number
-	kindFile       = "file"       // File was in State
-	kindStaged     = "staged"     // File is a git index, whose entries have Digest
-	kindWas        = "was"        // the session found Path leading to File
-	kindFound      = "found"      // version 1's word for a second "was"
-	kindMoving     = "moving"     // Path is about to lead elsewhere
-	kindNow        = "now"        // the session left Path leading to File
-	kindWriting    = "writing"    // File is about to change
-	kindLeft       = "left"       // the session left File with Stamp
-	kindLost       = "lost"       // File's content could not be kept, for Reason
-	kindUndoing    = "undoing"    // an undo is about to change Path
-	kindUndone     = "undone"     // it has left Path with Stamp, and if it moved a folder there, with File
+	kindCheckpoint   = "checkpoint" // the entries that follow come after checkpoint Number
+	kindFileState    = "file"       // File was in State
+	kindIndexDigest  = "staged"     // File is a git index, whose entries have Digest
+	kindPathFound    = "was"        // the session found Path leading to File
+	kindPathFoundV1  = "found"      // in version 1, the session found Path a second time
+	kindPathChanging = "moving"     // Path is about to lead elsewhere
+	kindPathResult   = "now"        // the session left Path leading to File
+	kindWriting      = "writing"    // File is about to change
+	kindWriteResult  = "left"       // the session left File with Stamp
+	kindBackupLost   = "lost"       // File's content could not be backed up, for Reason
+	kindUndoing      = "undoing"    // an undo is about to change Path
+	kindUndone       = "undone"     // an undo left Path with Stamp, and with File if it moved a folder there
 )
 
+// journalEntry is one line of the journal.
 type journalEntry struct {
 	Kind   string     `json:"fact"`
 	Path   quote.Text `json:"path"`
@@ -38,7 +39,8 @@ type journalEntry struct {
 	Reason quote.Text `json:"reason"`
 }
 
-// appendTo encodes by hand, since reflection would slow down every new file.
+// appendTo appends the entry as a line of JSON. It avoids encoding/json, whose reflection would slow down the creation of every
+// file.
 func (entry journalEntry) appendTo(b []byte) []byte {
 	b = append(b, `{"fact":"`...)
 	b = append(b, entry.Kind...)
@@ -72,9 +74,9 @@ func (entry journalEntry) appendTo(b []byte) []byte {
 	return append(b, "}\n"...)
 }
 
-// eachLine gives each line to yield, until that returns false.
-// It leaves out a last line with no end, whose change was never made.
-func eachLine(journal io.Reader, yield func(line []byte) bool) error {
+// forEachLine calls yield with each line, until yield returns false. It skips a last line that has no newline: the writer was
+// killed before it made that change.
+func forEachLine(journal io.Reader, yield func(line []byte) bool) error {
 	lines := bufio.NewReaderSize(journal, 64<<10)
 	for {
 		line, err := lines.ReadBytes('\n')
@@ -87,7 +89,7 @@ func eachLine(journal io.Reader, yield func(line []byte) bool) error {
 	}
 }
 
-// checkpointIn gives the number in a checkpoint's line, and 0 for any other line.
+// parseCheckpointLine returns the number in a checkpoint's line, and 0 for any other line.
 func parseCheckpointLine(line []byte) int {
 	var entry journalEntry
 	if !bytes.HasPrefix(line, []byte(`{"fact":"`+kindCheckpoint+`"`)) || json.Unmarshal(line, &entry) != nil {

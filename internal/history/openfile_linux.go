@@ -4,23 +4,23 @@ import (
 	"time"
 )
 
-// settleDelay is how long the journal may lack the latest stamp of a file that stays open.
-// Until it has that, an undo cannot tell the person's edits from the session's.
+// stampDelay is how long the journal may lack the latest stamp of a file that stays open. Until the journal has that stamp, an
+// undo cannot tell the user's edits from the session's.
 const stampDelay = 250 * time.Millisecond
 
-// OpenFile is a file that the sandbox holds open for writing. A nil OpenFile needs nothing.
+// OpenFile is a file that the sandbox has open for writing. Its methods do nothing on a nil OpenFile.
 type OpenFile struct {
 	recorder *Recorder
 	ref      *fileRef
 	isIndex  bool
-	// isUnseen says that it is written without BeginWrite. The Recorder's mu guards it.
+	// isPassthrough is set if the kernel writes to the file without calls of BeginWrite. The Recorder's mu guards it.
 	isPassthrough bool
 }
 
 // KeepOpen is Done for a change that has opened a file, and has not written to it. The file must stay open until Close.
 func (c *Change) KeepOpen() *OpenFile {
 	if c == nil || len(c.refs) == 0 {
-		c.Done(true)
+		c.Done(changeMade)
 		return nil
 	}
 	r := c.recorder
@@ -32,15 +32,16 @@ func (c *Change) KeepOpen() *OpenFile {
 	return &OpenFile{recorder: r, ref: ref, isIndex: c.index != nil}
 }
 
-// BeginWrite comes before each write, and EndWrite follows if it gives true.
+// BeginWrite must be called before each write. If it returns true, call EndWrite after the write.
 //
-// It gives false if history lacks the file's present content, because there has been a checkpoint or
-// someone else has written to it. The caller then replaces this OpenFile with one from [Recorder.Writing].
+// It returns false if history lacks the file's present content, because there has been a checkpoint or someone else has written to
+// the file. The caller then replaces this OpenFile with one from [Recorder.Writing].
 func (o *OpenFile) BeginWrite() bool {
 	if o == nil {
 		return true
 	}
-	r, ref := o.recorder, o.ref
+	r := o.recorder
+	ref := o.ref
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.files[ref.id] != ref.trackedFile {
@@ -59,7 +60,7 @@ func (o *OpenFile) BeginWrite() bool {
 	return true
 }
 
-// EndWrite follows a write.
+// EndWrite ends the write that BeginWrite started.
 func (o *OpenFile) EndWrite() {
 	if o == nil {
 		return
@@ -70,8 +71,8 @@ func (o *OpenFile) EndWrite() {
 	o.recorder.queueStampSoon(o.ref.trackedFile)
 }
 
-// WriteUnseen says that from now until Close the kernel writes to the file by itself.
-// All that happens to the file meanwhile counts as the session's.
+// WriteUnseen records that until Close the kernel writes to the file directly, by passthrough. Every change to the file in that
+// time counts as the session's.
 func (o *OpenFile) WriteUnseen() {
 	if o == nil {
 		return
@@ -87,7 +88,7 @@ func (o *OpenFile) WriteUnseen() {
 	}
 }
 
-// Close follows the last write.
+// Close releases the file. Call it after the last write.
 func (o *OpenFile) Close() {
 	if o == nil {
 		return
@@ -107,12 +108,13 @@ func (o *OpenFile) Close() {
 	r.flushSoon()
 }
 
-// CloseMapped is Close for a file that can still be written unseen, through a mapping.
+// CloseMapped is Close for a file that may still be written through a memory mapping, which the server does not see.
 func (o *OpenFile) CloseMapped() {
 	if o == nil {
 		return
 	}
-	r, ref := o.recorder, o.ref
+	r := o.recorder
+	ref := o.ref
 	r.mu.Lock()
 	if !ref.isMapped && r.files[ref.id] == ref.trackedFile {
 		ref.isMapped = true
@@ -125,7 +127,7 @@ func (o *OpenFile) CloseMapped() {
 	o.Close()
 }
 
-// settleSoon has the journal get an open file's stamp after settleDelay. It needs mu.
+// queueStampSoon schedules an open file's stamp to be journaled after stampDelay. The caller holds mu.
 func (r *Recorder) queueStampSoon(f *trackedFile) {
 	if f.writePending {
 		r.unstamped[f] = true
@@ -142,6 +144,7 @@ func (r *Recorder) queueStampSoon(f *trackedFile) {
 	})
 }
 
+// queueIdleStamps queues the stamps of the open files that are not being written right now. The caller holds mu.
 func (r *Recorder) queueIdleStamps() {
 	for f := range r.unstamped {
 		if f.activeWriters == 0 {
@@ -150,7 +153,7 @@ func (r *Recorder) queueIdleStamps() {
 	}
 }
 
-// settleAll also stamps the files that may be mapped, wherever they now are. It needs mu.
+// queueAllStamps is queueIdleStamps that also stamps the files that may be mapped, under their present names. The caller holds mu.
 func (r *Recorder) queueAllStamps() {
 	r.queueIdleStamps()
 	for path, n := range r.names {

@@ -5,7 +5,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// Creating readies history for something new at path. Follow it with Made or Opened.
+// Creating prepares history for the creation of path. Follow it with Made or Opened.
 func (r *Recorder) Creating(path string) *Change {
 	return r.prepare(path, func(c *Change) {
 		c.trackParentOf(path)
@@ -28,7 +28,7 @@ func (c *Change) Made(made bool) {
 	c.Done(made)
 }
 
-// Opened turns Creating into Writing, for the new file.
+// Opened turns a change from Creating into one from Writing, for the regular file that has just been created and opened.
 func (c *Change) Opened(file tree.File, attr *vfs.Attr) {
 	if c == nil || len(c.names) == 0 {
 		return
@@ -39,39 +39,39 @@ func (c *Change) Opened(file tree.File, attr *vfs.Attr) {
 	f := r.newFile(attr)
 	r.queueWriting(f)
 	ref := c.addRef(f, file)
-	if mayBeIndex(c.names[0].path) {
+	if mayBeGitIndex(c.names[0].path) {
 		c.index = ref
 	}
 	c.names[0].to = f
-	c.finishNameChanges(true)
+	c.finishNameChanges(changeMade)
 	r.flushSoon()
 }
 
-// Altering readies history for a change of a file's metadata. path is "" for a
-// file that has lost its name. The file must stay open until Done.
+// Altering prepares history for a change of a file's metadata. path is "" for a file that has been unlinked. The file must stay
+// open until Done.
 func (r *Recorder) Altering(path string, file tree.File) *Change {
 	return r.prepare(path, func(c *Change) {
-		c.trackParentOf(path) // as undo may make the file anew
+		c.trackParentOf(path) // undo may have to recreate the file, which changes the folder's mtime
 		if ref := c.acquire(path, file); ref != nil {
 			r.queueWriting(ref.trackedFile)
 		}
 	})
 }
 
-// Writing is Altering for a change of its content.
+// Writing prepares history for a change of a file's content. It is Altering with a backup.
 func (r *Recorder) Writing(path string, file tree.File) *Change {
 	c := r.Altering(path, file)
 	if c == nil || len(c.refs) == 0 {
 		return c
 	}
 	c.backUp(path, c.refs[0], byCopy)
-	if mayBeIndex(path) {
+	if mayBeGitIndex(path) {
 		c.index = c.refs[0]
 	}
 	return c
 }
 
-// Removal is a name that is about to go.
+// Removal describes an unlink or an rmdir.
 type Removal struct {
 	Path string
 	Attr *vfs.Attr
@@ -79,7 +79,7 @@ type Removal struct {
 	InUse bool
 }
 
-// Removing readies history for a removal.
+// Removing prepares history for an unlink or an rmdir.
 func (r *Recorder) Removing(removal Removal) *Change {
 	if c := r.prepareDiscard(removal); c != nil {
 		return c
@@ -87,7 +87,8 @@ func (r *Recorder) Removing(removal Removal) *Change {
 	var ref *fileRef
 	c := r.prepare(removal.Path, func(c *Change) {
 		c.trackParentOf(removal.Path)
-		if ref = c.acquireAt(removal.Path); ref != nil {
+		ref = c.acquireAt(removal.Path)
+		if ref != nil {
 			c.beginNameChange(removal.Path, nil)
 		}
 	})
@@ -97,42 +98,46 @@ func (r *Recorder) Removing(removal Removal) *Change {
 	return c
 }
 
-// discarding is Removing for what is all the session's own work. The journal need not
-// know beforehand, since the path will be as it was at first. It gives nil for anything else.
+// prepareDiscard is the fast path of Removing, for a file that the session made at a path that was free. Nothing need be journaled
+// beforehand, because the removal returns the path to its first state. It returns nil for any other file.
 func (r *Recorder) prepareDiscard(removal Removal) *Change {
 	if r == nil {
 		return nil
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	known, attr := r.names[removal.Path], removal.Attr
+	known := r.names[removal.Path]
+	attr := removal.Attr
 	f := known.file
 	isOwn := known.isNew && f != nil && !f.hasInitialState && f.id == attr.FileID && f.lastStamp == stampOf(attr)
 	if !isOwn || f.refCount > 0 || attr.Nlink > 1 && !attr.IsDir() {
 		return nil
 	}
-	return &Change{recorder: r, names: []pendingName{{removal.Path, nil}}, discarded: f}
+	return &Change{recorder: r, names: []pendingName{{path: removal.Path}}, discarded: f}
 }
 
-// Linking readies history for the file at from to get the further name to.
+// Linking prepares history for a new hard link, to, of the file at from.
 func (r *Recorder) Linking(from, to string) *Change {
 	return r.prepare(to, func(c *Change) {
 		c.trackParentOf(to)
 		if c.covers(to) {
 			r.trackMissing(to)
 		}
-		c.beginNameChange(to, c.trackNewName(c.acquireAt(from), pathPair{from, to}))
+		source := c.acquireAt(from)
+		linked := c.trackNewName(source, pathPair{from: from, to: to})
+		c.beginNameChange(to, linked)
 	})
 }
 
-// arriving is the file that gets a new name. One that comes from an excluded path is tracked from now on.
-func (c *Change) trackNewName(ref *fileRef, r pathPair) *trackedFile {
+// trackNewName returns the file that a link or a rename gives a new name. ref is nil if that file is not tracked:
+// one that comes from an excluded path is tracked from now on. The caller holds the Recorder's mu.
+func (c *Change) trackNewName(ref *fileRef, paths pathPair) *trackedFile {
 	if ref != nil {
-		ref.interimPath = "" // a later version at its old path does not replace it
+		ref.interimPath = "" // a later version at its old path must not replace its backup
 		return ref.trackedFile
 	}
-	attr, err := c.recorder.tree.Stat(r.from)
-	if err != nil || !c.covers(r.to) {
+	attr, err := c.recorder.tree.Stat(paths.from)
+	if err != nil || !c.covers(paths.to) {
 		return nil
 	}
 	return c.recorder.newClosedFile(&attr)

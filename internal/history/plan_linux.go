@@ -4,15 +4,16 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// plan is which paths an undo puts back, and why it leaves others alone.
+// plan decides which paths an undo restores, and why it skips the others.
 type plan struct {
 	*Snapshot
 	force bool
-	// doubtful depend on a path that has just been left out.
+	// toRecheck are the entries that depend on a path which has just been skipped.
 	toRecheck []*pathEntry
 }
 
@@ -21,6 +22,7 @@ const (
 	reasonChangedDuring = "someone else changed it during the session, so their version stays, with the session's earlier changes; --force overrides that"
 )
 
+// newPlan scans the tree, and plans the undo of paths, or of everything if there are none.
 func (s *Snapshot) newPlan(paths []string) *plan {
 	s.scan()
 	p := &plan{Snapshot: s, force: s.view.OverrideOthers}
@@ -46,8 +48,8 @@ func (s *Snapshot) newPlan(paths []string) *plan {
 	return p
 }
 
-// choose adds what must go with the paths: the other end of a rename, since undoing
-// either alone would lose the file or double it, and the rest of a git directory.
+// selectPaths selects the entries at or beneath paths, and those that must be undone with them: the rest of a git directory, and
+// the other end of a rename. Undoing one end alone would lose the file or duplicate it.
 func (p *plan) selectPaths(paths []string) {
 	var queue []*pathEntry
 	add := func(entries ...*pathEntry) {
@@ -61,7 +63,7 @@ func (p *plan) selectPaths(paths []string) {
 	for _, e := range p.sorted {
 		if len(paths) == 0 {
 			e.isSelected = true
-		} else if among(e.path, paths) || within(e.path, vfs.OwnFolder) {
+		} else if isSelectedBy(e.path, paths) || hostpath.Within(e.path, vfs.OwnFolder) {
 			add(e)
 		}
 	}
@@ -99,6 +101,7 @@ func (p *plan) include(e *pathEntry) {
 	}
 }
 
+// check skips a planned path if it cannot be restored.
 func (p *plan) check(e *pathEntry) {
 	if !e.isPlanned {
 		return
@@ -108,7 +111,7 @@ func (p *plan) check(e *pathEntry) {
 	}
 }
 
-// leaveOut takes a path out of the plan. A git directory's member takes all the others with it.
+// skip takes a path out of the plan. Skipping one member of a git directory skips all its members.
 func (p *plan) skip(e *pathEntry, why string) {
 	p.skipOne(e, why)
 	g := e.git
@@ -141,7 +144,7 @@ func (p *plan) skipOne(e *pathEntry, why string) {
 	}
 }
 
-// settle leaves out whatever depends on something that was left out.
+// recheck skips every path that depends on a skipped one, until nothing more changes.
 func (p *plan) recheck() {
 	for len(p.toRecheck) > 0 {
 		last := len(p.toRecheck) - 1
@@ -151,7 +154,7 @@ func (p *plan) recheck() {
 	}
 }
 
-// obstacle says why a path cannot be put back, given the rest of the plan.
+// findObstacle says why a path cannot be restored, given the rest of the plan. It returns "" if the path can be.
 func (p *plan) findObstacle(e *pathEntry) string {
 	switch f := e.before; {
 	case e.statErr != nil:
@@ -170,6 +173,7 @@ func (p *plan) findObstacle(e *pathEntry) string {
 	return p.reasonToKeep(e)
 }
 
+// willHaveFolder reports whether e's parent will be a folder after the undo.
 func (p *plan) willHaveFolder(e *pathEntry) bool {
 	switch dir := e.parent; {
 	case dir == nil:
@@ -183,17 +187,18 @@ func (p *plan) willHaveFolder(e *pathEntry) bool {
 	}
 }
 
-// source is the path from which a reused file gets its earlier names back.
+// sourcePath returns the present path of a reused file from which undo restores its earlier names, or nil if no path can be used.
 func (p *plan) sourcePath(f *fileRecord) *pathEntry {
-	if home := f.originalPathInUse(); home != nil {
-		// A home that someone else has been at will do only if all they did was to put it back.
-		if home.skipReason == "" && (p.force || !home.changedByOthers || !home.isChanged && !home.isUntouched()) {
-			return home
+	if original := f.originalPathInUse(); original != nil {
+		// A path that someone else has changed is usable only if all they did was to restore it.
+		wasRestored := !original.isChanged && !original.isUntouched()
+		if original.skipReason == "" && (p.force || !original.changedByOthers || wasRestored) {
+			return original
 		}
 		return nil
 	}
 	// An interrupted undo may have set it aside already.
-	i := slices.IndexFunc(f.currentPaths, func(e *pathEntry) bool { return within(e.path, vfs.OwnFolder) })
+	i := slices.IndexFunc(f.currentPaths, func(e *pathEntry) bool { return hostpath.Within(e.path, vfs.OwnFolder) })
 	if i < 0 {
 		i = slices.IndexFunc(f.currentPaths, func(e *pathEntry) bool { return e.isPlanned })
 	}
@@ -203,12 +208,12 @@ func (p *plan) sourcePath(f *fileRecord) *pathEntry {
 	return f.currentPaths[i]
 }
 
-// isWanted reports whether any of a file's earlier names is to be restored.
+// hasPlannedPath reports whether the plan restores any of the file's earlier names.
 func (f *fileRecord) hasPlannedPath() bool {
 	return slices.ContainsFunc(f.originalPaths, func(name *pathEntry) bool { return name.isPlanned })
 }
 
-// whyKeep says why what is at a path now must not go.
+// reasonToKeep says why undo must not remove or overwrite what is at the path now. It returns "" if undo may.
 func (p *plan) reasonToKeep(e *pathEntry) string {
 	f := e.currentFile
 	switch {
@@ -231,6 +236,7 @@ func irreversibleReason(why string) string {
 	return "this undo could not be undone, as " + why + "; --force overrides that"
 }
 
+// reasonNotEmpty says why a folder will not be empty after the planned removals. It returns "" if it will be.
 func (p *plan) reasonNotEmpty(e *pathEntry) (why string) {
 	err := p.tree.ReadDir(e.path, func(found vfs.Entry) bool {
 		if child := p.entries[vfs.Join(e.path, found.Name)]; child == nil || !child.isPlanned || child.before != nil {
@@ -242,48 +248,6 @@ func (p *plan) reasonNotEmpty(e *pathEntry) (why string) {
 		return "it cannot be listed: " + err.Error()
 	}
 	return why
-}
-
-// steps gives the plan, and after the undo how it went. It leaves out the entries for which skip is true.
-func (p *plan) steps(skip func(*pathEntry) bool) iter.Seq[Step] {
-	return func(yield func(Step) bool) {
-		var steps []Step
-		for _, e := range p.sorted {
-			if !skip(e) {
-				steps = p.appendSteps(steps[:0], e)
-				if !yieldAll(steps, yield) {
-					return
-				}
-			}
-		}
-		for _, g := range p.gitDirs {
-			if top := p.entries[g.path]; (top == nil || !skip(top)) && !yieldAll(p.gitSteps(g), yield) {
-				return
-			}
-		}
-	}
-}
-
-func yieldAll(steps []Step, yield func(Step) bool) bool {
-	return !slices.ContainsFunc(steps, func(step Step) bool { return !yield(step) })
-}
-
-func (p *plan) appendSteps(steps []Step, e *pathEntry) []Step {
-	switch {
-	case e.git != nil && (!e.isGitObject || e.skipReason == ""):
-		return steps // gitSteps speaks for it
-	case e.skipReason != "":
-		return append(steps, Step{Path: e.path, IsDir: e.isDirNow(), Reason: e.skipReason, Failed: e.hasFailed})
-	case !e.isPlanned || within(e.path, vfs.OwnFolder):
-	case e.before == nil:
-		steps = append(steps, Step{Path: e.path, IsDir: e.isDirNow(), Action: Remove})
-	default:
-		steps = append(steps, Step{Path: e.path, IsDir: e.wasDir(), Action: Restore})
-	}
-	if e.editedByBoth && e.isSelected && !p.force {
-		steps = append(steps, Step{Path: e.path, Reason: reasonChangedDuring})
-	}
-	return steps
 }
 
 // Plan says what Undo would do, and changes nothing.

@@ -17,27 +17,29 @@ import (
 )
 
 const (
-	// maxJournal bounds a journal. It goes on when the store is full, so that new files can still be told from old.
-	maxJournal = 1 << 30
-	// flushDelay is less time than anyone takes to ask for a diff.
+	// maxJournalSize is the journal's own limit. The journal keeps growing when the store has no room for backups, so that undo can
+	// still tell new files from old ones.
+	maxJournalSize = 1 << 30
+	// flushDelay is how long flushSoon waits. It is shorter than the time that anyone takes to ask for a diff.
 	flushDelay = 2 * time.Millisecond
 )
 
 // Session says whose history a Recorder keeps.
 type Session struct {
 	StateDir, ID, Root string
-	// IsUndo says that it takes another back. It then removes no history, as an older session may be the next to be undone.
+	// IsUndo is set for a session that undoes another. It never removes an older history to make room, because that session may be the
+	// next to be undone.
 	IsUndo bool
-	// Begun is called once there is a history.
+	// Begun is called at the first change, when the history is created.
 	Begun func()
-	// Generated may be nil.
+	// Generated recognises the folders whose backups are disposable. It may be nil.
 	Generated *generated.Folders
 }
 
-// Recorder keeps the history of one tree in one session. It is safe for concurrent use, and a nil Recorder keeps nothing.
+// Recorder records the history of one tree in one session. It is safe for concurrent use, and a nil Recorder records nothing.
 //
-// Its caller lets no two changes of one name overlap, and none beneath a folder that is moving.
-// The order of the locks is: a file's original, the git directory's mu, the root's mu, the budget's mu.
+// The caller must not let two changes of one name overlap, nor make a change beneath a folder that is being renamed. The lock
+// order is: a file's backupLock, the git directory Recorder's mu, the root Recorder's mu, the budget's mu.
 type Recorder struct {
 	session  Session
 	tree     *tree.Tree
@@ -49,36 +51,36 @@ type Recorder struct {
 	head   string
 
 	mu sync.Mutex // guards all below, and the tracked files
-	// begun is zero until the first change.
+	// firstChange is when the first change was made, and zero until then.
 	firstChange time.Time
-	// journal and kept are nil until the first change.
+	// journal and backupDir are nil until the first change.
 	journal, backupDir *os.File
 	journalSize        int64
-	// broken is why the journal has ended early.
+	// journalErr is the error that ended the journal early, if any.
 	journalErr error
-	// pending are the facts that the journal has yet to get.
+	// pending holds the encoded entries that have not been written to the journal yet.
 	pending                []byte
 	flushTimer, stampTimer *time.Timer
 	lastNumber             int
-	// checkpoint is the latest one's number, and hasChanges says that the journal has facts after it.
+	// checkpoint is the number of the latest checkpoint. hasChanges is set if the journal has entries after it.
 	checkpoint int
 	hasChanges bool
 
-	// These three are emptied at each checkpoint.
+	// names, files and interim are emptied at each checkpoint.
 	names map[string]trackedPath
 	files map[vfs.FileID]*trackedFile
-	// interim has, for each path, the latest kept version that someone else wrote between the session's changes.
+	// interim has, for each path, the latest backed-up version that someone else wrote between two of the session's changes.
 	interim map[string]*trackedFile
 
-	// unsettled are the open files whose latest stamp the journal lacks.
+	// unstamped are the open files whose latest stamp the journal lacks.
 	unstamped map[*trackedFile]bool
-	// carried is what is remembered of files across checkpoints.
+	// priorityOverrides is the only per-file state that survives a checkpoint.
 	priorityOverrides map[vfs.FileID]priorityOverride
-	// disposable is the kept content of generated folders, oldest first.
+	// disposable lists the backups of files in generated folders, oldest first.
 	disposable []backupFile
 }
 
-// NewRecorder keeps the history of changes to t. It writes nothing until the first.
+// NewRecorder returns a Recorder for changes to t. It writes nothing until the first change.
 func NewRecorder(t *tree.Tree, session Session, settings Settings) *Recorder {
 	r := newRecorder(t, session, sessionDirOf(session.StateDir, session.ID))
 	r.settings = &atomic.Pointer[Settings]{}
@@ -96,7 +98,7 @@ func (r *Recorder) ForGitDirectory(t *tree.Tree, dir, head string) *Recorder {
 	session := r.session
 	session.Root = dir
 	session.Generated = nil
-	git := newRecorder(t, session, sessionDir(r.dir.path(gitName)))
+	git := newRecorder(t, session, sessionDir(r.dir.path(gitHistoryName)))
 	git.settings = r.settings
 	git.budget = r.budget
 	git.parent = r
@@ -104,11 +106,11 @@ func (r *Recorder) ForGitDirectory(t *tree.Tree, dir, head string) *Recorder {
 	return git
 }
 
-func newRecorder(t *tree.Tree, session Session, s sessionDir) *Recorder {
+func newRecorder(t *tree.Tree, session Session, dir sessionDir) *Recorder {
 	return &Recorder{
 		session:           session,
 		tree:              t,
-		dir:               s,
+		dir:               dir,
 		names:             map[string]trackedPath{},
 		files:             map[vfs.FileID]*trackedFile{},
 		interim:           map[string]*trackedFile{},
@@ -124,7 +126,8 @@ func (r *Recorder) Use(settings Settings) {
 	}
 }
 
-// begin makes the store ready for a change. It needs mu, as do the other unexported methods in this file.
+// begin creates the store at the first change, and journals the checkpoint at the first change after one. The caller holds mu, as
+// for all the unexported methods below.
 func (r *Recorder) begin() {
 	if r.firstChange.IsZero() {
 		r.firstChange = time.Now().UTC()
@@ -149,7 +152,7 @@ func (r *Recorder) createSessionDir() error {
 		r.parent.flushSoon()
 		r.parent.mu.Unlock()
 	} else {
-		// An id is free again once its session's folder has been removed by hand.
+		// A session's id can be reused once its folder has been removed by hand, so a stale history may be here.
 		_ = r.dir.remove()
 		if !r.session.IsUndo {
 			r.budget.measureOthers(r.session)
@@ -161,7 +164,8 @@ func (r *Recorder) createSessionDir() error {
 			return err
 		}
 		if r.journal == nil {
-			if r.journal, err = os.OpenFile(r.dir.path(journalName), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+			r.journal, err = os.OpenFile(r.dir.path(journalName), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+			if err != nil {
 				return err
 			}
 		}
@@ -173,17 +177,25 @@ func (r *Recorder) createSessionDir() error {
 	})
 }
 
+// withRoom calls write, and calls it again if the disk was full and the state directory's reserve could be freed.
 func (r *Recorder) withRoom(write func() error) error {
 	return sessionstore.WithRoom(r.session.StateDir, write)
 }
 
 func (r *Recorder) metadata() metadata {
-	return metadata{V: formatVersion, Begun: r.firstChange, Root: quote.Text(r.session.Root), Head: quote.Text(r.head), Limits: r.settings.Load().Limits}
+	return metadata{
+		V:      formatVersion,
+		Begun:  r.firstChange,
+		Root:   quote.Text(r.session.Root),
+		Head:   quote.Text(r.head),
+		Limits: r.settings.Load().Limits,
+	}
 }
 
 func (r *Recorder) queue(entry journalEntry) { r.pending = entry.appendTo(r.pending) }
 
-// flush writes the pending facts. After a failure none is ever written, or a path's next state would pass for its first.
+// flush writes the pending entries. After one failure it writes nothing more: with an entry missing, a reader would take a path's
+// later state for its first.
 func (r *Recorder) flush() error {
 	lines := r.pending
 	r.pending = r.pending[:0]
@@ -194,7 +206,7 @@ func (r *Recorder) flush() error {
 		return r.journalErr
 	}
 	r.journalSize += int64(len(lines))
-	if r.journalSize > maxJournal {
+	if r.journalSize > maxJournalSize {
 		r.abandonJournal(errors.New("its journal is full"))
 		return r.journalErr
 	}
@@ -210,7 +222,8 @@ func (r *Recorder) flush() error {
 	return r.journalErr
 }
 
-// flushSoon is for facts that only narrow down what the journal says already. They mostly go with the next change's.
+// flushSoon flushes after flushDelay. It is for entries that only report the result of an announced change, so most of them share
+// a write with the next change's entries.
 func (r *Recorder) flushSoon() {
 	if r.flushTimer != nil || len(r.pending) == 0 {
 		return
@@ -223,12 +236,13 @@ func (r *Recorder) flushSoon() {
 	})
 }
 
+// abandonJournal stops all further writes to the journal, and marks the history as incomplete.
 func (r *Recorder) abandonJournal(err error) {
 	r.journalErr = fmt.Errorf("history cannot be written: %w", rootCause(err))
-	_ = os.WriteFile(r.dir.path(incompleteName), nil, 0o600) // even a full disk usually has room for that
+	_ = os.WriteFile(r.dir.path(incompleteName), nil, 0o600) // even a full disk usually has room for an empty file
 }
 
-// cause leaves out the path of the store, which is not for the agent to know.
+// rootCause unwraps err completely. That drops the path of the store, which the agent must not learn.
 func rootCause(err error) error {
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)

@@ -9,7 +9,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// Move is a rename.
+// Move describes a rename.
 type Move struct {
 	From, To string
 	Exchange bool
@@ -19,8 +19,8 @@ type Move struct {
 
 type pathPair struct{ from, to string }
 
-// Moving readies history for a rename. It notes every entry of a folder that moves,
-// but keeps content only where undo could not move that back.
+// Moving prepares history for a rename. It journals every entry beneath a folder that moves, but backs up content only where undo
+// could not move the file back.
 func (r *Recorder) Moving(m Move) *Change {
 	var moved, replaced *fileRef
 	c := r.prepare(m.From, func(c *Change) {
@@ -32,29 +32,29 @@ func (r *Recorder) Moving(m Move) *Change {
 	if c == nil || moved != nil && replaced != nil && moved.trackedFile == replaced.trackedFile {
 		return c // between two names of one file, rename does nothing
 	}
-	if mayBeIndex(m.To) {
+	if mayBeGitIndex(m.To) {
 		c.index = moved
 	}
 	if replaced != nil && !m.Exchange {
 		c.backUp(m.To, replaced, backupMethodFor(m.InUse))
 	}
-	// arrivals has what each path will lead to.
-	arrivals := map[string]*trackedFile{}
-	c.trackMove(pathPair{m.From, m.To}, arrivals)
+	// results maps each affected path to the file that it will lead to, or to nil.
+	results := map[string]*trackedFile{}
+	c.trackMove(pathPair{from: m.From, to: m.To}, results)
 	if m.Exchange {
-		c.trackMove(pathPair{m.To, m.From}, arrivals)
+		c.trackMove(pathPair{from: m.To, to: m.From}, results)
 	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, path := range slices.Sorted(maps.Keys(arrivals)) {
+	for _, path := range slices.Sorted(maps.Keys(results)) {
 		if _, isRecorded := r.names[path]; !isRecorded && replaced != nil {
 			// If something is there, the folder is not empty and the rename will fail.
 			sub := c.newSubChange()
 			sub.acquireAt(path)
 			c.mergeSubChange(sub)
 		}
-		c.beginNameChange(path, arrivals[path])
+		c.beginNameChange(path, results[path])
 	}
 	if err := r.flush(); err != nil {
 		c.recordLoss(m.From, err, c.nonDestructiveResponse())
@@ -62,9 +62,9 @@ func (r *Recorder) Moving(m Move) *Change {
 	return c
 }
 
-// follow notes where a file goes, and all that is beneath it. It locks for one entry at a time,
-// so that a large folder holds up nobody else.
-func (c *Change) trackMove(move pathPair, arrivals map[string]*trackedFile) {
+// trackMove adds to results the new path of a file and of everything beneath it. It takes the Recorder's mu for one entry at a
+// time, so that renaming a large folder does not block other changes.
+func (c *Change) trackMove(move pathPair, results map[string]*trackedFile) {
 	r := c.recorder
 	sub := c.newSubChange()
 	r.mu.Lock()
@@ -72,11 +72,11 @@ func (c *Change) trackMove(move pathPair, arrivals map[string]*trackedFile) {
 	f := sub.trackNewName(ref, move)
 	isDir := f != nil && f.lastStamp.isDir()
 	r.mu.Unlock()
-	if _, isTaken := arrivals[move.from]; !isTaken {
-		arrivals[move.from] = nil
+	if _, isTaken := results[move.from]; !isTaken {
+		results[move.from] = nil
 	}
-	arrivals[move.to] = f
-	// Undo finds a file by the names that it has been told of, and moves it only within the root's filesystem.
+	results[move.to] = f
+	// Undo can move a file back only if the journal has its new name, and only within the root's filesystem.
 	if ref != nil && (!c.covers(move.to) || ref.id.Dev != r.tree.Device()) {
 		sub.backUp(move.from, ref, byCopy)
 	}
@@ -84,11 +84,11 @@ func (c *Change) trackMove(move pathPair, arrivals map[string]*trackedFile) {
 	c.mergeSubChange(sub)
 	r.mu.Unlock()
 	if isDir && (c.covers(move.from) || c.covers(move.to)) {
-		c.trackMovedChildren(move, arrivals)
+		c.trackMovedChildren(move, results)
 	}
 }
 
-func (c *Change) trackMovedChildren(move pathPair, arrivals map[string]*trackedFile) {
+func (c *Change) trackMovedChildren(move pathPair, results map[string]*trackedFile) {
 	var names []string
 	err := c.recorder.tree.ReadDir(move.from, func(e vfs.Entry) bool {
 		names = append(names, e.Name)
@@ -98,18 +98,19 @@ func (c *Change) trackMovedChildren(move pathPair, arrivals map[string]*trackedF
 		c.recordLoss(move.from, fmt.Errorf("it cannot be listed: %w", err), c.settings.WhenLost)
 	}
 	for _, name := range names {
-		c.trackMove(pathPair{vfs.Join(move.from, name), vfs.Join(move.to, name)}, arrivals)
+		c.trackMove(pathPair{from: vfs.Join(move.from, name), to: vfs.Join(move.to, name)}, results)
 	}
 }
 
-// isOutOfReach is true of the errors for a path in a closed folder, or one that is too long.
-// Only a folder's rename can affect such a path, and undo renames that folder back with all that is in it.
+// isUnreachable reports whether err is for a path that is too long, or that lies in a folder which this user cannot search. Only
+// the rename of a folder above can affect such a path, and undo renames that folder back whole.
 func isUnreachable(err error) bool { return err == syscall.EACCES || err == syscall.ENAMETOOLONG }
 
-// newStep gives a Change with which to look at one entry of a folder that moves.
+// newSubChange returns a Change for tracking one entry of a folder that moves.
 func (c *Change) newSubChange() *Change { return &Change{recorder: c.recorder, settings: c.settings} }
 
-// endStep takes over a step's losses, and leaves its facts to be written with the rest. It needs mu.
+// mergeSubChange releases sub's files and takes over its losses. sub's journal entries stay queued, to be written with c's. The
+// caller holds the Recorder's mu.
 func (c *Change) mergeSubChange(sub *Change) {
 	for _, ref := range sub.refs {
 		ref.refCount--

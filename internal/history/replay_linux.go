@@ -10,23 +10,23 @@ import (
 	"slices"
 )
 
-// maxNumber is more files than a journal has room to speak of.
-const maxFileNumber = maxJournal / 32
+// maxFileNumber is more files than a journal has room to mention. A greater number is a sign of damage.
+const maxFileNumber = maxJournalSize / 32
 
 // replay reads a journal, from its start or from a checkpoint.
 type replay struct {
 	Part
 	since int
-	// stopsAtChange ends the reading once sawChange is set: when a file that was there has lost its name.
+	// sawChange is set once a file from before the session has lost its name. If stopsAtChange is set, reading ends there.
 	stopsAtChange, sawChange bool
 
 	entries  map[string]*pathEntry
 	warnings []string
-	// unfinished are the paths with no entry that an undo has not finished with: other names of its files.
+	// unfinished are the paths with no entry that an undo has not finished with. They are other hard links of its files.
 	unfinished map[string]bool
-	// objects are by number. Two numbers lead to one object if they have proved to be the same file.
+	// files is indexed by file number. Two numbers share a record once they prove to be the same file.
 	files []*fileRecord
-	// earlier has the files that are not the session's work. It is nil until a path is described twice, or a checkpoint passes.
+	// byInode indexes the files that are not the session's work. It is nil until a path is described twice, or a checkpoint is read.
 	byInode map[inodeID]*fileRecord
 	// interim are the versions that someone else wrote between two of the session's changes.
 	interim []interimVersion
@@ -64,7 +64,7 @@ func (r *replay) run() error {
 	return err
 }
 
-// hasChanges goes by the facts that have been read so far.
+// hasChanges reports whether the entries read so far show a net change.
 func (r *replay) hasChanges() bool {
 	if r.sawChange {
 		return true
@@ -77,10 +77,11 @@ func (r *replay) hasChanges() bool {
 	return false
 }
 
-// lastCheckpointWithChanges reads each stretch between two checkpoints by itself, in one pass.
+// lastCheckpointWithChanges returns the number of the last checkpoint that is followed by a change, or 0. It replays each interval
+// between two checkpoints separately, in one pass.
 func (r *replay) lastCheckpointWithChanges() (last int) {
 	current := 0
-	endStretch := func(next int) {
+	endInterval := func(next int) {
 		if r.hasChanges() {
 			last = current
 		}
@@ -92,13 +93,13 @@ func (r *replay) lastCheckpointWithChanges() (last int) {
 	_ = r.readJournal(func(line []byte) bool { // reading the changes will report it
 		var entry journalEntry
 		if number := parseCheckpointLine(line); number > 0 {
-			endStretch(number)
+			endInterval(number)
 		} else if current > 0 && !r.sawChange && json.Unmarshal(line, &entry) == nil {
 			r.apply(&entry)
 		}
 		return true
 	})
-	endStretch(0)
+	endInterval(0)
 	return last
 }
 
@@ -115,7 +116,7 @@ func (r *replay) fileByNumber(number int) *fileRecord {
 	return r.files[number]
 }
 
-// take reports whether the fact makes sense.
+// apply applies one journal entry, and reports whether the entry is valid.
 func (r *replay) apply(entry *journalEntry) bool {
 	name := string(entry.Path)
 	switch {
@@ -128,7 +129,7 @@ func (r *replay) apply(entry *journalEntry) bool {
 		return entry.File != 0 && r.fileByNumber(entry.File).apply(entry)
 	case !filepath.IsLocal(name) || path.Clean(name) != name:
 		return false
-	case entry.Kind == kindWas || entry.Kind == kindFound:
+	case entry.Kind == kindPathFound || entry.Kind == kindPathFoundV1:
 		return r.applyFound(name, r.fileByNumber(entry.File))
 	}
 	e := r.entries[name]
@@ -138,13 +139,13 @@ func (r *replay) apply(entry *journalEntry) bool {
 		} else {
 			delete(r.unfinished, name)
 		}
-		// An undo of more than this view covers speaks of paths that it lacks.
+		// An undo that went further back than this replay starts mentions paths that have no entry here.
 		return r.since > 0 || entry.Kind == kindUndoing || entry.Kind == kindUndone
 	}
 	switch entry.Kind {
-	case kindMoving:
+	case kindPathChanging:
 		e.nameChangePending = true
-	case kindNow:
+	case kindPathResult:
 		r.applyNameResult(e, r.fileByNumber(entry.File))
 	case kindUndoing:
 		e.undoPending = true
@@ -158,27 +159,28 @@ func (r *replay) apply(entry *journalEntry) bool {
 	return true
 }
 
+// apply applies a journal entry about a file, and reports whether the entry is valid.
 func (f *fileRecord) apply(entry *journalEntry) bool {
 	switch {
-	case entry.Kind == kindFile && entry.State != nil && f.initial == nil:
+	case entry.Kind == kindFileState && entry.State != nil && f.initial == nil:
 		f.initial = entry.State
 		f.lastStamp = entry.State.normalized()
-	case entry.Kind == kindFile && entry.State != nil:
-		// In version 1, someone else has replaced its content before that was kept.
+	case entry.Kind == kindFileState && entry.State != nil:
+		// Version 1 describes a file twice if someone else replaced its content before the backup.
 		f.initial.Size = entry.State.Size
 		f.initial.Mtime = entry.State.Mtime
 		f.initial.Ctime = entry.State.Ctime
 		f.initial.inodeID = entry.State.inodeID
-	case entry.Kind == kindStaged:
+	case entry.Kind == kindIndexDigest:
 		f.indexDigest = entry.Digest
 	case entry.Kind == kindWriting:
 		f.writePending = true
 		f.wasWritten = true
-	case entry.Kind == kindLeft && entry.Stamp != nil:
+	case entry.Kind == kindWriteResult && entry.Stamp != nil:
 		f.lastStamp = *entry.Stamp
 		f.writePending = false
-	case entry.Kind == kindLost:
-		// What is kept under a later number is no longer its earlier content.
+	case entry.Kind == kindBackupLost:
+		// A backup under this number or a later one would not hold the file's earlier content.
 		f.lostReason = string(entry.Reason)
 		f.aliases = slices.DeleteFunc(f.aliases, func(number int) bool { return number >= entry.File })
 	default:
@@ -191,16 +193,17 @@ func (r *replay) applyNameResult(e *pathEntry, to *fileRecord) {
 	if to != e.after {
 		e.nameChanged = true
 		e.undoStamp = nil
-		r.sawChange = r.sawChange || e.before != nil && !mayBeIndex(e.path)
+		r.sawChange = r.sawChange || e.before != nil && !mayBeGitIndex(e.path)
 	}
 	e.after = to
 	e.nameChangePending = false
 	if to == nil && e.before == nil && !e.wasFoundAgain {
-		delete(r.entries, e.path) // a temporary
+		delete(r.entries, e.path) // the session created and removed it
 	}
 }
 
-// takeUndone gets no stamp from version 1.
+// applyUndone records that an undo finished with the path. left is nil in a version 1 journal, and for a folder that someone else
+// changed.
 func (e *pathEntry) applyUndone(left *stamp) {
 	e.undoPending = false
 	e.undoStamp = left
@@ -220,7 +223,7 @@ func (e *pathEntry) applyUndone(left *stamp) {
 	}
 }
 
-// takeFinding is for the session finding a file, or nothing, at a path.
+// applyFound records that the session found a file, or nothing, at a path. It reports whether the journal entry is valid.
 func (r *replay) applyFound(name string, found *fileRecord) bool {
 	if found != nil && found.initial == nil {
 		return false
@@ -248,7 +251,7 @@ func (r *replay) markRestoreTarget(f *fileRecord) {
 	}
 }
 
-// indexEarlier is put off until it is needed, as it takes memory for each file.
+// buildInodeIndex fills byInode. It is called only when needed, because the index takes memory for each file.
 func (r *replay) buildInodeIndex() {
 	if r.byInode != nil {
 		return

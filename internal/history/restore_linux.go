@@ -11,12 +11,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// restore puts back what a path led to. A folder gets its mode and time later, when it is full.
+// restore puts the earlier file back at e's path. A folder gets its mode and mtime later, from finishFolder.
 func (u *undo) restore(e *pathEntry) error {
 	f := e.before
 	if f == nil {
@@ -41,7 +42,8 @@ func (u *undo) restore(e *pathEntry) error {
 	return err
 }
 
-// restoreFromStore makes a regular file anew.
+// restoreFromBackup recreates a regular file from its backup. If the disk is nearly full, it first tries to move the backup
+// instead of copying it.
 func (u *undo) restoreFromBackup(e *pathEntry) error {
 	f := e.before
 	if !u.isLowOnSpace(f.initial.Size) || u.moveBackupIntoTree(e) != nil {
@@ -64,7 +66,7 @@ func (u *undo) restoreFromBackup(e *pathEntry) error {
 	return nil
 }
 
-// moveFromStore takes no room, but leaves the history without that content.
+// moveBackupIntoTree renames a backup into the tree. That needs no free space, but the history loses the backup.
 func (u *undo) moveBackupIntoTree(e *pathEntry) error {
 	kept, err := tree.Open(u.dir.path(backupDirName))
 	if err != nil {
@@ -96,17 +98,18 @@ func (u *undo) placeAndRepair(e *pathEntry) error {
 	return err
 }
 
-// place gives a path its file: the one that is there, the one under another name, or a new symlink or special file.
+// place makes e's path lead to the earlier file. It leaves a file that is in place, renames or links one that is elsewhere, and
+// recreates a symlink or a special file.
 func (u *undo) place(e *pathEntry) (err error) {
 	f := e.before
 	from := u.placed[f]
-	if home := f.originalPathInUse(); f.reusesInode && home != nil {
-		from = home.path
+	if original := f.originalPathInUse(); f.reusesInode && original != nil {
+		from = original.path
 	}
 	switch {
 	case e.staysInPlace():
 		return nil
-	case within(from, vfs.OwnFolder):
+	case hostpath.Within(from, vfs.OwnFolder):
 		err = u.rename(from, e.path)
 	case from != "":
 		return u.link(from, e.path)
@@ -138,7 +141,7 @@ func (u *undo) repair(e *pathEntry) error {
 			return err
 		}
 	}
-	var otherNames []string // they change with it
+	var otherNames []string // hard links, which the repair changes too
 	for _, holder := range f.currentPaths {
 		if f.reusesInode && holder != e && holder.before == f {
 			otherNames = append(otherNames, holder.path)
@@ -149,16 +152,18 @@ func (u *undo) repair(e *pathEntry) error {
 	}
 	if f.hasBackup() && !u.sameContent(f, e.path) {
 		open := u.writer.File(ref).OpenAsOwnerToWrite
-		if err := u.withHistory(u.recorder.Writing(e.path, ref), func() error { return u.writeBackupInto(f, open) }); err != nil {
+		restoreContent := func() error { return u.writeBackupInto(f, open) }
+		if err := u.withHistory(u.recorder.Writing(e.path, ref), restoreContent); err != nil {
 			return err
 		}
 	}
-	// Content that someone else wrote keeps its time, or build tools would take it for the old.
+	// Content that someone else wrote keeps its mtime, or build tools would take it for the old content.
 	times := withTimes
 	if f.lacksBackup() && slices.ContainsFunc(f.currentPaths, func(holder *pathEntry) bool { return holder.changedByOthers }) {
 		times = withoutTimes
 	}
-	if err := u.withHistory(u.recorder.Altering(e.path, ref), func() error { return u.setMetadata(u.writer.File(ref), f.initial, times) }); err != nil {
+	restoreMetadata := func() error { return u.setMetadata(u.writer.File(ref), f.initial, times) }
+	if err := u.withHistory(u.recorder.Altering(e.path, ref), restoreMetadata); err != nil {
 		return err
 	}
 	for _, name := range otherNames {
@@ -169,7 +174,7 @@ func (u *undo) repair(e *pathEntry) error {
 	return nil
 }
 
-// refill replaces a file's content with the kept one, through a descriptor that open gives for writing.
+// writeBackupInto replaces a file's content with f's backup. open must open that file for writing.
 func (u *undo) writeBackupInto(f *fileRecord, open func() (*os.File, error)) error {
 	err := u.withRoom(func() error {
 		from, err := u.openBackup(f)
@@ -192,7 +197,7 @@ func (u *undo) writeBackupInto(f *fileRecord, open func() (*os.File, error)) err
 	return nil
 }
 
-// empty leaves an empty file alone, since ext4 writes a file out at its close if it has been truncated.
+// truncateIfNotEmpty empties a file. It skips one that is empty already, because ext4 flushes a truncated file when it is closed.
 func truncateIfNotEmpty(file *os.File) error {
 	if size, err := file.Seek(0, io.SeekEnd); err != nil || size == 0 {
 		return err
@@ -203,10 +208,10 @@ func truncateIfNotEmpty(file *os.File) error {
 	return file.Truncate(0)
 }
 
-// halfFilled is why a file has only some of its earlier content.
+// partialWriteError is a failure that may have left a file with only part of its earlier content.
 type partialWriteError struct{ error }
 
-// timing says whether a file gets its earlier times back.
+// timeOption says whether setMetadata restores a file's atime and mtime.
 type timeOption bool
 
 const (
@@ -214,7 +219,8 @@ const (
 	withoutTimes timeOption = false
 )
 
-// setMetadata sets only what differs, as a user may not set anything on another's file.
+// setMetadata restores a file's owner, extended attributes, mode and times. It sets only what differs, because most of these calls
+// fail on another user's file.
 func (u *undo) setMetadata(ref tree.WritableFile, initial *fileState, times timeOption) error {
 	attr, err := ref.Stat()
 	if err != nil {
@@ -223,8 +229,11 @@ func (u *undo) setMetadata(ref tree.WritableFile, initial *fileState, times time
 	now := readFileState(u.tree, ref.ReadOnly(), &attr)
 	mode := initial.Mode &^ syscall.S_IFMT
 	sameOwner := now.UID == initial.UID && now.GID == initial.GID
-	if !sameOwner && !ref.GiveTo(vfs.Owner{UID: initial.UID, GID: initial.GID}) && !initial.isDir() {
-		mode &^= syscall.S_ISUID | syscall.S_ISGID // which would now give away this user's rights
+	if !sameOwner {
+		ownerRestored := ref.GiveTo(vfs.Owner{UID: initial.UID, GID: initial.GID})
+		if !ownerRestored && !initial.isDir() {
+			mode &^= syscall.S_ISUID | syscall.S_ISGID // these bits would now give away this user's rights
+		}
 	}
 	sameAttributes := sameXattrs(initial.Xattrs, now.Xattrs)
 	if !sameAttributes {
@@ -245,7 +254,7 @@ func setXattrs(ref tree.WritableFile, wanted []xattr) error {
 			return err
 		}
 	}
-	// Backwards, so that an ACL comes last: it sets the mode, which may then forbid the rest.
+	// Go in reverse order of name, so that an ACL comes last. An ACL sets the mode, which may then forbid setting the others.
 	for _, x := range slices.Backward(wanted) {
 		if err := ref.SetXattr(string(x.Name), x.Value, 0); err != nil {
 			return err

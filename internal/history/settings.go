@@ -12,7 +12,7 @@ import (
 // DefaultKeep is how long a history stays after its session.
 const DefaultKeep = 7 * 24 * time.Hour
 
-// Limits bound what is kept. A size of 0 is no limit but the disk's.
+// Limits bound a history's size and age. A size of 0 means that only the disk limits it.
 type Limits struct {
 	MaxFileSize int64 `json:"max_file_size"`
 	// MaxSize is for all the sessions of one root together.
@@ -27,7 +27,7 @@ func (l Limits) checkFileSize(size int64) error {
 	return fmt.Errorf("at %s it is over history's max_file_size of %s", strictyaml.SizeText(size), strictyaml.SizeText(l.MaxFileSize))
 }
 
-// Response is what happens to a change that could not be undone. A later one is stricter.
+// Response is what happens to a change that could not be undone. A greater value is stricter.
 type Response uint8
 
 // The responses.
@@ -37,16 +37,16 @@ const (
 	Refuse
 )
 
-// Settings are a policy's history key.
+// Settings hold the values under a policy's history key.
 type Settings struct {
 	Limits
-	// WhenLost is the response to a change that would destroy what cannot be kept.
+	// WhenLost is the response to a change that would destroy content which cannot be backed up.
 	WhenLost Response
 	exclude  []index.Pattern
 	excluded *index.Index
 }
 
-// ReadSettings lays a policy's history keys over the user's own, and those over the defaults.
+// ReadSettings starts from the defaults, applies the user's own settings, and then the history sections of the policy.
 func ReadSettings(own strictyaml.Value, p *policy.Policy) (Settings, error) {
 	s := Settings{Limits: Limits{Keep: DefaultKeep}, WhenLost: Ask}
 	for _, section := range append([]policy.Section{{Value: own}}, p.History...) {
@@ -57,7 +57,8 @@ func ReadSettings(own strictyaml.Value, p *policy.Policy) (Settings, error) {
 	return s, nil
 }
 
-// read lets an untrusted file neither keep less nor fill the disk.
+// read applies one history section. An untrusted file may set only "required", so it can neither reduce what is kept nor fill the
+// disk.
 func (s *Settings) read(v strictyaml.Value, untrusted bool) error {
 	readers := []struct {
 		key  string
@@ -105,7 +106,7 @@ func (s *Settings) readExclude(v strictyaml.Value) error {
 	return err
 }
 
-// readRequired lets true win, wherever it is set.
+// readRequired applies the "required" key. True in any file wins, and false counts only in a trusted file.
 func (s *Settings) readRequired(v strictyaml.Value, untrusted bool) error {
 	required, err := v.Bool()
 	if required {

@@ -21,35 +21,35 @@ type View struct {
 	OverrideOthers bool
 }
 
-// Snapshot is a part of a history, set against its tree as that is now. It serves one call of Differences, Plan or Undo.
+// Snapshot compares one Part of a history with the present state of its tree. It serves one call of Differences, Plan or Undo.
 type Snapshot struct {
 	Part
 	view View
 	tree *tree.Tree
-	// Warnings say what may be missing from it.
+	// Warnings describe what the journal may be missing.
 	Warnings []string
 
 	entries map[string]*pathEntry
 	// sorted has each folder before what is in it.
 	sorted  []*pathEntry
 	interim []interimVersion
-	// unfinished is the replay's.
+	// unfinished are the paths with no entry that an undo has not finished with.
 	unfinished map[string]bool
-	// temporaries are the paths that came and went, and were described on the way.
+	// temporaries are the paths that the session created and removed, and that the journal describes more than once.
 	temporaries map[string]bool
 	gitDirs     []*gitDir
-	// opened holds the modes of the folders that an undo has had to open to their owner.
+	// savedModes has the original modes of the folders that the undo has made accessible to their owner.
 	savedModes map[string]uint32
 }
 
-// Read sets the part against t.
+// Read replays the part's journal, and returns a Snapshot for comparing it with t.
 func (p Part) Read(t *tree.Tree, view View) (*Snapshot, error) {
 	s := &Snapshot{Part: p, view: view, tree: t, savedModes: map[string]uint32{}}
 	return s, s.load()
 }
 
 func (s *Snapshot) load() error {
-	s.entries = nil // the memory is needed
+	s.entries = nil // free the previous replay before the next is built
 	s.sorted = nil
 	r := newReplay(s.Part, s.view.Since)
 	err := r.run()
@@ -59,13 +59,15 @@ func (s *Snapshot) load() error {
 	s.Warnings = r.warnings
 	s.temporaries = map[string]bool{}
 	for _, e := range s.entries {
-		s.chooseVersion(e, s.view.OverrideOthers)
+		s.chooseVersion(e)
 	}
 	for _, e := range s.entries {
 		s.keepParentsOf(e)
 	}
 	for name, e := range s.entries {
-		if e.before == nil && e.after == nil && e.wasFoundAgain && !e.nameChangePending && !e.undoPending && e.undoStamp == nil && !e.wasRemovedByOthers {
+		cameAndWent := e.before == nil && e.after == nil && e.wasFoundAgain && !e.nameChangePending
+		wasUndone := e.undoPending || e.undoStamp != nil
+		if cameAndWent && !wasUndone && !e.wasRemovedByOthers {
 			delete(s.entries, name)
 			s.temporaries[name] = true
 		}
@@ -73,7 +75,7 @@ func (s *Snapshot) load() error {
 	return err
 }
 
-// keepFoldersOf counts the session's folders as someone else's if they hold that person's file.
+// keepParentsOf makes undo keep the folders above e that the session made, if e is to be restored to someone else's file.
 func (s *Snapshot) keepParentsOf(e *pathEntry) {
 	for e.before != nil && e.path != "." {
 		dir, _ := vfs.Split(e.path)
@@ -85,7 +87,7 @@ func (s *Snapshot) keepParentsOf(e *pathEntry) {
 	}
 }
 
-// arrange sorts the entries, and ties each to its folder and its earlier file.
+// sortAndLink sorts the entries, and links each to its parent folder and to its earlier file.
 func (s *Snapshot) sortAndLink() {
 	s.sorted = slices.SortedFunc(maps.Values(s.entries), func(a, b *pathEntry) int { return comparePaths(a.path, b.path) })
 	for _, e := range s.sorted {
@@ -99,7 +101,7 @@ func (s *Snapshot) sortAndLink() {
 	}
 }
 
-// beneath gives the entries in a folder other than the root, at any depth.
+// descendants returns the entries beneath a folder, at any depth. dir must not be the root.
 func (s *Snapshot) descendants(dir string) []*pathEntry {
 	position := func(path string) int {
 		i, _ := slices.BinarySearchFunc(s.sorted, path, func(e *pathEntry, path string) int { return comparePaths(e.path, path) })
@@ -108,6 +110,7 @@ func (s *Snapshot) descendants(dir string) []*pathEntry {
 	return s.sorted[position(dir+"/"):position(dir+"0")] // '0' follows '/'
 }
 
+// comparePaths orders paths by their bytes, with the root first.
 func comparePaths(a, b string) int {
 	switch {
 	case a == b:
@@ -120,19 +123,16 @@ func comparePaths(a, b string) int {
 	return strings.Compare(a, b)
 }
 
-func within(name, dir string) bool {
-	return hostpath.Within(name, dir)
+// isSelectedBy reports whether name is at or beneath one of paths. An empty list selects every name.
+func isSelectedBy(name string, paths []string) bool {
+	return len(paths) == 0 || slices.ContainsFunc(paths, func(dir string) bool { return hostpath.Within(name, dir) })
 }
 
-// among is true of any name if there are no paths.
-func among(name string, paths []string) bool {
-	return len(paths) == 0 || slices.ContainsFunc(paths, func(dir string) bool { return within(name, dir) })
-}
-
-// OthersVersions says where to find the versions that someone else wrote between two of the session's changes to a path.
+// OthersVersions returns a message for each version that someone else wrote between two of the session's changes, with the path of
+// its backup.
 func (s *Snapshot) OthersVersions(paths []string) (messages []string) {
 	for _, v := range s.interim {
-		if _, err := os.Lstat(s.dir.backupPath(v.number)); err == nil && among(v.path, paths) && !s.isInGitDir(v.path) {
+		if _, err := os.Lstat(s.dir.backupPath(v.number)); err == nil && isSelectedBy(v.path, paths) && !s.isInGitDir(v.path) {
 			messages = append(messages, fmt.Sprintf("someone else changed %s between the session's changes; their version is kept as %s",
 				quote.Single(v.path), quote.Name(s.dir.backupPath(v.number))))
 		}
@@ -144,13 +144,13 @@ func (s *Snapshot) isInGitDir(path string) bool {
 	return s.Head() != "" || strings.Contains("/"+path, "/.git/")
 }
 
-// Mentions reports whether the journal has this very path.
+// HasEntry reports whether the journal mentions exactly this path.
 func (s *Snapshot) HasEntry(path string) bool { return s.entries[path] != nil || s.temporaries[path] }
 
-// Knows reports whether the session has had to do with path, or anything beneath it.
+// HasEntryAtOrBelow reports whether the journal mentions path, or anything beneath it.
 func (s *Snapshot) HasEntryAtOrBelow(path string) bool {
 	for name := range s.entries {
-		if within(name, path) {
+		if hostpath.Within(name, path) {
 			return true
 		}
 	}

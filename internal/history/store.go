@@ -17,19 +17,20 @@ import (
 const (
 	formatVersion = 2
 
-	historiesName  = "history"
-	metadataName   = "about.json"
-	journalName    = "journal.jsonl"
-	backupDirName  = "kept"
-	incompleteName = "incomplete"
-	// gitName is the folder for the history of a linked worktree's git directory, which is laid out like the root's.
-	gitName = "git"
+	historiesDirName = "history"
+	metadataName     = "about.json"
+	journalName      = "journal.jsonl"
+	backupDirName    = "kept"
+	incompleteName   = "incomplete"
+	// gitHistoryName is the subfolder for the history of a linked worktree's git directory. It has the same layout as the root's
+	// history.
+	gitHistoryName = "git"
 
-	// block is what a kept file is rounded up to, so that tiny ones count too.
+	// blockSize is the unit that a backup's size is rounded up to, so that tiny files count too.
 	blockSize = 4096
 )
 
-// version1Limits were the defaults then, which no one chose.
+// version1Limits were version 1's defaults. The user did not choose them, so readMetadata takes them for no limit.
 var version1Limits = Limits{MaxFileSize: 50 << 20, MaxSize: 2 << 30}
 
 // metadata describes the history of one tree in one session.
@@ -46,25 +47,25 @@ type metadata struct {
 	Bytes int64     `json:"bytes,omitzero"`
 }
 
-// store is the folder of that history.
+// sessionDir is the directory that holds one history: its metadata, its journal and its backups.
 type sessionDir string
 
 func sessionDirOf(stateDir, id string) sessionDir {
-	return sessionDir(filepath.Join(stateDir, historiesName, id))
+	return sessionDir(filepath.Join(stateDir, historiesDirName, id))
 }
 
-func (s sessionDir) path(name string) string { return filepath.Join(string(s), name) }
-func (s sessionDir) backupPath(file int) string {
-	return filepath.Join(string(s), backupDirName, strconv.Itoa(file))
+func (d sessionDir) path(name string) string { return filepath.Join(string(d), name) }
+func (d sessionDir) backupPath(file int) string {
+	return filepath.Join(string(d), backupDirName, strconv.Itoa(file))
 }
 
-func (s sessionDir) readMetadata() (m metadata, err error) {
-	data, err := os.ReadFile(s.path(metadataName))
+func (d sessionDir) readMetadata() (m metadata, err error) {
+	data, err := os.ReadFile(d.path(metadataName))
 	if err != nil {
 		return m, err
 	}
 	if err := json.Unmarshal(data, &m); err != nil {
-		return m, fmt.Errorf("%s is damaged: %w; the files in %s are still as they were kept", quote.Name(s.path(metadataName)), err, backupDirName)
+		return m, fmt.Errorf("%s is damaged: %w; the files in %s are still as they were kept", quote.Name(d.path(metadataName)), err, backupDirName)
 	}
 	if m.V < 1 || m.V > formatVersion {
 		return m, fmt.Errorf("this history is of version %d, and this program knows up to version %d; use the sandboxfs that wrote it", m.V, formatVersion)
@@ -78,32 +79,33 @@ func (s sessionDir) readMetadata() (m metadata, err error) {
 	return m, nil
 }
 
-func (s sessionDir) writeMetadata(m metadata) error {
+func (d sessionDir) writeMetadata(m metadata) error {
 	data, err := json.Marshal(m)
 	if err != nil {
 		return err
 	}
-	draft := s.path(metadataName + ".new")
+	draft := d.path(metadataName + ".new")
 	if err := os.WriteFile(draft, append(data, '\n'), 0o600); err != nil {
 		return err
 	}
-	return os.Rename(draft, s.path(metadataName))
+	return os.Rename(draft, d.path(metadataName))
 }
 
-// spaceOf is what a file takes on disk, given its size and its count of 512-byte blocks. Holes take nothing.
+// diskUsage returns the space that a file takes on disk, given its size and its count of 512-byte blocks. Holes take nothing.
 func diskUsage(size, blocks int64) int64 {
 	return (min(size, max(blocks*512, 1)) + blockSize - 1) / blockSize * blockSize
 }
 
-// size is the space that the history takes. Only one that was never closed has to be measured.
-func (s sessionDir) size(m metadata) (size int64) {
+// size returns the space that the history takes. A closed history has that in its metadata, and any other is measured.
+func (d sessionDir) size(m metadata) (size int64) {
 	if !m.Ended.IsZero() {
 		return m.Bytes
 	}
-	_ = filepath.WalkDir(string(s), func(path string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(string(d), func(path string, entry fs.DirEntry, err error) error {
 		var st syscall.Stat_t
 		switch {
 		case err != nil || entry.IsDir() || syscall.Lstat(path, &st) != nil:
+			return nil
 		case entry.Name() == journalName:
 			size += st.Size
 		case entry.Name() != metadataName:
@@ -116,10 +118,10 @@ func (s sessionDir) size(m metadata) (size int64) {
 
 // Usage gives the space that a session's history takes, if it has one.
 func Usage(stateDir, id string) (bytes int64, found bool) {
-	s := sessionDirOf(stateDir, id)
-	m, err := s.readMetadata()
+	dir := sessionDirOf(stateDir, id)
+	m, err := dir.readMetadata()
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0, false
 	}
-	return s.size(m), true
+	return dir.size(m), true
 }

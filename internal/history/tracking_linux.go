@@ -10,41 +10,41 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// name is a path that the journal has spoken of since the latest checkpoint.
+// trackedPath is the state of a path that the journal has mentioned since the latest checkpoint.
 type trackedPath struct {
 	// file is what the session left there, or nil.
 	file *trackedFile
-	// isNew says that nothing was there before.
+	// isNew is set if nothing was at the path before the session changed it.
 	isNew bool
 }
 
-// tracked is a file that the journal has spoken of since the latest checkpoint.
+// trackedFile is a file that the journal has mentioned since the latest checkpoint.
 type trackedFile struct {
 	id vfs.FileID
-	// born, where it is known, tells the file from a later one that has been given its id.
+	// birthTime, if known, tells the file from a later one that reuses its id.
 	birthTime timestamp
 	number    int
-	// left is how the session's latest change left it. Any other stamp is someone else's doing.
+	// lastStamp is the file's stamp after the session's latest change. Any other stamp means that someone else has changed it.
 	lastStamp stamp
-	// holders counts the changes and open files that refer to it, and active those that may be altering it right now.
+	// refCount counts the changes and open files that refer to the file, and activeWriters those that may be changing it right now.
 	refCount, activeWriters int32
-	// isWriting says that the journal has been told of a change, and not yet how it came out.
+	// writePending is set if the journal has announced a change to the file, and does not have the result yet.
 	writePending bool
-	// isMapped says that it can be written unseen until the session ends.
+	// isMapped is set if the file may be written through a memory mapping until the session ends.
 	isMapped bool
 
-	// isDescribed says that the journal has its earlier state. It is false for a file that the session made.
+	// hasInitialState is set if the journal has the file's earlier metadata. It is false for a file that the session made.
 	hasInitialState bool
 	priority        priority
-	// original is set while its earlier content is nowhere but in the file itself.
+	// pendingBackup is non-nil while the file's earlier content has not been backed up.
 	pendingBackup *backupLock
-	// interimAt is the path at which someone else left this version, after the session had changed that path.
+	// interimPath is the path at which someone else left this version, after the session had changed that path.
 	interimPath string
-	// keptSpace is what its content takes in the store.
+	// backupSpace is the space that the file's backup takes in the store.
 	backupSpace int64
 }
 
-// original is locked while the content is being kept, which every other writer must wait for.
+// backupLock is held while a file is being backed up, so that every other writer waits for the backup.
 type backupLock struct{ sync.Mutex }
 
 func (f *trackedFile) numberOrZero() int {
@@ -54,7 +54,7 @@ func (f *trackedFile) numberOrZero() int {
 	return f.number
 }
 
-// The methods in this file need mu.
+// The Recorder's methods in this file must be called with mu held.
 
 func (r *Recorder) newFile(attr *vfs.Attr) *trackedFile {
 	r.lastNumber++
@@ -63,10 +63,10 @@ func (r *Recorder) newFile(attr *vfs.Attr) *trackedFile {
 	return f
 }
 
-// newClosedFile is newFile for one that the session has finished making.
+// newClosedFile is newFile for a file that the session has finished creating, so its stamp is journaled at once.
 func (r *Recorder) newClosedFile(attr *vfs.Attr) *trackedFile {
 	f := r.newFile(attr)
-	r.queue(journalEntry{Kind: kindLeft, File: f.number, Stamp: &f.lastStamp})
+	r.queue(journalEntry{Kind: kindWriteResult, File: f.number, Stamp: &f.lastStamp})
 	return f
 }
 
@@ -76,8 +76,8 @@ func (r *Recorder) forget(f *trackedFile) {
 	}
 }
 
-// track makes sure that the journal knows that path leads to the file that ref holds, and what that file is like.
-// With no path it only looks the file up, and may find none.
+// track makes sure that the journal has the metadata of the open file ref, and that path leads to it. If path is "", it only looks
+// the file up, and returns nil if the file is not tracked.
 func (r *Recorder) track(path string, ref tree.File) (*trackedFile, error) {
 	attr, err := ref.Stat()
 	if err != nil {
@@ -88,7 +88,8 @@ func (r *Recorder) track(path string, ref tree.File) (*trackedFile, error) {
 	if path == "" || f != nil && known.file == f {
 		return f, nil
 	}
-	// A folder of the session's that holds someone else's file is described too, or that file would have nowhere to go back to.
+	// If someone else has put this file in a folder that the session made, describe the folder too. Undo must keep the folder, or the
+	// file could not be restored.
 	if dir, _ := vfs.Split(path); r.names[dir].isNew {
 		delete(r.names, dir)
 		r.trackFolder(dir)
@@ -100,11 +101,12 @@ func (r *Recorder) track(path string, ref tree.File) (*trackedFile, error) {
 		}
 	}
 	r.names[path] = trackedPath{file: f}
-	r.queue(journalEntry{Kind: kindWas, Path: quote.Text(path), File: f.number})
+	r.queue(journalEntry{Kind: kindPathFound, Path: quote.Text(path), File: f.number})
 	return f, nil
 }
 
-// find gives the tracked file, unless someone else has changed it since the session did.
+// findTracked returns the tracked file for ref. It returns nil if there is none, or if someone else has changed the file since the
+// session did.
 func (r *Recorder) findTracked(ref tree.File, attr *vfs.Attr) *trackedFile {
 	f := r.files[attr.FileID]
 	if f == nil || f.birthTime != (timestamp{}) && f.birthTime != timestampOf(ref.Born()) {
@@ -118,54 +120,57 @@ func (r *Recorder) findTracked(ref tree.File, attr *vfs.Attr) *trackedFile {
 	return f
 }
 
+// trackExisting starts tracking a file that the session has found, and journals its metadata.
 func (r *Recorder) trackExisting(path string, ref tree.File, attr *vfs.Attr) *trackedFile {
 	s := readFileState(r.tree, ref, attr)
 	f := r.newFile(attr)
 	f.birthTime = s.Born
 	f.hasInitialState = true
-	r.queue(journalEntry{Kind: kindFile, File: f.number, State: s})
+	r.queue(journalEntry{Kind: kindFileState, File: f.number, State: s})
 	if !attr.IsRegular() {
 		return f
 	}
 	f.pendingBackup = &backupLock{}
 	f.priority = r.priorityOf(path, attr)
-	if mayBeIndex(path) {
+	if mayBeGitIndex(path) {
 		r.queueIndexDigest(f, readIndexDigest(ref))
 	}
 	return f
 }
 
-// noteFolder keeps the time of a folder whose entries are about to change.
+// trackFolder journals the metadata of a folder whose entries are about to change, so that undo can restore its mtime.
 func (r *Recorder) trackFolder(path string) {
 	if r.names[path].file != nil {
 		return
 	}
-	if ref, err := r.tree.Ref(path); err == nil { // if not, the change itself will fail
+	if ref, err := r.tree.Ref(path); err == nil { // on an error, the change itself will fail
 		_, _ = r.track(path, ref)
 		ref.Close()
 	}
 }
 
-// noteFree is track for a path that leads nowhere.
+// trackMissing journals that nothing is at path.
 func (r *Recorder) trackMissing(path string) {
 	known, isRecorded := r.names[path]
 	if !isRecorded || known.file != nil {
 		r.names[path] = trackedPath{isNew: known.isNew || !isRecorded}
-		r.queue(journalEntry{Kind: kindWas, Path: quote.Text(path)})
+		r.queue(journalEntry{Kind: kindPathFound, Path: quote.Text(path)})
 	}
 }
 
-// leave says what path leads to. A temporary that has come and gone is forgotten.
+// queueNameResult journals that path now leads to f, which may be nil. A path that the session created and removed is no longer
+// tracked.
 func (r *Recorder) queueNameResult(path string, f *trackedFile) {
 	isNew := r.names[path].isNew
 	if f == nil && isNew {
 		delete(r.names, path)
 	} else {
-		r.names[path] = trackedPath{f, isNew}
+		r.names[path] = trackedPath{file: f, isNew: isNew}
 	}
-	r.queue(journalEntry{Kind: kindNow, Path: quote.Text(path), File: f.numberOrZero()})
+	r.queue(journalEntry{Kind: kindPathResult, Path: quote.Text(path), File: f.numberOrZero()})
 }
 
+// queueWriting journals that a file is about to change, unless an earlier announcement still has no result.
 func (r *Recorder) queueWriting(f *trackedFile) {
 	if !f.writePending {
 		f.writePending = true
@@ -173,20 +178,21 @@ func (r *Recorder) queueWriting(f *trackedFile) {
 	}
 }
 
-// settle tells the journal how the session's changes to a file have come out.
+// queueStamp journals the file's stamp as the result of the announced changes.
 func (r *Recorder) queueStamp(f *trackedFile) {
 	if f.writePending {
 		f.writePending = false
 		delete(r.unstamped, f)
-		r.queue(journalEntry{Kind: kindLeft, File: f.number, Stamp: &f.lastStamp})
+		r.queue(journalEntry{Kind: kindWriteResult, File: f.number, Stamp: &f.lastStamp})
 	}
 }
 
-// git status replaces the index without staging anything. A digest of its entries tells that from a change.
+// mayBeGitIndex reports whether a file has the name of git's index. git status rewrites the index without staging anything, so
+// history compares an index by a digest of its entries.
 
-func mayBeIndex(name string) bool { return path.Base(name) == "index" }
+func mayBeGitIndex(name string) bool { return path.Base(name) == "index" }
 
-// stagedDigest gives "" for a file that is no git index.
+// readIndexDigest returns the digest of a git index's entries, or "" if the file is not a git index.
 func readIndexDigest(ref tree.File) string {
 	if attr, err := ref.Stat(); err != nil || !attr.IsRegular() {
 		return ""
@@ -204,6 +210,6 @@ func readIndexDigest(ref tree.File) string {
 
 func (r *Recorder) queueIndexDigest(f *trackedFile, digest string) {
 	if digest != "" {
-		r.queue(journalEntry{Kind: kindStaged, File: f.number, Digest: digest})
+		r.queue(journalEntry{Kind: kindIndexDigest, File: f.number, Digest: digest})
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
@@ -19,14 +20,15 @@ import (
 // UndoOptions say how to undo. The snapshot's view says how far, and whether by force.
 type UndoOptions struct {
 	Paths []string
-	// Recorder keeps the undo's own changes.
+	// Recorder records the undo's own changes, so that the undo can be undone.
 	Recorder *Recorder
-	// Planned hears what is to be done, once folders have been moved back. Progress hears how far the rest has got.
+	// Planned is called with the steps, after renamed folders have been moved back. Progress is called as the other steps are made.
 	Planned  func(iter.Seq[Step])
 	Progress func(done, total int)
 }
 
-// UndoSettings are those for an undo's own Recorder. Only force lets it do what could not be undone in turn.
+// UndoSettings returns the settings for an undo's own Recorder. Without force, the undo refuses a step that could not itself be
+// undone.
 func (h *History) UndoSettings(force bool) Settings {
 	settings := Settings{Limits: h.Parts[0].metadata.Limits, WhenLost: Refuse}
 	if force {
@@ -35,23 +37,23 @@ func (h *History) UndoSettings(force bool) Settings {
 	return settings
 }
 
-// undo carries out a plan. Before it changes a path it says so in the journal, so that a
-// second undo does not take a half-restored file for someone else's work.
+// undo carries out a plan. It journals each path before changing it, so that a second undo does not take a half-restored file for
+// someone else's work.
 type undo struct {
 	*plan
 	recorder *Recorder
 	writer   tree.Writer
 	journal  *os.File
-	// finished are facts that can wait for the next write. Without them a path only counts as unfinished.
+	// pending holds "undone" entries that can wait for the next write. If they are lost, their paths only count as unfinished.
 	pending []byte
-	// placed is where each reused file is at the moment, or where a file with several names was first made.
+	// placed has the present path of each reused file, and the first path at which a file with several links was recreated.
 	placed   map[*fileRecord]string
 	repaired map[*fileRecord]bool
 	progress func()
 }
 
-// Undo puts paths back as they were, or all if there are none, and gives what it did and left alone.
-// The history must have been locked before the snapshot was read.
+// Undo restores options.Paths, or everything if there are none, and returns what it did and what it skipped. The history must have
+// been locked before the snapshot was read.
 func (s *Snapshot) Undo(options UndoOptions) (iter.Seq[Step], error) {
 	journal, err := s.openJournalForAppend()
 	if err != nil {
@@ -75,8 +77,8 @@ func (s *Snapshot) Undo(options UndoOptions) (iter.Seq[Step], error) {
 	steps := prependMoveSteps(moves, u.steps(func(*pathEntry) bool { return false }))
 	options.Planned(steps)
 
-	const passes = 3
-	done, total := 0, 0
+	const passes = 3 // run attempts each planned path three times
+	var done, total int
 	for _, e := range s.sorted {
 		if e.isPlanned {
 			total++
@@ -90,7 +92,7 @@ func (s *Snapshot) Undo(options UndoOptions) (iter.Seq[Step], error) {
 	return steps, nil
 }
 
-// openForAmending opens the journal for an undo's own facts.
+// openJournalForAppend opens the journal for the undo's own entries.
 func (s *Snapshot) openJournalForAppend() (*os.File, error) {
 	journal, err := os.OpenFile(s.dir.path(journalName), os.O_RDWR|os.O_APPEND, 0)
 	if err != nil || sessionstore.Running(s.stateDir, s.id) {
@@ -102,7 +104,7 @@ func (s *Snapshot) openJournalForAppend() (*os.File, error) {
 	return journal, nil
 }
 
-// dropTornLine cuts off what a killed process wrote of its last line.
+// truncatePartialLine removes an incomplete last line, which a killed process may have left.
 func truncatePartialLine(journal *os.File) error {
 	info, err := journal.Stat()
 	if err != nil {
@@ -122,7 +124,7 @@ func truncatePartialLine(journal *os.File) error {
 
 func (u *undo) withRoom(write func() error) error { return sessionstore.WithRoom(u.stateDir, write) }
 
-// write appends facts to the journal, after those that have been waiting.
+// writeJournal appends the pending entries to the journal, and then lines.
 func (u *undo) writeJournal(lines []byte) error {
 	rest := append(u.pending, lines...)
 	u.pending = rest[:0]
@@ -148,6 +150,8 @@ func (u *undo) queueUndone(path string, left stamp) {
 	u.pending = journalEntry{Kind: kindUndone, Path: quote.Text(path), Stamp: &left}.appendTo(u.pending)
 }
 
+// run makes three passes: it sets aside the files that must be renamed, removes what is in the way, and restores the earlier
+// files. Then it sets the folders' modes and mtimes.
 func (u *undo) run() {
 	folders := u.markFolders()
 	for _, e := range u.sorted {
@@ -182,10 +186,10 @@ func (u *undo) attempt(e *pathEntry, step func(*pathEntry) error) {
 	u.progress()
 }
 
-// fail says what has become of the file, if it is neither as the session left it nor as it was.
+// fail takes a path out of the plan. The reason also says if the file was left set aside or incomplete.
 func (u *undo) fail(e *pathEntry, err error) {
 	why := "it cannot be put back: " + err.Error()
-	if at := u.placed[e.before]; within(at, vfs.OwnFolder) {
+	if at := u.placed[e.before]; hostpath.Within(at, vfs.OwnFolder) {
 		why += "; the earlier file waits in " + quote.Single(at) + " for the next undo"
 	} else if errors.As(err, new(partialWriteError)) {
 		why += "; it is incomplete until the next undo"
@@ -195,8 +199,8 @@ func (u *undo) fail(e *pathEntry, err error) {
 	e.skipReason = why
 }
 
-// setAside moves a file that needs its earlier name back to where nothing is in its way, and
-// no sandbox can see it. Its name there is one more in the journal, for a second undo to find.
+// setAside moves a file that must get an earlier name back into vfs.OwnFolder, where it blocks no other path and no sandbox can
+// see it. The temporary name is journaled, so that a second undo can find the file.
 func (u *undo) setAside(e *pathEntry) error {
 	f := e.currentFile
 	if f != nil && f.reusesInode && f.hasBackup() && f.initial.Links == 1 && u.isLowOnSpace(e.current.Size+f.initial.Size) {
@@ -206,13 +210,14 @@ func (u *undo) setAside(e *pathEntry) error {
 		return nil
 	}
 	aside := e.path
-	if !within(aside, vfs.OwnFolder) {
+	if !hostpath.Within(aside, vfs.OwnFolder) {
 		aside = vfs.Join(vfs.OwnFolder, u.id+"."+strconv.Itoa(f.number))
 		err := u.moveAside(e.path, aside)
 		if err != nil && !f.lacksBackup() {
-			f.reusesInode = false // on another filesystem, say, where it is made anew
+			f.reusesInode = false // it may be on another filesystem, so recreate it from its backup
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -225,14 +230,14 @@ func (u *undo) moveAside(path, aside string) error {
 	if err := u.createNonRegular(vfs.OwnFolder, vfs.CreateSpec{Mode: syscall.S_IFDIR | 0o700}); err != nil && err != syscall.EEXIST {
 		return err
 	}
-	u.pending = journalEntry{Kind: kindWas, Path: quote.Text(aside)}.appendTo(u.pending)
+	u.pending = journalEntry{Kind: kindPathFound, Path: quote.Text(aside)}.appendTo(u.pending)
 	if err := u.writeUndoing(aside, path); err != nil {
 		return err
 	}
 	return u.rename(path, aside)
 }
 
-// isShortOfRoom reports whether copying so many bytes would take much of what the store's disk has free.
+// isLowOnSpace reports whether copying size bytes would take too much of the free space on the store's disk.
 func (u *undo) isLowOnSpace(size int64) bool {
 	var disk unix.Statfs_t
 	if unix.Statfs(string(u.dir), &disk) != nil || disk.Blocks == 0 {
@@ -242,7 +247,7 @@ func (u *undo) isLowOnSpace(size int64) bool {
 	return free < new(budget).freeSpaceNeeded(spaceRequest{space: size + blockSize}, int64(disk.Blocks)*disk.Bsize)
 }
 
-// clear removes what is at a path, unless that stays.
+// removeCurrent removes what is at a path now, unless undo repairs that in place.
 func (u *undo) removeCurrent(e *pathEntry) error {
 	if e.staysInPlace() || e.current == nil {
 		return nil
@@ -263,9 +268,9 @@ func (u *undo) removeCurrent(e *pathEntry) error {
 	return u.remove(e.path, &attr)
 }
 
-// dropStray takes away the link that a crash left between the store and a file still in the tree.
+// removeStaleLink removes the hard link that a crash left in the store to a file that is still in the tree.
 func (u *undo) removeStaleLink(f *fileRecord) {
 	if f != nil && f.staleLinkNumber != 0 && !sessionstore.Running(u.stateDir, u.id) {
-		_ = os.Remove(u.dir.backupPath(f.staleLinkNumber)) // it does no harm but to the count of links
+		_ = os.Remove(u.dir.backupPath(f.staleLinkNumber)) // if it stays, only the file's link count is wrong
 	}
 }

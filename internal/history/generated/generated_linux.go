@@ -59,8 +59,8 @@ func New(t *tree.Tree, root string, started time.Time) *Folders {
 	return f
 }
 
-// Holds reports whether the file at a path from the root lies in a generated folder. A nil Folders holds nothing.
-func (f *Folders) Holds(file string) bool {
+// Contains reports whether the file at a path from the root lies in a generated folder. A nil Folders contains nothing.
+func (f *Folders) Contains(file string) bool {
 	if f == nil {
 		return false
 	}

@@ -3,6 +3,7 @@ package history
 import (
 	"errors"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -10,7 +11,8 @@ import (
 
 var errEditedMeanwhile = errors.New("someone else has changed it while this undo ran")
 
-// checkUnedited compares a regular file with what the survey saw, just before undo overwrites or removes it.
+// checkUnedited returns an error if a regular file has been edited since the scan. Undo calls it just before it overwrites or
+// removes the file.
 func (u *undo) checkUnedited(scanned *fileState, now *vfs.Attr) error {
 	if u.force || scanned == nil || !scanned.isRegular() || contentStampOf(scanned.normalized()) == contentStampOf(stampOf(now)) {
 		return nil
@@ -18,20 +20,21 @@ func (u *undo) checkUnedited(scanned *fileState, now *vfs.Attr) error {
 	return errEditedMeanwhile
 }
 
-// contentStamp is the part of a stamp that follows a file's content.
+// contentStamp is the part of a stamp that changes when a file's content does.
 type contentStamp struct {
 	size  int64
 	mtime timestamp
 }
 
-func contentStampOf(s stamp) contentStamp { return contentStamp{s.Size, s.Mtime} }
+func contentStampOf(s stamp) contentStamp { return contentStamp{size: s.Size, mtime: s.Mtime} }
 
-// findEditsAfterKilledUndo looks at the regular files that an undo has not finished with. That undo can have
-// left one in two ways: moved there unchanged, or filled with the start of its earlier content. Any other is someone else's.
+// findEditsAfterKilledUndo sets changedByOthers on the regular files that a killed undo had not finished with. That undo can have
+// left a file in two states: moved to the path unchanged, or holding a prefix of its backup. Any other state is someone else's
+// edit.
 func (s *Snapshot) findEditsAfterKilledUndo() {
 	var known map[contentStamp]bool
 	for _, e := range s.sorted {
-		if !e.undoPending || e.current == nil || !e.current.isRegular() || e.isAsExpected() || within(e.path, vfs.OwnFolder) {
+		if !e.undoPending || e.current == nil || !e.current.isRegular() || e.isAsExpected() || hostpath.Within(e.path, vfs.OwnFolder) {
 			continue
 		}
 		if known == nil {
@@ -41,7 +44,7 @@ func (s *Snapshot) findEditsAfterKilledUndo() {
 	}
 }
 
-// knownContentStamps has every version of a file that the journal speaks of.
+// knownContentStamps returns the stamp of every version of every file that the journal mentions.
 func (s *Snapshot) knownContentStamps() map[contentStamp]bool {
 	known := map[contentStamp]bool{}
 	for _, e := range s.sorted {

@@ -8,9 +8,9 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// This file has an undo's changes to the tree. Each is made under the undo's own history.
+// This file has an undo's changes to the tree. Each is recorded in the undo's own history.
 
-// recorded calls act, unless that could not be undone.
+// withHistory calls act as the change c, unless c could not be undone and the settings refuse that.
 func (u *undo) withHistory(c *Change, act func() error) error {
 	err := checkReversible(c)
 	if err == nil {
@@ -20,14 +20,16 @@ func (u *undo) withHistory(c *Change, act func() error) error {
 	return err
 }
 
+// checkReversible returns an error if c has a loss that the settings refuse. It accepts any other loss.
 func checkReversible(c *Change) error {
-	switch loss := c.Loss(); {
-	case loss == nil:
-	case loss.Response == Refuse:
-		return errors.New(irreversibleReason(loss.Reason))
-	default:
-		c.AcceptLoss()
+	loss := c.Loss()
+	if loss == nil {
+		return nil
 	}
+	if loss.Response == Refuse {
+		return errors.New(irreversibleReason(loss.Reason))
+	}
+	c.AcceptLoss()
 	return nil
 }
 
@@ -44,9 +46,9 @@ func (u *undo) remove(path string, attr *vfs.Attr) error {
 	})
 }
 
-// make creates anything but a regular file.
-func (u *undo) createNonRegular(path string, n vfs.CreateSpec) error {
-	return u.createWithHistory(path, func(dir tree.WritableFolder, name string) error { return dir.Make(name, n, nil) })
+// createNonRegular creates a folder, a symlink or a special file.
+func (u *undo) createNonRegular(path string, spec vfs.CreateSpec) error {
+	return u.createWithHistory(path, func(dir tree.WritableFolder, name string) error { return dir.Make(name, spec, nil) })
 }
 
 func (u *undo) createWithHistory(path string, act func(dir tree.WritableFolder, name string) error) error {
@@ -59,7 +61,8 @@ func (u *undo) createWithHistory(path string, act func(dir tree.WritableFolder, 
 	return err
 }
 
-// createFile makes a regular file, and has fill write it. Nobody else may open it before it has its owner and its ACL.
+// createFile creates a regular file, and calls fill to write it. The mode starts as 0600, so that no other user can open the file
+// before it has its owner and its ACL.
 func (u *undo) createFile(path string, fill func(tree.WritableFile) error) error {
 	c := u.recorder.Creating(path)
 	var file tree.WritableFile
@@ -71,17 +74,17 @@ func (u *undo) createFile(path string, fill func(tree.WritableFile) error) error
 		})
 	}
 	if err != nil {
-		c.Made(false)
+		c.Made(changeFailed)
 		return err
 	}
 	defer file.Close()
 	attr, err := file.Stat()
 	if err != nil {
-		c.Made(true)
+		c.Made(changeMade)
 		return err
 	}
 	c.Opened(file.ReadOnly(), &attr)
-	defer c.Done(true)
+	defer c.Done(changeMade)
 	return fill(file)
 }
 

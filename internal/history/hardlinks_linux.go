@@ -6,8 +6,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// findOtherNames adds the names of changed files that the session never used. Nothing lists
-// a file's names, so this walks the tree, but only if some are unaccounted for.
+// findHardLinks adds entries for the hard links of changed files that the journal does not mention. No system call lists a file's
+// names, so this walks the tree, but only if a link count shows that some are missing.
 func (s *Snapshot) findHardLinks() {
 	counts := map[*fileRecord]uint32{}
 	for _, e := range s.entries {
@@ -27,7 +27,7 @@ func (s *Snapshot) findHardLinks() {
 	}
 }
 
-// searchFolder stays out of the state directory, which may lie in the root.
+// searchFolder looks beneath dir for the wanted inode numbers. It skips the state directory, which may lie in the root.
 func (s *Snapshot) searchFolder(dir string, wanted map[uint64][]*fileRecord, stateDir vfs.FileID) {
 	if attr, err := s.tree.Stat(dir); err != nil || attr.FileID == stateDir {
 		return
@@ -49,10 +49,11 @@ func (s *Snapshot) searchFolder(dir string, wanted map[uint64][]*fileRecord, sta
 	}
 }
 
+// addHardLink adds an entry for path, if path is a hard link to f.
 func (s *Snapshot) addHardLink(path string, f *fileRecord) {
 	e := &pathEntry{path: path, before: f, after: f, undoPending: s.unfinished[path]}
 	s.statPath(e)
-	// With no time of birth, an inode number alone could by now be another file's.
+	// Without a birth time, the inode number may have been reused, so the stamp must match too.
 	if e.current != nil && e.current.inodeID == f.initial.inodeID && (f.initial.Born != timestamp{} || e.isAsExpected()) {
 		s.entries[path] = e
 	}

@@ -6,10 +6,11 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// survey looks at each path, and works out what has become of each earlier file.
+// scan examines each path in the tree, and works out what has become of each earlier file.
 func (s *Snapshot) scan() {
 	s.findHardLinks()
 	s.sortAndLink()
@@ -19,8 +20,8 @@ func (s *Snapshot) scan() {
 		if e.current != nil {
 			present[e.current.inodeID] = append(present[e.current.inodeID], e)
 		}
-		// What an undo has set aside is out of everyone else's sight.
-		e.changedByOthers = !e.undoPending && !e.isAsExpected() && !within(e.path, vfs.OwnFolder)
+		// Nobody else can see, and so change, a file that an undo has set aside.
+		e.changedByOthers = !e.undoPending && !e.isAsExpected() && !hostpath.Within(e.path, vfs.OwnFolder)
 	}
 	s.findEditsAfterKilledUndo()
 	s.locateOriginalFiles(present)
@@ -34,9 +35,9 @@ func (s *Snapshot) scan() {
 	s.findGitDirs()
 }
 
-// findEarlierFiles ties each earlier file to the paths that hold it now. A file is known by its inode. Failing that,
-// it may have been put back as a copy. Failing that, it is whatever has taken its place, as when an editor saved it
-// or a later session was undone.
+// locateOriginalFiles links each earlier file to the paths that lead to it now. It first matches by inode. Failing that, it
+// accepts an identical copy at the original path. Failing that, it accepts whatever has replaced the file, as after an editor's
+// save or the undo of a later session.
 func (s *Snapshot) locateOriginalFiles(present map[inodeID][]*pathEntry) {
 	for _, e := range s.sorted {
 		if e.before != nil {
@@ -61,7 +62,8 @@ func (s *Snapshot) locateOriginalFiles(present map[inodeID][]*pathEntry) {
 	}
 }
 
-// claim takes the file that these paths lead to for o, unless either is spoken for.
+// bindToPaths records that holders, the names of one inode, lead to f. It does nothing if f or the holders are bound already, or
+// if the file types differ.
 func (f *fileRecord) bindToPaths(holders []*pathEntry) {
 	if f.currentPaths != nil || len(holders) == 0 || holders[0].currentFile != nil || holders[0].current.kind() != f.initial.kind() {
 		return
@@ -72,8 +74,8 @@ func (f *fileRecord) bindToPaths(holders []*pathEntry) {
 	}
 }
 
-// leaveToOthers gives up a file that someone else has changed under a name that the session
-// left alone. Its other names come back as a copy, since repairing it would overwrite their work.
+// unbindIfChangedByOthers gives up a file that someone else has changed through a hard link that the session left alone. Its other
+// names are then restored as a copy, because repairing the file would overwrite that person's work.
 func (f *fileRecord) unbindIfChangedByOthers() {
 	if f.hasBackup() && slices.ContainsFunc(f.currentPaths, func(e *pathEntry) bool { return e.isUntouched() && e.changedByOthers }) {
 		for _, e := range f.currentPaths {
@@ -83,8 +85,9 @@ func (f *fileRecord) unbindIfChangedByOthers() {
 	}
 }
 
-// isReusable spares a file that undo has the choice to replace, if writing to it could reach
-// through a link that someone has made since, mix with a running writer, or not set its time.
+// canReuseInode reports whether undo should repair the file in place. It must if the file has no backup or had several links.
+// Otherwise it recreates the file if a write could reach a hard link made since, mix with a running writer, or leave an mtime that
+// this user cannot set.
 func (f *fileRecord) canReuseInode(now *fileState) bool {
 	if f.initial.isDir() {
 		return false
@@ -96,7 +99,7 @@ func (f *fileRecord) canReuseInode(now *fileState) bool {
 	return isOwn && !f.writePending && int(now.Links) == len(f.currentPaths) && now.Target == f.initial.Target
 }
 
-// look must have seen the entry's folder first.
+// statPath sets e.current or e.statErr. It must have been called on e's parent first.
 func (s *Snapshot) statPath(e *pathEntry) {
 	if dir := e.parent; dir != nil && dir.current == nil && dir.statErr == nil {
 		return
@@ -105,7 +108,8 @@ func (s *Snapshot) statPath(e *pathEntry) {
 	if err == nil {
 		defer ref.Close()
 		var attr vfs.Attr
-		if attr, err = ref.Stat(); err == nil {
+		attr, err = ref.Stat()
+		if err == nil {
 			attr.Mode = cmp.Or(s.savedModes[e.path], attr.Mode)
 			e.current = readFileState(s.tree, ref, &attr)
 		}
@@ -115,7 +119,7 @@ func (s *Snapshot) statPath(e *pathEntry) {
 	}
 }
 
-// findKept gives the number under which the store has a file's content, or 0.
+// findBackupNumber returns the number of a file's backup in the store, or 0 if it has none.
 func (s *Snapshot) findBackupNumber(f *fileRecord) int {
 	number, _ := s.statBackup(f)
 	return number
@@ -133,6 +137,8 @@ func (s *Snapshot) statBackup(f *fileRecord) (number int, st syscall.Stat_t) {
 	return 0, st
 }
 
+// locateBackup sets f.backupNumber. If the store only has a hard link to a file that is still in the tree, it sets
+// f.staleLinkNumber instead.
 func (s *Snapshot) locateBackup(f *fileRecord) {
 	number, st := s.statBackup(f)
 	if number == 0 {
@@ -146,6 +152,7 @@ func (s *Snapshot) locateBackup(f *fileRecord) {
 	f.lostReason = ""
 }
 
+// differs reports whether the path differs from its state before the session.
 func (s *Snapshot) differs(e *pathEntry) bool {
 	switch f := e.before; {
 	case e.statErr != nil:
@@ -160,19 +167,20 @@ func (s *Snapshot) differs(e *pathEntry) bool {
 	return !s.matchesOriginal(e)
 }
 
-// isAsItWas compares all but the links.
+// matchesOriginal reports whether the path has its earlier metadata and content. It ignores which inode the path leads to.
 func (s *Snapshot) matchesOriginal(e *pathEntry) bool {
 	initial, now := e.before.initial, e.current
 	switch {
 	case now == nil || !sameMetadata(initial, now) || initial.normalized() != now.normalized() || initial.Target != now.Target:
 		return false
 	case e.before.lostReason != "":
-		return initial.inodeID == now.inodeID && initial.Ctime == now.Ctime // the one time that a program cannot set
+		return initial.inodeID == now.inodeID && initial.Ctime == now.Ctime // a program cannot set the ctime
 	}
 	return !e.before.hasBackup() || s.sameContent(e.before, e.path)
 }
 
-// sameMetadata compares the owner only as far as this user could have restored it.
+// sameMetadata compares the mode, the extended attributes and the owner. It ignores the owner of a recreated file unless this user
+// is root, who alone could have restored it.
 func sameMetadata(initial, now *fileState) bool {
 	sameOwner := initial.UID == now.UID && initial.GID == now.GID || os.Geteuid() != 0 && initial.inodeID != now.inodeID
 	return sameOwner && initial.Mode == now.Mode && sameXattrs(initial.Xattrs, now.Xattrs)

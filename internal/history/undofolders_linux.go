@@ -4,13 +4,13 @@ import (
 	"os"
 	"slices"
 	"syscall"
-	"time"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 )
 
-// openFolders lets their owner into the folders whose modes would keep an undo out.
+// makeFoldersAccessible gives the owner rwx on each folder whose mode would block the undo. It saves the old modes for
+// finishFolder.
 func (u *undo) makeFoldersAccessible() {
 	if os.Geteuid() == 0 {
 		return
@@ -27,14 +27,15 @@ func (u *undo) makeFoldersAccessible() {
 		if err != nil || !attr.IsDir() || attr.Mode&syscall.S_IRWXU == syscall.S_IRWXU || int(attr.UID) != os.Geteuid() {
 			continue
 		}
-		open := func(ref tree.WritableFile) error { return ref.Chmod(attr.Mode&^syscall.S_IFMT | syscall.S_IRWXU) }
-		if u.writeUndoing(path) == nil && u.alterFolder(path, open) == nil {
+		addOwnerBits := func(ref tree.WritableFile) error { return ref.Chmod(attr.Mode&^syscall.S_IFMT | syscall.S_IRWXU) }
+		if u.writeUndoing(path) == nil && u.changeFolderMetadata(path, addOwnerBits) == nil {
 			u.savedModes[path] = attr.Mode
 		}
 	}
 }
 
-func (u *undo) alterFolder(path string, act func(tree.WritableFile) error) error {
+// changeFolderMetadata calls act on the folder at path, and records the change in the undo's own history.
+func (u *undo) changeFolderMetadata(path string, act func(tree.WritableFile) error) error {
 	ref, err := u.tree.Ref(path)
 	if err != nil {
 		return err
@@ -46,7 +47,8 @@ func (u *undo) alterFolder(path string, act func(tree.WritableFile) error) error
 	return u.withHistory(u.recorder.Altering(path, ref), func() error { return act(u.writer.File(ref)) })
 }
 
-// markFolders gives the folders that may need their mode or their time set at the end, and marks them in the journal.
+// markFolders returns the folders that may need their mode or mtime set at the end, and journals that the undo has started on
+// them.
 func (u *undo) markFolders() (folders []*pathEntry) {
 	var marked []string
 	hasWork := slices.ContainsFunc(u.sorted, func(e *pathEntry) bool { return e.isPlanned })
@@ -54,7 +56,7 @@ func (u *undo) markFolders() (folders []*pathEntry) {
 		if e.wasDir() {
 			isAffected := e.isPlanned || e.undoPending || e.path == "." && hasWork ||
 				slices.ContainsFunc(e.children, func(child *pathEntry) bool { return child.isPlanned })
-			// git's objects stay, so the folders that have gained some keep their time.
+			// Undo leaves git's new objects in place, so the folders that hold them keep their new mtime.
 			hasOtherTime := e.isSelected && !e.isGitObject && e.isDirNow() && e.current.Mtime != e.before.initial.Mtime
 			e.restoresMtime = (isAffected || hasOtherTime) && (e.isPlanned || e.undoPending || !u.isUsedSince(e))
 		}
@@ -65,27 +67,28 @@ func (u *undo) markFolders() (folders []*pathEntry) {
 			folders = append(folders, e)
 		}
 	}
-	_ = u.writeUndoing(marked...) // if the journal takes nothing, no step will be taken either
+	_ = u.writeUndoing(marked...) // if the journal cannot be written, every later step fails too
 	return folders
 }
 
-// isUsedSince reports whether entries have come or gone in a folder after the session.
-// Its time must then stay, or tools that cache listings would miss them.
+// isUsedSince reports whether entries were added to or removed from a folder after the session ended. The folder must then keep
+// its mtime, or tools that cache listings would miss those changes.
 func (u *undo) isUsedSince(e *pathEntry) bool {
 	ended := u.metadata.Ended
-	return e.current == nil || !ended.IsZero() && time.Unix(e.current.Mtime[0], e.current.Mtime[1]).After(ended)
+	return e.current == nil || !ended.IsZero() && e.current.Mtime.time().After(ended)
 }
 
+// finishFolder sets a folder's final mode and mtime, once its entries have been restored.
 func (u *undo) finishFolder(e *pathEntry) (err error) {
 	left := e.current.stampOrZero()
 	switch {
 	case e.isPlanned && e.restoresMtime:
 		left = e.before.initial.normalized()
-		err = u.alterFolder(e.path, func(ref tree.WritableFile) error { return u.setMetadata(ref, e.before.initial, withTimes) })
+		err = u.changeFolderMetadata(e.path, func(ref tree.WritableFile) error { return u.setMetadata(ref, e.before.initial, withTimes) })
 	case e.isPlanned:
 		return nil // it has been removed
 	default:
-		err = u.alterFolder(e.path, func(ref tree.WritableFile) error {
+		err = u.changeFolderMetadata(e.path, func(ref tree.WritableFile) error {
 			if e.restoresMtime {
 				_ = ref.SetTimes(nil, e.before.initial.Mtime.vfsTime()) // only its owner may
 			}
@@ -95,12 +98,14 @@ func (u *undo) finishFolder(e *pathEntry) (err error) {
 			return nil
 		})
 	}
-	switch {
-	case err != nil || e.skipReason != "" && e.undoPending:
-	case e.changedByOthers && !e.isPlanned:
-		u.pending = journalEntry{Kind: kindUndone, Path: quote.Text(e.path)}.appendTo(u.pending) // its mode is still someone else's
-	default:
-		u.queueUndone(e.path, left)
+	if err != nil || e.skipReason != "" && e.undoPending {
+		return err
 	}
-	return err
+	if e.changedByOthers && !e.isPlanned {
+		// Journal no stamp, so that the folder's mode still counts as someone else's change.
+		u.pending = journalEntry{Kind: kindUndone, Path: quote.Text(e.path)}.appendTo(u.pending)
+		return nil
+	}
+	u.queueUndone(e.path, left)
+	return nil
 }

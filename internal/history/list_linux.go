@@ -17,7 +17,7 @@ import (
 type Stored struct {
 	ID, Root string
 	IsLive   bool
-	// LastUse is when its session was last heard of, and Keep for how long after that it is to stay.
+	// LastUse is when the session ended, or else when its journal was last written. Keep is how long the history stays after that.
 	LastUse time.Time
 	Keep    time.Duration
 
@@ -27,7 +27,7 @@ type Stored struct {
 
 // List gives the histories, oldest first. It leaves out what it cannot read, which a later version may have written.
 func List(stateDir string) (all []Stored) {
-	entries, _ := os.ReadDir(filepath.Join(stateDir, historiesName)) // absent until the first change
+	entries, _ := os.ReadDir(filepath.Join(stateDir, historiesDirName)) // absent until the first change
 	for _, entry := range entries {
 		dir := sessionDirOf(stateDir, entry.Name())
 		m, err := dir.readMetadata()
@@ -47,13 +47,13 @@ func List(stateDir string) (all []Stored) {
 	return all
 }
 
-// Folder is where the histories lie.
-func Folder(stateDir string) string { return filepath.Join(stateDir, historiesName) }
+// Folder returns the directory that holds all the histories.
+func Folder(stateDir string) string { return filepath.Join(stateDir, historiesDirName) }
 
-// Size is the space that it takes.
+// Size returns the space that the history takes.
 func (s Stored) Size() int64 { return s.dir.size(s.metadata) }
 
-// Remove deletes it, unless an undo is using it.
+// Remove deletes the history, unless an undo is using it.
 func (s Stored) Remove() error { return s.dir.remove() }
 
 // Discard is Remove that leaves the files for [sessionstore.EmptyTrash].
@@ -62,28 +62,29 @@ func (s Stored) Discard() error {
 	return err
 }
 
-func (s sessionDir) remove() error {
-	trash, err := s.discard()
+func (d sessionDir) remove() error {
+	trash, err := d.discard()
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return os.RemoveAll(trash)
 }
 
-func (s sessionDir) discard() (trash string, err error) {
-	lock, err := s.lock()
+func (d sessionDir) discard() (trash string, err error) {
+	lock, err := d.lock()
 	if err != nil {
 		return "", err
 	}
 	defer lock.Close() //nolint:errcheck // only locked
-	return sessionstore.MoveToTrash(string(s), filepath.Dir(string(s)))
+	return sessionstore.MoveToTrash(string(d), filepath.Dir(string(d)))
 }
 
-// lock keeps undos and pruning apart, until the file is closed.
-func (s sessionDir) lock() (*os.File, error) {
-	folder, err := os.Open(string(s))
+// lock takes the lock that excludes other undos and pruning, without waiting. Closing the file releases it.
+func (d sessionDir) lock() (*os.File, error) {
+	folder, err := os.Open(string(d))
 	if err != nil {
 		return nil, err
 	}

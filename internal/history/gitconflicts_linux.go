@@ -14,12 +14,13 @@ import (
 )
 
 // Someone else can build on the session's work in a repository without changing any file that the session changed.
-// This file keeps undo from pulling that work away from under them.
+// This file detects that, so that undo does not remove the work they depend on.
 
 // objectCaches matches the files that git derives from its objects. An old one may name an object that has been pruned since.
 var objectCaches = regexp.MustCompile(`^objects/(info/(packs|commit-graphs?(/.*)?)|pack/multi-pack-index.*)$`)
 
-// mustFollowObjects reports whether a file describes the objects, and so must stay as they do.
+// describesObjects reports whether e is a file that describes the object store. Undo leaves new objects in place, so it must leave
+// such a file too.
 func (p *plan) describesObjects(g *gitDir, e *pathEntry) bool {
 	name := g.relativePath(e.path)
 	if objectCaches.MatchString(name) {
@@ -29,7 +30,8 @@ func (p *plan) describesObjects(g *gitDir, e *pathEntry) bool {
 	if name != "shallow" && name != "objects/info/alternates" {
 		return false
 	}
-	// A line in these says where history ends, or where more objects lie. A ref to what the session fetched needs it.
+	// Each line of these two files names a shallow commit or another object store. A ref to what the session fetched needs the new
+	// lines.
 	before := strings.Fields(string(readAll(p.openBefore(e.path))))
 	now := strings.Fields(string(readAll(p.openCurrent(e.path))))
 	slices.Sort(before)
@@ -39,14 +41,14 @@ func (p *plan) describesObjects(g *gitDir, e *pathEntry) bool {
 	})
 }
 
-// findUseByOthers looks for a worktree in which someone else has committed or switched branches, and
-// whose index or commit undo would change. It gives a member of the plan, and the reason.
+// findUseByOthers looks for a worktree in which someone else has committed or switched branches, and whose index or commit the
+// undo would change. It returns a planned member to skip and the reason, or nil.
 func (p *plan) findUseByOthers(g *gitDir) (*pathEntry, string) {
 	since, isKnown := g.firstWrite()
 	if !isKnown || g.ownsObjects {
 		return nil, ""
 	}
-	// An undo gives the files that it writes their earlier times.
+	// If the session was itself an undo, the files that it wrote have mtimes from before it began.
 	if since.Before(p.metadata.Begun) {
 		since = p.metadata.Begun
 	}
@@ -66,19 +68,20 @@ func (p *plan) findUseByOthers(g *gitDir) (*pathEntry, string) {
 	return nil, ""
 }
 
+// isOnlyRefreshed reports whether a git index has the same entries as before the session.
 func (p *plan) isOnlyRefreshed(index *pathEntry) bool {
 	before, existed := readIndexEntries(p.openBefore(index.path))
 	now, exists := readIndexEntries(p.openCurrent(index.path))
 	return existed && exists && slices.Equal(before, now)
 }
 
-// firstWrite gives the oldest time among the files that the session wrote, and that undo is to take back.
+// firstWrite returns the oldest mtime among the planned members that the session wrote.
 func (g *gitDir) firstWrite() (first time.Time, isKnown bool) {
 	for _, e := range g.members {
 		if !e.isPlanned || e.after == nil || !e.after.lastStamp.isRegular() || !e.after.wasWritten {
 			continue
 		}
-		written := time.Unix(e.after.lastStamp.Mtime[0], e.after.lastStamp.Mtime[1])
+		written := e.after.lastStamp.Mtime.time()
 		if !isKnown || written.Before(first) {
 			first = written
 			isKnown = true
@@ -101,7 +104,7 @@ func (p *plan) worktreeDirs(g *gitDir) []string {
 	return dirs
 }
 
-// isNewerAndStays reports whether a file was written after a moment, and is no change of the session's.
+// isNewerAndStays reports whether a file was written after moment by someone other than the session, so that undo leaves it.
 func (p *plan) isNewerAndStays(name string, moment time.Time) bool {
 	if e := p.entries[name]; e != nil && !e.isUntouched() {
 		return false
@@ -110,7 +113,7 @@ func (p *plan) isNewerAndStays(name string, moment time.Time) bool {
 	return err == nil && time.Unix(attr.Mtime.Sec, attr.Mtime.Nsec).After(moment)
 }
 
-// nameOthersCommit gives a plainer reason for leaving a git directory alone, if someone else's commit is the cause.
+// explainOthersCommit replaces the reason for skipping a git directory with a clearer one, if the cause is someone else's commit.
 func (p *plan) explainOthersCommit(g *gitDir) {
 	reflog := p.entries[path.Join(g.path, path.Dir(p.headName(g)), "logs/HEAD")]
 	if g.reason == "" || p.force || reflog == nil || !reflog.changedByOthers || reflog.after == nil {

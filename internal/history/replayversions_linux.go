@@ -5,10 +5,11 @@ import (
 	"strings"
 )
 
-// The journal describes a path again after a checkpoint, after an undo, and when someone else has changed it.
-// In the first two cases the file is as expected, and its story goes on. In the third, undo must not go back past that version.
+// The journal describes a path again after a checkpoint, after an undo, and when someone else has changed it. In the first two
+// cases the file is the expected one, and the two descriptions are merged. In the third, the file is a new version, and undo must
+// not go back past it unless forced.
 
-// revisit takes a second description of a path. found is nil for nothing.
+// applyFoundAgain applies a later description of a path. found is nil if nothing was there.
 func (r *replay) applyFoundAgain(e *pathEntry, found *fileRecord) {
 	r.buildInodeIndex()
 	switch {
@@ -32,6 +33,7 @@ func (e *pathEntry) applyFoundMissing() {
 	isExpected := e.after == nil || e.nameChangePending || e.undoStamp != nil && *e.undoStamp == stamp{}
 	switch {
 	case isExpected:
+		// The session or an undo removed it.
 	case e.hasNoChanges():
 		e.resetBefore(nil)
 	default:
@@ -40,7 +42,8 @@ func (e *pathEntry) applyFoundMissing() {
 	e.after = nil
 }
 
-// revisitFolder notes the folder's state, for the case that the session made it and someone else's file needs it.
+// applyFoundFolder remembers a folder's metadata. If the session made the folder and someone else's file is in it, undo must keep
+// the folder.
 func (r *replay) applyFoundFolder(e *pathEntry, found *fileRecord) {
 	if e.foundLater == nil || e.foundLater.isFolder() {
 		e.foundLater = found
@@ -57,7 +60,7 @@ func (e *pathEntry) hasNoChanges() bool {
 	return e.isUntouched() || sameIndexEntries(e.before, e.after) || e.undoStamp != nil && *e.undoStamp == e.before.initialStamp()
 }
 
-// restart makes found the file to go back to.
+// resetBefore makes found the file that undo restores, and forgets the path's earlier changes.
 func (e *pathEntry) resetBefore(found *fileRecord) {
 	e.before = found
 	e.foundLater = nil
@@ -65,7 +68,7 @@ func (e *pathEntry) resetBefore(found *fileRecord) {
 	e.wasRemovedByOthers = false
 }
 
-// sameFile gives the earlier file that found is a description of, if the journal has spoken of it before.
+// findKnownFile returns the record that the journal already has for the same file as found, or nil.
 func (r *replay) findKnownFile(found *fileRecord) *fileRecord {
 	if found == nil || found.wasFound {
 		return found
@@ -74,14 +77,15 @@ func (r *replay) findKnownFile(found *fileRecord) *fileRecord {
 	if known == nil || known.initial.kind() != found.initial.kind() {
 		return nil
 	}
-	// With no time of birth, an inode number alone could by now be another file's.
+	// Without a birth time, the inode number may have been reused, so a stamp must match too.
 	if found.initial.Born == (timestamp{}) && !known.matchesLastStamp(found.lastStamp) && known.initial.normalized() != found.lastStamp {
 		return nil
 	}
 	return known
 }
 
-// expected reports whether the session or an undo has left found at the path, and gives the object that it then is.
+// findExpectedFile reports whether the session or an undo left found at the path. If so, it also returns the record to merge found
+// into.
 func (r *replay) findExpectedFile(e *pathEntry, found *fileRecord) (*fileRecord, bool) {
 	known := r.findKnownFile(found)
 	isAsUndone := e.undoStamp != nil && *e.undoStamp == found.lastStamp || e.matchesUndoIndex(found.indexDigest)
@@ -98,7 +102,7 @@ func (r *replay) findExpectedFile(e *pathEntry, found *fileRecord) (*fileRecord,
 	return found, isAsUndone || e.nameChangePending || e.undoPending
 }
 
-// merge makes found's number lead to known, and gives known.
+// merge records that found and known are the same file, and returns known.
 func (r *replay) merge(found, known *fileRecord) *fileRecord {
 	found.wasFound = true
 	if found == known {
@@ -120,11 +124,12 @@ func (r *replay) merge(found, known *fileRecord) *fileRecord {
 	return known
 }
 
+// applyOthersVersion records that someone else put found at the path, or edited the file there.
 func (r *replay) applyOthersVersion(e *pathEntry, found *fileRecord) {
 	hasNoChanges := e.hasNoChanges()
 	switch before := e.after; {
 	case before != nil && before.isRestoreTarget && before.initial.isRegular() && found.initial.isRegular() && e.undoStamp == nil:
-		// It stands in for the earlier file under whichever name that had.
+		// The new version replaces the earlier file, at whichever path undo restores that.
 		before.replacedBy = found
 	case hasNoChanges:
 		e.resetBefore(found)
@@ -136,12 +141,14 @@ func (r *replay) applyOthersVersion(e *pathEntry, found *fileRecord) {
 	found.includesSessionChanges = !hasNoChanges
 	e.after = found
 	if !hasNoChanges && found.initial.isRegular() {
-		r.interim = append(r.interim, interimVersion{e.path, found})
+		r.interim = append(r.interim, interimVersion{path: e.path, fileRecord: found})
 	}
 }
 
-// chooseVersion sets the file that a path goes back to: the last that someone else wrote, or with toStart the first.
-func (s *Snapshot) chooseVersion(e *pathEntry, toStart bool) {
+// chooseVersion sets e.before to the version that undo restores. That is the last one that someone else wrote, or, if the view
+// overrides others, the one from before the session's changes.
+func (s *Snapshot) chooseVersion(e *pathEntry) {
+	toStart := s.view.OverrideOthers
 	if later := e.foundLater; later != nil && later.writtenByOthers {
 		e.editedByBoth = !later.isFolder()
 		if !toStart {
