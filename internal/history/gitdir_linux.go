@@ -32,7 +32,11 @@ type gitDir struct {
 
 // objectPaths matches the objects and their folders, relative to a git directory. It includes shared indexes and LFS files, which
 // are also named by their content.
-var objectPaths = regexp.MustCompile(`^(objects(/[0-9a-f]{2}(/[0-9a-f]{38,62})?|/pack(/[a-z]+-[0-9a-f]+\.[a-z]+)?)?|lfs(/objects(/.*)?)?|sharedindex\.[0-9a-f]+)$`)
+var objectPaths = regexp.MustCompile(`^(` +
+	`objects(/[0-9a-f]{2}(/[0-9a-f]{38,62})?|/pack(/[a-z]+-[0-9a-f]+\.[a-z]+)?)?` +
+	`|lfs(/objects(/.*)?)?` +
+	`|sharedindex\.[0-9a-f]+` +
+	`)$`)
 
 // relativePath returns a path relative to the git directory.
 func (g *gitDir) relativePath(path string) string {

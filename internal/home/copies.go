@@ -15,8 +15,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/home/document"
 )
 
-// keptSuffix is appended to the name of the sandbox's version of a file, if that cannot be merged with the host's.
-const keptSuffix = ".sandbox-version"
+// conflictSuffix is appended to the name of the sandbox's version of a file, if that cannot be merged with the host's.
+const conflictSuffix = ".sandbox-version"
 
 // UpdateCopies merges the host's changes into the folder's copies of host files, and keeps the changes made in the sandbox.
 // files maps each name to the host's content. A file that an earlier call for the same set included, and this one
@@ -51,7 +51,7 @@ func (f *Folder) updateCopy(name string, host []byte, record string) error {
 	if _, err := f.Root.Lstat(name); err == nil && hostIsUnchanged {
 		return nil
 	}
-	updated, err := f.merged(name, base, host)
+	updated, err := f.mergeCopy(name, base, host)
 	if err != nil {
 		return err
 	}
@@ -69,9 +69,9 @@ func (f *Folder) updateCopy(name string, host []byte, record string) error {
 	return writeRecord(record, host)
 }
 
-// merged returns the copy's new content, or nil if the copy should be removed.
-// If the two versions cannot be merged, it renames the sandbox's version with keptSuffix and returns the host's.
-func (f *Folder) merged(name string, base, host []byte) ([]byte, error) {
+// mergeCopy returns the copy's new content, or nil if the copy should be removed.
+// If the two versions cannot be merged, it renames the sandbox's version with conflictSuffix and returns the host's.
+func (f *Folder) mergeCopy(name string, base, host []byte) ([]byte, error) {
 	inside, err := f.Read(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return host, nil
@@ -84,5 +84,5 @@ func (f *Folder) merged(name string, base, host []byte) ([]byte, error) {
 			return merged, nil
 		}
 	}
-	return host, f.Root.Rename(name, name+keptSuffix)
+	return host, f.Root.Rename(name, name+conflictSuffix)
 }

@@ -115,7 +115,7 @@ func (f *Folder) RemoveMountpoint(name string) {
 	}
 }
 
-// writeRecord notes what a file held when it was last the same on both sides.
+// writeRecord atomically saves the content, or the fingerprint, that a file had when it was last the same on both sides.
 func writeRecord(path string, content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err

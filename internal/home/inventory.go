@@ -73,8 +73,8 @@ func (s *Store) IsOrphan() bool {
 	return s.root != "" && errors.Is(err, fs.ErrNotExist)
 }
 
-// noteUse records the root's path and the time of use. It ignores errors, since their only effect is that the home is never pruned.
-func (s *Store) noteUse() {
+// recordUse records the root's path and the time of use. It ignores errors, since their only effect is that the home is never pruned.
+func (s *Store) recordUse() {
 	path := filepath.Join(s.dir, rootFile)
 	if err := os.Chtimes(path, time.Time{}, time.Now()); err == nil {
 		return
@@ -117,7 +117,7 @@ func (s *Store) CacheLayers() []string {
 
 // IfUnused calls act unless a run is using the store, and reports whether it did. New runs wait until act returns.
 func (s *Store) IfUnused(act func()) bool {
-	locks := []string{filepath.Join(s.dir, inUse)}
+	locks := []string{filepath.Join(s.dir, inUseLockFile)}
 	sets, _ := os.ReadDir(s.layers) // an earlier release locks only its set
 	for _, set := range sets {
 		locks = append(locks, filepath.Join(s.layers, set.Name()))

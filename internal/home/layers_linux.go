@@ -8,12 +8,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// firstSet holds the layers of every run that finds it free. A parallel run has a set of its own, on top of this one.
+// firstSet names the set of layers that a run uses if it is free. A parallel run gets a set of its own, which overlays this one.
 const firstSet = "0"
 
 // SharedLayer is the layer that lies beneath this run's own, or "" if this run has the first set.
 func (s *Store) SharedLayer(layer string) string {
-	if filepath.Base(s.slot.Name()) == firstSet {
+	if filepath.Base(s.layerSet.Name()) == firstSet {
 		return ""
 	}
 	return filepath.Join(s.layers, firstSet, filepath.Base(layer))
@@ -29,7 +29,9 @@ func (s *Store) MergeLayers() (err error) {
 		layers, _ := os.ReadDir(filepath.Join(s.layers, set.Name()))
 		for _, layer := range layers {
 			if !isLegacyLayer(layer.Name()) {
-				err = errors.Join(err, mergeLayer(filepath.Join(s.layers, set.Name(), layer.Name()), filepath.Join(s.layers, firstSet, layer.Name())))
+				from := filepath.Join(s.layers, set.Name(), layer.Name())
+				to := filepath.Join(s.layers, firstSet, layer.Name())
+				err = errors.Join(err, mergeLayer(from, to))
 			}
 		}
 	}

@@ -12,12 +12,12 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 )
 
-// maxLogin is the largest login that goes to the host, in bytes.
-const maxLogin = 1 << 20
+// maxLoginSize is the largest login that goes to the host, in bytes.
+const maxLoginSize = 1 << 20
 
-// Login is a file that is kept the same in a private folder and on the host. A refresh token works
-// once, so each side must get the other's at once. A bind mount would not do: agents save by rename,
-// which a mountpoint refuses inside, and which takes the mount away if it is done outside.
+// Login is a credentials file that is kept equal in a private folder and on the host. A refresh token works only once, so each
+// side must get the other's new token at once. A bind mount would not work, because agents save by rename: inside, a rename onto a
+// mountpoint fails, and outside, it removes the mount.
 type Login struct {
 	Folder *Folder
 	// Name is the file's name in Folder, and Host is its path on the host.
@@ -26,9 +26,9 @@ type Login struct {
 	Check func(inside, host []byte) error
 }
 
-func (l Login) record() string { return filepath.Join(l.Folder.Records, "logins", l.Name) }
+func (l Login) recordPath() string { return filepath.Join(l.Folder.Records, "logins", l.Name) }
 
-// fingerprint is empty for a file that is absent.
+// fingerprint returns the SHA-256 of content, or nil for an absent file.
 func fingerprint(content []byte) []byte {
 	if content == nil {
 		return nil
@@ -40,7 +40,7 @@ func fingerprint(content []byte) []byte {
 // prepare is the first synchronisation of a run. A private copy that is missing at that point is restored, and not treated as a logout.
 func (l Login) prepare() error {
 	if info, err := l.Folder.Root.Lstat(l.Name); err != nil || !info.Mode().IsRegular() {
-		if err := errors.Join(l.Folder.Root.RemoveAll(l.Name), ignoreAbsent(os.Remove(l.record()))); err != nil {
+		if err := errors.Join(l.Folder.Root.RemoveAll(l.Name), ignoreAbsent(os.Remove(l.recordPath()))); err != nil {
 			return err
 		}
 	}
@@ -51,7 +51,7 @@ func (l Login) prepare() error {
 func (l Login) synchronize() error {
 	host, hostErr := ReadHostFile(l.Host)
 	inside, insideErr := l.Folder.Read(l.Name)
-	last, recordErr := os.ReadFile(l.record())
+	last, recordErr := os.ReadFile(l.recordPath())
 	if err := errors.Join(ignoreAbsent(hostErr), ignoreAbsent(insideErr), ignoreAbsent(recordErr)); err != nil {
 		return err
 	}
@@ -70,9 +70,9 @@ func (l Login) synchronize() error {
 	var err error
 	switch {
 	case bytes.Equal(fingerprint(host), fingerprint(inside)): // both sides made the same change
-	case !hostChanged, insideChanged && l.insideIsLater():
+	case !hostChanged, insideChanged && l.insideWins():
 		agreed = inside
-		err = l.toHost(inside, host)
+		err = l.copyToHost(inside, host)
 	case host == nil:
 		err = l.Folder.Root.Remove(l.Name)
 	default:
@@ -81,12 +81,12 @@ func (l Login) synchronize() error {
 	if err != nil {
 		return err
 	}
-	return writeRecord(l.record(), fingerprint(agreed))
+	return writeRecord(l.recordPath(), fingerprint(agreed))
 }
 
-// insideIsLater reports whether the sandbox's version wins when both sides have changed.
+// insideWins reports whether the sandbox's version wins when both sides have changed.
 // The newer file wins, and a login always wins over a logout.
-func (l Login) insideIsLater() bool {
+func (l Login) insideWins() bool {
 	inside, err := l.Folder.Root.Stat(l.Name)
 	if err != nil || inside.Size() == 0 {
 		return false
@@ -95,12 +95,12 @@ func (l Login) insideIsLater() bool {
 	return err != nil || inside.ModTime().After(host.ModTime())
 }
 
-func (l Login) toHost(inside, host []byte) error {
+func (l Login) copyToHost(inside, host []byte) error {
 	if inside == nil {
 		return os.Remove(l.Host)
 	}
-	if len(inside) > maxLogin {
-		return fmt.Errorf("it is larger than %d MiB", maxLogin>>20)
+	if len(inside) > maxLoginSize {
+		return fmt.Errorf("it is larger than %d MiB", maxLoginSize>>20)
 	}
 	if l.Check != nil {
 		if err := l.Check(inside, host); err != nil {
@@ -140,7 +140,7 @@ func replaceDurably(path string, content []byte) error {
 // No run may be using the folder.
 func (l Login) RemoveCopy() {
 	inside, err := l.Folder.Read(l.Name)
-	last, _ := os.ReadFile(l.record())
+	last, _ := os.ReadFile(l.recordPath())
 	if err == nil && bytes.Equal(fingerprint(inside), last) {
 		_ = l.Folder.Root.Remove(l.Name)
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
-// loginPoll is for changes that raise no event: on a network filesystem, or in a folder that did not exist.
-const loginPoll = time.Second
+// loginPollInterval is for changes that raise no event: on a network filesystem, or in a folder that did not exist.
+const loginPollInterval = time.Second
 
 // loginWatcher synchronises logins whenever one of their folders changes.
 type loginWatcher struct {
@@ -46,7 +46,7 @@ func KeepLogins(logins []Login, warn func(message string)) (stop func()) {
 }
 
 func (w *loginWatcher) run(changes, stopping <-chan struct{}) {
-	poll := time.NewTicker(loginPoll)
+	poll := time.NewTicker(loginPollInterval)
 	defer poll.Stop()
 	for {
 		select {

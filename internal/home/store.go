@@ -27,18 +27,19 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 )
 
-// These lock files outlast a reset. Each run holds inUse shared, and holds starting while it copies from the host.
+// These lock files survive a reset. Each run has a shared lock on inUseLockFile, and locks startingLockFile while it copies from
+// the host.
 const (
-	inUse    = "in-use.lock"
-	starting = "starting.lock"
+	inUseLockFile    = "in-use.lock"
+	startingLockFile = "starting.lock"
 )
 
 // Store is one root's part of the state directory.
 type Store struct {
 	dir, layers string
 	root        string
-	// use and slot are locked from Open until Close.
-	use, slot *os.File
+	// useLock and layerSet are locked from Open until Close.
+	useLock, layerSet *os.File
 }
 
 // Locate finds the store of a root, and changes nothing. Both paths are absolute, with symlinks resolved.
@@ -55,21 +56,21 @@ func (s *Store) Home() string { return filepath.Join(s.dir, "home") }
 func (s *Store) Held() string { return filepath.Join(s.dir, "held") }
 
 // Folder is the private folder for a path outside the home.
-func (s *Store) Folder(path string) string { return filepath.Join(s.dir, "folders", flatten(path)) }
+func (s *Store) Folder(path string) string { return filepath.Join(s.dir, "folders", escapePath(path)) }
 
 // AgentFolder is the private folder for one of an agent's own.
 func (s *Store) AgentFolder(agent, path string) string {
-	return filepath.Join(s.dir, "agents", agent, flatten(path))
+	return filepath.Join(s.dir, "agents", agent, escapePath(path))
 }
 
 // Layer is the folder for this run's changes to one of the host's folders.
-func (s *Store) Layer(name string) string { return filepath.Join(s.slot.Name(), flatten(name)) }
+func (s *Store) Layer(name string) string { return filepath.Join(s.layerSet.Name(), escapePath(name)) }
 
 // Layers gives the folders of that name in every set of layers.
 func (s *Store) Layers(name string) (found []string) {
 	sets, _ := os.ReadDir(s.layers) // Open has made it
 	for _, set := range sets {
-		layer := filepath.Join(s.layers, set.Name(), flatten(name))
+		layer := filepath.Join(s.layers, set.Name(), escapePath(name))
 		if _, err := os.Lstat(layer); err == nil {
 			found = append(found, layer)
 		}
@@ -77,8 +78,8 @@ func (s *Store) Layers(name string) (found []string) {
 	return found
 }
 
-// flatten makes a path into one file name, so that no private folder lies in another.
-func flatten(path string) string {
+// escapePath makes a path into one file name, so that no private folder lies in another.
+func escapePath(path string) string {
 	const longest = 200
 	name := url.PathEscape(path)
 	if len(name) > longest {
@@ -97,17 +98,17 @@ func (s *Store) Open() error {
 }
 
 func (s *Store) open() (err error) {
-	s.use, err = s.lock(inUse, unix.LOCK_SH)
+	s.useLock, err = s.lock(inUseLockFile, unix.LOCK_SH)
 	if err != nil {
 		return err
 	}
 	if err := os.MkdirAll(s.Home(), 0o700); err != nil {
 		return err
 	}
-	s.noteUse()
+	s.recordUse()
 	// Two overlays must not share an upper folder, so each run takes the first set that is free.
 	for n := 0; ; n++ {
-		s.slot, err = lockFolder(filepath.Join(s.layers, strconv.Itoa(n)))
+		s.layerSet, err = lockFolder(filepath.Join(s.layers, strconv.Itoa(n)))
 		if !errors.Is(err, unix.EWOULDBLOCK) {
 			return err
 		}
@@ -116,16 +117,16 @@ func (s *Store) open() (err error) {
 
 // Close lets another run use the layers. The kernel does the same if the process is killed.
 func (s *Store) Close() {
-	if s.slot != nil {
-		s.noteUse()
+	if s.layerSet != nil {
+		s.recordUse()
 	}
-	unlock(s.slot)
-	unlock(s.use)
+	unlock(s.layerSet)
+	unlock(s.useLock)
 }
 
 // Exclusively calls prepare while no other run of this root is doing so.
 func (s *Store) Exclusively(prepare func() error) error {
-	lock, err := s.lock(starting, unix.LOCK_EX)
+	lock, err := s.lock(startingLockFile, unix.LOCK_EX)
 	if err != nil {
 		return err
 	}
@@ -136,7 +137,7 @@ func (s *Store) Exclusively(prepare func() error) error {
 // IfLastRun calls tidy unless another run is using the store. New runs wait meanwhile.
 // It changes the store's lock, so only Close may be called after it.
 func (s *Store) IfLastRun(tidy func()) {
-	if unix.Flock(int(s.use.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
+	if unix.Flock(int(s.useLock.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
 		tidy()
 	}
 }
@@ -150,13 +151,13 @@ func (s *Store) Exists() bool {
 // Create makes the home if it is absent.
 func (s *Store) Create() error {
 	err := os.MkdirAll(s.Home(), 0o700)
-	s.noteUse()
+	s.recordUse()
 	return err
 }
 
 // Reset empties the home, with the agents' folders and the layers.
 func (s *Store) Reset() error {
-	lock, err := s.lock(inUse, unix.LOCK_EX|unix.LOCK_NB)
+	lock, err := s.lock(inUseLockFile, unix.LOCK_EX|unix.LOCK_NB)
 	if errors.Is(err, unix.EWOULDBLOCK) {
 		return errors.New("a run is using this home; end it first ('sandboxfs status' shows it)")
 	}

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	private     = 0o700
+	privateMode = 0o700
 	defaultBase = ".local/state"
 )
 
@@ -60,23 +60,23 @@ func Dir() (string, error) {
 		return "", err
 	}
 	if err := makePrivate(dir); err != nil {
-		return "", unusable(err)
+		return "", stateDirError(err)
 	}
 	return dir, nil
 }
 
 func makePrivate(dir string) error {
-	if err := os.MkdirAll(dir, private); err != nil {
+	if err := os.MkdirAll(dir, privateMode); err != nil {
 		return err
 	}
 	info, err := os.Stat(dir)
-	if err != nil || info.Mode().Perm() == private {
+	if err != nil || info.Mode().Perm() == privateMode {
 		return err
 	}
-	return os.Chmod(dir, private)
+	return os.Chmod(dir, privateMode)
 }
 
-func unusable(err error) error {
+func stateDirError(err error) error {
 	return fmt.Errorf("cannot use the state directory: %w; set XDG_STATE_HOME to a folder of your own that has room", err)
 }
 

@@ -28,7 +28,7 @@ func Find(dir, id string) (Session, error) {
 func List(dir string) ([]Session, error) {
 	entries, err := os.ReadDir(SessionsFolder(dir))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, unusable(err)
+		return nil, stateDirError(err)
 	}
 	var sessions []Session
 	for _, entry := range entries {
@@ -40,7 +40,7 @@ func List(dir string) ([]Session, error) {
 			continue
 		}
 		if err != nil {
-			return nil, unusable(err)
+			return nil, stateDirError(err)
 		}
 		sessions = append(sessions, s)
 	}
@@ -60,7 +60,7 @@ func Newest(dir, root string) (Session, error) {
 		return Session{}, err
 	}
 	for _, path := range []string{resolve(root), root} {
-		if s, ok := nearest(sessions, path); ok {
+		if s, ok := findNearest(sessions, path); ok {
 			return s, nil
 		}
 	}
@@ -79,14 +79,14 @@ func resolve(path string) string {
 	return path
 }
 
-func nearest(sessions []Session, path string) (Session, bool) {
+func findNearest(sessions []Session, path string) (Session, bool) {
 	for _, s := range slices.Backward(sessions) {
 		if s.Undoes == "" && (string(s.Root) == path || string(s.Mountpoint) == path) {
 			return s, true
 		}
 	}
 	if parent := filepath.Dir(path); parent != path {
-		return nearest(sessions, parent)
+		return findNearest(sessions, parent)
 	}
 	return Session{}, false
 }

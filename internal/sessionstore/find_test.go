@@ -31,7 +31,7 @@ func TestADamagedSessionHidesNoOther(t *testing.T) {
 	dir := t.TempDir()
 	begin(t, dir, Session{ID: "good"})
 	must(t, os.WriteFile(filepath.Join(begin(t, dir, Session{ID: "bad"}).folder, sessionFile), nil, 0o600))
-	must(t, os.Mkdir(sessionDir(dir, "starting"), private))
+	must(t, os.Mkdir(sessionDir(dir, "starting"), privateMode))
 	if sessions, err := List(dir); err != nil || len(sessions) != 1 {
 		t.Errorf("listed %v, %v", sessions, err)
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	maxID       = 128
+	maxIDLength = 128
 	idStart     = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 	idCharacter = idStart + "._-"
 )
@@ -21,9 +21,9 @@ func newID(now time.Time) string {
 
 // checkID accepts only an id that is safe as a directory name and as a command's argument.
 func checkID(id string) error {
-	isValid := id != "" && len(id) <= maxID && strings.Contains(idStart, id[:1]) && strings.Trim(id, idCharacter) == ""
+	isValid := id != "" && len(id) <= maxIDLength && strings.Contains(idStart, id[:1]) && strings.Trim(id, idCharacter) == ""
 	if !isValid {
-		return fmt.Errorf("%q cannot be a session's id; use up to %d letters, digits, '.', '_' and '-', starting with a letter or digit", id, maxID)
+		return fmt.Errorf("%q cannot be a session's id; use up to %d letters, digits, '.', '_' and '-', starting with a letter or digit", id, maxIDLength)
 	}
 	return nil
 }

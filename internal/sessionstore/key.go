@@ -20,25 +20,25 @@ import (
 const (
 	privateKeyFile = "signing.key"
 	publicKeyFile  = "signing.pub"
-	maxKeyFile     = 64 << 10
+	maxKeyFileSize = 64 << 10
 )
 
 // SigningKey returns the key that signs logs, and makes it on first need. The state directory dir must exist.
 func SigningKey(dir string) (ed25519.PrivateKey, error) {
-	if key, err := readPrivateKey(dir); err == nil && published(dir, key) {
+	if key, err := readPrivateKey(dir); err == nil && isPublished(dir, key) {
 		return key, nil
 	}
 	// Sessions that start at once must all end up with the key that is in the file.
-	lock, err := holdLock(dir)
+	lock, err := acquireLock(dir)
 	if err != nil {
-		return nil, unusable(err)
+		return nil, stateDirError(err)
 	}
-	defer dropLock(lock)
+	defer releaseLock(lock)
 	key, err := readPrivateKey(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		key, err = makeKey(dir)
 	}
-	if err != nil || published(dir, key) {
+	if err != nil || isPublished(dir, key) {
 		return key, err
 	}
 	return key, publishKey(dir, key)
@@ -59,8 +59,8 @@ func OtherKeys(dir string) []string {
 	})
 }
 
-// published reports whether signing.pub holds the public half of key.
-func published(dir string, key ed25519.PrivateKey) bool {
+// isPublished reports whether signing.pub holds the public half of key.
+func isPublished(dir string, key ed25519.PrivateKey) bool {
 	public, err := ReadPublicKey(PublicKeyPath(dir))
 	return err == nil && public.Equal(key.Public())
 }
@@ -69,7 +69,7 @@ func published(dir string, key ed25519.PrivateKey) bool {
 func publishKey(dir string, key ed25519.PrivateKey) error {
 	path := PublicKeyPath(dir)
 	if err := os.Rename(path, path+"."+newID(time.Now())); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return unusable(err)
+		return stateDirError(err)
 	}
 	der, _ := x509.MarshalPKIXPublicKey(key.Public()) // it fails only for an unknown type
 	return savePEM(path, "PUBLIC KEY", der)
@@ -88,7 +88,7 @@ func makeKey(dir string) (ed25519.PrivateKey, error) {
 func savePEM(path, kind string, der []byte) error {
 	draft, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".new")
 	if err != nil {
-		return unusable(err)
+		return stateDirError(err)
 	}
 	err = errors.Join(pem.Encode(draft, &pem.Block{Type: kind, Bytes: der}), draft.Sync(), draft.Close())
 	if err == nil {
@@ -96,7 +96,7 @@ func savePEM(path, kind string, der []byte) error {
 	}
 	if err != nil {
 		_ = os.Remove(draft.Name())
-		return unusable(err)
+		return stateDirError(err)
 	}
 	return nil
 }
@@ -105,7 +105,7 @@ func readPrivateKey(dir string) (ed25519.PrivateKey, error) {
 	path := filepath.Join(dir, privateKeyFile)
 	block, err := readPEM(path)
 	if err != nil {
-		return nil, unusable(err)
+		return nil, stateDirError(err)
 	}
 	parsed, _ := x509.ParsePKCS8PrivateKey(block.Bytes)
 	if key, ok := parsed.(ed25519.PrivateKey); ok {
@@ -138,7 +138,7 @@ func readPEM(path string) (*pem.Block, error) {
 		return nil, err
 	}
 	defer file.Close() //nolint:errcheck // only read
-	text, err := io.ReadAll(io.LimitReader(file, maxKeyFile))
+	text, err := io.ReadAll(io.LimitReader(file, maxKeyFileSize))
 	if block, _ := pem.Decode([]byte(strings.TrimPrefix(string(text), "\ufeff"))); block != nil {
 		return block, err
 	}

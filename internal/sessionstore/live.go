@@ -31,33 +31,33 @@ func Begin(dir string, s Session) (*Live, error) {
 	s.V = version
 	s.ID = cmp.Or(s.ID, newID(s.Started))
 	s.PID = cmp.Or(s.PID, os.Getpid())
-	folder, err := claim(dir, s.ID)
+	folder, err := createSessionDir(dir, s.ID)
 	if err != nil {
 		return nil, err
 	}
 	live := &Live{Session: s, folder: folder}
 	if err := live.publish(); err != nil {
 		live.Discard()
-		return nil, unusable(err)
+		return nil, stateDirError(err)
 	}
 	return live, nil
 }
 
-// claim makes the session's folder. Of two sessions that want one id, mkdir lets only one succeed.
-func claim(dir, id string) (string, error) {
+// createSessionDir makes the session's folder. Of two sessions that want one id, mkdir lets only one succeed.
+func createSessionDir(dir, id string) (string, error) {
 	if err := checkID(id); err != nil {
 		return "", err
 	}
 	if err := cmp.Or(makePrivate(dir), makePrivate(SessionsFolder(dir))); err != nil {
-		return "", unusable(err)
+		return "", stateDirError(err)
 	}
 	folder := sessionDir(dir, id)
-	err := WithRoom(dir, func() error { return os.Mkdir(folder, private) })
+	err := WithRoom(dir, func() error { return os.Mkdir(folder, privateMode) })
 	if errors.Is(err, fs.ErrExist) {
 		return "", fmt.Errorf("the session id '%s' is taken; choose another, or leave out --session to get a fresh one", id)
 	}
 	if err != nil {
-		return "", unusable(err)
+		return "", stateDirError(err)
 	}
 	return folder, nil
 }
@@ -71,7 +71,7 @@ func (l *Live) publish() error {
 	if l.Log != "-" { // "-" is standard output
 		l.Log = quote.Text(log)
 	}
-	l.lock, err = holdLock(l.folder)
+	l.lock, err = acquireLock(l.folder)
 	if err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func (l *Live) Discard() {
 // release drops the flock. The caller holds l.mu.
 func (l *Live) release() {
 	if l.lock != nil {
-		dropLock(l.lock)
+		releaseLock(l.lock)
 		l.lock = nil
 	}
 }

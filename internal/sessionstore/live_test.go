@@ -61,7 +61,7 @@ func TestFreshIDsSortByTime(t *testing.T) {
 func TestBadAndTakenIDsAreRefused(t *testing.T) {
 	dir := t.TempDir()
 	begin(t, dir, Session{ID: "taken"})
-	for _, id := range []string{"taken", ".", "..", "../x", "a/b", "-f", "a b", "a\n", "é", strings.Repeat("a", maxID+1)} {
+	for _, id := range []string{"taken", ".", "..", "../x", "a/b", "-f", "a b", "a\n", "é", strings.Repeat("a", maxIDLength+1)} {
 		if _, err := Begin(dir, Session{ID: id}); err == nil {
 			t.Errorf("%q was accepted", id)
 		}

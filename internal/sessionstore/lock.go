@@ -18,14 +18,14 @@ func Running(dir, id string) bool {
 	if err != nil {
 		return false
 	}
-	defer dropLock(lock)
+	defer releaseLock(lock)
 	// Use a shared lock, so that two concurrent callers do not mistake each other for the server.
 	return errors.Is(unix.Flock(int(lock.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
 }
 
-// holdLock takes an exclusive flock on the lock file in folder. For a session's lock, it can block only on a call of Running.
+// acquireLock takes an exclusive flock on the lock file in folder. For a session's lock, it can block only on a call of Running.
 // Package os opens files close-on-exec, so no command inherits the lock.
-func holdLock(folder string) (*os.File, error) {
+func acquireLock(folder string) (*os.File, error) {
 	lock, err := os.OpenFile(filepath.Join(folder, lockFile), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
@@ -37,8 +37,8 @@ func holdLock(folder string) (*os.File, error) {
 	return lock, nil
 }
 
-// dropLock unlocks before closing, since a child between fork and exec shares the lock.
-func dropLock(lock *os.File) {
+// releaseLock unlocks before closing, since a child between fork and exec shares the lock.
+func releaseLock(lock *os.File) {
 	_ = unix.Flock(int(lock.Fd()), unix.LOCK_UN)
 	_ = lock.Close()
 }

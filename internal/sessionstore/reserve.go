@@ -11,9 +11,9 @@ import (
 // The reserve is a file that holds disk space. When the disk is full it is cut back, piece by piece,
 // so that the log and history can still be written, and undo can start.
 const (
-	reserveFile  = "reserve"
-	maxReserve   = 8 << 20
-	reservePiece = 64 << 10
+	reserveFile = "reserve"
+	maxReserve  = 8 << 20
+	reserveStep = 64 << 10
 )
 
 // MakeRoom gives a piece of the reserve back to the disk, and reports whether there was any left.
@@ -23,7 +23,7 @@ func MakeRoom(dir string) bool {
 	if err != nil || info.Size() == 0 {
 		return false
 	}
-	return os.Truncate(path, max(info.Size()-reservePiece, 0)) == nil
+	return os.Truncate(path, max(info.Size()-reserveStep, 0)) == nil
 }
 
 // WithRoom calls write. While that fails because the disk is full, it frees a piece of the reserve and retries.

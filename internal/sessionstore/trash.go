@@ -44,7 +44,7 @@ func RemoveTree(ctx context.Context, path string) error {
 	if info, statErr := os.Lstat(path); statErr != nil || !info.IsDir() {
 		return err
 	}
-	_ = os.Chmod(path, private) // the removal below reports what this could not open
+	_ = os.Chmod(path, privateMode) // the removal below reports what this could not open
 	entries, _ := os.ReadDir(path)
 	for _, entry := range entries {
 		if err := RemoveTree(ctx, filepath.Join(path, entry.Name())); err != nil {

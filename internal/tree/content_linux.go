@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// OpenAsOwner opens a regular file anew for the server to read, even if its mode shuts out its owner.
+// OpenAsOwner reopens a regular file for the server to read. If the mode denies its owner that, it adds the read bit for the open.
 func (f File) OpenAsOwner() (*os.File, error) {
 	opened, err := f.reopenAsOwner(unix.O_RDONLY, unix.S_IRUSR)
 	if err != nil {
@@ -16,7 +16,7 @@ func (f File) OpenAsOwner() (*os.File, error) {
 	return opened.toOS(), nil
 }
 
-// OpenToRead is OpenAsOwner that never touches the mode.
+// OpenToRead is OpenAsOwner that never changes the mode.
 func (f File) OpenToRead() (*os.File, error) {
 	opened, err := f.Reopen(unix.O_RDONLY)
 	if err != nil {
@@ -25,8 +25,8 @@ func (f File) OpenToRead() (*os.File, error) {
 	return opened.toOS(), nil
 }
 
-// Borrow gives a File for an open file's descriptor, which stays the os.File's to close.
-func Borrow(opened *os.File) File { return File{int(opened.Fd())} }
+// Borrow returns a File that shares an os.File's descriptor. Close only the os.File.
+func Borrow(opened *os.File) File { return File{fd: int(opened.Fd())} }
 
 func (f File) reopenAsOwner(flags int, ownerBits uint32) (opened File, err error) {
 	err = f.AsOwner(ownerBits, func() (err error) {

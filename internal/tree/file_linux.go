@@ -9,54 +9,53 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// File is a descriptor of a backing file. One from Ref reaches only its metadata.
+// File is a descriptor of a backing file. One from Ref is an O_PATH descriptor, which cannot be read or written.
 type File struct{ fd int }
 
-// keptFlags are the caller's open flags that the backing descriptor takes over.
-// O_TRUNC is not among them: nothing is changed until the file is known to be
-// the one that was judged.
+// forwardedFlags are the caller's open flags that the backing descriptor gets too. O_TRUNC is not among them: nothing is changed
+// until the file is known to be the one that the policy was checked for.
 const forwardedFlags = unix.O_ACCMODE | unix.O_APPEND | unix.O_SYNC | unix.O_DSYNC
 
-// neverBlock keeps a FIFO or terminal that the host swaps in from holding the server.
+// nonBlockingFlags keep the server from blocking on a FIFO or a terminal that the host puts in a file's place.
 const nonBlockingFlags = unix.O_NONBLOCK | unix.O_NOCTTY
 
-// OpenFile opens what exists at path. Its access time is left alone where the
-// server may, since the server's reads are not the program's.
+// OpenFile opens the existing file at path. It uses O_NOATIME where that is permitted, so that the server's own reads do not
+// change the atime.
 func (t *Tree) OpenFile(path string, flags int) (File, error) {
 	fd, err := t.open(path, flags&forwardedFlags|nonBlockingFlags|unix.O_NOATIME)
 	if err == unix.EPERM {
 		fd, err = t.open(path, flags&forwardedFlags|nonBlockingFlags)
 	}
-	return File{fd}, err
+	return File{fd: fd}, err
 }
 
-// Ref holds on to whatever is at path, a symlink included, without opening it.
+// Ref returns an O_PATH descriptor of whatever is at path. It does not follow a symlink.
 func (t *Tree) Ref(path string) (File, error) {
 	fd, err := t.open(path, unix.O_PATH)
-	return File{fd}, err
+	return File{fd: fd}, err
 }
 
-// link is a name that leads to this very file, and stops there even if that is a symlink.
+// procPath returns a path that leads to this inode, and no further even if the inode is a symlink.
 func (f File) procPath() string { return "/proc/self/fd/" + strconv.Itoa(f.fd) }
 
-// Reopen opens the same regular file anew, whatever has become of its name.
+// Reopen opens the same regular file again, even if it has been renamed or unlinked.
 func (f File) Reopen(flags int) (File, error) {
 	fd, err := unix.Open(f.procPath(), flags&forwardedFlags|nonBlockingFlags|unix.O_CLOEXEC, 0)
-	return File{fd}, err
+	return File{fd: fd}, err
 }
 
-// Descriptor is for handing the file to the kernel. It stays the File's own.
+// Descriptor returns the file descriptor, for passing to the kernel. The File still owns it.
 func (f File) Descriptor() int { return f.fd }
 
 // toOS hands the descriptor over to an os.File.
 func (f File) toOS() *os.File { return os.NewFile(uintptr(f.fd), "") }
 
-// LinkAt gives this very file a name in a folder outside the tree.
+// LinkAt makes a hard link to this inode in a directory outside the tree.
 func (f File) LinkAt(dir int, name string) error {
 	return unix.Linkat(unix.AT_FDCWD, f.procPath(), dir, name, unix.AT_SYMLINK_FOLLOW)
 }
 
-// Close releases the descriptor. Writers have long been answered, so an error has nowhere to go.
+// Close releases the descriptor. It drops any error, because every write has been answered already.
 func (f File) Close() { _ = unix.Close(f.fd) }
 
 // Stat describes the file.
@@ -66,7 +65,7 @@ func (f File) Stat() (vfs.Attr, error) {
 	return attrOf(&st), err
 }
 
-// Born is when the file was created, or zero on a filesystem that does not say.
+// Born returns the file's birth time, or zero if the filesystem does not record it.
 func (f File) Born() vfs.Time {
 	var st unix.Statx_t
 	if err := unix.Statx(f.fd, "", unix.AT_EMPTY_PATH, unix.STATX_BTIME, &st); err != nil || st.Mask&unix.STATX_BTIME == 0 {
@@ -75,7 +74,7 @@ func (f File) Born() vfs.Time {
 	return vfs.Time{Sec: st.Btime.Sec, Nsec: int64(st.Btime.Nsec)}
 }
 
-// ReadAt fills buf, unless the file ends first: the kernel takes a short read for the end.
+// ReadAt fills buf, unless the file ends first. It retries a short read, which FUSE would take for the end of the file.
 func (f File) ReadAt(buf []byte, offset int64) (int, error) {
 	done := 0
 	for done < len(buf) {
@@ -91,7 +90,7 @@ func (f File) ReadAt(buf []byte, offset int64) (int, error) {
 	return done, nil
 }
 
-// SeekRegion finds the next data or hole.
+// SeekRegion is lseek with SEEK_DATA or SEEK_HOLE.
 func (f File) SeekRegion(offset int64, whence int) (int64, error) {
 	return unix.Seek(f.fd, offset, whence)
 }

@@ -30,11 +30,15 @@ func (t *Tree) ReadDir(dir string, yield func(vfs.Entry) bool) error {
 		}
 		for rest := buf[:n]; len(rest) > 0; {
 			var e vfs.Entry
-			if e, rest = parseDirent(rest); e.Name == "." || e.Name == ".." {
+			e, rest = parseDirent(rest)
+			if e.Name == "." || e.Name == ".." {
 				continue
 			}
-			if st := new(unix.Stat_t); e.Kind == 0 && unix.Fstatat(fd, e.Name, st, unix.AT_SYMLINK_NOFOLLOW) == nil {
-				e.Kind = st.Mode & unix.S_IFMT // some filesystems do not list types
+			if e.Kind == 0 { // some filesystems do not list types
+				var st unix.Stat_t
+				if err := unix.Fstatat(fd, e.Name, &st, unix.AT_SYMLINK_NOFOLLOW); err == nil {
+					e.Kind = st.Mode & unix.S_IFMT
+				}
 			}
 			if !yield(e) {
 				return nil
@@ -43,7 +47,7 @@ func (t *Tree) ReadDir(dir string, yield func(vfs.Entry) bool) error {
 	}
 }
 
-// parseDirent reads one struct linux_dirent64. The os package would hide its inode number.
+// parseDirent reads one struct linux_dirent64, and returns the rest of buf. Package os is not used, as it hides the inode number.
 func parseDirent(buf []byte) (vfs.Entry, []byte) {
 	const sizeAt, typeAt, nameAt = 16, 18, 19
 	size := binary.NativeEndian.Uint16(buf[sizeAt:])
@@ -51,7 +55,7 @@ func parseDirent(buf []byte) (vfs.Entry, []byte) {
 	return vfs.Entry{Name: string(name), Ino: binary.NativeEndian.Uint64(buf), Kind: uint32(buf[typeAt]) << 12}, buf[size:]
 }
 
-// Folder is an open folder, in which names are looked at, made and removed.
+// Folder is an open directory, whose entries can be examined. Changing them takes a [WritableFolder].
 type Folder struct {
 	tree *Tree
 	path string
@@ -60,10 +64,10 @@ type Folder struct {
 
 func (t *Tree) openFolder(dir string) (Folder, error) {
 	if dir == "." {
-		return Folder{t, dir, t.root}, nil
+		return Folder{tree: t, path: dir, fd: t.root}, nil
 	}
 	fd, err := t.open(dir, unix.O_PATH|unix.O_DIRECTORY)
-	return Folder{t, dir, fd}, err
+	return Folder{tree: t, path: dir, fd: fd}, err
 }
 
 func (t *Tree) openParent(path string) (dir Folder, name string, err error) {
@@ -78,26 +82,29 @@ func (t *Tree) openParent(path string) (dir Folder, name string, err error) {
 	return dir, name, err
 }
 
-// Folder opens the folder id at dir, and answers ESTALE if the host has put another there.
+// Folder opens the directory at dir. It returns ESTALE if that is no longer the directory id, because the host has moved or
+// replaced it.
 func (t *Tree) Folder(dir string, id vfs.FileID) (*Folder, error) {
 	f, err := t.openFolder(dir)
 	return f.checkIdentity(id, err)
 }
 
-// FolderOf is Folder for the one that holds a name.
+// FolderOf is Folder for the directory that contains at. It also returns the last name of at's path.
 func (t *Tree) FolderOf(at vfs.ChildRef) (dir *Folder, name string, err error) {
 	f, name, err := t.openParent(at.Path)
 	dir, err = f.checkIdentity(at.Folder, err)
 	return dir, name, err
 }
 
+// checkIdentity takes the result of opening f, and returns ESTALE unless f is the directory id.
 func (f *Folder) checkIdentity(id vfs.FileID, err error) (*Folder, error) {
 	if err == unix.ENOENT {
 		return nil, unix.ESTALE
-	} else if err != nil || f.path == "." {
+	}
+	if err != nil || f.path == "." {
 		return f, err
 	}
-	if attr, err := (File{f.fd}).Stat(); err != nil || attr.FileID != id {
+	if attr, err := (File{fd: f.fd}).Stat(); err != nil || attr.FileID != id {
 		f.Close()
 		return nil, unix.ESTALE
 	}
@@ -119,10 +126,10 @@ func (f *Folder) lstat(name string) (vfs.Attr, error) {
 	return attrOf(&st), err
 }
 
-// Ref holds on to an entry without opening it.
+// Ref returns an O_PATH descriptor of an entry.
 func (f *Folder) Ref(name string) (File, error) {
 	fd, err := openBeneath(f.fd, name, unix.O_PATH, 0)
-	return File{fd}, err
+	return File{fd: fd}, err
 }
 
 // Close releases the folder.

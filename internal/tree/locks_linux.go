@@ -20,18 +20,18 @@ func (f File) OpenForWritingElsewhere() bool {
 	return err != nil
 }
 
-// locker is an open file description of its own. Ordinary record locks would
-// all belong to the server, and so never conflict with each other.
+// locker holds OFD locks on an open file description of its own. POSIX record locks would all belong to the server's process, and
+// so never conflict with each other.
 type locker struct{ File }
 
-// Anonymous is a file in memory, with no name.
+// Anonymous creates a file in memory that has no name.
 func Anonymous() (File, error) {
 	fd, err := unix.MemfdCreate("locks", unix.MFD_CLOEXEC)
-	return File{fd}, err
+	return File{fd: fd}, err
 }
 
-// NewLocker makes an owner for byte-range locks on this file. If it may write, it
-// is ready for write locks too, which the owner could take through another handle.
+// NewLocker makes an owner for byte-range locks on this file. With mayWrite it tries to open the file for writing, because the
+// same owner may later ask for a write lock through another handle.
 func (f File) NewLocker(mayWrite bool) (vfs.Locker, error) {
 	openFlags, err := unix.FcntlInt(uintptr(f.fd), unix.F_GETFL, 0)
 	if err != nil {
@@ -46,9 +46,9 @@ func (f File) NewLocker(mayWrite bool) (vfs.Locker, error) {
 			return locker{own}, nil
 		}
 	}
-	// The file's mode has changed since it was opened.
+	// The file cannot be reopened, as its mode has changed. Fall back on a duplicate of the descriptor.
 	fd, err := unix.FcntlInt(uintptr(f.fd), unix.F_DUPFD_CLOEXEC, 0)
-	return locker{File{fd}}, err
+	return locker{File{fd: fd}}, err
 }
 
 func (l locker) Set(lock *syscall.Flock_t) error {

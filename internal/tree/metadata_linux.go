@@ -6,7 +6,7 @@ func (f File) chmod(mode uint32) error {
 	if err := unix.Fchmod(f.fd, mode); err != unix.EBADF {
 		return err
 	}
-	// A Ref can only be reached by name before Linux 6.6.
+	// fchmod refuses an O_PATH descriptor, and fchmodat2 needs Linux 6.6.
 	return unix.Chmod(f.procPath(), mode)
 }
 

@@ -48,8 +48,8 @@ func (u Unservable) Error() string { return string(u) }
 
 const errIgnoresCase Unservable = "its filesystem ignores letter case, so .ENV would get past a rule for .env"
 
-// foldsCase tries a name of the folder in the other letter case. It reads the
-// whole listing only if that name exists too.
+// isCaseInsensitive looks up one of a folder's names in the other letter case. If the lookup succeeds and the listing lacks that
+// spelling, the filesystem ignores case.
 func (t *Tree) isCaseInsensitive(dir string) bool {
 	var other string
 	_ = t.ReadDir(dir, func(e vfs.Entry) bool {

@@ -16,7 +16,7 @@ type Tree struct {
 	root  int
 	dev   uint64
 	local bool
-	// vetted holds the device of each other filesystem that was found fit to serve.
+	// checkedDevices is the set of other filesystems beneath the root that have passed checkFilesystem.
 	checkedDevices sync.Map
 }
 
@@ -25,12 +25,14 @@ func Open(dir string) (*Tree, error) {
 	fd, err := unix.Openat2(unix.AT_FDCWD, dir, &unix.OpenHow{Flags: unix.O_RDONLY | unix.O_DIRECTORY | unix.O_CLOEXEC})
 	if errors.Is(err, unix.ENOSYS) {
 		return nil, errors.New("the system call openat2 is missing or blocked; sandboxfs needs Linux 5.15 or later, and a container must allow that call")
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("cannot open the root %s: %w; check its permissions", quote.Single(dir), err)
 	}
 	t := &Tree{root: fd}
 	attr, err := t.lstat(".")
-	if t.dev = attr.Dev; err == nil {
+	t.dev = attr.Dev
+	if err == nil {
 		err = t.checkFilesystem(".")
 	}
 	if err != nil {
@@ -41,15 +43,15 @@ func Open(dir string) (*Tree, error) {
 	return t, nil
 }
 
-// Local reports whether a file is known to be on one of this machine's own disks.
-// NFS keeps a name for a file that is removed while it is held.
+// Local reports whether a file is known to be on one of this machine's own disks. That matters on NFS, for one, where a file that
+// is unlinked while it is open keeps a temporary name.
 func (t *Tree) Local(id vfs.FileID) bool { return t.local && id.Dev == t.dev }
 
-// Device is the root's filesystem.
+// Device returns the device number of the root's filesystem.
 func (t *Tree) Device() uint64 { return t.dev }
 
-// Path leads to the root even when it has been mounted over, for as long as the tree is open.
-func (t *Tree) Path() string { return File{t.root}.procPath() }
+// Path returns a path that leads to the root even if something is mounted over it. It is valid while the tree is open.
+func (t *Tree) Path() string { return File{fd: t.root}.procPath() }
 
 // NextDescriptor gives the number that the process's next descriptor would get.
 func (t *Tree) NextDescriptor() (int, error) {
@@ -63,9 +65,8 @@ func (t *Tree) NextDescriptor() (int, error) {
 // Close releases the root.
 func (t *Tree) Close() { _ = unix.Close(t.root) }
 
-// maxTries bounds the retries after a signal, or after the kernel saw a rename
-// during a walk and could not vouch for it.
-const maxTries = 32
+// maxOpenAttempts bounds the retries of openat2 after EINTR, and after the EAGAIN by which it reports a rename during the walk.
+const maxOpenAttempts = 32
 
 func (t *Tree) open(path string, flags int) (int, error) { return openBeneath(t.root, path, flags, 0) }
 
@@ -76,13 +77,14 @@ func openBeneath(dir int, path string, flags int, mode uint32) (fd int, err erro
 		Mode:    uint64(mode),
 		Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS,
 	}
-	for range maxTries {
-		if fd, err = unix.Openat2(dir, path, &how); err != unix.EINTR && err != unix.EAGAIN {
+	for range maxOpenAttempts {
+		fd, err = unix.Openat2(dir, path, &how)
+		if err != unix.EINTR && err != unix.EAGAIN {
 			break
 		}
 	}
 	if err == unix.ELOOP || err == unix.ENOTDIR {
-		// The kernel took these names for folders, so the host has changed them since.
+		// The kernel's cache had these names as directories, so the host has changed them since.
 		err = unix.ESTALE
 	}
 	return fd, err

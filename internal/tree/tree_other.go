@@ -12,11 +12,11 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// Tree is a directory that is only looked at, on its owner's behalf.
+// Tree is a directory that is only read, with the user's own rights.
 type Tree struct{ dir string }
 
 // Open opens the directory at an absolute path.
-func Open(dir string) (*Tree, error) { return &Tree{dir}, nil }
+func Open(dir string) (*Tree, error) { return &Tree{dir: dir}, nil }
 
 // Close releases the root.
 func (t *Tree) Close() {}
@@ -54,7 +54,7 @@ func (t *Tree) OpenReader(path string) (io.ReadCloser, vfs.Attr, error) {
 	return file, attr, err
 }
 
-// HasXattr cannot tell, and is only asked on behalf of a process in a mount.
+// HasXattr always returns true, for "cannot tell". It is needed only for a process in a mount, which needs Linux.
 func (t *Tree) HasXattr(string, string) bool { return true }
 
 // OpenContent opens the regular file at path to be read, and gives its size.

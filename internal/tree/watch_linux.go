@@ -11,15 +11,15 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// gatherTime is the pause between two lots of changes, most of which are the mount's
-// own. After a quiet spell, the first lot waits only for the call that made it to finish.
+// batchInterval is the least time between two batches of events, most of which come from the mount's own changes. After a quiet
+// period the first batch waits only 1 ms, for the system call that caused it to finish.
 const batchInterval = 20 * time.Millisecond
 
-// IN_CLOSE_WRITE is the only sign of a write through a mapping.
+// watchedEvents includes IN_CLOSE_WRITE, which is the only sign of a write through a mapping.
 const watchedEvents = unix.IN_MODIFY | unix.IN_ATTRIB | unix.IN_CLOSE_WRITE | unix.IN_CREATE | unix.IN_DELETE |
 	unix.IN_MOVED_FROM | unix.IN_MOVED_TO | unix.IN_EXCL_UNLINK | unix.IN_ONLYDIR
 
-// Watcher is inotify. It is not left to Go's poller, which would wake for every event.
+// Watcher watches folders with inotify. It does not use Go's poller, which would wake for every event.
 type Watcher struct {
 	tree          *Tree
 	inotify, wake int
@@ -51,7 +51,7 @@ func (w *Watcher) Add(dir vfs.NodeRef) (int32, error) {
 	if !w.tree.Local(dir.FileID) && !isLocal(f.fd) {
 		return 0, unix.EOPNOTSUPP
 	}
-	id, err := unix.InotifyAddWatch(w.inotify, File{f.fd}.procPath(), watchedEvents)
+	id, err := unix.InotifyAddWatch(w.inotify, File{fd: f.fd}.procPath(), watchedEvents)
 	return int32(id), err
 }
 
@@ -68,18 +68,21 @@ func (w *Watcher) Next() (events []vfs.Event) {
 			return nil
 		}
 		n, _ := unix.Read(w.inotify, w.buf)
-		events, w.last = parseEvents(w.buf[:max(n, 0)]), time.Now()
+		events = parseEvents(w.buf[:max(n, 0)])
+		w.last = time.Now()
 	}
 	return events
 }
 
 func parseEvents(buf []byte) (events []vfs.Event) {
 	for len(buf) > 0 {
-		id, mask := int32(binary.NativeEndian.Uint32(buf)), binary.NativeEndian.Uint32(buf[4:])
+		id := int32(binary.NativeEndian.Uint32(buf))
+		mask := binary.NativeEndian.Uint32(buf[4:])
 		end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(buf[12:])
-		name, what := bytes.TrimRight(buf[unix.SizeofInotifyEvent:end], "\x00"), eventKindOf(mask)
+		name := bytes.TrimRight(buf[unix.SizeofInotifyEvent:end], "\x00")
+		what := eventKindOf(mask)
 		buf = buf[end:]
-		// What follows a name's last event is most often more of the same.
+		// Drop a modification that directly follows the creation or modification of the same name.
 		if n := len(events); n > 0 && what == vfs.Modified && events[n-1].What <= vfs.Created &&
 			events[n-1].Watch == id && events[n-1].Name == string(name) {
 			continue

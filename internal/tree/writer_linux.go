@@ -15,7 +15,7 @@ type Writer interface {
 	Folder(*Folder) WritableFolder
 }
 
-// NewWriter gives that right. The linter lets only package enforce and history's undo call it.
+// NewWriter returns a Writer. The linter lets only package enforce and history's undo call it.
 func NewWriter() Writer { return writer{} }
 
 type writer struct{}
@@ -45,7 +45,7 @@ func (f WritableFile) Dup() (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return File{fd}.toOS(), nil
+	return File{fd: fd}.toOS(), nil
 }
 
 // OpenAsOwnerToWrite is [File.OpenAsOwner] for writing.

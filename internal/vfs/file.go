@@ -13,26 +13,26 @@ type File interface {
 	WriteAt(c Caller, data []byte, offset int64) (int, error)
 	CopyTo(c Caller, dest File, from, to int64, size int) (int, error)
 	Allocate(c Caller, mode uint32, offset, size int64) error
-	// SeekRegion finds the next data or hole.
+	// SeekRegion is lseek with SEEK_DATA or SEEK_HOLE.
 	SeekRegion(offset int64, whence int) (int64, error)
 	Sync(dataOnly bool) error
 	// Flock takes or drops a flock(2) lock, and never waits.
 	Flock(how int) error
 	// NewLocker makes an owner for byte-range locks on this file.
 	NewLocker(c Caller) (Locker, error)
-	// Uncached says that every read and write must come to the server.
+	// Uncached reports whether every read and write must reach the server, bypassing the page cache.
 	Uncached() bool
-	// NeedsReadInspection says that its reads must come to the server, short of repeats through the same handle.
+	// NeedsReadInspection reports whether reads must reach the server, except for repeats through the same handle.
 	NeedsReadInspection() bool
-	// Passthrough says whether the kernel may use the backing file with nobody watching.
+	// Passthrough reports whether the kernel may read and write the backing file directly, without the server.
 	Passthrough() bool
-	// WithBackingFD calls use with a descriptor by which the kernel can find that file.
+	// WithBackingFD calls use with a descriptor of the backing file, to register with the kernel for passthrough.
 	WithBackingFD(use func(fd int) error) error
-	// MarkPassthrough says that the kernel will.
+	// MarkPassthrough records that the kernel is going to use the backing file directly.
 	MarkPassthrough()
-	// Bind says which node the file was opened by.
+	// Bind records the FUSE node through which the file was opened.
 	Bind(node uint64)
-	// MayClose says that from now on the program may have closed the file, though Close has not come yet.
+	// MayClose records that from now on the program may have closed the file, although Close has not been called yet.
 	MayClose()
 	Close()
 }

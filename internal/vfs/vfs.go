@@ -18,13 +18,14 @@ const UnmatchedName = "\x00"
 // ErrHidden is ENOENT for a name that is hidden, whose absence must not be cached: each attempt is recorded.
 var ErrHidden = fmt.Errorf("hidden: %w", syscall.ENOENT)
 
-// ErrRetry says that an operation has done nothing, and must wait for a person's answer or for a close. It is no errno that Linux uses.
+// ErrRetry means that an operation has done nothing, and must be retried after the user answers or a file is closed. Linux does
+// not use this errno.
 const ErrRetry = syscall.Errno(511)
 
 // Owner is a user and a group.
 type Owner struct{ UID, GID uint32 }
 
-// Caller is the thread that made a request. TID is 0 if it is out of sight.
+// Caller is the thread that made a request. TID is 0 if the thread is outside the server's PID namespace.
 type Caller struct {
 	Owner
 	TID uint32
@@ -45,7 +46,7 @@ type Attr struct {
 	Size, Blocks               int64
 	Atime, Mtime, Ctime        Time
 	Mode, Nlink, Rdev, Blksize uint32
-	// Volatile says that the file changes by itself, so nothing of it may be cached.
+	// Volatile is set for a file that changes by itself, so that neither its attributes nor its content may be cached.
 	Volatile bool
 }
 
@@ -71,7 +72,7 @@ type NodeRef struct {
 	Path string
 	FileID
 	Kind uint32
-	// Node tells this name of the file from its others, even once it is gone.
+	// Node is the FUSE node id. It tells this name of the file from its other hard links, even after an unlink.
 	Node uint64
 	// Gone means that Path is only the last name that the file had.
 	Gone bool
@@ -84,18 +85,20 @@ type ChildRef struct {
 	Folder FileID
 }
 
-// Child is a name in the folder o.
-func (o *NodeRef) Child(name string) ChildRef { return ChildRef{Join(o.Path, name), o.FileID} }
+// Is reports whether attr describes the same file as n.
+func (n *NodeRef) Is(attr *Attr) bool { return n.FileID == attr.FileID && n.Kind == attr.Kind() }
+
+// Child returns a reference to a name in the folder n.
+func (n *NodeRef) Child(name string) ChildRef {
+	return ChildRef{Path: Join(n.Path, name), Folder: n.FileID}
+}
 
 // CreateSpec describes something to be created. Mode includes its type.
 type CreateSpec struct {
 	Mode, Umask uint32
-	// Target is a symlink's.
+	// Target is set for a symlink.
 	Target string
 }
-
-// Is reports whether attr describes this very file.
-func (o *NodeRef) Is(attr *Attr) bool { return o.FileID == attr.FileID && o.Kind == attr.Kind() }
 
 // SetAttr is a request to set metadata. Nil fields stay as they are.
 type SetAttr struct {
@@ -110,17 +113,17 @@ type SetAttr struct {
 // Unlinked is a file that has just lost a name.
 type Unlinked struct {
 	Attr
-	// File, if not nil, keeps it within reach until Close, with no rights to it. An
-	// open that found the name just before a rename must still succeed.
+	// File, if not nil, keeps the inode reachable until Close, and grants no access to it. An open that looked the name up just before
+	// a rename must still succeed.
 	File File
 	// Replaced says that another file has taken the name.
 	Replaced bool
 }
 
-// Close lets the file go.
-func (r *Unlinked) Close() {
-	if r.File != nil {
-		r.File.Close()
+// Close releases File, if there is one.
+func (u *Unlinked) Close() {
+	if u.File != nil {
+		u.File.Close()
 	}
 }
 

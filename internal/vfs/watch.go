@@ -22,7 +22,7 @@ type Event struct {
 // EventKind is the kind of an Event.
 type EventKind uint8
 
-// What can happen.
+// The kinds of Event.
 const (
 	Modified  EventKind = iota // content or metadata changed
 	Created                    // the name was created, or moved to

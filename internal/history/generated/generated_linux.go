@@ -14,13 +14,13 @@ import (
 )
 
 var (
-	// knownNames are used by one tool each, for nothing but its output.
+	// knownNames are folder names that one tool each uses, and only for its output.
 	knownNames = []string{
 		"node_modules", "__pycache__", ".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache", ".gradle", ".tox", ".dart_tool",
 	}
-	// marksInside are files that a tool puts at the top of a virtual environment or a build folder.
+	// markersInside are files that a tool puts at the top of a virtual environment or a build folder.
 	markersInside = []string{"pyvenv.cfg", "CMakeCache.txt", "meson-private"}
-	// marksBeside has, for a build folder's usual name, the files beside it that say which tool fills it.
+	// markersBeside maps a build folder's usual name to the files beside it that show which tool fills it.
 	markersBeside = map[string][]string{
 		"target": {"Cargo.toml", "pom.xml"},
 		"build":  {"build.gradle", "build.gradle.kts"},
@@ -28,13 +28,13 @@ var (
 	}
 )
 
-// The tag of a cache, after https://bford.info/cachedir/.
+// The file that marks a cache, as specified at https://bford.info/cachedir/.
 const (
 	cacheTag       = "CACHEDIR.TAG"
 	cacheSignature = "Signature: 8a477f597d28d172789f06886806bc55"
 )
 
-// maxFolders bounds the answers that are remembered.
+// maxFolders bounds the size of Folders.cache.
 const maxFolders = 200_000
 
 // Folders finds the generated folders of one root. It is safe for concurrent use.
@@ -44,12 +44,12 @@ type Folders struct {
 
 	mu      sync.Mutex // guards all below
 	ignorer *gitrepo.Ignorer
-	// known has each answer, so that a folder stays generated while its marks are being removed with the rest.
+	// cache remembers each answer, so that a folder still counts as generated while rm -r removes its marker files.
 	cache map[string]bool
 }
 
 // New finds the generated folders in t, which lies at root.
-// Only a mark or an ignore file that is unchanged since started counts, so a sandbox cannot declare a folder generated.
+// Only a marker or an ignore file that is unchanged since started counts, so a sandbox cannot declare a folder generated.
 func New(t *tree.Tree, root string, started time.Time) *Folders {
 	f := &Folders{tree: t, started: started, ignorer: gitrepo.NewIgnorer(root), cache: map[string]bool{}}
 	f.ignorer.Access = t.Path()
@@ -85,7 +85,8 @@ func (f *Folders) covers(dir string) bool {
 }
 
 func (f *Folders) isGenerated(dir string) bool {
-	if _, isIgnored := f.ignorer.Ignored(dir, true); !isIgnored {
+	const isDir = true
+	if _, isIgnored := f.ignorer.Ignored(dir, isDir); !isIgnored {
 		return false
 	}
 	parent, name := path.Split(dir)

@@ -7,10 +7,12 @@ import (
 	"unicode/utf8"
 )
 
+// header returns the lines of a section that come before its "---" line.
 func header(before, after side) []string {
 	lines := []string{"diff --git " + quoteName("a/", before.path) + " " + quoteName("b/", after.path)}
 	switch {
 	case before.mode == after.mode:
+		// An unchanged mode has no line.
 	case before.mode == "":
 		lines = append(lines, "new file mode "+after.mode)
 	case after.mode == "":
@@ -31,15 +33,16 @@ func (s side) label(prefix string) string {
 	return quoteName(prefix, s.path)
 }
 
-// heading ends a name that has a space with a tab, as patch would otherwise stop at the space.
+// heading returns the name for a "---" or "+++" line. A name with a space ends with a tab, or patch(1) would stop at the space.
 func (s side) heading(prefix string) string {
-	if label := s.label(prefix); strings.Contains(label, " ") {
+	label := s.label(prefix)
+	if strings.Contains(label, " ") {
 		return label + "\t"
 	}
-	return s.label(prefix)
+	return label
 }
 
-// quoteName quotes as git does with core.quotePath off, and also whatever a terminal would not just show.
+// quoteName quotes a path as git does with core.quotePath off. It also escapes every character that is not printable.
 func quoteName(prefix, path string) string {
 	var quoted strings.Builder
 	for rest := path; rest != ""; {

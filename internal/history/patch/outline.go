@@ -11,22 +11,23 @@ import (
 )
 
 const (
-	// maxText is the largest file whose lines are compared.
+	// maxTextSize is the size of the largest file whose lines are compared.
 	maxTextSize = 64 << 20
-	// sniffed is how far git looks for the zero byte that makes a file binary.
+	// binarySniffSize is how far git looks for the zero byte that marks a file as binary.
 	binarySniffSize = 8000
 )
 
-// Outline is Make with no Sections, for the price of a look at the start of each file.
+// Outline is Make without the Sections. It reads only the start of each file.
 func Outline(d *history.Difference) Patch {
 	p, _ := outline(d)
 	return p
 }
 
-// outline also gives the pairs of sides that are to be compared.
-func outline(d *history.Difference) (p Patch, pairs [][2]side) {
+// outline returns the patch's note, and the pairs of versions to compare, one for each section.
+func outline(d *history.Difference) (p Patch, pairs []sidePair) {
 	before, after := sidesOf(d)
-	deletion, addition := [2]side{before, {path: before.path}}, [2]side{{path: after.path}, after}
+	deletion := sidePair{before: before, after: side{path: before.path}}
+	addition := sidePair{before: side{path: after.path}, after: after}
 	switch {
 	case d.NotSeen != "":
 		return Patch{Note: fmt.Sprintf("Cannot compare %s: %s", quoteName("", after.path), quote.Line(string(d.NotSeen)))}, nil
@@ -35,29 +36,31 @@ func outline(d *history.Difference) (p Patch, pairs [][2]side) {
 	case before.mode == "" && after.mode == "" && d.Status != history.Metadata:
 		return Patch{Note: kindNote(cmp.Or(d.New, d.Old), d.Path, d.Status)}, nil
 	case d.SameContent:
-		return Patch{Note: modeNote(d, before, after)}, [][2]side{{before, after}}
+		return Patch{Note: modeNote(d, before, after)}, []sidePair{{before: before, after: after}}
 	}
-	old, current := before.noteIfNotText(before, after), after.noteIfNotText(before, after)
-	switch isRename := before.path != after.path; {
+	old := before.noteIfNotText(before, after)
+	current := after.noteIfNotText(before, after)
+	isRename := before.path != after.path
+	switch {
 	case old.Note != "" && current.Note == "" && isRename:
-		return old, [][2]side{addition}
+		return old, []sidePair{addition}
 	case old.Note != "":
 		return old, nil
 	case current.Note != "" && isRename:
-		return current, [][2]side{deletion}
+		return current, []sidePair{deletion}
 	case current.Note != "":
 		return current, nil
 	case d.New != nil && after.mode == "":
-		return Patch{Note: kindNote(d.New, d.Path, history.Added)}, [][2]side{deletion}
+		return Patch{Note: kindNote(d.New, d.Path, history.Added)}, []sidePair{deletion}
 	case d.Old != nil && before.mode == "":
-		return Patch{Note: kindNote(d.Old, d.Path, history.Deleted)}, [][2]side{addition}
+		return Patch{Note: kindNote(d.Old, d.Path, history.Deleted)}, []sidePair{addition}
 	case before.mode != "" && after.mode != "" && d.Old.Type != d.New.Type:
-		return p, [][2]side{deletion, addition}
+		return p, []sidePair{deletion, addition}
 	}
-	return Patch{Note: modeNote(d, before, after)}, [][2]side{{before, after}}
+	return Patch{Note: modeNote(d, before, after)}, []sidePair{{before: before, after: after}}
 }
 
-// unshowable gives a note in place of a patch, if this side of it is not text that can be read.
+// noteIfNotText returns a Patch with only a note if s is unreadable, binary or too large, and otherwise an empty Patch.
 func (s side) noteIfNotText(before, after side) Patch {
 	switch start, err := s.read(binarySniffSize); {
 	case err != nil:
@@ -70,17 +73,19 @@ func (s side) noteIfNotText(before, after side) Patch {
 	return Patch{}
 }
 
+// modeNote describes a change of mode that git's header cannot express. It returns "" if there is none.
 func modeNote(d *history.Difference, before, after side) string {
 	if d.Old == nil || d.New == nil || d.Old.Type != d.New.Type || d.Old.Mode == d.New.Mode {
 		return ""
-	} else if before.mode != after.mode && before.mode[3:] == d.Old.Mode[1:] && after.mode[3:] == d.New.Mode[1:] {
-		return "" // the patch says it all
+	}
+	if before.mode != after.mode && before.mode[3:] == d.Old.Mode[1:] && after.mode[3:] == d.New.Mode[1:] {
+		return "" // the header's "old mode" and "new mode" lines are exact
 	}
 	return fmt.Sprintf("Mode of %s changed from %s to %s", quoteName("", after.path), d.Old.Mode, d.New.Mode)
 }
 
-// kindNote is for what git has no word for.
+// kindNote describes a change to a folder or a special file, which a git patch cannot express.
 func kindNote(v *history.Version, path quote.Text, status string) string {
-	kind := map[string]string{"folder": "Folder", "other": "Special file"}[v.Type]
+	kind := map[string]string{history.TypeFolder: "Folder", history.TypeOther: "Special file"}[v.Type]
 	return fmt.Sprintf("%s %s was %s", kind, quoteName("", string(path)), status)
 }

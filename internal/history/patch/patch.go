@@ -11,11 +11,11 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/history"
 )
 
-// Patch is one difference, in the terms of a patch.
+// Patch is one difference in the form of a git patch.
 type Patch struct {
-	// Note says what a patch cannot. git apply passes over it, if it comes before the first patch.
+	// Note describes what a patch cannot express. git apply ignores it if it comes before the first patch.
 	Note string
-	// Sections are two where a file has changed its type.
+	// Sections has at most one element, or two if the file has changed its type.
 	Sections       []Section
 	Binary         bool
 	Added, Removed int
@@ -31,16 +31,16 @@ type Section struct {
 func Make(d *history.Difference) (Patch, error) {
 	p, pairs := outline(d)
 	for _, pair := range pairs {
-		if err := p.add(pair[0], pair[1], d.SameContent); err != nil {
+		if err := p.addSection(pair.before, pair.after, d.SameContent); err != nil {
 			return p, fmt.Errorf("cannot compare %s: %w", quote.Single(string(d.Path)), err)
 		}
 	}
 	return p, nil
 }
 
-func (p *Patch) add(before, after side, same bool) error {
+func (p *Patch) addSection(before, after side, sameContent bool) error {
 	s := Section{Header: header(before, after)}
-	if !same {
+	if !sameContent {
 		old, err := before.read(maxTextSize)
 		if err != nil {
 			return err
@@ -53,7 +53,8 @@ func (p *Patch) add(before, after side, same bool) error {
 		if _, hunks, found := strings.Cut(string(diff.Diff("", old, "", current)), "\n@@"); found {
 			s.Hunks = "@@" + hunks
 			s.Header = append(s.Header, "--- "+before.heading("a/"), "+++ "+after.heading("b/"))
-			p.Added, p.Removed = p.Added+strings.Count(s.Hunks, "\n+"), p.Removed+strings.Count(s.Hunks, "\n-")
+			p.Added += strings.Count(s.Hunks, "\n+")
+			p.Removed += strings.Count(s.Hunks, "\n-")
 		}
 	}
 	if len(s.Header) > 1 {

@@ -10,7 +10,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/history"
 )
 
-// Fold takes out the differences that belong in a folder's line, if mayFold agrees. One that cannot be undone always stays.
+// Fold moves the differences that belong in a folder's summary line from c to the result, if mayFold agrees. It never folds one
+// that cannot be undone.
 func (c *Changes) Fold(mayFold func(*history.Difference) bool) *Folds {
 	folds := NewFolds(c.Root)
 	folds.ignorer.Removed = map[string][]byte{}
@@ -29,7 +30,8 @@ func (c *Changes) Fold(mayFold func(*history.Difference) bool) *Folds {
 	return folds
 }
 
-// trackedBefore gives the files in each git index that the session has changed. So git rm --cached hides no edit.
+// trackedBefore returns the files that each changed git index listed before the session. They are never folded, so git rm --cached
+// cannot hide an edit.
 func (c *Changes) trackedBefore() map[string]bool {
 	tracked := map[string]bool{}
 	for _, d := range c.Differences {

@@ -8,14 +8,14 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
 )
 
-// Diff gives show what a session has changed. It does not call it if that is nothing.
+// Diff calls show with what a session has changed. It does not call show if the session has no history.
 func Diff(r Request, show func(Changes) error) error {
 	t, err := findTarget(r)
 	if err != nil || t.history == nil {
 		return err
 	}
 	defer t.close()
-	// A review must show all that the session did, even to a file that someone else has had a hand in.
+	// A review must show all that the session did, even to a file that someone else has also edited.
 	if err := t.read(history.View{OverrideOthers: true}); err != nil {
 		return err
 	}

@@ -15,22 +15,28 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
 )
 
-// How many of a folder's ignored files, and of a repository's commits, a line names.
+// The most ignored files, and the most commits, that one summary line lists.
 const (
-	namedFiles   = 3
-	namedCommits = 5
+	maxListedFiles   = 3
+	maxListedCommits = 5
 )
 
-// Folds gathers the paths that nobody reviews one by one: those in a git directory, and those that git ignores.
+// The values of an isDir argument.
+const (
+	asFolder = true
+	asFile   = false
+)
+
+// Folds summarises, in one line a folder, the paths that nobody reviews one by one: those in a git directory, and those that git ignores.
 // It is not safe for concurrent use.
 type Folds struct {
 	root    string
 	ignorer *gitrepo.Ignorer
-	folders map[string]*fold
+	folders map[string]*foldedFolder
 }
 
-// fold is one folder's line.
-type fold struct {
+// foldedFolder is the data for one folder's summary line.
+type foldedFolder struct {
 	isGit bool
 	count int
 	// files are the first ignored files, in a folder that is not ignored itself.
@@ -39,13 +45,13 @@ type fold struct {
 
 // NewFolds folds paths that are relative to root.
 func NewFolds(root string) *Folds {
-	return &Folds{root: root, ignorer: gitrepo.NewIgnorer(root), folders: map[string]*fold{}}
+	return &Folds{root: root, ignorer: gitrepo.NewIgnorer(root), folders: map[string]*foldedFolder{}}
 }
 
-// Refresh has the ignore files read again.
+// Refresh makes later calls read the ignore files again.
 func (f *Folds) Refresh() { f.ignorer = gitrepo.NewIgnorer(f.root) }
 
-// Clear starts the counts afresh.
+// Clear forgets the paths that have been folded.
 func (f *Folds) Clear() { clear(f.folders) }
 
 // IsEmpty reports whether nothing has been folded.
@@ -58,35 +64,36 @@ func (f *Folds) Add(name, movedFrom string, isDir bool) bool {
 			return false
 		}
 	}
-	folder, isGit, isLoose := f.classify(name, isDir)
+	folder, isGit, isLoneFile := f.classify(name, isDir)
 	if folder == "" {
 		return false
 	}
 	line := f.folders[folder]
 	if line == nil {
-		line = &fold{isGit: isGit}
+		line = &foldedFolder{isGit: isGit}
 		f.folders[folder] = line
 	}
 	line.count++
-	if base := path.Base(name); isLoose && !slices.Contains(line.files, base) {
+	if base := path.Base(name); isLoneFile && !slices.Contains(line.files, base) {
 		line.files = append(line.files, base)
 		slices.Sort(line.files)
-		line.files = line.files[:min(len(line.files), namedFiles+1)]
+		line.files = line.files[:min(len(line.files), maxListedFiles+1)]
 	}
 	return true
 }
 
 // AddPresent is Add for a path whose type is not known. It is a folder if something in it has been folded, or if the disk says so.
 func (f *Folds) AddPresent(name, movedFrom string) bool {
-	if folder, _, isLoose := f.classify(name, false); folder != "" && !isLoose {
-		return f.Add(name, movedFrom, false) // its type makes no difference
+	if folder, _, isLoneFile := f.classify(name, asFile); folder != "" && !isLoneFile {
+		return f.Add(name, movedFrom, asFile) // its type makes no difference
 	}
 	info, err := os.Lstat(filepath.Join(f.root, name))
 	return f.Add(name, movedFrom, f.folders[name] != nil || err == nil && info.IsDir())
 }
 
-// place gives the folder whose line a path belongs to, or "". isLoose is true of an ignored file in a folder that is not.
-func (f *Folds) classify(name string, isDir bool) (folder string, isGit, isLoose bool) {
+// classify returns the folder whose summary line covers a path, or "" if none does. isLoneFile is set for an ignored file in a
+// folder that is not ignored itself.
+func (f *Folds) classify(name string, isDir bool) (folder string, isGit, isLoneFile bool) {
 	gitDir := GitDirOf(name, isDir)
 	highest, isIgnored := f.ignorer.Ignored(name, isDir)
 	switch {
@@ -98,7 +105,8 @@ func (f *Folds) classify(name string, isDir bool) (folder string, isGit, isLoose
 	return highest, false, false
 }
 
-// GitDirOf gives the git directory that is or holds a path, or "". Outside the root, only a linked worktree's can be changed.
+// GitDirOf returns the git directory that is or contains a path, or "". A path outside the root always lies in a linked worktree's
+// git directory, since a session can change nothing else there.
 func GitDirOf(name string, isDir bool) string {
 	names := strings.Split(name, "/")
 	isOutside := names[0] == ".."
@@ -114,18 +122,18 @@ func GitDirOf(name string, isDir bool) string {
 	return ""
 }
 
-// Lines gives one for each folder. noun is what is counted, such as "path".
+// Lines returns a summary line for each folder. noun is what is counted, such as "path".
 func (f *Folds) Lines(noun string, commits []timeline.Commit) (lines []string) {
 	for _, folder := range slices.Sorted(maps.Keys(f.folders)) {
 		line := f.folders[folder]
 		text := quote.Name(folder+"/") + ": " + quote.Count(line.count, noun)
 		switch {
 		case line.isGit:
-			text += commitsText(folder, commits)
-		case len(line.files) > namedFiles:
-			text += ", ignored by git: " + quote.List(line.files[:namedFiles], namedFiles) + " and more"
+			text += describeCommits(folder, commits)
+		case len(line.files) > maxListedFiles:
+			text += ", ignored by git: " + quote.List(line.files[:maxListedFiles], maxListedFiles) + " and more"
 		case line.files != nil:
-			text += ", ignored by git: " + quote.List(line.files, namedFiles)
+			text += ", ignored by git: " + quote.List(line.files, maxListedFiles)
 		default:
 			text += ", ignored by git"
 		}
@@ -134,19 +142,19 @@ func (f *Folds) Lines(noun string, commits []timeline.Commit) (lines []string) {
 	return lines
 }
 
-// commitsText names the latest commits in a git directory, its submodules' included.
-func commitsText(gitDir string, all []timeline.Commit) string {
+// describeCommits names the latest commits in a git directory, its submodules' included.
+func describeCommits(gitDir string, all []timeline.Commit) string {
 	var commits []string
 	for _, c := range all {
-		if GitDirOf(string(c.GitDir), true) == gitDir {
+		if GitDirOf(string(c.GitDir), asFolder) == gitDir {
 			commits = append(commits, quote.Line(c.ID)+" "+quote.Single(string(c.Subject)))
 		}
 	}
 	switch {
 	case len(commits) == 0:
 		return ""
-	case len(commits) > namedCommits:
-		return fmt.Sprintf(", with %d commits, the last %s", len(commits), strings.Join(commits[len(commits)-namedCommits:], ", "))
+	case len(commits) > maxListedCommits:
+		return fmt.Sprintf(", with %d commits, the last %s", len(commits), strings.Join(commits[len(commits)-maxListedCommits:], ", "))
 	}
 	return ", with " + quote.Count(len(commits), "commit") + ": " + strings.Join(commits, ", ")
 }

@@ -11,7 +11,7 @@ import (
 type Request struct {
 	// Session is an id. If it is "", the session is Root's newest that changed something.
 	Session, Root string
-	// Paths are as a person gives them.
+	// Paths are as the user typed them.
 	Paths []string
 	// Since names a checkpoint, and Last asks for the latest one that has changes after it.
 	Since string
@@ -23,22 +23,22 @@ type Request struct {
 type Changes struct {
 	Root        string
 	Differences []history.Difference
-	// Paths are the request's, from the root.
+	// Paths are the request's paths, relative to the root.
 	Paths   []string
 	Commits []timeline.Commit
 	// IsIncomplete says that history may lack changes that it cannot name.
 	IsIncomplete bool
 }
 
-// UndoOptions say how to undo, and who hears of it.
+// UndoOptions say how to undo, and how to report progress.
 type UndoOptions struct {
 	Force, DryRun bool
-	// Planned hears what is to be done in each tree, and Finished how that went. A dry run finishes as planned.
+	// Planned is called with the steps for each tree, and Finished with their outcomes. A dry run passes the same steps to both.
 	Planned, Finished func(iter.Seq[history.Step])
 	Progress          func(done, total int)
 }
 
-// Undone is how an undo went.
+// Undone is the result of an undo.
 type Undone struct {
 	// Session is the one that was undone, and ID the session by which the undo can itself be undone, if it changed anything.
 	Session, ID  string

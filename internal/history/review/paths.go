@@ -10,11 +10,12 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 )
 
-// PathsIn makes paths relative to a session's root, for a person who is in that or in its mount.
+// PathsIn makes the user's paths relative to a session's root. The working directory may be in the root or in its mount.
 func PathsIn(s sessionstore.Session, given []string) (paths []string, err error) {
 	place := hostpath.PlaceIn(string(s.Root))
 	if here, err := os.Getwd(); err == nil && s.Mountpoint != "" {
-		if _, here = hostpath.Resolve(here); within(here, string(s.Mountpoint)) {
+		_, resolved := hostpath.Resolve(here)
+		if within(resolved, string(s.Mountpoint)) {
 			place = hostpath.PlaceIn(string(s.Mountpoint))
 		}
 	}
@@ -33,13 +34,14 @@ func within(name, dir string) bool {
 	return dir == "." || hostpath.Within(name, dir)
 }
 
-// Unfolds reports whether a person who has named these paths wants to see name itself: it is one of them, or lies in one that would be folded.
+// Unfolds reports whether name must be listed by itself because the user named it in paths, or named a folded folder that contains
+// it.
 func (f *Folds) Unfolds(paths []string, name string) bool {
 	return slices.ContainsFunc(paths, func(named string) bool {
 		if named == ".git" && strings.HasPrefix(name, "../") {
-			return true // a linked worktree's
+			return true // the path is in a linked worktree's git directory
 		}
-		folder, _, _ := f.classify(named, true)
+		folder, _, _ := f.classify(named, asFolder)
 		return name == named || folder != "" && within(name, named)
 	})
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
-	"github.com/sandboxfs/sandboxfs/internal/tree"
 )
 
 // Undo takes a session's changes back.
@@ -67,7 +66,8 @@ func (p *part) stepsFromRoot(steps iter.Seq[history.Step]) iter.Seq[history.Step
 	}
 }
 
-// ignoredLast keeps a folder such as node_modules from crowding the project's own files out of a short list.
+// ignoredLast yields the steps for paths that git ignores after the others, so that node_modules cannot crowd the project's own
+// files out of a short list.
 func ignoredLast(root string, steps iter.Seq[history.Step]) iter.Seq[history.Step] {
 	return func(yield func(history.Step) bool) {
 		ignorer := gitrepo.NewIgnorer(root)
@@ -81,14 +81,15 @@ func ignoredLast(root string, steps iter.Seq[history.Step]) iter.Seq[history.Ste
 	}
 }
 
-// undo works as a session of its own, with a log and a history. It gives that session's id, if it has changed anything.
+// undo runs as a session of its own, with a log and a history. It returns that session's id, or "" if it changed nothing.
 func (t *target) undo(options UndoOptions) (id string, err error) {
 	live, log, err := t.beginSession()
 	if sessionstore.IsFull(err) {
 		// The usual advice, to use another state directory, would leave the history behind.
 		return "", fmt.Errorf("the disk of %s is full, and undo needs room; remove something first, "+
 			"such as a large new file that 'sandboxfs diff --stat' lists", quote.Single(t.stateDir))
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", err
 	}
 	err = t.undoParts(live, log, options)
@@ -119,9 +120,9 @@ func (t *target) beginSession() (*sessionstore.Live, *audit.Log, error) {
 	return live, log, nil
 }
 
-func (t *target) undoParts(live *sessionstore.Live, log *audit.Log, options UndoOptions) (err error) {
-	var rootTree *tree.Tree
-	if rootTree, err = t.openTree(string(t.session.Root)); err != nil {
+func (t *target) undoParts(live *sessionstore.Live, log *audit.Log, options UndoOptions) error {
+	rootTree, err := t.openTree(string(t.session.Root))
+	if err != nil {
 		return err
 	}
 	defer rootTree.Close()

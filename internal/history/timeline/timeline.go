@@ -1,7 +1,7 @@
 // Package timeline records a session's checkpoints, and the commits made in it.
 //
-// The sandbox can add to a timeline and never take from it. Its limits are apart from the person's,
-// so nothing that it adds keeps a later checkpoint from being made.
+// The sandbox can add to a timeline, and never remove from it. The limits on what it adds do not apply to the user, so the sandbox
+// cannot stop the user from making a checkpoint.
 package timeline
 
 import (
@@ -23,11 +23,11 @@ import (
 
 const (
 	fileName = "timeline.jsonl"
-	// maxInsideNames bounds the checkpoints that the sandbox can name, and maxCommits the commits that are recorded.
+	// maxSandboxNames bounds the checkpoints that the sandbox can name, and maxCommits the commits that are recorded.
 	maxSandboxNames = 1000
 	maxCommits      = 10_000
-	// maxText is how many characters of a prompt or of a commit's subject are kept.
-	maxText = 72
+	// maxTextLength is how many characters of a prompt or of a commit's subject are kept.
+	maxTextLength = 72
 )
 
 // Who can make a checkpoint.
@@ -41,7 +41,7 @@ const (
 type Checkpoint struct {
 	// Number counts from 1.
 	Number int `json:"number"`
-	// Name is the one that it was given, or else its number.
+	// Name is the name that the checkpoint was given, or else its number.
 	Name   string     `json:"name"`
 	Time   time.Time  `json:"time"`
 	By     string     `json:"by"`
@@ -62,7 +62,7 @@ func (c Checkpoint) Describe() string {
 	return text
 }
 
-// Commit is one that was made in the sandbox.
+// Commit is a git commit that was made in the sandbox.
 type Commit struct {
 	// GitDir is relative to the root.
 	GitDir  quote.Text `json:"git_dir"`
@@ -92,11 +92,13 @@ func Read(folder string) (t Timeline, err error) {
 	}
 	for raw := range bytes.Lines(text) {
 		var l line
-		switch err := json.Unmarshal(raw, &l); {
-		case err != nil:
+		if err := json.Unmarshal(raw, &l); err != nil {
+			continue
+		}
+		switch {
 		case l.Checkpoint != nil:
 			if last := len(t.Checkpoints) - 1; last >= 0 && t.Checkpoints[last].Number == l.Checkpoint.Number {
-				t.Checkpoints = t.Checkpoints[:last] // a later prompt has taken it over
+				t.Checkpoints = t.Checkpoints[:last] // a later prompt reused the number, as nothing had changed
 			}
 			t.Checkpoints = append(t.Checkpoints, *l.Checkpoint)
 		case l.Commit != nil:
@@ -106,7 +108,7 @@ func Read(folder string) (t Timeline, err error) {
 	return t, nil
 }
 
-// Find gives the checkpoint with this name or number. Of two with one name, the later is the person's.
+// Find returns the checkpoint with this name or number. If two share a name it returns the later, which the user made.
 func (t Timeline) Find(name string) (Checkpoint, bool) {
 	for _, c := range slices.Backward(t.Checkpoints) {
 		if c.Name == name || strconv.Itoa(c.Number) == name {
@@ -124,7 +126,7 @@ type Writer struct {
 
 	mu           sync.Mutex // guards all below
 	last         Checkpoint
-	creators     map[string]string // of each name
+	creators     map[string]string // the By of the checkpoint with each name
 	sandboxNames int
 	commits      int
 }
@@ -136,8 +138,9 @@ func NewWriter(folder string, withRoom func(write func() error) error) *Writer {
 
 var validName = regexp.MustCompile(`^\pL[\pL\pN._-]{0,63}$`)
 
-// AddCheckpoint records c, and gives it its number, name and time. hasChanges says whether anything has been changed since the last.
-// If not, a checkpoint from inside that has no name is the last one again, with the newer prompt.
+// AddCheckpoint records c, and fills in its number, name and time. hasChanges says whether anything has changed since the last
+// checkpoint. If nothing has, an unnamed checkpoint from inside the sandbox reuses the last one, and a newer prompt replaces an
+// older.
 func (w *Writer) AddCheckpoint(c Checkpoint, hasChanges bool) (Checkpoint, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -158,7 +161,7 @@ func (w *Writer) AddCheckpoint(c Checkpoint, hasChanges bool) (Checkpoint, error
 	if c.Name == "" {
 		c.Name = strconv.Itoa(c.Number)
 	}
-	if err := w.append(line{Checkpoint: &c}); err != nil {
+	if err := w.appendLine(line{Checkpoint: &c}); err != nil {
 		return c, fmt.Errorf("cannot record the checkpoint: %w; check that the disk has room", errors.Unwrap(err))
 	}
 	w.last = c
@@ -193,11 +196,11 @@ func (w *Writer) AddCommit(c Commit) {
 	w.commits++
 	c.After = w.last.Number
 	c.Subject = shorten(c.Subject)
-	_ = w.append(line{Commit: &c})
+	_ = w.appendLine(line{Commit: &c})
 }
 
-// append starts with a newline, which ends a line that a full disk has cut short.
-func (w *Writer) append(l line) error {
+// appendLine writes l after a newline, which ends any earlier line that a full disk has cut short.
+func (w *Writer) appendLine(l line) error {
 	text, _ := json.Marshal(l) // it holds only numbers, text and a time
 	return w.withRoom(func() error {
 		file, err := os.OpenFile(filepath.Join(w.folder, fileName), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
@@ -210,10 +213,11 @@ func (w *Writer) append(l line) error {
 	})
 }
 
+// shorten returns the first line of text, cut to maxTextLength characters.
 func shorten(text quote.Text) quote.Text {
 	first, _, _ := bytes.Cut(bytes.TrimSpace([]byte(text)), []byte("\n"))
-	if characters := bytes.Runes(first[:min(len(first), 4*maxText+4)]); len(characters) > maxText {
-		return quote.Text(string(characters[:maxText-1]) + "…")
+	if characters := bytes.Runes(first[:min(len(first), 4*maxTextLength+4)]); len(characters) > maxTextLength {
+		return quote.Text(string(characters[:maxTextLength-1]) + "…")
 	}
 	return quote.Text(first)
 }

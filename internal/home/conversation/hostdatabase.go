@@ -33,7 +33,7 @@ type hostDatabase struct {
 
 func openHostDatabase(host hostFolder, name string) (*hostDatabase, error) {
 	checkpoint := lastCheckpoint(host, name)
-	db, err := openDatabase(hostVFS{host}, "/"+name, sqlite3.OPEN_READONLY)
+	db, err := openDatabase(hostVFS{host: host}, "/"+name, sqlite3.OPEN_READONLY)
 	if err != nil {
 		return nil, err
 	}
@@ -74,12 +74,12 @@ func (v hostVFS) Open(name string, flags vfs.OpenFlag) (vfs.File, vfs.OpenFlag, 
 	if errors.Is(err, fs.ErrNotExist) && flags&vfs.OPEN_WAL != 0 {
 		// The last writer removes the WAL. Use an empty file in its place.
 		file, err = os.Open(os.DevNull)
-		return readOnlyFile{file, 0}, flags, err
+		return readOnlyFile{file: file, size: 0}, flags, err
 	}
 	if err != nil {
 		return nil, flags, err
 	}
-	return readOnlyFile{file, info.Size()}, flags, nil
+	return readOnlyFile{file: file, size: info.Size()}, flags, nil
 }
 
 func (v hostVFS) Access(name string, _ vfs.AccessFlag) (bool, error) {

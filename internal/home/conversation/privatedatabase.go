@@ -23,7 +23,7 @@ const (
 // in a parallel run may have it open.
 //
 // The sandbox controls the files. SQLite is translated to Go with bounds checks and a limit on memory, reaches
-// no other file (see privateVFS), and runs no trigger or view. A hang or a crash ends in an error (see guard).
+// no other file (see privateVFS), and runs no trigger or view. A hang or a crash ends in an error (see runWithTimeout).
 type privateDatabase struct {
 	db        *database
 	directory *os.File
@@ -44,7 +44,7 @@ func openPrivateDatabase(private *os.Root, name string) (*privateDatabase, error
 	}
 	p := &privateDatabase{directory: directory}
 	files := privateVFS{VFSFilename: vfs.Find("os").(vfs.VFSFilename), path: path}
-	err = p.guard(func(ctx context.Context) error {
+	err = p.runWithTimeout(func(ctx context.Context) error {
 		db, err := openDatabase(files, path, sqlite3.OPEN_READWRITE|sqlite3.OPEN_CREATE)
 		if err != nil {
 			return err
@@ -90,7 +90,7 @@ func configurePrivate(db *database) error {
 // transact runs change in a write transaction. If transact fails, change may still be running,
 // so the caller must not read what change assigns.
 func (p *privateDatabase) transact(change func(*database) error) error {
-	return p.guard(func(ctx context.Context) error {
+	return p.runWithTimeout(func(ctx context.Context) error {
 		p.db.conn.SetInterrupt(ctx)
 		if err := p.db.exec("BEGIN IMMEDIATE"); err != nil {
 			return err
@@ -107,7 +107,7 @@ func (p *privateDatabase) transact(change func(*database) error) error {
 }
 
 func (p *privateDatabase) Close() error {
-	return p.guard(func(ctx context.Context) error {
+	return p.runWithTimeout(func(ctx context.Context) error {
 		defer closeReader(p.directory)
 		if p.db == nil {
 			return nil
@@ -117,9 +117,9 @@ func (p *privateDatabase) Close() error {
 	})
 }
 
-// guard runs operation in a goroutine that it can abandon. The sandbox can block an open with a FIFO,
+// runWithTimeout runs operation in a goroutine that it can abandon. The sandbox can block an open with a FIFO,
 // and cause SIGBUS by truncating the mapped index of the WAL.
-func (p *privateDatabase) guard(operation func(context.Context) error) error {
+func (p *privateDatabase) runWithTimeout(operation func(context.Context) error) error {
 	if p.broken != nil {
 		return p.broken
 	}

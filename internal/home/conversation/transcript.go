@@ -82,7 +82,7 @@ func (im *importer) readHeader(name string, parse func(io.Reader) header) header
 		return header{}
 	}
 	defer closeReader(file)
-	_ = hostFile{file, info}.read(func(content io.Reader) error {
+	_ = hostFile{File: file, info: info}.read(func(content io.Reader) error {
 		found = parse(content)
 		return nil
 	})
@@ -102,7 +102,7 @@ func (im *importer) importTranscript(t transcript) (string, error) {
 		return "", err
 	}
 	defer closeReader(file)
-	source := hostFile{file, info}
+	source := hostFile{File: file, info: info}
 
 	last, imported := im.records.Copies[t.key]
 	version := t.hostPath + ":" + fileVersion(info)
@@ -167,7 +167,7 @@ func (im *importer) copyAttachments(hostDirectory, privateDirectory, hostID, pri
 		target := path.Join(privateDirectory, name)
 		existing, statErr := im.Private.Lstat(target)
 		if statErr != nil || existing.ModTime().Before(info.ModTime()) {
-			_, err = im.copyFile(hostFile{file, info}, target, hostID, privateID)
+			_, err = im.copyFile(hostFile{File: file, info: info}, target, hostID, privateID)
 		}
 		closeReader(file)
 		if err != nil {

@@ -40,7 +40,7 @@ func fromJSON(syntax hujson.Value, depthLeft int) (any, error) {
 			if err != nil {
 				return nil, err
 			}
-			object = append(object, Member{member.Name.Value.(hujson.Literal).String(), value})
+			object = append(object, Member{Key: member.Name.Value.(hujson.Literal).String(), Value: value})
 		}
 		return object, nil
 	case *hujson.Array:

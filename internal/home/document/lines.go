@@ -35,12 +35,12 @@ func (lineFormat) parse(text []byte) (top Object, _ error) {
 			key := header + "\n" + strings.ToLower(strings.TrimSpace(name))
 			if _, known := positions[key]; !known {
 				positions[key] = len(top)
-				top = append(top, Member{key, assignment{header: header}})
+				top = append(top, Member{Key: key, Value: assignment{header: header}})
 			}
 			last = positions[key]
 		}
 		earlier := top[last].Value.(assignment)
-		top[last].Value = assignment{header, earlier.lines + line + "\n"}
+		top[last].Value = assignment{header: header, lines: earlier.lines + line + "\n"}
 	}
 	return top, nil
 }

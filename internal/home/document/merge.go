@@ -72,7 +72,7 @@ func mergeObjects(base, ours, theirs Object) Object {
 			merge = chooseValue
 		}
 		if value := merge(inBase[member.Key], inOurs[member.Key], inTheirs[member.Key]); value != nil {
-			merged = append(merged, Member{member.Key, value})
+			merged = append(merged, Member{Key: member.Key, Value: value})
 		}
 	}
 	return merged

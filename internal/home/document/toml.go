@@ -40,7 +40,7 @@ func fromTOML(value any, depthLeft int) (any, error) {
 			if err != nil {
 				return nil, err
 			}
-			object = append(object, Member{key, member})
+			object = append(object, Member{Key: key, Value: member})
 		}
 		return object, nil
 	case []any:

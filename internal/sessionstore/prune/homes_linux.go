@@ -23,7 +23,7 @@ func (p *pruner) pruneHomes() {
 			// Even a home whose root is gone is kept until it expires, as the root may be on a disk that is not mounted.
 			p.removeHome(s)
 		default:
-			p.removeCaches(s, expired)
+			p.removeCaches(s, reasonExpired)
 		}
 	}
 	var total int64
@@ -45,7 +45,7 @@ func (p *pruner) pruneHomes() {
 
 func (p *pruner) removeHome(s *home.Store) {
 	homes, _ := home.Folders(p.stateDir)
-	item := Item{"home", s.Root(), p.sizeForReport(s.Parts()), "its root is gone"}
+	item := Item{Kind: "home", Name: s.Root(), Size: p.sizeForReport(s.Parts()), Reason: "its root is gone"}
 	s.IfUnused(func() { p.discard(item, homes, s.Parts()...) })
 }
 
@@ -55,7 +55,7 @@ func (p *pruner) removeCaches(s *home.Store, reason string) bool {
 		return false
 	}
 	_, layers := home.Folders(p.stateDir)
-	item := Item{"layers", cmp.Or(s.Root(), s.Name()), p.sizeForReport(caches), reason}
+	item := Item{Kind: "layers", Name: cmp.Or(s.Root(), s.Name()), Size: p.sizeForReport(caches), Reason: reason}
 	return s.IfUnused(func() { p.discard(item, layers, caches...) })
 }
 

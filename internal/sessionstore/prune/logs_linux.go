@@ -31,13 +31,13 @@ func (p *pruner) pruneLogs() {
 		}
 		// undo needs the session's description for as long as there is a history.
 		if time.Since(lastUse(s, folder)) >= p.Keep && !p.hasHistory[s.ID] {
-			item := Item{Kind: kindOf(s, p.stateDir), Name: s.ID, Size: p.measure(folder), Reason: expired}
+			item := Item{Kind: kindOf(s, p.stateDir), Name: s.ID, Size: p.measure(folder), Reason: reasonExpired}
 			p.discard(item, sessionstore.SessionsFolder(p.stateDir), folder)
 			continue
 		}
 		if info, err := os.Lstat(string(s.Log)); err == nil && s.HasOwnLog(p.stateDir) {
 			total += info.Size()
-			logs = append(logs, Item{"log", s.ID, info.Size(), "logs are over " + strictyaml.SizeText(p.MaxLogSize)})
+			logs = append(logs, Item{Kind: "log", Name: s.ID, Size: info.Size(), Reason: "logs are over " + strictyaml.SizeText(p.MaxLogSize)})
 		}
 	}
 	// Keep the newest log whatever its size, as the user is probably about to read it.

@@ -18,10 +18,10 @@ const (
 	// interval is the least time between two background prunings of the logs and layers, which have to walk through all of them.
 	interval  = time.Hour
 	stampFile = "pruned"
-	// grace is how long an ending session waits for its pruning to finish. A later session does the rest.
-	grace = time.Second
+	// stopTimeout is how long an ending session waits for its pruning to finish. A later session does the rest.
+	stopTimeout = time.Second
 
-	expired = "expired"
+	reasonExpired = "expired"
 )
 
 type pruner struct {
@@ -59,7 +59,7 @@ func InBackground(stateDir string, settings Settings) (stop func()) {
 	}()
 	return func() {
 		defer cancel()
-		timer := time.AfterFunc(grace, cancel)
+		timer := time.AfterFunc(stopTimeout, cancel)
 		defer timer.Stop()
 		<-done
 	}
@@ -90,7 +90,7 @@ func (p *pruner) pruneHistories() {
 		if h.IsLive || time.Since(h.LastUse) < keep {
 			continue
 		}
-		item := Item{"history", h.ID, h.Size(), expired}
+		item := Item{Kind: "history", Name: h.ID, Size: h.Size(), Reason: reasonExpired}
 		if !p.DryRun {
 			if err := h.Discard(); err != nil {
 				continue // an undo may be using it

@@ -32,6 +32,6 @@ func CheckpointInside(name string, isNamed bool) (made timeline.Checkpoint, isIn
 // Timeline returns a session's checkpoints and commits. It returns an empty timeline if they cannot be read.
 func Timeline(s sessionstore.Session) timeline.Timeline {
 	dir, _ := sessionstore.Path() // the session was found there
-	moments, _ := timeline.Read(sessionstore.Folder(dir, s.ID))
-	return moments
+	recorded, _ := timeline.Read(sessionstore.Folder(dir, s.ID))
+	return recorded
 }

@@ -84,17 +84,17 @@ func Answer(s sessionstore.Session, id string, yes, always bool) (audit.Record, 
 
 // Asked returns the session that has an open request with this id.
 func Asked(sessions []sessionstore.Session, id string) (sessionstore.Session, error) {
-	var unreached error
+	var sendErrs error
 	for _, s := range sessions {
 		open, err := Pending(s)
-		unreached = errors.Join(unreached, err)
+		sendErrs = errors.Join(sendErrs, err)
 		hasRequest := slices.ContainsFunc(open, func(r approval.Request) bool { return strings.EqualFold(r.Record.Request, id) })
 		if hasRequest {
 			return s, nil
 		}
 	}
-	if unreached != nil {
-		return sessionstore.Session{}, unreached
+	if sendErrs != nil {
+		return sessionstore.Session{}, sendErrs
 	}
 	return sessionstore.Session{}, fmt.Errorf("no open request %.40s: %w", quote.Single(id), approval.ErrUnknown)
 }

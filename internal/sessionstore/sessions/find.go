@@ -66,7 +66,7 @@ func ReadLog(s sessionstore.Session, each func(record *audit.Record, raw []byte)
 		return 0, err
 	}
 	defer file.Close() //nolint:errcheck // only read
-	return readOwn(s, file, each)
+	return readSessionRecords(s, file, each)
 }
 
 // SearchLog is ReadLog for the records whose line holds text.
@@ -107,8 +107,8 @@ func openRegularLog(path string) (*audit.Segments, error) {
 	return audit.OpenSegments(path)
 }
 
-// readOwn calls each with the records in log that belong to s.
-func readOwn(s sessionstore.Session, log io.Reader, each func(*audit.Record, []byte) error) (damaged int, err error) {
+// readSessionRecords calls each with the records in log that belong to s.
+func readSessionRecords(s sessionstore.Session, log io.Reader, each func(*audit.Record, []byte) error) (damaged int, err error) {
 	return audit.Read(log, func(record *audit.Record, raw []byte) error {
 		if record.Session != s.ID {
 			return nil // sessions can share a file

@@ -38,5 +38,5 @@ func FollowLog(s sessionstore.Session, each func(*audit.Record, []byte) error, i
 		return 0, err
 	}
 	defer file.Close() //nolint:errcheck // only read
-	return readOwn(s, audit.Follow(file, wait), each)
+	return readSessionRecords(s, audit.Follow(file, wait), each)
 }

@@ -24,10 +24,10 @@ func (v *Verification) Outcomes() (outcomes []Outcome, err error) {
 	case len(outcomes) > 0:
 	case v.Wanted == "":
 		outcomes = append(outcomes, Outcome{Summary: "it holds no record and no seal, so it was emptied or is not a log"})
-	case v.Deleted > 0 && v.States[v.Wanted] != "live":
+	case v.Deleted > 0 && v.States[v.Wanted] != StateLive:
 		return nil, fmt.Errorf("no line of session %s is left, and --log-keep has deleted the log's oldest parts; "+
 			"verify a copy that has them", quote.Name(v.Wanted))
-	case v.States[v.Wanted] == "live":
+	case v.States[v.Wanted] == StateLive:
 		return nil, fmt.Errorf("session %s is still running, and the log has no line of it to check; try again later", quote.Name(v.Wanted))
 	default:
 		outcomes = append(outcomes, Outcome{Session: v.Wanted, Summary: "the log has no line of it", Notes: v.whyUnclosed(v.Wanted)})
@@ -44,7 +44,7 @@ func (v *Verification) Outcomes() (outcomes []Outcome, err error) {
 func (v *Verification) outcomeOf(c *audit.Chain) Outcome {
 	o := Outcome{Session: c.Session}
 	present := quote.Count(int(c.Last-c.Missing), "record")
-	live := v.States[c.Session] == "live"
+	live := v.States[c.Session] == StateLive
 	switch {
 	case c.Fault != nil:
 		o.Summary = fmt.Sprintf("%s: %s", c.Fault.At, c.Fault.What)
@@ -91,9 +91,9 @@ func (o *Outcome) noteMissingStart(c *audit.Chain) {
 
 func (v *Verification) whyUnclosed(id string) []string {
 	switch v.States[id] {
-	case "ended":
+	case StateEnded:
 		return []string{"the session has ended, so the last lines were removed or could not be written"}
-	case "crashed":
+	case StateCrashed:
 		return []string{"its server was killed, so the log was never closed"}
 	}
 	return []string{"the last lines were removed, the server was killed, or this is a copy made while it ran"}

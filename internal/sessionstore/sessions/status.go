@@ -10,6 +10,13 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 )
 
+// The states of a session.
+const (
+	StateLive    = "live"
+	StateEnded   = "ended"
+	StateCrashed = "crashed"
+)
+
 // Status describes a session: its state, and totals from its log.
 type Status struct {
 	sessionstore.Session
@@ -40,7 +47,7 @@ func (c *Counts) add(r *audit.Record) {
 		c.Refusals += n
 		return
 	}
-	if r.Verdict != "allow" {
+	if r.Verdict != audit.VerdictAllow {
 		c.NotEnforced += n
 	}
 	if r.IsChange() {
@@ -85,7 +92,7 @@ func Statuses(sessions ...sessionstore.Session) ([]Status, error) {
 	}
 	for _, s := range sessions {
 		if sharers := byLog[s.Log]; sharers != nil {
-			count(s, sharers)
+			countRecords(s, sharers)
 			delete(byLog, s.Log)
 		}
 	}
@@ -96,7 +103,7 @@ func Statuses(sessions ...sessionstore.Session) ([]Status, error) {
 func currentStatus(dir string, s sessionstore.Session) Status {
 	if s.Ended == nil {
 		if sessionstore.Running(dir, s.ID) {
-			return Status{Session: s, State: "live", Counts: &Counts{}}
+			return Status{Session: s, State: StateLive, Counts: &Counts{}}
 		}
 		// It may have ended since it was listed.
 		if now, err := sessionstore.Find(dir, s.ID); err == nil {
@@ -104,13 +111,13 @@ func currentStatus(dir string, s sessionstore.Session) Status {
 		}
 	}
 	if s.Ended == nil {
-		return Status{Session: s, State: "crashed", Counts: &Counts{}}
+		return Status{Session: s, State: StateCrashed, Counts: &Counts{}}
 	}
-	return Status{Session: s, State: "ended", Counts: &Counts{}}
+	return Status{Session: s, State: StateEnded, Counts: &Counts{}}
 }
 
-// count reads the log of s, and updates the counts of every session that writes to it. sharers holds their statuses by id.
-func count(s sessionstore.Session, sharers map[string]*Status) {
+// countRecords reads the log of s, and updates the counts of every session that writes to it. sharers holds their statuses by id.
+func countRecords(s sessionstore.Session, sharers map[string]*Status) {
 	file, err := openLog(s)
 	if err == nil {
 		defer file.Close() //nolint:errcheck // only read

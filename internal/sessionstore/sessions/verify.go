@@ -158,7 +158,7 @@ func awaitSeals(check func() (*Verification, error)) (*Verification, error) {
 		due[c.Session] = c.Last
 	}
 	unsigned := func(c *audit.Chain) bool {
-		return v.States[c.Session] == "live" && c.Fault == nil && c.Signed < due[c.Session]
+		return v.States[c.Session] == StateLive && c.Fault == nil && c.Signed < due[c.Session]
 	}
 	deadline := time.Now().Add(sealTimeout)
 	for slices.ContainsFunc(v.Chains, unsigned) && time.Now().Before(deadline) {

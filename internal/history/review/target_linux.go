@@ -16,7 +16,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 )
 
-// subject is the stretch of a session that a request is about.
+// target is what a request is about: one session, from its start or from a checkpoint, and some or all of its paths.
 type target struct {
 	Request
 	stateDir string
@@ -25,40 +25,47 @@ type target struct {
 	history  *history.History
 	timeline timeline.Timeline
 	since    timeline.Checkpoint
-	// paths are the request's, from the root.
+	// paths are the request's paths, relative to the root.
 	paths        []string
 	parts        []*part
 	isIncomplete bool
 }
 
-// part is one tree of it: the root, or a linked worktree's git directory.
+// part is one tree of a target: the root, or a linked worktree's git directory.
 type part struct {
 	*history.Snapshot
 	tree *tree.Tree
-	// place is where the tree lies, from the root.
+	// relativeDir is the tree's path relative to the root.
 	relativeDir string
-	// paths are the request's in this tree. Without any, all of it is meant.
+	// paths are the request's paths that lie in this tree, relative to it. None means the whole tree.
 	paths []string
 }
 
+// findTarget chooses the session and the checkpoint for a request, and opens the session's history.
 func findTarget(r Request) (t *target, err error) {
 	t = &target{Request: r}
-	if t.session, err = chooseSession(r); err != nil {
+	t.session, err = chooseSession(r)
+	if err != nil {
 		return nil, err
 	}
-	if t.stateDir, err = sessionstore.Path(); err != nil {
+	t.stateDir, err = sessionstore.Path()
+	if err != nil {
 		return nil, err
 	}
-	if t.history, err = openHistory(t.stateDir, t.session); err != nil {
+	t.history, err = openHistory(t.stateDir, t.session)
+	if err != nil {
 		return nil, err
 	}
-	if t.timeline, err = timeline.Read(sessionstore.Folder(t.stateDir, t.session.ID)); err != nil {
+	t.timeline, err = timeline.Read(sessionstore.Folder(t.stateDir, t.session.ID))
+	if err != nil {
 		return nil, err
 	}
-	if t.since, err = chooseCheckpoint(r, t.session, t.timeline, t.history); err != nil {
+	t.since, err = chooseCheckpoint(r, t.session, t.timeline, t.history)
+	if err != nil {
 		return nil, err
 	}
-	if t.paths, err = PathsIn(t.session, r.Paths); err != nil {
+	t.paths, err = PathsIn(t.session, r.Paths)
+	if err != nil {
 		return nil, err
 	}
 	if t.history == nil {
@@ -67,7 +74,7 @@ func findTarget(r Request) (t *target, err error) {
 	return t, nil
 }
 
-// read sets each part of the history against its tree. Call close afterwards, even if it fails.
+// read opens the tree and the snapshot of each part that the request is about. Call close afterwards, even if read fails.
 func (t *target) read(view history.View) error {
 	view.Since = t.since.Number
 	matched := make([]bool, len(t.paths))
@@ -78,11 +85,13 @@ func (t *target) read(view history.View) error {
 			continue
 		}
 		var err error
-		if p.tree, err = t.openTree(stored.Dir()); err != nil {
+		p.tree, err = t.openTree(stored.Dir())
+		if err != nil {
 			return err
 		}
 		t.parts = append(t.parts, p)
-		if p.Snapshot, err = stored.Read(p.tree, view); err != nil {
+		p.Snapshot, err = stored.Read(p.tree, view)
+		if err != nil {
 			return err
 		}
 		for _, warning := range p.Warnings {
@@ -98,7 +107,8 @@ func (t *target) read(view history.View) error {
 	return t.checkPaths(matched)
 }
 
-// selectPaths takes the paths that lie in the part's tree and marks them in isMeant. It reports whether the part is asked about.
+// selectPaths adds to p.paths the paths that lie in the part's tree, and marks them in matched. It reports whether the request is
+// about this part.
 func (p *part) selectPaths(paths []string, matched []bool) bool {
 	for i, name := range paths {
 		switch {
@@ -140,7 +150,7 @@ func (t *target) close() {
 	}
 }
 
-// unrecorded gives the changes that only the log knows of, because history could not even note them.
+// changesOnlyInLog returns the changes that the log has and the journal lacks, because the journal could not be written.
 func (t *target) changesOnlyInLog() (losses []audit.Record) {
 	seen := map[quote.Text]bool{}
 	for _, r := range irreversibleInLog(t.session, t.since.Time) {
@@ -155,7 +165,7 @@ func (t *target) changesOnlyInLog() (losses []audit.Record) {
 	return losses
 }
 
-// openTree opens a directory of the session's, even while its own mount covers that.
+// openTree opens one of the session's backing directories, even while the session's own mount covers it.
 func (t *target) openTree(dir string) (*tree.Tree, error) {
 	if mountpoint := string(t.session.Mountpoint); mountpoint != "" && within(dir, mountpoint) && sessionstore.Running(t.stateDir, t.session.ID) {
 		reply, err := control.Send(sessionstore.Folder(t.stateDir, t.session.ID), control.Request{Op: control.Locate})
@@ -164,7 +174,7 @@ func (t *target) openTree(dir string) (*tree.Tree, error) {
 		}
 		return tree.Open(reply.Backing)
 	}
-	// It was free of symlinks. One that is there now may be the work of an agent with a wider root.
+	// The path had no symlinks when the session ran. One that is there now may have been made by an agent with a wider root.
 	resolved, err := tree.Resolve("root", dir)
 	if err != nil {
 		return nil, err

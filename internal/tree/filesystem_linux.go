@@ -11,7 +11,7 @@ const errKernelFiles Unservable = "it is one of the kernel's own filesystems, wh
 // casefoldFlag is FS_CASEFOLD_FL, a folder's own setting on ext4, f2fs and tmpfs.
 const casefoldFlag = 0x40000000
 
-// vet refuses a folder on whose filesystem the policy would not hold.
+// checkFilesystem returns an Unservable error for a folder on whose filesystem the policy could not be enforced.
 func (t *Tree) checkFilesystem(dir string) error {
 	fd, err := t.open(dir, unix.O_RDONLY|unix.O_DIRECTORY)
 	if err != nil {
@@ -29,13 +29,15 @@ func (t *Tree) checkFilesystem(dir string) error {
 	case unix.MSDOS_SUPER_MAGIC, unix.EXFAT_SUPER_MAGIC:
 		return errIgnoresCase
 	}
-	if flags, err := unix.IoctlGetUint32(fd, unix.FS_IOC_GETFLAGS); err == nil && flags&casefoldFlag != 0 || t.isCaseInsensitive(dir) {
+	flags, err := unix.IoctlGetUint32(fd, unix.FS_IOC_GETFLAGS)
+	hasCasefoldFlag := err == nil && flags&casefoldFlag != 0
+	if hasCasefoldFlag || t.isCaseInsensitive(dir) {
 		return errIgnoresCase
 	}
 	return nil
 }
 
-// vetOnce vets a filesystem that is mounted beneath the root.
+// checkFilesystemOnce is checkFilesystem for a filesystem mounted beneath the root. It remembers the devices that pass.
 func (t *Tree) checkFilesystemOnce(dir string, dev uint64) error {
 	if _, isChecked := t.checkedDevices.Load(dev); isChecked {
 		return nil

@@ -47,7 +47,8 @@ func chooseSession(r Request) (sessionstore.Session, error) {
 	return newest, nil
 }
 
-// latestChangeFirst puts a long session that is still at work before a short one that was started later.
+// latestChangeFirst sorts sessions by their last change, so a long session that is still working comes before a short one that
+// started later.
 func latestChangeFirst(stateDir string, all []sessionstore.Session) []sessionstore.Session {
 	lastChange := map[string]time.Time{}
 	for _, s := range all {
@@ -59,11 +60,11 @@ func latestChangeFirst(stateDir string, all []sessionstore.Session) []sessionsto
 	return slices.SortedFunc(slices.Values(all), func(a, b sessionstore.Session) int { return lastChange[b.ID].Compare(lastChange[a.ID]) })
 }
 
-// isCandidate reports whether a session has the checkpoint that is asked for, or else whether it may have changed anything.
-// Every session numbers its checkpoints from 1, so a number that the latest one lacks is a mistake.
+// isCandidate reports whether a session has the named checkpoint, or else whether it may have changed anything. Every session
+// numbers its checkpoints from 1, so a number selects the latest session with any checkpoint, even if that lacks the number.
 func isCandidate(stateDir string, s sessionstore.Session, r Request) bool {
 	if r.Since != "" {
-		recorded, _ := timeline.Read(sessionstore.Folder(stateDir, s.ID)) // the chosen session's is read again
+		recorded, _ := timeline.Read(sessionstore.Folder(stateDir, s.ID)) // findTarget reads the chosen session's again, and reports an error
 		if _, err := strconv.Atoi(r.Since); err != nil {
 			_, found := recorded.Find(r.Since)
 			return found
@@ -93,9 +94,9 @@ func logHasChanges(s sessionstore.Session) bool {
 	return err != nil
 }
 
-// lossesInLog gives the records of the changes since a moment that history could not keep.
+// irreversibleInLog returns the log's records of changes that history could not back up, from since on.
 func irreversibleInLog(s sessionstore.Session, since time.Time) (losses []audit.Record) {
-	_ = sessions.SearchLog(s, `"not_reversible":true`, func(r *audit.Record) { // without a log, the journal says what it can
+	_ = sessions.SearchLog(s, `"not_reversible":true`, func(r *audit.Record) { // without a log, only the journal is used
 		if r.Irreversible && !r.Time.Before(since.Truncate(time.Millisecond)) {
 			r.Reason = quote.Text(strings.TrimPrefix(string(r.Reason), audit.IrreversiblePrefix))
 			losses = append(losses, *r)
@@ -119,7 +120,7 @@ func openHistory(stateDir string, s sessionstore.Session) (*history.History, err
 	return h, err
 }
 
-// chooseCheckpoint gives the zero Checkpoint for the session's start.
+// chooseCheckpoint returns the checkpoint that a request goes back to. The zero Checkpoint is the session's start.
 func chooseCheckpoint(r Request, s sessionstore.Session, recorded timeline.Timeline, h *history.History) (timeline.Checkpoint, error) {
 	if r.Since != "" {
 		c, found := recorded.Find(r.Since)

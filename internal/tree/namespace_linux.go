@@ -8,46 +8,54 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// umask is the process's own, which creating borrows: only the backing
-// filesystem knows whether a default ACL overrides it.
+// umask guards the process's umask, which withUmask sets to the caller's. The server cannot apply the mask itself, because only
+// the backing filesystem knows whether a default ACL overrides it.
 var umask = struct {
 	sync.RWMutex
 	bits int
 }{bits: -1}
 
-// creating calls act under the caller's umask. The owner's bits stay out of the
-// process's, so the server's own files remain usable.
+// withUmask calls act while the process has the caller's umask. The owner's bits are cleared in the permissions
+// instead, so that files which the server creates for itself meanwhile remain usable.
 func withUmask(spec vfs.CreateSpec, act func(permissions uint32) error) error {
-	const owner = 0o700
-	for bits := int(spec.Umask &^ owner); ; {
-		if umask.RLock(); umask.bits == bits {
-			defer umask.RUnlock()
-			return act(spec.Mode &^ unix.S_IFMT &^ (spec.Umask & owner))
-		}
+	const ownerBits = 0o700
+	bits := int(spec.Umask &^ ownerBits)
+	permissions := spec.Mode &^ unix.S_IFMT &^ (spec.Umask & ownerBits)
+	umask.RLock()
+	for umask.bits != bits {
 		umask.RUnlock()
-		umask.Lock()
-		umask.bits = bits
-		unix.Umask(bits)
-		umask.Unlock()
+		setUmask(bits)
+		umask.RLock()
 	}
+	defer umask.RUnlock()
+	return act(permissions)
 }
 
-// Create makes a regular file, where there is none. If owner is not nil, it gives it away.
+func setUmask(bits int) {
+	umask.Lock()
+	defer umask.Unlock()
+	umask.bits = bits
+	unix.Umask(bits)
+}
+
+// Create creates and opens a regular file, which must not exist. If owner is not nil, it sets the file's owner.
 func (f WritableFolder) Create(name string, flags int, spec vfs.CreateSpec, owner *vfs.Owner) (file WritableFile, err error) {
 	err = withUmask(spec, func(permissions uint32) (err error) {
 		file.fd, err = openBeneath(f.fd, name, flags&forwardedFlags|unix.O_CREAT|unix.O_EXCL, permissions)
 		return err
 	})
-	if err == nil && owner != nil {
-		if err = unix.Fchown(file.fd, int(owner.UID), f.groupFor(owner)); err != nil {
-			file.Close()
-			_ = f.Remove(name, false)
-		}
+	if err != nil || owner == nil {
+		return file, err
+	}
+	err = unix.Fchown(file.fd, int(owner.UID), f.groupFor(owner))
+	if err != nil {
+		file.Close()
+		_ = unix.Unlinkat(f.fd, name, 0)
 	}
 	return file, err
 }
 
-// Make creates a folder, a symlink, a FIFO or a socket. If owner is not nil, it gives it away.
+// Make creates a folder, a symlink, a FIFO or a socket. If owner is not nil, it sets the new entry's owner.
 func (f WritableFolder) Make(name string, spec vfs.CreateSpec, owner *vfs.Owner) error {
 	err := withUmask(spec, func(permissions uint32) error {
 		switch kind := spec.Mode & unix.S_IFMT; kind {
@@ -68,13 +76,13 @@ func (f WritableFolder) Make(name string, spec vfs.CreateSpec, owner *vfs.Owner)
 
 // groupFor is the group for a new entry, or -1 where it inherits the folder's.
 func (f *Folder) groupFor(owner *vfs.Owner) int {
-	if attr, err := (File{f.fd}).Stat(); err == nil && attr.Mode&unix.S_ISGID != 0 {
+	if attr, err := (File{fd: f.fd}).Stat(); err == nil && attr.Mode&unix.S_ISGID != 0 {
 		return -1
 	}
 	return int(owner.GID)
 }
 
-// Link gives the file at the path from a further name in the folder.
+// Link makes name, in this folder, a hard link to the file at the path from.
 func (f WritableFolder) Link(from, name string) error {
 	return f.tree.InParent(from, func(dir *Folder, old string) error { return unix.Linkat(dir.fd, old, f.fd, name, 0) })
 }
