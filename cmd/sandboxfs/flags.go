@@ -162,6 +162,7 @@ func (c *sessionChoice) isNamed(cmd *cobra.Command) bool {
 // addReviewFlags adds the flags that select the changes for diff and undo.
 func addReviewFlags(cmd *cobra.Command, request *review.Request) {
 	request.Warn = warn
+	request.FindSession = sessions.Find
 	cmd.Flags().Var(nonEmpty{&request.Session, "ID"}, "session", "the session with this id")
 	addRootFlag(cmd, &request.Root, "this directory's newest session that changed something")
 	cmd.Flags().Var(nonEmpty{&request.Since, "NAME"}, "since", "only the changes after this checkpoint")

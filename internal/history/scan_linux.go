@@ -169,7 +169,8 @@ func (s *Snapshot) differs(e *pathEntry) bool {
 
 // matchesOriginal reports whether the path has its earlier metadata and content. It ignores which inode the path leads to.
 func (s *Snapshot) matchesOriginal(e *pathEntry) bool {
-	initial, now := e.before.initial, e.current
+	initial := e.before.initial
+	now := e.current
 	switch {
 	case now == nil || !sameMetadata(initial, now) || initial.normalized() != now.normalized() || initial.Target != now.Target:
 		return false

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 )
 
 // Request says what to review or undo.
@@ -17,6 +18,9 @@ type Request struct {
 	Since string
 	Last  bool
 	Warn  func(message string)
+	// FindSession returns the session with an id, or the newest one of root if id is "". The caller supplies it,
+	// because the lookup must also detect a sandbox, and the code for that depends on the guards.
+	FindSession func(id, root string) (sessionstore.Session, error)
 }
 
 // Changes are what a session has changed. Their files can be read for as long as the callback that got them runs.

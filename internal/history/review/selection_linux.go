@@ -14,12 +14,12 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
-	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessions"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessionlog"
 )
 
 // chooseSession gives the session that a request is about.
 func chooseSession(r Request) (sessionstore.Session, error) {
-	newest, err := sessions.Find(r.Session, r.Root)
+	newest, err := r.FindSession(r.Session, r.Root)
 	if err != nil || r.Session != "" {
 		return newest, err
 	}
@@ -85,7 +85,7 @@ func isCandidate(stateDir string, s sessionstore.Session, r Request) bool {
 
 func logHasChanges(s sessionstore.Session) bool {
 	errFound := errors.New("found")
-	_, err := sessions.ReadLog(s, func(r *audit.Record, _ []byte) error {
+	_, err := sessionlog.Read(s, func(r *audit.Record, _ []byte) error {
 		if !r.Refused() && r.IsChange() {
 			return errFound
 		}
@@ -96,7 +96,7 @@ func logHasChanges(s sessionstore.Session) bool {
 
 // irreversibleInLog returns the log's records of changes that history could not back up, from since on.
 func irreversibleInLog(s sessionstore.Session, since time.Time) (losses []audit.Record) {
-	_ = sessions.SearchLog(s, `"not_reversible":true`, func(r *audit.Record) { // without a log, only the journal is used
+	_ = sessionlog.Search(s, `"not_reversible":true`, func(r *audit.Record) { // without a log, only the journal is used
 		if r.Irreversible && !r.Time.Before(since.Truncate(time.Millisecond)) {
 			r.Reason = quote.Text(strings.TrimPrefix(string(r.Reason), audit.IrreversiblePrefix))
 			losses = append(losses, *r)

@@ -3,16 +3,12 @@ package sessions
 
 import (
 	"errors"
-	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
-	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessionlog"
 )
 
 var errInside = errors.New("sessions and their logs are hidden inside a sandbox; 'sandboxfs why' shows this one's latest refusals")
@@ -61,58 +57,5 @@ func StateDir() (string, error) {
 
 // ReadLog calls each with every record of the session, and counts the damaged lines.
 func ReadLog(s sessionstore.Session, each func(record *audit.Record, raw []byte) error) (damaged int, err error) {
-	file, err := openLog(s)
-	if err != nil {
-		return 0, err
-	}
-	defer file.Close() //nolint:errcheck // only read
-	return readSessionRecords(s, file, each)
-}
-
-// SearchLog is ReadLog for the records whose line holds text.
-func SearchLog(s sessionstore.Session, text string, each func(*audit.Record)) error {
-	file, err := openLog(s)
-	if err != nil {
-		return err
-	}
-	defer file.Close() //nolint:errcheck // only read
-	return audit.Search(file, text, func(record *audit.Record) {
-		if record.Session == s.ID {
-			each(record)
-		}
-	})
-}
-
-func openLog(s sessionstore.Session) (*audit.Segments, error) {
-	if s.Log == audit.StandardOutput {
-		return nil, fmt.Errorf("session %s wrote its log to standard output, so look where that was collected", s.ID)
-	}
-	file, err := openRegularLog(string(s.Log))
-	if err == nil {
-		return file, nil
-	}
-	dir, _ := sessionstore.Path()
-	wasPruned := errors.Is(err, fs.ErrNotExist) && s.Ended != nil && s.HasOwnLog(dir)
-	if wasPruned {
-		return nil, fmt.Errorf("the log of session %s has been pruned; to keep one for good, place it with --log", s.ID)
-	}
-	return nil, fmt.Errorf("cannot read the log of session %s: %w", s.ID, err)
-}
-
-// openRegularLog opens a log unless it is a special file. Reading a pipe or a terminal would hang, or take records from their real reader.
-func openRegularLog(path string) (*audit.Segments, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a plain file", quote.Single(path))
-	}
-	return audit.OpenSegments(path)
-}
-
-// readSessionRecords calls each with the records in log that belong to s.
-func readSessionRecords(s sessionstore.Session, log io.Reader, each func(*audit.Record, []byte) error) (damaged int, err error) {
-	return audit.Read(log, func(record *audit.Record, raw []byte) error {
-		if record.Session != s.ID {
-			return nil // sessions can share a file
-		}
-		return each(record, raw)
-	})
+	return sessionlog.Read(s, each)
 }

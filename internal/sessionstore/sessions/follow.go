@@ -7,6 +7,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessionlog"
 )
 
 // followPollInterval is how long a follower sleeps at the end of the log. It polls, since
@@ -28,15 +29,15 @@ func FollowLog(s sessionstore.Session, each func(*audit.Record, []byte) error, i
 		time.Sleep(followPollInterval)
 		return true, err
 	}
-	file, err := openLog(s)
+	file, err := sessionlog.Open(s)
 	if errors.Is(err, fs.ErrNotExist) && sessionstore.Running(dir, s.ID) {
 		// A session is listed a moment before it opens its log.
 		time.Sleep(followPollInterval)
-		file, err = openLog(s)
+		file, err = sessionlog.Open(s)
 	}
 	if err != nil {
 		return 0, err
 	}
 	defer file.Close() //nolint:errcheck // only read
-	return readSessionRecords(s, audit.Follow(file, wait), each)
+	return sessionlog.ReadRecords(s, audit.Follow(file, wait), each)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessionlog"
 )
 
 // The states of a session.
@@ -118,7 +119,7 @@ func currentStatus(dir string, s sessionstore.Session) Status {
 
 // countRecords reads the log of s, and updates the counts of every session that writes to it. sharers holds their statuses by id.
 func countRecords(s sessionstore.Session, sharers map[string]*Status) {
-	file, err := openLog(s)
+	file, err := sessionlog.Open(s)
 	if err == nil {
 		defer file.Close() //nolint:errcheck // only read
 		_, err = audit.Read(file, func(r *audit.Record, _ []byte) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessionlog"
 )
 
 const (
@@ -44,7 +45,7 @@ type Verification struct {
 
 // ReadChain calls each with every raw line of the session's log, and counts the damaged lines.
 func ReadChain(s sessionstore.Session, each func(raw []byte)) (damaged int, err error) {
-	file, err := openLog(s)
+	file, err := sessionlog.Open(s)
 	if err != nil {
 		return 0, err
 	}
@@ -62,7 +63,7 @@ func Verify(options VerifyOptions) (*Verification, error) {
 		}
 		options.File = string(s.Log)
 		options.ID = s.ID
-		open = func() (logFile, error) { return openLog(s) }
+		open = func() (logFile, error) { return sessionlog.Open(s) }
 	}
 	key, err := publicKey(options.Key)
 	if err != nil {
