@@ -8,14 +8,14 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
 )
 
-// Diff gives show what a session has changed. It does not call it if that is nothing.
+// Diff calls show with what a session has changed. It does not call show if the session has no history.
 func Diff(r Request, show func(Changes) error) error {
 	t, err := findTarget(r)
 	if err != nil || t.history == nil {
 		return err
 	}
 	defer t.close()
-	// A review must show all that the session did, even to a file that someone else has had a hand in.
+	// A review must show all that the session did, even to a file that someone else has also edited.
 	if err := t.read(history.View{OverrideOthers: true}); err != nil {
 		return err
 	}
@@ -31,7 +31,7 @@ func Diff(r Request, show func(Changes) error) error {
 	}
 	for _, loss := range t.changesOnlyInLog() {
 		d := history.Difference{Path: loss.Path, Status: history.Modified, NotKept: loss.Reason}
-		if loss.Op == "unlink" || loss.Op == "rmdir" {
+		if loss.IsRemoval() {
 			d.Status = history.Deleted
 		}
 		changes.Differences = append(changes.Differences, d)
