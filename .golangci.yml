@@ -26,8 +26,10 @@ linters:
         base:
           list-mode: lax
           files: ["**/internal/base/**", "!$test"]
-          deny: [{pkg: github.com/sandboxfs/sandboxfs, desc: "helpers know nothing of the product"}]
+          deny: [{pkg: github.com/sandboxfs/sandboxfs, desc: "helpers know nothing of a session"}]
           allow:
+            - github.com/sandboxfs/sandboxfs/groups
+            - github.com/sandboxfs/sandboxfs/index
             - github.com/sandboxfs/sandboxfs/internal/base
         fusefs:
           list-mode: lax
@@ -84,8 +86,10 @@ linters:
             - github.com/sandboxfs/sandboxfs/index
             - github.com/sandboxfs/sandboxfs/internal/base
             - github.com/sandboxfs/sandboxfs/internal/history
+            - github.com/sandboxfs/sandboxfs/internal/sessionstore$
             - github.com/sandboxfs/sandboxfs/internal/tree
             - github.com/sandboxfs/sandboxfs/internal/vfs
+            - github.com/sandboxfs/sandboxfs/policy
         enforce:
           list-mode: lax
           files: ["**/internal/enforce/**", "**/internal/staging/**", "!$test"]

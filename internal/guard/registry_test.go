@@ -159,7 +159,6 @@ type broken struct {
 func (b broken) info() info { return info{reviewer: b} }
 
 func (b broken) review(*Event) (policy.Decision, error) { return allow, b.fail() }
-func (broken) summary() string                          { return "" }
 
 func TestAGuardThatErrsOrPanicsDeniesEvenIfAdvisory(t *testing.T) {
 	for _, fail := range []func() error{func() error { return io.ErrNoProgress }, func() error { panic("broken") }} {

@@ -86,7 +86,8 @@ func (w *world) mustBeUndoable(killed bool) {
 	if w.hosted {
 		// Nobody can say what should be left of the host's work, but none of it may be lost.
 		r := w.sandbox.Do("undo", "--force")
-		if r.Stderr = interim.ReplaceAllString(r.Stderr, ""); r.Status > 1 || strings.Contains(r.Stdout, "cannot be put back: ") || r.Stderr != "" && !strings.Contains(r.Stderr, "changed nothing") {
+		r.Stderr = interim.ReplaceAllString(r.Stderr, "")
+		if r.Status > 1 || strings.Contains(r.Stdout, "cannot be put back: ") || r.Stderr != "" && !strings.Contains(r.Stderr, "changed nothing") {
 			w.t.Fatalf("undo --force: %+v\n%s", r, journalsOf(w.sandbox))
 		} else if _, err := os.Lstat(w.sandbox.Root + "/.sandboxfs"); err == nil {
 			w.t.Fatalf("undo left files aside:\n%s", r.Stdout)
