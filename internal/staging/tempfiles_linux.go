@@ -36,6 +36,8 @@ type TempFile struct {
 
 	// expires is zero while the file is open.
 	expires time.Time
+	// original is the table's own entry, of which Find gives a copy.
+	original *TempFile
 }
 
 // TempFiles is the table of a tree's temp files. It is safe for concurrent use.
@@ -59,6 +61,7 @@ func (t *TempFiles) Add(f TempFile) *TempFile {
 		t.files = map[vfs.FileID]*TempFile{}
 	}
 	f.expires = time.Time{}
+	f.original = &f
 	t.files[f.ID] = &f
 	return &f
 }
@@ -86,8 +89,11 @@ func (t *TempFiles) Find(id vfs.FileID, path string) (TempFile, bool) {
 	return *f, true
 }
 
-// Renew starts the TempTTL of a closed file afresh, even if it has run out since Find gave f.
-func (t *TempFiles) Renew(f TempFile) {
+// Renew starts the TempTTL of a closed file afresh, even if it was closed or has expired since Find gave found.
+func (t *TempFiles) Renew(found TempFile) {
+	t.mu.Lock()
+	f := *found.original
+	t.mu.Unlock()
 	if !f.expires.IsZero() {
 		t.Closed(t.Add(f), f.Born)
 	}
