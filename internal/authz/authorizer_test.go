@@ -3,6 +3,7 @@ package authz_test
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -41,7 +42,10 @@ func must(t *testing.T, err error) {
 
 // newAuthorizer decides by policyText on a plain directory that holds testFiles.
 func newAuthorizer(t *testing.T, policyText string) *authz.Authorizer {
-	root := t.TempDir()
+	return newAuthorizerAt(t, t.TempDir(), policyText)
+}
+
+func newAuthorizerAt(t *testing.T, root, policyText string) *authz.Authorizer {
 	for _, name := range testFiles {
 		must(t, os.MkdirAll(filepath.Join(root, filepath.Dir(name)), 0o755))
 		must(t, os.WriteFile(filepath.Join(root, name), []byte("text\n"), 0o644))
@@ -236,5 +240,24 @@ func TestDecidingCountsNothing(t *testing.T) {
 	a.Pipeline.Commit(regardless, d.Events...)
 	if d = a.Decide(&authz.Op{Kind: authz.Unlink, Path: "free/b"}); d.Allowed() {
 		t.Error("allowed past the budget")
+	}
+}
+
+func TestAnExhaustiveAuthorizerPutsAMoveThatIsTooLargeToCheckToTheGuards(t *testing.T) {
+	root := t.TempDir()
+	a := newAuthorizerAt(t, root, `
+rules: [{path: "free/big/kept", deny: [delete]}]
+guards: {velocity: {move: {max: 0, window: 1m}, advisory: low}}
+`)
+	a.IsExhaustive = true
+	// An audit-only session carries such a move out, where any other answers EXDEV.
+	big := filepath.Join(root, "free/big")
+	must(t, os.Mkdir(big, 0o755))
+	for i := range 10_001 {
+		must(t, os.Link(filepath.Join(root, "plain"), filepath.Join(big, strconv.Itoa(i))))
+	}
+	d := a.Decide(move(t, a, authz.Rename, "free/big", "free/moved"))
+	if d.Errno != syscall.EXDEV || len(d.Events) == 0 || len(d.Evidence) == 0 {
+		t.Errorf("got %q with %d events and %d findings", outcome(d), len(d.Events), len(d.Evidence))
 	}
 }

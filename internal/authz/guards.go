@@ -25,7 +25,9 @@ type evaluation struct {
 // runGuards goes on from d, the decision on op's paths.
 func (a *Authorizer) runGuards(op *Op, d Decision) Decision {
 	isSettled := d.Verdict == policy.Deny && (!a.IsExhaustive || d.Hidden)
-	if isSettled || d.IsRedirect() || !a.Pipeline.Reviews() || !guard.Reviewed(d.Op) {
+	// An audit-only session carries out a rename that would get EXDEV, so no later operation tells the guards of it.
+	isRedirected := d.IsRedirect() && (!a.IsExhaustive || op.Kind != Rename)
+	if isSettled || isRedirected || !a.Pipeline.Reviews() || !guard.Reviewed(d.Op) {
 		return d
 	}
 	e := evaluation{Authorizer: a, kind: op.Kind, handles: op.Handles, decision: d}
