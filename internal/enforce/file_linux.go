@@ -173,6 +173,7 @@ func (f *File) checkAccess(c vfs.Caller, w *write) error {
 }
 
 // End follows the file's last read or write. A guard may roll its writes back now.
+// The notice of that waits for [Enforcer.Finish] of the opener's request.
 func (f *File) End() {
 	f.endTxnWithHistory()
 	if f.temp != nil {

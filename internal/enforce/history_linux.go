@@ -144,7 +144,6 @@ func (f *File) endTxnWithHistory() {
 	if hasBegun {
 		followed.EndWrite()
 	}
-	f.enforcer.Finish(f.opener.Request)
 }
 
 func (f *File) closeHistory() {

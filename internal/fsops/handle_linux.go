@@ -66,6 +66,11 @@ func (h *handle) Close() {
 	h.End()
 	h.fs.handles.remove(h)
 	h.release()
+	// A handle that the kernel never got is closed within the request that opened it. fusefs finishes that one, after its locks.
+	isOpenFinished := h.node.Load() != 0 && h.orphanedAt.IsZero()
+	if isOpenFinished {
+		h.fs.Finish(h.Opener().Request)
+	}
 }
 
 func (h *handle) release() {
