@@ -96,7 +96,9 @@ func (a *Authorizer) Verdict(path string, op groups.Op, isDir bool) policy.Verdi
 }
 
 // FileVerdict is Verdict for anything but a directory.
-func (a *Authorizer) FileVerdict(path string, op groups.Op) policy.Verdict { return a.Verdict(path, op, false) }
+func (a *Authorizer) FileVerdict(path string, op groups.Op) policy.Verdict {
+	return a.Verdict(path, op, false)
+}
 
 // Allows reports whether a check is allowed without asking.
 func (a *Authorizer) Allows(path string, op groups.Op, isDir bool) bool {

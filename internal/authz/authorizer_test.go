@@ -65,7 +65,9 @@ func newAuthorizerAt(t *testing.T, root, policyText string) *authz.Authorizer {
 // handles is the open handles of any file.
 type handles struct{ all, surelyOpen authz.Access }
 
-func (h handles) Access(vfs.FileID, string) (all, surelyOpen authz.Access) { return h.all, h.surelyOpen }
+func (h handles) Access(vfs.FileID, string) (all, surelyOpen authz.Access) {
+	return h.all, h.surelyOpen
+}
 
 func (handles) WritersElsewhere(vfs.FileID, string) (found, mayBeClosed bool) { return false, false }
 

@@ -72,7 +72,9 @@ type Move struct {
 }
 
 // IsSave reports whether a regular file replaces another, which is how most tools change a file's content.
-func (m *Move) IsSave() bool { return m.Replaces != nil && m.Replaces.IsRegular() && m.File.IsRegular() }
+func (m *Move) IsSave() bool {
+	return m.Replaces != nil && m.Replaces.IsRegular() && m.File.IsRegular()
+}
 
 // StaysInDir reports whether both names are in one directory.
 func (m *Move) StaysInDir() bool {

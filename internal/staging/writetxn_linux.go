@@ -112,7 +112,9 @@ func (t *WriteTxn) NoteTruncationAtOpen() { t.isTruncatedAtOpen = true }
 func (t *WriteTxn) EarlierSize() int64 { return t.before.attr.Size }
 
 // SaveRange keeps what a write is about to overwrite, in a nameless file in spoolDir.
-func (t *WriteTxn) SaveRange(spoolDir string, from, to int64) error { return t.before.save(spoolDir, from, to) }
+func (t *WriteTxn) SaveRange(spoolDir string, from, to int64) error {
+	return t.before.save(spoolDir, from, to)
+}
 
 // Describe gives the transaction as the guards of path see it.
 func (t *WriteTxn) Describe(a *authz.Authorizer, path string) *guard.PendingWrite {
