@@ -27,10 +27,9 @@ type Authorizer struct {
 // Decide gives the verdict on op.
 func (a *Authorizer) Decide(op *Op) Decision {
 	d := a.runGuards(op, a.DecideByPath(op))
-	if d.Allowed() && d.Op == groups.Delete && d.IsPartOfCreate {
+	if d.Allowed() && d.isOwnTempDelete {
 		// No rule allows this delete. It is recorded under the right that covers it.
 		d.Op = groups.Create
-		d.IsPartOfCreate = false
 	}
 	return d
 }
@@ -216,7 +215,7 @@ func (a *Authorizer) remove(op *Op) Decision {
 	d := a.Check(op.Path, groups.Delete, op.Kind == Rmdir)
 	if !d.Allowed() && op.tempState() == OwnExclusiveTemp {
 		d = Allow(op.Path, groups.Delete)
-		d.IsPartOfCreate = true
+		d.isOwnTempDelete = true
 	}
 	return d
 }

@@ -25,6 +25,8 @@ type Decision struct {
 	AwaitsClose bool
 	// IsPartOfCreate marks a change to a temp file's metadata, which the record of its creation covers.
 	IsPartOfCreate bool
+	// isOwnTempDelete marks a delete that is allowed only because the caller has just created the file.
+	isOwnTempDelete bool
 	// AlsoAsked are the further checks of an ask that need approval too.
 	AlsoAsked []policy.Check
 	// Evidence is what other guards than the deciding one have said.

@@ -44,7 +44,7 @@ func (a *Authorizer) runGuards(op *Op, d Decision) Decision {
 		e.evaluateOpen(op)
 	case op.Kind == Create:
 		e.evaluate(&guard.Event{Check: d.Check})
-	case d.IsPartOfCreate && d.Op == groups.Create:
+	case d.IsPartOfCreate:
 		e.evaluate(&guard.Event{Check: d.Check, Carried: true}) // so that it is not counted as a second file
 	default:
 		e.evaluate(e.eventFor(d.Check))

@@ -49,7 +49,7 @@ type program = []unix.SockFilter
 
 // syscallFilter builds the seccomp filter for what namespaces do not isolate. The keyring calls and clone3 fail with ENOSYS:
 // the keyring has no namespace, and a filter cannot read clone3's flags. Programs cope with a kernel that lacks either.
-// If guardGroup is set, the filter also restricts kill(0).
+// With guardGroup, it also refuses kill(0), which would signal a process group that began outside the sandbox.
 func syscallFilter(guardGroup bool) program {
 	filter := load(archOffset)
 	for _, a := range abis() {

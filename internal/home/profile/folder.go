@@ -16,7 +16,7 @@ type Folder struct {
 	Paths []string
 	// Env gives variables to set, as paths relative to the folder.
 	Env map[string]string
-	// Login are the files that are kept equal to the host's, in both directions.
+	// Login lists the files that hold the agent's credentials. They are kept equal to the host's, in both directions.
 	Login []string
 	// LoginRefuses has the JSON keys and values that a login cannot take to the host.
 	LoginRefuses map[string][]string
