@@ -11,6 +11,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
 	"github.com/sandboxfs/sandboxfs/internal/history/review"
 	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/session/sandbox"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessions"
 )
@@ -107,11 +108,11 @@ func addRootFlag(cmd *cobra.Command, root *string, usage string) {
 	_ = cmd.MarkFlagDirname("root")
 }
 
-func addPolicyFlags(cmd *cobra.Command, terms *session.PolicySpec) {
-	cmd.Flags().Var(nonEmpty{&terms.Policy, "FILE"}, "policy",
+func addPolicyFlags(cmd *cobra.Command, spec *sandbox.PolicySpec) {
+	cmd.Flags().Var(nonEmpty{&spec.Policy, "FILE"}, "policy",
 		"the policy, or a preset's name (default: the default preset, narrowed by the root's .sandboxfs.yaml)")
 	_ = cmd.MarkFlagFilename("policy", "yaml", "yml")
-	cmd.Flags().StringArrayVar(&terms.Scope, "scope", nil, "grant only `PATTERN`, or PATTERN:NAME,NAME for only those groups and tools (repeatable)")
+	cmd.Flags().StringArrayVar(&spec.Scope, "scope", nil, "grant only `PATTERN`, or PATTERN:NAME,NAME for only those groups and tools (repeatable)")
 }
 
 func addSessionFlags(cmd *cobra.Command, options *session.Options) {

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
-	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessions"
 )
 
 func newHomeCommand() *cobra.Command {
@@ -22,7 +22,7 @@ root. That includes the conversations that were held inside, and cannot be undon
   sandboxfs home --reset`,
 		Args: wantArgs(0, 0, "no arguments; name a directory with --root"),
 		RunE: func(*cobra.Command, []string) error {
-			store, err := session.Home(root)
+			store, err := sessions.FindHome(root)
 			if err != nil {
 				return err
 			}

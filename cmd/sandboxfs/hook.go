@@ -8,12 +8,13 @@ import (
 	"golang.org/x/term"
 
 	"github.com/sandboxfs/sandboxfs/internal/hook"
+	"github.com/sandboxfs/sandboxfs/internal/inspect/client"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
-	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/session/sandbox"
 )
 
 func newHookCommand() *cobra.Command {
-	var terms session.PolicySpec
+	var spec sandbox.PolicySpec
 	cmd := &cobra.Command{
 		Use:   "hook [flags]",
 		Short: "Judge an agent's tool call before it runs, and report refusals after it",
@@ -37,11 +38,11 @@ The status of an error is 2, which has a harness block the call. After a call it
 			if cmd.Flags().NFlag() == 0 {
 				return answerHook(nil)
 			}
-			return answerHook(func(r query.Request) (query.Reply, error) { return session.TryCall(terms, warn, r) })
+			return answerHook(func(r query.Request) (query.Reply, error) { return client.TryCall(spec, warn, r) })
 		},
 	}
-	addRootFlag(cmd, &terms.Root, "the directory to try a call against")
-	addPolicyFlags(cmd, &terms)
+	addRootFlag(cmd, &spec.Root, "the directory to try a call against")
+	addPolicyFlags(cmd, &spec)
 	return cmd
 }
 

@@ -10,8 +10,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/inspect"
+	"github.com/sandboxfs/sandboxfs/internal/inspect/client"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
-	"github.com/sandboxfs/sandboxfs/internal/session"
 )
 
 func newInspectCommand() *cobra.Command {
@@ -30,9 +30,9 @@ the answer for creating it. Inside a sandbox, its own session answers.`,
 			if len(paths) == 0 {
 				paths = []string{"."}
 			}
-			return q.with(func(asker *session.Asker, out *output) error {
+			return q.with(func(c *client.Client, out *output) error {
 				for i, path := range paths {
-					reply, err := asker.Ask(query.Request{Op: map[bool]string{false: "inspect", true: "tree"}[asTree]}, path)
+					reply, err := c.Ask(query.Request{Op: map[bool]string{false: "inspect", true: "tree"}[asTree]}, path)
 					if err != nil {
 						return err
 					}

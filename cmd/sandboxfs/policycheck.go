@@ -8,12 +8,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/policytool/check"
 	"github.com/sandboxfs/sandboxfs/internal/policytool/lint"
-	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/session/sandbox"
 )
 
 func newPolicyCheckCommand() *cobra.Command {
-	var terms session.PolicySpec
+	var spec sandbox.PolicySpec
 	var asJSON, strict bool
 	cmd := &cobra.Command{
 		Use:   "check [flags] [FILE]",
@@ -28,10 +29,10 @@ The status is 0 if the policy loads, 1 if it does not, and 2 if it could not be 
 		Args: wantArgs(0, 1, "at most one file"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			file := cmp.Or(args...)
-			if len(args) > 0 && (file == "" || terms.Policy != "") {
+			if len(args) > 0 && (file == "" || spec.Policy != "") {
 				return usageError(cmd, errors.New("name one policy, as FILE or with --policy"))
 			}
-			findings, err := session.Check(terms, file)
+			findings, err := check.Policy(spec, file)
 			if err != nil {
 				return err
 			}
@@ -46,8 +47,8 @@ The status is 0 if the policy loads, 1 if it does not, and 2 if it could not be 
 			return nil
 		},
 	}
-	addRootFlag(cmd, &terms.Root, "the directory that the policy is for")
-	addPolicyFlags(cmd, &terms)
+	addRootFlag(cmd, &spec.Root, "the directory that the policy is for")
+	addPolicyFlags(cmd, &spec)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line")
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
 	return cmd

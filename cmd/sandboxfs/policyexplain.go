@@ -10,11 +10,12 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/inspect"
-	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/policytool/check"
+	"github.com/sandboxfs/sandboxfs/internal/session/sandbox"
 )
 
 func newPolicyExplainCommand() *cobra.Command {
-	var terms session.PolicySpec
+	var spec sandbox.PolicySpec
 	var tool string
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -30,26 +31,26 @@ is then 1 unless the call is allowed.`,
 			if (tool == "") != (len(args) == 0) {
 				return usageError(cmd, errors.New("--tool and a path go together, as in --tool read .env"))
 			}
-			sandbox, err := session.OpenForReview(terms, warn)
+			s, err := check.Open(spec, sandbox.Options{Warn: warn})
 			if err != nil {
 				return err
 			}
-			defer sandbox.Close()
+			defer s.Close()
 			if tool == "" {
-				return explainOrder(sandbox, asJSON)
+				return explainOrder(s, asJSON)
 			}
-			return explainCall(sandbox, tool, args[0], asJSON)
+			return explainCall(s, tool, args[0], asJSON)
 		},
 	}
-	addRootFlag(cmd, &terms.Root, "the directory that the policy is for")
-	addPolicyFlags(cmd, &terms)
+	addRootFlag(cmd, &spec.Root, "the directory that the policy is for")
+	addPolicyFlags(cmd, &spec)
 	cmd.Flags().Var(nonEmpty{&tool, "NAME"}, "tool", "the tool to call, such as read, write or delete")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
 	return cmd
 }
 
-func explainOrder(sandbox *session.Sandbox, asJSON bool) error {
-	out, stages, fallback := newOutput(), sandbox.Stages(), sandbox.Policy.Default.String()
+func explainOrder(s *sandbox.Sandbox, asJSON bool) error {
+	out, stages, fallback := newOutput(), s.View().Stages(), s.Policy.Default.String()
 	if asJSON {
 		out.json(map[string]any{"guards": stages, "default": fallback})
 		return out.flush()
@@ -94,8 +95,8 @@ func stageRule(rule inspect.StageRule) string {
 	return text
 }
 
-func explainCall(sandbox *session.Sandbox, tool, path string, asJSON bool) error {
-	walk, err := sandbox.Walk(tool, path)
+func explainCall(s *sandbox.Sandbox, tool, path string, asJSON bool) error {
+	walk, err := check.Trace(s, tool, path)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/policytool/learn"
 )
 
 func newPolicyLearnCommand() *cobra.Command {
@@ -25,7 +25,7 @@ files, and git's hooks and config, stay protected even if the session used them.
 			if err != nil {
 				return err
 			}
-			learned, err := session.Learn(s)
+			learned, err := learn.FromSession(s)
 			if err != nil {
 				return err
 			}

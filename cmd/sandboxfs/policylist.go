@@ -7,12 +7,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
-	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/policytool/check"
+	"github.com/sandboxfs/sandboxfs/internal/policytool/rules"
+	"github.com/sandboxfs/sandboxfs/internal/session/sandbox"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
 func newPolicyListCommand() *cobra.Command {
-	var terms session.PolicySpec
+	var spec sandbox.PolicySpec
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "list [flags]",
@@ -28,24 +30,24 @@ locked. Inside a sandbox, its own policy's are left out.`,
 		RunE: func(*cobra.Command, []string) error {
 			out := newOutput()
 			out.presets(asJSON)
-			rules, err := session.Rules(terms)
-			if errors.Is(err, session.ErrInside) {
+			list, err := rules.List(spec)
+			if errors.Is(err, check.ErrInside) {
 				err = nil
 			} else if err == nil && !asJSON {
 				out.line("")
 			}
 			if asJSON {
-				for _, rule := range rules {
+				for _, rule := range list {
 					out.json(rule)
 				}
 			} else {
-				out.ruleTable(rules)
+				out.ruleTable(list)
 			}
 			return cmp.Or(out.flush(), err)
 		},
 	}
-	addRootFlag(cmd, &terms.Root, "the directory that the policy is for")
-	addPolicyFlags(cmd, &terms)
+	addRootFlag(cmd, &spec.Root, "the directory that the policy is for")
+	addPolicyFlags(cmd, &spec)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line")
 	return cmd
 }
@@ -62,9 +64,9 @@ func (o *output) presets(asJSON bool) {
 	o.table(rows)
 }
 
-func (o *output) ruleTable(rules []session.Rule) {
+func (o *output) ruleTable(list []rules.Rule) {
 	var rows [][]cell
-	for _, rule := range rules {
+	for _, rule := range list {
 		place := "built in"
 		if rule.Source != "" {
 			place = quote.Name(string(rule.Source))
@@ -72,8 +74,8 @@ func (o *output) ruleTable(rules []session.Rule) {
 		if rule.DisabledAt != "" {
 			place += "; disabled at " + quote.Name(string(rule.DisabledAt))
 		}
-		state := cell{text: rule.State}
-		if rule.State == "disabled" {
+		state := cell{text: string(rule.State)}
+		if rule.State == rules.Disabled {
 			state.style = yellow
 		}
 		rows = append(rows, []cell{{quote.Name(string(rule.ID)), bold}, state, {text: place}})

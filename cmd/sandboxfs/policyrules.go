@@ -8,8 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
-	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/policytool/rules"
 	"github.com/sandboxfs/sandboxfs/internal/session/config"
+	"github.com/sandboxfs/sandboxfs/internal/session/sandbox"
 )
 
 const afterReload = "a live session follows after 'sandboxfs policy reload'"
@@ -41,7 +42,7 @@ again, delete the copy.`,
 }
 
 func newPolicyDisableCommand() *cobra.Command {
-	return switchCommand(session.Disable, "enabled", &cobra.Command{
+	return switchCommand(rules.Disable, rules.Enabled, &cobra.Command{
 		Use:   "disable [flags] ID",
 		Short: "Drop a rule from every policy of yours",
 		Long: `Put a rule's id, or a glob of ids, under disabled_rules in your config.yaml.
@@ -52,7 +53,7 @@ The status is 1 if the rule is locked.`,
 }
 
 func newPolicyEnableCommand() *cobra.Command {
-	return switchCommand(session.Enable, "disabled", &cobra.Command{
+	return switchCommand(rules.Enable, rules.Disabled, &cobra.Command{
 		Use:   "enable [flags] ID",
 		Short: "Undo policy disable",
 		Long: `Take a rule's id, or a glob of ids, out of disabled_rules in your config.yaml.
@@ -63,12 +64,12 @@ The status is 1 if another line still disables the rule.`,
 
 // switchCommand adds the flags and the action that enable and disable share.
 // The command exits with status 1 if a rule is still in the state unwanted after set has run.
-func switchCommand(set func(session.PolicySpec, string) ([]session.Rule, string, error), unwanted string, cmd *cobra.Command) *cobra.Command {
-	var terms session.PolicySpec
+func switchCommand(set func(sandbox.PolicySpec, string) ([]rules.Rule, string, error), unwanted rules.State, cmd *cobra.Command) *cobra.Command {
+	var spec sandbox.PolicySpec
 	cmd.Args = wantArgs(1, 1, "one id, as 'sandboxfs policy list' shows them")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		rules, file, err := set(terms, args[0])
-		if errors.Is(err, session.ErrLocked) {
+		matched, file, err := set(spec, args[0])
+		if errors.Is(err, rules.ErrLocked) {
 			warn(err.Error())
 			return statusNo
 		}
@@ -76,15 +77,15 @@ func switchCommand(set func(session.PolicySpec, string) ([]session.Rule, string,
 			return err
 		}
 		out := newOutput()
-		out.ruleTable(rules)
-		if slices.ContainsFunc(rules, func(r session.Rule) bool { return r.State == unwanted }) {
+		out.ruleTable(matched)
+		if slices.ContainsFunc(matched, func(r rules.Rule) bool { return r.State == unwanted }) {
 			out.line("another line still disables it; remove that one")
 			return errors.Join(out.flush(), statusNo)
 		}
 		out.line("this is kept in %s; %s", quote.Name(file), afterReload)
 		return out.flush()
 	}
-	addRootFlag(cmd, &terms.Root, "the directory whose policy has the rule")
-	addPolicyFlags(cmd, &terms)
+	addRootFlag(cmd, &spec.Root, "the directory whose policy has the rule")
+	addPolicyFlags(cmd, &spec)
 	return cmd
 }

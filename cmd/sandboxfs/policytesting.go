@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/inspect/client"
 	"github.com/sandboxfs/sandboxfs/internal/policytool/policytest"
-	"github.com/sandboxfs/sandboxfs/internal/session"
 )
 
 func newPolicyTestCommand() *cobra.Command {
@@ -26,8 +26,8 @@ tools that the entry does not name. The status is 1 if an expectation fails.
   sandboxfs policy test --policy policy.yaml --root project expected.yaml`,
 		Args: wantArgs(1, 1, "one file of expected verdicts"),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return q.with(func(asker *session.Asker, out *output) error {
-				result, err := asker.Test(args[0])
+			return q.with(func(c *client.Client, out *output) error {
+				result, err := policytest.Run(c, args[0])
 				if err != nil {
 					return err
 				}
@@ -39,8 +39,8 @@ tools that the entry does not name. The status is 1 if an expectation fails.
 			})
 		},
 	}
-	addRootFlag(cmd, &q.terms.Root, "the directory that the policy is about; inside a sandbox, its own")
-	addPolicyFlags(cmd, &q.terms)
+	addRootFlag(cmd, &q.spec.Root, "the directory that the policy is about; inside a sandbox, its own")
+	addPolicyFlags(cmd, &q.spec)
 	return cmd
 }
 

@@ -9,32 +9,33 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/inspect/client"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/search"
-	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/session/sandbox"
 )
 
 // question holds the flags shared by the commands that query the tree under a policy, such as inspect, grep and glob.
 type question struct {
-	terms  session.PolicySpec
+	spec   sandbox.PolicySpec
 	asJSON bool
 }
 
 func (q *question) addFlags(cmd *cobra.Command) {
-	addRootFlag(cmd, &q.terms.Root, "the directory that the policy is about; inside a sandbox, its own")
-	addPolicyFlags(cmd, &q.terms)
+	addRootFlag(cmd, &q.spec.Root, "the directory that the policy is about; inside a sandbox, its own")
+	addPolicyFlags(cmd, &q.spec)
 	cmd.Flags().BoolVar(&q.asJSON, "json", false, "print one JSON object a line")
 }
 
-// with calls body with an Asker and the output, then flushes the output and closes the Asker.
-func (q *question) with(body func(*session.Asker, *output) error) error {
-	asker, err := session.NewAsker(q.terms, warn)
+// with calls body with a client and the output, then flushes the output and closes the client.
+func (q *question) with(body func(*client.Client, *output) error) error {
+	c, err := client.Open(q.spec, warn)
 	if err != nil {
 		return err
 	}
-	defer asker.Close()
+	defer c.Close()
 	out := newOutput()
-	err = body(asker, out)
+	err = body(c, out)
 	if flushErr := out.flush(); flushErr != nil {
 		return flushErr
 	}
@@ -59,15 +60,15 @@ matches, or something was refused.`,
 			if len(args) == 1 {
 				args = append(args, ".")
 			}
-			return q.with(func(asker *session.Asker, out *output) error {
-				reply, err := asker.Ask(r, args[1:]...)
+			return q.with(func(c *client.Client, out *output) error {
+				reply, err := c.Ask(r, args[1:]...)
 				if err != nil {
 					return err
 				}
 				if r.Content {
-					err = q.printLines(asker, out, r, reply)
+					err = q.printLines(c, out, r, reply)
 				} else {
-					q.printMatches(asker, out, reply)
+					q.printMatches(c, out, reply)
 				}
 				return finishSearch(out, reply, err)
 			})
@@ -92,16 +93,16 @@ The status is 1 if nothing matches.`,
   sandboxfs glob 'src/**/*_test.{go,py}'`,
 		Args: wantArgs(1, 1, "one pattern, in quotes so that the shell leaves it alone"),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return q.with(func(asker *session.Asker, out *output) error {
-				from := asker.Dir
+			return q.with(func(c *client.Client, out *output) error {
+				from := c.Dir
 				if strings.HasPrefix(args[0], "sandbox/") {
-					from = asker.Root
+					from = c.Root
 				}
-				reply, err := asker.Ask(query.Request{Op: "glob", Pattern: quote.Text(args[0])}, from)
+				reply, err := c.Ask(query.Request{Op: "glob", Pattern: quote.Text(args[0])}, from)
 				if err != nil {
 					return err
 				}
-				q.printMatches(asker, out, reply)
+				q.printMatches(c, out, reply)
 				return finishSearch(out, reply, nil)
 			})
 		},
@@ -110,9 +111,9 @@ The status is 1 if nothing matches.`,
 	return cmd
 }
 
-func (q *question) printMatches(asker *session.Asker, out *output, reply query.Reply) {
+func (q *question) printMatches(c *client.Client, out *output, reply query.Reply) {
 	for _, m := range reply.Matches {
-		switch name := quote.Name(asker.FromDir(string(m.Path))); {
+		switch name := quote.Name(c.FromDir(string(m.Path))); {
 		case q.asJSON:
 			out.json(m)
 		case m.Count > 0:
@@ -124,7 +125,7 @@ func (q *question) printMatches(asker *session.Asker, out *output, reply query.R
 }
 
 // printLines reads the files itself, since a reply never holds content.
-func (q *question) printLines(asker *session.Asker, out *output, r query.Request, reply query.Reply) error {
+func (q *question) printLines(c *client.Client, out *output, r query.Request, reply query.Reply) error {
 	matcher, err := search.NewMatcher(string(r.Pattern), r.IgnoreCase, r.Fixed)
 	if err != nil {
 		return err
@@ -136,11 +137,11 @@ func (q *question) printLines(asker *session.Asker, out *output, r query.Request
 	}
 	for _, m := range reply.Matches {
 		if refused[m.Path] {
-			q.printMatches(asker, out, query.Reply{Result: search.Result{Matches: []search.Match{m}}})
+			q.printMatches(c, out, query.Reply{Result: search.Result{Matches: []search.Match{m}}})
 			continue
 		}
-		name := quote.Name(asker.FromDir(string(m.Path)))
-		err := scanner.ScanFile(filepath.Join(asker.Root, string(m.Path)), func(number int, line []byte) {
+		name := quote.Name(c.FromDir(string(m.Path)))
+		err := scanner.ScanFile(filepath.Join(c.Root, string(m.Path)), func(number int, line []byte) {
 			if q.asJSON {
 				out.json(struct {
 					Path quote.Text `json:"path"`

@@ -10,8 +10,8 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/inspect/client"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
-	"github.com/sandboxfs/sandboxfs/internal/session"
 )
 
 func newWhyCommand() *cobra.Command {
@@ -29,10 +29,10 @@ says what run keeps out of reach, and which flag helps.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			named := choice.isNamed(cmd)
 			path := cmp.Or(args...)
-			reply, err := session.Why(path, named, choice.find)
+			reply, err := client.Why(path, named, choice.find)
 			if err == nil && len(reply.Refusals) == 0 && path != "" {
 				// A refusal is recorded under the resolved path, so try that too.
-				reply, err = session.Why(resolveSymlinks(path), named, choice.find)
+				reply, err = client.Why(resolveSymlinks(path), named, choice.find)
 			}
 			if err != nil {
 				return err

@@ -1,6 +1,9 @@
 package authz
 
-import "github.com/sandboxfs/sandboxfs/internal/vfs"
+import (
+	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
 
 // Kind is the type of an operation.
 type Kind uint8
@@ -46,35 +49,35 @@ var kinds = [...]struct {
 	// isFollowUp marks an operation that can be the last part of a save or of a read, and so be covered by its approval.
 	isFollowUp bool
 }{
-	Lookup:      {name: "lookup"},
-	ReadDir:     {name: "readdir"},
-	Open:        {name: "open"},
-	Create:      {name: "create"},
-	Mkdir:       {name: "mkdir"},
-	Symlink:     {name: "symlink"},
-	Mknod:       {name: "mknod"},
-	Link:        {name: "link"},
-	Unlink:      {name: "unlink"},
-	Rmdir:       {name: "rmdir"},
-	Rename:      {name: "rename"},
-	Truncate:    {name: "truncate"},
-	Chmod:       {name: "chmod", isFollowUp: true},
-	Chown:       {name: "chown", isFollowUp: true},
-	Utimes:      {name: "utimes", isFollowUp: true},
-	SetAttr:     {name: "setattr"},
-	GetXattr:    {name: "getxattr", isFollowUp: true},
-	SetXattr:    {name: "setxattr", isFollowUp: true},
-	RemoveXattr: {name: "removexattr", isFollowUp: true},
-	Read:        {name: "read"},
-	Write:       {name: "write", cannotWait: true},
-	Fallocate:   {name: "fallocate", cannotWait: true},
-	CopyFrom:    {name: "copy_file_range", cannotWait: true, isFollowUp: true},
-	CopyInto:    {name: "copy_file_range", cannotWait: true, isFollowUp: true},
-	Close:       {name: "close"},
-	Lock:        {name: "lock"},
-	Search:      {name: "search"},
-	ToolCall:    {name: "call"},
-	Connect:     {name: "connect"},
+	Lookup:      {name: audit.OpLookup},
+	ReadDir:     {name: audit.OpReadDir},
+	Open:        {name: audit.OpOpen},
+	Create:      {name: audit.OpCreate},
+	Mkdir:       {name: audit.OpMkdir},
+	Symlink:     {name: audit.OpSymlink},
+	Mknod:       {name: audit.OpMknod},
+	Link:        {name: audit.OpLink},
+	Unlink:      {name: audit.OpUnlink},
+	Rmdir:       {name: audit.OpRmdir},
+	Rename:      {name: audit.OpRename},
+	Truncate:    {name: audit.OpTruncate},
+	Chmod:       {name: audit.OpChmod, isFollowUp: true},
+	Chown:       {name: audit.OpChown, isFollowUp: true},
+	Utimes:      {name: audit.OpUtimes, isFollowUp: true},
+	SetAttr:     {name: audit.OpSetAttr},
+	GetXattr:    {name: audit.OpGetXattr, isFollowUp: true},
+	SetXattr:    {name: audit.OpSetXattr, isFollowUp: true},
+	RemoveXattr: {name: audit.OpRemoveXattr, isFollowUp: true},
+	Read:        {name: audit.OpRead},
+	Write:       {name: audit.OpWrite, cannotWait: true},
+	Fallocate:   {name: audit.OpFallocate, cannotWait: true},
+	CopyFrom:    {name: audit.OpCopyFileRange, cannotWait: true, isFollowUp: true},
+	CopyInto:    {name: audit.OpCopyFileRange, cannotWait: true, isFollowUp: true},
+	Close:       {name: audit.OpClose},
+	Lock:        {name: audit.OpLock},
+	Search:      {name: audit.OpSearch},
+	ToolCall:    {name: audit.OpToolCall},
+	Connect:     {name: audit.OpConnect},
 }
 
 // String gives the kind's name in the log.

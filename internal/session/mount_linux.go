@@ -17,54 +17,57 @@ import (
 func Mount(options MountOptions) error {
 	if err := options.check(); err != nil {
 		return err
-	} else if options.Detach && !isDetached() {
-		return detach()
+	}
+	if options.Detach && !isDetached() {
+		return startDetached()
 	}
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	// A reader of standard error or of the log that goes away must not take the mount with it.
+	// The mount must survive if the reader of standard error or of the log goes away.
 	signal.Ignore(syscall.SIGPIPE)
-	point, err := claimMountpoint(options)
+	point, err := lockMountpoint(options)
 	if err != nil {
 		return err
 	}
-	defer point.unclaim()
-	defer func() { point.unmounter.Close() }()
-	s, err := prepare(options.Options)
+	defer point.unlock()
+	defer func() { point.unmounter.Close() }() // in a closure, because point.attach sets the field later
+	s, err := newSession(options.Options, nil, nil)
 	if err != nil {
 		return err
 	}
-	defer s.end()
-	if err := s.checkPlaces(point.path, options.Rotation); err != nil {
+	defer s.stop()
+	if err := s.checkLayout(point.path, options.Rotation); err != nil {
 		return err
 	}
 	var monitor *metrics.Server
 	if options.Listen != "" {
-		if monitor, err = metrics.Listen(options.Listen); err != nil {
+		monitor, err = metrics.Listen(options.Listen)
+		if err != nil {
 			return err
 		}
 		defer monitor.Close()
-		s.logging.Observe = monitor.Count
+		s.logOptions.Observe = monitor.Count
 	}
 	if err := s.mount(point, options); err != nil {
 		return err
 	}
-	if options.AllowOther && isDynamic() {
-		s.options.Warn(dynamicWarning)
+	if options.AllowOther && isDynamicallyLinked() {
+		s.options.Warn(dynamicLinkWarning)
 	}
-	if warning := openNetworkWarning(s.pipeline); warning != "" {
+	if warning := hostNetworkWarning(s.Pipeline); warning != "" {
 		s.options.Warn(warning)
 	}
 	if monitor != nil {
 		monitor.Ready.Store(true)
 	}
 	s.options.Warn(fmt.Sprintf("serving %s at %s as session %s", quote.Single(s.Root), quote.Single(point.path), s.live.ID))
-	if err := s.announce(options.Detach); err != nil {
-		return errors.Join(err, point.detach())
+	if err := s.announceReady(options.Detach); err != nil {
+		return errors.Join(err, point.unmount())
 	}
-	return s.await(signals, point)
+	return s.waitForUnmount(signals, point)
 }
 
+// check refuses flags that contradict each other.
 func (o *MountOptions) check() error {
 	toOutput := o.Log == audit.StandardOutput
 	switch {
@@ -78,9 +81,10 @@ func (o *MountOptions) check() error {
 	return nil
 }
 
+// mount registers the session, makes the mount, confines this process, and starts to serve.
 func (s *session) mount(point *mountpoint, options MountOptions) error {
-	s.logging.Rotation = options.Rotation
-	if err := s.begin(point.path); err != nil {
+	s.logOptions.Rotation = options.Rotation
+	if err := s.register(point.path); err != nil {
 		return err
 	}
 	device, err := point.attach(options.AllowOther)
@@ -88,32 +92,37 @@ func (s *session) mount(point *mountpoint, options MountOptions) error {
 		return err
 	}
 	if err := jail.ConfineServer(jail.ServerNeeds{Unmount: point.unmounter.UsesSyscall()}); err != nil {
-		return errors.Join(err, syscall.Close(device), point.detach())
+		return errors.Join(err, syscall.Close(device), point.unmount())
 	}
-	if err = s.serve(device, options.Owner); err != nil {
-		return errors.Join(err, point.detach())
+	if err := s.serve(device, options.Owner); err != nil {
+		return errors.Join(err, point.unmount())
 	}
 	point.fetchRootAttributes()
 	return nil
 }
 
-func (s *session) await(signals <-chan os.Signal, point *mountpoint) error {
+// waitForUnmount returns when the mount has gone. It reloads the policy on SIGHUP, and unmounts on any other signal.
+func (s *session) waitForUnmount(signals <-chan os.Signal, point *mountpoint) error {
 	for {
 		select {
 		case <-s.server.Done():
 			return nil
 		case received := <-signals:
 			if received != syscall.SIGHUP {
-				return point.detach()
+				return point.unmount()
 			}
-			reply, err := s.reload()
-			if err != nil {
-				s.options.Warn(err.Error())
-				continue
-			}
-			for _, line := range reply.Lines() {
-				s.options.Warn(line)
-			}
+			s.reloadAndReport()
 		}
+	}
+}
+
+func (s *session) reloadAndReport() {
+	reply, err := s.reload()
+	if err != nil {
+		s.options.Warn(err.Error())
+		return
+	}
+	for _, line := range reply.Lines() {
+		s.options.Warn(line)
 	}
 }

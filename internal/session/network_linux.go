@@ -14,65 +14,72 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/jail/mountplan"
 )
 
-// proxyAddress is free in any new network. Its port is no usual server's, and above those that the kernel hands out.
+// proxyAddress is where the proxy listens in the command's network namespace. No common server uses the port, and it is above the ephemeral range.
 const proxyAddress = "127.0.0.1:61080"
 
 const bypassHint = "a program seems to have tried the network directly, which egress-allowlist closes; " +
 	"if that is why the command failed, have it use the proxy in $HTTPS_PROXY"
 
-// wayOut is the proxy of a run under egress-allowlist. It is empty until the command starts, and in any other run.
-type wayOut struct {
-	outlet *jail.ProxyListener
-	proxy  *egress.Proxy
+// egressProxy is the proxy of a run under egress-allowlist. Its fields are nil until the command starts, and in any other run.
+type egressProxy struct {
+	listener *jail.ProxyListener
+	server   *egress.Proxy
 }
 
-// planNetwork adds the proxy to config if the policy calls for it. Close the result once the jail has ended.
-func (s *session) planNetwork(options RunOptions, config *jail.Config) *wayOut {
-	way := &wayOut{}
-	allowlist, _ := s.pipeline.NetworkGuards()
+// planNetwork adds the proxy to config if the policy has an egress allowlist. Close the result once the jail has ended.
+func (s *session) planNetwork(options RunOptions, config *jail.Config) *egressProxy {
+	proxy := &egressProxy{}
 	if config.NoNetwork {
-		return way
-	} else if allowlist == "" {
-		if warning := openNetworkWarning(s.pipeline); warning != "" {
+		return proxy
+	}
+	allowlistSource, _ := s.Pipeline.NetworkGuards()
+	if allowlistSource == "" {
+		if warning := hostNetworkWarning(s.Pipeline); warning != "" {
 			s.options.Warn(warning)
 		}
-		return way
+		return proxy
 	}
-	if options.Net == "host" {
-		s.options.Warn(allowlist + ": egress-allowlist holds despite --net host; for the host's whole network, use a policy without it")
+	if options.Net == NetHost {
+		s.options.Warn(allowlistSource + ": egress-allowlist holds despite --net host; for the host's whole network, use a policy without it")
 	}
 	if i := slices.IndexFunc(upstreamVariables, func(name string) bool { return os.Getenv(name) != "" }); i >= 0 {
 		s.options.Warn("egress-allowlist connects to allowed hosts directly, and not through the proxy in $" + upstreamVariables[i] +
 			"; if this machine needs that proxy, they cannot be reached")
 	}
-	config.Env, config.Proxy = throughProxy(config.Env), netip.MustParseAddrPort(proxyAddress)
-	config.ServeProxy = func(outlet *jail.ProxyListener) {
-		way.outlet, way.proxy = outlet, egress.Serve(outlet, func(client net.Addr) egress.ConnAuthorizer {
-			return egress.NewConnAuthorizer(s.enforcer, func() uint32 { return outlet.Client(client) })
+	config.Env = withProxyVariables(config.Env)
+	config.Proxy = netip.MustParseAddrPort(proxyAddress)
+	config.ServeProxy = func(listener *jail.ProxyListener) {
+		proxy.listener = listener
+		proxy.server = egress.Serve(listener, func(client net.Addr) egress.ConnAuthorizer {
+			return egress.NewConnAuthorizer(s.enforcer, func() uint32 { return listener.Client(client) })
 		})
 	}
-	return way
+	return proxy
 }
 
-func (w *wayOut) bypassed() bool { return w.outlet != nil && w.outlet.Bypassed() }
+// wasBypassed reports whether a program seems to have tried to connect without the proxy.
+func (p *egressProxy) wasBypassed() bool { return p.listener != nil && p.listener.Bypassed() }
 
-func (w *wayOut) close() {
-	if w.proxy != nil {
-		w.proxy.Close()
+func (p *egressProxy) close() {
+	if p.server != nil {
+		p.server.Close()
 	}
 }
 
 var (
+	// upstreamVariables name a proxy that the host itself may need.
 	upstreamVariables = []string{"HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"}
-	// staleVariables would outrank the sandbox's own, and lead to a proxy that is out of reach. They count in any case.
+	// staleVariables are removed, in upper or lower case. They would override the sandbox's variables, and name a proxy that it cannot reach.
 	staleVariables = []string{
 		"http_proxy", "https_proxy", "no_proxy", "all_proxy", "ftp_proxy", "grpc_proxy", "no_grpc_proxy", "pip_proxy", "cargo_http_proxy",
 		"npm_config_proxy", "npm_config_http_proxy", "npm_config_https_proxy", "npm_config_noproxy", "yarn_http_proxy", "yarn_https_proxy",
 	}
 )
 
-func throughProxy(env []string) []string {
-	const url, direct = "http://" + proxyAddress, "localhost,127.0.0.1,::1,0.0.0.0,127.0.0.0/8"
+// withProxyVariables replaces the host's proxy variables in env with the sandbox's.
+func withProxyVariables(env []string) []string {
+	const url = "http://" + proxyAddress
+	const direct = "localhost,127.0.0.1,::1,0.0.0.0,127.0.0.0/8"
 	env = slices.DeleteFunc(env, func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(staleVariables, strings.ToLower(name))
@@ -81,27 +88,33 @@ func throughProxy(env []string) []string {
 	return mountplan.SetVariable(env, "NODE_USE_ENV_PROXY", "1")
 }
 
-// openNetworkWarning says what a pipeline cannot do where the agent has the host's network, or is "".
-func openNetworkWarning(pipeline *guard.Pipeline) string {
-	switch egress, flow := pipeline.NetworkGuards(); {
-	case egress != "":
-		return egress + ": mount cannot enforce egress-allowlist, so no connection is judged; use run, or restrict the agent's network yourself"
-	case flow != "":
-		return flow + ": information-flow does not close the network after a labelled read; for that, use run with egress_allowlist or --net none"
+// hostNetworkWarning says what pipeline cannot enforce if the agent has the host's network. It returns "" if there is nothing.
+func hostNetworkWarning(pipeline *guard.Pipeline) string {
+	allowlistSource, flowSource := pipeline.NetworkGuards()
+	switch {
+	case allowlistSource != "":
+		return allowlistSource + ": mount cannot enforce egress-allowlist, so no connection is judged; use run, or restrict the agent's network yourself"
+	case flowSource != "":
+		return flowSource + ": information-flow does not close the network after a labelled read; for that, use run with egress_allowlist or --net none"
 	}
 	return ""
 }
 
+// hasHostNetwork reports whether the agent can connect without the proxy. Under mount, it is assumed that it can.
 func (s *session) hasHostNetwork() bool {
-	egress, _ := s.pipeline.NetworkGuards()
-	return s.live.Mountpoint != "" || egress == "" && !s.noNetwork
+	if s.live.Mountpoint != "" {
+		return true
+	}
+	allowlistSource, _ := s.Pipeline.NetworkGuards()
+	return allowlistSource == "" && !s.noNetwork
 }
 
-// checkNetwork refuses a reload that would bring in a guard which this session cannot enforce.
-func (s *session) checkNetwork(next *guard.Pipeline) error {
-	atStart, _ := s.pipeline.NetworkGuards()
-	if egress, _ := next.NetworkGuards(); egress != "" && atStart == "" && s.hasHostNetwork() {
-		return errors.New(egress + ": egress-allowlist cannot be added to a session that has the host's network; start a new one with 'sandboxfs run'")
+// checkNetworkReload refuses a reload that would add an egress allowlist to a session that cannot enforce one.
+func (s *session) checkNetworkReload(next *guard.Pipeline) error {
+	oldSource, _ := s.Pipeline.NetworkGuards()
+	newSource, _ := next.NetworkGuards()
+	if newSource != "" && oldSource == "" && s.hasHostNetwork() {
+		return errors.New(newSource + ": egress-allowlist cannot be added to a session that has the host's network; start a new one with 'sandboxfs run'")
 	}
 	return nil
 }

@@ -11,39 +11,49 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/audit/summary"
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/history/review"
 	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
 )
 
-// report is what a run came to. Its JSON is a contract.
+const (
+	reportVersion = 1
+	// statusTimedOut is the status that timeout(1) uses.
+	statusTimedOut = 124
+)
+
+// report is the outcome of a run. Its JSON is a contract.
 type report struct {
 	V       int        `json:"v"`
 	Session string     `json:"session"`
 	Root    quote.Text `json:"root"`
 	Started time.Time  `json:"started"`
 	Ended   time.Time  `json:"ended"`
-	// Status is the command's, whatever run goes on to exit with.
+	// Status is the command's own. sandboxfs run may exit with another.
 	Status   int  `json:"status"`
 	TimedOut bool `json:"timed_out"`
 	summary.Summary
 }
 
-// reportOutputs gives the report's path if the sandbox could otherwise reach it.
+// reportOutputs returns the report's absolute path if that lies in the root, where the sandbox must not see it.
 func reportOutputs(options RunOptions) ([]string, error) {
+	if options.Report == "" {
+		return nil, nil
+	}
 	path, err := filepath.Abs(options.Report)
-	if options.Report == "" || err != nil {
+	if err != nil {
 		return nil, err
 	}
 	for dir := filepath.Dir(path); dir != "/"; dir = filepath.Dir(dir) {
-		if contains(absolute(options.Root), absolute(dir)) {
+		if contains(hostpath.Canonical(options.Root), hostpath.Canonical(dir)) {
 			return []string{path}, nil
 		}
 	}
 	return nil, nil
 }
 
-// checkReport refuses a file whose emptying would lose something of the session's own.
+// checkReport refuses standard output, and a file that is the session's log or policy.
 func (s *session) checkReport(path string) error {
 	if path == audit.StandardOutput {
 		return errors.New("under run, standard output is the command's, which could forge a report there; give --report a file")
@@ -60,11 +70,13 @@ func (s *session) checkReport(path string) error {
 	return nil
 }
 
-// openReport empties the file at the start, so that an earlier run's report is never taken for this one's.
+// openReport truncates the file before the command starts, so that an earlier run's report is never taken for this one's.
+// It returns nil if path is "".
 func (s *session) openReport(path string) (*os.File, error) {
 	if path == "" {
 		return nil, nil
-	} else if err := s.checkReport(path); err != nil {
+	}
+	if err := s.checkReport(path); err != nil {
 		return nil, err
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
@@ -74,9 +86,10 @@ func (s *session) openReport(path string) (*os.File, error) {
 	return file, nil
 }
 
-// deliver sums the run up, writes the report if there is a file for it, and gives run's status.
-func (r *report) deliver(options RunOptions, commits []timeline.Commit, file *os.File) (status int, err error) {
-	r.Ended, status = time.Now().UTC(), r.Status
+// finish prints the run's summary, writes the report to file unless that is nil, and returns the status for sandboxfs run.
+func (r *report) finish(options RunOptions, commits []timeline.Commit, file *os.File) (status int, err error) {
+	r.Ended = time.Now().UTC()
+	status = r.Status
 	if !options.Quiet {
 		for _, line := range r.Lines(r.Session, r.changeLines(commits), options.History) {
 			options.Warn(line)
@@ -93,27 +106,33 @@ func (r *report) deliver(options RunOptions, commits []timeline.Commit, file *os
 	if file == nil {
 		return status, nil
 	}
-	encoder := json.NewEncoder(file)
-	encoder.SetEscapeHTML(false)
-	if err := errors.Join(encoder.Encode(r), file.Close()); err != nil {
+	if err := r.write(file); err != nil {
 		return 0, fmt.Errorf("the command ended with status %d, but its report cannot be written: %w", r.Status, err)
 	}
 	return status, nil
 }
 
-// changeLines names a few of the changed paths, and then a few of the folders that are folded.
+// write writes the report as JSON, and closes file.
+func (r *report) write(file *os.File) error {
+	encoder := json.NewEncoder(file)
+	encoder.SetEscapeHTML(false)
+	return errors.Join(encoder.Encode(r), file.Close())
+}
+
+// changeLines names a few of the changed paths, and then a few of the git-ignored directories, whose changes are only counted.
 func (r *report) changeLines(commits []timeline.Commit) (lines []string) {
 	const shown = 3
 	folds := review.NewFolds(string(r.Root))
 	var names []string
-	// Backwards, so that a removed folder is known by what was in it.
+	// Go backwards, so that the entries of a removed directory come first and show that it was a directory.
 	for _, path := range slices.Backward(r.Changed) {
 		if !folds.AddPresent(string(path), "") {
 			names = append(names, string(path))
 		}
 	}
 	slices.Reverse(names)
-	if count := quote.Count(len(names), "path"); r.Capped {
+	count := quote.Count(len(names), "path")
+	if r.Capped {
 		lines = append(lines, "over "+count+" changed: "+quote.List(names, shown))
 	} else if len(names) > 0 {
 		lines = append(lines, count+" changed: "+quote.List(names, shown))

@@ -11,6 +11,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/audit/summary"
 	"github.com/sandboxfs/sandboxfs/internal/fsops/controlfs"
+	"github.com/sandboxfs/sandboxfs/internal/home/profile"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 	"github.com/sandboxfs/sandboxfs/internal/jail/mountplan"
@@ -20,18 +21,11 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// InitMain must be called first thing in main: Run starts this program again,
-// as the first process of the sandbox.
+// InitMain must be the first call in main, because Run starts this program again as the first process of the sandbox.
 func InitMain() { jail.InitMain() }
 
-// statusTimedOut is timeout(1)'s.
-const statusTimedOut = 124
-
-// isSignalStatus tells whether a status is 128+N for one of the standard signals. git fails with 128 itself, and npm with over 200.
-func isSignalStatus(status int) bool { return status > 128 && status < 128+32 }
-
-// Run runs a command, confined, with the sandbox at the root's own path, and
-// gives its status. An error means that the command was not started, or its report not written.
+// Run runs a confined command, which sees the sandbox at the root's own path, and returns the status to exit with.
+// An error means that the command was not started, or that its report was not written.
 func Run(options RunOptions, argv []string) (int, error) {
 	if options.Log == audit.StandardOutput {
 		return 0, errors.New("under run, standard output is the command's, which could forge records there; give --log a file")
@@ -47,77 +41,97 @@ func Run(options RunOptions, argv []string) (int, error) {
 	if err := mountplan.CheckRoot(root); err != nil {
 		return 0, err
 	}
-	settings, err := config.Load()
+	userConfig, err := config.Load()
 	if err != nil {
 		return 0, err
 	}
-	profiles, agent, err := chooseProfile(settings, options.Profile, argv, root)
+	profiles, err := profile.Load(userConfig.Profiles)
 	if err != nil {
 		return 0, err
 	}
-	if agent != nil {
-		options.locked = lockedInRoot(root, agent.Project)
+	agent, err := chooseProfile(profiles, options.Profile, argv, root)
+	if err != nil {
+		return 0, err
 	}
+
+	// The jail's first process starts up while the policy is compiled.
 	starting := jail.Begin()
 	defer starting.Abandon()
-	s, err := prepare(options.Options, outputs...)
+	s, err := newSession(options.Options, outputs, lockedSettingsOf(agent, root))
 	if err != nil {
 		return 0, err
 	}
-	end := sync.OnceFunc(s.end)
-	defer end()
-	var counts summary.Tally
-	s.logging.Observe, s.enforcing.Changed = counts.Count, counts.Touched
-	s.agentStarted = counts.AgentStarted
-	if err := s.begin(""); err != nil {
+	stop := sync.OnceFunc(s.stop)
+	defer stop()
+	var tally summary.Tally
+	s.logOptions.Observe = tally.Count
+	s.enforceOptions.Changed = tally.Touched
+	s.agentStarted = tally.AgentStarted
+	s.profile = agent
+	if err := s.register(""); err != nil {
 		return 0, err
 	}
-	s.profile = agent
-	if s.home, err = locateHome(s.Root); err != nil {
+
+	s.home, err = sessions.LocateHome(s.Root)
+	if err != nil {
 		return 0, err
 	}
 	if err := s.home.Open(); err != nil {
 		return 0, err
 	}
 	defer s.home.Close()
-	plan, err := s.planReach(options, settings, profiles, argv)
+	plan, err := s.planMounts(options, userConfig, profiles, argv)
 	if err != nil {
 		return 0, err
 	}
 	defer plan.Close()
 	s.confinement = plan.Confinement
-	if err := saveConfinement(s.folder, s.confinement); err != nil {
+	if err := sessions.SaveConfinement(s.dir, s.confinement); err != nil {
 		return 0, err
 	}
-	file, err := s.openReport(options.Report)
+	reportFile, err := s.openReport(options.Report)
 	if err != nil {
 		return 0, err
 	}
-	defer file.Close() //nolint:errcheck // writing it has reported
-	r := report{V: 1, Session: s.live.ID, Root: s.live.Root, Started: s.live.Started}
-	if r.Status, r.TimedOut, err = s.confine(starting, options, plan, argv); err != nil {
+	defer reportFile.Close() //nolint:errcheck // report.write checks its own close
+
+	r := report{V: reportVersion, Session: s.live.ID, Root: s.live.Root, Started: s.live.Started}
+	r.Status, r.TimedOut, err = s.runInJail(starting, options, plan, argv)
+	if err != nil {
 		return 0, err
 	}
-	r.Summary = counts.Summary(func(path string) bool {
-		_, err := s.tree.Stat(path)
-		return !errors.Is(err, os.ErrNotExist)
-	})
-	end()
-	return r.deliver(options, sessions.Timeline(s.live.Session).Commits, file)
+	r.Summary = tally.Summary(s.exists)
+	stop()
+	return r.finish(options, sessions.Timeline(s.live.Session).Commits, reportFile)
 }
 
-func (s *session) confine(starting *jail.Starting, options RunOptions, plan *mountplan.Plan, argv []string) (status int, timedOut bool, err error) {
-	tell := func() {}
+// exists reports whether a path relative to the root exists, or cannot be checked.
+func (s *session) exists(path string) bool {
+	_, err := s.Tree.Stat(path)
+	return !errors.Is(err, os.ErrNotExist)
+}
+
+// runInJail sets the jail up, serves its mounts, and runs the command to its end.
+func (s *session) runInJail(starting *jail.Starting, options RunOptions, plan *mountplan.Plan, argv []string) (status int, timedOut bool, err error) {
+	warnOfTrackedSecrets := func() {}
 	if !options.Quiet {
-		tell = s.warnOfTracked()
+		warnOfTrackedSecrets = s.findTrackedSecrets()
 	}
-	jailing := jail.Config{
-		Root: s.Root, Dir: query.PlaceIn(s.Root).Dir, Argv: argv, Env: s.environment(plan.Env), Umask: s.umask, Timeout: options.Timeout,
-		Hide: plan.Hide, Grants: plan.Grants, Devices: plan.Devices, NoNetwork: s.noNetwork,
+	jailConfig := jail.Config{
+		Root:      s.Root,
+		Dir:       query.PlaceIn(s.Root).Dir,
+		Argv:      argv,
+		Env:       s.commandEnv(plan.Env),
+		Umask:     s.operatorUmask,
+		Timeout:   options.Timeout,
+		Hide:      plan.Hide,
+		Grants:    plan.Grants,
+		Devices:   plan.Devices,
+		NoNetwork: s.noNetwork,
 	}
-	way := s.planNetwork(options, &jailing)
-	defer way.close()
-	j, err := starting.Finish(jailing)
+	proxy := s.planNetwork(options, &jailConfig)
+	defer proxy.close()
+	j, err := starting.Finish(jailConfig)
 	if err != nil {
 		return 0, false, err
 	}
@@ -129,41 +143,53 @@ func (s *session) confine(starting *jail.Starting, options RunOptions, plan *mou
 	if err := s.serveJail(j.Devices(), plan.Git); err != nil {
 		return 0, false, err
 	}
-	tell()
+
+	warnOfTrackedSecrets()
 	status, err = j.Run()
-	tell() // a late answer waits until now, so as not to land on a full-screen program
-	if !options.Quiet {
-		for _, line := range plan.Warnings() {
-			s.options.Warn(line)
-		}
+	// If the search ended after the command had started, its warning has waited until now, so as not to garble a full-screen program.
+	warnOfTrackedSecrets()
+	if options.Quiet {
+		return status, j.TimedOut(), err
 	}
-	if status != 0 && !options.Quiet && way.bypassed() {
+	for _, warning := range plan.Warnings() {
+		s.options.Warn(warning)
+	}
+	if status != 0 && proxy.wasBypassed() {
 		s.options.Warn(bypassHint)
 	}
-	if err == nil && status != 0 && !options.Quiet && !isSignalStatus(status) && !j.TimedOut() {
+	if err == nil && status != 0 && !isSignalStatus(status) && !j.TimedOut() {
 		s.options.Warn(plan.Confinement.Summary())
 	}
 	return status, j.TimedOut(), err
 }
 
+// isSignalStatus reports whether status is 128+N for a standard signal N. git itself fails with 128, and npm with over 200.
+func isSignalStatus(status int) bool { return status > 128 && status < 128+32 }
+
+// serveJail serves the root on devices[0], and a linked worktree's git directory, if git is not nil, on devices[1].
 func (s *session) serveJail(devices []int, git *mountplan.GitDirectory) error {
 	// A reload between the two mounts would leave the second with the old policy.
-	s.reloading.Lock()
-	defer s.reloading.Unlock()
-	// The command has no capabilities, and without root no other id exists in its
-	// namespace. Unless files look like its own, it could not change them.
+	s.reloadMu.Lock()
+	defer s.reloadMu.Unlock()
+	// The command has no capabilities, and unless sandboxfs runs as root, no other id exists in its user namespace.
+	// It can therefore change only files that appear to be its own.
 	self := &vfs.Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())}
-	if err := s.serve(devices[0], self); err != nil || git == nil {
+	if err := s.serve(devices[0], self); err != nil {
 		return err
+	}
+	if git == nil {
+		return nil
 	}
 	return s.serveGit(git, devices[1], self)
 }
 
-func (s *session) environment(env []string) []string {
+// commandEnv adds the variables that depend on the root to env.
+func (s *session) commandEnv(env []string) []string {
 	env = mountplan.SetVariable(env, "PWD", query.PlaceIn(s.Root).Dir)
 	env = mountplan.SetVariable(env, query.RootVariable, s.Root)
-	if bin := filepath.Join(s.Root, controlfs.Bin); !strings.Contains(bin, ":") { // PATH cannot hold such a name
-		env = mountplan.SetVariable(env, "PATH", bin+":"+cmp.Or(os.Getenv("PATH"), "/usr/local/bin:/usr/bin:/bin"))
+	bin := filepath.Join(s.Root, controlfs.Bin)
+	if strings.Contains(bin, ":") {
+		return env // PATH cannot hold such a name
 	}
-	return env
+	return mountplan.SetVariable(env, "PATH", bin+":"+cmp.Or(os.Getenv("PATH"), "/usr/local/bin:/usr/bin:/bin"))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/fusefs"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/base/clock"
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/enforce"
 	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
@@ -22,156 +23,226 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/home/profile"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 	"github.com/sandboxfs/sandboxfs/internal/session/control"
+	"github.com/sandboxfs/sandboxfs/internal/session/sandbox"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
 // session is a sandbox that is being served.
 type session struct {
-	// Sandbox's policy and pipeline are those of the start. The enforcer has the ones in force.
-	*Sandbox
+	// Sandbox has the policy and the pipeline that the session started with. After a reload, only the enforcer has the current ones.
+	*sandbox.Sandbox
 	options Options
-	// logging and enforcing may be added to, until begin and serve.
-	logging   audit.Options
-	enforcing enforce.Options
-	live      *sessionstore.Live
-	folder    string
-	log       *audit.Log
-	enforcer  *enforce.Enforcer
-	backend   *controlfs.Backend
-	server    *fusefs.Server
-	// profile and home are set only under run, and profile only for an agent.
-	profile *profile.Profile
-	home    *home.Store
-	// confinement is set only under run, before the mount is served.
-	confinement *query.Confinement
-	// agentStarted is called when an agent's model is about to use its first tool.
-	agentStarted func()
-	// umask is the operator's. The process's own follows whoever creates a file.
-	umask int
-	// noNetwork says that the command was given none, which a reload cannot change.
-	noNetwork bool
-	// stopControl is set once the operator's socket is served.
+	// logOptions may be changed until register, and enforceOptions until serve.
+	logOptions     audit.Options
+	enforceOptions enforce.Options
+
+	// These fields are set by register.
+	live *sessionstore.Live
+	dir  string // the session's own directory, in the state directory
+	log  *audit.Log
+	// operatorUmask is the umask that the process started with. While it serves, it takes the umask of each caller who creates a file.
+	operatorUmask int
+
+	// These fields are set by serve.
+	enforcer    *enforce.Enforcer
+	backend     *controlfs.Backend
+	server      *fusefs.Server
 	stopControl func()
 	stopPruning func()
-	reloading   sync.Mutex
-	// git is guarded by reloading.
-	git *servedGit
+
+	// These fields are set only by Run, before serve.
+	profile     *profile.Profile // nil unless the command is a known agent
+	home        *home.Store
+	confinement *query.Confinement
+	// lockedSettings are the agent's settings in the root that it cannot change.
+	lockedSettings []string
+	// agentStarted is called when an agent's model is about to use its first tool.
+	agentStarted func()
+	// noNetwork says that the command has no network. A reload cannot change that.
+	noNetwork bool
+
+	// reloadMu lets one reload run at a time, and guards git.
+	reloadMu sync.Mutex
+	git      *gitMount
 }
 
-// prepare checks the options, and changes nothing. outputs are files that the session writes, besides its log.
-func prepare(options Options, outputs ...string) (s *session, err error) {
-	s = &session{options: options}
-	s.enforcing = enforce.Options{Clock: clock.System{}, Notify: options.Notify, AuditOnly: options.AuditOnly, LogReads: options.LogReads || options.AuditOnly}
-	if s.logging.Labels, err = audit.ParseLabels(options.Labels); err != nil {
+// newSession checks the options and loads the policy. It changes nothing.
+// outputs are the files that the session will write besides its log, and lockedSettings are paths relative to the root.
+func newSession(options Options, outputs, lockedSettings []string) (*session, error) {
+	labels, err := audit.ParseLabels(options.Labels)
+	if err != nil {
 		return nil, err
 	}
 	if options.Log != "" && options.Log != audit.StandardOutput {
-		if s.options.Log, err = filepath.Abs(options.Log); err != nil {
+		options.Log, err = filepath.Abs(options.Log)
+		if err != nil {
 			return nil, err
 		}
-		outputs = append(outputs, s.options.Log)
+		outputs = append(outputs, options.Log)
 	}
-	if s.Sandbox, err = Open(options.PolicySpec, options.Warn, outputs...); err != nil {
+	options.Clock = clock.OrSystem(options.Clock)
+	opened, err := sandbox.Open(options.PolicySpec, sandbox.Options{
+		Warn:   options.Warn,
+		Hidden: outputs,
+		Locked: lockedSettings,
+		Clock:  options.Clock,
+	})
+	if err != nil {
 		return nil, err
 	}
-	if options.Policy != "" && len(s.Policy.Files) > 0 {
-		s.options.Policy = s.Policy.Files[0] // absolute, for a reload
-	}
-	for _, path := range outputs {
-		if err := s.refuseSymlinks(path); err != nil {
-			s.Close()
+	for _, output := range outputs {
+		if err := checkNoSymlinkInRoot(opened.Root, output); err != nil {
+			opened.Close()
 			return nil, err
 		}
 	}
-	return s, nil
+	if options.Policy != "" && len(opened.Policy.Files) > 0 {
+		options.Policy = opened.Policy.Files[0] // a reload needs the absolute path, because the working directory may change
+	}
+	return &session{
+		Sandbox:        opened,
+		options:        options,
+		lockedSettings: lockedSettings,
+		logOptions:     audit.Options{Labels: labels},
+		enforceOptions: enforce.Options{
+			Clock:     options.Clock,
+			Notify:    options.Notify,
+			AuditOnly: options.AuditOnly,
+			LogReads:  options.LogReads || options.AuditOnly,
+		},
+	}, nil
 }
 
-// refuseSymlinks keeps an agent of an earlier session from steering an output onto a file of the operator's.
-func (s *session) refuseSymlinks(output string) error {
+// checkNoSymlinkInRoot refuses an output whose path goes through a symlink in the root.
+// An agent in an earlier session could have made that symlink, to have one of the operator's files overwritten.
+func checkNoSymlinkInRoot(root, output string) error {
 	for path := output; path != filepath.Dir(path); path = filepath.Dir(path) {
-		if _, err := os.Readlink(path); err == nil && contains(s.Root, absolute(filepath.Dir(path))) {
-			return fmt.Errorf("%s is a symlink in the root, where an agent may have put it; to write %s, name the real file", quote.Single(path), quote.Single(output))
+		if isSymlink(path) && contains(root, hostpath.Canonical(filepath.Dir(path))) {
+			return fmt.Errorf("%s is a symlink in the root, where an agent may have put it; to write %s, name the real file",
+				quote.Single(path), quote.Single(output))
 		}
 	}
 	return nil
 }
 
-// begin registers the session and opens its log.
-func (s *session) begin(mountpoint string) error {
-	dir, err := sessionstore.Dir()
+// register adds the session to the state directory, and opens its log, its approval queue and its history. mountpoint is "" under run.
+func (s *session) register(mountpoint string) error {
+	stateDir, err := sessionstore.Dir()
 	if err != nil {
 		return err
 	}
-	s.live, err = sessionstore.Begin(dir, sessionstore.Session{
-		ID: s.options.ID, Root: quote.Text(s.Root), Mountpoint: quote.Text(mountpoint),
-		Log: quote.Text(s.options.Log), Policy: s.Policy.Hash, PolicyName: s.policyName(), AuditOnly: s.options.AuditOnly,
-		History: map[bool]string{false: sessionstore.HistoryOff}[s.options.History],
-	})
+	entry := sessionstore.Session{
+		ID:         s.options.ID,
+		Root:       quote.Text(s.Root),
+		Mountpoint: quote.Text(mountpoint),
+		Log:        quote.Text(s.options.Log),
+		Policy:     s.Policy.Hash,
+		PolicyName: s.policyName(),
+		AuditOnly:  s.options.AuditOnly,
+	}
+	if !s.options.History {
+		entry.History = sessionstore.HistoryOff
+	}
+	s.live, err = sessionstore.Begin(stateDir, entry)
 	if err != nil {
 		return err
 	}
-	s.folder = sessionstore.Folder(dir, s.live.ID)
-	s.enforcing.SpoolDir = s.folder
-	s.memory.SessionID = s.live.ID
-	s.logging.WithRoom = roomForLog(dir, string(s.live.Log))
-	if s.log, err = audit.Open(string(s.live.Log), s.live.ID, s.Policy.Hash, s.logging); err != nil {
+	s.dir = sessionstore.Folder(stateDir, s.live.ID)
+	s.enforceOptions.SpoolDir = s.dir
+	s.GuardState.SessionID = s.live.ID
+
+	logPath := string(s.live.Log)
+	if isOnSameDevice(logPath, stateDir) {
+		s.logOptions.WithRoom = withReserve(stateDir)
+	}
+	s.log, err = audit.Open(logPath, s.live.ID, s.Policy.Hash, s.logOptions)
+	if err != nil {
 		return err
 	}
-	s.enforcing.Approvals = approval.New(cmp.Or(s.options.AskTimeout, approval.MaxWait), s.log.Append)
-	s.umask = syscall.Umask(0o077)
-	return s.keepHistory(dir)
+	askTimeout := cmp.Or(s.options.AskTimeout, approval.MaxWait)
+	s.enforceOptions.Approvals = approval.NewWithClock(askTimeout, s.log.Append, s.options.Clock)
+	s.operatorUmask = syscall.Umask(0o077)
+	return s.openHistory(stateDir)
 }
 
-// policyName is the file or preset that the session was given.
+// policyName returns the policy's file or preset, as status shows it.
 func (s *session) policyName() quote.Text {
-	switch given, files := s.options.Policy, s.Policy.Files; {
+	files := s.Policy.Files
+	switch {
 	case len(files) == 0:
-		return quote.Text(cmp.Or(given, "default"))
-	case given == "":
+		return quote.Text(cmp.Or(s.options.Policy, "default"))
+	case s.options.Policy == "":
 		return quote.Text("default + " + filepath.Base(files[0]))
-	default:
-		return quote.Text(files[0])
 	}
+	return quote.Text(files[0])
 }
 
-// serve answers the mount on device, which it takes over. If showAs is not nil,
-// every file looks like theirs, and new files belong to the root's owner.
+// serve starts to answer FUSE requests on device, and the operator's on the control socket. It owns device, even if it fails.
+// If showAs is not nil, every file appears to have that owner, and new files belong to the root's owner.
 func (s *session) serve(device int, showAs *vfs.Owner) error {
-	if err := cmp.Or(s.signLog(), s.startPruning()); err != nil {
+	if err := s.buildBackend(showAs); err != nil {
 		return errors.Join(err, syscall.Close(device))
 	}
+	var err error
+	s.server, err = fusefs.Serve(device, s.backend, fusefs.Options{ShowAs: showAs, Warn: s.options.Warn})
+	if err != nil {
+		return err
+	}
+	s.stopControl, err = control.Listen(s.dir, s.handleControl)
+	return err
+}
+
+// buildBackend sets s.enforcer and s.backend, after it has started what they depend on.
+func (s *session) buildBackend(showAs *vfs.Owner) error {
+	if err := s.startSigning(); err != nil {
+		return err
+	}
+	if err := s.startPruning(); err != nil {
+		return err
+	}
 	if showAs != nil {
-		root, err := s.tree.Stat(".")
+		root, err := s.Tree.Stat(".")
 		if err != nil {
-			return errors.Join(err, syscall.Close(device))
+			return err
 		}
-		s.enforcing.ForceOwner = &root.Owner
-		s.enforcing.ShownAs = *showAs
+		s.enforceOptions.ForceOwner = &root.Owner
+		s.enforceOptions.ShownAs = *showAs
 	}
 	if s.options.AuditOnly {
 		s.options.Warn("--audit-only: what the policy would refuse is recorded and let through")
 	}
-	err := s.applyProfile()
-	if err != nil {
-		return errors.Join(err, syscall.Close(device))
-	}
-	s.enforcer = enforce.New(s.pipeline, s.tree, s.log, s.enforcing)
-	if s.backend, err = controlfs.New(held.New(fsops.New(s.enforcer))); err != nil {
-		return errors.Join(err, syscall.Close(device))
-	}
-	s.backend.Confinement = s.confinement
-	if s.server, err = fusefs.Serve(device, s.backend, fusefs.Options{ShowAs: showAs, Warn: s.options.Warn}); err != nil {
+	if err := s.applyProfile(); err != nil {
 		return err
 	}
-	s.stopControl, err = control.Listen(s.folder, s.attend)
-	return err
+	s.enforcer = enforce.New(s.Pipeline, s.Tree, s.log, s.enforceOptions)
+	backend, err := controlfs.New(held.New(fsops.New(s.enforcer)))
+	if err != nil {
+		return err
+	}
+	backend.Confinement = s.confinement
+	s.backend = backend
+	return nil
 }
 
-// end releases whatever the session has got to. One that never served leaves no trace.
-func (s *session) end() {
-	if s.enforcing.Approvals != nil {
-		s.enforcing.Approvals.Close()
+// startSigning gives the log its key. It is called just before serving, so that a session that cannot start creates no key.
+func (s *session) startSigning() error {
+	stateDir, err := sessionstore.Path()
+	if err != nil {
+		return err
+	}
+	key, err := sessionstore.SigningKey(stateDir)
+	if err != nil {
+		return err
+	}
+	s.log.SignWith(key)
+	return nil
+}
+
+// stop releases everything that the session has opened, however far its start got.
+func (s *session) stop() {
+	if s.enforceOptions.Approvals != nil {
+		s.enforceOptions.Approvals.Close()
 	}
 	if s.stopControl != nil {
 		s.stopControl()
@@ -185,23 +256,45 @@ func (s *session) end() {
 	if s.enforcer != nil {
 		s.enforcer.Close()
 	}
-	if s.enforcing.Private != nil {
-		s.enforcing.Private.Tree.Close()
+	if s.enforceOptions.Private != nil {
+		s.enforceOptions.Private.Tree.Close()
 	}
-	err := s.enforcing.History.Close()
-	if s.server != nil {
-		err = cmp.Or(err, s.log.Close(), s.live.End())
-	} else if s.live != nil {
-		if s.log != nil {
-			err = cmp.Or(err, s.log.Abandon())
-		}
-		s.live.Discard()
-	}
-	if err != nil {
-		s.options.Warn("the session's record is incomplete: " + err.Error())
-	}
+	s.warnIfIncomplete(s.closeRecords())
 	if s.stopPruning != nil {
 		s.stopPruning()
 	}
 	s.Close()
+}
+
+// closeRecords closes the history, the log and the entry in the state directory, and returns the first error.
+// A session that never served is removed from the state directory.
+func (s *session) closeRecords() error {
+	err := s.enforceOptions.History.Close()
+	if s.server != nil {
+		return cmp.Or(err, s.log.Close(), s.live.End())
+	}
+	if s.log != nil {
+		err = cmp.Or(err, s.log.Abandon())
+	}
+	if s.live != nil {
+		s.live.Discard()
+	}
+	return err
+}
+
+func (s *session) warnIfIncomplete(closeErr error) {
+	if closeErr != nil {
+		s.options.Warn("the session's record is incomplete: " + closeErr.Error())
+	}
+}
+
+// contains reports whether path is dir or lies beneath it. Neither needs to be clean.
+func contains(dir, path string) bool {
+	_, isWithin := hostpath.Relative(path, dir)
+	return isWithin
+}
+
+func isSymlink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// servedGit is a linked worktree's git directory, while it is mounted.
-type servedGit struct {
+// gitMount is the second mount of a run in a linked worktree. It serves the worktree's git directory, which lies outside the root.
+type gitMount struct {
 	*mountplan.GitDirectory
 	backing  *tree.Tree
 	enforcer *enforce.Enforcer
@@ -25,43 +25,64 @@ type servedGit struct {
 	server   *fusefs.Server
 }
 
-// serveGit answers a linked worktree's git directory on device, which it takes over. The caller holds reloading.
+// serveGit serves a linked worktree's git directory on device. It owns device, even if it fails. The caller holds reloadMu.
 func (s *session) serveGit(git *mountplan.GitDirectory, device int, showAs *vfs.Owner) error {
-	place, err1 := filepath.Rel(s.Root, git.Path)
-	pipeline, err2 := git.Pipeline(s.enforcer.BindingPart(s.pipeline))
-	if err := errors.Join(err1, err2); err != nil {
+	mount, err := s.openGit(git)
+	if err != nil {
 		return errors.Join(err, syscall.Close(device))
+	}
+	s.git = mount
+	backend := held.New(fsops.New(mount.enforcer))
+	mount.server, err = fusefs.Serve(device, backend, fusefs.Options{ShowAs: showAs, Warn: s.options.Warn})
+	return err
+}
+
+// openGit returns a gitMount that lacks only its server.
+func (s *session) openGit(git *mountplan.GitDirectory) (*gitMount, error) {
+	pathFromRoot, err := filepath.Rel(s.Root, git.Path)
+	if err != nil {
+		return nil, err
+	}
+	pipeline, err := git.Pipeline(s.enforcer.BindingPart(s.Pipeline))
+	if err != nil {
+		return nil, err
 	}
 	backing, err := tree.Open(git.Path)
 	if err != nil {
-		return errors.Join(err, syscall.Close(device))
+		return nil, err
 	}
 	top, err := backing.Stat(".")
 	if err != nil {
 		backing.Close()
-		return errors.Join(err, syscall.Close(device))
+		return nil, err
 	}
-	s.git = &servedGit{GitDirectory: git, backing: backing, history: s.enforcing.History.ForGitDirectory(backing, git.Path, git.Head)}
-	s.git.enforcer = s.enforcer.NewSecondary(enforce.SecondaryMount{Tree: backing, Path: place, Pipeline: pipeline, Owner: top.Owner, History: s.git.history})
-	s.git.server, err = fusefs.Serve(device, held.New(fsops.New(s.git.enforcer)), fusefs.Options{ShowAs: showAs, Warn: s.options.Warn})
-	return err
+	recorder := s.enforceOptions.History.ForGitDirectory(backing, git.Path, git.Head)
+	enforcer := s.enforcer.NewSecondary(enforce.SecondaryMount{
+		Tree:     backing,
+		Path:     pathFromRoot,
+		Pipeline: pipeline,
+		Owner:    top.Owner,
+		History:  recorder,
+	})
+	return &gitMount{GitDirectory: git, backing: backing, enforcer: enforcer, history: recorder}, nil
 }
 
-// rejudgeGit holds the git directory to the root's new pipeline. The caller holds reloading.
-func (s *session) rejudgeGit(root *guard.Pipeline) error {
+// reloadGit gives the git mount, if there is one, a pipeline derived from the root's new one. The caller holds reloadMu.
+func (s *session) reloadGit(root *guard.Pipeline) error {
 	if s.git == nil || s.git.server == nil {
 		return nil
 	}
 	pipeline, err := s.git.Pipeline(s.enforcer.BindingPart(root))
-	if err == nil {
-		s.git.server.Reload(func() { s.git.enforcer.SetPolicy(pipeline) })
+	if err != nil {
+		return err
 	}
-	return err
+	s.git.server.Reload(func() { s.git.enforcer.SetPolicy(pipeline) })
+	return nil
 }
 
 func (s *session) stopGit() {
-	s.reloading.Lock()
-	defer s.reloading.Unlock()
+	s.reloadMu.Lock()
+	defer s.reloadMu.Unlock()
 	if s.git == nil {
 		return
 	}
@@ -69,9 +90,7 @@ func (s *session) stopGit() {
 		s.git.server.Close()
 	}
 	s.git.enforcer.Close()
-	if err := s.git.history.Close(); err != nil {
-		s.options.Warn("the session's record is incomplete: " + err.Error())
-	}
+	s.warnIfIncomplete(s.git.history.Close())
 	s.git.backing.Close()
 	s.git = nil
 }

@@ -104,7 +104,7 @@ func (w *world) inspect(name string, tools ...string) bool {
 	if len(tools) == 0 {
 		return true
 	}
-	report, err := w.inspector.Inspect(name)
+	report, err := w.inspector.View().Inspect(name)
 	if err != nil {
 		w.t.Fatalf("inspect %s: %v", name, err)
 	}

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
 
-	"github.com/sandboxfs/sandboxfs/internal/session"
+	"github.com/sandboxfs/sandboxfs/internal/session/sandbox"
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 	"github.com/sandboxfs/sandboxfs/tests/model/reference"
 )
@@ -40,7 +40,7 @@ type world struct {
 	files map[*reference.Handle][2]int
 	// linked holds the files that have had more than one name.
 	linked    map[uint64]bool
-	inspector *session.Sandbox
+	inspector *sandbox.Sandbox
 	ledger    ledger
 	// audit is nil unless the session is --audit-only.
 	audit *audit
@@ -87,7 +87,7 @@ func newWorld(t testing.TB, terms terms, l layout, tally *tally, flags ...string
 
 // predictFrom has the reference and inspect answer for terms, whose policy is in file.
 func (w *world) predictFrom(terms terms, file string) {
-	inspector, err := session.Open(session.PolicySpec{Root: w.sandbox.Root, Policy: file, Scope: terms.scopes()}, func(string) {})
+	inspector, err := sandbox.Open(sandbox.PolicySpec{Root: w.sandbox.Root, Policy: file, Scope: terms.scopes()}, sandbox.Options{})
 	testbed.Must(w.t, err)
 	w.t.Cleanup(inspector.Close)
 	w.inspector = inspector

@@ -17,8 +17,6 @@ import (
 )
 
 const (
-	// CallOp asks about a harness's tool call. The event follows the request's JSON, untouched.
-	CallOp = "call"
 	// MaxEvent is the largest such event, in bytes. It may hold a whole file.
 	MaxEvent    = 16 << 20
 	maxToolName = 256

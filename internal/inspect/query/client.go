@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -41,6 +42,18 @@ func Connect(dir string) *Client {
 		return &Client{root}
 	}
 	return nil
+}
+
+// ConnectToRoot is Connect for the value of --root. If that names a directory other than ".", the session must contain it.
+func ConnectToRoot(root string) *Client {
+	c := Connect(root)
+	if c == nil || root == "." {
+		return c
+	}
+	if _, isWithin := hostpath.Relative(hostpath.Canonical(root), c.root); !isWithin {
+		return nil
+	}
+	return c
 }
 
 func isMountRoot(dir string) bool {

@@ -26,6 +26,17 @@ const (
 	MaxRequest = 64 << 10
 	// MaxPaths is how many paths one request may name.
 	MaxPaths = 256
+)
+
+// The values of Request.Op.
+const (
+	InspectOp = "inspect"
+	TreeOp    = "tree"
+	GrepOp    = "grep"
+	GlobOp    = "glob"
+	WhyOp     = "why"
+	// CallOp asks about a harness's tool call. The harness's event follows the request's JSON, unchanged.
+	CallOp = "call"
 	// CheckpointOp asks a live session for a checkpoint.
 	CheckpointOp = "checkpoint"
 )

@@ -16,9 +16,15 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
+// The values of Finding.Severity.
+const (
+	Error   = "error"
+	Warning = "warning"
+)
+
 // Finding is one error or warning. Its JSON is a contract.
 type Finding struct {
-	// Severity is error or warning.
+	// Severity is Error or Warning.
 	Severity string `json:"severity"`
 	// Check names the kind of finding.
 	Check   string     `json:"check"`
@@ -114,7 +120,7 @@ func (l *linter) decide(path string, op groups.Op) policy.Decision {
 // warning builds a finding about rule, with the verdict of op on path as its example.
 func (l *linter) warning(check string, rule *policy.Rule, path string, op groups.Op, fix, format string, args ...any) Finding {
 	return Finding{
-		Severity: "warning", Check: check, Source: quote.Text(rule.Source), Message: quote.Text(fmt.Sprintf(format, args...)),
+		Severity: Warning, Check: check, Source: quote.Text(rule.Source), Message: quote.Text(fmt.Sprintf(format, args...)),
 		Example: quote.Text(path), Tool: op.Tool(), Verdict: l.decide(path, op).Verdict.String(), Fix: quote.Text(fix),
 	}
 }

@@ -19,7 +19,7 @@ func Tracked(root string, pipeline *guard.Pipeline) []Finding {
 	}
 	paths, err := gitrepo.Tracked(root)
 	if err != nil {
-		return []Finding{{Severity: "warning", Check: "tracked-unreadable", Message: quote.Text(err.Error()), Fix: "see whether git status works there"}}
+		return []Finding{{Severity: Warning, Check: "tracked-unreadable", Message: quote.Text(err.Error()), Fix: "see whether git status works there"}}
 	}
 	type cause struct{ guard, source string }
 	var causes []cause
@@ -41,7 +41,7 @@ func Tracked(root string, pipeline *guard.Pipeline) []Finding {
 			files += fmt.Sprintf(" and %d more", more)
 		}
 		found = append(found, Finding{
-			Severity: "warning", Check: "tracked-unreadable", Source: quote.Text(c.source),
+			Severity: Warning, Check: "tracked-unreadable", Source: quote.Text(c.source),
 			Message: quote.Text("git tracks " + files + ", which cannot be read; git show still gives what git has stored"),
 			Example: quote.Text(first), Tool: groups.Read.Tool(), Verdict: policy.Deny.String(),
 			Fix: "take a secret out of git and its history, and replace it; let anything else be read",

@@ -1,4 +1,4 @@
-package session
+package learn
 
 import (
 	"fmt"
@@ -8,7 +8,6 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
-	"github.com/sandboxfs/sandboxfs/internal/policytool/learn"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessions"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
@@ -16,22 +15,22 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// Learn writes the policy that allows what an audit-only session did.
-func Learn(s sessionstore.Session) (learn.Learned, error) {
+// FromSession returns a policy that allows what an audit-only session did.
+func FromSession(s sessionstore.Session) (Learned, error) {
 	if !s.AuditOnly {
-		return learn.Learned{}, fmt.Errorf("session %s was not audit-only, so its log lacks some of what it did or tried; "+
+		return Learned{}, fmt.Errorf("session %s was not audit-only, so its log lacks some of what it did or tried; "+
 			"record one with 'sandboxfs run --audit-only -- COMMAND'", s.ID)
 	}
 	root := string(s.Root)
-	preset, err := defaultPreset(root)
+	preset, err := compileDefaultPreset(root)
 	if err != nil {
-		return learn.Learned{}, err
+		return Learned{}, err
 	}
 	var warnings []string
-	ground := learn.Ground{Preset: preset.Decide, Tracked: func() ([]string, error) { return gitrepo.Tracked(root) }}
-	if t, err := tree.Open(root); err == nil {
-		defer t.Close()
-		ground.Entries = t.ReadDir
+	ground := Ground{Preset: preset.Decide, Tracked: func() ([]string, error) { return gitrepo.Tracked(root) }}
+	if backing, err := tree.Open(root); err == nil {
+		defer backing.Close()
+		ground.Entries = backing.ReadDir
 	} else {
 		ground.Entries = func(string, func(vfs.Entry) bool) error { return fs.ErrInvalid }
 		warnings = append(warnings, "the root "+quote.Single(root)+" cannot be opened, so the patterns were not compared with its files")
@@ -39,14 +38,15 @@ func Learn(s sessionstore.Session) (learn.Learned, error) {
 	if dir, err := sessionstore.Path(); err == nil && sessionstore.Running(dir, s.ID) {
 		warnings = append(warnings, "session "+s.ID+" is still live, so this covers only what it has done so far")
 	}
-	run := learn.NewRun(ground)
+	run := NewRun(ground)
 	damaged, err := sessions.ReadLog(s, func(r *audit.Record, _ []byte) error {
 		run.Add(r)
 		return nil
 	})
 	if err != nil {
-		return learn.Learned{}, err
-	} else if damaged > 0 {
+		return Learned{}, err
+	}
+	if damaged > 0 {
 		warnings = append(warnings, fmt.Sprintf("damaged lines were left out of %s: %d", quote.Single(string(s.Log)), damaged))
 	}
 	learned, err := run.Policy(s.ID)
@@ -54,7 +54,7 @@ func Learn(s sessionstore.Session) (learn.Learned, error) {
 	return learned, err
 }
 
-func defaultPreset(root string) (*guard.Pipeline, error) {
+func compileDefaultPreset(root string) (*guard.Pipeline, error) {
 	loaded, err := policy.Load(root, "default")
 	if err != nil {
 		return nil, err
