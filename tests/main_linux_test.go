@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
+	"github.com/sandboxfs/sandboxfs/internal/testbed/manualclock"
 )
 
 type (
@@ -17,7 +18,10 @@ var must = testbed.Must
 
 var slow = flag.Bool("slow", false, "run the slow tests instead of the quick ones")
 
-func TestMain(m *testing.M) { testbed.MainInParallel(m, isSelected) }
+func TestMain(m *testing.M) {
+	manualclock.InitMain()
+	testbed.MainInParallel(m, isSelected)
+}
 
 // isSelected picks the slow tests if -slow is given, and otherwise the quick ones. -run alone picks from both.
 func isSelected(name string) bool {

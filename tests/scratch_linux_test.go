@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
+	"github.com/sandboxfs/sandboxfs/internal/testbed/manualclock"
 )
 
 const (
@@ -94,17 +95,24 @@ func TestAFileIsScratchOnlyUntilItIsRenamed(t *testing.T) {
 }
 
 func TestAFileIsScratchWhileOpenAndForTenSecondsAfter(t *testing.T) {
-	t.Parallel()
-	s, m := drafts(t)
+	s := testbed.Self().NewSandbox(t, draftsPolicy, files{"drafts/f": "old"})
+	s.Flags = append(s.Flags, "--notify=off")
+	m, clock := manualclock.Mount(t, s)
 	openFile(t, m.Path("drafts/open"), os.O_WRONLY|os.O_CREATE|os.O_EXCL)
 	createIn(t, m, "drafts/closed", os.O_EXCL)
-	// Asking would use the right up, so there is no polling for its end. The ten seconds
-	// start when the server hears of the close and lets its own descriptor go.
-	held := "ls -l /proc/$0/fd | grep -q drafts/closed"
-	testbed.Eventually(func() bool {
-		return s.Finish(s.Command("sh", "-c", held, strconv.Itoa(m.Server.Process.Pid))).Status != 0
-	})
-	time.Sleep(10 * time.Second)
+	createIn(t, m, "drafts/closed-too", os.O_EXCL)
+	// The kernel reports a close to the server asynchronously. The ten seconds have started once the server has closed its own descriptor.
+	findOpen := "ls -l /proc/$0/fd | grep -q drafts/closed"
+	isClosed := func() bool {
+		return s.Finish(s.Command("sh", "-c", findOpen, strconv.Itoa(m.Server.Process.Pid))).Status != 0
+	}
+	if !testbed.Eventually(isClosed) {
+		t.Fatal("the server still has the closed files open")
+	}
+	clock.Advance(10*time.Second - time.Millisecond)
+	must(t, unix.Unlink(m.Path("drafts/closed-too")))
+	s.Lacks("drafts/closed-too")
+	clock.Advance(time.Millisecond)
 	fails(t, "rename", renameIn(m, "drafts/closed", "drafts/f", 0), unix.EACCES)
 	fails(t, "unlink", unix.Unlink(m.Path("drafts/closed")), unix.EACCES)
 	must(t, unix.Unlink(m.Path("drafts/open")))

@@ -18,6 +18,8 @@ import (
 type Mounted struct {
 	Dir    string
 	Server *exec.Cmd
+	// BeforeUnmount, if not nil, is called before the checks that Mount describes.
+	BeforeUnmount func()
 	// output is all that the server printed after it was ready. Read it only after exited is closed.
 	output string
 	exited chan struct{}
@@ -28,13 +30,25 @@ type Mounted struct {
 // Mount serves the sandbox until the test ends. The test then fails if the
 // server has warned, holds a backing file open, or does not unmount cleanly.
 func (s *Sandbox) Mount() *Mounted {
+	s.t.Helper()
+	return s.MountWith(s.Command("sandboxfs", append([]string{"mount"}, s.MountArgs()...)...))
+}
+
+// MountArgs returns the arguments that Mount gives to sandboxfs mount.
+func (s *Sandbox) MountArgs() []string {
+	return slices.Concat(s.Flags, []string{s.Root, s.mountpoint()})
+}
+
+func (s *Sandbox) mountpoint() string { return filepath.Join(filepath.Dir(s.Root), "mnt") }
+
+// MountWith is Mount with a prepared command as the server. That must behave as sandboxfs mount does when it is given MountArgs.
+func (s *Sandbox) MountWith(server *exec.Cmd) *Mounted {
 	t := s.t
 	t.Helper()
 	if s.User != Self() {
 		NeedPrograms(t, "fusermount3")
 	}
-	m := &Mounted{Dir: filepath.Join(filepath.Dir(s.Root), "mnt"), exited: make(chan struct{})}
-	m.Server = s.Command("sandboxfs", slices.Concat([]string{"mount"}, s.Flags, []string{s.Root, m.Dir})...)
+	m := &Mounted{Dir: s.mountpoint(), Server: server, exited: make(chan struct{})}
 	stderr, err := m.Server.StderrPipe()
 	Must(t, err)
 	Must(t, m.Server.Start())
@@ -64,6 +78,9 @@ func (s *Sandbox) Unmount() { s.unmount(s.Mounted) }
 func (s *Sandbox) unmount(m *Mounted) {
 	if m.waited {
 		return
+	}
+	if m.BeforeUnmount != nil {
+		m.BeforeUnmount()
 	}
 	if !Eventually(func() bool { return len(m.openBeneath(s.Root)) == 0 }) {
 		s.t.Errorf("the server still holds %q", m.openBeneath(s.Root))

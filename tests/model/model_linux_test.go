@@ -10,11 +10,15 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
+	"github.com/sandboxfs/sandboxfs/internal/testbed/manualclock"
 )
 
 var operations = flag.Int("operations", 20_000, "how many operations the model test makes, at least")
 
-func TestMain(m *testing.M) { testbed.Main(m) }
+func TestMain(m *testing.M) {
+	manualclock.InitMain()
+	testbed.Main(m)
+}
 
 // A step is one thing done to a world. It prints as one line of a failure's report.
 type step interface {
@@ -57,7 +61,6 @@ func (w *world) steps(from []action) *rapid.Generator[step] {
 }
 
 func (w *world) take(s step) {
-	w.ageScratch()
 	s.take(w)
 	w.tally.operations++
 }

@@ -6,13 +6,13 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
-	"time"
 
 	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
 
 	"github.com/sandboxfs/sandboxfs/internal/session/sandbox"
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
+	"github.com/sandboxfs/sandboxfs/internal/testbed/manualclock"
 	"github.com/sandboxfs/sandboxfs/tests/model/reference"
 )
 
@@ -49,7 +49,6 @@ type world struct {
 	// revision counts the reloads that have voided requests.
 	revision int
 	tally    *tally
-	began    time.Time
 	// first is the backing tree before the mount. hosted says that the host has a hand in it too.
 	first  likeness
 	hosted bool
@@ -68,9 +67,11 @@ func newWorld(t testing.TB, terms terms, l layout, tally *tally, flags ...string
 	testbed.Must(t, l.plant(twin))
 	testbed.Must(t, l.plant(s.Root))
 
+	// The clock is never advanced, so no scratch file expires however slowly the steps run.
+	mounted, _ := manualclock.Mount(t, s)
 	w := &world{
 		first: likenessOf(t, s.Root), layout: l,
-		t: t, sandbox: s, roots: [2]string{s.Mount().Dir, twin}, tally: tally, began: time.Now(),
+		t: t, sandbox: s, roots: [2]string{mounted.Dir, twin}, tally: tally,
 		state: reference.State{Scratch: map[uint64]reference.Scratch{}},
 		files: map[*reference.Handle][2]int{}, linked: map[uint64]bool{},
 	}
@@ -143,16 +144,6 @@ func (w *world) release(h *reference.Handle) {
 	}
 	delete(w.files, h)
 	w.state.Handles = slices.DeleteFunc(w.state.Handles, func(other *reference.Handle) bool { return other == h })
-}
-
-// ageScratch stops counting on scratch files well before their ten seconds can be up.
-func (w *world) ageScratch() {
-	if time.Since(w.began) < 8*time.Second {
-		return
-	}
-	for inode := range w.state.Scratch {
-		w.state.DoubtScratch(inode, "a scratch file may have expired")
-	}
 }
 
 // trial gives the test bed one of rapid's cases as its test, so that each case unmounts as it ends.
