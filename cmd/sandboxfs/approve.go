@@ -9,6 +9,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessions"
 )
@@ -143,7 +144,7 @@ func requestDetails(r *audit.Record) []string {
 	}
 	if r.Rule != "" {
 		rule = quote.Name(string(r.Rule))
-	} else if r.Guard != "rules" {
+	} else if r.Guard != guard.RulesName {
 		rule = "the guard " + quote.Name(r.Guard)
 	}
 	if r.Source != "" {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/inspect"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/client"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
@@ -131,7 +132,7 @@ func origin(a inspect.Answer) string {
 	switch {
 	case a.Source != "":
 		return quote.Name(string(a.Source))
-	case a.Guard != "" && a.Guard != "rules":
+	case a.Guard != "" && a.Guard != guard.RulesName:
 		return a.Guard
 	}
 	return "default"

@@ -44,7 +44,7 @@ allowed in .git or in ignored paths is folded into a line for each folder.`,
 			out := newOutput()
 			printer := &recordPrinter{out: out, filter: filter, asJSON: asJSON}
 			show := func(r *audit.Record, _ []byte) error {
-				isRefusal := r.Verdict != "allow" && r.Event == ""
+				isRefusal := r.Verdict != audit.Allow && r.Event == ""
 				if !deniedOnly || isRefusal {
 					printer.print(r)
 				}

@@ -21,7 +21,7 @@ func (o *output) outline(top *inspect.Outline) {
 
 // outlineRows appends an entry's row, which starts with branch, and those beneath it, which start with indent.
 func outlineRows(rows [][]cell, e *inspect.Outline, name, branch, indent string) [][]cell {
-	if name = quote.Name(name); e.Type == "directory" && name != "." {
+	if name = quote.Name(name); e.Type == inspect.Directory && name != "." {
 		name += "/"
 	}
 	row := []cell{{text: branch + name}}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 	"golang.org/x/text/width"
 
+	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
@@ -73,7 +74,7 @@ type cell struct {
 }
 
 func verdictCell(verdict string) cell {
-	return cell{quote.Name(verdict), cmp.Or(map[string]style{"allow": green, "deny": red}[verdict], yellow)}
+	return cell{quote.Name(verdict), cmp.Or(map[string]style{audit.Allow: green, audit.Deny: red}[verdict], yellow)}
 }
 
 // table aligns columns, which text/tabwriter cannot do around colours.

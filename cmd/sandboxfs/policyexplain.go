@@ -8,7 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/inspect"
 	"github.com/sandboxfs/sandboxfs/internal/policytool/check"
 	"github.com/sandboxfs/sandboxfs/internal/session/sandbox"
@@ -61,10 +63,10 @@ func explainOrder(s *sandbox.Sandbox, asJSON bool) error {
 		for _, rule := range stage.Rules {
 			rows, heading = append(rows, []cell{heading, {text: stageRule(rule)}}), cell{}
 		}
-		if stage.Summary != "" || stage.Rules == nil && stage.Guard != "rules" {
+		if stage.Summary != "" || stage.Rules == nil && stage.Guard != guard.RulesName {
 			rows, heading = append(rows, []cell{heading, {text: stageSummary(stage)}}), cell{}
 		}
-		if stage.Guard == "rules" {
+		if stage.Guard == guard.RulesName {
 			rows = append(rows, []cell{heading, {text: "default: " + fallback}})
 		}
 	}
@@ -73,7 +75,7 @@ func explainOrder(s *sandbox.Sandbox, asJSON bool) error {
 }
 
 func stageSummary(stage inspect.Stage) string {
-	text := cmp.Or(quote.Line(string(stage.Summary)), map[string]string{"scope": "the whole root"}[stage.Guard])
+	text := cmp.Or(quote.Line(string(stage.Summary)), map[string]string{guard.ScopeName: "the whole root"}[stage.Guard])
 	if stage.Severity != "" {
 		text = strings.TrimSuffix("advisory, "+stage.Severity+": "+text, ": ")
 	}
@@ -106,7 +108,7 @@ func explainCall(s *sandbox.Sandbox, tool, path string, asJSON bool) error {
 	} else {
 		out.walk(walk)
 	}
-	if err := out.flush(); err != nil || walk.Decision.Verdict == "allow" {
+	if err := out.flush(); err != nil || walk.Decision.Verdict == audit.Allow {
 		return err
 	}
 	return statusNo
@@ -121,7 +123,7 @@ func (o *output) walk(w inspect.Trace) {
 	end := fmt.Sprintf("finished   after %d of %d guards", len(w.Steps), w.Guards)
 	for i, step := range w.Steps {
 		rows = append(rows, []cell{{text: fmt.Sprintf("%d %s", i+1, step.Guard)}, verdictCell(step.Verdict), {text: stepGrounds(w, step)}})
-		if step.Verdict == "deny" {
+		if step.Verdict == audit.Deny {
 			end = fmt.Sprintf("stopped    at guard %d of %d", i+1, w.Guards)
 		}
 	}
@@ -133,7 +135,7 @@ func (o *output) walk(w inspect.Trace) {
 
 func stepGrounds(w inspect.Trace, step inspect.Answer) string {
 	text := grounds(step)
-	if step.Guard == "forbidden-path" && step.Verdict != "allow" {
+	if step.Guard == guard.ForbiddenPathName && step.Verdict != audit.Allow {
 		text = quote.Name(string(cmp.Or(w.JudgedAs, w.Path))) + " matches " + quote.Name(strings.TrimPrefix(string(step.Rule), "sandbox/"))
 	}
 	if step.Severity != "" {

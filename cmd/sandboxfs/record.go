@@ -7,6 +7,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/inspect"
 )
 
 func (o *output) record(r *audit.Record) { o.line("%s", o.recordText(r)) }
@@ -28,7 +29,7 @@ func (o *output) recordText(r *audit.Record) string {
 		what += "  " + quote.Line(string(r.Reason))
 	}
 	for _, f := range r.Evidence.Findings() {
-		if f.Verdict == "signal" {
+		if f.Verdict == inspect.Signal {
 			what += "  " + o.paint(yellow, signalText(f))
 		}
 	}

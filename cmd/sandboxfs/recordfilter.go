@@ -47,7 +47,7 @@ func (f *recordFilter) shows(r *audit.Record) bool {
 		return false
 	}
 	f.hasMatch = true
-	isRoutine := r.Verdict == "allow" && r.Path != "" && r.Event == "" && r.Request == "" && !r.Irreversible && len(r.Evidence.Findings()) == 0
+	isRoutine := r.Verdict == audit.Allow && r.Path != "" && r.Event == "" && r.Request == "" && !r.Irreversible && len(r.Evidence.Findings()) == 0
 	if f.folds == nil || !isRoutine {
 		return true
 	}
@@ -60,7 +60,7 @@ func (f *recordFilter) shows(r *audit.Record) bool {
 	if f.folds.Unfolds(f.paths, name) {
 		return true
 	}
-	if r.Op == "mkdir" || r.Op == "rmdir" {
+	if r.Op == audit.OpMkdir || r.Op == audit.OpRmdir {
 		const isDir = true
 		return !f.folds.Add(name, movedFrom, isDir)
 	}

@@ -44,7 +44,7 @@ func (q *question) with(body func(*client.Client, *output) error) error {
 
 func newGrepCommand() *cobra.Command {
 	var q question
-	r := query.Request{Op: "grep"}
+	r := query.Request{Op: query.GrepOp}
 	cmd := &cobra.Command{
 		Use:   "grep [flags] PATTERN [PATH...]",
 		Short: "Count the lines that match in each file, under the policy",
@@ -98,7 +98,7 @@ The status is 1 if nothing matches.`,
 				if strings.HasPrefix(args[0], "sandbox/") {
 					from = c.Root
 				}
-				reply, err := c.Ask(query.Request{Op: "glob", Pattern: quote.Text(args[0])}, from)
+				reply, err := c.Ask(query.Request{Op: query.GlobOp, Pattern: quote.Text(args[0])}, from)
 				if err != nil {
 					return err
 				}

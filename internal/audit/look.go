@@ -1,12 +1,15 @@
 package audit
 
+// readGroup is the Group of an open that only reads.
+const readGroup = "read"
+
 // IsLook reports whether the record is of a lookup, a listing or a read on the mount.
 func (r *Record) IsLook() bool {
 	switch r.Op {
-	case "lookup", "readdir", "getxattr":
+	case OpLookup, OpReadDir, OpGetXattr:
 		return true
-	case "open":
-		return r.Group == "read"
+	case OpOpen:
+		return r.Group == readGroup
 	}
 	return false
 }

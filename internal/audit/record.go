@@ -16,7 +16,7 @@ type Record struct {
 	Seq          uint64     `json:"seq"` // from 1, within the session
 	Time         time.Time  `json:"time"`
 	Session      string     `json:"session"`
-	Verdict      string     `json:"verdict"` // "allow", "ask" or "deny"
+	Verdict      string     `json:"verdict"` // Allow, Ask or Deny
 	Op           string     `json:"op"`
 	Group        string     `json:"group"`
 	Tool         string     `json:"tool"`
@@ -68,7 +68,7 @@ func (r *Record) Subject() string {
 
 // Refused reports whether the operation was stopped, and so changed nothing.
 func (r *Record) Refused() bool {
-	return r.Verdict != "allow" && r.Event == "" && (r.Enforced == nil || *r.Enforced)
+	return r.Verdict != Allow && r.Event == "" && (r.Enforced == nil || *r.Enforced)
 }
 
 // IrreversiblePrefix starts the reason in a record of a change that history could not keep.

@@ -61,11 +61,11 @@ func Compile(p *policy.Policy, s Session) (*Pipeline, error) {
 		locked = append(locked, file.Path)
 	}
 	stages := []stage{
-		{name: "scope", guard: scope},
+		{name: ScopeName, guard: scope},
 		{name: "self-protection", guard: newSelfProtection(s.Root, locked, s.Hidden)},
 	}
 	stages = append(stages, before...)
-	stages = append(stages, stage{name: rulesGuard, guard: rules})
+	stages = append(stages, stage{name: RulesName, guard: rules})
 	stages = append(stages, after...)
 
 	pipeline := newPipeline(b.session.SessionState, stages...)
@@ -107,7 +107,7 @@ func (p *Pipeline) Essential() *Pipeline {
 	const builtIn = 2 // scope and self-protection, which Compile puts first
 	hiding := slices.DeleteFunc(slices.Clone(p.rules), func(r policy.Rule) bool { return !r.Hide })
 	stages := slices.Clone(p.stages[:builtIn])
-	stages = append(stages, stage{name: rulesGuard, guard: newRules(hiding, policy.Allow)})
+	stages = append(stages, stage{name: RulesName, guard: newRules(hiding, policy.Allow)})
 	essential := newPipeline(nil, stages...)
 	essential.rules = hiding
 	return essential

@@ -12,7 +12,7 @@ import (
 
 func init() {
 	register(kind{
-		name:  "forbidden-path",
+		name:  ForbiddenPathName,
 		order: 10,
 		keys:  []string{"patterns", "additional_patterns", "exceptions"},
 		build: newForbiddenPath,

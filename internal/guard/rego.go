@@ -48,7 +48,7 @@ func (g *regoRules) check(c policy.Check) policy.Decision {
 func (g *regoRules) judgeCall(call *Call) policy.Decision {
 	event, err := rego.ReadCall(call.Event, call.Subject, call.Command != "")
 	if err != nil {
-		return failed(rulesGuard, err)
+		return failed(RulesName, err)
 	}
 	r := resolver{winner: allow, ceiling: policy.Allow}
 	if !call.ByPath && g.byDefault {
@@ -72,7 +72,7 @@ func (g *regoRules) resolve(r resolver, ask func(*program) ([]policy.Decision, e
 	for i := range g.programs {
 		candidates, err := ask(&g.programs[i])
 		if err != nil {
-			return failed(rulesGuard, err)
+			return failed(RulesName, err)
 		}
 		for _, candidate := range candidates {
 			if g.disabled.by(candidate.RuleID) == nil {

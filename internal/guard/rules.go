@@ -2,9 +2,6 @@ package guard
 
 import "github.com/sandboxfs/sandboxfs/policy"
 
-// rulesGuard is the name of the guard that has the policy's own rules.
-const rulesGuard = "rules"
-
 // ruleGuard decides by a set of rules: the policy's own, or a guard's built-in ones.
 type ruleGuard struct {
 	source   []policy.Rule

@@ -38,7 +38,7 @@ func judge(e event, ask Ask) (*Reply, error) {
 		CanAsk: e.canAsk(),
 	}
 	answer, err := ask(request)
-	if err != nil || answer.Verdict == "allow" {
+	if err != nil || answer.Verdict == audit.Allow {
 		return nil, err
 	}
 	if len(answer.Refusals) != 1 {
@@ -48,14 +48,14 @@ func judge(e event, ask Ask) (*Reply, error) {
 	switch {
 	case e.Name != geminiBefore:
 		return &Reply{Output: Output{Event: e.Name, Decision: answer.Verdict, Reason: reason}}, nil
-	case answer.Verdict == "ask":
+	case answer.Verdict == audit.Ask:
 		return &Reply{Decision: answer.Verdict, Reason: reason, Message: reason}, nil
 	}
 	return &Reply{Decision: answer.Verdict, Reason: reason}, nil
 }
 
 func objection(r *audit.Record) string {
-	if r.Verdict == "ask" {
+	if r.Verdict == audit.Ask {
 		return quote.Line("sandboxfs: policy asks about " + r.Subject() + ": " + string(r.Reason))
 	}
 	return r.Line()

@@ -40,7 +40,7 @@ func (p *callPaths) decideFileTool(uses []guard.Use) authz.Decision {
 		d, err := p.decideUse(use)
 		if err != nil && err != syscall.EACCES { // a refusal by a file's mode is not the policy's
 			reason := fmt.Sprintf("cannot reach %.300s: %v", quote.Single(use.Path), err)
-			return authz.Decision{Decision: policy.Decision{Guard: "rules", Failed: true, Reason: reason}}
+			return authz.Decision{Decision: policy.Decision{Guard: guard.RulesName, Failed: true, Reason: reason}}
 		}
 		// The guards that go by the session's past cannot know what the call will have done before its later uses.
 		if i == 0 {

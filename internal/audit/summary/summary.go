@@ -68,7 +68,7 @@ type Loss struct {
 
 // Count notes one decision.
 func (t *Tally) Count(r *audit.Record) {
-	if r.Verdict == "allow" && !r.Irreversible {
+	if r.Verdict == audit.Allow && !r.Irreversible {
 		return
 	}
 	t.mu.Lock()

@@ -3,10 +3,9 @@ package learn
 import (
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
-
-const credentialGuard = "forbidden-path"
 
 // exclude reports whether a record must be left out of the policy, and stores the reason. That is so if the default
 // preset refuses the operation, or if the session's own policy treats its path as a credential. A run that misbehaved
@@ -26,7 +25,7 @@ func (r *Run) exclude(record *audit.Record) bool {
 			found = true
 		}
 	}
-	if !found && record.Verdict != "allow" && record.Guard == credentialGuard {
+	if !found && record.Verdict != audit.Allow && record.Guard == guard.ForbiddenPathName {
 		r.credentials[string(record.Rule)] = true
 		r.excluded[string(record.Path)] = string(record.Reason)
 		found = true
@@ -36,9 +35,9 @@ func (r *Run) exclude(record *audit.Record) bool {
 
 func changes(record *audit.Record) bool {
 	switch record.Op {
-	case "open":
+	case audit.OpOpen:
 		return record.Flags.Has(audit.Edits | audit.Appends)
-	case "readdir", "getxattr", "copy_file_range":
+	case audit.OpReadDir, audit.OpGetXattr, audit.OpCopyFileRange:
 		return false
 	}
 	return true

@@ -63,23 +63,23 @@ func (r *Run) Add(record *audit.Record) {
 	}
 	from := string(record.Path)
 	to := string(record.To)
-	twoNames := record.Op == "rename" || record.Op == "link"
+	twoNames := record.Op == audit.OpRename || record.Op == audit.OpLink
 	if strings.HasPrefix(from, "../") { // a linked worktree's git directory, which follows the rules for .git
 		r.noteGit(record)
 	}
 	if record.Irreversible || !inRoot(from) || twoNames && !inRoot(to) || r.exclude(record) {
 		return
 	}
-	if record.Verdict != "allow" {
+	if record.Verdict != audit.Allow {
 		r.overruled[from] = true
 	}
 	if strings.HasPrefix(from, ".git/") && strings.HasPrefix(string(record.Command), "git") {
 		r.noteGit(record)
 	}
 	switch n := r.root.at(from); record.Op {
-	case "rename":
+	case audit.OpRename:
 		r.rename(n, r.root.at(to), record.Flags)
-	case "link":
+	case audit.OpLink:
 		r.hardLink(n, r.root.at(to))
 	default:
 		n.addOperation(record)
@@ -92,31 +92,31 @@ func inRoot(name string) bool { return filepath.IsLocal(name) && path.Clean(name
 func (n *node) addOperation(record *audit.Record) {
 	n.folder = n.folder || record.Flags.Has(audit.Folder)
 	switch record.Op {
-	case "open":
+	case audit.OpOpen:
 		n.needs |= rightsForOpen(record.Flags)
-	case "create":
+	case audit.OpCreate:
 		if record.Flags.Has(audit.Exclusive) {
 			n.madeExclusively()
 		} else {
 			n.made()
 		}
 		n.needs |= write | rightsForOpen(record.Flags)
-	case "mkdir":
+	case audit.OpMkdir:
 		n.madeExclusively()
 		n.needs |= createDir
 		n.folder = true
 		n.whole = madeFolder
-	case "symlink", "mknod":
+	case audit.OpSymlink, audit.OpMknod:
 		n.madeExclusively()
 		n.needs |= link | write
-	case "unlink", "rmdir":
+	case audit.OpUnlink, audit.OpRmdir:
 		n.needs |= remove
 		n.gone = true
-		n.folder = n.folder || record.Op == "rmdir"
-	case "readdir":
+		n.folder = n.folder || record.Op == audit.OpRmdir
+	case audit.OpReadDir:
 		n.listed = true
 		n.folder = true
-	case "copy_file_range": // the open of its source has already added the read right
+	case audit.OpCopyFileRange: // the open of its source has already added the read right
 	default:
 		tool, _ := groups.Parse(record.Tool)
 		if tool&write != 0 {

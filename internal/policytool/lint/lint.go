@@ -78,11 +78,11 @@ type clause struct {
 // origin identifies a clause by the fields that a Decision has.
 type origin struct{ guard, source, pattern string }
 
-func originOf(guard, source, pattern string) origin {
-	if guard != "rules" {
+func originOf(guardName, source, pattern string) origin {
+	if guardName != guard.RulesName {
 		source = "" // the other guards merge patterns from many sources into one rule
 	}
-	return origin{guard, source, pattern}
+	return origin{guard: guardName, source: source, pattern: pattern}
 }
 
 func newLinter(s Subject) *linter {
@@ -96,7 +96,7 @@ func newLinter(s Subject) *linter {
 			c := clause{&rule.Rule, p, leadOf(p), p.Specificity()}
 			key := originOf(rule.Guard, rule.Source, p.String())
 			l.clauses[key] = append(l.clauses[key], c)
-			if rule.Guard == "rules" && rule.Deny != 0 && !rule.Final && !rule.Hide {
+			if rule.Guard == guard.RulesName && rule.Deny != 0 && !rule.Final && !rule.Hide {
 				l.denies = append(l.denies, c)
 			}
 		}
@@ -127,12 +127,12 @@ func (l *linter) warning(check string, rule *policy.Rule, path string, op groups
 
 // decidedBy reports whether a decision is this rule's.
 func decidedBy(d policy.Decision, rule *policy.Rule) bool {
-	return d.Guard == "rules" && d.Source == rule.Source
+	return d.Guard == guard.RulesName && d.Source == rule.Source
 }
 
 // describeDecider names the rule or guard that made a decision, for a message.
 func describeDecider(d policy.Decision) string {
-	if d.Guard != "rules" {
+	if d.Guard != guard.RulesName {
 		return fmt.Sprintf("the guard %s (%s)", d.Guard, quote.Single(d.Rule))
 	}
 	return fmt.Sprintf("%s (%s)", quote.Single(d.Rule), quote.Name(d.Source))

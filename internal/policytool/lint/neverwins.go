@@ -6,6 +6,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/index"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -89,9 +90,9 @@ func (l *linter) prevails(d policy.Decision, op groups.Op, region *index.Pattern
 
 func fixOverruled(d policy.Decision) string {
 	switch d.Guard {
-	case "rules":
+	case guard.RulesName:
 		return "remove one of the two, or put the path under except in the one that should give way"
-	case "forbidden-path":
+	case guard.ForbiddenPathName:
 		return "list the path under exceptions for forbidden_path, in a policy given with --policy"
 	}
 	return "remove it: no rule undoes this guard's refusal"

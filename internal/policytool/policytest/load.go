@@ -15,13 +15,14 @@ import (
 	"path/filepath"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 )
 
 const maxBytes = 4 << 20
 
-var verdicts = []string{"allow", "ask", "deny"}
+var verdicts = []string{audit.Allow, audit.Ask, audit.Deny}
 
 // Entry is some paths, and what is expected of each.
 type Entry struct {

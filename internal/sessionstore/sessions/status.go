@@ -40,7 +40,7 @@ func (c *Counts) add(r *audit.Record) {
 		c.Refusals += n
 		return
 	}
-	if r.Verdict != "allow" {
+	if r.Verdict != audit.Allow {
 		c.NotEnforced += n
 	}
 	if r.IsChange() {
