@@ -31,9 +31,13 @@ the answer for creating it. Inside a sandbox, its own session answers.`,
 			if len(paths) == 0 {
 				paths = []string{"."}
 			}
+			request := query.Request{Op: query.InspectOp}
+			if asTree {
+				request.Op = query.TreeOp
+			}
 			return q.with(func(c *client.Client, out *output) error {
 				for i, path := range paths {
-					reply, err := c.Ask(query.Request{Op: map[bool]string{false: "inspect", true: "tree"}[asTree]}, path)
+					reply, err := c.Ask(request, path)
 					if err != nil {
 						return err
 					}
@@ -48,9 +52,10 @@ the answer for creating it. Inside a sandbox, its own session answers.`,
 	return cmd
 }
 
-func (q *question) printInspected(out *output, block int, reply query.Reply) {
+// printInspected prints the reply for the path with this index among the arguments.
+func (q *question) printInspected(out *output, index int, reply query.Reply) {
 	if !q.asJSON {
-		out.separate(block)
+		out.separate(index)
 	}
 	for _, report := range reply.Reports {
 		if q.asJSON {
@@ -71,34 +76,50 @@ func (q *question) printInspected(out *output, block int, reply query.Reply) {
 	}
 }
 
+// report prints the verdict of each group and tool on one path.
 func (o *output) report(r inspect.Report) {
-	o.line("%s  %s", o.paint(bold, quote.Name(string(r.Path))), describe(r))
+	o.line("%s  %s", o.paint(bold, quote.Name(string(r.Path))), describeFile(r))
 	var rows [][]cell
-	var alternatives []string
-	offered := map[quote.Text][]string{}
 	group := ""
 	for _, tool := range groups.Tools() {
 		if tool.Group != group {
 			group = tool.Group
-			rows = append(rows, []cell{{"  " + group, bold}, verdictCell(r.Groups[group])})
+			rows = append(rows, []cell{{text: "  " + group, style: bold}, verdictCell(r.Groups[group])})
 		}
-		a := r.Tools[tool.Name]
-		rows = append(rows, []cell{{text: "    " + tool.Name}, verdictCell(a.Verdict), {origin(a), faint}, {text: grounds(a)}})
-		if a.Alternative != "" {
-			if offered[a.Alternative] == nil {
-				alternatives = append(alternatives, string(a.Alternative))
-			}
-			offered[a.Alternative] = append(offered[a.Alternative], tool.Name)
-		}
+		answer := r.Tools[tool.Name]
+		rows = append(rows, []cell{
+			{text: "    " + tool.Name},
+			verdictCell(answer.Verdict),
+			{text: sourceOf(answer), style: faint},
+			{text: reasonOf(answer)},
+		})
 	}
 	o.table(rows)
-	for _, text := range alternatives {
-		o.line("  instead of %s: %s", strings.Join(offered[quote.Text(text)], ", "), quote.Line(text))
-	}
-	o.rules(r)
+	o.alternatives(r)
+	o.rulesBeneath(r)
 }
 
-func (o *output) rules(r inspect.Report) {
+// alternatives prints each alternative once, with the tools that it is offered for.
+func (o *output) alternatives(r inspect.Report) {
+	var inOrder []quote.Text
+	toolsFor := map[quote.Text][]string{}
+	for _, tool := range groups.Tools() {
+		alternative := r.Tools[tool.Name].Alternative
+		if alternative == "" {
+			continue
+		}
+		if toolsFor[alternative] == nil {
+			inOrder = append(inOrder, alternative)
+		}
+		toolsFor[alternative] = append(toolsFor[alternative], tool.Name)
+	}
+	for _, alternative := range inOrder {
+		o.line("  instead of %s: %s", strings.Join(toolsFor[alternative], ", "), quote.Line(string(alternative)))
+	}
+}
+
+// rulesBeneath prints the rules that can apply inside a directory.
+func (o *output) rulesBeneath(r inspect.Report) {
 	if r.Beneath == nil {
 		return
 	}
@@ -106,15 +127,16 @@ func (o *output) rules(r inspect.Report) {
 	var rows [][]cell
 	for _, rule := range r.Beneath {
 		source := quote.Name(cmp.Or(string(rule.Source), rule.Guard))
-		rows = append(rows, []cell{{"    " + source, faint}, {text: rule.Patterns(patternsShown) + ": " + quote.Line(rule.Effect)}})
+		rows = append(rows, []cell{{text: "    " + source, style: faint}, {text: rule.Patterns(patternsShown) + ": " + quote.Line(rule.Effect)}})
 	}
 	o.line("  %s", o.paint(bold, "rules that can apply inside"))
-	if o.table(rows); r.MoreBeneath > 0 {
+	o.table(rows)
+	if r.MoreBeneath > 0 {
 		o.line("    and %d more", r.MoreBeneath)
 	}
 }
 
-func describe(r inspect.Report) string {
+func describeFile(r inspect.Report) string {
 	text := r.Type
 	if !r.Exists {
 		text = "does not exist"
@@ -128,7 +150,8 @@ func describe(r inspect.Report) string {
 	return text
 }
 
-func origin(a inspect.Answer) string {
+// sourceOf says what decided: a line of the policy, a guard, or the default.
+func sourceOf(a inspect.Answer) string {
 	switch {
 	case a.Source != "":
 		return quote.Name(string(a.Source))
@@ -138,7 +161,8 @@ func origin(a inspect.Answer) string {
 	return "default"
 }
 
-func grounds(a inspect.Answer) string {
+// reasonOf returns the reason for an answer, or else the rule that gave it.
+func reasonOf(a inspect.Answer) string {
 	if a.Reason == "" && a.Rule != "" {
 		return "rule " + quote.Single(string(a.Rule))
 	}

@@ -11,20 +11,42 @@ import (
 
 var groupNames = []string{"read", "search", "mutate-content", "mutate-structure"}
 
+// outline prints a tree of paths, with a column for each group's verdict.
 func (o *output) outline(top *inspect.Outline) {
 	heading := []cell{{}}
 	for _, group := range groupNames {
-		heading = append(heading, cell{group, bold})
+		heading = append(heading, cell{text: group, style: bold})
 	}
-	o.table(outlineRows([][]cell{heading}, top, string(top.Path), "", ""))
+	rows := [][]cell{heading, outlineRow(top, "", string(top.Path))}
+	o.table(append(rows, rowsBeneath(top, "")...))
 }
 
-// outlineRows appends an entry's row, which starts with branch, and those beneath it, which start with indent.
-func outlineRows(rows [][]cell, e *inspect.Outline, name, branch, indent string) [][]cell {
-	if name = quote.Name(name); e.Type == inspect.Directory && name != "." {
+// rowsBeneath returns the rows for everything in dir. Each starts with indent, which continues the lines of the directories above.
+func rowsBeneath(dir *inspect.Outline, indent string) [][]cell {
+	var rows [][]cell
+	for i, entry := range dir.Entries {
+		branch := "├── "
+		childIndent := "│   "
+		if i == len(dir.Entries)-1 && dir.Alike == 0 {
+			branch = "└── "
+			childIndent = "    "
+		}
+		rows = append(rows, outlineRow(entry, indent+branch, path.Base(string(entry.Path))))
+		rows = append(rows, rowsBeneath(entry, indent+childIndent)...)
+	}
+	if dir.Alike > 0 && dir.Entries != nil {
+		rows = append(rows, []cell{{text: fmt.Sprintf("%s└── %d more like this folder", indent, dir.Alike)}})
+	}
+	return rows
+}
+
+// outlineRow returns one entry's row. prefix draws the tree's lines before the name.
+func outlineRow(e *inspect.Outline, prefix, name string) []cell {
+	name = quote.Name(name)
+	if e.Type == inspect.Directory && name != "." {
 		name += "/"
 	}
-	row := []cell{{text: branch + name}}
+	row := []cell{{text: prefix + name}}
 	for _, group := range groupNames {
 		row = append(row, verdictCell(e.Groups[group]))
 	}
@@ -41,16 +63,5 @@ func outlineRows(rows [][]cell, e *inspect.Outline, name, branch, indent string)
 	if e.Alike > 0 && e.Entries == nil {
 		notes = append(notes, fmt.Sprintf("%d inside, all alike", e.Alike))
 	}
-	rows = append(rows, append(row, cell{strings.Join(notes, "; "), faint}))
-	for i, entry := range e.Entries {
-		fork, beneath := "├── ", "│   "
-		if i == len(e.Entries)-1 && e.Alike == 0 {
-			fork, beneath = "└── ", "    "
-		}
-		rows = outlineRows(rows, entry, path.Base(string(entry.Path)), indent+fork, indent+beneath)
-	}
-	if e.Alike > 0 && e.Entries != nil {
-		rows = append(rows, []cell{{text: fmt.Sprintf("%s└── %d more like this folder", indent, e.Alike)}})
-	}
-	return rows
+	return append(row, cell{text: strings.Join(notes, "; "), style: faint})
 }

@@ -39,7 +39,7 @@ is then 1 unless the call is allowed.`,
 			}
 			defer s.Close()
 			if tool == "" {
-				return explainOrder(s, asJSON)
+				return explainGuards(s, asJSON)
 			}
 			return explainCall(s, tool, args[0], asJSON)
 		},
@@ -51,38 +51,52 @@ is then 1 unless the call is allowed.`,
 	return cmd
 }
 
-func explainOrder(s *sandbox.Sandbox, asJSON bool) error {
-	out, stages, fallback := newOutput(), s.View().Stages(), s.Policy.Default.String()
+// explainGuards prints the guards in their order, each with its rules.
+func explainGuards(s *sandbox.Sandbox, asJSON bool) error {
+	out := newOutput()
+	stages := s.View().Stages()
+	defaultVerdict := s.Policy.Default.String()
 	if asJSON {
-		out.json(map[string]any{"guards": stages, "default": fallback})
+		out.json(map[string]any{"guards": stages, "default": defaultVerdict})
 		return out.flush()
 	}
 	var rows [][]cell
 	for i, stage := range stages {
-		heading := cell{fmt.Sprintf("%d %s", i+1, stage.Guard), bold}
-		for _, rule := range stage.Rules {
-			rows, heading = append(rows, []cell{heading, {text: stageRule(rule)}}), cell{}
-		}
-		if stage.Summary != "" || stage.Rules == nil && stage.Guard != guard.RulesName {
-			rows, heading = append(rows, []cell{heading, {text: stageSummary(stage)}}), cell{}
-		}
-		if stage.Guard == guard.RulesName {
-			rows = append(rows, []cell{heading, {text: "default: " + fallback}})
+		heading := cell{text: fmt.Sprintf("%d %s", i+1, stage.Guard), style: bold}
+		for _, line := range stageLines(stage, defaultVerdict) {
+			rows = append(rows, []cell{heading, {text: line}})
+			heading = cell{} // only a guard's first row names it
 		}
 	}
 	out.table(rows)
 	return out.flush()
 }
 
+// stageLines describes one guard. It returns at least one line.
+func stageLines(stage inspect.Stage, defaultVerdict string) []string {
+	var lines []string
+	for _, rule := range stage.Rules {
+		lines = append(lines, stageRule(rule))
+	}
+	isRulesGuard := stage.Guard == guard.RulesName
+	if stage.Summary != "" || stage.Rules == nil && !isRulesGuard {
+		lines = append(lines, stageSummary(stage))
+	}
+	if isRulesGuard {
+		lines = append(lines, "default: "+defaultVerdict)
+	}
+	return lines
+}
+
 func stageSummary(stage inspect.Stage) string {
-	text := cmp.Or(quote.Line(string(stage.Summary)), map[string]string{guard.ScopeName: "the whole root"}[stage.Guard])
+	text := quote.Line(string(stage.Summary))
+	if text == "" && stage.Guard == guard.ScopeName {
+		text = "the whole root"
+	}
 	if stage.Severity != "" {
 		text = strings.TrimSuffix("advisory, "+stage.Severity+": "+text, ": ")
 	}
-	if stage.Source != "" {
-		text += " (" + quote.Name(string(stage.Source)) + ")"
-	}
-	return text
+	return withSource(text, stage.Source)
 }
 
 func stageRule(rule inspect.StageRule) string {
@@ -91,58 +105,66 @@ func stageRule(rule inspect.StageRule) string {
 	if rule.Final {
 		text += "; final"
 	}
-	if rule.Source != "" {
-		text += " (" + quote.Name(string(rule.Source)) + ")"
-	}
-	return text
+	return withSource(text, rule.Source)
 }
 
+// withSource appends a policy's file and line to text, if they are known.
+func withSource(text string, source quote.Text) string {
+	if source == "" {
+		return text
+	}
+	return text + " (" + quote.Name(string(source)) + ")"
+}
+
+// explainCall prints each guard's answer to a call of tool on path. It returns statusNo unless the call is allowed.
 func explainCall(s *sandbox.Sandbox, tool, path string, asJSON bool) error {
-	walk, err := check.Trace(s, tool, path)
+	trace, err := check.Trace(s, tool, path)
 	if err != nil {
 		return err
 	}
 	out := newOutput()
 	if asJSON {
-		out.json(walk)
+		out.json(trace)
 	} else {
-		out.walk(walk)
+		out.trace(trace)
 	}
-	if err := out.flush(); err != nil || walk.Decision.Verdict == audit.Allow {
+	if err := out.flush(); err != nil {
 		return err
 	}
-	return statusNo
+	if trace.Decision.Verdict != audit.Allow {
+		return statusNo
+	}
+	return nil
 }
 
-func (o *output) walk(w inspect.Trace) {
-	o.line("call       %s %s", w.Tool, quote.Name(string(w.Path)))
-	if w.JudgedAs != "" {
-		o.line("judged as  %s", quote.Name(string(w.JudgedAs)))
+func (o *output) trace(t inspect.Trace) {
+	o.line("call       %s %s", t.Tool, quote.Name(string(t.Path)))
+	if t.JudgedAs != "" {
+		o.line("judged as  %s", quote.Name(string(t.JudgedAs)))
 	}
 	var rows [][]cell
-	end := fmt.Sprintf("finished   after %d of %d guards", len(w.Steps), w.Guards)
-	for i, step := range w.Steps {
-		rows = append(rows, []cell{{text: fmt.Sprintf("%d %s", i+1, step.Guard)}, verdictCell(step.Verdict), {text: stepGrounds(w, step)}})
+	ending := fmt.Sprintf("finished   after %d of %d guards", len(t.Steps), t.Guards)
+	for i, step := range t.Steps {
+		rows = append(rows, []cell{{text: fmt.Sprintf("%d %s", i+1, step.Guard)}, verdictCell(step.Verdict), {text: stepReason(t, step)}})
 		if step.Verdict == audit.Deny {
-			end = fmt.Sprintf("stopped    at guard %d of %d", i+1, w.Guards)
+			ending = fmt.Sprintf("stopped    at guard %d of %d", i+1, t.Guards)
 		}
 	}
-	if o.table(rows); w.Beyond != "" {
-		o.line("but        %s", quote.Line(string(w.Beyond)))
+	o.table(rows)
+	if t.Beyond != "" {
+		o.line("but        %s", quote.Line(string(t.Beyond)))
 	}
-	o.line("%s; decision %s", end, o.paint(verdictCell(w.Decision.Verdict).style, w.Decision.Verdict))
+	o.line("%s; decision %s", ending, o.paint(verdictCell(t.Decision.Verdict).style, t.Decision.Verdict))
 }
 
-func stepGrounds(w inspect.Trace, step inspect.Answer) string {
-	text := grounds(step)
+// stepReason says why one guard answered as it did.
+func stepReason(t inspect.Trace, step inspect.Answer) string {
+	text := reasonOf(step)
 	if step.Guard == guard.ForbiddenPathName && step.Verdict != audit.Allow {
-		text = quote.Name(string(cmp.Or(w.JudgedAs, w.Path))) + " matches " + quote.Name(strings.TrimPrefix(string(step.Rule), "sandbox/"))
+		text = quote.Name(string(cmp.Or(t.JudgedAs, t.Path))) + " matches " + quote.Name(strings.TrimPrefix(string(step.Rule), "sandbox/"))
 	}
 	if step.Severity != "" {
 		text = step.Severity + ": " + text
 	}
-	if step.Source != "" {
-		text += " (" + quote.Name(string(step.Source)) + ")"
-	}
-	return text
+	return withSource(text, step.Source)
 }

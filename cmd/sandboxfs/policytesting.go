@@ -49,11 +49,11 @@ func (o *output) testResult(result policytest.Result) {
 		got := verdictCell(f.Got.Verdict)
 		o.line("%s: %s on %s: expected %s, got %s", o.paint(bold, quote.Name(f.Source)),
 			strings.Join(f.Tools, ", "), quote.Single(f.Path), f.Want, o.paint(got.style, got.text))
-		why := grounds(f.Got)
+		why := reasonOf(f.Got)
 		if why == "" {
 			why = "no rule has a verdict on it"
 		}
-		o.line("  %s: %s", o.paint(faint, origin(f.Got)), why)
+		o.line("  %s: %s", o.paint(faint, sourceOf(f.Got)), why)
 	}
 	if result.Failed > 0 {
 		o.line("%s: %d of %d not met", o.paint(red, "failed"), result.Failed, result.Total)

@@ -126,7 +126,7 @@ func (q *question) printMatches(c *client.Client, out *output, reply query.Reply
 
 // printLines reads the files itself, since a reply never holds content.
 func (q *question) printLines(c *client.Client, out *output, r query.Request, reply query.Reply) error {
-	matcher, err := search.NewMatcher(string(r.Pattern), r.IgnoreCase, r.Fixed)
+	matcher, err := search.NewMatcher(string(r.Pattern), r.MatchOptions())
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-// Package controlfs serves .sandboxfs, the folder from which a process in the sandbox
-// learns the rules with nothing but the mount. It comes from memory, is never
-// listed, and cannot be changed. Nothing in it can alter the session.
+// Package controlfs serves .sandboxfs, the control directory. Through it a process in the sandbox can learn the rules with
+// nothing but the mount. The directory comes from memory, is left out of the root's listing, and cannot be changed.
+// Nothing in it can change the session's policy.
 package controlfs

@@ -2,9 +2,10 @@ package controlfs
 
 import (
 	"io"
-	"slices"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/authz"
@@ -14,27 +15,27 @@ import (
 
 // Open opens a regular file that was looked up.
 func (b *Backend) Open(c vfs.Caller, o vfs.NodeRef, flags int) (vfs.File, vfs.Attr, error) {
-	if !isOwn(o.Path) {
+	if !isControlPath(o.Path) {
 		return b.Backend.Open(c, o, flags)
 	}
 	attr, err := b.stat(o.Path)
-	switch f := (file{b.program, attr}); {
-	case err != nil:
+	if err != nil {
 		return nil, attr, err
-	case o.Path == query.File:
-		exchange, err := b.newExchange(c, f)
-		return exchange, attr, err
-	case flags&(syscall.O_ACCMODE|syscall.O_TRUNC) != syscall.O_RDONLY:
-		return nil, attr, b.refuseChange(c, authz.Open, o.Path, groups.Edit)
-	default:
-		if text := owns[slices.IndexFunc(owns, func(own own) bool { return own.path == o.Path })].text; text != nil {
-			f.content = strings.NewReader(text(b))
-		}
-		return f, attr, nil
 	}
+	if o.Path == query.File {
+		handle, err := b.openQuery(c, attr)
+		return handle, attr, err
+	}
+	if flags&(syscall.O_ACCMODE|syscall.O_TRUNC) != syscall.O_RDONLY {
+		return nil, attr, b.refuseChange(c, authz.Open, o.Path, groups.Edit)
+	}
+	if text := controlFiles[indexOf(o.Path)].text; text != nil {
+		return file{content: strings.NewReader(text(b)), attr: attr}, attr, nil
+	}
+	return file{content: b.program, attr: attr}, attr, nil
 }
 
-// file is an own file, open for reading.
+// file is a control file that is open for reading.
 type file struct {
 	content io.ReaderAt
 	attr    vfs.Attr
@@ -63,15 +64,15 @@ func (file) Bind(uint64)                                     {}
 func (file) MayClose()                                       {}
 func (file) Close()                                          {}
 
-// CopyTo has the kernel copy by reading and writing.
+// CopyTo returns EXDEV, which makes the kernel copy by reading and writing.
 func (file) CopyTo(vfs.Caller, vfs.File, int64, int64, int) (int, error) { return 0, syscall.EXDEV }
 
-// SeekRegion finds no holes.
+// SeekRegion answers SEEK_DATA and SEEK_HOLE. A control file has no holes.
 func (f file) SeekRegion(offset int64, whence int) (int64, error) {
-	const seekHole = 4
 	if offset >= f.attr.Size {
 		return 0, syscall.ENXIO
-	} else if whence == seekHole {
+	}
+	if whence == unix.SEEK_HOLE {
 		return f.attr.Size, nil
 	}
 	return offset, nil

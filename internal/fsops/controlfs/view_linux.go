@@ -8,10 +8,10 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-// viewFor answers the questions of a process inside, which sees the tree at root.
+// viewFor returns the view for a process in the sandbox, which sees the tree at the path root.
 func (b *Backend) viewFor(c vfs.Caller, root string) *inspect.View {
 	enforcer := b.Enforcer()
-	// A request does not carry the supplementary groups. A process that cannot be seen is taken to have none.
+	// A FUSE request does not carry the supplementary groups. A process that cannot be seen is taken to have none.
 	status, _ := procstatus.Read(int(c.TID))
 	asker := &inspect.Asker{
 		UID:          c.UID,
@@ -22,7 +22,7 @@ func (b *Backend) viewFor(c vfs.Caller, root string) *inspect.View {
 	return &inspect.View{Authorizer: enforcer.Authorizer(), Root: root, Asker: asker}
 }
 
-// rulesView gives the rules as any process inside may know them.
+// rulesView returns a view that shows only the rules that any process in the sandbox may know of.
 func (b *Backend) rulesView() *inspect.View {
 	return &inspect.View{Authorizer: b.Enforcer().Authorizer(), Asker: &inspect.Asker{}}
 }

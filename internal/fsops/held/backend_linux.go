@@ -9,14 +9,14 @@ import (
 )
 
 // Backend is an fsops.FS with the placeholders and the private files laid over its tree. It is safe for concurrent use.
-// Its methods take and give the identities that the kernel has, and the router's those of the real files.
+// Its methods take and return the file IDs that the kernel knows. The router's methods use the host's. See [table] for when they differ.
 type Backend struct {
 	*router
 	table *table
-	// renaming is read-locked for a rename. It is write-locked while a write to an open placeholder makes
-	// the real file, because no path is pinned during a write.
-	renaming sync.RWMutex
-	// listingChanged is told of a folder in which a placeholder has become real.
+	// renameMu is read-locked for a rename. It is write-locked while a write to an open placeholder creates
+	// the real file, because during a write nothing else keeps the file's path from changing.
+	renameMu sync.RWMutex
+	// listingChanged is called with a directory in which a placeholder has become real.
 	listingChanged func(dir string)
 }
 
@@ -30,72 +30,73 @@ func New(fs *fsops.FS) *Backend {
 	return &Backend{router: r, table: newTable(), listingChanged: func(string) {}}
 }
 
-// OnListingChange must be called before the first operation.
-func (b *Backend) OnListingChange(tell func(dir string)) { b.listingChanged = tell }
+// OnListingChange registers the function that invalidates the kernel's listing of a directory. Call it before the first operation.
+func (b *Backend) OnListingChange(invalidate func(dir string)) { b.listingChanged = invalidate }
 
-// Lookup describes what has a name.
+// Lookup returns the attributes of a directory entry.
 func (b *Backend) Lookup(c vfs.Caller, at vfs.ChildRef) (vfs.Attr, error) {
-	attr, err := b.look(at, func(at vfs.ChildRef) (vfs.Attr, error) { return b.router.Lookup(c, at) })
+	attr, err := b.lookup(at, func(at vfs.ChildRef) (vfs.Attr, error) { return b.router.Lookup(c, at) })
 	if err == syscall.ENOENT && b.hasCopyBeneath(at.Path) {
-		// The private file needs a folder, which the host lacks.
+		// A private file exists beneath a directory that the host lacks, so show that directory as a placeholder.
 		return b.addPlaceholder(c, at, vfs.CreateSpec{Mode: syscall.S_IFDIR | 0o755})
 	}
 	return attr, err
 }
 
 // Peek is Lookup for the server's own use.
-func (b *Backend) Peek(at vfs.ChildRef) (vfs.Attr, error) { return b.look(at, b.router.Peek) }
+func (b *Backend) Peek(at vfs.ChildRef) (vfs.Attr, error) { return b.lookup(at, b.router.Peek) }
 
-// look prefers a real file to a placeholder, unless the policy hides the file.
-func (b *Backend) look(at vfs.ChildRef, lookReal func(vfs.ChildRef) (vfs.Attr, error)) (vfs.Attr, error) {
-	if p, found := b.table.named(at); found {
-		attr, err := b.router.Peek(b.table.realName(at))
+// lookup finds a placeholder, or else calls lookupReal. If the host has a real file under a placeholder's name,
+// that file replaces the placeholder, unless the policy hides it.
+func (b *Backend) lookup(at vfs.ChildRef, lookupReal func(vfs.ChildRef) (vfs.Attr, error)) (vfs.Attr, error) {
+	if p, found := b.table.findByName(at); found {
+		attr, err := b.router.Peek(b.table.hostChild(at))
 		if err != nil {
 			return p.attr, nil
 		}
 		b.table.replace(at, attr)
-		return b.table.shown(attr), nil
+		return b.table.kernelAttr(attr), nil
 	}
-	if b.needsFolder(at) {
+	if b.needsRealParent(at) {
 		return vfs.Attr{}, syscall.ENOENT
 	}
-	attr, err := lookReal(b.table.realName(at))
-	return b.table.shown(attr), err
+	attr, err := lookupReal(b.table.hostChild(at))
+	return b.table.kernelAttr(attr), err
 }
 
-// needsFolder reports whether a name's folder is a placeholder, and would have to be real for the name to be.
-func (b *Backend) needsFolder(at vfs.ChildRef) bool {
+// needsRealParent reports whether at's directory is a placeholder, which must be materialized before a real file can have that name.
+func (b *Backend) needsRealParent(at vfs.ChildRef) bool {
 	return b.table.has(at.Folder) && !b.private.Holds(at.Path)
 }
 
 // Stat describes a file that was looked up.
 func (b *Backend) Stat(o vfs.NodeRef) (vfs.Attr, error) {
-	if p, found := b.table.withID(o.FileID); found {
+	if p, found := b.table.findByID(o.FileID); found {
 		return p.attr, nil
 	}
-	attr, err := b.router.Stat(b.table.realObject(o))
-	return b.table.shown(attr), err
+	attr, err := b.router.Stat(b.table.hostNode(o))
+	return b.table.kernelAttr(attr), err
 }
 
-// Readlink gives a symlink's target.
+// Readlink returns a symlink's target.
 func (b *Backend) Readlink(o vfs.NodeRef) (string, error) {
-	return b.fsFor(o.Path).Readlink(b.table.realObject(o))
+	return b.fsFor(o.Path).Readlink(b.table.hostNode(o))
 }
 
-// isPlaceholderFolder is for the operations that name a folder by its path alone.
-func (b *Backend) isPlaceholderFolder(dir string) bool {
-	p, found := b.table.atPath(dir)
+// isPlaceholderDir reports whether dir is a placeholder, for the operations that have only a path and no file ID.
+func (b *Backend) isPlaceholderDir(dir string) bool {
+	p, found := b.table.findByPath(dir)
 	if !found {
 		return false
 	}
-	// The host may have replaced a folder above it, with one that has a real folder of that name.
-	_, err := b.router.Peek(b.table.realName(p.name))
+	// ESTALE under a real parent means that the host has replaced the parent, and the new one may have a real directory of this name.
+	_, err := b.router.Peek(b.table.hostChild(p.name))
 	return err != syscall.ESTALE || b.table.has(p.name.Folder)
 }
 
-// List leaves placeholders out, so that git and tar never meet them.
+// List returns a directory's entries. It leaves placeholders out, so that git and tar never see them.
 func (b *Backend) List(c vfs.Caller, dir string) ([]vfs.Entry, error) {
-	if b.isPlaceholderFolder(dir) {
+	if b.isPlaceholderDir(dir) {
 		return b.Enforcer().WithPrivateEntries(dir, nil), nil
 	}
 	return b.router.List(c, dir)
@@ -103,7 +104,7 @@ func (b *Backend) List(c vfs.Caller, dir string) ([]vfs.Entry, error) {
 
 // Names is List for the server's own use.
 func (b *Backend) Names(dir string) ([]string, error) {
-	if b.isPlaceholderFolder(dir) {
+	if b.isPlaceholderDir(dir) {
 		return nil, nil
 	}
 	return b.router.Names(dir)
@@ -116,7 +117,7 @@ func (b *Backend) SyncDir(dir string) error {
 			return err
 		}
 	}
-	if b.isPlaceholderFolder(dir) {
+	if b.isPlaceholderDir(dir) {
 		return nil
 	}
 	return b.router.SyncDir(dir)
@@ -127,14 +128,17 @@ func (b *Backend) Folder(dir vfs.NodeRef) (vfs.Folder, error) {
 	if b.table.has(dir.FileID) {
 		return folder{backend: b, dir: dir}, nil
 	}
-	real, err := b.router.Folder(b.table.realObject(dir))
-	if err != nil || !b.table.used.Load() && !b.private.HasFilesIn(dir.Path) {
-		return real, err
+	real, err := b.router.Folder(b.table.hostNode(dir))
+	if err != nil {
+		return nil, err
+	}
+	if !b.table.used.Load() && !b.private.HasFilesIn(dir.Path) {
+		return real, nil
 	}
 	return folder{backend: b, dir: dir, real: real}, nil
 }
 
-// folder is an open folder that may have held files in it.
+// folder is an open directory that may contain placeholders or private files.
 type folder struct {
 	backend *Backend
 	dir     vfs.NodeRef
@@ -145,12 +149,12 @@ type folder struct {
 func (f folder) Stat(name string) (vfs.Attr, error) {
 	b := f.backend
 	at := f.dir.Child(name)
-	_, isPlaceholder := b.table.named(at)
+	_, isPlaceholder := b.table.findByName(at)
 	if f.real == nil || isPlaceholder || b.private.Holds(at.Path) {
 		return b.Peek(at)
 	}
 	attr, err := f.real.Stat(name)
-	return b.table.shown(attr), err
+	return b.table.kernelAttr(attr), err
 }
 
 func (f folder) Close() {
@@ -168,10 +172,10 @@ func (b *Backend) Watch() (vfs.Watcher, error) {
 	return watcher{Watcher: real, table: b.table}, nil
 }
 
-// watcher cannot watch a placeholder, so the kernel caches what is in one only briefly.
+// watcher translates the kernel's file IDs for the host's watcher. Adding a placeholder fails, so the kernel caches its entries only briefly.
 type watcher struct {
 	vfs.Watcher
 	table *table
 }
 
-func (w watcher) Add(dir vfs.NodeRef) (int32, error) { return w.Watcher.Add(w.table.realObject(dir)) }
+func (w watcher) Add(dir vfs.NodeRef) (int32, error) { return w.Watcher.Add(w.table.hostNode(dir)) }

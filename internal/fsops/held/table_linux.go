@@ -12,43 +12,45 @@ import (
 const (
 	// maxPlaceholders bounds the placeholders that exist at once.
 	maxPlaceholders = 4096
-	// maxAliases bounds the real files that keep a placeholder's identity. Past it, the kernel looks such a file up again.
+	// maxAliases bounds the real files that keep a placeholder's file ID. Beyond it, the kernel looks such a file up again.
 	maxAliases = 1 << 16
 	// firstInode starts a range of inode numbers that no ordinary filesystem reaches.
 	firstInode = 0x7e1d << 48
 )
 
 type placeholder struct {
-	// name's Folder is the identity that the kernel has for the parent, which may be a placeholder too.
+	// name.Folder is the kernel's file ID for the parent, which may be a placeholder too.
 	name vfs.ChildRef
 	attr vfs.Attr
 }
 
-// table holds a session's placeholders, and the identities of those that have become real.
+// table holds a session's placeholders, and the file IDs of those that have become real.
 //
 // When a placeholder becomes real, the kernel must go on seeing the same file: a new inode would strand working
-// directories in it, and detach the mounts on it. So the real file keeps the placeholder's identity as an alias.
+// directories in it, and detach the mounts on it. So the kernel's ID for the real file stays the placeholder's, and differs from the host's.
 type table struct {
 	// used is set with the first placeholder. Until then no operation takes mu.
 	used atomic.Bool
 
-	mu     sync.RWMutex
+	mu     sync.RWMutex // guards the fields below
 	byPath map[string]*placeholder
 	byID   map[vfs.FileID]*placeholder
-	// realOf and aliasOf are each other's inverse.
-	realOf, aliasOf map[vfs.FileID]vfs.FileID
-	lastInode       uint64
+	// hostIDs maps the kernel's IDs to the host's, where they differ. kernelIDs is its inverse.
+	hostIDs, kernelIDs map[vfs.FileID]vfs.FileID
+	lastInode          uint64
 }
 
 func newTable() *table {
 	return &table{
-		byPath: map[string]*placeholder{}, byID: map[vfs.FileID]*placeholder{},
-		realOf: map[vfs.FileID]vfs.FileID{}, aliasOf: map[vfs.FileID]vfs.FileID{},
+		byPath:    map[string]*placeholder{},
+		byID:      map[vfs.FileID]*placeholder{},
+		hostIDs:   map[vfs.FileID]vfs.FileID{},
+		kernelIDs: map[vfs.FileID]vfs.FileID{},
 		lastInode: firstInode,
 	}
 }
 
-// add makes a placeholder, or gives the one that has the name. It reports false if there is no room.
+// add makes a placeholder, or finds the one that already has the name. It returns false if there are maxPlaceholders.
 func (t *table) add(at vfs.ChildRef, mode uint32, owner vfs.Owner) (vfs.Attr, bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -62,8 +64,15 @@ func (t *table) add(at vfs.ChildRef, mode uint32, owner vfs.Owner) (vfs.Attr, bo
 	t.lastInode++
 	created := now()
 	p := &placeholder{name: at, attr: vfs.Attr{
-		FileID: vfs.FileID{Dev: at.Folder.Dev, Ino: t.lastInode}, Owner: owner, Mode: mode, Nlink: 1, Blksize: 4096,
-		Atime: created, Mtime: created, Ctime: created, Volatile: true,
+		FileID:   vfs.FileID{Dev: at.Folder.Dev, Ino: t.lastInode},
+		Owner:    owner,
+		Mode:     mode,
+		Nlink:    1,
+		Blksize:  4096,
+		Atime:    created,
+		Mtime:    created,
+		Ctime:    created,
+		Volatile: true,
 	}}
 	t.byPath[at.Path] = p
 	t.byID[p.attr.FileID] = p
@@ -76,8 +85,8 @@ func now() vfs.Time {
 	return vfs.Time{Sec: t.Unix(), Nsec: int64(t.Nanosecond())}
 }
 
-// atPath finds the placeholder at a path.
-func (t *table) atPath(path string) (placeholder, bool) {
+// findByPath finds the placeholder at a path.
+func (t *table) findByPath(path string) (placeholder, bool) {
 	if !t.used.Load() {
 		return placeholder{}, false
 	}
@@ -89,14 +98,14 @@ func (t *table) atPath(path string) (placeholder, bool) {
 	return placeholder{}, false
 }
 
-// named finds the placeholder with a name. One in a folder that the host has since replaced does not count.
-func (t *table) named(at vfs.ChildRef) (placeholder, bool) {
-	p, found := t.atPath(at.Path)
+// findByName finds the placeholder with a name. One in a folder that the host has since replaced does not count.
+func (t *table) findByName(at vfs.ChildRef) (placeholder, bool) {
+	p, found := t.findByPath(at.Path)
 	return p, found && p.name == at
 }
 
-// withID finds a placeholder by its identity.
-func (t *table) withID(id vfs.FileID) (placeholder, bool) {
+// findByID finds a placeholder by its file ID.
+func (t *table) findByID(id vfs.FileID) (placeholder, bool) {
 	if !t.used.Load() {
 		return placeholder{}, false
 	}
@@ -109,11 +118,11 @@ func (t *table) withID(id vfs.FileID) (placeholder, bool) {
 }
 
 func (t *table) has(id vfs.FileID) bool {
-	_, found := t.withID(id)
+	_, found := t.findByID(id)
 	return found
 }
 
-// update changes a placeholder's attributes, and reports false if it is no longer one.
+// update changes a placeholder's attributes, and returns false if id is no longer a placeholder.
 func (t *table) update(id vfs.FileID, change func(*vfs.Attr)) (vfs.Attr, bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -171,7 +180,8 @@ func (t *table) swap(a, b string) {
 	}
 }
 
-// replace ends the placeholder with a name, if there is one, because the real file attr is there now.
+// replace removes the placeholder at a name, if there is one, because a real file with attr has that name now.
+// If the two are of the same kind, the real file takes over the placeholder's ID.
 func (t *table) replace(at vfs.ChildRef, attr vfs.Attr) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -180,40 +190,40 @@ func (t *table) replace(at vfs.ChildRef, attr vfs.Attr) {
 		return
 	}
 	t.removeLocked(at.Path)
-	if p.attr.Kind() != attr.Kind() || len(t.realOf) >= maxAliases {
+	if p.attr.Kind() != attr.Kind() || len(t.hostIDs) >= maxAliases {
 		return
 	}
-	delete(t.realOf, t.aliasOf[attr.FileID]) // the host reuses the inode numbers of removed files
-	t.realOf[p.attr.FileID] = attr.FileID
-	t.aliasOf[attr.FileID] = p.attr.FileID
+	delete(t.hostIDs, t.kernelIDs[attr.FileID]) // the host reuses the inode numbers of removed files
+	t.hostIDs[p.attr.FileID] = attr.FileID
+	t.kernelIDs[attr.FileID] = p.attr.FileID
 }
 
-// real translates an identity that the kernel has into the host's.
-func (t *table) real(id vfs.FileID) vfs.FileID { return t.translate(t.realOf, id) }
+// hostID translates the kernel's file ID into the host's.
+func (t *table) hostID(id vfs.FileID) vfs.FileID { return t.translate(t.hostIDs, id) }
 
-func (t *table) realName(at vfs.ChildRef) vfs.ChildRef {
-	at.Folder = t.real(at.Folder)
+func (t *table) hostChild(at vfs.ChildRef) vfs.ChildRef {
+	at.Folder = t.hostID(at.Folder)
 	return at
 }
 
-func (t *table) realObject(o vfs.NodeRef) vfs.NodeRef {
-	o.FileID = t.real(o.FileID)
+func (t *table) hostNode(o vfs.NodeRef) vfs.NodeRef {
+	o.FileID = t.hostID(o.FileID)
 	return o
 }
 
-// shown gives a real file's attributes with the identity that the kernel has for it.
-func (t *table) shown(attr vfs.Attr) vfs.Attr {
-	attr.FileID = t.translate(t.aliasOf, attr.FileID)
+// kernelAttr returns a real file's attributes with the kernel's file ID.
+func (t *table) kernelAttr(attr vfs.Attr) vfs.Attr {
+	attr.FileID = t.translate(t.kernelIDs, attr.FileID)
 	return attr
 }
 
-func (t *table) translate(by map[vfs.FileID]vfs.FileID, id vfs.FileID) vfs.FileID {
+func (t *table) translate(ids map[vfs.FileID]vfs.FileID, id vfs.FileID) vfs.FileID {
 	if !t.used.Load() {
 		return id
 	}
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	if other, found := by[id]; found {
+	if other, found := ids[id]; found {
 		return other
 	}
 	return id

@@ -10,7 +10,10 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
-// Reach is how much of a path of the host's the command has.
+// maxWithheldShown is how many withheld variables Lines names.
+const maxWithheldShown = 20
+
+// Reach is the kind of access that a confined command has to a path on the host.
 type Reach string
 
 const (
@@ -18,7 +21,7 @@ const (
 	Absent Reach = "absent"
 	// ReadOnly shows the host's content, which cannot be changed.
 	ReadOnly Reach = "read-only"
-	// Home is the sandbox's own folder in place of the host's. It lasts between runs.
+	// Home is the sandbox's private home directory, in place of the user's. It lasts between runs.
 	Home Reach = "home"
 	// Private is a cache, an installation or an agent's folder, which works as usual and keeps its changes inside.
 	Private Reach = "private"
@@ -28,11 +31,11 @@ const (
 	Full Reach = "full"
 )
 
-// Confinement is what a command under run has of the machine outside the root. Its JSON is a contract.
+// Confinement describes what a command under run can access outside the root. Its JSON is a contract.
 type Confinement struct {
 	// Areas are in no order. The most specific path decides, and a path in none of them is absent.
 	Areas []Area `json:"areas"`
-	// Withheld are the names of the variables that were left out.
+	// Withheld are the names of the environment variables that the command did not get.
 	Withheld []quote.Text `json:"withheld,omitempty"`
 	// Shared are the values of --share.
 	Shared    []string `json:"shared,omitempty"`
@@ -45,7 +48,7 @@ type Area struct {
 	Reach Reach      `json:"reach"`
 }
 
-// ReachOf looks up a clean, absolute path.
+// ReachOf returns the access to a clean, absolute path.
 func (c *Confinement) ReachOf(path string) Reach {
 	nearest := Area{Reach: Absent}
 	for _, area := range c.Areas {
@@ -56,8 +59,8 @@ func (c *Confinement) ReachOf(path string) Reach {
 	return nearest.Reach
 }
 
-// Explain says why a clean, absolute path may not be as on the host, and which flag helps.
-// It gives "" for a path that the confinement leaves alone. It never tells whether the host has the path.
+// Explain says why a clean, absolute path may look different in the sandbox than on the host, and which flag helps.
+// It returns "" for a path that the confinement leaves alone. It never tells whether the host has the path.
 func (c *Confinement) Explain(path string) string {
 	name := quote.Single(path)
 	switch c.ReachOf(path) {
@@ -85,7 +88,7 @@ func (c *Confinement) Explain(path string) string {
 	return ""
 }
 
-// Lines is the general account, for an agent or a person.
+// Lines describes the confinement as a whole, for an agent or a person.
 func (c *Confinement) Lines() []string {
 	lines := []string{
 		"Other projects, other disks and the files in the host's home are absent; --readable PATH shows one.",
@@ -99,14 +102,14 @@ func (c *Confinement) Lines() []string {
 		}
 		lines = append(lines, "These variables are withheld: "+quote.List(names, maxWithheldShown)+"; --env NAME passes one.")
 	}
-	var closed []string
+	var shareFlags []string
 	for _, agent := range []string{"ssh-agent", "gpg-agent"} {
 		if !slices.Contains(c.Shared, agent) {
-			closed = append(closed, "--share "+agent)
+			shareFlags = append(shareFlags, "--share "+agent)
 		}
 	}
-	if len(closed) > 0 {
-		lines = append(lines, "Private keys are out of reach; signing, or pushing over ssh, needs "+strings.Join(closed, " or ")+".")
+	if len(shareFlags) > 0 {
+		lines = append(lines, "Private keys are out of reach; signing, or pushing over ssh, needs "+strings.Join(shareFlags, " or ")+".")
 	}
 	if c.NoNetwork {
 		lines = append(lines, "There is no network; --net host gives it back.")
@@ -114,7 +117,7 @@ func (c *Confinement) Lines() []string {
 	return append(lines, "A GPU or another device needs --device PATH.")
 }
 
-// Summary is one line for a person whose command has failed.
+// Summary returns a one-line hint for a person whose command has failed.
 func (c *Confinement) Summary() string {
 	line := "if the command lacked something: the system is read-only (--writable PATH), and " +
 		"other projects and your own home (--readable PATH), keys (--share) and devices (--device) are out of reach"
@@ -123,5 +126,3 @@ func (c *Confinement) Summary() string {
 	}
 	return line
 }
-
-const maxWithheldShown = 20

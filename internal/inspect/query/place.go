@@ -11,25 +11,24 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
-// Place is a root as this process sees it, and where the process is in it.
+// Place is a root and this process's working directory in it. It converts between the user's paths and paths relative to the root.
 type Place struct {
-	// Root is absolute, with symlinks resolved. Dir is the working directory if
-	// that is in the root, and the root if not.
-	Root, Dir string
+	// Root is absolute, with symlinks resolved.
+	Root string
+	// Dir is the working directory if that is in the root, and otherwise the root.
+	Dir string
 }
 
-// PlaceIn finds this process's place in a root.
+// PlaceIn returns this process's Place in root.
 func PlaceIn(root string) Place {
-	if dir, err := os.Getwd(); err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-		if _, isWithin := hostpath.Relative(dir, root); err == nil && isWithin {
-			return Place{root, dir}
-		}
+	dir := hostpath.Canonical(".")
+	if _, isWithin := hostpath.Relative(dir, root); !isWithin {
+		dir = root
 	}
-	return Place{root, root}
+	return Place{Root: root, Dir: dir}
 }
 
-// FromRoot turns a path as a person gives it into one relative to the root.
+// FromRoot turns a path that is absolute or relative to p.Dir into one relative to the root.
 func (p Place) FromRoot(path string) (string, error) {
 	if path == "" {
 		return "", errors.New("a path is empty; write . for this folder")
@@ -38,7 +37,7 @@ func (p Place) FromRoot(path string) (string, error) {
 		return "", fmt.Errorf("only patterns start with sandbox/; write %s", quote.Single(rest))
 	}
 	if !filepath.IsAbs(path) {
-		// Not cleaned: what .. means after a symlink is for the resolver to say.
+		// Do not clean the path: the meaning of .. after a symlink depends on the symlink's target.
 		here, err := filepath.Rel(p.Root, p.Dir)
 		return here + "/" + path, err
 	}
@@ -51,7 +50,7 @@ func (p Place) FromRoot(path string) (string, error) {
 	return filepath.Rel(p.Root, path)
 }
 
-// FromDir turns a path relative to the root into one that this process can hand to another program.
+// FromDir turns a path relative to the root into one relative to p.Dir.
 func (p Place) FromDir(path string) string {
 	relative, _ := filepath.Rel(p.Dir, filepath.Join(p.Root, path))
 	return relative

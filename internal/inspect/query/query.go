@@ -1,6 +1,6 @@
-// Package query is the questions that can be put to a sandbox, and their answers.
-// Inside a session they travel as JSON through .sandboxfs/query; outside, the same
-// code answers them directly. An answer holds verdicts, paths and counts, never content.
+// Package query defines the requests that can be put to a sandbox, and answers them.
+// Inside a session a request travels as JSON through .sandboxfs/query. Outside, the same code answers it directly.
+// A reply holds verdicts, paths and counts, and never a file's content.
 package query
 
 import (
@@ -43,28 +43,35 @@ const (
 
 // Request is one question. Its JSON is a contract.
 type Request struct {
-	// Op is inspect, tree, grep, glob, why, call or checkpoint.
+	// Op is one of the constants above, such as InspectOp.
 	Op string `json:"op"`
-	// Root is where the asker sees the mount, for following absolute symlinks.
+	// Root is the path at which the client sees the mount. It is needed to follow absolute symlinks.
 	Root quote.Text `json:"root,omitempty"`
 	// Paths are relative to the root. Without any, the question is about the root.
 	Paths      []quote.Text `json:"paths,omitempty"`
 	Pattern    quote.Text   `json:"pattern,omitempty"`
 	IgnoreCase bool         `json:"ignore_case,omitempty"`
 	Fixed      bool         `json:"fixed,omitempty"`
-	// Content has grep say which of the matching files may not be read.
+	// Content asks grep to also say which of the matching files may not be read.
 	Content bool `json:"content,omitempty"`
-	// Unseen has why give only the refusals since the last such request.
+	// Unseen asks why for only the refusals since the last such request.
 	Unseen bool `json:"unseen,omitempty"`
 	// Dir and Home are what a call's relative paths and ~ start from. Both are absolute.
 	Dir  quote.Text `json:"dir,omitempty"`
 	Home quote.Text `json:"home,omitempty"`
 	// CanAsk says that a call's harness can put a question to a person.
-	CanAsk bool   `json:"can_ask,omitempty"`
-	Event  []byte `json:"-"`
-	// Name is a checkpoint's. Prompt is set if it comes before a prompt of the person's, and has the start of that.
-	Name   quote.Text  `json:"name,omitempty"`
+	CanAsk bool `json:"can_ask,omitempty"`
+	// Event is the harness's description of a call.
+	Event []byte `json:"-"`
+	// Name is the name of a checkpoint.
+	Name quote.Text `json:"name,omitempty"`
+	// Prompt is set for a checkpoint that is taken just before a user's prompt. It holds the start of that prompt.
 	Prompt *quote.Text `json:"prompt,omitempty"`
+}
+
+// MatchOptions returns the options of a grep request.
+func (r Request) MatchOptions() search.MatchOptions {
+	return search.MatchOptions{IgnoreCase: r.IgnoreCase, Fixed: r.Fixed}
 }
 
 // Reply is the answer to a Request. Its JSON is a contract.
@@ -72,7 +79,7 @@ type Reply struct {
 	Error    quote.Text         `json:"error,omitempty"`
 	Reports  []inspect.Report   `json:"reports,omitempty"`
 	Outlines []*inspect.Outline `json:"outlines,omitempty"`
-	// Verdict is a call's. Unless it is allow, the one refusal gives the grounds.
+	// Verdict is the verdict on a call. Unless it is allow, Refusals holds one record with the reason.
 	Verdict string `json:"verdict,omitempty"`
 	// Confinement comes with the answer to why, under run.
 	Confinement *Confinement        `json:"confinement,omitempty"`
@@ -80,75 +87,82 @@ type Reply struct {
 	search.Result
 }
 
-// Memory is a live session's recent refusals.
-type Memory interface {
+// Denials gives access to a live session's recent refusals.
+type Denials interface {
 	RecentDenials() []audit.Record
 	DrainDenials() (records []audit.Record, capped bool)
 }
 
 // Parse reads a request strictly, so that a misspelt field is not taken for a default.
-func Parse(text []byte) (r Request, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(text[:min(len(text), MaxRequest)]))
-	decoder.DisallowUnknownFields()
-	if err = decoder.Decode(&r); err == nil {
-		if r.Op == CallOp {
-			r.Event = text[decoder.InputOffset():]
-		} else if _, end := decoder.Token(); end != io.EOF || len(text) > MaxRequest {
-			err = errors.New("there is more after it")
-		} else if r.Op == "" {
-			err = errors.New("it has no op")
-		}
-	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("%s has the wrong type", cmp.Or(wrong.Field, "it"))
-	}
+func Parse(text []byte) (Request, error) {
+	r, err := decodeRequest(text)
 	if err != nil {
 		return r, fmt.Errorf(`cannot read the request: %w; write one JSON object, such as {"op":"inspect","paths":["."]}`, err)
 	}
 	return r, nil
 }
 
-// Answer answers any request but a call. Only why needs memory.
-func Answer(view *inspect.View, memory Memory, r Request) (reply Reply, err error) {
-	op, err := strictyaml.Choose("op", r.Op, []string{"inspect", "tree", "grep", "glob", "why"})
+func decodeRequest(text []byte) (Request, error) {
+	decoder := json.NewDecoder(bytes.NewReader(text[:min(len(text), MaxRequest)]))
+	decoder.DisallowUnknownFields()
+	var r Request
+	err := decoder.Decode(&r)
+	if typeErr, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return r, fmt.Errorf("%s has the wrong type", cmp.Or(typeErr.Field, "it"))
+	}
 	if err != nil {
-		return reply, err
+		return r, err
 	}
-	paths, err := pathsFor(op, r.Paths)
-	if err != nil {
-		return reply, err
+	if r.Op == CallOp {
+		r.Event = text[decoder.InputOffset():]
+		return r, nil
 	}
-	switch op {
-	case "why":
-		reply.Refusals, reply.Capped = why(memory, r.Unseen, paths)
-	case "glob":
-		reply.Result, err = search.Glob(view, paths[0], string(r.Pattern))
-	case "grep":
-		var m *search.Matcher
-		if m, err = search.NewMatcher(string(r.Pattern), r.IgnoreCase, r.Fixed); err == nil {
-			reply.Result, err = search.Grep(view, m, paths, r.Content)
-		}
-	case "tree":
-		reply.Outlines = make([]*inspect.Outline, 1)
-		reply.Outlines[0], reply.Capped, err = view.Outline(paths[0])
-	default:
-		reply.Reports = make([]inspect.Report, len(paths))
-		for i := 0; err == nil && i < len(paths); i++ {
-			reply.Reports[i], err = view.Inspect(paths[i])
-		}
+	if _, err := decoder.Token(); err != io.EOF || len(text) > MaxRequest {
+		return r, errors.New("there is more after it")
 	}
-	return reply, err
+	if r.Op == "" {
+		return r, errors.New("it has no op")
+	}
+	return r, nil
 }
 
-// pathsFor refuses the paths for which the answer would be about something else.
-func pathsFor(op string, names []quote.Text) (paths []string, _ error) {
+// Answer answers any request but a call or a checkpoint. denials may be nil unless the request's op is WhyOp.
+func Answer(view *inspect.View, denials Denials, r Request) (Reply, error) {
+	op, err := strictyaml.Choose("op", r.Op, []string{InspectOp, TreeOp, GrepOp, GlobOp, WhyOp})
+	if err != nil {
+		return Reply{}, err
+	}
+	paths, err := checkPaths(op, r.Paths)
+	if err != nil {
+		return Reply{}, err
+	}
+	switch op {
+	case WhyOp:
+		return answerWhy(denials, r, paths[0]), nil
+	case GlobOp:
+		result, err := search.Glob(view, paths[0], string(r.Pattern))
+		return Reply{Result: result}, err
+	case GrepOp:
+		return answerGrep(view, r, paths)
+	case TreeOp:
+		outline, capped, err := view.Outline(paths[0])
+		return Reply{Outlines: []*inspect.Outline{outline}, Result: search.Result{Capped: capped}}, err
+	default:
+		return answerInspect(view, paths)
+	}
+}
+
+// checkPaths returns a request's paths, or the root if it has none. It refuses absolute paths, and more paths than op takes.
+func checkPaths(op string, names []quote.Text) ([]string, error) {
 	switch {
 	case len(names) == 0:
 		return []string{"."}, nil
-	case len(names) > 1 && op != "inspect" && op != "grep":
+	case len(names) > 1 && op != InspectOp && op != GrepOp:
 		return nil, fmt.Errorf("%s takes one path; ask for each in turn", op)
 	case len(names) > MaxPaths:
 		return nil, fmt.Errorf("a request may name %d paths; ask in parts", MaxPaths)
 	}
+	var paths []string
 	for _, name := range names {
 		if path.IsAbs(string(name)) {
 			return nil, fmt.Errorf("%.300s is absolute; write it relative to the root", quote.Single(string(name)))
@@ -158,25 +172,46 @@ func pathsFor(op string, names []quote.Text) (paths []string, _ error) {
 	return paths, nil
 }
 
-func why(memory Memory, unseen bool, paths []string) (records []audit.Record, capped bool) {
-	if unseen {
-		return memory.DrainDenials()
-	}
-	for _, record := range memory.RecentDenials() {
-		if Concerns(&record, paths[0]) {
-			records = append(records, record)
+func answerInspect(view *inspect.View, paths []string) (Reply, error) {
+	var reply Reply
+	for _, name := range paths {
+		report, err := view.Inspect(name)
+		if err != nil {
+			return Reply{}, err
 		}
+		reply.Reports = append(reply.Reports, report)
 	}
-	return records, false
+	return reply, nil
 }
 
-// Concerns reports whether a record is about a path, or something beneath it.
-func Concerns(record *audit.Record, dir string) bool {
-	dir = path.Clean(dir)
-	for _, name := range []quote.Text{record.Path, record.To} {
-		if dir == "." || hostpath.Within(string(name), dir) {
-			return true
+func answerGrep(view *inspect.View, r Request, paths []string) (Reply, error) {
+	matcher, err := search.NewMatcher(string(r.Pattern), r.MatchOptions())
+	if err != nil {
+		return Reply{}, err
+	}
+	result, err := search.Grep(view, matcher, paths)
+	if r.Content {
+		result.AddReadRefusals(view)
+	}
+	return Reply{Result: result}, err
+}
+
+func answerWhy(denials Denials, r Request, dir string) Reply {
+	var reply Reply
+	if r.Unseen {
+		reply.Refusals, reply.Capped = denials.DrainDenials()
+		return reply
+	}
+	for _, record := range denials.RecentDenials() {
+		if Concerns(&record, dir) {
+			reply.Refusals = append(reply.Refusals, record)
 		}
 	}
-	return false
+	return reply
+}
+
+// Concerns reports whether a record is about dir, or about a path beneath it.
+func Concerns(record *audit.Record, dir string) bool {
+	dir = path.Clean(dir)
+	return dir == "." || hostpath.Within(string(record.Path), dir) || hostpath.Within(string(record.To), dir)
 }

@@ -34,7 +34,7 @@ func TestShortcutsFindExactlyWhatTheRegularExpressionDoes(t *testing.T) {
 			text = strings.Repeat(text, 20_000) // lines that straddle the reads
 		}
 		ignoreCase := round%3 == 0
-		m, err := NewMatcher(pattern, ignoreCase, false)
+		m, err := NewMatcher(pattern, MatchOptions{IgnoreCase: ignoreCase})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -52,7 +52,7 @@ func TestShortcutsFindExactlyWhatTheRegularExpressionDoes(t *testing.T) {
 }
 
 func TestALongLineIsMatchedWholeAndABinaryNotAtAll(t *testing.T) {
-	m, err := NewMatcher("a.b", false, true)
+	m, err := NewMatcher("a.b", MatchOptions{Fixed: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -65,7 +65,7 @@ func TestALongLineIsMatchedWholeAndABinaryNotAtAll(t *testing.T) {
 }
 
 func TestAByteOrderMarkIsNoPartOfTheFirstLine(t *testing.T) {
-	m, err := NewMatcher("^a+$", false, false)
+	m, err := NewMatcher("^a+$", MatchOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -77,7 +77,7 @@ func TestAByteOrderMarkIsNoPartOfTheFirstLine(t *testing.T) {
 }
 
 func TestABadPatternIsQuotedAsItWasTyped(t *testing.T) {
-	if _, err := NewMatcher("a(", true, false); err == nil || !strings.Contains(err.Error(), "`a(`") {
+	if _, err := NewMatcher("a(", MatchOptions{IgnoreCase: true}); err == nil || !strings.Contains(err.Error(), "`a(`") {
 		t.Errorf("got %v", err)
 	}
 }

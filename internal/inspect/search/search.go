@@ -1,9 +1,8 @@
+// Package search finds files by name and by content, under the policy.
 package search
 
 import (
 	"errors"
-	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -12,7 +11,6 @@ import (
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/groups"
-	"github.com/sandboxfs/sandboxfs/index"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/inspect"
@@ -20,7 +18,7 @@ import (
 )
 
 const (
-	// MaxResults and MaxTime cap a search. Its caller cannot be killed while it waits.
+	// MaxResults and MaxTime bound a search. The process that asked cannot be killed while it waits for the reply.
 	MaxResults = 10_000
 	MaxTime    = 20 * time.Second
 )
@@ -36,31 +34,36 @@ type Match struct {
 type Result struct {
 	Matches  []Match        `json:"matches,omitempty"`
 	Refusals []audit.Record `json:"refusals,omitempty"`
-	// Capped says that there is more than is given.
+	// Capped says that the result is incomplete, because it reached a limit.
 	Capped bool `json:"capped,omitempty"`
 }
 
 var errCapped = errors.New("capped")
 
-// search is one walk under way.
+// search is the state of one Grep or Glob.
 type search struct {
-	view   *inspect.View
+	view *inspect.View
+	// capped is set when the search reaches MaxResults or MaxTime.
 	capped atomic.Bool
-	mu     sync.Mutex
-	result Result
+	// refusals belongs to the goroutine that walks the tree.
+	refusals []audit.Record
+
+	mu      sync.Mutex // guards matches
+	matches []Match
 }
 
-// run gives what body has added, by the time that it ends or is told to.
+// run calls body with a new search, and returns what that search has found, sorted and without duplicates.
 func run(view *inspect.View, body func(*search) error) (Result, error) {
 	s := &search{view: view}
-	defer time.AfterFunc(MaxTime, func() { s.capped.Store(true) }).Stop()
+	timer := time.AfterFunc(MaxTime, func() { s.capped.Store(true) })
+	defer timer.Stop()
 	err := body(s)
-	slices.SortFunc(s.result.Matches, func(a, b Match) int { return strings.Compare(string(a.Path), string(b.Path)) })
-	s.result.Matches, s.result.Capped = slices.Compact(s.result.Matches), s.capped.Load()
-	return s.result, err
+	slices.SortFunc(s.matches, func(a, b Match) int { return strings.Compare(string(a.Path), string(b.Path)) })
+	return Result{Matches: slices.Compact(s.matches), Refusals: s.refusals, Capped: s.capped.Load()}, err
 }
 
-func (s *search) stop() error {
+// checkLimits returns errCapped once the search has reached a limit.
+func (s *search) checkLimits() error {
 	if s.capped.Load() {
 		return errCapped
 	}
@@ -70,109 +73,33 @@ func (s *search) stop() error {
 func (s *search) add(m Match) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.result.Matches) == MaxResults {
+	if len(s.matches) == MaxResults {
 		s.capped.Store(true)
-	} else {
-		s.result.Matches = append(s.result.Matches, m)
+		return
 	}
+	s.matches = append(s.matches, m)
 }
 
-// walk gives visit each entry beneath dir that op may show, and goes into a folder
-// if that returns true. It follows no symlink.
-func (s *search) walk(dir string, op groups.Op, visit func(path string, e vfs.Entry) bool) {
+// walk calls visit for each entry beneath dir that the policy lets op see. It enters a directory only if visit returns true, and follows no symlink.
+func (s *search) walk(dir string, op groups.Op, visit func(path string, e vfs.Entry) (descend bool)) {
 	for _, e := range s.view.Shown(dir, op) {
-		if path := vfs.Join(dir, e.Name); s.stop() == nil && visit(path, e) && e.Kind == syscall.S_IFDIR {
+		if s.capped.Load() {
+			return
+		}
+		path := vfs.Join(dir, e.Name)
+		descend := visit(path, e)
+		if descend && e.Kind == syscall.S_IFDIR {
 			s.walk(path, op, visit)
 		}
 	}
 }
 
-// start resolves where a search begins. kind is 0 if that is refused.
-func (s *search) start(name string, op groups.Op) (path string, kind uint32, err error) {
+// resolveStart resolves a path at which the search begins, and returns its S_IFMT bits as kind.
+// If the policy refuses op there, it adds the refusal to the result, and kind is 0.
+func (s *search) resolveStart(name string, op groups.Op) (path string, kind uint32, err error) {
 	path, kind, refusal, err := s.view.Start(name, op)
 	if refusal != nil {
-		s.result.Refusals = append(s.result.Refusals, *refusal)
+		s.refusals = append(s.refusals, *refusal)
 	}
 	return path, kind, err
-}
-
-// Grep counts the matching lines of each text file at or beneath paths, leaving
-// out .git unless it is named. For content, it also says which may not be read.
-func Grep(view *inspect.View, m *Matcher, paths []string, content bool) (Result, error) {
-	result, err := run(view, func(s *search) error {
-		files := make(chan string, 256)
-		var workers sync.WaitGroup
-		for range runtime.GOMAXPROCS(0) {
-			workers.Go(func() { s.count(m.NewScanner(), files) })
-		}
-		defer workers.Wait()
-		defer close(files)
-		visit := func(path string, e vfs.Entry) bool {
-			if e.Kind == syscall.S_IFREG {
-				files <- path
-			}
-			return e.Name != ".git"
-		}
-		for _, name := range paths {
-			path, kind, err := s.start(name, groups.Grep)
-			if err != nil {
-				return err
-			} else if visit(path, vfs.Entry{Kind: kind}); kind == syscall.S_IFDIR {
-				s.walk(path, groups.Grep, visit)
-			}
-		}
-		return nil
-	})
-	for i := 0; content && i < len(result.Matches); i++ {
-		if refusal := view.RefusalToRead(string(result.Matches[i].Path)); refusal != nil {
-			result.Refusals = append(result.Refusals, *refusal)
-		}
-	}
-	return result, err
-}
-
-func (s *search) count(scanner *Scanner, files <-chan string) {
-	scanner.Stop = s.stop
-	for path := range files {
-		if s.stop() != nil {
-			continue
-		}
-		content, err := s.view.OpenToGrep(path)
-		if err != nil {
-			continue
-		}
-		count := 0
-		if scanner.Scan(content, func(int, []byte) { count++ }) == nil && count > 0 {
-			s.add(Match{quote.Text(path), count})
-		}
-		_ = content.Close()
-	}
-}
-
-// Glob finds the paths beneath dir that a pattern covers, read as in a policy with dir for its root.
-func Glob(view *inspect.View, dir, pattern string) (Result, error) {
-	patterns, err := index.Parse(pattern)
-	if err != nil {
-		return Result{}, fmt.Errorf("bad pattern %.100q: %w", pattern, err)
-	}
-	x := index.New(patterns)
-	return run(view, func(s *search) error {
-		base, kind, err := s.start(dir, groups.List)
-		if kind != syscall.S_IFDIR {
-			return err
-		}
-		s.walk(base, groups.List, func(path string, e vfs.Entry) bool {
-			below := strings.TrimPrefix(path, base+"/")
-			if x.Match(below, nil) != nil {
-				s.add(Match{Path: quote.Text(path)})
-			}
-			if e.Kind == syscall.S_IFDIR && (e.Name != ".git" || strings.Contains(pattern, ".git/")) {
-				for range x.Beneath(below) {
-					return true
-				}
-			}
-			return false
-		})
-		return nil
-	})
 }

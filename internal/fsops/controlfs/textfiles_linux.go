@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/inspect"
 )
 
@@ -33,8 +34,9 @@ Ask before you try. The program is .sandboxfs/bin/sandboxfs in this directory:
   sandboxfs grep PATTERN   paths and counts, even of files that may be searched but not read
 `
 
-func (b *Backend) readme() string {
-	rules, read, write := b.rulesView().Rules()
+// readmeText returns the content of .sandboxfs/README, which sums the policy up.
+func (b *Backend) readmeText() string {
+	rules, readDefault, writeDefault := b.rulesView().Rules()
 	var text strings.Builder
 	text.WriteString(introduction)
 	for i, rule := range rules {
@@ -42,30 +44,30 @@ func (b *Backend) readme() string {
 			fmt.Fprintf(&text, "- and %d more rules\n", len(rules)-i)
 			break
 		}
-		fmt.Fprintf(&text, "- %s\n", quote.Line(describe(rule)))
+		fmt.Fprintf(&text, "- %s\n", quote.Line(describeRule(rule)))
 	}
-	if read == write {
-		fmt.Fprintf(&text, "- anything else: %s\n", read)
+	if readDefault == writeDefault {
+		fmt.Fprintf(&text, "- anything else: %s\n", readDefault)
 	} else {
-		fmt.Fprintf(&text, "- anything else: %s reading, %s writing\n", read, write)
+		fmt.Fprintf(&text, "- anything else: %s reading, %s writing\n", readDefault, writeDefault)
 	}
 	for _, summary := range b.rulesView().GuardSummaries() {
 		fmt.Fprintf(&text, "- besides, %s\n", quote.Line(summary))
 	}
-	return text.String() + b.outside() + advice
+	return text.String() + b.confinementText() + advice
 }
 
-// outside describes the confinement, or is "" under mount.
-func (b *Backend) outside() string {
+// confinementText describes the confinement. It returns "" under mount.
+func (b *Backend) confinementText() string {
 	if b.Confinement == nil {
 		return ""
 	}
 	return "\nOutside this directory, the flags that the user gave 'sandboxfs run' decide:\n- " + strings.Join(b.Confinement.Lines(), "\n- ") + "\n"
 }
 
-func describe(rule inspect.RuleSummary) string {
+func describeRule(rule inspect.RuleSummary) string {
 	text := rule.Patterns(maxPatternsShown) + ": " + rule.Effect
-	if rule.Guard == "scope" {
+	if rule.Guard == guard.ScopeName {
 		return "the scope, outside of which everything is refused, includes " + text
 	}
 	if why := cmp.Or(rule.Reason, rule.Alternative); why != "" {
@@ -74,7 +76,8 @@ func describe(rule inspect.RuleSummary) string {
 	return text
 }
 
-func (b *Backend) why() string {
+// whyText returns the content of .sandboxfs/why, which lists the latest refusals.
+func (b *Backend) whyText() string {
 	records := b.Enforcer().RecentDenials()
 	if len(records) == 0 {
 		return "Nothing has been refused in this session.\n"

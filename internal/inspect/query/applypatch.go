@@ -11,23 +11,29 @@ import (
 
 const maxPatchUses = 10_000
 
-// patchUses reads the headers of a patch for apply_patch, which moves a file by writing another and deleting it.
-func patchUses(patch string) (uses []guard.Use, _ error) {
-	updating := false
+// patchUses returns what apply_patch would do to which paths, from the headers of its patch.
+func patchUses(patch string) ([]guard.Use, error) {
+	var uses []guard.Use
+	inUpdate := false
 	for line := range strings.Lines(patch) {
 		// Within an update a leading space marks context. Elsewhere a header may be indented.
-		if !updating {
+		if !inUpdate {
 			line = strings.TrimSpace(line)
 		}
 		header, name, _ := strings.Cut(line, ": ")
-		switch name = strings.TrimSpace(name); {
+		name = strings.TrimSpace(name)
+		switch {
 		case header == "*** Add File":
-			uses, updating = append(uses, guard.Use{Path: name, Op: groups.Edit}), false
+			uses = append(uses, guard.Use{Path: name, Op: groups.Edit})
+			inUpdate = false
 		case header == "*** Delete File":
-			uses, updating = append(uses, guard.Use{Path: name, Op: groups.Delete}), false
+			uses = append(uses, guard.Use{Path: name, Op: groups.Delete})
+			inUpdate = false
 		case header == "*** Update File":
-			uses, updating = append(uses, guard.Use{Path: name, Op: groups.Read}, guard.Use{Path: name, Op: groups.Edit}), true
-		case header == "*** Move to" && updating:
+			uses = append(uses, guard.Use{Path: name, Op: groups.Read}, guard.Use{Path: name, Op: groups.Edit})
+			inUpdate = true
+		case header == "*** Move to" && inUpdate:
+			// apply_patch moves a file by writing the new one and deleting the old, so the old one is not edited.
 			uses[len(uses)-1].Op = groups.Delete
 			uses = append(uses, guard.Use{Path: name, Op: groups.Edit})
 		}
