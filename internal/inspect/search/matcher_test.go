@@ -28,7 +28,8 @@ func TestShortcutsFindExactlyWhatTheRegularExpressionDoes(t *testing.T) {
 		return text
 	}
 	for round := range 3000 {
-		pattern := join(1+random.IntN(4), "a", "B", "ab", "é", "@", ".", "|", "(a|bb)", "b*", "(ab)+", "a{0,2}", "(?i:b)", "^", "$", `\[`, "[ab]", "[ab]{3}", "[^a]{2,}", "[aé]{2}", `\n`)
+		pattern := join(1+random.IntN(4), "a", "B", "ab", "é", "@", ".", "|", "(a|bb)", "b*", "(ab)+", "a{0,2}",
+			"(?i:b)", "^", "$", `\[`, "[ab]", "[ab]{3}", "[^a]{2,}", "[aé]{2}", `\n`)
 		text := join(random.IntN(60), "a", "b", "A", "B", "é", "É", "`", "@", "{", "[", "\n", "\n", "\r\n", "\xff")
 		if round%500 == 0 {
 			text = strings.Repeat(text, 20_000) // lines that straddle the reads
