@@ -13,8 +13,8 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/mounts"
 	"github.com/sandboxfs/sandboxfs/internal/base/procstatus"
-	"github.com/sandboxfs/sandboxfs/internal/session/mounts"
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 

@@ -11,11 +11,11 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/base/clock"
+	"github.com/sandboxfs/sandboxfs/internal/base/mounts"
 	"github.com/sandboxfs/sandboxfs/internal/enforce"
 	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
 	"github.com/sandboxfs/sandboxfs/internal/fsops"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
-	"github.com/sandboxfs/sandboxfs/internal/session/mounts"
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/policy"

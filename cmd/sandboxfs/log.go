@@ -10,6 +10,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessionlog"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessions"
 )
 
@@ -44,7 +45,7 @@ allowed in .git or in ignored paths is folded into a line for each folder.`,
 			out := newOutput()
 			printer := &recordPrinter{out: out, filter: filter, asJSON: asJSON}
 			show := func(r *audit.Record, _ []byte) error {
-				isRefusal := r.Verdict != "allow" && r.Event == ""
+				isRefusal := r.Verdict != audit.Allow && r.Event == ""
 				if !deniedOnly || isRefusal {
 					printer.print(r)
 				}
@@ -58,7 +59,7 @@ allowed in .git or in ignored paths is folded into a line for each folder.`,
 			case follow:
 				damaged, err = sessions.FollowLog(s, show, printer.idle)
 			default:
-				damaged, err = sessions.ReadLog(s, show)
+				damaged, err = sessionlog.Read(s, show)
 			}
 			warnOfDamage(s, damaged)
 			return cmp.Or(printer.finish(), err, filter.checkPaths(cmd))

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/inspect/client"
 	"github.com/sandboxfs/sandboxfs/internal/policytool/policytest"
-	"github.com/sandboxfs/sandboxfs/internal/session"
 )
 
 func newPolicyTestCommand() *cobra.Command {
@@ -26,8 +26,8 @@ tools that the entry does not name. The status is 1 if an expectation fails.
   sandboxfs policy test --policy policy.yaml --root project expected.yaml`,
 		Args: wantArgs(1, 1, "one file of expected verdicts"),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return q.with(func(asker *session.Asker, out *output) error {
-				result, err := asker.Test(args[0])
+			return q.with(func(c *client.Client, out *output) error {
+				result, err := policytest.Run(c, args[0])
 				if err != nil {
 					return err
 				}
@@ -39,8 +39,8 @@ tools that the entry does not name. The status is 1 if an expectation fails.
 			})
 		},
 	}
-	addRootFlag(cmd, &q.terms.Root, "the directory that the policy is about; inside a sandbox, its own")
-	addPolicyFlags(cmd, &q.terms)
+	addRootFlag(cmd, &q.spec.Root, "the directory that the policy is about; inside a sandbox, its own")
+	addPolicyFlags(cmd, &q.spec)
 	return cmd
 }
 
@@ -49,11 +49,11 @@ func (o *output) testResult(result policytest.Result) {
 		got := verdictCell(f.Got.Verdict)
 		o.line("%s: %s on %s: expected %s, got %s", o.paint(bold, quote.Name(f.Source)),
 			strings.Join(f.Tools, ", "), quote.Single(f.Path), f.Want, o.paint(got.style, got.text))
-		why := grounds(f.Got)
+		why := reasonOf(f.Got)
 		if why == "" {
 			why = "no rule has a verdict on it"
 		}
-		o.line("  %s: %s", o.paint(faint, origin(f.Got)), why)
+		o.line("  %s: %s", o.paint(faint, sourceOf(f.Got)), why)
 	}
 	if result.Failed > 0 {
 		o.line("%s: %d of %d not met", o.paint(red, "failed"), result.Failed, result.Total)

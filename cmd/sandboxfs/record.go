@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/authz"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
@@ -28,7 +29,7 @@ func (o *output) recordText(r *audit.Record) string {
 		what += "  " + quote.Line(string(r.Reason))
 	}
 	for _, f := range r.Evidence.Findings() {
-		if f.Verdict == "signal" {
+		if f.Verdict == authz.Signal {
 			what += "  " + o.paint(yellow, signalText(f))
 		}
 	}

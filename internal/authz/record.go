@@ -9,6 +9,9 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
+// Signal is the verdict of an advisory guard that would have refused.
+const Signal = "signal"
+
 // maxFindings bounds one record's evidence, as a directory may carry any number of files.
 const maxFindings = 16
 
@@ -85,7 +88,7 @@ func (d *Decision) AddFinding(f audit.Finding) {
 // AddSignals adds what advisory guards would have refused to the evidence.
 func (d *Decision) AddSignals(signals []guard.Signal) {
 	for _, s := range signals {
-		d.AddFinding(audit.Finding{Guard: quote.Text(s.Guard), Verdict: "signal", Severity: quote.Text(s.Severity), Details: quote.Text(s.Reason)})
+		d.AddFinding(audit.Finding{Guard: quote.Text(s.Guard), Verdict: Signal, Severity: quote.Text(s.Severity), Details: quote.Text(s.Reason)})
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
@@ -201,6 +202,6 @@ func (r *renameCheck) checkCarried(from, to string) Decision {
 // uncheckable refuses the move of a directory whose entries cannot all be looked at.
 func uncheckable(why string, errno syscall.Errno) Decision {
 	d := Decision{Errno: errno}.Deny("what it holds cannot all be checked against the rules of its new name: " + why)
-	d.Guard = "rules"
+	d.Guard = guard.RulesName
 	return d
 }

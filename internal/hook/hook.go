@@ -12,6 +12,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 )
@@ -93,7 +94,7 @@ func handleInSession(e event, handle handler) (*Reply, error) {
 	for _, dir := range []string{".", e.Dir} {
 		if session := query.Connect(dir); session != nil {
 			return handle(e, func(r query.Request) (query.Reply, error) {
-				r.Dir = cmp.Or(r.Dir, quote.Text(query.PlaceIn(session.Root()).Dir))
+				r.Dir = cmp.Or(r.Dir, quote.Text(hostpath.PlaceIn(session.Root()).Dir))
 				return session.Ask(r)
 			})
 		}

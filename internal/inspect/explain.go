@@ -82,7 +82,7 @@ func (v *View) Trace(tool groups.Tool, name string) (Trace, error) {
 		step.Guard = result.Guard
 		step.Severity = result.Severity
 		if result.Severity != "" {
-			step.Verdict = Signal
+			step.Verdict = authz.Signal
 		} else if result.Verdict < strictest.Verdict {
 			strictest = result.Decision
 		}

@@ -14,11 +14,8 @@ import (
 
 const maxBeneath = 100
 
-// Partial is a group's verdict where its tools differ. Signal is the verdict of an advisory guard that would have refused.
-const (
-	Partial = "partial"
-	Signal  = "signal"
-)
+// Partial is a group's verdict where its tools differ.
+const Partial = "partial"
 
 // Directory is the Type of a directory.
 const Directory = "directory"

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandboxfs/sandboxfs/internal/session/mounts"
+	"github.com/sandboxfs/sandboxfs/internal/base/mounts"
 )
 
 // Init and the server create each FUSE mount together. The kernel takes the superblock's user namespace from

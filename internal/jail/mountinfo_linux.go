@@ -3,7 +3,7 @@ package jail
 import (
 	"golang.org/x/sys/unix"
 
-	"github.com/sandboxfs/sandboxfs/internal/session/mounts"
+	"github.com/sandboxfs/sandboxfs/internal/base/mounts"
 )
 
 // region identifies a file or directory by its device and its path within that filesystem, wherever that is mounted.

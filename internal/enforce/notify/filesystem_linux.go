@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandboxfs/sandboxfs/internal/session/mounts"
+	"github.com/sandboxfs/sandboxfs/internal/base/mounts"
 )
 
 // storesFiles reports whether a filesystem type holds ordinary files. It is an allowlist, because on /proc, /sys

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
@@ -160,7 +161,7 @@ func (p *part) undo(recorder *history.Recorder, log *audit.Log, options UndoOpti
 		if step.Action == "" {
 			continue
 		}
-		record := audit.Record{Verdict: audit.VerdictAllow, Op: step.Action, Group: audit.GroupMutateStructure, Path: quote.Text(step.Path)}
+		record := audit.Record{Verdict: audit.Allow, Op: step.Action, Group: groups.Delete.Group(), Path: quote.Text(step.Path)}
 		if err := log.Append(&record); err != nil {
 			return err
 		}

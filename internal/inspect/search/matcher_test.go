@@ -28,13 +28,14 @@ func TestShortcutsFindExactlyWhatTheRegularExpressionDoes(t *testing.T) {
 		return text
 	}
 	for round := range 3000 {
-		pattern := join(1+random.IntN(4), "a", "B", "ab", "é", "@", ".", "|", "(a|bb)", "b*", "(ab)+", "a{0,2}", "(?i:b)", "^", "$", `\[`, "[ab]", "[ab]{3}", "[^a]{2,}", "[aé]{2}", `\n`)
+		pattern := join(1+random.IntN(4), "a", "B", "ab", "é", "@", ".", "|", "(a|bb)", "b*", "(ab)+", "a{0,2}",
+			"(?i:b)", "^", "$", `\[`, "[ab]", "[ab]{3}", "[^a]{2,}", "[aé]{2}", `\n`)
 		text := join(random.IntN(60), "a", "b", "A", "B", "é", "É", "`", "@", "{", "[", "\n", "\n", "\r\n", "\xff")
 		if round%500 == 0 {
 			text = strings.Repeat(text, 20_000) // lines that straddle the reads
 		}
 		ignoreCase := round%3 == 0
-		m, err := NewMatcher(pattern, ignoreCase, false)
+		m, err := NewMatcher(pattern, MatchOptions{IgnoreCase: ignoreCase})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -52,7 +53,7 @@ func TestShortcutsFindExactlyWhatTheRegularExpressionDoes(t *testing.T) {
 }
 
 func TestALongLineIsMatchedWholeAndABinaryNotAtAll(t *testing.T) {
-	m, err := NewMatcher("a.b", false, true)
+	m, err := NewMatcher("a.b", MatchOptions{Fixed: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -65,7 +66,7 @@ func TestALongLineIsMatchedWholeAndABinaryNotAtAll(t *testing.T) {
 }
 
 func TestAByteOrderMarkIsNoPartOfTheFirstLine(t *testing.T) {
-	m, err := NewMatcher("^a+$", false, false)
+	m, err := NewMatcher("^a+$", MatchOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -77,7 +78,7 @@ func TestAByteOrderMarkIsNoPartOfTheFirstLine(t *testing.T) {
 }
 
 func TestABadPatternIsQuotedAsItWasTyped(t *testing.T) {
-	if _, err := NewMatcher("a(", true, false); err == nil || !strings.Contains(err.Error(), "`a(`") {
+	if _, err := NewMatcher("a(", MatchOptions{IgnoreCase: true}); err == nil || !strings.Contains(err.Error(), "`a(`") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/mounts"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/fsops/controlfs"
-	"github.com/sandboxfs/sandboxfs/internal/session/mounts"
 )
 
 // trialTimeout is the timeout for the trial sandbox, which can hang on a dead network mount.

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/mounts"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
-	"github.com/sandboxfs/sandboxfs/internal/session/mounts"
 )
 
 // answerTimeout is how long to wait for a FUSE server. A suspended server never answers.

@@ -11,7 +11,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
-	"github.com/sandboxfs/sandboxfs/internal/session/mounts"
+	"github.com/sandboxfs/sandboxfs/internal/base/mounts"
 )
 
 const backingOpen = 0x4010e501 // FUSE_DEV_IOC_BACKING_OPEN

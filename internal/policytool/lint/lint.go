@@ -16,9 +16,15 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
+// The values of Finding.Severity.
+const (
+	Error   = "error"
+	Warning = "warning"
+)
+
 // Finding is one error or warning. Its JSON is a contract.
 type Finding struct {
-	// Severity is error or warning.
+	// Severity is Error or Warning.
 	Severity string `json:"severity"`
 	// Check names the kind of finding.
 	Check   string     `json:"check"`
@@ -72,11 +78,11 @@ type clause struct {
 // origin identifies a clause by the fields that a Decision has.
 type origin struct{ guard, source, pattern string }
 
-func originOf(guard, source, pattern string) origin {
-	if guard != "rules" {
+func originOf(guardName, source, pattern string) origin {
+	if guardName != guard.RulesName {
 		source = "" // the other guards merge patterns from many sources into one rule
 	}
-	return origin{guard, source, pattern}
+	return origin{guard: guardName, source: source, pattern: pattern}
 }
 
 func newLinter(s Subject) *linter {
@@ -90,7 +96,7 @@ func newLinter(s Subject) *linter {
 			c := clause{&rule.Rule, p, leadOf(p), p.Specificity()}
 			key := originOf(rule.Guard, rule.Source, p.String())
 			l.clauses[key] = append(l.clauses[key], c)
-			if rule.Guard == "rules" && rule.Deny != 0 && !rule.Final && !rule.Hide {
+			if rule.Guard == guard.RulesName && rule.Deny != 0 && !rule.Final && !rule.Hide {
 				l.denies = append(l.denies, c)
 			}
 		}
@@ -114,19 +120,19 @@ func (l *linter) decide(path string, op groups.Op) policy.Decision {
 // warning builds a finding about rule, with the verdict of op on path as its example.
 func (l *linter) warning(check string, rule *policy.Rule, path string, op groups.Op, fix, format string, args ...any) Finding {
 	return Finding{
-		Severity: "warning", Check: check, Source: quote.Text(rule.Source), Message: quote.Text(fmt.Sprintf(format, args...)),
+		Severity: Warning, Check: check, Source: quote.Text(rule.Source), Message: quote.Text(fmt.Sprintf(format, args...)),
 		Example: quote.Text(path), Tool: op.Tool(), Verdict: l.decide(path, op).Verdict.String(), Fix: quote.Text(fix),
 	}
 }
 
 // decidedBy reports whether a decision is this rule's.
 func decidedBy(d policy.Decision, rule *policy.Rule) bool {
-	return d.Guard == "rules" && d.Source == rule.Source
+	return d.Guard == guard.RulesName && d.Source == rule.Source
 }
 
 // describeDecider names the rule or guard that made a decision, for a message.
 func describeDecider(d policy.Decision) string {
-	if d.Guard != "rules" {
+	if d.Guard != guard.RulesName {
 		return fmt.Sprintf("the guard %s (%s)", d.Guard, quote.Single(d.Rule))
 	}
 	return fmt.Sprintf("%s (%s)", quote.Single(d.Rule), quote.Name(d.Source))

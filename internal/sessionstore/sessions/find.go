@@ -5,10 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
-	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessionlog"
 )
 
 var errInside = errors.New("sessions and their logs are hidden inside a sandbox; 'sandboxfs why' shows this one's latest refusals")
@@ -53,9 +51,4 @@ func StateDir() (string, error) {
 		}
 	}
 	return "", errInside
-}
-
-// ReadLog calls each with every record of the session, and counts the damaged lines.
-func ReadLog(s sessionstore.Session, each func(record *audit.Record, raw []byte) error) (damaged int, err error) {
-	return sessionlog.Read(s, each)
 }

@@ -48,7 +48,7 @@ func (c *Counts) add(r *audit.Record) {
 		c.Refusals += n
 		return
 	}
-	if r.Verdict != audit.VerdictAllow {
+	if r.Verdict != audit.Allow {
 		c.NotEnforced += n
 	}
 	if r.IsChange() {
