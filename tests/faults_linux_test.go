@@ -117,7 +117,7 @@ func TestAFullStderrPipeHoldsUpNobody(t *testing.T) {
 	s.Refuses("rm .index.json", "denies delete")
 }
 
-func TestSixtyFourProcessesAtOnce(t *testing.T) {
+func TestSlowSixtyFourProcessesAtOnce(t *testing.T) {
 	testbed.ForEachWay(t, func(t *testing.T, open opener) {
 		s := open(testbed.Example(t), testbed.Sample(t))
 		r := s.Sh(`for p in $(seq 64); do ( set -e

@@ -160,7 +160,7 @@ func TestEveryEntryOfAFolderMustPassItsRename(t *testing.T) {
 	s.Refuses("cat c/deep/.env", "denies read")
 }
 
-func TestALargeFolderMovesAtOnceUnlessItMustBeWalked(t *testing.T) {
+func TestSlowALargeFolderMovesAtOnceUnlessItMustBeWalked(t *testing.T) {
 	const mostEntries = 10_000
 	s, m := mounted(t, `rules: [{path: "**/.env", deny: read}, {path: other/x, deny: read}]`, files{"a/0": "first"})
 	for i := 1; i <= mostEntries; i++ {

@@ -201,7 +201,7 @@ var (
 	undoSteps = [][]string{{"undo"}, {"undo"}, {"undo", "--last"}, {"undo", "d"}}
 )
 
-func TestGitStaysSoundAndNoHostEditGoesUnnamedInRandomInterleavings(t *testing.T) {
+func TestSlowGitStaysSoundAndNoHostEditGoesUnnamedInRandomInterleavings(t *testing.T) {
 	testbed.NeedPrograms(t, "git")
 	for seed := range uint64(*interleavings) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

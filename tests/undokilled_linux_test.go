@@ -73,7 +73,7 @@ func isEnteringChange(thread int) bool {
 	return errno == 0 && info.op == unix.PTRACE_SYSCALL_INFO_ENTRY && slices.Contains(changingCalls, info.number)
 }
 
-func TestAnUndoThatIsKilledAtAnyStepTwiceOverIsFinishedByTheNext(t *testing.T) {
+func TestSlowAnUndoThatIsKilledAtAnyStepTwiceOverIsFinishedByTheNext(t *testing.T) {
 	testbed.NeedPrograms(t, "getfattr")
 	for name, c := range map[string]struct{ host, agent string }{
 		"files": {

@@ -237,7 +237,7 @@ func keepTemporariesAtHome(s *testbed.Sandbox) {
 	}
 }
 
-func TestEveryWriterSavesOrIsRefusedWithTheFileIntact(t *testing.T) {
+func TestSlowEveryWriterSavesOrIsRefusedWithTheFileIntact(t *testing.T) {
 	for _, w := range writers {
 		outcomes, stated := writerOutcomes[w.name]
 		if !stated {
