@@ -29,13 +29,14 @@ GO_TEST = $(GO) test -count=1 -timeout=20m $(TESTFLAGS)
 
 # ./tests takes longest, so it starts first and the other packages run beside it.
 test:
-	$(GO_TEST) ./tests ./...
+	$(GO_TEST) -skip='^TestSlow' ./tests ./...
 
 test-all: test test-slow test-race test-agents
 
 # Containers, packaging, package managers, large trees and races.
 test-slow:
 	$(GO_TEST) ./tests -slow
+	$(GO_TEST) ./fusefs -run='^TestSlow'
 
 # The races again, with Go's race detector in both the tests and the program.
 test-race:

@@ -104,7 +104,7 @@ func (b *bed) backingDescriptors() (open []string) {
 	return open
 }
 
-func TestNothingLeaksAfterHalfAMillionFiles(t *testing.T) {
+func TestSlowNothingLeaksAfterHalfAMillionFiles(t *testing.T) {
 	const folders, each = 500, 1000
 	b := newBed(t)
 	for d := range folders {
