@@ -67,6 +67,8 @@ func TestTheHookMakesACheckpointAtEachPrompt(t *testing.T) {
 	omits(t, listed, "Thanks", "checkpoint  4")
 	contains(t, undone(t, s, 0, "--last"), "since checkpoint 2 at ")
 	s.Holds("a", "0\n1\n")
+	contains(t, undone(t, s, 0, "--last"), "nothing to undo since that checkpoint", "--since")
+	s.Holds("a", "0\n1\n")
 	equal(t, "with no history", runWith(s, prompt("UserPromptSubmit", "Hello"), "--history=off"), testbed.Result{})
 }
 

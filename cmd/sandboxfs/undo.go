@@ -36,6 +36,7 @@ every object. An undo can be run again, and can itself be undone.`,
 			// An undo holds a few hundred bytes for each path until its end, and Go's default GC target would double that memory.
 			debug.SetGCPercent(40)
 			report := &undoReport{output: newOutput(), meter: newMeter(), isDryRun: options.DryRun, counts: map[string]int{}}
+			report.isSinceCheckpoint = request.Last || request.Since != ""
 			request.Paths = paths
 			options.Planned = report.planned
 			options.Finished = report.finished
@@ -59,6 +60,8 @@ type undoReport struct {
 	*output
 	meter    *meter
 	isDryRun bool
+	// isSinceCheckpoint says that the session may have earlier changes, which the undo has not looked at.
+	isSinceCheckpoint bool
 	// counts holds the number of steps for each action. The action "" means that the path was left alone.
 	counts map[string]int
 }
@@ -129,6 +132,8 @@ func (r *undoReport) summarize(done review.Undone) error {
 	switch {
 	case len(r.counts) > 0:
 		r.line(format, quote.Count(restored, "path"), removed, left)
+	case !done.IsIncomplete && r.isSinceCheckpoint:
+		r.line("nothing to undo since that checkpoint; to go further back, use --since with an earlier one from sandboxfs status")
 	case !done.IsIncomplete:
 		r.line("nothing to undo in session %s", done.Session)
 	}

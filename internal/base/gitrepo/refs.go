@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"slices"
 	"strings"
 )
 
@@ -53,6 +54,12 @@ func isObjectName(text string) bool {
 // Commit is a commit that a reflog records.
 type Commit struct{ ID, Subject string }
 
+// A reflog names an action by its command, and a step of a rebase in parentheses after that, as in "pull --rebase (pick)".
+var (
+	committingVerbs       = []string{"commit", "cherry-pick", "revert", "am"}
+	committingRebaseSteps = []string{"pick", "reword", "edit", "squash", "fixup", "continue"}
+)
+
 // CommitsIn returns the commits that the lines of a reflog record as newly made.
 func CommitsIn(reflog []byte) (commits []Commit) {
 	for line := range strings.Lines(string(reflog)) {
@@ -64,7 +71,8 @@ func CommitsIn(reflog []byte) (commits []Commit) {
 		if isMerge {
 			subject = action
 		}
-		makesCommit := isMerge || verb == "commit" || verb == "cherry-pick" || verb == "revert" || verb == "am"
+		_, step, _ := strings.Cut(action, " (")
+		makesCommit := isMerge || slices.Contains(committingVerbs, verb) || slices.Contains(committingRebaseSteps, strings.TrimSuffix(step, ")"))
 		if makesCommit && len(fields) > 1 && isObjectName(fields[1]) {
 			commits = append(commits, Commit{fields[1][:abbreviated], subject})
 		}
