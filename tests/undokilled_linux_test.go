@@ -3,8 +3,11 @@ package tests
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"unsafe"
 
@@ -133,5 +136,56 @@ func TestAnEditDuringAnUndoOrAfterAKilledOneStays(t *testing.T) {
 	for _, s := range []*testbed.Sandbox{during, after} {
 		contains(t, undone(t, s, 1), "leave    edited: someone else", "leave    made: someone else", "leave    removed: someone else")
 		equal(t, "the files", s.Host("cat edited made removed; ls d | wc -l"), "first\nagent\nmine\nmine\nmine\n30\n")
+	}
+}
+
+// cutJournalAtLast drops the last fact of a kind from the session's journal, and all that follows it. A server that is killed just
+// before it writes that fact leaves the same journal.
+func cutJournalAtLast(t *testing.T, s *testbed.Sandbox, fact string) {
+	journals, err := filepath.Glob(filepath.Join(s.Home, ".local/state/sandboxfs/history/*/journal.jsonl"))
+	must(t, err)
+	journal, err := os.ReadFile(journals[0])
+	must(t, err)
+	must(t, os.Truncate(journals[0], int64(strings.LastIndex(string(journal), `{"fact":"`+fact+`"`))))
+}
+
+func TestUndoRecognizesAFileThatItMovedAfterTheServerWasKilledWritingIt(t *testing.T) {
+	testbed.NeedPrograms(t, "getfattr")
+	for name, c := range map[string]struct{ host, agent, firstLostFact string }{
+		"written in a renamed folder":   {"mkdir src", "mv src lib; echo x > lib/new", "left"},
+		"created in a renamed folder":   {"mkdir src", "mv src lib; echo x > lib/new", "now"},
+		"moved twice by one undo":       {"mkdir -p a/b", "mv a/b x; mv a c; echo x > c/b", "left"},
+		"linked to its earlier name":    {"echo first > a; ln a b", "rm a; echo x >> b", "left"},
+		"moved back with its hard link": {"echo first > a; ln a b", "mv a c; mv b d; echo x >> d", "left"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			// The last round is the one in which the first undo ends before it can be killed.
+			for step, wasKilled := 1, true; wasKilled; step++ {
+				s := testbed.Ordinary().NewSandbox(t, "", nil)
+				s.Host(c.host)
+				before := picture(s)
+				s.Works(c.agent)
+				cutJournalAtLast(t, s, c.firstLostFact)
+				wasKilled = killUndoAt(t, s, step) >= step
+				undone(t, s, 0)
+				equal(t, fmt.Sprint("the tree after a kill at step ", step), picture(s), before)
+			}
+		})
+	}
+}
+
+func TestAnEditStaysInAFileThatAKilledUndoMovedAfterTheServerWasKilledWritingIt(t *testing.T) {
+	for step, wasKilled := 1, true; wasKilled; step++ {
+		s := testbed.Ordinary().NewSandbox(t, "", nil)
+		s.Host("mkdir src")
+		s.Works("mv src lib; echo agent > lib/new")
+		cutJournalAtLast(t, s, "left")
+		wasKilled = killUndoAt(t, s, step) >= step
+		if _, err := os.Lstat(filepath.Join(s.Root, "src/new")); err != nil {
+			continue
+		}
+		s.Host("echo mine >> src/new")
+		contains(t, undone(t, s, 1), "leave    src/new: someone else")
+		s.Holds("src/new", "agent\nmine\n")
 	}
 }

@@ -2,8 +2,10 @@ package history
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -28,6 +30,20 @@ type contentStamp struct {
 
 func contentStampOf(s stamp) contentStamp { return contentStamp{size: s.Size, mtime: s.Mtime} }
 
+// undoingByMove returns the journal entry that announces a move or a link of a file to path. holders are the file's present paths.
+//
+// The entry has the stamp of a regular file, so that the next scan recognizes the file at its new path. The journal may have that
+// stamp nowhere else, because a killed server does not record the result of its last writes. The stamp is left out if someone else
+// has changed the file, so that the change still counts as theirs.
+func undoingByMove(path string, file *fileState, holders ...*pathEntry) journalEntry {
+	entry := journalEntry{Kind: kindUndoing, Path: quote.Text(path)}
+	changedByOthers := slices.ContainsFunc(holders, func(holder *pathEntry) bool { return holder.changedByOthers })
+	if file != nil && file.isRegular() && !changedByOthers {
+		entry.Stamp = &file.stamp
+	}
+	return entry
+}
+
 // findEditsAfterKilledUndo sets changedByOthers on the regular files that a killed undo had not finished with. That undo can have
 // left a file in two states: moved to the path unchanged, or holding a prefix of its backup. Any other state is someone else's
 // edit.
@@ -47,6 +63,9 @@ func (s *Snapshot) findEditsAfterKilledUndo() {
 // knownContentStamps returns the stamp of every version of every file that the journal mentions.
 func (s *Snapshot) knownContentStamps() map[contentStamp]bool {
 	known := map[contentStamp]bool{}
+	for _, moved := range s.movedStamps {
+		known[moved] = true
+	}
 	for _, e := range s.sorted {
 		if e.before != nil {
 			known[contentStampOf(e.before.initialStamp())] = true

@@ -177,7 +177,7 @@ func (u *undo) moveFolder(m folderMove) error {
 			e = &pathEntry{}
 			before = journalEntry{Kind: kindPathFound, Path: quote.Text(path)}.appendTo(before)
 		}
-		before = journalEntry{Kind: kindUndoing, Path: quote.Text(path)}.appendTo(before)
+		before = undoingByMove(path, source.current, source).appendTo(before)
 		after = u.appendUndone(after, path, source)
 		unchanged = u.appendUndone(unchanged, path, e)
 	}

@@ -23,7 +23,7 @@ const (
 	kindWriting      = "writing"    // File is about to change
 	kindWriteResult  = "left"       // the session left File with Stamp
 	kindBackupLost   = "lost"       // File's content could not be backed up, for Reason
-	kindUndoing      = "undoing"    // an undo is about to change Path
+	kindUndoing      = "undoing"    // an undo is about to change Path, and to move a file with Stamp there if that is set
 	kindUndone       = "undone"     // an undo left Path with Stamp, and with File if it moved a folder there
 )
 

@@ -24,6 +24,8 @@ type replay struct {
 	warnings []string
 	// unfinished are the paths with no entry that an undo has not finished with. They are other hard links of its files.
 	unfinished map[string]bool
+	// movedStamps are the stamps of the regular files that an undo has set out to move or link to another path.
+	movedStamps []contentStamp
 	// files is indexed by file number. Two numbers share a record once they prove to be the same file.
 	files []*fileRecord
 	// byInode indexes the files that are not the session's work. It is nil until a path is described twice, or a checkpoint is read.
@@ -131,6 +133,9 @@ func (r *replay) apply(entry *journalEntry) bool {
 		return false
 	case entry.Kind == kindPathFound || entry.Kind == kindPathFoundV1:
 		return r.applyFound(name, r.fileByNumber(entry.File))
+	}
+	if entry.Kind == kindUndoing && entry.Stamp != nil {
+		r.movedStamps = append(r.movedStamps, contentStampOf(*entry.Stamp))
 	}
 	e := r.entries[name]
 	if e == nil {

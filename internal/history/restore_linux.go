@@ -24,7 +24,11 @@ func (u *undo) restore(e *pathEntry) error {
 		u.queueUndone(e.path, stamp{})
 		return nil
 	}
-	err := u.writeUndoing(e.path)
+	undoing := journalEntry{Kind: kindUndoing, Path: quote.Text(e.path)}
+	if f.reusesInode && !e.staysInPlace() {
+		undoing = undoingByMove(e.path, f.scanned, f.currentPaths...)
+	}
+	err := u.writeJournal(undoing.appendTo(nil))
 	switch {
 	case err != nil || e.wasDir() && e.staysInPlace():
 		return err

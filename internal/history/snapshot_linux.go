@@ -35,6 +35,8 @@ type Snapshot struct {
 	interim []interimVersion
 	// unfinished are the paths with no entry that an undo has not finished with.
 	unfinished map[string]bool
+	// movedStamps are the stamps of the regular files that an undo has set out to move or link to another path.
+	movedStamps []contentStamp
 	// temporaries are the paths that the session created and removed, and that the journal describes more than once.
 	temporaries map[string]bool
 	gitDirs     []*gitDir
@@ -56,6 +58,7 @@ func (s *Snapshot) load() error {
 	s.entries = r.entries
 	s.interim = r.interim
 	s.unfinished = r.unfinished
+	s.movedStamps = r.movedStamps
 	s.Warnings = r.warnings
 	s.temporaries = map[string]bool{}
 	for _, e := range s.entries {
