@@ -248,11 +248,12 @@ func (u *undo) makeFolderFor(e *pathEntry) error {
 	if dir == nil || dir.current != nil {
 		return nil
 	}
+	// Another move may have needed the folder too. A second attempt to create it would record it as missing in the undo's own history.
+	if attr, err := u.tree.Stat(dir.path); err == nil && attr.IsDir() {
+		return nil
+	}
 	if err := u.makeFolderFor(dir); err != nil {
 		return err
 	}
-	if err := u.restore(dir); err != unix.EEXIST { // another move may have needed it too
-		return err
-	}
-	return nil
+	return u.restore(dir)
 }

@@ -131,3 +131,14 @@ func TestChangingMetadataDoesNotHideAWriteUnderAnotherName(t *testing.T) {
 		t.Errorf("the time was set to %v, and reads %v", when, info.ModTime())
 	}
 }
+
+// Undo must recreate one folder before it can move either of the other two back into it.
+func TestUndoThatMovedTwoFoldersIntoARemovedOneCanBeUndone(t *testing.T) {
+	s, _ := mounted(t, "default: allow", testbed.Files{"up/one/f": "1", "up/two/f": "2"})
+	s.Works("mv up/one up/two . && rmdir up")
+	s.Unmount()
+	final := likenessOf(t, s.Root)
+	said := mustUndo(t, s)
+	redo(t, s, said)
+	final.mustBe(t, s.Root, "undoing\n"+said)
+}
