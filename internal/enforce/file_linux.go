@@ -133,6 +133,10 @@ func (f *File) CopyFrom(c vfs.Caller, source *File, from, to int64, size int) (n
 			return err
 		}
 		if f.noteCopyInTxn() || source.NeedsReadInspection() {
+			// The kernel refuses an overlap only within one of its own inodes, and two hard links may be two of those.
+			if f.id == source.id && max(from, to)-min(from, to) < int64(size) {
+				return syscall.EINVAL
+			}
 			return syscall.EXDEV // the kernel then reads and writes, which the guards see
 		}
 		n, err = f.enforcer.writer.File(f.backing).CopyFrom(source.backing, from, to, size)

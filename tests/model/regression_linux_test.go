@@ -142,3 +142,24 @@ func TestUndoThatMovedTwoFoldersIntoARemovedOneCanBeUndone(t *testing.T) {
 	redo(t, s, said)
 	final.mustBe(t, s.Root, "undoing\n"+said)
 }
+
+// The kernel sees two inodes for two hard links, so it cannot refuse the overlap itself.
+func TestGuardedCopyBetweenHardLinksRefusesAnOverlap(t *testing.T) {
+	s, m := mounted(t, "default: allow\nguards: {secret_leak: {}}", testbed.Files{"one": "abcd"})
+	s.Host("ln one other")
+	source, err := os.Open(m.Path("one"))
+	testbed.Must(t, err)
+	defer source.Close()
+	target, err := os.OpenFile(m.Path("other"), os.O_WRONLY, 0)
+	testbed.Must(t, err)
+	defer target.Close()
+	copyTo := func(offset int64) error {
+		_, err := unix.CopyFileRange(int(source.Fd()), new(int64), int(target.Fd()), &offset, 100, 0)
+		return err
+	}
+	if err := copyTo(3); err != syscall.EINVAL {
+		t.Errorf("an overlapping copy gave %v", err)
+	}
+	testbed.Must(t, copyTo(4))
+	s.Holds("one", "abcdabcd")
+}
