@@ -86,11 +86,16 @@ func (fs *FS) rename(permit enforce.Permit, source, dest enforce.Entry, moves []
 }
 
 // changesPolicyBeneath reports whether a directory has moved to where its entries are treated differently.
+// It asks the whole policy too, because an audit-only session cannot record a listing that the kernel has cached.
 func (fs *FS) changesPolicyBeneath(moves []authz.Move) bool {
-	binding := fs.enforcer.Binding()
+	return differsBeneath(fs.enforcer.Binding(), moves) || differsBeneath(fs.enforcer.Authorizer(), moves)
+}
+
+// differsBeneath is changesPolicyBeneath for one authorizer.
+func differsBeneath(a *authz.Authorizer, moves []authz.Move) bool {
 	for _, m := range moves {
 		isDir := m.File.IsDir()
-		if isDir && (!binding.Pipeline.SameBeneath(m.From, m.To) || !binding.IsListed(m.To, isDir)) {
+		if isDir && (!a.Pipeline.SameBeneath(m.From, m.To) || !a.IsListed(m.To, isDir)) {
 			return true
 		}
 	}

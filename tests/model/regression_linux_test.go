@@ -3,6 +3,7 @@ package model
 import (
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -162,4 +163,18 @@ func TestGuardedCopyBetweenHardLinksRefusesAnOverlap(t *testing.T) {
 	}
 	testbed.Must(t, copyTo(4))
 	s.Holds("one", "abcdabcd")
+}
+
+func TestAuditOnlyLogsTheListingOfAFolderThatMovedToWhereThatIsDenied(t *testing.T) {
+	s := testbed.Self().NewSandbox(t, "default: allow\nrules: [{path: 'closed/**', deny: search}]", testbed.Files{"open/d/f": ""})
+	s.Flags = append(s.Flags, "--audit-only")
+	s.Mount()
+	s.Works("ls open/d && ls open/d && mv open closed && ls closed/d")
+	s.Unmount()
+	isLogged := slices.ContainsFunc(s.Log(), func(record map[string]any) bool {
+		return record["path"] == "closed/d" && record["enforced"] == false
+	})
+	if !isLogged {
+		t.Errorf("the listing is not in the log: %v", s.Log())
+	}
 }
