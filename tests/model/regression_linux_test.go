@@ -3,6 +3,7 @@ package model
 import (
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -129,5 +130,51 @@ func TestChangingMetadataDoesNotHideAWriteUnderAnotherName(t *testing.T) {
 	info, err := f.Stat()
 	if testbed.Must(t, err); !info.ModTime().Equal(when) {
 		t.Errorf("the time was set to %v, and reads %v", when, info.ModTime())
+	}
+}
+
+// Undo must recreate one folder before it can move either of the other two back into it.
+func TestUndoThatMovedTwoFoldersIntoARemovedOneCanBeUndone(t *testing.T) {
+	s, _ := mounted(t, "default: allow", testbed.Files{"up/one/f": "1", "up/two/f": "2"})
+	s.Works("mv up/one up/two . && rmdir up")
+	s.Unmount()
+	final := likenessOf(t, s.Root)
+	said := mustUndo(t, s)
+	redo(t, s, said)
+	final.mustBe(t, s.Root, "undoing\n"+said)
+}
+
+// The kernel sees two inodes for two hard links, so it cannot refuse the overlap itself.
+func TestGuardedCopyBetweenHardLinksRefusesAnOverlap(t *testing.T) {
+	s, m := mounted(t, "default: allow\nguards: {secret_leak: {}}", testbed.Files{"one": "abcd"})
+	s.Host("ln one other")
+	source, err := os.Open(m.Path("one"))
+	testbed.Must(t, err)
+	defer source.Close()
+	target, err := os.OpenFile(m.Path("other"), os.O_WRONLY, 0)
+	testbed.Must(t, err)
+	defer target.Close()
+	copyTo := func(offset int64) error {
+		_, err := unix.CopyFileRange(int(source.Fd()), new(int64), int(target.Fd()), &offset, 100, 0)
+		return err
+	}
+	if err := copyTo(3); err != syscall.EINVAL {
+		t.Errorf("an overlapping copy gave %v", err)
+	}
+	testbed.Must(t, copyTo(4))
+	s.Holds("one", "abcdabcd")
+}
+
+func TestAuditOnlyLogsTheListingOfAFolderThatMovedToWhereThatIsDenied(t *testing.T) {
+	s := testbed.Self().NewSandbox(t, "default: allow\nrules: [{path: 'closed/**', deny: search}]", testbed.Files{"open/d/f": ""})
+	s.Flags = append(s.Flags, "--audit-only")
+	s.Mount()
+	s.Works("ls open/d && ls open/d && mv open closed && ls closed/d")
+	s.Unmount()
+	isLogged := slices.ContainsFunc(s.Log(), func(record map[string]any) bool {
+		return record["path"] == "closed/d" && record["enforced"] == false
+	})
+	if !isLogged {
+		t.Errorf("the listing is not in the log: %v", s.Log())
 	}
 }
