@@ -64,6 +64,8 @@ func (p Permit) Create(at Entry, flags int, spec vfs.CreateSpec) (*File, vfs.Att
 	if err != nil {
 		return nil, attr, err
 	}
+	// An appender may have been granted edits by the binding part of the policy alone.
+	f.isEditUnchecked.Store(f.access != p.enforcer.Authorizer().Grant(p.op))
 	f.beginCreationTxn(&attr, p.op)
 	f.registerTemp(p.op)
 	p.enforcer.noteChange(at.path, absent, present)

@@ -13,6 +13,8 @@ import (
 type ledger struct {
 	// hostLinked files are judged by the name used, so one open name is enough to reach them.
 	hostLinked map[uint64]bool
+	// approved files were created with a person's yes. While one is scratch, its creator may change its mode or remove it.
+	approved map[uint64]bool
 	// sealed files may not be changed while they keep their names.
 	sealed map[uint64]substance
 	// frozen files may not be moved or removed either, and secret ones may not be read. Both are for good.
@@ -20,7 +22,13 @@ type ledger struct {
 }
 
 func newLedger(w *world) ledger {
-	l := ledger{hostLinked: map[uint64]bool{}, sealed: map[uint64]substance{}, frozen: map[uint64]bool{}, secret: map[uint64]bool{}}
+	l := ledger{
+		hostLinked: map[uint64]bool{},
+		approved:   map[uint64]bool{},
+		sealed:     map[uint64]substance{},
+		frozen:     map[uint64]bool{},
+		secret:     map[uint64]bool{},
+	}
 	l.restart(w)
 	return l
 }
@@ -68,13 +76,16 @@ func (l ledger) enter(w *world) {
 	m := w.model
 	gone := func(inode uint64, _ bool) bool { return !w.isOpen(inode) && len(w.namesOf(inode)) == 0 }
 	maps.DeleteFunc(l.hostLinked, gone)
+	maps.DeleteFunc(l.approved, gone)
 	maps.DeleteFunc(l.secret, gone)
 	clear(l.sealed)
 	for _, it := range w.twin {
 		if it.Kind != reference.File {
 			continue
 		}
-		if l.protected(w, it.Inode, m.Change, m.Append, m.Create) {
+		_, isScratch := w.state.Scratch[it.Inode]
+		isApprovedScratch := isScratch && l.approved[it.Inode]
+		if !isApprovedScratch && l.protected(w, it.Inode, m.Change, m.Append, m.Create) {
 			l.sealed[it.Inode] = it.substance
 			if l.protected(w, it.Inode, m.Change, m.Append, m.Create, m.Move, m.Delete) {
 				l.frozen[it.Inode] = true
