@@ -14,9 +14,9 @@ func (f *File) Passthrough() bool {
 	if e.Authorizer().Pipeline.InspectsIO() || f.IsAppendOnly() || f.hasSetID.Load() || f.mustSeeWrites {
 		return false
 	}
-	// The first open fixes passthrough for the inode. Refuse it on append-only paths, because a later appender could not be checked.
+	// The first open fixes passthrough for the inode. Refuse it where a later appender's edit would have to be refused or recorded.
 	path := f.Name().Path
-	return e.Binding().AllowsFile(path, groups.Edit) || !e.Binding().AllowsFile(path, groups.Append)
+	return e.Authorizer().AllowsFile(path, groups.Edit) || !e.Binding().AllowsFile(path, groups.Append)
 }
 
 // IsAppendOnly reports whether the file can be written at its end and nowhere else.
