@@ -78,7 +78,29 @@ func (p *plan) canMoveWhole(from, to *pathEntry) bool {
 			return false // someone else's file belongs at this very path
 		}
 	}
+	if p.disturbsUntouchedPath(from, to) || p.disturbsUntouchedPath(to, from) {
+		return false
+	}
 	return from.isSelected && to.isSelected && (to.current == nil || p.hasOnlyKnownPaths(to))
+}
+
+// disturbsUntouchedPath reports whether putting other in dir's place would affect a path beneath dir that the session left alone.
+// Undo never restores such a path, so the move must leave the same file there. It does if both folders have a hard link to that
+// file under the same name.
+func (p *plan) disturbsUntouchedPath(dir, other *pathEntry) bool {
+	for _, e := range p.descendants(dir.path) {
+		if !e.isUntouched() {
+			continue
+		}
+		replacement := p.entries[other.path+e.path[len(dir.path):]]
+		if e.changedByOthers || e.current == nil || replacement == nil || replacement.current == nil {
+			return true
+		}
+		if replacement.current.inodeID != e.current.inodeID {
+			return true
+		}
+	}
+	return false
 }
 
 // canMakeFolderFor reports whether e's parent folder exists, or was removed and will be recreated.
