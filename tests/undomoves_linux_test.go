@@ -2,6 +2,8 @@ package tests
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -58,3 +60,43 @@ func TestUndoKeepsAHardLinkThatSomeoneElseMovedIntoARenamedFolder(t *testing.T) 
 	s.Holds("lib/twin", "first\n")
 	s.Holds("src/a", "first\n")
 }
+
+func TestUndoOfARenamedFolderReportsOnlyWhatTheUserSeesChange(t *testing.T) {
+	const movedBack = "restore  data/: moved back from d2/\n"
+	for name, c := range map[string]struct{ agent, undoneFirst, steps, summary string }{
+		"with a new file": {
+			agent:   "mv data d2; echo x >> d2/a.csv; echo n > d2/n",
+			steps:   "remove   d2/n\nrestore  data/a.csv\n" + movedBack,
+			summary: "restored 2 paths, removed 1,",
+		},
+		"after one file was undone": {
+			agent:       "mv data d2; echo x >> d2/a.csv; echo n > d2/n",
+			undoneFirst: "d2/a.csv",
+			steps:       "remove   d2/n\n" + movedBack,
+			summary:     "restored 1 path, removed 1,",
+		},
+		"with a new folder at its old name": {
+			agent:   "mv data d2; mkdir data; echo n > data/n",
+			steps:   "remove   data/n\n" + movedBack,
+			summary: "restored 1 path, removed 1,",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := testbed.Ordinary().NewSandbox(t, "", files{"data/a.csv": "a", "data/sub/b.csv": "b"})
+			s.Works(c.agent)
+			if c.undoneFirst != "" {
+				undone(t, s, 0, c.undoneFirst)
+			}
+			foretold, _, _ := strings.Cut(undone(t, s, 0, "--dry-run"), "would restore")
+			equal(t, "the dry run's steps", foretold, c.steps)
+			report := undone(t, s, 0)
+			steps, _, _ := strings.Cut(report, "restored ")
+			equal(t, "the steps", sortedLines(steps), sortedLines(c.steps))
+			contains(t, report, c.summary)
+			equal(t, "the paths", s.Host("find . | LC_ALL=C sort"), ".\n./data\n./data/a.csv\n./data/sub\n./data/sub/b.csv\n")
+			s.Holds("data/a.csv", "a")
+		})
+	}
+}
+
+func sortedLines(text string) string { return strings.Join(slices.Sorted(strings.Lines(text)), "") }

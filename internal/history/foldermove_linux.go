@@ -1,7 +1,6 @@
 package history
 
 import (
-	"iter"
 	"maps"
 	"path"
 	"slices"
@@ -139,24 +138,15 @@ func (p *plan) markRestoredByMove(m folderMove, restoredByMove map[*pathEntry]bo
 	}
 }
 
-// prependMoveSteps yields a step for each move, and then the rest.
-func prependMoveSteps(moves []folderMove, rest iter.Seq[Step]) iter.Seq[Step] {
-	return func(yield func(Step) bool) {
-		for _, m := range moves {
-			if !yield(Step{Path: m.to, IsDir: true, Action: Restore, Note: "moved back from " + quote.Name(m.from+"/")}) {
-				return
-			}
-		}
-		rest(yield)
-	}
-}
-
 // moveFolders moves back the folders that it can, and then replaces u.plan with a plan for the rest. It returns the moves made.
-func (u *undo) moveFolders(paths []string) (made []folderMove, err error) {
+func (u *undo) moveFolders(paths []string) (made movedFolders, err error) {
 	for range maxMoveRounds {
 		moves := u.findFolderMoves()
 		if len(moves) == 0 {
 			break
+		}
+		if made.wasInPlace == nil {
+			made.wasInPlace = u.pathsInPlace()
 		}
 		u.markFolders()
 		isComplete := true
@@ -165,7 +155,7 @@ func (u *undo) moveFolders(paths []string) (made []folderMove, err error) {
 				isComplete = false // its files go back one by one
 				continue
 			}
-			made = append(made, m)
+			made.moves = append(made.moves, m)
 			if len(paths) > 0 {
 				paths = append(paths, m.from, m.to)
 			}

@@ -70,11 +70,11 @@ func (s *Snapshot) Undo(options UndoOptions) (iter.Seq[Step], error) {
 	}
 	u.makeFoldersAccessible()
 	u.plan = s.newPlan(options.Paths)
-	moves, err := u.moveFolders(options.Paths)
+	moved, err := u.moveFolders(options.Paths)
 	if err != nil {
 		return nil, err
 	}
-	steps := prependMoveSteps(moves, u.steps(func(*pathEntry) bool { return false }))
+	steps := prependMoveSteps(moved.moves, u.visibleSteps(moved))
 	options.Planned(steps)
 
 	const passes = 3 // run attempts each planned path three times
