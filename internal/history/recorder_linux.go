@@ -30,7 +30,7 @@ type Session struct {
 	// IsUndo is set for a session that undoes another. It never removes an older history to make room, because that session may be the
 	// next to be undone.
 	IsUndo bool
-	// Begun is called at the first change, when the history is created.
+	// Begun is called before the first change, once the history has been created or its creation has failed.
 	Begun func()
 	// Generated recognises the folders whose backups are disposable. It may be nil.
 	Generated *generated.Folders
@@ -157,7 +157,9 @@ func (r *Recorder) createSessionDir() error {
 		if !r.session.IsUndo {
 			r.budget.measureOthers(r.session)
 		}
-		r.session.Begun()
+		// Mark the session only after the attempt to create its history. If the server were killed between an earlier mark and that
+		// attempt, undo would report a lost history for a session that changed nothing.
+		defer r.session.Begun()
 	}
 	return r.withRoom(func() (err error) {
 		if err := os.MkdirAll(r.dir.path(backupDirName), 0o700); err != nil {
