@@ -53,6 +53,9 @@ func (t *nodeTable) allowAttrCache(n *node, a *vfs.Attr) bool {
 	if n.gone && a.Nlink > 0 && !a.IsDir() {
 		return false // the file can still change through another hard link
 	}
+	if open := t.openNodes[a.FileID]; open > 1 || open == 1 && n.openState == nil {
+		return false // the file can be written through another node
+	}
 	n.attrsCached = true
 	return true
 }

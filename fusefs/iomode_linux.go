@@ -42,6 +42,7 @@ func (t *nodeTable) acquireOpenState(n *node) *openState {
 	defer t.mu.Unlock()
 	if n.openState == nil {
 		n.openState = &openState{}
+		t.openNodes[n.file]++
 	}
 	n.openState.users++
 	return n.openState
@@ -51,8 +52,13 @@ func (t *nodeTable) releaseOpenState(n *node) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	n.openState.users--
-	if n.openState.users == 0 {
-		n.openState = nil
+	if n.openState.users > 0 {
+		return
+	}
+	n.openState = nil
+	t.openNodes[n.file]--
+	if t.openNodes[n.file] == 0 {
+		delete(t.openNodes, n.file)
 	}
 }
 

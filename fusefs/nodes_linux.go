@@ -59,6 +59,8 @@ type nodeTable struct {
 	unlinked map[*node]vfs.Unlinked
 	// unlinkedAliases counts, for each file that had another hard link, the unlinked nodes through which it can still be written.
 	unlinkedAliases map[vfs.FileID]int
+	// openNodes counts each file's nodes that are open. A name gets a second node if a reload hides it and another reveals it.
+	openNodes map[vfs.FileID]int
 }
 
 func newNodeTable(root *vfs.Attr) *nodeTable {
@@ -67,6 +69,7 @@ func newNodeTable(root *vfs.Attr) *nodeTable {
 		lastID:          fuse.FUSE_ROOT_ID,
 		unlinked:        map[*node]vfs.Unlinked{},
 		unlinkedAliases: map[vfs.FileID]int{},
+		openNodes:       map[vfs.FileID]int{},
 	}
 	t.changed.L = &t.mu
 	t.byID[t.lastID] = &node{id: t.lastID, file: root.FileID, kind: syscall.S_IFDIR, folder: &folder{}, name: ".", lookups: 1}
