@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/authz"
 	"github.com/sandboxfs/sandboxfs/internal/enforce"
@@ -99,7 +100,12 @@ func (fs *FS) HandlesNowDenied() (refusals []audit.Record) {
 		if h.Access() == (authz.Access{}) {
 			continue
 		}
-		d := fs.enforcer.Authorizer().DecideByPath(&authz.Op{Kind: authz.Open, Path: h.Name().Path, Access: h.Access()})
+		authorizer := fs.enforcer.Authorizer()
+		path := h.Name().Path
+		d := authorizer.DecideByPath(&authz.Op{Kind: authz.Open, Path: path, Access: h.Access()})
+		if h.Access().Append {
+			d = d.And(authorizer.CheckFile(path, groups.Append)) // a policy may allow edits and refuse appends
+		}
 		if !d.Allowed() {
 			refusals = append(refusals, d.Record(authz.Open))
 		}
