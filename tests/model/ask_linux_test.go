@@ -123,7 +123,6 @@ func (a asking) retryApproved(w *world) {
 	for _, h := range w.state.Handles[handlesBefore:] {
 		h.Approved = true
 		if h.Created {
-			w.ledger.approved[h.Inode] = true
 			w.state.ForgetScratch(h.Inode, "a person let a scratch file be made")
 		}
 	}

@@ -13,8 +13,8 @@ import (
 type ledger struct {
 	// hostLinked files are judged by the name used, so one open name is enough to reach them.
 	hostLinked map[uint64]bool
-	// approved files were created with a person's yes. While one is scratch, its creator may change its mode or remove it.
-	approved map[uint64]bool
+	// granted files were created with a person's yes, or under an earlier policy. While one is scratch, its creator may remove it.
+	granted map[uint64]bool
 	// sealed files may not be changed while they keep their names.
 	sealed map[uint64]substance
 	// frozen files may not be moved or removed either, and secret ones may not be read. Both are for good.
@@ -24,7 +24,7 @@ type ledger struct {
 func newLedger(w *world) ledger {
 	l := ledger{
 		hostLinked: map[uint64]bool{},
-		approved:   map[uint64]bool{},
+		granted:    map[uint64]bool{},
 		sealed:     map[uint64]substance{},
 		frozen:     map[uint64]bool{},
 		secret:     map[uint64]bool{},
@@ -48,6 +48,9 @@ func (l ledger) restart(w *world) {
 func (l ledger) restartAfterGrant(w *world) {
 	for _, h := range w.state.Handles {
 		l.hostLinked[h.Inode] = true
+	}
+	for inode := range w.state.Scratch {
+		l.granted[inode] = true
 	}
 	l.restart(w)
 }
@@ -76,7 +79,7 @@ func (l ledger) enter(w *world) {
 	m := w.model
 	gone := func(inode uint64, _ bool) bool { return !w.isOpen(inode) && len(w.namesOf(inode)) == 0 }
 	maps.DeleteFunc(l.hostLinked, gone)
-	maps.DeleteFunc(l.approved, gone)
+	maps.DeleteFunc(l.granted, gone)
 	maps.DeleteFunc(l.secret, gone)
 	clear(l.sealed)
 	for _, it := range w.twin {
@@ -84,8 +87,8 @@ func (l ledger) enter(w *world) {
 			continue
 		}
 		_, isScratch := w.state.Scratch[it.Inode]
-		isApprovedScratch := isScratch && l.approved[it.Inode]
-		if !isApprovedScratch && l.protected(w, it.Inode, m.Change, m.Append, m.Create) {
+		isGrantedScratch := isScratch && l.granted[it.Inode]
+		if !isGrantedScratch && l.protected(w, it.Inode, m.Change, m.Append, m.Create) {
 			l.sealed[it.Inode] = it.substance
 			if l.protected(w, it.Inode, m.Change, m.Append, m.Create, m.Move, m.Delete) {
 				l.frozen[it.Inode] = true
