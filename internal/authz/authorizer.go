@@ -231,7 +231,9 @@ func (a *Authorizer) changeMetadata(op *Op) Decision {
 	case op.Kind != Truncate && op.tempState() != NotTemp:
 		d := a.CheckFile(op.Path, groups.Create)
 		d.IsPartOfCreate = true
-		return d
+		if d.Allowed() || !a.AllowsFile(op.Path, groups.Edit) {
+			return d
+		}
 	}
 	return a.Check(op.Path, groups.Edit, op.IsDir)
 }

@@ -22,6 +22,7 @@ rules:
   - {path: "**", allow: [read, search]}
   - {path: "free/**", allow: [read, search, mutate-content, mutate-structure]}
   - {path: "edit/**", allow: [read, search, mutate-content]}
+  - {path: "old/**", allow: [read, search, edit]}
   - {path: "logs/**", allow: [read, search, append]}
   - {path: "asked/**", allow: [read, search], ask: [mutate-content]}
   - {path: "free/unread/**", deny: [read]}
@@ -143,6 +144,8 @@ func TestEachOperationGetsItsVerdictAndErrno(t *testing.T) {
 		{"unlink of an own exclusive temp file", onTemp(authz.Unlink, "edit/.a.tmp", authz.OwnExclusiveTemp), allow},
 		{"unlink of an own file that may have been there", onTemp(authz.Unlink, "edit/.a.tmp", authz.OwnTemp), eacces},
 		{"chmod", &authz.Op{Kind: authz.Chmod, Path: "edit/a", Mode: 0o755}, allow},
+		{"chmod of an own temp file", onTemp(authz.Chmod, "edit/.a.tmp", authz.OwnTemp), allow},
+		{"the same where only editing is allowed", onTemp(authz.Chmod, "old/a", authz.OwnTemp), allow},
 		{"chmod of a log", &authz.Op{Kind: authz.Chmod, Path: "logs/a", Mode: 0o755}, eacces},
 		{"chmod u+s", &authz.Op{Kind: authz.Chmod, Path: "free/a", Mode: 0o4755}, eperm},
 		{"chmod g+s on a directory", &authz.Op{Kind: authz.Chmod, Path: "free/dir", IsDir: true, Mode: 0o2755}, allow},

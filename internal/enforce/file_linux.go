@@ -166,6 +166,7 @@ func (f *File) checkAccess(c vfs.Caller, w *write) error {
 			d = d.Deny("it was opened where only appending was allowed")
 			d.Alternative = "open it again"
 		}
+		d.Errno = syscall.EACCES // even if a reload has hidden the path, since the caller knows that the file exists
 		return e.Refuse(c, w.kind, tooLateToAsk(d))
 	case f.isEditUnchecked.Load():
 		if _, err := e.Authorize(c, &authz.Op{Kind: w.kind, Path: f.Name().Path}); err != nil {

@@ -43,13 +43,15 @@ type audit struct {
 	unread []byte
 	// edited holds the appending handles that have tried to edit. Only the first edit of each is logged.
 	edited map[*reference.Handle]bool
+	// listed holds the directories that have been listed, by path. The kernel may answer a further listing from its cache.
+	listed map[string]bool
 }
 
 func (w *world) startAudit() {
 	log, err := os.Open(filepath.Join(w.sessionDir(), "log.jsonl"))
 	testbed.Must(w.t, err)
 	w.t.Cleanup(func() { log.Close() })
-	w.audit = &audit{model: w.model, log: log, edited: map[*reference.Handle]bool{}}
+	w.audit = &audit{model: w.model, log: log, edited: map[*reference.Handle]bool{}, listed: map[string]bool{}}
 
 	enforced := terms(reference.PolicySpec(w.terms).EnforcedUnderAudit())
 	file := filepath.Join(filepath.Dir(w.sandbox.Root), "enforced.yaml")
@@ -119,6 +121,18 @@ func (a *audit) overwrite(h *reference.Handle) reference.Bounds {
 	}
 	a.edited[h] = true
 	return want
+}
+
+// list predicts the record of a listing of dir, given the policy's verdict, and notes that dir has been listed.
+func (a *audit) list(dir string, verdict reference.Bounds) reference.Bounds {
+	if a == nil {
+		return verdict
+	}
+	if a.listed[dir] && !verdict.MustAllow() {
+		verdict = verdict.Or(reference.Either("the kernel may have cached the listing"))
+	}
+	a.listed[dir] = true
+	return verdict
 }
 
 // drawLockedFile tries to create a .sandboxfs.yaml, which is locked in every directory.

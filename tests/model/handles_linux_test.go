@@ -168,6 +168,10 @@ func drawFchmod(w *world, d dice, h *reference.Handle) *call {
 	if h.Unlinked && len(w.namesOf(h.Inode)) > 0 {
 		c.refusals = []error{unix.ENOENT, unix.ESTALE} // the server does not know which name protects it now
 	}
+	if h.WasHidden {
+		c.want = c.want.And(reference.Either("a reload has taken an open file's name from the kernel"))
+		c.refusals = []error{unix.ENOENT, unix.ESTALE}
+	}
 	w.expectHidden(c, h)
 	return c
 }

@@ -94,6 +94,7 @@ func drawList(w *world, d dice) step {
 	dir, judged := c.existing(w, name, true)
 	if c.looks = true; judged && w.state.Tree[dir].Kind == reference.Folder {
 		c.expect(w, func(m *reference.Model) reference.Bounds { return m.List(dir, reference.Folder) }, dir, "list_dir")
+		c.wantLogged = w.audit.list(dir, c.wantLogged)
 	}
 	return c.step()
 }

@@ -73,6 +73,9 @@ func (r reloading) take(w *world) {
 	}
 	w.mustBeUntouched()
 	for _, h := range w.state.Handles {
+		if _, err := w.model.Resolve(w.state.Tree, h.Name, false); err == reference.ErrHidden {
+			h.WasHidden = true
+		}
 		w.mustKeepRights(h, reply)
 	}
 }

@@ -10,7 +10,9 @@ type Handle struct {
 	// Name follows the file through renames. Opened is what it was at first.
 	Name, Opened string
 	Unlinked     bool
-	Created      bool
+	// WasHidden says that a reload has hidden its name since it was opened.
+	WasHidden bool
+	Created   bool
 	// OpenedUnder is the policy that was in force at the open. A reload does not change the handle's rights.
 	OpenedUnder *Model
 	// Approved says that a person allowed the open, so the handle has rights that its name does not give.
