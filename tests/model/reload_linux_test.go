@@ -75,6 +75,7 @@ func (r reloading) take(w *world) {
 	for _, h := range w.state.Handles {
 		if _, err := w.model.Resolve(w.state.Tree, h.Name, false); err == reference.ErrHidden {
 			h.WasHidden = true
+			w.linked[h.Inode] = true // if the name comes back, the kernel takes it for another
 		}
 		w.mustKeepRights(h, reply)
 	}
