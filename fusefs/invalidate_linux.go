@@ -4,7 +4,10 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"syscall"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
 
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -18,13 +21,17 @@ func (fs *filesystem) watchHost() {
 	for events := fs.watches.watcher.Next(); events != nil; events = fs.watches.watcher.Next() {
 		b := batch{filesystem: fs, names: map[*node][]string{}, linked: map[vfs.FileID]bool{}}
 		for _, e := range events {
+			if e.What == vfs.Rerouted {
+				b.checkPath(e.Name)
+				continue
+			}
 			for _, dir := range fs.watches.affectedDirs(e) {
 				dir.folder.events.Add(1)
 				b.addEvent(dir, e)
 			}
 		}
 		for dir, names := range b.names {
-			b.reconcile(dir, names)
+			b.reconcile(dir, slices.Compact(slices.Sorted(slices.Values(names))))
 			fs.kernel.dropContent(dir.id)
 		}
 		for _, n := range fs.nodes.nodesOf(b.linked) {
@@ -67,6 +74,21 @@ func (b *batch) addEvent(dir *node, e vfs.Event) {
 
 // check marks dir's listing as changed, and queues names for reconcile.
 func (b *batch) check(dir *node, names ...string) { b.names[dir] = append(b.names[dir], names...) }
+
+// checkPath queues each name along a path, as far as the kernel knows the directories.
+func (b *batch) checkPath(path string) {
+	b.nodes.mu.Lock()
+	defer b.nodes.mu.Unlock()
+	dir := b.nodes.byID[fuse.FUSE_ROOT_ID]
+	for name := range strings.SplitSeq(path, "/") {
+		if dir == nil || dir.folder == nil {
+			return
+		}
+		dir.folder.events.Add(1)
+		b.check(dir, name)
+		dir = dir.folder.children[name]
+	}
+}
 
 // dropAttrsOf invalidates n's attributes. If the kernel has yet to process the reply that introduced n,
 // it invalidates the name instead, which waits for the kernel to do so.

@@ -92,7 +92,8 @@ func (fs *filesystem) openHandle(n *node, flags uint32, out *fuse.OpenOut, open 
 	h.file.Bind(n.id)
 	access := flags & syscall.O_ACCMODE
 	writesTempFile := access == syscall.O_WRONLY && flags&syscall.O_EXCL != 0
-	if access == syscall.O_RDONLY || writesTempFile {
+	_, isFlusher := h.file.(vfs.Flusher)
+	if access == syscall.O_RDONLY || writesTempFile && !isFlusher {
 		// FLUSH is needed only to release record locks at close. Readers and the writers
 		// of temp files seldom take any, so skip the request. Their locks last until RELEASE.
 		out.OpenFlags |= fuse.FOPEN_NOFLUSH
@@ -106,6 +107,9 @@ func (fs *filesystem) Flush(_ <-chan struct{}, in *fuse.FlushIn) fuse.Status {
 	if h := fs.handles.get(in.Fh); h != nil {
 		h.file.MayClose()
 		fs.locks.dropOwner(h.node.file, in.LockOwner)
+		if flusher, ok := h.file.(vfs.Flusher); ok {
+			flusher.Flush(callerOf(&in.InHeader))
+		}
 	}
 	return fuse.OK
 }

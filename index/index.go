@@ -176,7 +176,8 @@ func (x *Index) SameBeneath(a, b string) bool {
 // Through appends the patterns that name path's last component literally, as a parent folder of what they match. A
 // wildcard that matches the component does not count.
 func (x *Index) Through(path string, ids []int32) []int32 {
-	for _, n := range x.walk(path, nil) {
+	var buffer [usualStates]*node
+	for _, n := range x.walk(path, buffer[:0]) {
 		if n.edge != nil && n.edge.kind == literal {
 			ids = append(ids, n.onward...)
 		}

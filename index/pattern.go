@@ -151,6 +151,14 @@ func (p Pattern) WithBeneath() Pattern {
 	return p
 }
 
+// WithoutBeneath covers only what the pattern spells out, where its last name would also cover everything beneath.
+func (p Pattern) WithoutBeneath() Pattern {
+	if n := len(p.segments); n > 1 && p.segments[n-1].kind == doubleStar {
+		p.segments = p.segments[:n-1]
+	}
+	return p
+}
+
 // String is the pattern with its sandbox/ prefix.
 func (p Pattern) String() string { return p.text }
 

@@ -8,9 +8,18 @@ import (
 	"github.com/sandboxfs/sandboxfs/groups"
 )
 
-// Beneath gives the rules that can apply beneath a folder, in their order, each
-// with only those of its paths that can.
+// Beneath gives the rules that can apply beneath a folder, each with only those of its paths that can.
+// They are in their order, but for those that only hold, which come last.
 func (s *Rules) Beneath(dir string) []Rule {
+	rules := s.rulesBeneath(dir)
+	if s.holding == nil {
+		return rules
+	}
+	onlyHolding := slices.DeleteFunc(s.holding.rulesBeneath(dir), func(r Rule) bool { return r.Decides() })
+	return append(rules, onlyHolding...)
+}
+
+func (s *Rules) rulesBeneath(dir string) []Rule {
 	var ids []int32
 	for id := range s.index.Beneath(dir) {
 		ids = append(ids, id)
@@ -47,6 +56,7 @@ func (r *Rule) Effect() string {
 		{r.Ask != 0, "asks before " + r.Ask.String()},
 		{r.Whitelist && r.Allow == groups.All, "allows everything"},
 		{r.Whitelist && r.Allow != groups.All, "allows only " + cmp.Or(r.Allow.String(), "stat")},
+		{r.Hold, "changes are held until the user accepts them"},
 	} {
 		if part.holds {
 			parts = append(parts, part.text)

@@ -17,6 +17,8 @@ type Rules struct {
 	// or ask. openingIDs maps each id in openings to the same pattern's id in index.
 	openings   *index.Index
 	openingIDs []int32
+	// holding has the rules that hold. It is nil if there are none.
+	holding *Rules
 }
 
 // clause is one pattern: a rule's path, or an exception, which has no rule.
@@ -28,14 +30,27 @@ type clause struct {
 
 // Compile indexes rules. fallback decides where none of them has an opinion.
 func Compile(rules []Rule, fallback Verdict) *Rules {
-	s := &Rules{fallback: fallback}
+	s := compileSome(rules, func(r *Rule) bool { return r.Decides() || !r.Hold }, func(r *Rule) bool { return r.Hide })
+	s.fallback = fallback
+	holds := func(r *Rule) bool { return r.Hold }
+	if slices.ContainsFunc(rules, func(r Rule) bool { return r.Hold }) {
+		s.holding = compileSome(rules, holds, holds)
+	}
+	return s
+}
+
+// compileSome indexes the wanted rules. One that hides or holds a folder covers what lies beneath it too, which coversBeneath says.
+func compileSome(rules []Rule, isWanted, coversBeneath func(*Rule) bool) *Rules {
+	s := &Rules{}
 	known := map[exceptionKey]int32{}
 	for i := range rules {
 		rule := &rules[i]
+		if !isWanted(rule) {
+			continue
+		}
 		exceptions := s.addExceptions(rule.Except, known)
 		for _, pattern := range rule.Paths {
-			if rule.Hide {
-				// What lies beneath a hidden folder cannot be reached either.
+			if coversBeneath(rule) {
 				pattern = pattern.WithBeneath()
 			}
 			s.union.merge(rule)

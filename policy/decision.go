@@ -30,6 +30,9 @@ type Check struct {
 	Op   groups.Op
 	// Dir says that the path is a folder, which may have to be traversed to reach an allowed path.
 	Dir bool
+	// IsPublic says that the sandbox sees only what git has stored for the path, or what it has written there itself.
+	// The default list of credentials does not cover such a file.
+	IsPublic bool
 }
 
 // Decision is a verdict, with the rule or guard that gave it and the reason.

@@ -165,24 +165,22 @@ func (l *loader) extend(src source, extends strictyaml.Value) (strictest *Verdic
 		return nil, extends.Errorf("extends names nothing; name a preset or a file, or remove the key")
 	}
 	for _, item := range extends.List() {
-		bases, err := l.baseSources(src, item)
+		base, err := l.baseSource(src, item)
 		if err != nil {
 			return nil, err
 		}
-		for _, base := range bases {
-			if slices.Contains(l.loading, base.path) {
-				return nil, item.Errorf("%s extends itself through this entry; remove it", base.name)
-			}
-			if _, done := l.defaults[base.path]; !done && len(l.loading)+len(l.defaults) >= maxFiles {
-				return nil, item.Errorf("the policy extends more than %d files; join some", maxFiles)
-			}
-			stated, err := l.load(base)
-			if err != nil {
-				return nil, err
-			}
-			if stated != nil && (strictest == nil || *stated < *strictest) {
-				strictest = stated
-			}
+		if slices.Contains(l.loading, base.path) {
+			return nil, item.Errorf("%s extends itself through this entry; remove it", base.name)
+		}
+		if _, done := l.defaults[base.path]; !done && len(l.loading)+len(l.defaults) >= maxFiles {
+			return nil, item.Errorf("the policy extends more than %d files; join some", maxFiles)
+		}
+		stated, err := l.load(base)
+		if err != nil {
+			return nil, err
+		}
+		if stated != nil && (strictest == nil || *stated < *strictest) {
+			strictest = stated
 		}
 	}
 	return strictest, nil

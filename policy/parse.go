@@ -9,7 +9,7 @@ import (
 
 // parseRule reads one entry of rules.
 func parseRule(v strictyaml.Value, budget *strictyaml.PatternBudget) (Rule, error) {
-	f, err := v.Fields("path", "allow", "ask", "deny", "hide", "except", "final", "id", "reason", "alternative")
+	f, err := v.Fields("path", "allow", "ask", "deny", "hide", "hold", "except", "final", "id", "reason", "alternative")
 	if err != nil {
 		return Rule{}, err
 	}
@@ -21,6 +21,7 @@ func parseRule(v strictyaml.Value, budget *strictyaml.PatternBudget) (Rule, erro
 		into(&r.Ask)(f["ask"].Names()),
 		into(&r.Deny)(f["deny"].Names()),
 		into(&r.Hide)(f["hide"].Bool()),
+		into(&r.Hold)(f["hold"].Bool()),
 		into(&r.Final)(f["final"].Bool()),
 		into(&r.ID)(f["id"].Text()),
 		into(&r.Reason)(f["reason"].Text()),
@@ -34,8 +35,8 @@ func parseRule(v strictyaml.Value, budget *strictyaml.PatternBudget) (Rule, erro
 		return Rule{}, err
 	case len(r.Paths) == 0:
 		return Rule{}, v.Errorf(`this rule has no path; add one, as in path: "src/**", or remove a stray -`)
-	case !r.Whitelist && !r.Hide && r.Ask|r.Deny == 0:
-		return Rule{}, v.Errorf("this rule says nothing; give it allow, ask, deny or hide: true")
+	case !r.Decides() && !r.Hold:
+		return Rule{}, v.Errorf("this rule says nothing; give it allow, ask, deny, hide: true or hold: true")
 	}
 	return r, nil
 }

@@ -11,9 +11,7 @@ func Presets() []string {
 	entries, _ := configs.Files.ReadDir("presets")
 	var names []string
 	for _, entry := range entries {
-		if name := strings.TrimSuffix(entry.Name(), ".yaml"); !strings.Contains(name, ".") {
-			names = append(names, name)
-		}
+		names = append(names, strings.TrimSuffix(entry.Name(), ".yaml"))
 	}
 	return names
 }

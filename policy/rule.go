@@ -13,8 +13,10 @@ type Rule struct {
 	Paths, Except    []index.Pattern
 	Allow, Ask, Deny groups.Set
 	// Whitelist says that the rule has an allow list, even an empty one.
-	Whitelist               bool
-	Hide, Final             bool
+	Whitelist   bool
+	Hide, Final bool
+	// Hold sends the changes that are allowed to a private copy. It has no part in any verdict.
+	Hold                    bool
 	ID, Reason, Alternative string
 	// Source is the rule's file and line.
 	Source string
@@ -22,6 +24,9 @@ type Rule struct {
 	// restrict.
 	Untrusted bool
 }
+
+// Decides reports whether the rule has an opinion on anything. One that only holds has none.
+func (r *Rule) Decides() bool { return r.Whitelist || r.Hide || r.Ask|r.Deny != 0 }
 
 // Opinion is the rule's verdict on an operation on a path that it covers, if it has one.
 func (r *Rule) Opinion(op groups.Op) (Verdict, bool) {

@@ -25,19 +25,24 @@ type source struct {
 // namesPreset reports whether text is a preset's name. A file's name has a slash or a dot.
 func namesPreset(text string) bool { return !strings.ContainsAny(text, "/.") }
 
+func presetSource(name string) source {
+	path := "presets/" + name + ".yaml"
+	return source{path: path, name: path}
+}
+
 func (l *loader) topSources(file string) ([]source, error) {
 	if file == "" {
 		own := source{path: filepath.Join(l.root, RootFile), name: RootFile, untrusted: true}
 		if _, err := os.Lstat(own.path); errors.Is(err, fs.ErrNotExist) {
-			return l.presetSources("default"), nil
+			return []source{presetSource("default")}, nil
 		}
-		return append(l.presetSources("default"), own), nil
+		return []source{presetSource("default"), own}, nil
 	}
 	if namesPreset(file) {
 		// A preset wins over a file of the same name, because the agent may be able to write to the working directory.
 		name, err := strictyaml.Choose("preset", file, Presets())
 		if err == nil {
-			return l.presetSources(name), nil
+			return []source{presetSource(name)}, nil
 		}
 		if _, missing := os.Lstat(file); missing != nil {
 			return nil, fmt.Errorf("--policy names no file, and an %w", err)
@@ -47,19 +52,17 @@ func (l *loader) topSources(file string) ([]source, error) {
 	return []source{{path: path, name: filepath.Base(path)}}, err
 }
 
-// baseSources resolves one entry of extends.
-func (l *loader) baseSources(from source, item strictyaml.Value) ([]source, error) {
+// baseSource resolves one entry of extends.
+func (l *loader) baseSource(from source, item strictyaml.Value) (source, error) {
 	text, err := item.Text()
 	if err != nil {
-		return nil, err
+		return source{}, err
 	}
 	if namesPreset(text) {
 		name, err := item.OneOf("preset", Presets()...)
-		sources := l.presetSources(name)
-		for i := range sources {
-			sources[i].untrusted = from.untrusted
-		}
-		return sources, err
+		preset := presetSource(name)
+		preset.untrusted = from.untrusted
+		return preset, err
 	}
 	base := source{path: filepath.Clean(text), name: text, untrusted: from.untrusted}
 	if !filepath.IsAbs(text) {
@@ -67,27 +70,9 @@ func (l *loader) baseSources(from source, item strictyaml.Value) ([]source, erro
 		base.name = filepath.Join(filepath.Dir(from.name), text)
 	}
 	if err := l.checkSource(base); err != nil {
-		return nil, item.Errorf("%v", err)
+		return source{}, item.Errorf("%v", err)
 	}
-	return []source{base}, nil
-}
-
-// presetSources returns a preset's file, and its companion for a root whose .git is a folder or a file, if the preset has one.
-func (l *loader) presetSources(name string) []source {
-	parts := []string{name}
-	if git, err := os.Stat(filepath.Join(l.root, ".git")); err == nil && git.IsDir() {
-		parts = append(parts, name+".git")
-	} else if err == nil {
-		parts = append(parts, name+".gitfile")
-	}
-	var sources []source
-	for _, part := range parts {
-		path := "presets/" + part + ".yaml"
-		if _, err := fs.Stat(configs.Files, path); err == nil {
-			sources = append(sources, source{path: path, name: path})
-		}
-	}
-	return sources
+	return base, nil
 }
 
 // checkSource checks that a policy file exists and is not a folder. An untrusted one must also be a regular file inside

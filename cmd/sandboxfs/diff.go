@@ -12,6 +12,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/history/patch"
 	"github.com/sandboxfs/sandboxfs/internal/history/review"
+	"github.com/sandboxfs/sandboxfs/internal/hold/pending"
 )
 
 // diffOptions say how changes are shown.
@@ -26,6 +27,7 @@ func newDiffCommand() *cobra.Command {
 		Long: `Show how the paths that a session changed differ from what they were before it, as a
 patch that git apply takes. Binary files, and whatever else a patch cannot hold, are
 named at the top. So is each folder of ignored paths, and .git with the commits made.
+The directory's held changes come first, indented so that git apply passes over them.
 
 The status is 1 if a change cannot be undone.`,
 		Example: `  sandboxfs diff
@@ -33,7 +35,7 @@ The status is 1 if a change cannot be undone.`,
   sandboxfs diff --all --session nightly > nightly.patch`,
 		RunE: func(_ *cobra.Command, paths []string) error {
 			request.Paths = paths
-			return review.Diff(request, options.show)
+			return options.run(request)
 		},
 	}
 	addReviewFlags(cmd, &request)
@@ -46,13 +48,49 @@ The status is 1 if a change cannot be undone.`,
 	return cmd
 }
 
-func (options *diffOptions) show(changes review.Changes) error {
+// run shows the held changes even if the session's history cannot be read.
+func (options *diffOptions) run(request review.Request) error {
+	selection, err := selectHeld(request)
+	var held []pending.Change
+	if err == nil {
+		held, err = pending.List(selection)
+	}
+	if err != nil {
+		return err
+	}
+	isShown := false
+	err = review.Diff(request, func(changes review.Changes) error {
+		isShown = true
+		return options.show(held, changes)
+	})
+	if !isShown && len(held) > 0 {
+		err = cmp.Or(options.show(held, review.Changes{}), err)
+	}
+	if options.stat || options.asJSON {
+		return err
+	}
+	return cmp.Or(pending.MarkShown(selection, held), err)
+}
+
+func (options *diffOptions) show(held []pending.Change, changes review.Changes) error {
 	hasLosses := changes.IsIncomplete || slices.ContainsFunc(changes.Differences, func(d history.Difference) bool { return d.IsLost() })
 	folded := options.fold(&changes)
 	out := newOutput()
 	finish := out.flush
 	if !options.asJSON && !options.noPager {
 		finish = out.page()
+	}
+	show := out.patches
+	if options.asJSON {
+		show = out.patchObjects
+	} else if options.stat {
+		show = out.patchTable
+	}
+	var heldErr error
+	if options.asJSON {
+		heldErr = show(pending.Differences(held))
+	} else {
+		heldErr = out.held(held, show)
 	}
 	for _, line := range folded {
 		if options.asJSON {
@@ -61,13 +99,7 @@ func (options *diffOptions) show(changes review.Changes) error {
 			out.line("%s", out.paint(faint, "Folded "+line))
 		}
 	}
-	show := out.patches
-	if options.asJSON {
-		show = out.patchObjects
-	} else if options.stat {
-		show = out.patchTable
-	}
-	showErr := show(changes.Differences)
+	showErr := cmp.Or(heldErr, show(changes.Differences))
 	finishErr := finish()
 	if err := cmp.Or(showErr, finishErr); err != nil || !hasLosses {
 		return err
@@ -110,7 +142,9 @@ func (o *output) patches(all []history.Difference) error {
 		if d.Attributes {
 			o.line("%s", o.paint(yellow, "Owner, ACL or attributes of "+quote.Name(string(d.Path))+" changed"))
 		}
-		if d.ChangedSince {
+		if d.ChangedSince && d.Held != "" {
+			o.line("%s", o.paint(yellow, "The host's "+quote.Name(string(d.Path))+" is not the one that the sandbox started from"))
+		} else if d.ChangedSince {
 			o.line("%s", o.paint(yellow, "Someone else has changed "+quote.Name(string(d.Path))+" since the session did"))
 		}
 	}
@@ -131,7 +165,9 @@ func (o *output) section(s patch.Section) {
 		o.line("%s", o.paint(bold, line))
 	}
 	if !o.terminal {
-		_, _ = o.w.WriteString(s.Hunks)
+		for line := range strings.Lines(s.Hunks) {
+			_, _ = o.w.WriteString(o.indent + line)
+		}
 		return
 	}
 	styles := map[byte]style{'@': cyan, '+': green, '-': red}

@@ -65,7 +65,7 @@ of every program to a YAML policy. A refusal comes with its reason and a way for
 	policy := newPolicyCommand()
 	policy.AddCommand(newPolicyTestCommand(), newPolicyLearnCommand())
 	root.AddCommand(policy, newLogCommand(), newStatusCommand(), newDiffCommand(), newUndoCommand())
-	root.AddCommand(newCheckpointCommand(), newPruneCommand())
+	root.AddCommand(newAcceptCommand(), newDiscardCommand(), newCheckpointCommand(), newPruneCommand())
 	root.AddCommand(newWatchCommand(), newApproveCommand(), newRejectCommand())
 	addBuiltins(root)
 	return groupOnly(root)

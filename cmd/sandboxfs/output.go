@@ -35,6 +35,8 @@ type output struct {
 	terminal bool
 	// colour means that it is one, and that neither NO_COLOR nor TERM turns colour off.
 	colour bool
+	// indent starts each line.
+	indent string
 	err    error
 }
 
@@ -46,7 +48,9 @@ func newOutput() *output {
 
 func (o *output) flush() error { return cmp.Or(o.err, o.w.Flush()) }
 
-func (o *output) line(format string, args ...any) { _, _ = fmt.Fprintf(o.w, format+"\n", args...) }
+func (o *output) line(format string, args ...any) {
+	_, _ = fmt.Fprintf(o.w, o.indent+format+"\n", args...)
+}
 
 // separate puts a blank line before each block but the first.
 func (o *output) separate(block int) {

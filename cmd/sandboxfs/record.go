@@ -33,6 +33,9 @@ func (o *output) recordText(r *audit.Record) string {
 			what += "  " + o.paint(yellow, signalText(f))
 		}
 	}
+	if r.Held {
+		what += "  " + o.paint(yellow, "[held]")
+	}
 	if r.Count > 0 {
 		what += fmt.Sprintf("  [%d more]", r.Count)
 	}

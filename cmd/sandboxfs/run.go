@@ -33,6 +33,7 @@ sandbox could not be made, and 126 or 127 if the command could not be run or fou
   sandboxfs run --timeout 30m --fail-on-deny --report report.json -- ./agent.sh`,
 		Args: wantArgs(1, -1, "a command, after --"),
 		RunE: func(_ *cobra.Command, argv []string) error {
+			options.OfferHeld = offerHeld
 			status, err := session.Run(options, argv)
 			if err != nil {
 				return err
@@ -45,7 +46,7 @@ sandbox could not be made, and 126 or 127 if the command could not be run or fou
 	addSessionFlags(cmd, &options.Options)
 	flags := cmd.Flags()
 	flags.Var(parsed[time.Duration]{&options.Timeout, "TIME", strictyaml.ParseDuration}, "timeout", "end every process inside after this long, such as 30m")
-	flags.BoolVar(&options.FailOnDeny, "fail-on-deny", false, "exit with 1 if the command succeeds but was refused something")
+	flags.BoolVar(&options.FailOnDeny, "fail-on-deny", false, "exit with 1 if the command succeeds, but was refused something or left a change held")
 	flags.Var(nonEmpty{&options.Report, "FILE"}, "report", "write how the command ended, its refusals and its changes there, as JSON")
 	flags.BoolVarP(&options.Quiet, "quiet", "q", false, "leave out the notices at the start, and the summary at the end")
 	flags.Var(hostPaths{&options.Jail.Writable}, "writable", "let the command change this path outside the root (repeatable)")

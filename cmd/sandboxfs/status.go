@@ -79,6 +79,12 @@ func (o *output) status(s sessions.Status) {
 		}
 	}
 	refusals, changes := countCells(s)
+	for _, held := range s.Held[:min(len(s.Held), listedSteps)] {
+		add("held", cell{quote.Name(string(held.Path)), yellow})
+	}
+	if more := len(s.Held) - listedSteps; more > 0 {
+		add("held", cell{fmt.Sprintf("and %d more", more), yellow})
+	}
 	add("session", cell{quote.Name(s.ID), bold})
 	add("state", stateCell(s))
 	add("root", nameCell(s.Root))
@@ -90,6 +96,7 @@ func (o *output) status(s sessions.Status) {
 	add("refusals", refusals)
 	add("changes", changes)
 	add("undoes", nameCell(quote.Text(s.Undoes)))
+	add("resolves", nameCell(quote.Text(s.Resolves)))
 	add("history", historyCell(s))
 	for _, c := range s.Checkpoints {
 		add("checkpoint", cell{text: c.Describe()})
@@ -107,6 +114,9 @@ func (o *output) statusTable(statuses []sessions.Status) {
 		}
 		if s.Undoes != "" {
 			where.text += ", undoing " + quote.Name(s.Undoes)
+		}
+		if s.Resolves != "" {
+			where.text += ", by " + quote.Name(s.Resolves)
 		}
 		rows = append(rows, []cell{{text: quote.Name(s.ID)}, stateCell(s), timeCell(&s.Started), refusals, changes, historyCell(s), where})
 	}

@@ -1,3 +1,46 @@
-# Everything is allowed but credential files, and a git repository's hooks and config.
+# Everything is allowed but credential files, and changes to what the host runs unasked are held.
 guards:
   forbidden_path: {}
+rules:
+  # These names are held in every git directory, whatever it is called.
+  - path:
+      - "**/.git/{hooks,config,config.worktree,commondir}"
+      - "**/.git/{remotes,branches,objects/info/alternates,objects/info/http-alternates}"
+      - "**/.git/{rebase-merge/git-rebase-todo,rebase-merge/strategy,sequencer/opts}"
+    hold: true
+    id: library/default/git-hooks-and-config
+    reason: "git on the host would obey it, and can be made to run programs"
+
+  - path: "**/.claude"
+    except:
+      - "**/.claude/worktrees"
+      - "**/.claude/{.cc-writes,CLAUDE.md,plans,agent-memory,agent-memory-local}"
+    hold: true
+    id: library/default/agent-folder
+    reason: &agent "an agent on the host would obey it, and can be made to run programs"
+  # The scripts that these files name are held too.
+  - path:
+      - "**/{.mcp.json,.agents,.codex,.gemini,.opencode,opencode.json,opencode.jsonc,tui.json,tui.jsonc}"
+      - "**/.claude/{settings.json,settings.local.json,launch.json,agents,commands,hooks,output-styles,rules,skills,workflows}"
+      - "**/{.amazonq,.clinerules/hooks,.continue,.cursor,.factory,.kiro,.qwen,.roo,.windsurf}"
+      - "**/{.aider.conf.yml,.crush.json,crush.json,.github/copilot,.github/hooks,.github/mcp.json,.vscode/mcp.json}"
+    hold: true
+    id: library/default/agent-settings
+    reason: *agent
+
+  - path:
+      - "**/{.vscode,.idea,.run,.fleet,.zed,.helix,.theia,*.code-workspace,*.sublime-project}"
+      - "**/{.nvim.lua,.nvimrc,.exrc,.lazy.lua,.dir-locals.el,.dir-locals-2.el}"
+      - "**/{.devcontainer,.devcontainer.json}"
+    hold: true
+    id: library/default/editor-settings
+    reason: "an editor on the host would obey it, and can be made to run programs"
+
+  - path:
+      - "**/{.husky,.pre-commit-config.yaml,.pre-commit-config.yml,prek.toml,.lefthook,.lefthook-local}"
+      - "**/{,.,.config/}lefthook{,-local}.{yml,yaml,toml,json,jsonc}"
+      - "**/{.envrc,.direnv,.tool-versions,.rtx.toml,.miserc.toml}"
+      - "**/{,.,.config/}mise{.toml,.*.toml,/config.toml,/config.*.toml,/conf.d}"
+    hold: true
+    id: library/default/hooks-and-environments
+    reason: "the host runs it at a commit, or when a shell enters the folder"

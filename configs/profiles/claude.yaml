@@ -17,14 +17,6 @@ folders:
       [settings.json, keybindings.json, "*.md", agents/, commands/, hooks/, output-styles/, plugins/, rules/, scripts/, skills/, themes/]
     conversations: claude
 project:
-  locked:
-    - .mcp.json
-    - .claude/settings.json
-    - .claude/agents
-    - .claude/commands
-    - .claude/hooks
-    - .claude/skills
-  private: .claude/settings.local.json
   # Claude Code makes these for its own sandbox, and never removes them.
   placeholders:
     - "**/.claude{,/.cc-writes}"

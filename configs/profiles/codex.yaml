@@ -13,7 +13,6 @@ folders:
   - path: ~/.agents
     settings: [skills/, plugins/]
 project:
-  locked: [.codex]
   probes:
     # Before each command, its sandbox's launcher checks whether these are empty.
     - "**/{.git,.codex,.agents,.aws}"

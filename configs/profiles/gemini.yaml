@@ -23,5 +23,4 @@ folders:
   - path: [$GEMINI_CLI_HOME/.agents, ~/.agents]
     settings: skills/
 project:
-  locked: [.gemini]
   probes: "**/.env"

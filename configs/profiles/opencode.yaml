@@ -50,5 +50,3 @@ folders:
     settings: [CLAUDE.md, skills/]
   - path: ~/.agents
     settings: skills/
-project:
-  locked: [opencode.json, opencode.jsonc, .opencode]

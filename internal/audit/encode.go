@@ -47,6 +47,9 @@ func (r *Record) appendFields(b []byte) []byte {
 	if r.Irreversible {
 		b = append(b, `,"not_reversible":true`...)
 	}
+	if r.Held {
+		b = append(b, `,"held":true`...)
+	}
 	if r.Evidence != "" {
 		b = append(append(b, `,"evidence":`...), r.Evidence...)
 	}

@@ -34,6 +34,7 @@ const (
 	OpCopyFileRange = "copy_file_range"
 	OpClose         = "close"
 	OpLock          = "lock"
+	OpHold          = "hold"
 	OpSearch        = "search"
 	OpToolCall      = "call"
 	OpConnect       = "connect"

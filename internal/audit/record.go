@@ -33,6 +33,7 @@ type Record struct {
 	Hidden       bool       `json:"hidden"`
 	Failed       bool       `json:"error"`          // the guard failed, and gave no verdict
 	Irreversible bool       `json:"not_reversible"` // history could not save what the preceding change replaced
+	Held         bool       `json:"held"`           // the change to Path waits for a person to accept it
 	Evidence     Evidence   `json:"evidence"`
 	Request      string     `json:"request"` // the id under which a person was asked
 	Event        string     `json:"event"`   // what happened to that request; a record with an event is not of an operation
@@ -46,8 +47,14 @@ type Record struct {
 	Flags        Flags      `json:"flags"`    // only in an audit-only session
 }
 
-// Line returns the refusal as the one line that a person or an agent is shown.
+// HeldAdvice tells an agent what a hold means for it.
+const HeldAdvice = "it works in the sandbox, so carry on; it reaches the host once the user runs `sandboxfs accept` outside"
+
+// Line returns a refusal or a hold as the one line that a person or an agent is shown.
 func (r *Record) Line() string {
+	if r.Held {
+		return quote.Line("sandboxfs: the change to " + quote.Single(string(r.Path)) + " is held: " + string(r.Reason) + " — " + HeldAdvice)
+	}
 	line := "sandboxfs: policy denied " + r.Subject() + ": " + string(r.Reason)
 	if r.Alternative != "" {
 		line += " — alternative: " + string(r.Alternative)

@@ -16,10 +16,12 @@ const noSetID = "setuid and setgid bits cannot be set in a sandbox"
 type Authorizer struct {
 	Pipeline *guard.Pipeline
 	Tree     *tree.Tree
-	// Private is nil unless some of the tree's paths are served from private copies.
-	Private *Private
-	// IsSharedWithHost says that the host's programs write to the tree without being asked to, as to a git directory.
-	IsSharedWithHost bool
+	// Copies, if not nil, are served in place of some of Tree's paths.
+	Copies Copies
+	// IsOverCopies says that Tree is itself a tree of such copies.
+	IsOverCopies bool
+	// IsPublic, if not nil, reports the paths that the default list of credentials does not cover. See [policy.Check].
+	IsPublic func(path string) bool
 	// IsExhaustive has every guard hear of an operation, even after one has denied it.
 	IsExhaustive bool
 }
@@ -36,6 +38,9 @@ func (a *Authorizer) Decide(op *Op) Decision {
 
 // DecideByPath is Decide without the guards that look past an operation's paths.
 func (a *Authorizer) DecideByPath(op *Op) Decision {
+	if op.Purpose != 0 {
+		return a.decideStep(*op)
+	}
 	switch op.Kind {
 	case Lookup:
 		return a.Check(op.Path, groups.Stat, op.IsDir)
@@ -72,13 +77,22 @@ func (a *Authorizer) DecideByPath(op *Op) Decision {
 // Check puts one check to the rules.
 func (a *Authorizer) Check(path string, op groups.Op, isDir bool) Decision {
 	c := policy.Check{Path: path, Op: op, Dir: isDir}
-	d := Decision{Check: c, Decision: a.Pipeline.Decide(c)}
+	d := Decision{Check: c, Decision: a.decideCheck(c)}
 	if d.Allowed() || d.Hidden || op == groups.Stat {
 		return d
 	}
 	// A hidden path must look absent, even if another guard has refused it first.
 	if stat := a.Pipeline.Decide(policy.Check{Path: path, Op: groups.Stat, Dir: isDir}); stat.Hidden {
 		d.Decision = stat
+	}
+	return d
+}
+
+func (a *Authorizer) decideCheck(c policy.Check) policy.Decision {
+	d := a.Pipeline.Decide(c)
+	if d.RuleID == guard.CredentialsID && (a.IsOverCopies || a.IsPublic != nil && a.IsPublic(c.Path)) {
+		c.IsPublic = true
+		return a.Pipeline.Decide(c)
 	}
 	return d
 }
@@ -91,7 +105,7 @@ func (a *Authorizer) CheckDir(path string, op groups.Op) Decision { return a.Che
 
 // Verdict is Check without the grounds.
 func (a *Authorizer) Verdict(path string, op groups.Op, isDir bool) policy.Verdict {
-	return a.Pipeline.Decide(policy.Check{Path: path, Op: op, Dir: isDir}).Verdict
+	return a.decideCheck(policy.Check{Path: path, Op: op, Dir: isDir}).Verdict
 }
 
 // FileVerdict is Verdict for anything but a directory.
@@ -167,8 +181,6 @@ func (a *Authorizer) make(path string, fileType uint32) Decision {
 		return a.CheckDir(path, groups.Mkdir)
 	case fileType == syscall.S_IFCHR || fileType == syscall.S_IFBLK:
 		return HardDeny(path, groups.Link, syscall.EPERM, "device nodes cannot be created in a sandbox")
-	case fileType == syscall.S_IFLNK && a.IsSharedWithHost:
-		return HardDeny(path, groups.Link, syscall.EPERM, "programs outside the sandbox would write through a symlink here")
 	}
 	d := a.CheckFile(path, groups.Link).And(a.CheckFile(path, groups.Create))
 	if fileType == syscall.S_IFLNK && d.Verdict != policy.Deny {

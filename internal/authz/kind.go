@@ -36,6 +36,7 @@ const (
 	CopyInto
 	Close
 	Lock
+	Hold
 	Search
 	ToolCall
 	Connect
@@ -75,6 +76,7 @@ var kinds = [...]struct {
 	CopyInto:    {name: audit.OpCopyFileRange, cannotWait: true, isFollowUp: true},
 	Close:       {name: audit.OpClose},
 	Lock:        {name: audit.OpLock},
+	Hold:        {name: audit.OpHold},
 	Search:      {name: audit.OpSearch},
 	ToolCall:    {name: audit.OpToolCall},
 	Connect:     {name: audit.OpConnect},

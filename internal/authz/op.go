@@ -24,6 +24,8 @@ type Op struct {
 	Xattr string
 	// Moves has one element for a rename or a link, and two for an exchange.
 	Moves []Move
+	// Purpose is the caller's. The enforcer fills it in.
+	Purpose vfs.Purpose
 	// Temp says whether Path is a temp file of the caller's. It is a function because the answer costs system calls. It may be nil.
 	Temp func() TempState
 	// Handles must be set for a rename.

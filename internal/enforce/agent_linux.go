@@ -84,7 +84,7 @@ func (a *Agent) isHelper(process notify.Process) bool {
 
 // pathForAgent is what an agent's patterns are matched against. They call a worktree's git directory .git, wherever it lies.
 func (e *Enforcer) pathForAgent(name string) string {
-	if e.role == secondaryMount {
+	if e.prefix != "" {
 		return path.Join(".git", name)
 	}
 	return name

@@ -27,7 +27,7 @@ func (e *Enforcer) BindingPart(pipeline *guard.Pipeline) *guard.Pipeline {
 }
 
 func (e *Enforcer) newAuthorizers(pipeline *guard.Pipeline) *authorizers {
-	whole := authz.Authorizer{Pipeline: pipeline, Tree: e.tree, Private: e.options.Private, IsSharedWithHost: e.role == secondaryMount}
+	whole := authz.Authorizer{Pipeline: pipeline, Tree: e.tree, Copies: e.options.Copies, IsOverCopies: e.role == privateCopies}
 	if !e.options.AuditOnly {
 		return &authorizers{whole: &whole, binding: &whole}
 	}

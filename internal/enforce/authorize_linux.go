@@ -17,6 +17,7 @@ const cannotRecord = "it cannot be recorded, because the log cannot be written: 
 // may go ahead, and for a change only once its record is in the log.
 // After vfs.ErrRetry, the caller is to call [Enforcer.Await] and then start again.
 func (e *Enforcer) Authorize(c vfs.Caller, op *authz.Op) (Permit, error) {
+	op.Purpose = c.Purpose
 	d := e.Authorizer().Decide(op)
 	if d.AwaitsClose && e.requests.pauseForClose(c.Request) {
 		return Permit{}, vfs.ErrRetry
@@ -66,7 +67,7 @@ func (e *Enforcer) record(c vfs.Caller, op *authz.Op, d *authz.Decision) error {
 	process := e.processes.Identify(c.TID)
 	record := e.recordOf(op, d, process)
 	if e.role == privateCopies && d.Allowed() && d.Op.Changes() {
-		record.Reason = authz.ChangesPrivateCopy
+		record.Reason = changesCopy
 	}
 	e.addFactsForLearning(&record, op)
 	err := e.log.Append(&record)

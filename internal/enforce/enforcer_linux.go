@@ -42,8 +42,8 @@ type Options struct {
 	Timeline *timeline.Writer
 	// Changed, if not nil, hears of each path that was changed, and whether it existed before and does now.
 	Changed func(path string, existed, exists bool)
-	// Private, if not nil, names the paths that are served from private copies. See [Enforcer.Copies].
-	Private *authz.Private
+	// Copies, if not nil, are served in place of some of the tree's paths. See [Enforcer.ForCopies].
+	Copies authz.Copies
 	// Agent, if not nil, says that the command is a known agent.
 	Agent *Agent
 }
@@ -59,6 +59,8 @@ type Enforcer struct {
 	// prefix is the tree's path relative to the session's root.
 	prefix   string
 	requests *requestTable
+	// copies is the enforcer of Options.Copies, or nil.
+	copies *Enforcer
 
 	// names is read-locked for create, link, rename and unlink, and write-locked for a rollback or a checkpoint.
 	// The kernel does not know of those two, so its lock on the directory does not keep them out.
@@ -82,7 +84,6 @@ const (
 // session is what the enforcers of all a session's trees share.
 type session struct {
 	root      *Enforcer
-	copies    *Enforcer // nil without Options.Private
 	secondary atomic.Pointer[Enforcer]
 	log       *audit.Log
 	processes *notify.Processes
@@ -91,6 +92,9 @@ type session struct {
 	server    vfs.Owner
 	// hasSeenCall says that the hook has reported a tool call.
 	hasSeenCall atomic.Bool
+	// checkpoint is the number of the latest checkpoint, and hasNewHolds says that a private copy has changed since.
+	checkpoint  atomic.Int64
+	hasNewHolds atomic.Bool
 }
 
 // New enforces pipeline on a session's root, and records its decisions in log.
@@ -102,9 +106,7 @@ func New(pipeline *guard.Pipeline, root *tree.Tree, log *audit.Log, options Opti
 		server:    vfs.Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())},
 	}
 	s.root = s.newEnforcer(rootTree, root, options)
-	if options.Private != nil {
-		s.copies = s.newCopiesEnforcer()
-	}
+	s.root.addCopiesEnforcer()
 	s.root.SetPolicy(pipeline)
 	return s.root
 }
@@ -125,13 +127,10 @@ func (s *session) newEnforcer(r role, t *tree.Tree, options Options) *Enforcer {
 // SetPolicy puts a pipeline in force. No operation by path may be under way.
 func (e *Enforcer) SetPolicy(pipeline *guard.Pipeline) {
 	e.authorizers.Store(e.newAuthorizers(pipeline))
-	if e.role != rootTree {
-		return
-	}
 	if e.copies != nil {
 		e.copies.SetPolicy(pipeline)
 	}
-	if _, hash := pipeline.Sources(); hash != "" {
+	if _, hash := pipeline.Sources(); hash != "" && e.role == rootTree {
 		e.options.Approvals.Use(hash)
 	}
 }
@@ -143,11 +142,11 @@ func (e *Enforcer) Tree() *tree.Tree { return e.tree }
 func (e *Enforcer) Close() {
 	e.tempFiles.Close()
 	e.unlinked.Close()
-	if e.role != rootTree {
-		return
-	}
 	if e.copies != nil {
 		e.copies.Close()
+	}
+	if e.role != rootTree {
+		return
 	}
 	e.notifier.Close()
 	e.processes.Close()

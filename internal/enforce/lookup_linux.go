@@ -2,7 +2,6 @@ package enforce
 
 import (
 	"errors"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -48,30 +47,24 @@ func (e *Enforcer) stat(at vfs.ChildRef) (vfs.Attr, error) {
 	return entry.Stat()
 }
 
-// List gives the entries of a directory that may appear in its listing.
-func (p Permit) List(dir string) ([]vfs.Entry, error) {
+// Listing is a directory's entries, split by whether they may appear in it.
+type Listing struct{ Shown, LeftOut []vfs.Entry }
+
+// List reads a directory.
+func (p Permit) List(dir string) (listing Listing, err error) {
 	if !p.covers(dir, authz.ReadDir) {
-		return nil, errNoPermit
+		return listing, errNoPermit
 	}
-	var entries []vfs.Entry
 	binding := p.enforcer.Binding()
-	err := p.enforcer.tree.ReadDir(dir, func(entry vfs.Entry) bool {
+	err = p.enforcer.tree.ReadDir(dir, func(entry vfs.Entry) bool {
 		if binding.IsListed(vfs.Join(dir, entry.Name), entry.Kind == syscall.S_IFDIR) {
-			entries = append(entries, entry)
+			listing.Shown = append(listing.Shown, entry)
+		} else {
+			listing.LeftOut = append(listing.LeftOut, entry)
 		}
 		return true
 	})
-	return p.enforcer.WithPrivateEntries(dir, entries), err
-}
-
-// WithPrivateEntries gives a directory's listing with the private copies in place of the host's files.
-func (e *Enforcer) WithPrivateEntries(dir string, entries []vfs.Entry) []vfs.Entry {
-	if !e.options.Private.HasFilesIn(dir) {
-		return entries
-	}
-	return slices.DeleteFunc(e.options.Private.ReplaceEntries(dir, entries), func(entry vfs.Entry) bool {
-		return !e.Binding().IsListed(vfs.Join(dir, entry.Name), entry.Kind == syscall.S_IFDIR)
-	})
+	return listing, err
 }
 
 // GetXattr reads an extended attribute of node, which withFile gives a descriptor of. An attribute in user.* counts as content.

@@ -125,6 +125,7 @@ func (p Permit) newFile(backing tree.File, name Name, attr *vfs.Attr, granted au
 	f := p.enforcer.newFile(backing, name, attr)
 	f.access = granted
 	f.opener = p.caller
+	f.opener.Purpose = 0
 	f.approved = p.approved
 	return f
 }

@@ -20,6 +20,7 @@ type SecondaryMount struct {
 	Owner vfs.Owner
 	// History may be nil.
 	History *history.Recorder
+	Copies  authz.Copies
 }
 
 // NewSecondary gives the enforcer of a secondary mount. It shares e's log and recent denials,
@@ -32,38 +33,36 @@ func (e *Enforcer) NewSecondary(mount SecondaryMount) *Enforcer {
 		Approvals:  e.options.Approvals,
 		Clock:      e.options.Clock,
 		History:    mount.History,
+		Copies:     mount.Copies,
 	}
 	if changed := e.options.Changed; changed != nil {
 		options.Changed = func(name string, existed, exists bool) { changed(path.Join(mount.Path, name), existed, exists) }
 	}
 	secondary := e.newEnforcer(secondaryMount, mount.Tree, options)
 	secondary.prefix = mount.Path
+	secondary.addCopiesEnforcer()
 	secondary.SetPolicy(mount.Pipeline)
 	e.secondary.Store(secondary)
 	return secondary
 }
 
-// newCopiesEnforcer makes the enforcer of the private tree, which is served through the root's mount.
+// addCopiesEnforcer makes the enforcer of Options.Copies, which are served through the same mount as e's tree.
 // What it changes is not the host's, so it keeps no history and reports no changed paths.
-func (s *session) newCopiesEnforcer() *Enforcer {
-	options := s.root.options
-	options.Private = nil
+func (e *Enforcer) addCopiesEnforcer() {
+	if e.options.Copies == nil {
+		return
+	}
+	options := e.options
+	options.Copies = nil
 	options.History = nil
 	options.Changed = nil
-	options.ForceOwner = &s.server
-	copies := s.newEnforcer(privateCopies, s.root.options.Private.Tree, options)
-	copies.requests = s.root.requests
-	return copies
+	e.copies = e.newEnforcer(privateCopies, e.options.Copies.Tree(), options)
+	e.copies.prefix = e.prefix
+	e.copies.requests = e.requests
 }
 
-// Copies gives the private files of e's tree and their enforcer, or nil and nil.
-// The caller must send every operation on a path that they hold to that enforcer.
-func (e *Enforcer) Copies() (*authz.Private, *Enforcer) {
-	if e.role != rootTree {
-		return nil, nil
-	}
-	return e.options.Private, e.copies
-}
+// ForCopies gives the enforcer of Options.Copies. The caller must send it every operation on a path that they serve.
+func (e *Enforcer) ForCopies() *Enforcer { return e.copies }
 
 // fromRoot makes a path in e's tree relative to the session's root, as all in the log are.
 func (e *Enforcer) fromRoot(name string) string {

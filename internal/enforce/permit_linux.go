@@ -66,9 +66,10 @@ type Removal struct {
 	Before func(isStored bool)
 }
 
-// Remove is unlink or rmdir of file.
+// Remove is unlink or rmdir of file. The permit of a rename covers it too, for a file that moves to a private copy.
 func (p Permit) Remove(at Entry, file *vfs.Attr, removal Removal) error {
-	if !p.covers(at.path, authz.Unlink, authz.Rmdir) {
+	movesToCopy := p.covers(at.path, authz.Rename) && p.op.Purpose == vfs.ForCopy
+	if !movesToCopy && !p.covers(at.path, authz.Unlink, authz.Rmdir) {
 		return errNoPermit
 	}
 	e := p.enforcer

@@ -41,10 +41,10 @@ func (e *Enforcer) isInodeReused(temp *staging.TempFile) bool {
 	return now.Born() != temp.Born
 }
 
-// registerTemp lets the creator of a new file treat it as a temp file, unless it may only append there.
+// registerTemp lets the creator of a new file treat it as a temp file, unless it replaces another or may only be appended to.
 func (f *File) registerTemp(create *authz.Op) {
 	e := f.enforcer
-	if create.Access.Append && !e.Binding().AllowsFile(create.Path, groups.Create) {
+	if create.Purpose == vfs.ToReplace || create.Access.Append && !e.Binding().AllowsFile(create.Path, groups.Create) {
 		return
 	}
 	f.temp = e.tempFiles.Add(staging.TempFile{
@@ -90,10 +90,13 @@ func (e *Enforcer) AwaitClose(id vfs.FileID) {
 	}
 }
 
+// CommitWrites has the guards decide what has been written to a file that is about to move.
+func (e *Enforcer) CommitWrites(id vfs.FileID) { e.txns.CommitBeforeRename(id) }
+
 // AuthorizeMove is Authorize for a rename or a link. It calls act with the permit, and keeps rollbacks out from the decision until act returns.
 func (e *Enforcer) AuthorizeMove(c vfs.Caller, op *authz.Op, act func(Permit) error) error {
 	for _, m := range op.Moves {
-		e.txns.CommitBeforeRename(m.File.FileID)
+		e.CommitWrites(m.File.FileID)
 	}
 	e.names.RLock()
 	defer e.names.RUnlock()

@@ -33,7 +33,7 @@ func (e *Enforcer) Checkpoint(c timeline.Checkpoint) (timeline.Checkpoint, error
 }
 
 func (e *Enforcer) checkpointAll(enforcers []*Enforcer, c timeline.Checkpoint) (timeline.Checkpoint, error) {
-	hasChanges := false
+	hasChanges := e.hasNewHolds.Swap(false)
 	for _, each := range enforcers {
 		each.names.Lock()
 		defer each.names.Unlock()
@@ -46,6 +46,7 @@ func (e *Enforcer) checkpointAll(enforcers []*Enforcer, c timeline.Checkpoint) (
 	for _, each := range enforcers {
 		each.options.History.Checkpoint(c.Number)
 	}
+	e.checkpoint.Store(int64(c.Number))
 	return c, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/internal/authz"
+	"github.com/sandboxfs/sandboxfs/internal/enforce"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -47,11 +48,32 @@ func (fs *FS) Readlink(node vfs.NodeRef) (target string, err error) {
 
 // List gives the entries of a directory that may appear in its listing.
 func (fs *FS) List(c vfs.Caller, dir string) ([]vfs.Entry, error) {
+	listing, err := fs.Listing(c, dir)
+	return listing.Shown, err
+}
+
+// Listing is List with the entries that are left out.
+func (fs *FS) Listing(c vfs.Caller, dir string) (enforce.Listing, error) {
 	permit, err := fs.enforcer.Authorize(c, &authz.Op{Kind: authz.ReadDir, Path: dir})
 	if err != nil {
-		return nil, err
+		return enforce.Listing{}, err
 	}
 	return permit.List(dir)
+}
+
+// IsOpen reports whether the sandbox has a file open through this very node.
+func (fs *FS) IsOpen(node vfs.NodeRef) bool {
+	h := fs.handles.borrow(node, anyHandle)
+	if h != nil {
+		h.release()
+	}
+	return h != nil
+}
+
+// IsWritable reports whether the sandbox may still be able to write to the file at path through a handle or a mapping.
+func (fs *FS) IsWritable(id vfs.FileID, path string) bool {
+	all, _ := openHandles{fs}.Access(id, path)
+	return all.Writes()
 }
 
 // Names is List for the server's own use, with nothing decided or recorded.

@@ -43,6 +43,39 @@ func (fs *FS) Rename(c vfs.Caller, from, to vfs.ChildRef, flags uint32) (renamed
 	return renamed, err
 }
 
+// MoveToCopy is the rename of a file to a path that is served from the private copies. replaces is what the sandbox sees there, or nil.
+// Once the rename is authorized, store copies the file, and its old name is removed.
+func (fs *FS) MoveToCopy(c vfs.Caller, from vfs.ChildRef, to string, replaces *vfs.Attr, store func(file *vfs.Attr) error) error {
+	source, err := fs.enforcer.OpenEntry(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	m := authz.Move{From: from.Path, To: to, Replaces: replaces}
+	if m.File, err = source.Stat(); err != nil {
+		return err
+	}
+	handles := openHandles{fs}
+	if _, surelyOpen := handles.Access(m.File.FileID, m.From); surelyOpen.Writes() {
+		return syscall.EXDEV // its later writes would not reach the copy
+	}
+	c.Purpose = vfs.ForCopy
+	op := &authz.Op{Kind: authz.Rename, Path: from.Path, Moves: fs.movesOf(c, m, 0), Handles: handles}
+	fs.enforcer.CommitWrites(m.File.FileID)
+	permit, err := fs.enforcer.Authorize(c, op)
+	if err != nil {
+		return err
+	}
+	if err := store(&m.File); err != nil {
+		return err
+	}
+	if err := permit.Remove(source, &m.File, enforce.Removal{IsOpen: fs.handles.has(m.File.FileID), Before: func(bool) {}}); err != nil {
+		return err
+	}
+	fs.handles.loseName(m.File.FileID, m.From)
+	return nil
+}
+
 // movesOf makes two moves of an exchange, and one of any other rename.
 func (fs *FS) movesOf(c vfs.Caller, m authz.Move, flags uint32) []authz.Move {
 	if m.Replaces != nil && flags&unix.RENAME_EXCHANGE != 0 {

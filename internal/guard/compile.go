@@ -102,14 +102,22 @@ func (p *Pipeline) Sources() (files []string, hash string) { return p.files, p.h
 func (p *Pipeline) Rules() []policy.Rule { return p.rules }
 
 // Essential is the part of the pipeline that even an audit-only session
-// enforces: the scope, the locked files and the hidden paths.
+// enforces: the scope, the locked files, the hidden paths and the held ones.
 func (p *Pipeline) Essential() *Pipeline {
 	const builtIn = 2 // scope and self-protection, which Compile puts first
-	hiding := slices.DeleteFunc(slices.Clone(p.rules), func(r policy.Rule) bool { return !r.Hide })
+	var kept []policy.Rule
+	for _, r := range p.rules {
+		switch {
+		case r.Hide:
+			kept = append(kept, r)
+		case r.Hold:
+			kept = append(kept, policy.Rule{Paths: r.Paths, Except: r.Except, Hold: true, ID: r.ID, Reason: r.Reason, Source: r.Source})
+		}
+	}
 	stages := slices.Clone(p.stages[:builtIn])
-	stages = append(stages, stage{name: RulesName, guard: newRules(hiding, policy.Allow)})
+	stages = append(stages, stage{name: RulesName, guard: newRules(kept, policy.Allow)})
 	essential := newPipeline(nil, stages...)
-	essential.rules = hiding
+	essential.rules = kept
 	return essential
 }
 

@@ -23,7 +23,7 @@ const (
 const (
 	scopeID          = "file_policy/scope"
 	selfProtectionID = "file_policy/self_protection"
-	credentialsID    = "file_policy/sensitive_credential"
+	CredentialsID    = "file_policy/sensitive_credential"
 	dangerousID      = "command_policy/dangerous"
 	revealingID      = "command_policy/sensitive_credential"
 	argumentsID      = "command_policy/protected_path"

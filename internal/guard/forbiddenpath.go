@@ -19,32 +19,34 @@ func init() {
 	})
 }
 
-// credentials are the default patterns. A project's own .npmrc is left out: it
-// is usually tracked, holds settings, and npm fails without it.
-var credentials = []string{
-	"**/.env", "**/.env.*/*",
-	"**/.ssh", "**/id_{rsa,dsa,ecdsa,ed25519,ecdsa_sk,ed25519_sk}", "**/.gnupg",
-	"**/.aws", "**/.azure", "**/.config/gcloud", "**/.kube/config",
-	"**/.docker/config.json", "**/.config/containers/auth.json", "**/.config/gh/hosts.yml",
-	"**/.netrc", "**/.git-credentials", "**/.pypirc", "**/.cargo/credentials{,.toml}", "**/.gem/credentials",
-	"**/.vault-token", "**/.terraform.d/credentials.tfrc.json",
-}
-
-const (
-	// envVariants is the one default pattern with an exception.
-	envVariants = "**/.env.*"
-	// envExample also covers the temporary and backup names that saving it takes.
-	envExample = "**/.env.example{,.*,~}"
-)
-
 // forbiddenPath refuses everything on credential paths, whatever a rule allows.
 type forbiddenPath struct {
-	*ruleGuard
-	sources map[string]string // each pattern's file and line
+	// named has the patterns that the policy names, and sources each one's file and line.
+	named   *policy.Rules
+	sources map[string]string
+	// defaults is nil if the policy has replaced or disabled them.
+	defaults *credentialList
 }
 
 func (g forbiddenPath) info() info {
-	return info{}
+	return info{credentials: g.defaults, effect: g.effect}
+}
+
+func (g forbiddenPath) effect(rules *policy.Rules) string {
+	switch {
+	case rules == g.named:
+		return "denies everything"
+	case rules == g.defaults.borders:
+		return "the credential files of installed packages are not refused"
+	}
+	return "denies everything, unless git tracks the file"
+}
+
+func (g forbiddenPath) patterns() []*policy.Rules {
+	if g.defaults == nil {
+		return []*policy.Rules{g.named}
+	}
+	return []*policy.Rules{g.named, g.defaults.rules, g.defaults.borders}
 }
 
 // newForbiddenPath pools the blocks of every file: all their patterns, less all
@@ -72,17 +74,12 @@ func newForbiddenPath(s *settings) guard {
 		}
 	}
 	exceptions := s.patterns(s.all("exceptions")...)
-	rules := []policy.Rule{{Paths: named}}
-	if defaults && s.recordRule(credentialsID, "") {
-		rules[0].Paths = append(named, mustParse(credentials...)...)
-		rules = append(rules, policy.Rule{Paths: mustParse(envVariants), Except: mustParse(envExample)})
+	rule := policy.Rule{Paths: withBeneath(named), Except: exceptions, Deny: groups.All}
+	g := forbiddenPath{named: policy.Compile([]policy.Rule{rule}, policy.Allow), sources: sources}
+	if defaults && s.recordRule(CredentialsID, "") {
+		g.defaults = newCredentialList(exceptions)
 	}
-	for i := range rules {
-		rules[i].Deny = groups.All
-		rules[i].Paths = withBeneath(rules[i].Paths)
-		rules[i].Except = append(rules[i].Except, exceptions...)
-	}
-	return forbiddenPath{newRules(rules, policy.Allow), sources}
+	return g
 }
 
 // defaultCredentials is the guard with its defaults, whatever a policy says.
@@ -98,12 +95,12 @@ func withBeneath(patterns []index.Pattern) []index.Pattern {
 }
 
 func (g forbiddenPath) check(c policy.Check) policy.Decision {
-	d := g.ruleGuard.check(c)
+	d := g.named.Decide(c)
+	d.Source = g.sources[d.Rule]
+	if d.Allowed() && g.defaults != nil {
+		d = g.defaults.decide(c)
+	}
 	if !d.Allowed() {
-		d.Source = g.sources[d.Rule]
-		if d.Source == "" {
-			d.RuleID = credentialsID
-		}
 		d.Reason = "it matches " + quote.Single(strings.TrimPrefix(d.Rule, "sandbox/")) + ", a path that holds credentials"
 	}
 	return d

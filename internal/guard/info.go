@@ -28,6 +28,8 @@ type info struct {
 	judgesContent bool
 	// network is the guard's part in network policy, which NetworkGuards reports.
 	network networkRole
+	// credentials is set by the guard that applies the default list of credential files.
+	credentials *credentialList
 
 	reviewer        reviewer
 	counter         counter    // only for a guard that is also a reviewer

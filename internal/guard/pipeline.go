@@ -13,6 +13,7 @@
 package guard
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sandboxfs/sandboxfs/index"
@@ -39,6 +40,10 @@ type Pipeline struct {
 	deciding  []*stage // the stages that Decide asks
 	reviewing []*stage // the stages that Review asks
 	counting  []*stage // the stages that Commit updates
+	// holdable are the sets of rules among which some may hold.
+	holdable []*policy.Rules
+	// credentials is the default list of credential files, or nil if that is not in force.
+	credentials *credentialList
 
 	inspectsIO bool
 	state      *SessionState
@@ -60,6 +65,8 @@ func newPipeline(state *SessionState, stages ...stage) *Pipeline {
 		// An advisory guard is asked in Review even if it decides by path, because Decide returns no signals.
 		if s.info.decidesByPath() && !s.isAdvisory() {
 			p.deciding = append(p.deciding, s)
+			p.holdable = append(p.holdable, s.guard.patterns()...)
+			p.credentials = cmp.Or(p.credentials, s.info.credentials)
 		} else {
 			p.reviewing = append(p.reviewing, s)
 		}

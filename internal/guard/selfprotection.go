@@ -1,6 +1,9 @@
 package guard
 
 import (
+	"path/filepath"
+	"slices"
+
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/index"
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
@@ -9,9 +12,15 @@ import (
 
 // newSelfProtection keeps the sandbox from rewriting its own rules or session state.
 func newSelfProtection(root string, locked, hidden []string) guard {
+	policies := policy.Rule{
+		ID:     selfProtectionID,
+		Paths:  mustParse("**/" + policy.RootFile),
+		Hold:   true,
+		Reason: "it is the policy of later sessions",
+	}
 	files := policy.Rule{
 		ID:     selfProtectionID,
-		Paths:  mustParse("**/"+policy.RootFile, ".sandboxfs"),
+		Paths:  mustParse(".sandboxfs"),
 		Deny:   groups.Of("mutate-content", "mutate-structure"),
 		Reason: "it is part of the sandbox's own configuration, which is locked",
 	}
@@ -38,9 +47,12 @@ func newSelfProtection(root string, locked, hidden []string) guard {
 			}
 		}
 	}
-	protect(&files, locked)
+	isHeld := func(path string) bool {
+		return hostpath.RealPath(path) == filepath.Join(root, policy.RootFile) && filepath.Base(path) == policy.RootFile
+	}
+	protect(&files, slices.DeleteFunc(slices.Clone(locked), isHeld))
 	protect(&state, hidden)
-	return newRules([]policy.Rule{files, parents, state}, policy.Allow)
+	return newRules([]policy.Rule{files, parents, state, policies}, policy.Allow)
 }
 
 // mustParse parses built-in patterns, and panics on a bad one.

@@ -26,6 +26,8 @@ type Difference struct {
 	NotSeen quote.Text `json:"not_seen,omitempty"`
 	// ChangedSince says that someone else has changed the path since the session did.
 	ChangedSince bool `json:"changed_since,omitempty"`
+	// Held says why a change waits for a person. Old is then the host's version, and New the sandbox's.
+	Held quote.Text `json:"held,omitempty"`
 }
 
 // IsLost reports whether undo cannot, or may not be able to, reverse the change.

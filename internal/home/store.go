@@ -3,7 +3,6 @@
 //	homes/ROOT/home/            what the sandbox sees as $HOME
 //	homes/ROOT/folders/PATH/    its folders outside $HOME, such as a moved XDG_CACHE_HOME
 //	homes/ROOT/agents/NAME/     an agent's own folders, which only a run under its profile sees
-//	homes/ROOT/held/            private copies of settings that lie in the root
 //	homes/ROOT/records/         what was last taken from the host, which no sandbox sees
 //	homes/ROOT/root             the root's path
 //	layers/ROOT/N/              changes to the host's caches and installations, for one run at a time
@@ -51,9 +50,6 @@ func Locate(stateDir, root string) *Store {
 
 // Home is the folder that the sandbox sees as $HOME.
 func (s *Store) Home() string { return filepath.Join(s.dir, "home") }
-
-// Held is the folder for the private copies of settings in the root, by their paths there.
-func (s *Store) Held() string { return filepath.Join(s.dir, "held") }
 
 // Folder is the private folder for a path outside the home.
 func (s *Store) Folder(path string) string { return filepath.Join(s.dir, "folders", escapePath(path)) }
@@ -166,7 +162,7 @@ func (s *Store) Reset() error {
 	}
 	defer unlock(lock)
 	// Remove the records first, so that after an interrupted reset the next run simply copies everything again.
-	for _, name := range []string{"records", "home", "folders", "agents", "held"} {
+	for _, name := range []string{"records", "home", "folders", "agents"} {
 		if err := removeTree(filepath.Join(s.dir, name)); err != nil {
 			return err
 		}

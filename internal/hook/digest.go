@@ -28,8 +28,30 @@ const (
 	frame = len(opening+dropped+closing) + 50
 )
 
-// digest puts refusals, oldest first, into at most maxDigest bytes for a model to read.
+// digest sums up refusals and held changes, oldest first, for a model to read.
 func digest(records []audit.Record, capped bool) string {
+	held := slices.DeleteFunc(slices.Clone(records), func(r audit.Record) bool { return !r.Held })
+	refused := slices.DeleteFunc(slices.Clone(records), func(r audit.Record) bool { return r.Held })
+	switch {
+	case len(held) == 0:
+		return digestRefusals(refused, capped)
+	case len(refused) == 0:
+		return digestHolds(held)
+	}
+	return digestHolds(held) + "\n" + digestRefusals(refused, capped)
+}
+
+// digestHolds puts held changes into at most maxLine bytes, besides the advice.
+func digestHolds(records []audit.Record) string {
+	var names []string
+	for _, r := range records {
+		names = append(names, string(r.Path))
+	}
+	return "The sandbox holds the change to " + shorten(quote.List(slices.Compact(names), maxAlike), maxLine) + ": " + audit.HeldAdvice + "."
+}
+
+// digestRefusals puts refusals into at most maxDigest bytes.
+func digestRefusals(records []audit.Record, capped bool) string {
 	var body strings.Builder
 	omitted := 0
 	for _, alike := range byCause(records) {

@@ -57,6 +57,7 @@ type Trace struct {
 
 // Trace follows the check that settles a tool on name. It names the guards that a hidden path passes, so it is for the operator alone.
 func (v *View) Trace(tool groups.Tool, name string) (Trace, error) {
+	v = v.withTracked()
 	entry, target, err := v.resolveBoth(name)
 	if err != nil {
 		return Trace{}, err

@@ -46,7 +46,7 @@ func (v *View) Outline(name string) (top *Outline, isCapped bool, err error) {
 	if err != nil {
 		return nil, false, err
 	}
-	o := outliner{View: v}
+	o := outliner{View: v.withTracked()}
 	o.top = o.describe(s.path, s.file.Kind())
 	o.fill(o.top)
 	return o.top, o.isCapped(), nil

@@ -57,6 +57,8 @@ type Answer struct {
 	Reason      quote.Text `json:"reason,omitempty"`
 	Alternative quote.Text `json:"alternative,omitempty"`
 	Hidden      bool       `json:"hidden,omitempty"`
+	// Held says that the change would wait for a person to accept it, unless it is harmless.
+	Held bool `json:"held,omitempty"`
 	// Failed says that the guard gave no verdict. Severity is set where it is only advisory.
 	Failed   bool   `json:"error,omitempty"`
 	Severity string `json:"severity,omitempty"`
@@ -67,6 +69,7 @@ func (a Answer) Allowed() bool { return a.Verdict == policy.Allow.String() }
 
 // Inspect decides each tool as the mount would decide its operation on name now.
 func (v *View) Inspect(name string) (Report, error) {
+	v = v.withTracked()
 	entry, target, err := v.resolveBoth(name)
 	if err != nil {
 		return Report{}, err
@@ -174,8 +177,12 @@ func (v *View) answer(d authz.Decision) Answer {
 	}
 	if !d.Allowed() {
 		answer.Guard = d.Guard
-	} else if d.Op.Changes() && v.Authorizer.Private.Holds(d.Path) {
-		answer.Reason = authz.ChangesPrivateCopy
+	}
+	if d.Verdict != policy.Deny && d.Op.Changes() && d.Path != "" && v.Holds != nil {
+		if why := v.Holds.Why(d.Path, d.Dir); why != "" {
+			answer.Held = true
+			answer.Reason = cmp.Or(answer.Reason, quote.Text("held until the user accepts it: "+why))
+		}
 	}
 	return answer
 }

@@ -22,6 +22,7 @@ type Call struct {
 
 // DecideCall gives the record of a call's verdict. It counts nothing: the mount does that, if the call is made.
 func (v *View) DecideCall(c *Call) audit.Record {
+	v = v.withTracked()
 	d := v.decideCall(c)
 	if d.Verdict == policy.Deny && d.Path != "" {
 		d = v.Authorizer.WithAlternative(d)

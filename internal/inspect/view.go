@@ -38,6 +38,27 @@ type View struct {
 	Root string
 	// Asker is nil for the operator, from whom nothing is hidden.
 	Asker *Asker
+	// Holds may be nil.
+	Holds Holds
+}
+
+// Holds knows what becomes of the changes that the policy allows.
+type Holds interface {
+	// Why says why a change to a path is held, or gives "".
+	Why(path string, isDir bool) string
+	// IsPublic reports whether a file may be used although the default list of credentials covers it.
+	IsPublic(path string) bool
+}
+
+// withTracked gives the view for a question about what the mount would do. The mount serves a tracked credential file from git.
+// A search must not use it, because that reads the host's file.
+func (v *View) withTracked() *View {
+	if v.Holds == nil {
+		return v
+	}
+	widened := *v
+	widened.Authorizer = v.Authorizer.WithPublic(v.Holds.IsPublic)
+	return &widened
 }
 
 // Asker is a process inside the sandbox. The server may see further than it, so its rights are checked here as the kernel would check them.
@@ -131,7 +152,7 @@ func (v *View) resolve(name string, last lastSymlink) (subject, error) {
 		}
 		links++
 		var target string
-		target, err = v.Authorizer.Tree.Readlink(here.path)
+		target, err = v.Authorizer.TreeOf(here.path).Readlink(here.path)
 		rest = append(strings.Split(target, "/"), rest...)
 		if path.IsAbs(target) {
 			dir = "/"
@@ -166,7 +187,7 @@ func (v *View) resolveBoth(name string) (entry, target subject, err error) {
 // entries gives a directory's entries in order, if its mode lets the asker list it.
 func (v *View) entries(dir string) (entries []vfs.Entry) {
 	tree := v.Authorizer.Tree
-	if file, err := tree.Stat(dir); err != nil || !v.modeAllows(dir, &file, mayRead|mayEnter) {
+	if file, err := v.Authorizer.TreeOf(dir).Stat(dir); err != nil || !v.modeAllows(dir, &file, mayRead|mayEnter) {
 		return nil
 	}
 	_ = tree.ReadDir(dir, func(e vfs.Entry) bool { // a directory that cannot be read counts as empty
@@ -175,7 +196,7 @@ func (v *View) entries(dir string) (entries []vfs.Entry) {
 		}
 		return true
 	})
-	entries = v.Authorizer.Private.ReplaceEntries(dir, entries)
+	entries = v.Authorizer.WithCopies(dir, entries)
 	slices.SortFunc(entries, func(a, b vfs.Entry) int { return strings.Compare(a.Name, b.Name) })
 	return entries
 }

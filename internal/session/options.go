@@ -51,7 +51,7 @@ type RunOptions struct {
 	Timeout time.Duration
 	// Report, if not "", is the file that receives the run's summary as JSON.
 	Report string
-	// FailOnDeny turns a status of 0 into 1 if anything was refused.
+	// FailOnDeny turns a status of 0 into 1 if anything was refused or is held.
 	FailOnDeny bool
 	// Quiet leaves out the notices and the summary.
 	Quiet bool
@@ -59,6 +59,8 @@ type RunOptions struct {
 	Jail policy.Jail
 	// Net, if not "", is NetHost or NetNone. It overrides the policy and the user's settings.
 	Net string
+	// OfferHeld, if not nil, is called at the very end if the session has left held changes, unless Quiet is set.
+	OfferHeld func(session string)
 	// Profile, if not "", names the agent's profile. Otherwise the command chooses it.
 	Profile string
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/history/review"
 	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
+	"github.com/sandboxfs/sandboxfs/internal/hold"
 )
 
 const (
@@ -34,6 +35,33 @@ type report struct {
 	Status   int  `json:"status"`
 	TimedOut bool `json:"timed_out"`
 	summary.Summary
+	// Held are the session's changes that wait for a person, and heldEarlier counts those of other sessions.
+	Held        []hold.Pending `json:"held"`
+	heldEarlier int
+}
+
+func (r *report) setHeld(pending []hold.Pending) {
+	r.Held = slices.DeleteFunc(append([]hold.Pending{}, pending...), func(p hold.Pending) bool { return p.Session != r.Session })
+	r.heldEarlier = len(pending) - len(r.Held)
+}
+
+// heldLines names a few of the held changes.
+func (r *report) heldLines() (lines []string) {
+	const shown = 5
+	var names []string
+	for _, p := range r.Held {
+		names = append(names, string(p.Path))
+	}
+	if len(names) > 0 {
+		lines = append(lines, quote.Count(len(names), "change")+" held: "+quote.List(names, shown))
+	}
+	if r.heldEarlier > 0 {
+		lines = append(lines, quote.Count(r.heldEarlier, "change")+" of other sessions still held")
+	}
+	if lines != nil {
+		lines = append(lines, "sandboxfs diff shows what is held; then run sandboxfs accept or sandboxfs discard")
+	}
+	return lines
 }
 
 // reportOutputs returns the report's absolute path if that lies in the root, where the sandbox must not see it.
@@ -91,7 +119,7 @@ func (r *report) finish(options RunOptions, commits []timeline.Commit, file *os.
 	r.Ended = time.Now().UTC()
 	status = r.Status
 	if !options.Quiet {
-		for _, line := range r.Lines(r.Session, r.changeLines(commits), options.History) {
+		for _, line := range append(r.heldLines(), r.Lines(r.Session, r.changeLines(commits), options.History)...) {
 			options.Warn(line)
 		}
 	}
@@ -101,6 +129,9 @@ func (r *report) finish(options RunOptions, commits []timeline.Commit, file *os.
 		status = statusTimedOut
 	case options.FailOnDeny && status == 0 && r.Denied():
 		options.Warn("the command succeeded, but something was refused and --fail-on-deny is set")
+		status = 1
+	case options.FailOnDeny && status == 0 && len(r.Held) > 0:
+		options.Warn("the command succeeded, but a change is held and --fail-on-deny is set")
 		status = 1
 	}
 	if file == nil {

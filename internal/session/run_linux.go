@@ -58,7 +58,7 @@ func Run(options RunOptions, argv []string) (int, error) {
 	// The jail's first process starts up while the policy is compiled.
 	starting := jail.Begin()
 	defer starting.Abandon()
-	s, err := newSession(options.Options, outputs, lockedSettingsOf(agent, root))
+	s, err := newSession(options.Options, outputs, agent)
 	if err != nil {
 		return 0, err
 	}
@@ -68,7 +68,6 @@ func Run(options RunOptions, argv []string) (int, error) {
 	s.logOptions.Observe = tally.Count
 	s.enforceOptions.Changed = tally.Touched
 	s.agentStarted = tally.AgentStarted
-	s.profile = agent
 	if err := s.register(""); err != nil {
 		return 0, err
 	}
@@ -87,6 +86,7 @@ func Run(options RunOptions, argv []string) (int, error) {
 	}
 	defer plan.Close()
 	s.confinement = plan.Confinement
+	s.notePlan(plan)
 	if err := sessions.SaveConfinement(s.dir, s.confinement); err != nil {
 		return 0, err
 	}
@@ -101,9 +101,27 @@ func Run(options RunOptions, argv []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	s.stopServing()
 	r.Summary = tally.Summary(s.exists)
 	stop()
-	return r.finish(options, sessions.Timeline(s.live.Session).Commits, reportFile)
+	r.setHeld(s.pendingHolds())
+	status, err := r.finish(options, sessions.Timeline(s.live.Session).Commits, reportFile)
+	if err == nil && len(r.Held) > 0 && !options.Quiet && options.OfferHeld != nil {
+		options.OfferHeld(r.Session)
+	}
+	return status, err
+}
+
+// notePlan keeps what the held changes need to know of the jail.
+func (s *session) notePlan(plan *mountplan.Plan) {
+	if plan.Git != nil {
+		s.gitDir = plan.Git.Path
+	}
+	for _, grant := range plan.Grants {
+		if grant.Access == jail.Writable {
+			s.writable = append(s.writable, grant.Path)
+		}
+	}
 }
 
 // exists reports whether a path relative to the root exists, or cannot be checked.

@@ -16,9 +16,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/enforce"
 	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
-	"github.com/sandboxfs/sandboxfs/internal/fsops"
 	"github.com/sandboxfs/sandboxfs/internal/fsops/controlfs"
-	"github.com/sandboxfs/sandboxfs/internal/fsops/held"
+	"github.com/sandboxfs/sandboxfs/internal/hold"
 	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/home/profile"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
@@ -45,18 +44,22 @@ type session struct {
 	operatorUmask int
 
 	// These fields are set by serve.
+	held        *heldChanges
+	undoLog     *hold.UndoLog
 	enforcer    *enforce.Enforcer
 	backend     *controlfs.Backend
 	server      *fusefs.Server
 	stopControl func()
 	stopPruning func()
+	stopOnce    sync.Once
 
 	// These fields are set only by Run, before serve.
 	profile     *profile.Profile // nil unless the command is a known agent
 	home        *home.Store
 	confinement *query.Confinement
-	// lockedSettings are the agent's settings in the root that it cannot change.
-	lockedSettings []string
+	// gitDir is a linked worktree's git directory, if that is served too, and writable are the paths outside the root that the command can change.
+	gitDir   string
+	writable []string
 	// agentStarted is called when an agent's model is about to use its first tool.
 	agentStarted func()
 	// noNetwork says that the command has no network. A reload cannot change that.
@@ -68,8 +71,8 @@ type session struct {
 }
 
 // newSession checks the options and loads the policy. It changes nothing.
-// outputs are the files that the session will write besides its log, and lockedSettings are paths relative to the root.
-func newSession(options Options, outputs, lockedSettings []string) (*session, error) {
+// outputs are the files that the session will write besides its log. agent is nil unless the command is a known agent.
+func newSession(options Options, outputs []string, agent *profile.Profile) (*session, error) {
 	labels, err := audit.ParseLabels(options.Labels)
 	if err != nil {
 		return nil, err
@@ -83,10 +86,10 @@ func newSession(options Options, outputs, lockedSettings []string) (*session, er
 	}
 	options.Clock = clock.OrSystem(options.Clock)
 	opened, err := sandbox.Open(options.PolicySpec, sandbox.Options{
-		Warn:   options.Warn,
-		Hidden: outputs,
-		Locked: lockedSettings,
-		Clock:  options.Clock,
+		Warn:          options.Warn,
+		Hidden:        outputs,
+		HoldsDefaults: agent != nil,
+		Clock:         options.Clock,
 	})
 	if err != nil {
 		return nil, err
@@ -101,10 +104,10 @@ func newSession(options Options, outputs, lockedSettings []string) (*session, er
 		options.Policy = opened.Policy.Files[0] // a reload needs the absolute path, because the working directory may change
 	}
 	return &session{
-		Sandbox:        opened,
-		options:        options,
-		lockedSettings: lockedSettings,
-		logOptions:     audit.Options{Labels: labels},
+		Sandbox:    opened,
+		options:    options,
+		profile:    agent,
+		logOptions: audit.Options{Labels: labels},
 		enforceOptions: enforce.Options{
 			Clock:     options.Clock,
 			Notify:    options.Notify,
@@ -212,11 +215,15 @@ func (s *session) buildBackend(showAs *vfs.Owner) error {
 	if s.options.AuditOnly {
 		s.options.Warn("--audit-only: what the policy would refuse is recorded and let through")
 	}
-	if err := s.applyProfile(); err != nil {
+	s.applyProfile()
+	var err error
+	s.held, err = s.openHeld(s.Root)
+	if err != nil {
 		return err
 	}
+	s.enforceOptions.Copies = s.held.store
 	s.enforcer = enforce.New(s.Pipeline, s.Tree, s.log, s.enforceOptions)
-	backend, err := controlfs.New(held.New(fsops.New(s.enforcer)))
+	backend, err := controlfs.New(s.held.serve(s.enforcer))
 	if err != nil {
 		return err
 	}
@@ -239,25 +246,30 @@ func (s *session) startSigning() error {
 	return nil
 }
 
+// stopServing ends the mount and settles the held changes, after which nothing more changes in the root. It may be called twice.
+func (s *session) stopServing() {
+	s.stopOnce.Do(func() {
+		if s.enforceOptions.Approvals != nil {
+			s.enforceOptions.Approvals.Close()
+		}
+		if s.stopControl != nil {
+			s.stopControl()
+		}
+		if s.server != nil {
+			s.server.Close()
+		}
+		if s.backend != nil {
+			s.backend.Close()
+		}
+		s.warnIfIncomplete(s.held.close())
+	})
+}
+
 // stop releases everything that the session has opened, however far its start got.
 func (s *session) stop() {
-	if s.enforceOptions.Approvals != nil {
-		s.enforceOptions.Approvals.Close()
-	}
-	if s.stopControl != nil {
-		s.stopControl()
-	}
-	if s.server != nil {
-		s.server.Close()
-	}
-	if s.backend != nil {
-		s.backend.Close()
-	}
+	s.stopServing()
 	if s.enforcer != nil {
 		s.enforcer.Close()
-	}
-	if s.enforceOptions.Private != nil {
-		s.enforceOptions.Private.Tree.Close()
 	}
 	s.warnIfIncomplete(s.closeRecords())
 	if s.stopPruning != nil {

@@ -7,8 +7,6 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/fusefs"
 	"github.com/sandboxfs/sandboxfs/internal/enforce"
-	"github.com/sandboxfs/sandboxfs/internal/fsops"
-	"github.com/sandboxfs/sandboxfs/internal/fsops/held"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/jail/mountplan"
@@ -22,6 +20,7 @@ type gitMount struct {
 	backing  *tree.Tree
 	enforcer *enforce.Enforcer
 	history  *history.Recorder
+	held     *heldChanges
 	server   *fusefs.Server
 }
 
@@ -32,7 +31,7 @@ func (s *session) serveGit(git *mountplan.GitDirectory, device int, showAs *vfs.
 		return errors.Join(err, syscall.Close(device))
 	}
 	s.git = mount
-	backend := held.New(fsops.New(mount.enforcer))
+	backend := mount.held.serve(mount.enforcer)
 	mount.server, err = fusefs.Serve(device, backend, fusefs.Options{ShowAs: showAs, Warn: s.options.Warn})
 	return err
 }
@@ -56,6 +55,11 @@ func (s *session) openGit(git *mountplan.GitDirectory) (*gitMount, error) {
 		backing.Close()
 		return nil, err
 	}
+	held, err := s.openHeld(git.Path)
+	if err != nil {
+		backing.Close()
+		return nil, err
+	}
 	recorder := s.enforceOptions.History.ForGitDirectory(backing, git.Path, git.Head)
 	enforcer := s.enforcer.NewSecondary(enforce.SecondaryMount{
 		Tree:     backing,
@@ -63,8 +67,9 @@ func (s *session) openGit(git *mountplan.GitDirectory) (*gitMount, error) {
 		Pipeline: pipeline,
 		Owner:    top.Owner,
 		History:  recorder,
+		Copies:   held.store,
 	})
-	return &gitMount{GitDirectory: git, backing: backing, enforcer: enforcer, history: recorder}, nil
+	return &gitMount{GitDirectory: git, backing: backing, enforcer: enforcer, history: recorder, held: held}, nil
 }
 
 // reloadGit gives the git mount, if there is one, a pipeline derived from the root's new one. The caller holds reloadMu.
@@ -89,6 +94,7 @@ func (s *session) stopGit() {
 	if s.git.server != nil {
 		s.git.server.Close()
 	}
+	s.warnIfIncomplete(s.git.held.close())
 	s.git.enforcer.Close()
 	s.warnIfIncomplete(s.git.history.Close())
 	s.git.backing.Close()

@@ -7,6 +7,8 @@
 //	sessions/ID/timeline.jsonl what package timeline keeps
 //	reserve                    disk space that is given back when the disk is full
 //	homes/, layers/            what package home keeps
+//	sessions/ID/held.jsonl     the held changes that the session replaced, for undo
+//	held/                      what package hold keeps
 //	history/ID/                what package history keeps
 //	signing.key, signing.pub   the key that signs the logs, and its public half
 //	lock                       locked while those are written

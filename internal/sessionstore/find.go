@@ -81,7 +81,7 @@ func resolve(path string) string {
 
 func findNearest(sessions []Session, path string) (Session, bool) {
 	for _, s := range slices.Backward(sessions) {
-		if s.Undoes == "" && (string(s.Root) == path || string(s.Mountpoint) == path) {
+		if s.IsSandbox() && (string(s.Root) == path || string(s.Mountpoint) == path) {
 			return s, true
 		}
 	}

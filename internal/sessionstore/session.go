@@ -37,7 +37,18 @@ type Session struct {
 	History string `json:"history,omitempty"`
 	// Undoes is the id of the session that this one undid. It is empty for a session that mounted something.
 	Undoes string `json:"undoes,omitempty"`
+	// Resolves is Accept or Discard for a session in which a person resolved held changes.
+	Resolves string `json:"resolves,omitempty"`
 }
+
+// The values of Session.Resolves.
+const (
+	Accept  = "accept"
+	Discard = "discard"
+)
+
+// IsSandbox reports whether the session mounted something, and is not a person's undo, accept or discard.
+func (s *Session) IsSandbox() bool { return s.Undoes == "" && s.Resolves == "" }
 
 // The values of Session.History.
 const (

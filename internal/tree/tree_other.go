@@ -18,6 +18,9 @@ type Tree struct{ dir string }
 // Open opens the directory at an absolute path.
 func Open(dir string) (*Tree, error) { return &Tree{dir: dir}, nil }
 
+// Path returns a path that leads to the root.
+func (t *Tree) Path() string { return t.dir }
+
 // Close releases the root.
 func (t *Tree) Close() {}
 

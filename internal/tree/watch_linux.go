@@ -55,6 +55,12 @@ func (w *Watcher) Add(dir vfs.NodeRef) (int32, error) {
 	return int32(id), err
 }
 
+// AddOutside watches a directory outside the tree for changes to the files in it.
+func (w *Watcher) AddOutside(dir string) (int32, error) {
+	id, err := unix.InotifyAddWatch(w.inotify, dir, unix.IN_MODIFY|unix.IN_MOVED_TO|unix.IN_ONLYDIR)
+	return int32(id), err
+}
+
 // Remove ends a watch, which may have ended with its folder.
 func (w *Watcher) Remove(id int32) { _, _ = unix.InotifyRmWatch(w.inotify, uint32(id)) }
 

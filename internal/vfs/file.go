@@ -37,6 +37,11 @@ type File interface {
 	Close()
 }
 
+// Flusher is a File that must hear of each close(2) before that returns.
+type Flusher interface {
+	Flush(c Caller)
+}
+
 // SharedMemorySuffix ends the name of the file that the users of a SQLite
 // database in WAL mode all map.
 const SharedMemorySuffix = "-shm"

@@ -31,7 +31,22 @@ type Caller struct {
 	TID uint32
 	// Request is the kernel's number for the request.
 	Request uint64
+	// Purpose is set by the server, and never comes from the kernel.
+	Purpose Purpose
 }
+
+// Purpose marks an operation that is a step in holding a change. Package authz says how each is decided.
+type Purpose uint8
+
+// The purposes. An ordinary operation has none.
+const (
+	// ForCheckout is git's removal or creation of a private copy, where the rules keep it from changing the host's file.
+	ForCheckout Purpose = iota + 1
+	// ToReplace is the removal or the creation by which git gives a file of the host's new content.
+	ToReplace
+	// ForCopy moves content between a private copy and the host.
+	ForCopy
+)
 
 // FileID is a file's identity on the host.
 type FileID struct{ Dev, Ino uint64 }

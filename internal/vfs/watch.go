@@ -4,6 +4,8 @@ package vfs
 type Watcher interface {
 	// Add watches a folder. One that is watched already keeps its id.
 	Add(dir NodeRef) (id int32, err error)
+	// AddOutside watches a directory that is no part of the tree, by its absolute path.
+	AddOutside(dir string) (id int32, err error)
 	Remove(id int32)
 	// Next waits for changes, and gives nil once Stop has been called.
 	Next() []Event
@@ -14,7 +16,7 @@ type Watcher interface {
 // Event is a change in a watched folder.
 type Event struct {
 	Watch int32
-	// Name is the entry's, or empty for the folder itself.
+	// Name is the entry's, or empty for the folder itself. For Rerouted it is a path, and Watch is not set.
 	Name string
 	What EventKind
 }
@@ -29,4 +31,5 @@ const (
 	Removed                    // the name was removed, or moved away
 	Unwatched                  // the watch has ended
 	Overflow                   // events were dropped, in any folder
+	Rerouted                   // the path is served from another tree than before, or has changed in one that is not watched
 )

@@ -25,26 +25,45 @@ func (e ConfigEntry) IsTrue() bool {
 // ParseConfig reads the syntax that git-config(1) describes. git itself is not run for this,
 // since the one on PATH may lie in the root.
 func ParseConfig(text []byte) (entries []ConfigEntry, err error) {
-	whole := strings.ReplaceAll(strings.TrimPrefix(string(text), byteOrderMark), "\r\n", "\n") + "\n"
+	config, err := ReadConfig(text)
+	if err != nil {
+		return nil, err
+	}
+	return config.Entries(), nil
+}
+
+// ReadConfig is ParseConfig for a file that is to be compared or edited.
+func ReadConfig(text []byte) (config *Config, err error) {
+	whole := strings.ReplaceAll(strings.TrimPrefix(string(text), byteOrderMark), "\r\n", "\n")
+	if whole != "" && !strings.HasSuffix(whole, "\n") {
+		whole += "\n"
+	}
+	config = &Config{}
 	var current ConfigEntry
-	for rest := whole; ; {
-		rest = strings.TrimLeft(rest, " \t\n")
-		line := rest
+	for rest := whole; rest != ""; {
+		before := rest
+		rest = strings.TrimLeft(rest, " \t")
+		item := configItem{kind: commentItem}
 		switch {
-		case rest == "":
-			return entries, nil
-		case rest[0] == '#' || rest[0] == ';':
+		case rest[0] == '\n' || rest[0] == '#' || rest[0] == ';':
 			_, rest, _ = strings.Cut(rest, "\n")
 		case rest[0] == '[':
+			item.kind = headerItem
 			current, rest, err = cutConfigHeader(rest[1:])
+			rest = strings.TrimPrefix(rest, "\n")
 		default:
+			item.kind = assignmentItem
 			current.Key, current.Value, rest, err = cutConfigAssignment(rest)
-			entries = append(entries, current)
+			rest = strings.TrimPrefix(rest, "\n")
 		}
 		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", 1+strings.Count(whole[:len(whole)-len(line)], "\n"), err)
+			return nil, fmt.Errorf("line %d: %w", 1+strings.Count(whole[:len(whole)-len(before)], "\n"), err)
 		}
+		item.ConfigEntry = current
+		item.text = before[:len(before)-len(rest)]
+		config.items = append(config.items, item)
 	}
+	return config, nil
 }
 
 var errUnclosedHeader = errors.New("the section's header is not closed")

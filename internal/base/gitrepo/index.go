@@ -24,6 +24,8 @@ type entry struct {
 	regular bool
 	object  []byte
 	mode    int
+	// size and modified are those of the file in the work tree, in bytes and in seconds.
+	size, modified int
 	// stateFlags are the entry's flags without the name's length and the extended bit. The extended flags are in the upper
 	// 16 bits.
 	stateFlags int
@@ -85,10 +87,13 @@ func parseIndex(data []byte, hashSize int) (x index, ok bool) {
 
 func (c *cursor) entry(version, hashSize int, previous string) entry {
 	start := len(c.rest)
-	c.take(24) // times, device and inode
-	e := entry{mode: c.number(4)}
+	c.take(8) // the time of the last change of status
+	e := entry{modified: c.number(4)}
+	c.take(12) // nanoseconds, device and inode
+	e.mode = c.number(4)
 	e.regular = e.mode&syscall.S_IFMT == syscall.S_IFREG
-	c.take(12) // owner and size
+	c.take(8) // owner
+	e.size = c.number(4)
 	e.object = c.take(hashSize)
 	e.flagsAt = len(c.rest)
 	flags := c.number(2)

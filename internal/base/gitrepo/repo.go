@@ -1,4 +1,4 @@
-// Package gitrepo reads what git keeps: the index, ignore files, refs and reflogs.
+// Package gitrepo reads what git keeps: config, the index, objects, ignore files, refs and reflogs.
 //
 // It reads them itself and runs nothing. The agent may have written the
 // repository's config, and even git ls-files runs what core.fsmonitor names.
@@ -64,6 +64,10 @@ func readEntries(dotGit string) ([]entry, error) {
 	if err != nil {
 		return nil, err
 	}
+	return readEntriesIn(dir)
+}
+
+func readEntriesIn(dir string) ([]entry, error) {
 	own, err := readIndex(filepath.Join(dir, "index"))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil // nothing has been added yet

@@ -28,6 +28,9 @@ The groups: read; search is listing and finding; mutate-content is creating and 
 mutate-structure is mkdir, delete, move and link. Of the rules, the most specific wins.
 What may not be searched is left out of listings.
 
+A held change succeeds, and you see it, so carry on. It reaches the host once the user runs sandboxfs accept outside.
+Where git checks out or merges a file that a rule protects, that change is held too, so git works as usual.
+
 Ask before you try. The program is .sandboxfs/bin/sandboxfs in this directory:
   sandboxfs inspect PATH   what is allowed there; --tree for a whole folder
   sandboxfs why            the latest refusals; so does cat .sandboxfs/why

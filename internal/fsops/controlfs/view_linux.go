@@ -19,7 +19,7 @@ func (b *Backend) viewFor(c vfs.Caller, root string) *inspect.View {
 		OwnsAll:      enforcer.SeemsToOwnAll(c),
 		RecordDenial: func(d authz.Decision) audit.Record { return enforcer.RecordDenial(c, authz.Search, d) },
 	}
-	return &inspect.View{Authorizer: enforcer.Authorizer(), Root: root, Asker: asker}
+	return &inspect.View{Authorizer: enforcer.Authorizer(), Root: root, Asker: asker, Holds: b.FS}
 }
 
 // rulesView returns a view that shows only the rules that any process in the sandbox may know of.

@@ -21,6 +21,8 @@ type Request struct {
 	// FindSession returns the session with an id, or the newest one of root if id is "". The caller supplies it,
 	// because the lookup must also detect a sandbox, and the code for that depends on the guards.
 	FindSession func(id, root string) (sessionstore.Session, error)
+
+	isUndo bool
 }
 
 // Changes are what a session has changed. Their files can be read for as long as the callback that got them runs.

@@ -31,7 +31,15 @@ func chooseSession(r Request) (sessionstore.Session, error) {
 	if err != nil {
 		return newest, err
 	}
-	all = slices.DeleteFunc(all, func(s sessionstore.Session) bool { return s.Root != newest.Root || s.Undoes != "" })
+	isUndone := map[string]bool{}
+	for _, s := range all {
+		isUndone[s.Undoes] = true
+	}
+	all = slices.DeleteFunc(all, func(s sessionstore.Session) bool {
+		// An accept is undone first, as the latest change. A diff is about what a sandbox did.
+		isOpenAccept := r.isUndo && s.Resolves == sessionstore.Accept && !isUndone[s.ID] && r.Since == "" && !r.Last
+		return s.Root != newest.Root || !s.IsSandbox() && !isOpenAccept
+	})
 	for _, s := range latestChangeFirst(stateDir, all) {
 		if !isCandidate(stateDir, s, r) {
 			continue
@@ -72,6 +80,9 @@ func isCandidate(stateDir string, s sessionstore.Session, r Request) bool {
 		if len(recorded.Checkpoints) > 0 {
 			return true
 		}
+	}
+	if holds, _ := heldChangesOf(stateDir, s); len(holds) > 0 { // findTarget reports an error
+		return true
 	}
 	switch s.History {
 	case sessionstore.HistoryOff:
@@ -120,26 +131,32 @@ func openHistory(stateDir string, s sessionstore.Session) (*history.History, err
 	return h, err
 }
 
-// chooseCheckpoint returns the checkpoint that a request goes back to. The zero Checkpoint is the session's start.
-func chooseCheckpoint(r Request, s sessionstore.Session, recorded timeline.Timeline, h *history.History) (timeline.Checkpoint, error) {
-	if r.Since != "" {
-		c, found := recorded.Find(r.Since)
+// chooseCheckpoint returns the checkpoint that the request goes back to. The zero Checkpoint is the session's start.
+func (t *target) chooseCheckpoint() (timeline.Checkpoint, error) {
+	if t.Since != "" {
+		c, found := t.timeline.Find(t.Since)
 		if !found {
-			return c, fmt.Errorf("session %s has no checkpoint %s; 'sandboxfs status --session %[1]s' lists them", s.ID, quote.Single(r.Since))
+			return c, fmt.Errorf("session %s has no checkpoint %s; 'sandboxfs status --session %[1]s' lists them", t.session.ID, quote.Single(t.Since))
 		}
 		return c, nil
 	}
-	if !r.Last || h == nil {
+	if !t.Last || t.history == nil && len(t.holds) == 0 {
 		return timeline.Checkpoint{}, nil
 	}
-	number := h.LastCheckpoint()
+	number := 0
+	if t.history != nil {
+		number = t.history.LastCheckpoint()
+	}
+	for _, earlier := range t.holds {
+		number = max(number, earlier.Checkpoint)
+	}
 	if number == 0 {
-		r.Warn("no checkpoint has changes after it, so this goes back to the session's start")
+		t.Warn("no checkpoint has changes after it, so this goes back to the session's start")
 		return timeline.Checkpoint{}, nil
 	}
-	c, found := recorded.Find(fmt.Sprint(number))
+	c, found := t.timeline.Find(fmt.Sprint(number))
 	if found {
-		r.Warn("since checkpoint " + c.Describe())
+		t.Warn("since checkpoint " + c.Describe())
 	}
 	c.Number = number
 	return c, nil

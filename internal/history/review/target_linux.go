@@ -11,8 +11,9 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
-	"github.com/sandboxfs/sandboxfs/internal/session/control"
+	"github.com/sandboxfs/sandboxfs/internal/hold"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/action"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 )
 
@@ -22,7 +23,9 @@ type target struct {
 	stateDir string
 	session  sessionstore.Session
 	// history is nil if the session has changed nothing.
-	history  *history.History
+	history *history.History
+	// holds are the held changes that the session replaced, each with the checkpoint that it came after.
+	holds    []hold.Earlier
 	timeline timeline.Timeline
 	since    timeline.Checkpoint
 	// paths are the request's paths, relative to the root.
@@ -60,7 +63,11 @@ func findTarget(r Request) (t *target, err error) {
 	if err != nil {
 		return nil, err
 	}
-	t.since, err = chooseCheckpoint(r, t.session, t.timeline, t.history)
+	t.holds, err = heldChangesOf(t.stateDir, t.session)
+	if err != nil {
+		return nil, err
+	}
+	t.since, err = t.chooseCheckpoint()
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +75,7 @@ func findTarget(r Request) (t *target, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.history == nil {
+	if t.history == nil && len(t.holds) == 0 {
 		r.Warn(fmt.Sprintf("session %s changed nothing; name another with --session, as 'sandboxfs status --all' lists them", t.session.ID))
 	}
 	return t, nil
@@ -77,6 +84,9 @@ func findTarget(r Request) (t *target, err error) {
 // read opens the tree and the snapshot of each part that the request is about. Call close afterwards, even if read fails.
 func (t *target) read(view history.View) error {
 	view.Since = t.since.Number
+	if t.history == nil {
+		return nil
+	}
 	matched := make([]bool, len(t.paths))
 	for _, stored := range t.history.Parts {
 		p := &part{}
@@ -85,7 +95,7 @@ func (t *target) read(view history.View) error {
 			continue
 		}
 		var err error
-		p.tree, err = t.openTree(stored.Dir())
+		p.tree, err = action.OpenTree(t.stateDir, stored.Dir())
 		if err != nil {
 			return err
 		}
@@ -128,12 +138,15 @@ func (p *part) selectPaths(paths []string, matched []bool) bool {
 
 // checkPaths catches a misspelt path, which would otherwise look like one with no changes.
 func (t *target) checkPaths(matched []bool) error {
+	for i, name := range t.paths {
+		matched[i] = matched[i] || t.hasHoldAtOrBelow(name)
+	}
 	if i := slices.Index(matched, false); i >= 0 {
 		return fmt.Errorf("%s is outside the session's root, %s; name a path in it", quote.Single(t.Paths[i]), quote.Single(string(t.session.Root)))
 	}
 	for _, p := range t.parts {
 		for _, name := range p.paths {
-			if _, err := p.tree.Stat(name); err != nil && !p.HasEntryAtOrBelow(name) {
+			if _, err := p.tree.Stat(name); err != nil && !p.HasEntryAtOrBelow(name) && !t.hasHoldAtOrBelow(p.fromRoot(name)) {
 				return fmt.Errorf("%s does not exist, and session %s did not change it; 'sandboxfs diff --stat' lists what it did",
 					quote.Single(p.fromRoot(name)), t.session.ID)
 			}
@@ -163,24 +176,4 @@ func (t *target) changesOnlyInLog() (losses []audit.Record) {
 		}
 	}
 	return losses
-}
-
-// openTree opens one of the session's backing directories, even while the session's own mount covers it.
-func (t *target) openTree(dir string) (*tree.Tree, error) {
-	if mountpoint := string(t.session.Mountpoint); mountpoint != "" && within(dir, mountpoint) && sessionstore.Running(t.stateDir, t.session.ID) {
-		reply, err := control.Send(sessionstore.Folder(t.stateDir, t.session.ID), control.Request{Op: control.Locate})
-		if err != nil {
-			return nil, err
-		}
-		return tree.Open(reply.Backing)
-	}
-	// The path had no symlinks when the session ran. One that is there now may have been made by an agent with a wider root.
-	resolved, err := tree.Resolve("root", dir)
-	if err != nil {
-		return nil, err
-	}
-	if resolved != dir {
-		return nil, fmt.Errorf("the session's root %s now leads through a symlink, to %s; put the folder back first", quote.Single(dir), quote.Single(resolved))
-	}
-	return tree.Open(dir)
 }

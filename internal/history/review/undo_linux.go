@@ -11,20 +11,23 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/history"
+	"github.com/sandboxfs/sandboxfs/internal/hold"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore/action"
 )
 
 // Undo takes a session's changes back.
 func Undo(r Request, options UndoOptions) (Undone, error) {
+	r.isUndo = true
 	t, err := findTarget(r)
 	if err != nil {
 		return Undone{}, err
 	}
 	done := Undone{Session: t.session.ID}
-	if t.history == nil {
+	if t.history == nil && len(t.holds) == 0 {
 		return done, nil
 	}
-	if !options.DryRun {
+	if !options.DryRun && t.history != nil {
 		lock, err := t.history.Lock()
 		if err != nil {
 			return done, err
@@ -41,6 +44,10 @@ func Undo(r Request, options UndoOptions) (Undone, error) {
 		unrecorded = append(unrecorded, history.Step{Path: string(loss.Path), Reason: "its change was not kept: " + string(loss.Reason)})
 	}
 	if options.DryRun {
+		var held []history.Step
+		held, err = t.undoHolds(nil, "", options.Force)
+		options.Planned(slices.Values(held))
+		options.Finished(slices.Values(held))
 		for _, p := range t.parts {
 			steps := p.stepsFromRoot(p.Plan(p.paths))
 			options.Planned(steps)
@@ -84,7 +91,7 @@ func ignoredLast(root string, steps iter.Seq[history.Step]) iter.Seq[history.Ste
 
 // undo runs as a session of its own, with a log and a history. It returns that session's id, or "" if it changed nothing.
 func (t *target) undo(options UndoOptions) (id string, err error) {
-	live, log, err := t.beginSession()
+	a, err := action.Begin(t.stateDir, sessionstore.Session{Root: t.session.Root, Undoes: t.session.ID})
 	if sessionstore.IsFull(err) {
 		// The usual advice, to use another state directory, would leave the history behind.
 		return "", fmt.Errorf("the disk of %s is full, and undo needs room; remove something first, "+
@@ -93,36 +100,22 @@ func (t *target) undo(options UndoOptions) (id string, err error) {
 	if err != nil {
 		return "", err
 	}
-	err = t.undoParts(live, log, options)
-	if live.History == "" {
-		_ = log.Abandon() // it is about to be removed
-		live.Discard()
+	held, err := t.undoHolds(hold.NewUndoLog(a.Dir), a.ID, options.Force)
+	options.Planned(slices.Values(held))
+	options.Finished(slices.Values(held))
+	if t.history != nil {
+		err = errors.Join(err, t.undoParts(a.Live, a.Records, options))
+	}
+	hasChangedHolds := slices.ContainsFunc(held, func(step history.Step) bool { return step.Action != "" })
+	if a.History == "" && !hasChangedHolds {
+		a.Abandon()
 		return "", err
 	}
-	return live.ID, errors.Join(err, log.Close(), live.End())
-}
-
-func (t *target) beginSession() (*sessionstore.Live, *audit.Log, error) {
-	key, err := sessionstore.SigningKey(t.stateDir)
-	if err != nil {
-		return nil, nil, err
-	}
-	live, err := sessionstore.Begin(t.stateDir, sessionstore.Session{Root: t.session.Root, Undoes: t.session.ID})
-	if err != nil {
-		return nil, nil, err
-	}
-	withRoom := func(write func() error) error { return sessionstore.WithRoom(t.stateDir, write) }
-	log, err := audit.Open(string(live.Log), live.ID, "", audit.Options{WithRoom: withRoom})
-	if err != nil {
-		live.Discard()
-		return nil, nil, err
-	}
-	log.SignWith(key)
-	return live, log, nil
+	return a.ID, errors.Join(err, a.Finish())
 }
 
 func (t *target) undoParts(live *sessionstore.Live, log *audit.Log, options UndoOptions) error {
-	rootTree, err := t.openTree(string(t.session.Root))
+	rootTree, err := action.OpenTree(t.stateDir, string(t.session.Root))
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package profile
 
 import (
 	"io/fs"
-	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -11,10 +10,6 @@ import (
 
 // Project is what an agent keeps in a root. Its paths are relative to the root.
 type Project struct {
-	// Locked are settings that cannot be changed, since the agent would obey them outside.
-	Locked []string
-	// Private are settings files of which the sandbox has a copy of its own.
-	Private []string
 	// Placeholders match the empty files and folders that the agent makes for its own sandbox.
 	Placeholders []string
 	// Probes match the paths that the agent accesses on its own, without a tool call.
@@ -24,17 +19,9 @@ type Project struct {
 }
 
 func (r *reader) project(v strictyaml.Value) Project {
-	fields, err := v.Fields("locked", "private", "placeholders", "probes", "helpers")
+	fields, err := v.Fields("placeholders", "probes", "helpers")
 	r.fail(err)
-	for _, item := range fields["private"].List() {
-		name := r.text(item)
-		if strings.HasSuffix(name, "/") || strings.ContainsAny(name, `*?[\`) {
-			r.fail(item.Errorf("%.100q is not one file; name each private file in full, and put folders under locked", name))
-		}
-	}
 	return Project{
-		Locked:       r.relativePaths(fields["locked"]),
-		Private:      r.relativePaths(fields["private"]),
 		Placeholders: r.globs(fields["placeholders"]),
 		Probes:       r.globs(fields["probes"]),
 		Helpers:      r.texts(fields["helpers"]),

@@ -34,7 +34,6 @@ func (p *planner) addAgent() error {
 	for variable := range p.Profile.KeysIf {
 		p.allowKeysEnabledBy(variable, os.Getenv(variable))
 	}
-	p.addProjectSettings()
 	for i, folder := range p.Profile.Folders {
 		f, err := p.addAgentFolder(folder)
 		if err != nil {

@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/home/toolconfig"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 )
@@ -71,4 +74,15 @@ func (p *planner) showExactly(path string) {
 	if p.grantable(path) == path && !p.showsHost(path) {
 		p.add(jail.Grant{Path: path, Access: jail.Readable})
 	}
+}
+
+// readWithoutSymlinks returns ELOOP if there is a symlink anywhere in path.
+func readWithoutSymlinks(path string) ([]byte, error) {
+	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	fd, err := unix.Openat2(unix.AT_FDCWD, path, how)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd) //nolint:errcheck // only a path
+	return home.ReadHostFile(fmt.Sprint("/proc/self/fd/", fd))
 }

@@ -13,15 +13,19 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// gitRules returns the rules for a linked worktree's git directory. They are an allowlist, so they also protect any file that a later git starts to obey.
+// gitRules returns the rules for a linked worktree's git directory. What git obeys there is held, as in any git directory.
+// The rest of the rules keep the sandbox out of the other work trees' state, such as their HEAD and their index.
 // root has every path at which the root can be seen.
 func gitRules(w *gitrepo.Worktree, root []string) ([]policy.Rule, error) {
-	own := "worktrees/" + escape(w.Name)
-	rest, err1 := denyChanges([]string{"**"}, append(gcFiles(w.Common),
-		own+"/**", "{objects,refs,logs,reftable,rr-cache,lfs}/**",
-		"{packed-refs,packed-refs.lock,packed-refs.new,shallow,shallow.lock,shallow_*}",
-	))
-	pointers, err2 := denyChanges([]string{own + "/{commondir,gitdir,config,config.worktree,hooks,modules}/**", "objects/info/{alternates,http-alternates}"}, nil)
+	holds, err0 := policy.DefaultHolds()
+	others, gcFiles := otherWorktrees(w)
+	shared := []string{
+		"worktrees/*/**", "{objects,refs,logs,reftable,rr-cache,lfs,hooks}/**",
+		"{config,config.lock,packed-refs,packed-refs.lock,packed-refs.new,shallow,shallow.lock,shallow_*}",
+		"{gc.pid,gc.pid.lock,gc.log,gc.log.lock,HEAD.lock}", "info/{refs*,exclude}",
+	}
+	main, err1 := denyChanges([]string{"**"}, shared)
+	siblings, err2 := denyChanges(others, gcFiles)
 	// git gc tries to remove this folder, which is never empty.
 	allowRmdir := policy.Rule{Paths: []index.Pattern{index.Literal("worktrees")}, Allow: groups.Of("read", "search", "delete"), Whitelist: true}
 	// A bare repository often contains its worktrees. Hide the root's files there, but keep its directory, which is the root's mountpoint.
@@ -32,25 +36,27 @@ func gitRules(w *gitrepo.Worktree, root []string) ([]policy.Rule, error) {
 		}
 	}
 	backing, err3 := patterns(contents...)
-	return []policy.Rule{rest, pointers, allowRmdir, {Paths: backing, Hide: true}}, errors.Join(err1, err2, err3)
+	return append(holds, main, siblings, allowRmdir, policy.Rule{Paths: backing, Hide: true}), errors.Join(err0, err1, err2, err3)
 }
 
-// gcFiles returns patterns for what git gc writes besides objects and refs. git gc locks every HEAD, to expire its reflog.
-func gcFiles(common string) []string {
-	files := []string{"{gc.pid,gc.pid.lock,gc.log,gc.log.lock,HEAD.lock}", "info/refs*"}
-	worktrees, _ := os.ReadDir(filepath.Join(common, "worktrees")) // without them, less is allowed
+// otherWorktrees returns patterns for the state of the other linked worktrees, and for what git gc locks and writes there.
+func otherWorktrees(w *gitrepo.Worktree) (state, gcFiles []string) {
+	worktrees, _ := os.ReadDir(filepath.Join(w.Common, "worktrees")) // LinkedWorktree has just read from it
 	for _, entry := range worktrees {
-		files = append(files, "worktrees/"+escape(entry.Name())+"/{HEAD.lock,logs/HEAD,logs/HEAD.lock}")
+		if dir := "worktrees/" + escape(entry.Name()); entry.Name() != w.Name {
+			state = append(state, dir+"/**")
+			gcFiles = append(gcFiles, dir+"/{HEAD.lock,logs/HEAD,logs/HEAD.lock,reftable/tables.list.lock}")
+		}
 	}
-	return files
+	return state, gcFiles
 }
 
 // denyChanges returns a rule that denies changes to paths, apart from except.
 func denyChanges(paths, except []string) (r policy.Rule, err error) {
 	r = policy.Rule{
 		Deny: groups.Of("mutate-content", "mutate-structure"), Source: "linked worktree",
-		Reason:      "git's hooks and config can run programs outside the sandbox, so only objects, refs and this worktree's own state can be changed",
-		Alternative: "give a setting for one command with git -c KEY=VALUE, or have it changed outside the sandbox",
+		Reason:      "it belongs to another work tree of this repository, which lies outside the root",
+		Alternative: "have it changed outside the sandbox",
 	}
 	r.Paths, err = patterns(paths...)
 	if err == nil {

@@ -13,7 +13,9 @@ import (
 // Tracked warns about files that the policy makes unreadable but that git holds a copy of, with one warning for each
 // rule. There is no warning if git's objects are unreadable too.
 func Tracked(root string, pipeline *guard.Pipeline) []Finding {
-	read := func(path string) policy.Decision { return pipeline.Decide(policy.Check{Path: path, Op: groups.Read}) }
+	read := func(path string) policy.Decision {
+		return pipeline.Decide(policy.Check{Path: path, Op: groups.Read, IsPublic: true})
+	}
 	if read(".git/objects/pack/example").Verdict == policy.Deny {
 		return nil
 	}

@@ -11,11 +11,13 @@ import (
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/authz"
 	"github.com/sandboxfs/sandboxfs/internal/base/clock"
+	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/history"
+	"github.com/sandboxfs/sandboxfs/internal/hold/autorun"
 	"github.com/sandboxfs/sandboxfs/internal/inspect"
 	"github.com/sandboxfs/sandboxfs/internal/session/config"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
@@ -37,8 +39,8 @@ type Options struct {
 	Warn func(message string)
 	// Hidden are absolute paths to hide, besides the state directory.
 	Hidden []string
-	// Locked are paths, relative to the root, that cannot be changed, besides the policy and the user's settings.
-	Locked []string
+	// HoldsDefaults adds the default preset's held paths to a policy that does not extend it.
+	HoldsDefaults bool
 	// Clock measures the guards' time windows. If it is nil, the machine's clock does.
 	Clock clock.Clock
 }
@@ -92,7 +94,11 @@ func (s *Sandbox) Close() { s.Tree.Close() }
 
 // View returns a read-only view of the root under s.Pipeline.
 func (s *Sandbox) View() *inspect.View {
-	return &inspect.View{Authorizer: &authz.Authorizer{Pipeline: s.Pipeline, Tree: s.Tree}, Root: s.Root}
+	options := autorun.Options{Dir: s.Root, Pipeline: func() *guard.Pipeline { return s.Pipeline }}
+	if worktree, _ := gitrepo.LinkedWorktree(s.Root); worktree != nil { // run reports a broken one
+		options.GitDir = worktree.Common
+	}
+	return &inspect.View{Authorizer: &authz.Authorizer{Pipeline: s.Pipeline, Tree: s.Tree}, Root: s.Root, Holds: autorun.New(s.Tree, options)}
 }
 
 // Compile reads spec's policy from disk and compiles it. It leaves s.Policy and s.Pipeline as they are.
@@ -110,15 +116,16 @@ func (s *Sandbox) Compile(spec PolicySpec, backingPath string) (*policy.Policy, 
 	if err != nil {
 		return nil, nil, err
 	}
-	locked := config.Paths()
-	for _, path := range s.options.Locked {
-		locked = append(locked, filepath.Join(s.Root, path))
+	if s.options.HoldsDefaults {
+		if err := loaded.AddDefaultHolds(); err != nil {
+			return nil, nil, err
+		}
 	}
 	pipeline, err := guard.Compile(loaded, guard.Session{
 		Root:         s.Root,
 		Scope:        spec.Scope,
 		Hidden:       s.Hidden,
-		Locked:       locked,
+		Locked:       config.Paths(),
 		SessionState: &s.GuardState,
 		Cache:        sessionstore.CompiledPath(),
 		User:         user,

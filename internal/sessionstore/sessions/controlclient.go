@@ -44,7 +44,7 @@ func Live() ([]sessionstore.Session, error) {
 	sessions, err := All("")
 	return slices.DeleteFunc(sessions, func(s sessionstore.Session) bool {
 		_, err := liveFolder(s)
-		return err != nil || s.Undoes != ""
+		return err != nil || !s.IsSandbox()
 	}), err
 }
 

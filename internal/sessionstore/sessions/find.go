@@ -31,7 +31,7 @@ func FindLive(id, root string) (sessionstore.Session, error) {
 	}
 	live, err := Live()
 	for _, s := range slices.Backward(live) {
-		if s.Root == newest.Root && s.Undoes == "" {
+		if s.Root == newest.Root && s.IsSandbox() {
 			return s, nil
 		}
 	}

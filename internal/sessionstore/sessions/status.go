@@ -7,6 +7,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
+	"github.com/sandboxfs/sandboxfs/internal/hold"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessionlog"
 )
@@ -29,6 +30,8 @@ type Status struct {
 	// HistoryBytes is the space that its history takes. History is "pruned" once that is gone.
 	HistoryBytes int64                 `json:"history_bytes"`
 	Checkpoints  []timeline.Checkpoint `json:"checkpoints,omitempty"`
+	// Held are the root's held changes, whichever session made them.
+	Held []hold.Pending `json:"held,omitempty"`
 }
 
 // Counts are the totals of a session's decisions. A record that stands for several repeats counts that many times.
@@ -78,8 +81,15 @@ func Statuses(sessions ...sessionstore.Session) ([]Status, error) {
 	}
 	statuses := make([]Status, len(sessions))
 	byLog := map[quote.Text]map[string]*Status{}
+	heldByRoot := map[quote.Text][]hold.Pending{}
 	for i, s := range sessions {
+		if _, isRead := heldByRoot[s.Root]; !isRead {
+			if heldByRoot[s.Root], err = hold.ListPending(dir, string(s.Root)); err != nil {
+				return nil, err
+			}
+		}
 		statuses[i] = currentStatus(dir, s)
+		statuses[i].Held = heldByRoot[s.Root]
 		statuses[i].Checkpoints = Timeline(s).Checkpoints
 		size, found := history.Usage(dir, s.ID)
 		statuses[i].HistoryBytes = size

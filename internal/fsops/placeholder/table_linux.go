@@ -1,4 +1,4 @@
-package held
+package placeholder
 
 import (
 	"sync"

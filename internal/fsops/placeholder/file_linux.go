@@ -1,4 +1,4 @@
-package held
+package placeholder
 
 import (
 	"sync"
@@ -12,7 +12,7 @@ func (b *Backend) Open(c vfs.Caller, o vfs.NodeRef, flags int) (vfs.File, vfs.At
 	p, found := b.table.findByID(o.FileID)
 	switch {
 	case !found:
-		file, attr, err := b.router.Open(c, b.table.hostNode(o), flags)
+		file, attr, err := b.FS.Open(c, b.table.hostNode(o), flags)
 		return file, b.table.kernelAttr(attr), err
 	case flags&syscall.O_ACCMODE == syscall.O_RDONLY:
 		return &placeholderFile{backend: b, attr: p.attr, flags: flags}, p.attr, nil
@@ -138,6 +138,12 @@ func (f *placeholderFile) MayClose() {
 	f.mayClose = true
 	if f.real != nil {
 		f.real.MayClose()
+	}
+}
+
+func (f *placeholderFile) Flush(c vfs.Caller) {
+	if file, ok := f.realFile().(vfs.Flusher); ok {
+		file.Flush(c)
 	}
 }
 

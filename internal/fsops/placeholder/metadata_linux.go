@@ -1,4 +1,4 @@
-package held
+package placeholder
 
 import (
 	"syscall"
@@ -26,7 +26,7 @@ func (b *Backend) SetAttr(c vfs.Caller, o vfs.NodeRef, change vfs.SetAttr) (vfs.
 	if err != nil {
 		return vfs.Attr{}, err
 	}
-	attr, err := b.router.SetAttr(c, b.table.hostNode(o), change)
+	attr, err := b.FS.SetAttr(c, b.table.hostNode(o), change)
 	return b.table.kernelAttr(attr), err
 }
 
@@ -62,7 +62,7 @@ func (b *Backend) GetXattr(c vfs.Caller, o vfs.NodeRef, name string, buf []byte)
 	if b.table.has(o.FileID) {
 		return 0, syscall.ENODATA
 	}
-	return b.fsFor(o.Path).GetXattr(c, b.table.hostNode(o), name, buf)
+	return b.FS.GetXattr(c, b.table.hostNode(o), name, buf)
 }
 
 // ListXattr lists the extended attributes. A placeholder has none.
@@ -70,15 +70,15 @@ func (b *Backend) ListXattr(o vfs.NodeRef) ([]byte, error) {
 	if b.table.has(o.FileID) {
 		return nil, nil
 	}
-	return b.fsFor(o.Path).ListXattr(b.table.hostNode(o))
+	return b.FS.ListXattr(b.table.hostNode(o))
 }
 
-// SetXattr writes an extended attribute. On a placeholder or a private file it fails with EOPNOTSUPP, which cp -a and tar accept.
+// SetXattr writes an extended attribute. On a placeholder it fails with EOPNOTSUPP, which cp -a and tar accept.
 func (b *Backend) SetXattr(c vfs.Caller, o vfs.NodeRef, name string, value []byte, flags int) error {
-	if b.table.has(o.FileID) || b.private.Holds(o.Path) {
+	if b.table.has(o.FileID) {
 		return syscall.EOPNOTSUPP
 	}
-	return b.router.SetXattr(c, b.table.hostNode(o), name, value, flags)
+	return b.FS.SetXattr(c, b.table.hostNode(o), name, value, flags)
 }
 
 // RemoveXattr removes an extended attribute.
@@ -86,5 +86,5 @@ func (b *Backend) RemoveXattr(c vfs.Caller, o vfs.NodeRef, name string) error {
 	if b.table.has(o.FileID) {
 		return syscall.ENODATA
 	}
-	return b.fsFor(o.Path).RemoveXattr(c, b.table.hostNode(o), name)
+	return b.FS.RemoveXattr(c, b.table.hostNode(o), name)
 }

@@ -1,4 +1,4 @@
-package held
+package placeholder
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/authz"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
+	"github.com/sandboxfs/sandboxfs/policy"
 )
 
 // Create makes a regular file and opens it.
@@ -33,7 +34,7 @@ func (b *Backend) createReal(c vfs.Caller, at vfs.ChildRef, flags int, spec vfs.
 	if err := b.materializeParent(c, authz.Create, at, op); err != nil {
 		return nil, vfs.Attr{}, err
 	}
-	file, attr, err := b.router.Create(c, b.table.hostChild(at), flags, spec)
+	file, attr, err := b.FS.Create(c, b.table.hostChild(at), flags, spec)
 	if err != nil {
 		return nil, attr, err
 	}
@@ -62,7 +63,7 @@ func (b *Backend) makeReal(c vfs.Caller, at vfs.ChildRef, spec vfs.CreateSpec) (
 	if err := b.materializeParent(c, kind, at, op); err != nil {
 		return vfs.Attr{}, err
 	}
-	attr, err := b.router.Make(c, b.table.hostChild(at), spec)
+	attr, err := b.FS.Make(c, b.table.hostChild(at), spec)
 	if err != nil {
 		return attr, err
 	}
@@ -92,7 +93,7 @@ func (b *Backend) addPlaceholder(c vfs.Caller, at vfs.ChildRef, spec vfs.CreateS
 	attr, added := b.table.add(at, mode, c.Owner)
 	if !added {
 		reason := fmt.Sprintf("a session can have only %d empty mount points; remove some", maxPlaceholders)
-		return attr, b.refuse(c, authz.Create, at.Path, groups.Create, syscall.ENOSPC, reason)
+		return attr, b.Enforcer().Refuse(c, authz.Create, authz.HardDeny(at.Path, groups.Create, syscall.ENOSPC, reason))
 	}
 	return attr, nil
 }
@@ -107,6 +108,20 @@ func (b *Backend) materializeParent(c vfs.Caller, kind authz.Kind, at vfs.ChildR
 		return err
 	}
 	return b.materialize(c, at.Folder)
+}
+
+// refuseIfDenied refuses an operation ahead of time if the policy denies all of ops on path.
+// A nil result allows nothing: the operation itself must still be authorized.
+func (b *Backend) refuseIfDenied(c vfs.Caller, kind authz.Kind, path string, ops ...groups.Op) error {
+	var d authz.Decision
+	for _, op := range ops {
+		isDir := op == groups.Mkdir
+		d = b.Enforcer().Binding().Check(path, op, isDir)
+		if d.Verdict != policy.Deny {
+			return nil
+		}
+	}
+	return b.Enforcer().Refuse(c, kind, d)
 }
 
 // materialize creates the real file or directory for a placeholder, as an operation by c. It does nothing if id is not a placeholder's.
@@ -132,29 +147,26 @@ func (b *Backend) invalidateListing(at vfs.ChildRef) {
 	b.listingChanged(dir)
 }
 
-// Link makes a hard link. A placeholder or a private file cannot have one.
+// Link makes a hard link. A placeholder cannot have one.
 func (b *Backend) Link(c vfs.Caller, o vfs.NodeRef, to vfs.ChildRef) (vfs.Attr, error) {
-	if b.table.has(o.FileID) || b.touchesPrivate(o.Path) || b.touchesPrivate(to.Path) {
+	if b.table.has(o.FileID) {
 		return vfs.Attr{}, syscall.EXDEV
 	}
 	if err := b.materializeParent(c, authz.Link, to, groups.Link); err != nil {
 		return vfs.Attr{}, err
 	}
-	attr, err := b.router.Link(c, b.table.hostNode(o), b.table.hostChild(to))
+	attr, err := b.FS.Link(c, b.table.hostNode(o), b.table.hostChild(to))
 	return b.table.kernelAttr(attr), err
 }
 
 // Remove is rmdir or unlink. The placeholders in a folder are removed with it, because no listing shows them.
 func (b *Backend) Remove(c vfs.Caller, at vfs.ChildRef, isDir bool) (vfs.Unlinked, error) {
-	if isDir && b.hasCopyBeneath(at.Path) {
-		return vfs.Unlinked{}, syscall.ENOTEMPTY
-	}
 	if p, found := b.table.findByName(at); found {
 		b.table.removeAll(at.Path)
 		p.attr.Nlink = 0
 		return vfs.Unlinked{Attr: p.attr}, nil
 	}
-	unlinked, err := b.router.Remove(c, b.table.hostChild(at), isDir)
+	unlinked, err := b.FS.Remove(c, b.table.hostChild(at), isDir)
 	if err == nil && isDir {
 		b.table.removeAll(at.Path)
 	}
@@ -172,13 +184,10 @@ func (b *Backend) Rename(c vfs.Caller, from, to vfs.ChildRef, flags uint32) (vfs
 	if fromPlaceholder || toPlaceholder && isExchange {
 		return vfs.Renamed{}, syscall.EXDEV
 	}
-	// If the source touches a private file, the rename fails or stays among the copies, and needs no directory on the host.
-	if !b.touchesPrivate(from.Path) {
-		if err := b.materializeParent(c, authz.Rename, to, groups.MoveIn, groups.Create); err != nil {
-			return vfs.Renamed{}, err
-		}
+	if err := b.materializeParent(c, authz.Rename, to, groups.MoveIn, groups.Create); err != nil {
+		return vfs.Renamed{}, err
 	}
-	renamed, err := b.router.Rename(c, b.table.hostChild(from), b.table.hostChild(to), flags)
+	renamed, err := b.FS.Rename(c, b.table.hostChild(from), b.table.hostChild(to), flags)
 	if err != nil {
 		return renamed, err
 	}

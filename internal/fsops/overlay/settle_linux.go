@@ -1,0 +1,263 @@
+package overlay
+
+import (
+	"path"
+	"slices"
+	"syscall"
+
+	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/hold"
+	"github.com/sandboxfs/sandboxfs/internal/hold/autorun"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+)
+
+// The methods in this file need the locks.
+
+// maxRemembered bounds FS.told and FS.logged. Past it, a line may be repeated.
+const maxRemembered = 10_000
+
+// review brings a path's entry up to date with the host. A copy that the sandbox has not changed gives way to the host's newer file.
+func (o *FS) review(file string) {
+	entry, found := o.store.Entry(file)
+	if found && entry.Base != hold.Unseen && !o.store.Rebase(o.host, file) && !o.store.IsChanged(file) {
+		if tracked, _, isTracked := o.trackedVersion(file); !isTracked || tracked.Digest() != entry.Base {
+			o.dropIfUnchanged(file)
+		}
+	}
+	if !o.store.Serves(file) {
+		o.copyFromGit(file)
+	}
+}
+
+// dropIfUnchanged drops a copy that equals what the sandbox started from, unless something is still at work on it.
+func (o *FS) dropIfUnchanged(file string) {
+	if o.store.Serves(file) && !o.store.IsChanged(file) && o.gitOwning(file) == nil && !o.store.IsBeingWritten(file) {
+		_ = o.store.Drop(file) // it is as good as the host's file
+	}
+}
+
+// settle follows a complete change to a copy. It passes on what may reach the host, and tells the caller if the rest is held.
+func (o *FS) settle(c vfs.Caller, file string) {
+	o.settleQuietly(c, file)
+	isGits := o.gitOwning(file) != nil
+	// git removes a file before it creates it anew, so its removals are announced when it writes its index.
+	if !isGits || o.store.Exists(file) {
+		o.announce(c, file)
+	}
+}
+
+func (o *FS) settleQuietly(c vfs.Caller, file string) {
+	entry, found := o.store.Entry(file)
+	if !found {
+		return
+	}
+	o.store.Tidy(file)
+	attr, _ := o.store.Stat(file)
+	if attr.IsRegular() && attr.Size != entry.Size && o.store.Exists(file) {
+		entry.Size = attr.Size
+		_ = o.store.Set(entry) // only the limit on the store's size uses it
+	}
+	if entry.Session != o.options.Session || o.gitOwning(file) != nil {
+		return
+	}
+	o.passOn(c, file)
+	// git's index has the inode of the copy that git wrote, and some commands fail if that changes. A credential file needs its copy.
+	isWanted := entry.IsByGit || o.isCredential(file)
+	if _, isFile := o.store.Stat(file); !isFile || !isWanted {
+		o.dropIfUnchanged(file)
+	}
+}
+
+// passage is what settling a change does to the host.
+type passage struct {
+	current, next hold.Version
+	// isWhole says that nothing of the change then stays held.
+	isWhole bool
+}
+
+// plan works out how much of a change may reach the host.
+func (o *FS) plan(file string) (p passage) {
+	entry, _ := o.store.Entry(file)
+	if entry.Base == hold.Unseen || !o.store.Rebase(o.host, file) {
+		return p
+	}
+	wanted, err := o.store.Version(file)
+	if err != nil {
+		return p
+	}
+	held := o.finder.Find(file, changeTo(wanted.Kind|wanted.Mode))
+	if !wanted.Exists() && o.isHostsDir(file) {
+		held = o.finder.Find(file, autorun.Dir)
+	}
+	if p.current, err = hold.Read(o.host, file); err != nil {
+		return passage{}
+	}
+	p.next = wanted
+	p.isWhole = true
+	if held != nil {
+		p.next, p.isWhole = o.finder.Harmless(file, held, p.current, wanted)
+	}
+	if !p.next.Equal(p.current) && !o.mayApply(file, p.current, p.next) {
+		return passage{}
+	}
+	return p
+}
+
+func (o *FS) isHostsDir(file string) bool {
+	attr, err := o.host.Stat(file)
+	return err == nil && attr.IsDir()
+}
+
+// mayApply reports whether the rules let the host have next in place of current. It keeps a refusal out of the log, and allows nothing.
+func (o *FS) mayApply(file string, current, next hold.Version) bool {
+	a := o.binding().WithPublic(o.store.Serves)
+	dir, _ := vfs.Split(file)
+	switch {
+	case current.Exists() && !next.Exists():
+		_, isEmpty := o.isEmpty(file)
+		return a.Allows(file, groups.Delete, current.IsDir()) && (!current.IsDir() || isEmpty)
+	case current.Kind == next.Kind && next.Kind != syscall.S_IFLNK:
+		return a.Allows(file, groups.Edit, next.IsDir()) && (next.IsDir() || a.AllowsFile(tempPathFor(file), groups.Create))
+	case current.Exists() && !o.mayApply(file, current, hold.Version{}), !o.mayMakeDirs(dir):
+		return false
+	case next.IsDir():
+		return a.Allows(file, groups.Mkdir, true)
+	case next.Kind == syscall.S_IFLNK && !a.AllowsFile(file, groups.Link):
+		return false
+	}
+	return a.AllowsFile(file, groups.Create) && (!o.isCredential(file) || o.mayCreateCredential(file))
+}
+
+// mayMakeDirs reports whether the host has a directory, or may be given it with those above it.
+func (o *FS) mayMakeDirs(dir string) bool {
+	attr, err := o.host.Stat(dir)
+	if err == nil {
+		return attr.IsDir()
+	}
+	// A directory could stand in the way of a held file, such as .git/commondir. One that the user's rule holds must not appear either.
+	held := o.finder.Find(dir, autorun.Dir)
+	return (held == nil || o.finder.MayMakeDir(dir, held)) && o.binding().Allows(dir, groups.Mkdir, true) && o.mayMakeDirs(path.Dir(dir))
+}
+
+// makeDirs gives the host the directories down to dir, with the modes that the sandbox sees.
+func (o *FS) makeDirs(c vfs.Caller, dir string) error {
+	if o.isHostsDir(dir) {
+		return nil
+	}
+	if err := o.makeDirs(c, path.Dir(dir)); err != nil {
+		return err
+	}
+	wanted := hold.Version{Kind: syscall.S_IFDIR, Mode: 0o755}
+	if entry, _ := o.store.Entry(dir); entry.Dir != nil {
+		wanted.Mode = entry.Dir.Mode | syscall.S_IRWXU
+	}
+	if err := Apply(o.FS, c, dir, hold.Version{}, wanted); err != nil {
+		return err
+	}
+	o.finder.NoteChange(dir, hold.Version{})
+	o.store.Rebase(o.host, dir)
+	o.dropIfUnchanged(dir)
+	return nil
+}
+
+// passOn gives the host what it may have of a change. If that fails, the change stays held.
+func (o *FS) passOn(c vfs.Caller, file string) {
+	if !o.store.IsChanged(file) {
+		return
+	}
+	p := o.plan(file)
+	if !p.next.Equal(p.current) {
+		c.Purpose = vfs.ForCopy
+		if p.next.Exists() && o.makeDirs(c, path.Dir(file)) != nil {
+			return
+		}
+		err := Apply(o.FS, c, file, p.current, p.next)
+		o.finder.NoteChange(file, p.current)
+		if err != nil {
+			return
+		}
+	}
+	entry, _ := o.store.Entry(file)
+	if entry.Config == nil {
+		o.store.Rebase(o.host, file)
+		return
+	}
+	// A config file that has gone through whole may be laid out differently on the host.
+	if !p.next.Equal(p.current) {
+		entry.SetBase(p.next)
+		_ = o.store.Set(entry) // Rebase would find the same
+	}
+	if p.isWhole && !o.store.IsBeingWritten(file) {
+		_ = o.store.Drop(file) // the next settling tries again
+	}
+}
+
+// announce logs that a change is held, and tells the process if it has not been told of one yet.
+func (o *FS) announce(c vfs.Caller, file string) {
+	entry, _ := o.store.Entry(file)
+	isPlaceholder := entry.Base == "" && (entry.Dir != nil || o.isPlaceholder(file))
+	if !o.store.IsChanged(file) || entry.Session != o.options.Session || isPlaceholder || o.store.IsImplied(file) {
+		return
+	}
+	process := o.Enforcer().ProcessOf(c).PID
+	if last, isLogged := o.logged[file]; isLogged && (last == process || process == 0) || o.plan(file).isWhole || o.willBeDropped(file) {
+		return
+	}
+	if len(o.logged) == maxRemembered || len(o.told) == maxRemembered {
+		clear(o.logged)
+		clear(o.told)
+	}
+	o.logged[file] = process
+	o.Enforcer().RecordHold(c, file, string(entry.Reason))
+	if !o.told[process] {
+		o.told[process] = true
+		o.Enforcer().TellOfHold(c, file, string(entry.Reason))
+	}
+}
+
+// isPlaceholder reports whether a path is an empty file or directory that the host lacks, and that git has not put there.
+func (o *FS) isPlaceholder(file string) bool {
+	entry, found := o.store.Entry(file)
+	attr, isFile := o.store.Stat(file)
+	isEmpty := isFile && attr.IsRegular() && attr.Size == 0 || entry.Dir != nil && !o.store.HasBeneath(file)
+	return found && entry.Base == "" && !entry.IsByGit && isEmpty
+}
+
+// Close settles what this session has left, and what any session that was killed has. Call it once no operation is under way.
+func (o *FS) Close() error {
+	defer o.waiting.Wait()
+	return o.locked(func() error {
+		o.endGitCommands(func(*gitCommand) bool { return true })
+		paths := slices.DeleteFunc(o.store.PathsBeneath("."), func(file string) bool {
+			entry, _ := o.store.Entry(file)
+			return entry.Session != o.options.Session && o.options.IsRunning(entry.Session)
+		})
+		o.settleAll(paths)
+		for _, file := range slices.Backward(paths) {
+			o.review(file)
+			if o.isPlaceholder(file) && !o.store.IsBeingWritten(file) {
+				_ = o.store.Drop(file) // the next session tries again
+			} else if !o.isCredential(file) {
+				o.dropIfUnchanged(file)
+			}
+		}
+		return nil
+	})
+}
+
+// settleAll settles sorted paths in nobody's name: first what is removed, from the bottom up, and then the rest from the top down.
+func (o *FS) settleAll(paths []string) {
+	root, _ := o.host.Stat(".") // without it nothing can be passed on
+	c := vfs.Caller{Owner: root.Owner, Request: ownRequest}
+	for _, file := range slices.Backward(paths) {
+		if !o.store.Exists(file) {
+			o.settleQuietly(c, file)
+		}
+	}
+	for _, file := range paths {
+		o.settleQuietly(c, file)
+	}
+	for _, file := range paths {
+		o.announce(c, file)
+	}
+}

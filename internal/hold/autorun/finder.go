@@ -1,0 +1,286 @@
+package autorun
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
+	"github.com/sandboxfs/sandboxfs/internal/hold"
+	"github.com/sandboxfs/sandboxfs/internal/tree"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
+	"github.com/sandboxfs/sandboxfs/policy"
+)
+
+// The ids of the default preset's rules that this package looks behind.
+const (
+	gitRuleID   = policy.BuiltInPrefix + "git-hooks-and-config"
+	agentRuleID = policy.BuiltInPrefix + "agent-settings"
+)
+
+// Options describe a tree. Dir and Pipeline must be set.
+type Options struct {
+	// Dir is the tree's absolute path, with symlinks resolved.
+	Dir string
+	// Pipeline gives the policy that is in force.
+	Pipeline func() *guard.Pipeline
+	// Mountpoint is where the session is mounted on the host, or "".
+	Mountpoint string
+	// GitDir is a git directory outside the tree that the sandbox is served too, or "".
+	GitDir string
+	// Writable are the host's directories outside the tree whose content the sandbox can choose, such as the state directory.
+	Writable []string
+	// IsWritable, if not nil, reports whether the sandbox has a file of the tree open for writing.
+	IsWritable func(id vfs.FileID, path string) bool
+}
+
+// Finder answers for one tree. It is safe for concurrent use.
+type Finder struct {
+	options Options
+	host    host
+
+	mu sync.Mutex // guards the fields below
+	// pipeline is the one by which the folders were read.
+	pipeline *guard.Pipeline
+	folders  map[string]folder
+	// projects has what each folder names, by the folder's absolute path. named is their sum.
+	projects  map[string]*names
+	named     *names
+	refreshAt time.Time
+	// original has what the host had at a path, before a harmless change first went through.
+	original map[string]hold.Version
+	indexes  map[string]cachedIndex
+}
+
+// New gives the Finder for t. It reads nothing yet.
+func New(t *tree.Tree, options Options) *Finder {
+	return &Finder{
+		options:  options,
+		host:     host{tree: t, dir: options.Dir, mountpoint: options.Mountpoint},
+		original: map[string]hold.Version{},
+		indexes:  map[string]cachedIndex{},
+	}
+}
+
+// Change is what a change leaves at a path.
+type Change uint8
+
+// The changes. Removed is for anything but a directory.
+const (
+	File Change = iota
+	Symlink
+	Dir
+	Removed
+)
+
+// Hold says why a path is held.
+type Hold struct {
+	Reason string
+	// isUsers says that a rule of the user's holds it, so that no change counts as harmless.
+	isUsers bool
+	// gitDir is the git directory whose file it is, or "".
+	gitDir string
+}
+
+// Find says why a change to path is held, or gives nil.
+func (f *Finder) Find(path string, change Change) *Hold {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.refresh()
+	return f.find(path, change, f.isGitDir)
+}
+
+// Why is Find for a person's question. It gives "" for a path that is not held.
+func (f *Finder) Why(path string, isDir bool) string {
+	change := File
+	if isDir {
+		change = Dir
+	}
+	if held := f.Find(path, change); held != nil {
+		return held.Reason
+	}
+	return ""
+}
+
+// IsPublic reports whether [Finder.Tracked] has content for a path.
+func (f *Finder) IsPublic(path string) bool {
+	_, isTracked := f.Tracked(path)
+	return isTracked
+}
+
+// find is Find with the test for a git directory as an argument. It needs mu, as do all the methods that are not exported.
+func (f *Finder) find(file string, change Change, isGitDir func(dir string) bool) *Hold {
+	if file == "." {
+		return nil
+	}
+	found := f.findByRules(file, change)
+	if found != nil && found.isUsers {
+		return found
+	}
+	// This reads each folder above the file, so it comes before the use of what those name.
+	if inGit := f.findInGitDirs(file, change, isGitDir); inGit != nil {
+		return inGit
+	}
+	if found != nil {
+		return found
+	}
+	if reason := f.named.reasonFor(file, change); reason != "" {
+		return &Hold{Reason: reason}
+	}
+	return f.findForHead(file, change)
+}
+
+func (f *Finder) findByRules(file string, change Change) *Hold {
+	rules := f.rulesFor(file, change)
+	if i := slices.IndexFunc(rules, func(r *policy.Rule) bool { return !guard.IsBuiltIn(r) }); i >= 0 {
+		return &Hold{Reason: reasonOf(rules[i]), isUsers: true}
+	}
+	if len(rules) == 0 {
+		return nil
+	}
+	// Published packages ship their authors' settings, which nothing obeys there. git does obey a repository there.
+	if packages := guard.DependencyFolder(file); packages != "" && f.pipeline.Holding(packages) == nil && !hasRule(rules, gitRuleID) {
+		return nil
+	}
+	return &Hold{Reason: reasonOf(rules[0])}
+}
+
+// rulesFor gives the rules that hold a path. Anything but a directory is also held in place of one that leads to a held path.
+func (f *Finder) rulesFor(file string, change Change) []*policy.Rule {
+	if change == Dir {
+		return f.pipeline.Holding(file)
+	}
+	return append(f.pipeline.Holding(file), f.pipeline.HoldingThrough(file)...)
+}
+
+func hasRule(rules []*policy.Rule, id string) bool {
+	return slices.ContainsFunc(rules, func(r *policy.Rule) bool { return r.ID == id })
+}
+
+func reasonOf(rule *policy.Rule) string {
+	return cmp.Or(rule.Reason, "the rule at "+quote.Line(rule.Source)+" holds it")
+}
+
+// holdsGit reports whether the default preset's rule for git is in force.
+func (f *Finder) holdsGit() bool { return hasRule(f.pipeline.Holding(".git/config"), gitRuleID) }
+
+// ancestors yields the folders above a path, from the nearest up to ".".
+func ancestors(file string) func(yield func(dir string) bool) {
+	return func(yield func(string) bool) {
+		for file != "." {
+			file, _ = vfs.Split(file)
+			if !yield(file) {
+				return
+			}
+		}
+	}
+}
+
+// beneath makes a path relative to a folder above it.
+func beneath(dir, file string) string {
+	if dir == "." {
+		return file
+	}
+	return file[len(dir)+1:]
+}
+
+// gitsOwnFolders are those in a git directory that git writes to. A bare repository may have work trees beside them.
+var gitsOwnFolders = []string{
+	"objects", "refs", "reftable", "logs", "modules", "worktrees", "info", "lfs", "rr-cache",
+	"hooks", "remotes", "branches", "rebase-merge", "rebase-apply", "sequencer",
+}
+
+// isGitsOwn reports whether a path in a git directory is one of git's, and not of a work tree that lies there.
+func isGitsOwn(gitDir, name string) bool {
+	first, _, isDeeper := strings.Cut(name, "/")
+	return !isDeeper || path.Base(gitDir) == ".git" || slices.Contains(gitsOwnFolders, first)
+}
+
+const symlinkInGitDir = "git on the host would write through a symlink there"
+
+func (f *Finder) findInGitDirs(file string, change Change, isGitDir func(dir string) bool) (found *Hold) {
+	for dir := range ancestors(file) {
+		if isGit := isGitDir(dir); !isGit || found != nil || !isGitsOwn(dir, beneath(dir, file)) {
+			continue
+		}
+		name := beneath(dir, file)
+		for _, rule := range f.rulesFor(".git/"+name, change) {
+			if rule.ID == gitRuleID && path.Base(name) != ".git" {
+				found = &Hold{Reason: reasonOf(rule), gitDir: dir}
+			}
+		}
+		if found == nil && change == Symlink && f.holdsGit() {
+			found = &Hold{Reason: symlinkInGitDir, gitDir: dir}
+		}
+	}
+	return found
+}
+
+// IsInGitDir reports whether a path is one of git's own files, or a .git file.
+func (f *Finder) IsInGitDir(file string) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.refresh()
+	for dir := range ancestors(file) {
+		if f.isGitDir(dir) && isGitsOwn(dir, beneath(dir, file)) {
+			return true
+		}
+	}
+	return path.Base(file) == ".git"
+}
+
+// IsGitConfig reports whether a path is the config file of a git directory.
+func (f *Finder) IsGitConfig(file string) bool {
+	held := f.Find(file, File)
+	return held != nil && held.gitDir != "" && isConfigName(beneath(held.gitDir, file))
+}
+
+func isConfigName(name string) bool { return name == "config" || name == "config.worktree" }
+
+// NoteChange is told of a change that has reached the host at a held path, or at a HEAD. before is what the host had there.
+func (f *Finder) NoteChange(file string, before hold.Version) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.refresh()
+	dir, name := vfs.Split(file)
+	if name == head && !before.Exists() && path.Base(dir) != ".git" {
+		f.remember(vfs.Join(dir, "config"), hold.Version{}) // the repository is new, whenever its config was written
+	}
+	f.remember(file, before)
+	for dir := range ancestors(file) {
+		delete(f.folders, dir)
+	}
+	for dir := range ancestors(file) {
+		f.folder(dir)
+	}
+}
+
+// remember keeps what the host first had at a path. It keeps the content only of a git config file.
+func (f *Finder) remember(file string, before hold.Version) {
+	if _, isKnown := f.original[file]; isKnown || len(f.original) == hold.MaxEntries {
+		return
+	}
+	if !isConfigName(path.Base(file)) {
+		before = hold.Version{Kind: before.Kind}
+	}
+	f.original[file] = before
+}
+
+// isNew reports whether the host had nothing at a path until a harmless change of this session's put something there.
+func (f *Finder) isNew(file string) bool {
+	original, isKnown := f.original[file]
+	return isKnown && !original.Exists()
+}
+
+// NoteMove is told that a directory has been renamed.
+func (f *Finder) NoteMove(to string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.refresh()
+	clear(f.folders)
+	f.folder(to)
+}
