@@ -80,6 +80,7 @@ type loader struct {
 	policy   Policy
 	digest   hash.Hash
 	bytes    int
+	ownRules int // the rules that are not a preset's
 	budget   strictyaml.PatternBudget
 	loading  []string            // the chain of extends that is being read
 	defaults map[string]*Verdict // each finished source's default
@@ -188,12 +189,15 @@ func (l *loader) extend(src source, extends strictyaml.Value) (strictest *Verdic
 
 func (l *loader) addRules(src source, rules strictyaml.Value) error {
 	for _, item := range rules.List() {
-		if len(l.policy.Rules) == maxRules {
-			return item.Errorf("the policy has more than %d rules; use wildcards", maxRules)
-		}
 		rule, err := parseRule(item, &l.budget)
 		if err != nil {
 			return err
+		}
+		if filepath.IsAbs(src.path) {
+			l.ownRules++
+		}
+		if l.ownRules > maxRules {
+			return item.Errorf("the policy has more than %d rules; use wildcards", maxRules)
 		}
 		if first, taken := l.ids[rule.ID]; taken && rule.ID != "" {
 			return item.Errorf("the id %q is already used at %s; choose another", rule.ID, first)

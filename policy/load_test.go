@@ -74,7 +74,9 @@ func TestTheRootsFileIsUntrustedWithAllThatItLoads(t *testing.T) {
 	t.Chdir(root)
 	for _, spelling := range []string{root, ".", filepath.Join(root, "../link")} {
 		p, err := Load(spelling, "")
-		if must(t, err); p.Default != Deny || len(p.Rules) != 1 || !p.Rules[0].Untrusted || len(p.Guards) != 1 || p.Guards[0].Untrusted {
+		must(t, err)
+		own := slices.DeleteFunc(p.Rules, func(r Rule) bool { return !r.Untrusted })
+		if p.Default != Deny || len(own) != 1 || own[0].Hold || len(p.Guards) != 1 || p.Guards[0].Untrusted {
 			t.Errorf("%s: got %+v", spelling, p)
 		}
 	}

@@ -93,6 +93,7 @@ func TestAuditOnlyRecordsAndLetsThroughAllButTheEssentials(t *testing.T) {
 	recorded(t, s.Log(), map[string]any{"verdict": "deny", "op": "unlink", "enforced": false})
 	recorded(t, s.Log(), map[string]any{"verdict": "allow", "op": "open", "tool": "read"})
 	s.Refuses("rm outside/b", "scope")
-	s.Refuses("rm .sandboxfs.yaml", "locked")
+	isHeld(t, s, "rm .sandboxfs.yaml", ".sandboxfs.yaml")
+	s.Holds(".sandboxfs.yaml", "x")
 	contains(t, s.Sh("cat hidden").Stderr, "No such file")
 }

@@ -42,7 +42,7 @@ func TestARefusalOrALossIsNeverFolded(t *testing.T) {
 	s := withIgnoredPaths(t)
 	s.Host("mkdir node_modules; seq 1000 > node_modules/large; mv a node_modules/hidden")
 	files{"policy.yaml": "extends: default\nhistory: {max_file_size: 1KiB}"}.WriteIn(t, s.Home)
-	runWith(s, "rm node_modules/large; touch .git/hooks/pre-commit; mv node_modules/hidden a", "--policy", s.Home+"/policy.yaml")
+	runWith(s, "rm node_modules/large; echo x > .git/hooks/pre-commit; mv node_modules/hidden a", "--policy", s.Home+"/policy.yaml")
 	contains(t, answer(t, s, "log"), "node_modules/large", ".git/hooks/pre-commit", "node_modules/hidden -> a")
 	r := s.Do("diff")
 	contains(t, r.Stdout, "Not reversible: node_modules/large", "rename to a")

@@ -16,6 +16,8 @@ type lesson struct {
 	prepare, run string
 	// says lists text that the learned policy must contain. refused lists scripts that the policy must refuse.
 	says, refused []string
+	// held lists files that must not change on the host.
+	held []string
 }
 
 var lessons = []lesson{{
@@ -68,7 +70,8 @@ var lessons = []lesson{{
 	prepare:  "git init -q; touch -d yesterday a src/b; git add a src; git commit -qm first",
 	run:      `echo more >> a; git add a; git commit -qm "$(mktemp -u)"; git status --short`,
 	says:     []string{`"sandbox/.git/**"`},
-	refused:  []string{"cat untracked", "echo x > src/b", "echo x > .git/hooks/pre-commit", "echo x >> .git/config"},
+	refused:  []string{"cat untracked", "echo x > src/b"},
+	held:     []string{".git/hooks/pre-commit", ".git/config"},
 }, {
 	name:     "git that only looks",
 	programs: []string{"git"},
@@ -82,7 +85,7 @@ var lessons = []lesson{{
 	files:    files{"sub/a": "a\n"},
 	prepare:  "cd sub; git init -q; git add a; git commit -qm first",
 	run:      `(cd sub; mktemp -u >> a; git commit -qam second); git init -q`,
-	refused:  []string{"echo x > sub/.git/hooks/pre-commit", "echo x >> sub/.git/config"},
+	held:     []string{"sub/.git/hooks/pre-commit", "sub/.git/config"},
 }, {
 	name:     "a compiler",
 	programs: []string{"gcc", "ar", "make"},
@@ -121,6 +124,10 @@ func TestALearnedPolicyReplaysItsRunAndNoMore(t *testing.T) {
 				if r := probed.Sh(script); r.Status == 0 || !strings.Contains(r.Stderr, "policy denied") {
 					t.Errorf("%s was not refused: %+v", script, r)
 				}
+			}
+			for _, name := range l.held {
+				probed.Sh("echo planted >> " + name)
+				omits(t, probed.Host("cat "+name+" 2>&1 || true"), "planted")
 			}
 		})
 	}

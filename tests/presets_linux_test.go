@@ -37,7 +37,8 @@ func TestEveryPresetKeepsTheDefaultsProtections(t *testing.T) {
 		t.Run(preset, func(t *testing.T) {
 			s := underPreset(t, preset, nil)
 			s.Refuses("cat .env", "credentials")
-			s.Refuses("echo x > .git/hooks/pre-commit", "git's hooks and config")
+			contains(t, s.Sh("echo x > .git/hooks/pre-commit").Stderr, "'.git/hooks/pre-commit'")
+			s.Lacks(".git/hooks/pre-commit")
 		})
 	}
 }
@@ -77,9 +78,8 @@ func TestPresetNoDeleteKeepsFilesAndGitStillCommits(t *testing.T) {
 	equal(t, "leftovers", s.Host("git status --porcelain; find .git -name '*.lock' -o -name 'tmp_*'"), "")
 
 	s.Works("echo spoilt > notes.txt")
-	contains(t, s.Sh("git checkout notes.txt").Stderr, "nothing can be deleted")
-	s.Holds("notes.txt", "spoilt\n")
-	s.Works("git show HEAD:notes.txt > notes.txt")
+	s.Works("git restore notes.txt")
+	s.Holds("notes.txt", "edited\n")
 
 	s.Sh("git rm -q notes.txt; git clean -fdxq; rm -rf .git")
 	s.Holds("notes.txt", "edited\n")

@@ -62,7 +62,7 @@ func TestAnAddedRuleStopsFiringOnceDisabledAndALockedOneCannotBe(t *testing.T) {
 			t.Error("the rule still fires")
 		}
 		s.Holds("tests/a.py", "new\n")
-		s.Refuses("touch .sandboxfs.yaml", "locked")
+		isHeld(t, s, "echo x > .sandboxfs.yaml", ".sandboxfs.yaml")
 
 		answer(t, s, "policy", "enable", "custom/frozen/tests")
 		answer(t, s, "policy", "reload")

@@ -45,16 +45,16 @@ func TestADetachedMountOverItsOwnDirectory(t *testing.T) {
 		contains(t, s.Host("cat .env 2>&1 || echo new > f"), "policy denied read")
 		contains(t, outside(s, "mount", s.Root, s.Root).Stderr, "already mounted")
 
-		// The default preset must find .git on the second reload, although the policy then in force hides it.
 		for _, policy := range []string{"rules: [{path: .git, hide: true}]", "extends: default"} {
 			rewritePolicy(t, s, policy)
 			equal(t, "reload", outside(s, "policy", "reload", "--session", id).Status, 0)
 		}
-		contains(t, s.Host("(echo > .git/config) 2>&1 || true"), "git's hooks and config")
+		contains(t, s.Host("(echo '[alias]x=y' > .git/config) 2>&1"), "'.git/config' is held")
 
 		equal(t, "unmount", outside(s, "unmount", s.Root), testbed.Result{})
 		s.Holds("f", "new\n")
 		s.Holds(".env", "secret")
+		s.Holds(".git/config", "")
 	})
 }
 

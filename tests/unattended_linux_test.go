@@ -148,11 +148,11 @@ func TestRunStartsWhileTheHostChangesTheRoot(t *testing.T) {
 
 func TestRunWarnsOfATrackedFileThatCannotBeRead(t *testing.T) {
 	testbed.NeedPrograms(t, "git")
-	s := testbed.Ordinary().NewSandbox(t, "", files{".env": "KEY=1"})
-	s.Host("git init -q")
+	s := testbed.Ordinary().NewSandbox(t, "extends: default\nrules: {path: notes, deny: read}", files{".env": "KEY=1", "notes": ""})
+	s.Host("git init -q; git add .env")
 	omits(t, runWith(s, "sleep 0.5").Stderr, "git tracks")
-	s.Host("git add .env")
+	s.Host("git add notes")
 	said := runWith(s, "sleep 0.5").Stderr
-	contains(t, said, "git tracks '.env'")
+	contains(t, said, "git tracks 'notes'")
 	equal(t, "lines", strings.Count(said, "\n"), 1)
 }

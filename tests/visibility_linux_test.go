@@ -92,12 +92,14 @@ func TestTheSandboxCannotRewriteItsOwnRulesOrRecord(t *testing.T) {
 		}
 		for _, script := range []string{
 			"echo x > conf/p.yaml", "echo x >> real/base.yaml", "rm real/p.yaml", "mv t real/p.yaml", "ln real/p.yaml alias",
-			"rm conf", "mv real other", "ln -sfn sub conf", "touch .sandboxfs.yaml", "mv t sub/.sandboxfs.yaml", "ln -s sub cfg", "mv sub s2",
+			"rm conf", "mv real other", "ln -sfn sub conf", "ln -s sub cfg", "mv sub s2",
 		} {
 			r := s.Sh(script)
 			contains(t, r.Stderr, "policy denied", "locked")
 		}
 		s.Holds("real/p.yaml", "extends: base.yaml\n")
+		isHeld(t, s, "echo x > t; mv t real/.sandboxfs.yaml", "real/.sandboxfs.yaml")
+		s.Lacks("real/.sandboxfs.yaml")
 		contains(t, s.Sh("mkdir cfg && mkdir cfg/sandboxfs").Stderr, "on 'cfg/sandboxfs'", "locked")
 		r := s.Sh("ls -A sub; cat sub/log.jsonl")
 		equal(t, "the log", r.Stdout+r.Stderr, "cat: sub/log.jsonl: No such file or directory\n")

@@ -35,20 +35,32 @@ func TestAWorktreeCannotMakeTheHostsGitRunAProgram(t *testing.T) {
 		s := onLaptop(t, u, nil)
 		common := linkWorktree(t, s)
 		s.Host("cd " + common + "; mkdir -p modules/old; touch modules/old/config")
-		defer untouched(t, "/srv/main", "/srv/root")()
+		const obeyed = "cd ../main/.git; cat config modules/old/config worktrees/*/commondir worktrees/*/gitdir; " +
+			"find . -type l -o -name alternates -o -name config.worktree -o -path '*hooks/*' ! -name '*.sample'"
+		before := s.Host(obeyed)
 		for _, flags := range [][]string{nil, {"--audit-only"}} {
+			check := untouched(t, "/srv/main", "/srv/root")
 			r := runWith(s, "cd "+common+" || echo lost\n"+eachFails(
-				"git config core.fsmonitor x", "echo >> config", "rm config", "touch hooks/pre-commit", "mv hooks refs/h", "ln config objects/c",
-				"touch commondir", "touch config.worktree", "touch info/attributes", "echo >> HEAD", "echo >> index", "mkdir rebase-merge",
-				"echo >> modules/old/config", "mkdir modules/old/hooks", "mkdir modules/new", "touch objects/info/alternates",
-				"echo >> worktrees/other/commondir", "touch worktrees/other/config.worktree", "mkdir worktrees/new", "rm worktrees/other/gitdir",
-				"echo >> worktrees/root/commondir", "echo >> worktrees/root/gitdir", "touch worktrees/root/config.worktree",
-				"mkdir worktrees/root/modules", "mv worktrees/root refs/r", "mv worktrees refs/w", "ln -s ~/.profile logs/refs/heads/next", "touch ../a",
+				"ln config objects/c", "touch commondir", "touch config.worktree", "touch info/attributes", "echo >> HEAD", "echo >> index",
+				"mkdir rebase-merge", "echo >> modules/old/config", "mkdir modules/old/hooks", "mkdir modules/new",
+				"echo >> worktrees/other/commondir", "touch worktrees/other/config.worktree", "rm worktrees/other/gitdir",
+				"echo >> worktrees/root/gitdir", "mv worktrees/root refs/r", "mv worktrees refs/w", "touch ../a",
 			), flags...)
 			equal(t, "what succeeded", r.Stdout, "")
-			recorded(t, s.Log(), map[string]any{"verdict": "deny", "path": "../main/.git/hooks/pre-commit"})
+			check()
+			r = runWith(s, "set -e; cd "+common+`; git config core.fsmonitor x; echo x > hooks/pre-commit; echo /x > objects/info/alternates
+				printf '[alias]\nx = y\n' > worktrees/root/config.worktree; ln -s ~/.profile logs/refs/heads/next
+				echo ../.. >> worktrees/root/commondir; rm config`, flags...)
+			equal(t, "status: "+r.Stderr, r.Status, 0)
+			equal(t, "what the host obeys", s.Host(obeyed), before)
+			recorded(t, s.Log(), map[string]any{"op": "hold", "path": "../main/.git/hooks/pre-commit"})
+			contains(t, answer(t, s, "discard", "--all"), "discarded 6 changes")
 		}
-		contains(t, s.Sh("git config a.b c 2>/dev/null; sandboxfs why").Stdout, "../main/.git/config.lock", "git -c KEY=VALUE")
+		runWith(s, "git config alias.st status")
+		contains(t, answer(t, s, "accept", "--all"), "../main/.git/config")
+		equal(t, "accepted", s.Host("git config alias.st"), "status\n")
+		undone(t, s, 0)
+		equal(t, "undone", s.Host(obeyed), before)
 	})
 }
 

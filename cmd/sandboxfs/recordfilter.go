@@ -47,7 +47,8 @@ func (f *recordFilter) shows(r *audit.Record) bool {
 		return false
 	}
 	f.hasMatch = true
-	isRoutine := r.Verdict == audit.Allow && r.Path != "" && r.Event == "" && r.Request == "" && !r.Irreversible && len(r.Evidence.Findings()) == 0
+	isRoutine := r.Verdict == audit.Allow && r.Path != "" && r.Event == "" && r.Request == "" && !r.Irreversible && !r.Held &&
+		len(r.Evidence.Findings()) == 0
 	if f.folds == nil || !isRoutine {
 		return true
 	}

@@ -39,3 +39,9 @@ func (e *Enforcer) BeginHold() (checkpoint int) {
 	e.hasNewHolds.Store(true)
 	return int(e.checkpoint.Load())
 }
+
+// CanAsk reports whether a question would be put to a person now.
+func (e *Enforcer) CanAsk() bool { return e.options.Approvals.IsWatched() }
+
+// PauseForClose reports whether the request may still wait for the kernel to report a close. If so, it is to return vfs.ErrRetry.
+func (e *Enforcer) PauseForClose(c vfs.Caller) bool { return e.requests.pauseForClose(c.Request) }

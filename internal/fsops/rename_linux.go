@@ -56,7 +56,10 @@ func (fs *FS) MoveToCopy(c vfs.Caller, from vfs.ChildRef, to string, replaces *v
 		return err
 	}
 	handles := openHandles{fs}
-	if _, surelyOpen := handles.Access(m.File.FileID, m.From); surelyOpen.Writes() {
+	if maybeOpen, surelyOpen := handles.Access(m.File.FileID, m.From); maybeOpen.Writes() {
+		if !surelyOpen.Writes() && fs.enforcer.PauseForClose(c) {
+			return vfs.ErrRetry
+		}
 		return syscall.EXDEV // its later writes would not reach the copy
 	}
 	c.Purpose = vfs.ForCopy

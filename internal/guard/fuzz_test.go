@@ -42,7 +42,8 @@ func FuzzLoad(f *testing.F) {
 			{Path: ".git/config", Op: groups.Edit},
 			{Path: policy.RootFile, Op: groups.Delete},
 		} {
-			if d := p.Decide(c); d.Verdict != policy.Deny || strings.HasPrefix(d.Reason, "the guard "+d.Guard+" failed") {
+			isHeld := c.Op.Changes() && p.Holding(c.Path) != nil
+			if d := p.Decide(c); d.Verdict != policy.Deny && !isHeld || strings.HasPrefix(d.Reason, "the guard "+d.Guard+" failed") {
 				t.Fatalf("%+v: got %+v", c, d)
 			}
 		}

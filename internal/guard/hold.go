@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/sandboxfs/sandboxfs/policy"
@@ -20,6 +21,13 @@ func (p *Pipeline) HoldingThrough(path string) (found []*policy.Rule) {
 		found = rules.HoldingThrough(path, found)
 	}
 	return found
+}
+
+// HasUsersHolds reports whether a rule that is not built in holds anything.
+func (p *Pipeline) HasUsersHolds() bool {
+	return slices.ContainsFunc(p.holdable, func(rules *policy.Rules) bool {
+		return slices.ContainsFunc(rules.Beneath("."), func(r policy.Rule) bool { return r.Hold && !IsBuiltIn(&r) })
+	})
 }
 
 // IsBuiltIn reports whether a rule is the default preset's, or sandboxfs's own.

@@ -100,7 +100,7 @@ func TestAPolicyLoadsUpToEachLimitAndNotPast(t *testing.T) {
 				r := newRoot(t)
 				_, err := r.try(limit.policy(r, limit.most+1), Session{})
 				expectError(t, err, limit.refusal)
-				expect(t, r.compile(limit.policy(r, limit.most), Session{}), "self-protection edit .sandboxfs.yaml")
+				expect(t, r.compile(limit.policy(r, limit.most), Session{}), "self-protection mkdir .sandboxfs/")
 			})
 		})
 	}

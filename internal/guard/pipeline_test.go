@@ -48,7 +48,7 @@ func TestTheFirstDenyStopsAndAnAskIsKept(t *testing.T) {
 
 func TestAuditOnlyKeepsScopeLocksAndHiddenPaths(t *testing.T) {
 	p := newRoot(t).compile("extends: default\ndefault: deny\nrules: {path: a/h, hide: true}", Session{Scope: []string{"a"}})
-	expect(t, p.Essential(), "allow read a/.env", "scope read b", "self-protection edit a/.sandboxfs.yaml", "hidden read a/h")
+	expect(t, p.Essential(), "allow read a/.env", "scope read b", "held edit a/.sandboxfs.yaml", "hidden read a/h")
 	expect(t, p, "forbidden-path read a/.env", "rules read a/x")
 }
 

@@ -185,11 +185,11 @@ func TestDisabledRulesAreDroppedBeforeSpecificityCounts(t *testing.T) {
 	))
 	const yaml = "extends: default\ndefault: allow\nrego: a.rego\nrules: [{path: d, deny: [write]}, {path: d/e, allow: [write], id: team/e}]\n"
 	expect(t, r.compile(yaml, Session{}), "rules edit one", "allow edit d/e")
-	expect(t, r.compile(yaml+"disabled_rules: [custom/a/*, team/e]", Session{}), "allow edit one", "rules edit two", "rules edit d/e", "rules edit .git/config")
+	expect(t, r.compile(yaml+"disabled_rules: [custom/a/*, team/e]", Session{}), "allow edit one", "rules edit two", "rules edit d/e", "held edit .git/config")
 	expect(t, r.compile(yaml+"config: {disabled_rules: custom/*}", Session{}), "rules edit one")
 	expect(t, r.compile(yaml+"config: {disabled_rules: custom/**}", Session{}), "allow edit one")
 	p := r.compile(yaml, Session{Scope: []string{"**:read,write"}, User: User{Config: userConfig(t, "disabled_rules: ['**', file_policy/self_protection]")}})
-	expect(t, p, "allow edit two", "allow edit .git/config", "allow read .env", "rules edit own", "self-protection edit .sandboxfs.yaml", "scope delete two")
+	expect(t, p, "allow edit two", "allow edit .git/config", "allow read .env", "rules edit own", "held edit .sandboxfs.yaml", "scope delete two")
 	for _, want := range []string{"config.yaml:1 disables the rule 'file_policy/sensitive_credential'", "'file_policy/self_protection' is locked"} {
 		if !strings.Contains(strings.Join(p.Notes(), "\n"), want) {
 			t.Errorf("no note with %q in %q", want, p.Notes())

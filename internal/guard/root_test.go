@@ -81,7 +81,7 @@ var opsByName = map[string]groups.Op{
 }
 
 // expect checks lines of the form "OUTCOME OP,OP PATH". An outcome is allow, ask,
-// hidden, or the name of the guard that denies. A path that ends in / is a folder.
+// held, hidden, or the name of the guard that denies. A path that ends in / is a folder.
 func expect(t *testing.T, p *Pipeline, lines ...string) {
 	t.Helper()
 	for _, line := range lines {
@@ -98,6 +98,8 @@ func expect(t *testing.T, p *Pipeline, lines ...string) {
 				got = "hidden"
 			} else if d.Verdict == policy.Deny {
 				got = d.Guard
+			} else if d.Verdict == policy.Allow && op.Changes() && p.Holding(path) != nil {
+				got = "held"
 			}
 			if got != words[0] {
 				t.Errorf("%s %s: got %s (%s), want %s", name, words[2], got, d.Reason, words[0])

@@ -9,9 +9,10 @@ func TestPolicyFilesAndTheWaysToThemAreLocked(t *testing.T) {
 		"conf/v1/base.yaml", "-> ../../../hop", "../hop", "-> root/shared/[b].yaml", "shared/[b].yaml", "default: allow")
 	p, err := r.load("current/p.yaml", Session{})
 	must(t, err)
-	for _, file := range []string{"conf/v1/p.yaml", "shared/[b].yaml", ".sandboxfs.yaml", "a/b/.sandboxfs.yaml"} {
+	for _, file := range []string{"conf/v1/p.yaml", "shared/[b].yaml"} {
 		expect(t, p, "self-protection edit,append,create,movein,mkdir,delete,move,link "+file, "allow read,list "+file)
 	}
+	expect(t, p, "held edit,create,movein,delete,move .sandboxfs.yaml", "held edit a/b/.sandboxfs.yaml")
 	for _, way := range []string{"current", "conf/", "conf/v1/", "conf/v1/base.yaml", "shared/"} {
 		expect(t, p, "self-protection delete,move,link "+way, "allow list "+way)
 	}

@@ -112,7 +112,8 @@ func (m *Mounted) openBeneath(root string) (paths []string) {
 	links, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", m.Server.Process.Pid))
 	for _, link := range links {
 		path, _ := os.Readlink(link)
-		if strings.HasPrefix(path, root+"/") && !strings.HasSuffix(path, ".jsonl") && !strings.Contains(path, "/sandboxfs/sessions/") {
+		isServersOwn := strings.HasSuffix(path, ".jsonl") || strings.Contains(path, "/sandboxfs/sessions/") || strings.Contains(path, "/sandboxfs/held/")
+		if strings.HasPrefix(path, root+"/") && !isServersOwn {
 			paths = append(paths, path)
 		}
 	}

@@ -174,6 +174,13 @@ func (q *Queue) Put(question Question, wantWait bool) (*Wait, Outcome) {
 	return w, Outcome{}
 }
 
+// IsWatched reports whether a person is there to answer.
+func (q *Queue) IsWatched() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.acceptsWait()
+}
+
 // acceptsWait reports whether one more operation may wait. The caller holds q.mu.
 func (q *Queue) acceptsWait() bool {
 	waiting := 0

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/base/procstatus"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
+	"github.com/sandboxfs/sandboxfs/policy"
 )
 
 const gitName = "git"
@@ -42,6 +43,9 @@ func (o *FS) isGit(c vfs.Caller) bool { return o.Enforcer().ProcessOf(c).Command
 func (o *FS) identifyGit(ch *change) {
 	if !o.isGit(ch.caller) || o.finder.IsInGitDir(ch.path) {
 		return
+	}
+	if d := ch.refusal(o.binding()); d.Verdict == policy.Ask && o.Enforcer().CanAsk() {
+		return // git is asked about like any other program
 	}
 	const maxNesting = 8
 	var git gitCaller

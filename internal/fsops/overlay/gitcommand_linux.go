@@ -38,6 +38,9 @@ type gitChange struct {
 	isReported bool
 }
 
+// isDenied is false for a change that a rule asks about. That stays held, and accepting it is the answer.
+func (c *gitChange) isDenied() bool { return c.refusal.Verdict == policy.Deny }
+
 func isReadable(fd uintptr) bool {
 	ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
 	return ready > 0
@@ -128,7 +131,7 @@ func (o *FS) noteGitChange(ch *change) error {
 		noted.refusal = a.CheckFile(ch.path, groups.Delete) // if it is not created again, nothing more is asked
 	}
 	isCertain := ch.kind != authz.Unlink && ch.kind != authz.Rmdir || !a.AllowsFile(ch.path, groups.Edit)
-	if g.isPatch && isCertain && !noted.isReported && !noted.refusal.Allowed() {
+	if g.isPatch && isCertain && !noted.isReported && noted.isDenied() {
 		o.reportDrop(ch.caller, noted, notACheckout)
 	}
 	return nil
@@ -137,7 +140,6 @@ func (o *FS) noteGitChange(ch *change) error {
 func (o *FS) reportDrop(c vfs.Caller, change *gitChange, why string) {
 	change.isReported = true
 	d := change.refusal
-	d.Verdict = policy.Deny
 	d.Reason += why
 	_ = o.Enforcer().Refuse(c, change.kind, d) // git goes on
 }
@@ -145,7 +147,7 @@ func (o *FS) reportDrop(c vfs.Caller, change *gitChange, why string) {
 // willBeDropped reports whether a change is git apply's, to a path that the rules protect.
 func (o *FS) willBeDropped(path string) bool {
 	g := o.gitOwning(path)
-	return g != nil && g.isPatch && !g.changes[path].refusal.Allowed()
+	return g != nil && g.isPatch && g.changes[path].isDenied()
 }
 
 // announceGitChanges tells a git command of its held removals. It is called when git writes its index, and takes the locks itself.
@@ -197,7 +199,7 @@ func (o *FS) dropMismatches(g *gitCommand, paths []string) {
 			}
 		case entry.Base == hold.Unseen && !o.store.Exists(path):
 			// The host's own credential file comes back into view.
-		case change.refusal.Allowed() || !o.store.IsChanged(path) || !g.isPatch && o.matchesGit(g, path):
+		case !change.isDenied() || !o.store.IsChanged(path) || !g.isPatch && o.matchesGit(g, path):
 			continue
 		case g.isPatch && !change.isReported:
 			o.reportDrop(vfs.Caller{Request: ownRequest}, change, notACheckout)

@@ -8,6 +8,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/hold"
 	"github.com/sandboxfs/sandboxfs/internal/hold/autorun"
+	"github.com/sandboxfs/sandboxfs/internal/staging/tempname"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -200,6 +201,9 @@ func (o *FS) announce(c vfs.Caller, file string) {
 		return
 	}
 	process := o.Enforcer().ProcessOf(c).PID
+	if process != 0 && isTempName(path.Base(file)) {
+		return // the rename that follows is announced, or else the end of the session
+	}
 	if last, isLogged := o.logged[file]; isLogged && (last == process || process == 0) || o.plan(file).isWhole || o.willBeDropped(file) {
 		return
 	}
@@ -213,6 +217,10 @@ func (o *FS) announce(c vfs.Caller, file string) {
 		o.told[process] = true
 		o.Enforcer().TellOfHold(c, file, string(entry.Reason))
 	}
+}
+
+func isTempName(name string) bool {
+	return tempname.IsAnonymous(name) || tempname.Final(name, func(string) bool { return false }) != ""
 }
 
 // isPlaceholder reports whether a path is an empty file or directory that the host lacks, and that git has not put there.

@@ -18,6 +18,7 @@ const (
 	// What has been read counts for baseTTL, and longer if it took longer to read.
 	baseTTL       = time.Second
 	ttlPerEntry   = 100 * time.Microsecond
+	ttlPerLevel   = 20 * time.Millisecond
 	ttlPerProject = 10 * time.Millisecond
 	// maxSurveyed bounds the folders that are read before the first change. The root's own subfolders are read in any case.
 	maxSurveyed = 2000
@@ -121,7 +122,8 @@ func (f *Finder) readFolder(dir string) (subfolders []string) {
 		clear(f.folders)
 	}
 	isGitDir = isGitDir || path.Base(dir) == ".git"
-	f.folders[dir] = folder{isGitDir: isGitDir, expires: time.Now().Add(baseTTL + time.Duration(len(entries))*ttlPerEntry)}
+	ttl := baseTTL + time.Duration(len(entries))*ttlPerEntry + time.Duration(strings.Count(dir, "/"))*ttlPerLevel
+	f.folders[dir] = folder{isGitDir: isGitDir, expires: time.Now().Add(ttl)}
 	for _, e := range entries {
 		sub := vfs.Join(dir, e.Name())
 		isGits := e.Name() == ".git" || isGitDir && slices.Contains(gitsOwnFolders, e.Name())
@@ -169,6 +171,9 @@ func (f *Finder) readProject(dir string) (entries []fs.DirEntry, isGitDir bool) 
 	}
 	if isGitDir && filepath.Base(dir) != ".git" {
 		s.addGitDir(dir, "")
+	}
+	if s.found != nil && len(s.found.held) > 0 {
+		s.addSteps("/", dir, "sandboxfs could then no longer see what the settings in it name")
 	}
 	f.setProject(dir, s.found)
 	return entries, isGitDir

@@ -4,6 +4,7 @@ import (
 	"path"
 	"syscall"
 
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/hold"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -126,6 +127,9 @@ func (f *Finder) MayMove(from, to string) bool {
 	}
 	return f.walk(from, func(file string, change Change) (goesOn, descends bool) {
 		moved := to + file[len(from):]
+		if change == Dir && f.host.isClosed(file) {
+			return f.mayMoveUnread(file, moved, isGitDirAfter), false
+		}
 		if IsHead(file) && change == File {
 			change = Dir // it goes along with all that is beside it, so only a rule for its name could hold it
 		}
@@ -136,4 +140,11 @@ func (f *Finder) MayMove(from, to string) bool {
 		}
 		return f.isHarmlessAsNew(file, file, before) && f.isHarmlessAsNew(file, moved, after), true
 	})
+}
+
+// mayMoveUnread reports whether all that could be in a directory is held at one place just as at the other.
+func (f *Finder) mayMoveUnread(from, to string, isGitDirAfter func(dir string) bool) bool {
+	isInPackages := func(dir string) bool { return guard.DependencyFolder(dir+"/") != "" }
+	isOnTheWay := f.find(from, File, f.isGitDir) != nil || f.find(to, File, isGitDirAfter) != nil
+	return !isOnTheWay && isInPackages(from) == isInPackages(to) && !f.pipeline.HasUsersHolds()
 }

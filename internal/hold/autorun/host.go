@@ -8,6 +8,8 @@ import (
 	"strings"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/hold"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
@@ -84,6 +86,11 @@ func (h host) kind(path string) fs.FileMode {
 }
 
 func (h host) has(dir, name string) bool { return h.kind(filepath.Join(dir, name)) != absent }
+
+// isClosed reports whether the server may not read a directory of the tree.
+func (h host) isClosed(dir string) bool {
+	return unix.Access(h.access(h.absolute(dir)), unix.R_OK|unix.X_OK) == syscall.EACCES
+}
 
 // read gives the content of the small regular file that path leads to from start, or nil.
 func (h host) read(start, path string) []byte {

@@ -38,7 +38,7 @@ func (s *scan) addSettings(name string, kind fs.FileMode) {
 	s.visited++
 	end := s.host.real(s.project, name)
 	if kind == fs.ModeSymlink {
-		reason := s.describe(filepath.Join(s.project, name)) + " leads to it, and " + held.Reason
+		reason := s.describe(filepath.Join(s.project, name)) + " is a symlink that leads there, so " + held.Reason
 		if s.pipeline.Holding(inside) != nil {
 			s.addTarget(s.project, name, reason)
 		} else {

@@ -25,7 +25,7 @@ func gitRules(w *gitrepo.Worktree, root []string) ([]policy.Rule, error) {
 		"{gc.pid,gc.pid.lock,gc.log,gc.log.lock,HEAD.lock}", "info/{refs*,exclude}",
 	}
 	main, err1 := denyChanges([]string{"**"}, shared)
-	siblings, err2 := denyChanges(others, gcFiles)
+	siblings, err2 := denyChanges(append(others, "worktrees/"+escape(w.Name)+"/gitdir"), gcFiles)
 	// git gc tries to remove this folder, which is never empty.
 	allowRmdir := policy.Rule{Paths: []index.Pattern{index.Literal("worktrees")}, Allow: groups.Of("read", "search", "delete"), Whitelist: true}
 	// A bare repository often contains its worktrees. Hide the root's files there, but keep its directory, which is the root's mountpoint.

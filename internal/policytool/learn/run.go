@@ -54,7 +54,7 @@ func NewRun(ground Ground) *Run {
 
 // Add takes in one record.
 func (r *Run) Add(record *audit.Record) {
-	if record.Event != "" || record.Host != "" || record.Call != "" {
+	if record.Event != "" || record.Host != "" || record.Call != "" || record.Op == audit.OpHold {
 		return // the record is not of an operation on the mount
 	}
 	if record.Refused() {

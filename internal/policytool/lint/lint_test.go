@@ -49,7 +49,7 @@ func TestWarnings(t *testing.T) {
 		{"", "'*.pem', deny: read, final: true | keys/id.pem, allow: read", "never-wins 2 read keys/id.pem deny"},
 		{"", "a, allow: [read, search], deny: read", "never-wins 1 read a deny"},
 		{"", "a/b, except: a, deny: read", "never-wins 1 read a/b allow"},
-		{"", ".sandboxfs.yaml, allow: write", "never-wins 1 edit .sandboxfs.yaml deny"},
+		{"", ".sandboxfs, allow: write", "never-wins 1 edit .sandboxfs deny"},
 		{"default", ".env.local, allow: read", "never-wins 1 read .env.local deny"},
 		{"read-only", "'out/**', allow: [read, mutate-content]", "never-wins 1 edit out/example deny"},
 		{"default", ".env, deny: read | .env.example, allow: read", ""},

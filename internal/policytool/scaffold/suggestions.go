@@ -55,14 +55,6 @@ var rules = []rule{
 		deny:  everyChange, reason: "this data cannot be made again",
 		markers: markers{"./{data,datasets,originals,backups}/"},
 	},
-	{
-		about: "Files through which your own tools start programs, outside the sandbox.",
-		deny:  everyChange, reason: "programs outside the sandbox run what this names",
-		markers: markers{
-			"./{.envrc,.mcp.json,.pre-commit-config.yaml}", "./.{husky,githooks,devcontainer}/", "./.vscode/tasks.json",
-			"./.{claude,gemini}/settings.json", "./.codex/{hooks.json,config.toml}", "./opencode.{json,jsonc}", "./.opencode/plugins/",
-		},
-	},
 }
 
 // example shows the form of a rule where the tree suggests none.

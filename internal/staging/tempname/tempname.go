@@ -1,7 +1,7 @@
 // Package tempname knows how tools name the temp files through which they save.
 //
 // A name alone gives a file no rights. It decides only how a question is put to a person, which earlier content
-// a guard compares with, and which tree serves the file. Rights come from who created it: see package staging.
+// a guard compares with, and under which name a hold is announced. Rights come from who created it: see package staging.
 package tempname
 
 import (
@@ -84,10 +84,4 @@ func Extends(name, other string) bool {
 	}
 	first := rune(suffix[0])
 	return !unicode.IsLetter(first) && !unicode.IsDigit(first)
-}
-
-// HasTmpSuffix reports whether path is file's, followed by ".tmp" and anything but a slash.
-func HasTmpSuffix(path, file string) bool {
-	suffix, found := strings.CutPrefix(path, file)
-	return found && strings.HasPrefix(suffix, ".tmp") && !strings.Contains(suffix, "/")
 }

@@ -1,0 +1,114 @@
+package tests
+
+import (
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
+)
+
+// forEachGit runs a test with the system's git, and with the one that current-git on PATH is a symlink to.
+func forEachGit(t *testing.T, test func(t *testing.T, use func(*testbed.Sandbox))) {
+	for _, name := range []string{"git", "current-git"} {
+		t.Run(name, func(t *testing.T) {
+			testbed.NeedPrograms(t, name)
+			program, err := exec.LookPath(name)
+			must(t, err)
+			program, err = filepath.EvalSymlinks(program)
+			must(t, err)
+			test(t, func(s *testbed.Sandbox) { prependPath(s, filepath.Dir(program)) })
+		})
+	}
+}
+
+// withTestsOnABranch gives a repository on main, whose branch feat changes, adds and removes a test.
+func withTestsOnABranch(t *testing.T, policy string) *testbed.Sandbox {
+	t.Helper()
+	testbed.NeedPrograms(t, "git")
+	s := testbed.Ordinary().NewSandbox(t, policy, files{"tests/changed": "1\n", "tests/removed/a": "1\n"})
+	s.Host(firstCommit + `; git checkout -qb feat; echo 2 > a; echo 2 > tests/changed; echo 2 > tests/added; git rm -qr tests/removed
+		git add -A; git commit -qm second; git checkout -q main`)
+	return s
+}
+
+func TestACheckoutAcrossProtectedFilesIsWholeInside(t *testing.T) {
+	for _, policy := range []string{
+		"extends: protect-tests", "rules: {path: tests, deny: [mutate-content]}", "rules: {path: tests, ask: [mutate-content, mutate-structure]}",
+	} {
+		t.Run(policy, func(t *testing.T) {
+			s := withTestsOnABranch(t, policy)
+			const show = "git status -s; grep -r . a tests | sort"
+			const onFeat = "a:2\ntests/added:2\ntests/changed:2\n"
+			check := untouched(t, s.Root+"/tests/changed")
+			equal(t, "inside", succeeds(t, s, "git checkout -q feat; "+show), onFeat)
+			s.Lacks("tests/added")
+			succeeds(t, s, "echo more >> b; git commit -qam more; git checkout -q main")
+			equal(t, "the commit", s.Host("git show --format= --name-only feat"), "b\n")
+			equal(t, "held after switching back", heldChanges(t, s), "")
+			succeeds(t, s, "git merge -q feat")
+			check()
+			answer(t, s, "accept", "--all")
+			equal(t, "on the host", s.Host(show), onFeat)
+		})
+	}
+}
+
+func TestOnlyACheckoutBringsAChangeToAProtectedFile(t *testing.T) {
+	const impostor = `cp /bin/sh ~/git; echo 'rm tests/changed; echo own > tests/changed; rm tests/removed/a' > checkout; ~/git checkout`
+	for name, c := range map[string]struct{ script, reason string }{
+		"git apply":   {"git diff main feat -- tests | git apply", "only a checkout or a merge"},
+		"git rm":      {"git rm -q tests/changed", "tests"},
+		"git mv":      {"git mv tests/changed moved", "tests"},
+		"an impostor": {impostor, "does not match what git was checking out"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := withTestsOnABranch(t, "extends: protect-tests")
+			defer untouched(t, s.Root+"/tests")()
+			s.Sh(c.script)
+			contains(t, answer(t, s, "log", "--denied"), c.reason)
+			equal(t, "inside", s.Works("grep -r . tests | sort"), "tests/changed:1\ntests/removed/a:1\n")
+			equal(t, "held", heldChanges(t, s), "")
+		})
+	}
+}
+
+func TestAHeldCheckoutGivesNoRightToEdit(t *testing.T) {
+	s := withTestsOnABranch(t, "extends: protect-tests")
+	succeeds(t, s, "git checkout -q feat")
+	for _, script := range []string{"echo x > tests/changed", "rm tests/added", "mv tests/added x"} {
+		s.Refuses(script, "tests")
+	}
+}
+
+func TestATrackedCredentialFileShowsOnlyWhatGitHas(t *testing.T) {
+	testbed.NeedPrograms(t, "git")
+	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
+		s := u.NewSandbox(t, "", files{".env.test": "PORT=1\n"})
+		s.Host(firstCommit + "; git checkout -qb next; echo PORT=2 > .env.test; git commit -qam next; git checkout -q main")
+		s.Works("git add -A; git switch -q next")
+		s.Holds(".env.test", "PORT=2\n")
+
+		s.Host("echo KEY=secret >> .env.test")
+		equal(t, "inside", s.Works("cat .env.test; git diff; git stash -q; sandboxfs grep -F secret .env.test || true"), "PORT=2\n")
+		isHeld(t, s, "echo MODE=1 >> .env.test", ".env.test")
+		s.Holds(".env.test", "PORT=2\nKEY=secret\n")
+		equal(t, "status of accept", s.Do("accept", "--all").Status, 1)
+	})
+}
+
+func TestTrackingACredentialFileFromInsideShowsNothing(t *testing.T) {
+	s := withRepository(t, testbed.Ordinary())
+	s.Host("echo KEY=secret > .env")
+	r := s.Sh(`git add -f .env; git add -fN .env; cat .env
+		git update-index --add --cacheinfo 100644,$(echo x | git hash-object -w --stdin),.env; cat .env; git diff; git stash; git checkout .env`)
+	omits(t, r.Stdout+r.Stderr, "KEY=secret")
+	s.Holds(".env", "KEY=secret\n")
+}
+
+func TestAPackagesCredentialNamesAreOrdinaryFiles(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, "", files{"node_modules/a/.env": "A=1\n", "node_modules/a/.vscode/settings.json": "{}"})
+	s.Works("cat node_modules/a/.env; cp -r node_modules/a node_modules/b; rm -r node_modules/a; mkdir -p .env/bin; echo A= > .env.sample")
+	s.Holds("node_modules/b/.env", "A=1\n")
+	s.Lacks("node_modules/a")
+}
