@@ -209,12 +209,13 @@ func TestARunOnATerminalOffersWhatIsHeld(t *testing.T) {
 	testbed.NeedPrograms(t, "tmux", "bash")
 	s := testbed.Ordinary().NewSandbox(t, "", nil)
 	p := openPane(t, s)
-	for _, c := range [][2]string{{"", "they stay held"}, {"y", "accepted 1 change"}} {
+	for i, c := range []struct{ answer, outcome string }{{"", "they stay held"}, {"y", "accepted 1 change"}} {
 		s.Lacks(".envrc")
-		p.enter(`clear; sandboxfs run -- sh -c 'echo "pla""nted" >> .envrc'`, "show the held changes?")
+		p.enter(fmt.Sprint("clear; echo ro''und ", i), fmt.Sprint("round ", i))
+		p.enter(`sandboxfs run -- sh -c 'echo "pla""nted" >> .envrc'`, "show the held changes?")
 		p.enter("", "accept them?")
 		p.await("+planted")
-		p.enter(c[0], c[1])
+		p.enter(c.answer, c.outcome)
 	}
 	s.Holds(".envrc", "planted\nplanted\n")
 }

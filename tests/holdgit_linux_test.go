@@ -34,7 +34,7 @@ func withTestsOnABranch(t *testing.T, policy string) *testbed.Sandbox {
 
 func TestACheckoutAcrossProtectedFilesIsWholeInside(t *testing.T) {
 	for _, policy := range []string{
-		"extends: protect-tests", "rules: {path: tests, deny: [mutate-content]}", "rules: {path: tests, ask: [mutate-content, mutate-structure]}",
+		"extends: protect-tests", "rules: {path: tests, deny: [mutate-content, delete]}", "rules: {path: tests, ask: [mutate-content, mutate-structure]}",
 	} {
 		t.Run(policy, func(t *testing.T) {
 			s := withTestsOnABranch(t, policy)
@@ -55,7 +55,9 @@ func TestACheckoutAcrossProtectedFilesIsWholeInside(t *testing.T) {
 }
 
 func TestOnlyACheckoutBringsAChangeToAProtectedFile(t *testing.T) {
-	const impostor = `cp /bin/sh ~/git; echo 'rm tests/changed; echo own > tests/changed; rm tests/removed/a' > checkout; ~/git checkout`
+	testbed.NeedPrograms(t, "perl")
+	const impostor = `cp $(command -v perl) ~/git; echo 'unlink "tests/changed", "tests/removed/a"; open F, ">tests/changed"; print F "own"' > checkout
+		~/git checkout`
 	for name, c := range map[string]struct{ script, reason string }{
 		"git apply":   {"git diff main feat -- tests | git apply", "only a checkout or a merge"},
 		"git rm":      {"git rm -q tests/changed", "tests"},
@@ -71,6 +73,12 @@ func TestOnlyACheckoutBringsAChangeToAProtectedFile(t *testing.T) {
 			equal(t, "held", heldChanges(t, s), "")
 		})
 	}
+}
+
+func TestGitRemovesNoFileThatItMayNotCreateAgain(t *testing.T) {
+	s := withTestsOnABranch(t, "rules: {path: tests, deny: [mutate-content]}")
+	equal(t, "inside", succeeds(t, s, "git checkout -q feat; cat tests/changed"), "2\n")
+	s.Holds("tests/changed", "1\n")
 }
 
 func TestAHeldCheckoutGivesNoRightToEdit(t *testing.T) {
@@ -91,6 +99,7 @@ func TestATrackedCredentialFileShowsOnlyWhatGitHas(t *testing.T) {
 
 		s.Host("echo KEY=secret >> .env.test")
 		equal(t, "inside", s.Works("cat .env.test; git diff; git stash -q; sandboxfs grep -F secret .env.test || true"), "PORT=2\n")
+		contains(t, s.Works("sandboxfs grep --content -F PORT"), ".env.test:1:PORT=2")
 		isHeld(t, s, "echo MODE=1 >> .env.test", ".env.test")
 		s.Holds(".env.test", "PORT=2\nKEY=secret\n")
 		equal(t, "status of accept", s.Do("accept", "--all").Status, 1)

@@ -16,8 +16,17 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
+// forSearch includes the tracked credential files if there are copies of them to search.
+func (v *View) forSearch() *View {
+	if v.Authorizer.Copies == nil {
+		return v
+	}
+	return v.withTracked()
+}
+
 // Start resolves the path where a search begins. One that op may not touch is refused with its reason, since the asker has named it.
 func (v *View) Start(name string, op groups.Op) (start string, fileType uint32, refusal *audit.Record, err error) {
+	v = v.forSearch()
 	s, err := v.resolveInside(name, followLast)
 	if err != nil {
 		return "", 0, nil, err
@@ -45,6 +54,7 @@ func (v *View) isShown(path string, op groups.Op, isDir bool) bool {
 
 // Shown gives, in order, the entries of a directory that a search by op may name or go into.
 func (v *View) Shown(dir string, op groups.Op) (shown []vfs.Entry) {
+	v = v.forSearch()
 	for _, e := range v.entries(dir) {
 		if v.isShown(vfs.Join(dir, e.Name), op, e.Kind == syscall.S_IFDIR) {
 			shown = append(shown, e)
@@ -55,11 +65,13 @@ func (v *View) Shown(dir string, op groups.Op) (shown []vfs.Entry) {
 
 // OpenToGrep opens a regular file for counting matches. Its content must not reach the asker.
 func (v *View) OpenToGrep(path string) (io.ReadCloser, error) {
-	a := v.Authorizer
+	// A tracked credential file is searched only in its copy. The host's may have secrets that git does not.
+	served := v.Authorizer.TreeOf(path)
+	a := v.Authorizer.WithPublic(func(string) bool { return served != v.Authorizer.Tree })
 	if d := a.WithGuards(a.CheckFile(path, groups.Grep)); !d.Allowed() {
 		return nil, syscall.EACCES
 	}
-	content, file, err := a.TreeOf(path).OpenReader(path)
+	content, file, err := served.OpenReader(path)
 	if err != nil {
 		return nil, err
 	}
@@ -72,6 +84,7 @@ func (v *View) OpenToGrep(path string) (io.ReadCloser, error) {
 
 // RefusalToRead is nil if the asker may read a file's content.
 func (v *View) RefusalToRead(path string) *audit.Record {
+	v = v.forSearch()
 	d := v.Authorizer.WithGuards(v.Authorizer.CheckFile(path, groups.Read))
 	if d.Allowed() {
 		return nil

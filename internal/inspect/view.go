@@ -51,7 +51,6 @@ type Holds interface {
 }
 
 // withTracked gives the view for a question about what the mount would do. The mount serves a tracked credential file from git.
-// A search must not use it, because that reads the host's file.
 func (v *View) withTracked() *View {
 	if v.Holds == nil {
 		return v

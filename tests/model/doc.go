@@ -9,7 +9,8 @@
 // The host edits the backing tree between calls, and the mount must follow.
 //
 // Shorter tests run the same actions with reloads, under --audit-only, with answers
-// to asks, and with guards. Each has a file of its own.
+// to asks, and with guards. Each has a file of its own. So has the test of holding,
+// in which the backing tree lags behind the twin until the changes are accepted.
 //
 // The seed is fixed unless -rapid.seed gives another, and -operations sets the
 // length of the run. To add an action, write a function that draws a step and
