@@ -99,16 +99,17 @@ func TestEverydayGitLeavesNothingHeld(t *testing.T) {
 	forEachGit(t, func(t *testing.T, use func(*testbed.Sandbox)) {
 		s := testbed.Ordinary().NewSandbox(t, "", files{".claude/settings.json": "{}", ".vscode/settings.json": "{}", "d/a": "", ".env.test": "A=1"})
 		use(s)
-		s.Host(firstCommit + `; git clone -q --bare . ../up.git; git remote add origin "$PWD/../up.git"; git push -q origin main:feat
+		s.RunFlags = []string{"--writable", s.Root + "/../up.git", "--readable", s.Root + "/../lib.git"}
+		s.Host(firstCommit + `; git clone -q --bare . ../up.git; git clone -q --bare . ../lib.git
+			git remote add origin "$(realpath ../up.git)"; git push -q origin main:feat
 			git config --global protocol.file.allow always
-			for name in lib config src/hooks; do git submodule -q add "$(realpath ../up.git)" $name; done; git commit -qm modules
+			for name in lib config src/hooks; do git submodule -q add "$(realpath ../lib.git)" $name; done; git commit -qm modules
 			git submodule -q deinit lib; rm -rf .git/modules/lib`)
-		s.Mount()
 		for _, script := range []string{
 			"git init -q new", "git init -q --bare new.git", "git clone -q . cloned", "git checkout -qb topic; git push -qu origin topic",
 			"git branch -q --track feat origin/feat", "git branch -m feat renamed", "git remote add fork https://example.com/fork.git",
 			"git config user.name Someone", "git worktree add -q .claude/worktrees/one", "git worktree remove .claude/worktrees/one",
-			"git submodule -q update --init", "git -C config commit -qm a --allow-empty", "git -C src/hooks commit -qm a --allow-empty",
+			"git -c protocol.file.allow=always submodule -q update --init", "git -C config commit -qm a --allow-empty", "git -C src/hooks commit -qm a --allow-empty",
 			"git sparse-checkout set d .claude .vscode; git sparse-checkout disable", "git branch config; git branch hooks/x", "git gc -q",
 			"git commit -qm a --allow-empty; GIT_SEQUENCE_EDITOR=true git rebase -qi HEAD~1", "git remote remove fork", "rm -rf new new.git",
 		} {
@@ -116,7 +117,6 @@ func TestEverydayGitLeavesNothingHeld(t *testing.T) {
 		}
 		const config = "git config --local --list | sort"
 		inside := s.Works(config)
-		s.Unmount()
 		equal(t, "held", heldChanges(t, s), "")
 		equal(t, "the host's config", s.Host(config), inside)
 		contains(t, inside, "branch.topic.remote=origin", "branch.renamed.merge=refs/heads/feat")

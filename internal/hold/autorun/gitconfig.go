@@ -190,11 +190,7 @@ func (c *configChange) isHarmlessSource(url string) bool {
 	if localPath(url) == "" {
 		return plainURL().MatchString(url)
 	}
-	source := localPath(url)
-	if inside, isInMount := hostpath.Relative(source, c.host.mountpoint); isInMount && c.host.mountpoint != "" {
-		source = c.host.absolute(inside)
-	}
-	source = c.host.realWithoutSymlinks("/", source)
+	source := c.host.realWithoutSymlinks("/", localPath(url))
 	if !filepath.IsAbs(localPath(url)) || source == "" || hostpath.WithinAny(source, c.options.Writable) {
 		return false
 	}
