@@ -111,7 +111,7 @@ func TestEverydayGitLeavesNothingHeld(t *testing.T) {
 			"git config user.name Someone", "git worktree add -q .claude/worktrees/one", "git worktree remove .claude/worktrees/one",
 			"git -c protocol.file.allow=always submodule -q update --init", "git -C config commit -qm a --allow-empty", "git -C src/hooks commit -qm a --allow-empty",
 			"git sparse-checkout set d .claude .vscode; git sparse-checkout disable", "git branch config; git branch hooks/x", "git gc -q",
-			"git commit -qm a --allow-empty; GIT_SEQUENCE_EDITOR=true git rebase -qi HEAD~1", "git remote remove fork", "rm -rf new new.git",
+			"git commit -qm a --allow-empty; GIT_SEQUENCE_EDITOR=true git rebase -qi HEAD~1", "git remote add a a@b:c; git remote remove a", "rm -rf new new.git",
 		} {
 			s.Works(script)
 		}

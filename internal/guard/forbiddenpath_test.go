@@ -10,11 +10,12 @@ import (
 func TestCredentialsAreRefusedWhateverARuleAllows(t *testing.T) {
 	p := newRoot(t).compile("guards: {forbidden_path: {}}\n"+allowEverything, Session{})
 	for _, path := range []string{
-		".env", "a/.env.local", ".env.d/", ".env.d/x", ".ssh/", "a/.ssh/config", "id_ed25519",
+		"a/.env.local", ".env.d/", ".env.d/x", ".ssh/", "a/.ssh/config", "id_ed25519",
 		".gnupg/x", ".aws/credentials", ".kube/config", ".docker/config.json", ".netrc",
 	} {
 		expect(t, p, "forbidden-path read,list,grep,edit,create,mkdir,delete,move,link "+path, "allow stat "+path)
 	}
+	expect(t, p, "forbidden-path read,list,grep,edit,create,delete,move,link .env", "allow stat .env", "allow mkdir .env")
 	expect(t, p, "forbidden-path read,list,edit,create,delete .env.example/.env", "forbidden-path read .env/.env", "forbidden-path read dist/.env")
 	for _, path := range []string{
 		".env.example", "a/.env.example~", ".env.sample", ".env.template", ".envrc", "id_rsa.pub", ".kube/cache", "env.go",

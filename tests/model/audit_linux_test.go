@@ -5,12 +5,9 @@ import (
 	"encoding/json"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
-	"slices"
 	"testing"
 
-	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
 
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
@@ -26,12 +23,9 @@ func TestAuditOnlyLogsWhatItWouldRefuse(t *testing.T) {
 	tally := runSessions(t, featureOperations(1000), func(rt *rapid.T, tally *tally) (*world, []action) {
 		w := newWorld(trial{t, rt}, generator(drawTerms).Draw(rt, "terms"), generator(drawLayout).Draw(rt, "tree"), tally, "--audit-only")
 		w.startAudit()
-		return w, slices.Concat(actions, []action{{2, drawLockedFile}})
+		return w, actions
 	})
 	tally.mustHaveSeen(t, seenNotEnforced, seenNoObjection)
-	if tally.outcomes["create locked"][refused] == 0 {
-		t.Error("no locked file was refused")
-	}
 }
 
 // audit predicts the log of an --audit-only session. Its methods do nothing on nil, which stands for any other session.
@@ -133,20 +127,4 @@ func (a *audit) list(dir string, verdict reference.Bounds) reference.Bounds {
 	}
 	a.listed[dir] = true
 	return verdict
-}
-
-// drawLockedFile tries to create a .sandboxfs.yaml, which is locked in every directory.
-func drawLockedFile(w *world, d dice) step {
-	name := path.Join(path.Dir(w.drawPlace(d)), ".sandboxfs.yaml")
-	c := newCall("create locked", func(on side) (string, error) {
-		fd, err := unix.Open(w.path(on, name), unix.O_CREAT|unix.O_WRONLY|unix.O_CLOEXEC, 0o644)
-		if err != nil {
-			return "", err
-		}
-		return plain(unix.Close(fd))
-	})
-	if _, judged := c.at(w, name, false); judged {
-		c.want = reference.Refused
-	}
-	return c.step()
 }

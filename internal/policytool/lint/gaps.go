@@ -12,7 +12,7 @@ func (l *linter) writeWithoutDelete(rule *policy.Rule) []Finding {
 	if !found {
 		return nil
 	}
-	outcome := "a tool that replaces a file, such as git checkout, removes it and then fails"
+	outcome := "a tool that replaces a file, such as tar, removes it and then fails"
 	if l.decide(example, groups.Create).Verdict == policy.Allow {
 		outcome = "a file can be removed and made anew"
 	}
