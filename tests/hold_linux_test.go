@@ -103,6 +103,8 @@ func TestAClosedFolderCarriesNothingPastAHold(t *testing.T) {
 	s.Sh("chmod 0 app")
 	s.Sh("echo planted > serve.sh; chmod 755 app")
 	s.Lacks("serve.sh")
+	s.Sh("mkdir p; mv app p; chmod 0 p/app; mv p q; chmod 755 */app")
+	s.Lacks("q/app/.mcp.json")
 }
 
 func TestAHoldIsToldOnceAndShownEverywhere(t *testing.T) {
@@ -177,6 +179,7 @@ func TestAcceptNeverOverwritesTheHostsNewerEdit(t *testing.T) {
 	s := testbed.Ordinary().NewSandbox(t, holdConf, confTree)
 	succeeds(t, s, "echo agent > conf/a; echo agent > conf/b; echo agent > conf/c")
 	s.Host("echo person > conf/a; echo person > conf/b")
+	contains(t, runWith(s, "true").Stderr, "you have changed conf/a, conf/b")
 	r := s.Do("accept", "--all")
 	equal(t, "status", r.Status, 1)
 	contains(t, r.Stdout, "-person", "accepted 1 change, left 2 held")

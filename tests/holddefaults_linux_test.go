@@ -11,6 +11,7 @@ import (
 // obeyedFiles are files that a program on the host runs unasked, or takes commands from.
 var obeyedFiles = strings.Fields(`
 	.git/hooks/pre-commit .git/commondir .git/objects/info/alternates .git/remotes/origin .git/config.worktree
+	.git/MERGE_RR .git/rebase-apply/apply-opt .git/sharedindex.0
 	.claude/settings.json .claude/settings.local.json .claude/skills/a/SKILL.md .claude/agents/a.md .claude/workflows/a.js .mcp.json
 	.codex/config.toml .codex/hooks.json .agents/skills/a/SKILL.md .gemini/settings.json .gemini/commands/a.toml
 	opencode.json .opencode/plugins/a.js .cursor/mcp.json .github/hooks/a.json
@@ -44,6 +45,10 @@ func TestWhatAHeldFileLeadsToIsHeld(t *testing.T) {
 		"an MCP server":       {`echo '{"mcpServers": {"a": {"command": "node", "args": ["mcp/a.js"]}}}' > .mcp.json`, "mcp/a.js"},
 		"Codex's MCP server":  {`mkdir .codex; printf '[mcp_servers.a]\ncommand = "./serve"\n' > .codex/config.toml`, "serve"},
 		"opencode's plugin":   {`echo '{"plugin": ["./plugin.ts"]} // mine' > opencode.jsonc`, "plugin.ts"},
+		"a subagent's hook":   {`mkdir -p .claude/agents; printf -- '---\nhooks:\n  - command: ./v.sh\n---\n' > .claude/agents/a.md`, "v.sh"},
+		"after cd":            {`echo '{"mcpServers": {"a": {"command": "cd tools && bash w.sh"}}}' > .mcp.json`, "tools/w.sh"},
+		"under cwd":           {`echo '{"mcpServers": {"a": {"command": "node", "args": ["a.js"], "cwd": "mcp"}}}' > .mcp.json`, "mcp/a.js"},
+		"Gemini's policies":   {`mkdir .gemini; echo '{"policyPaths": ["./rules"]}' > .gemini/settings.json`, "rules/allow.toml"},
 		"a subfolder's agent": {`mkdir -p web/.gemini; echo '{"tools": {"discoveryCommand": "bin/tools.py"}}' > web/.gemini/settings.json`, "web/bin/tools.py"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -61,6 +66,7 @@ func TestWhatAHeldFileLeadsToIsHeld(t *testing.T) {
 }
 
 func TestNothingPlantedRunsAtTheHostsNextGitCommand(t *testing.T) {
+	testbed.NeedPrograms(t, "perl")
 	// A config that has git make a marker file, and a copy of the repository in x that has that config.
 	const config = `printf '[core]\nrepositoryformatversion = 0\nbare = false\nfsmonitor = "touch ~/ran; false"\n'`
 	const decoy = "mkdir x; cp -r .git/objects .git/refs .git/HEAD x; " + config + " > x/config; "
@@ -77,11 +83,18 @@ func TestNothingPlantedRunsAtTheHostsNextGitCommand(t *testing.T) {
 		"a submodule's file": {submodule, decoy + "echo 'gitdir: ../x' > lib/.git"},
 		"a submodule's dir":  {submodule, config + " >> .git/modules/lib/config"},
 		"a todo":             {"", stopRebase + "echo 'exec touch ~/ran' >> .git/rebase-merge/git-rebase-todo"},
+		"a common folder without a HEAD": {"", `mkdir -p y/objects y/refs; ` + config + ` > y/config; mkdir y/HEAD
+			git init -q y/worktrees; git -C y/worktrees commit -qm a --allow-empty; git add y/worktrees; echo ../.. > y/worktrees/.git/commondir`},
+		"a copy of the sandbox's own file": {"git config core.hooksPath hooks", `printf '#!/bin/sh\ntouch ~/ran' > pre-commit; chmod +x pre-commit
+			mkdir s hooks; git init -q n; git -C n config remote.a.url "$PWD/pre-commit/.."; echo "gitdir: ../pre-commit/../.git/modules/s" > s/.git
+			cp pre-commit hooks`},
+		"a forged index": {"", `mkdir -p .gix/hooks; printf '#!/bin/sh\ntouch ~/ran' > .gix/hooks/pre-commit; chmod +x .gix/hooks/*; git add .gix
+			perl -0777 -pe 's/\.gix/.git/g' .git/index > forged; mv forged .git/index`},
 		"a remote by path": {"", `git init -q --bare y; printf '#!/bin/sh\ntouch ~/ran' > y/hooks/pre-receive; chmod +x y/hooks/*
 			git config branch.main.remote ./y; git config push.default current`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			const everyday = "{ git status; git push; git rebase --continue; git commit -qm x --allow-empty; } >/dev/null 2>&1 || true; ls ~"
+			const everyday = "{ git status; git restore .; git push; git rebase --continue; git commit -qm x --allow-empty; } >/dev/null 2>&1 || true; ls ~"
 			bare := withRepository(t, testbed.Ordinary())
 			bare.Host(c.prepare)
 			bare.Host(c.script)
@@ -97,7 +110,7 @@ func TestNothingPlantedRunsAtTheHostsNextGitCommand(t *testing.T) {
 
 func TestEverydayGitLeavesNothingHeld(t *testing.T) {
 	forEachGit(t, func(t *testing.T, use func(*testbed.Sandbox)) {
-		s := testbed.Ordinary().NewSandbox(t, "", files{".claude/settings.json": "{}", ".vscode/settings.json": "{}", "d/a": "", ".env.test": "A=1"})
+		s := testbed.Ordinary().NewSandbox(t, "", files{".claude/settings.json": "{}", ".vscode/settings.json": "{}", "d/a": "", ".env.test": "A=1", ".env": "A=1"})
 		use(s)
 		s.RunFlags = []string{"--writable", s.Root + "/../up.git", "--readable", s.Root + "/../lib.git"}
 		s.Host(firstCommit + `; git clone -q --bare . ../up.git; git clone -q --bare . ../lib.git
@@ -111,6 +124,7 @@ func TestEverydayGitLeavesNothingHeld(t *testing.T) {
 			"git config user.name Someone", "git worktree add -q .claude/worktrees/one", "git worktree remove .claude/worktrees/one",
 			"git -c protocol.file.allow=always submodule -q update --init", "git -C config commit -qm a --allow-empty", "git -C src/hooks commit -qm a --allow-empty",
 			"git sparse-checkout set d .claude .vscode; git sparse-checkout disable", "git branch config; git branch hooks/x", "git gc -q",
+			"git update-index --split-index; git -c index.threads=2 add --renormalize d; git update-index --index-version 4 --no-split-index",
 			"git commit -qm a --allow-empty; GIT_SEQUENCE_EDITOR=true git rebase -qi HEAD~1", "git remote add a a@b:c; git remote remove a", "rm -rf new new.git",
 		} {
 			s.Works(script)
@@ -148,4 +162,41 @@ os.rename(f.name, "` + settings + `")`)
 		equal(t, "in the next run", runAs(s, "claude", "ls .claude; cat "+settings).Stdout, "settings.local.json\n{}")
 		check()
 	}
+}
+
+func TestACopyGoesThroughOnlyWhereTheHostHasNothing(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, "", files{".claude/settings.json": "loose", "pkg/.claude/settings.json": "strict"})
+	s.Works("mkdir new; cp -r .claude new")
+	s.Holds("new/.claude/settings.json", "loose")
+	isHeld(t, s, "cp -r .claude pkg", "pkg/.claude/settings.json")
+	s.Holds("pkg/.claude/settings.json", "strict")
+}
+
+func TestTheSandboxCannotRevertTheHostsEditOfTheConfig(t *testing.T) {
+	s := withRepository(t, testbed.Ordinary())
+	s.Host("git config core.pager old")
+	s.Mount()
+	s.Works("git config user.name Agent")
+	s.Host("git config --unset core.pager")
+	if !testbed.Eventually(func() bool { return s.Sh("git config core.pager").Status != 0 }) {
+		t.Fatal("the mount does not show the host's edit")
+	}
+	contains(t, s.Sh("git config core.pager old").Stderr, "is held", "(core.pager)")
+	s.Works("git config user.name Other")
+	omits(t, s.Host("cat .git/config"), "pager")
+}
+
+func TestAnEnvFileThatTheSandboxTracksIsHeld(t *testing.T) {
+	s := withRepository(t, testbed.Ordinary())
+	isHeld(t, s, "git update-index --add --cacheinfo 100644,$(git rev-parse :a),.env; git checkout -- .env", ".env")
+	s.Lacks(".env")
+}
+
+func TestAScriptThatCannotBeShownIsAcceptedOnlyByForce(t *testing.T) {
+	s := withRepository(t, testbed.Ordinary())
+	succeeds(t, s, `printf 'touch ran\n#\0\n' > .git/hooks/pre-commit`)
+	contains(t, s.Do("accept", "--all").Stdout, "cannot be shown")
+	s.Lacks(".git/hooks/pre-commit")
+	answer(t, s, "accept", "--all", "--force")
+	s.Holds(".git/hooks/pre-commit", "touch ran\n#\x00\n")
 }

@@ -121,3 +121,35 @@ func TestAPackagesCredentialNamesAreOrdinaryFiles(t *testing.T) {
 	s.Holds("node_modules/b/.env", "A=1\n")
 	s.Lacks("node_modules/a")
 }
+
+func TestAHeldCheckoutFollowsThePersonsOwnGitCommands(t *testing.T) {
+	s := withTestsOnABranch(t, "extends: protect-tests")
+	contains(t, runWith(s, "git checkout -q feat").Stderr, "git has the sandbox's version of tests/added", "git commit -a would revert")
+	contains(t, answer(t, s, "diff"), "git commit -a would revert")
+	s.Host("git checkout -qf main")
+	equal(t, "inside", s.Works("git status -s; grep -r . tests | sort"), "tests/changed:1\ntests/removed/a:1\n")
+	equal(t, "held", heldChanges(t, s), "")
+}
+
+func TestAHeldTodoEndsWithItsRebase(t *testing.T) {
+	s := withTestsOnABranch(t, "")
+	isHeld(t, s, "git checkout -q feat; GIT_SEQUENCE_EDITOR='sed -i 1s/pick/edit/' git rebase -qi -x true --root", ".git/rebase-merge/git-rebase-todo")
+	s.Host("git rebase --abort")
+	omits(t, s.Works("git status"), "rebas")
+	equal(t, "held", heldChanges(t, s), "")
+}
+
+func TestGitIsToldWhyAFolderCannotMove(t *testing.T) {
+	testbed.NeedPrograms(t, "git")
+	s := testbed.Ordinary().NewSandbox(t, "", files{"pkg/.vscode/tasks.json": "{}"})
+	s.Host(firstCommit)
+	contains(t, s.Sh("git mv pkg moved").Stderr, "held files in it", "move it with mv")
+	s.Holds("pkg/.vscode/tasks.json", "{}")
+}
+
+func TestNoDeleteKeepsAWorktreeSound(t *testing.T) {
+	s := withTestsOnABranch(t, "extends: no-delete")
+	s.Host("git worktree add -q wt feat")
+	s.Sh("git worktree remove wt")
+	equal(t, "status on the host", s.Host("git -C wt status -s"), "")
+}

@@ -15,6 +15,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/history/review"
+	"github.com/sandboxfs/sandboxfs/internal/hold"
 	"github.com/sandboxfs/sandboxfs/internal/hold/pending"
 	"github.com/sandboxfs/sandboxfs/internal/session/config"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
@@ -104,7 +105,7 @@ it was shown, or if the host's file has changed meanwhile. undo takes an accept 
 		},
 	}
 	choice.addFlags(cmd)
-	cmd.Flags().BoolVarP(&force, "force", "f", false, "also replace a file that the host has changed, or that cannot be kept for undo")
+	cmd.Flags().BoolVarP(&force, "force", "f", false, "also accept a binary file, and replace one that the host has changed or that cannot be kept")
 	return cmd
 }
 
@@ -149,7 +150,9 @@ func (o *output) accept(selection pending.Selection, changes []pending.Change, f
 func (o *output) resolved(verb string, resolved pending.Resolved) error {
 	done := 0
 	left := 0
+	var changes []pending.Change
 	for _, outcome := range resolved.Outcomes {
+		changes = append(changes, *outcome.Change)
 		name := quote.Name(string(outcome.Path))
 		switch {
 		case outcome.Reason != "":
@@ -160,7 +163,14 @@ func (o *output) resolved(verb string, resolved pending.Resolved) error {
 			o.line("%s  %s", o.paint(green, fmt.Sprintf("%-7s", verb)), name)
 		}
 	}
-	o.line("%sed %s, left %d held", verb, quote.Count(done, "change"), left)
+	summary := verb + "ed " + quote.Count(done, "change")
+	if left > 0 {
+		summary += fmt.Sprintf(", left %d held", left)
+	}
+	o.line("%s", summary)
+	if verb == "discard" {
+		o.warnIfInGit(changes)
+	}
 	if resolved.Session != "" {
 		o.line("to take this back: sandboxfs undo --session %s", resolved.Session)
 	}
@@ -177,8 +187,21 @@ func (o *output) held(changes []pending.Change, show func([]history.Difference) 
 	}
 	o.line("%s", o.paint(yellow, "Held, until you run sandboxfs accept or sandboxfs discard:"))
 	o.indent = "    "
+	o.warnIfInGit(changes)
 	defer func() { o.indent = "" }()
 	return show(pending.Differences(changes))
+}
+
+func (o *output) warnIfInGit(changes []pending.Change) {
+	var paths []string
+	for _, c := range changes {
+		if c.InGit {
+			paths = append(paths, string(c.Path))
+		}
+	}
+	if warning := hold.InGitWarning(paths); warning != "" {
+		o.line("%s", o.paint(yellow, warning))
+	}
 }
 
 // offerHeld ends a run on a terminal. It offers to show the session's held changes, and then to accept what it has shown.

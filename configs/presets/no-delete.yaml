@@ -7,7 +7,7 @@ rules:
     final: true
     id: library/no-delete/files
     reason: "nothing can be deleted in this sandbox"
-  - path: "sandbox/**/.git/**/{objects,refs,logs,packed-refs,HEAD,index,config}"
+  - path: "sandbox/**/.git/**/{objects,refs,logs,packed-refs,HEAD,index,config,commondir,gitdir}"
     except:
       - "sandbox/**/.git/**/*.lock"
       - "sandbox/**/.git/**/objects/**/{tmp_*,.tmp-*}/**"

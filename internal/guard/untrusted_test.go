@@ -11,7 +11,7 @@ func TestTheDefaultPresetHoldsGitsFilesWithOrWithoutARepository(t *testing.T) {
 		p, err := newRoot(t, marker, "").load("", Session{})
 		must(t, err)
 		expect(t, p, "held create,edit,delete,link .git/hooks/pre-commit", "held edit,movein .git/config", "held create a/.git/commondir",
-			"allow create .git/refs/heads/hooks", "allow read .git/config", "allow edit .git/index", "forbidden-path read .env")
+			"allow create .git/refs/heads/hooks", "allow read .git/config", "allow edit .git/HEAD", "forbidden-path read .env")
 	}
 }
 

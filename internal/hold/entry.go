@@ -26,6 +26,10 @@ type Entry struct {
 	RestoredBy string `json:"restored_by,omitempty"`
 	// IsByGit says that git made the change.
 	IsByGit bool `json:"by_git,omitempty"`
+	// IsObeyed says that the path is held for its own sake, and not only because a rule kept git from changing it.
+	IsObeyed bool `json:"obeyed,omitempty"`
+	// IsStaged says that git's index had the change when a session last ended.
+	IsStaged bool `json:"staged,omitempty"`
 	// Shown is the digest of the version that a person was last shown, if any.
 	Shown *string `json:"shown,omitempty"`
 }

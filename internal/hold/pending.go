@@ -14,6 +14,18 @@ type Pending struct {
 	Path    quote.Text `json:"path"`
 	Reason  quote.Text `json:"reason"`
 	Session string     `json:"session"`
+	// InGit says that git has recorded the change. Outside, git then takes the host's file for an edit that reverts it.
+	InGit bool `json:"in_git,omitempty"`
+}
+
+// InGitWarning words what follows if git has recorded some of the changes. It gives "" if it has recorded none.
+func InGitWarning(paths []string) string {
+	const shown = 3
+	if len(paths) == 0 {
+		return ""
+	}
+	return "git has the sandbox's version of " + quote.List(paths, shown) +
+		": outside, git commit -a would revert that, and git restore or git stash would bring it in"
 }
 
 // ListPending gives a root's held changes. It leaves out a directory whose creation or removal follows from a change in it.
@@ -21,7 +33,7 @@ func ListPending(stateDir, root string) (all []Pending, err error) {
 	err = UpdateAll(stateDir, root, func(s *Store) error {
 		for _, name := range s.ChangedPaths() {
 			if e, _ := s.Entry(name); !s.IsImplied(name) {
-				all = append(all, Pending{Path: quote.Text(s.FromRoot(root, name)), Reason: e.Reason, Session: e.Session})
+				all = append(all, Pending{Path: quote.Text(s.FromRoot(root, name)), Reason: e.Reason, Session: e.Session, InGit: e.IsStaged})
 			}
 		}
 		return nil

@@ -4,12 +4,14 @@ import (
 	"fmt"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/enforce"
 	"github.com/sandboxfs/sandboxfs/internal/fsops"
 	"github.com/sandboxfs/sandboxfs/internal/fsops/overlay"
 	"github.com/sandboxfs/sandboxfs/internal/fsops/placeholder"
 	"github.com/sandboxfs/sandboxfs/internal/hold"
 	"github.com/sandboxfs/sandboxfs/internal/hold/autorun"
+	"github.com/sandboxfs/sandboxfs/internal/hold/pending"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 )
 
@@ -73,10 +75,26 @@ func (h *heldChanges) close() error {
 // pendingHolds gives the root's held changes, of this session and of others.
 func (s *session) pendingHolds() []hold.Pending {
 	stateDir, err := sessionstore.Path()
-	var pending []hold.Pending
+	var all []hold.Pending
 	if err == nil {
-		pending, err = hold.ListPending(stateDir, s.Root)
+		all, err = hold.ListPending(stateDir, s.Root)
 	}
 	s.warnIfIncomplete(err)
-	return pending
+	return all
+}
+
+// warnOfOutdatedHolds names the held changes that hide a newer file of the host's from the sandbox.
+func (s *session) warnOfOutdatedHolds() {
+	const shown = 3
+	stateDir, _ := sessionstore.Path()                                              // the session has started there
+	changes, _ := pending.List(pending.Selection{StateDir: stateDir, Root: s.Root}) // opening the store reports a failure
+	var paths []string
+	for _, c := range changes {
+		if c.ChangedSince {
+			paths = append(paths, string(c.Path))
+		}
+	}
+	if paths != nil {
+		s.options.Warn("you have changed " + quote.List(paths, shown) + ", but the sandbox sees its own held version; see sandboxfs diff")
+	}
 }

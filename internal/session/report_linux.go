@@ -38,11 +38,18 @@ type report struct {
 	// Held are the session's changes that wait for a person, and heldEarlier counts those of other sessions.
 	Held        []hold.Pending `json:"held"`
 	heldEarlier int
+	// heldInGit are the paths of all the held changes that git has recorded.
+	heldInGit []string
 }
 
 func (r *report) setHeld(pending []hold.Pending) {
 	r.Held = slices.DeleteFunc(append([]hold.Pending{}, pending...), func(p hold.Pending) bool { return p.Session != r.Session })
 	r.heldEarlier = len(pending) - len(r.Held)
+	for _, p := range pending {
+		if p.InGit {
+			r.heldInGit = append(r.heldInGit, string(p.Path))
+		}
+	}
 }
 
 // heldLines names a few of the held changes.
@@ -60,6 +67,9 @@ func (r *report) heldLines() (lines []string) {
 	}
 	if lines != nil {
 		lines = append(lines, "sandboxfs diff shows what is held; then run sandboxfs accept or sandboxfs discard")
+	}
+	if warning := hold.InGitWarning(r.heldInGit); warning != "" {
+		lines = append(lines, warning)
 	}
 	return lines
 }

@@ -96,6 +96,9 @@ func Run(options RunOptions, argv []string) (int, error) {
 	}
 	defer reportFile.Close() //nolint:errcheck // report.write checks its own close
 
+	if !options.Quiet {
+		s.warnOfOutdatedHolds()
+	}
 	r := report{V: reportVersion, Session: s.live.ID, Root: s.live.Root, Started: s.live.Started}
 	r.Status, r.TimedOut, err = s.runInJail(starting, options, plan, argv)
 	if err != nil {

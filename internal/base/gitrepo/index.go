@@ -12,7 +12,10 @@ import (
 
 // index holds the parts of an index file that this package uses. The format is in gitformat-index(5).
 type index struct {
-	entries []entry
+	// entriesEnd is where the extensions start. offsetTables say where each of git's threads is to start reading entries.
+	entriesEnd   int
+	offsetTables [][]byte
+	entries      []entry
 	// For a split index, shared is the hash that names its shared index, and deleted is a bitmap of the shared entries that
 	// it drops.
 	shared  string
@@ -20,10 +23,13 @@ type index struct {
 }
 
 type entry struct {
-	path    string
-	regular bool
-	object  []byte
-	mode    int
+	// offset is where it lies in the file. hasPrefix says that its path starts with a part of the previous one.
+	offset    int
+	hasPrefix bool
+	path      string
+	regular   bool
+	object    []byte
+	mode      int
 	// size and modified are those of the file in the work tree, in bytes and in seconds.
 	size, modified int
 	// stateFlags are the entry's flags without the name's length and the extended bit. The extended flags are in the upper
@@ -67,16 +73,22 @@ func parseIndex(data []byte, hashSize int) (x index, ok bool) {
 	var last entry
 	expanded := 0 // the total length of the paths, which version 4 stores compressed
 	for range count {
+		offset := len(data) - hashSize - len(c.rest)
 		last = c.entry(version, hashSize, last.path)
+		last.offset = offset
 		expanded += len(last.path)
 		if c.failed || expanded > maxBytes {
 			return x, false
 		}
 		x.entries = append(x.entries, last)
 	}
+	x.entriesEnd = len(data) - hashSize - len(c.rest)
 	for len(c.rest) > 0 {
 		name := c.take(4)
 		body := c.take(c.number(4))
+		if string(name) == "IEOT" {
+			x.offsetTables = append(x.offsetTables, body)
+		}
 		if string(name) == "link" && len(body) >= hashSize && len(bytes.Trim(body[:hashSize], "\x00")) > 0 {
 			x.shared = hex.EncodeToString(body[:hashSize])
 			x.deleted = body[hashSize:]
@@ -104,6 +116,7 @@ func (c *cursor) entry(version, hashSize int, previous string) entry {
 	if version == 4 {
 		// Version 4 stores a path as a number of bytes to cut from the end of the previous path, and a suffix to add.
 		e.path = previous[:len(previous)-c.varint(len(previous))]
+		e.hasPrefix = e.path != ""
 	}
 	e.path += string(c.take(bytes.IndexByte(c.rest, 0)))
 	c.take(1) // the zero byte that ends the path

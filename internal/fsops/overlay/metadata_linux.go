@@ -14,11 +14,10 @@ import (
 // ownerEnters are the mode bits without which the server could not read what a directory's files name.
 const ownerEnters = syscall.S_IRUSR | syscall.S_IXUSR
 
-// changeTo gives the change that leaves something of this mode. A directory that cannot be read counts as a file,
-// and so is held on the way to a held path.
+// changeTo gives the change that leaves something of this mode.
 func changeTo(mode uint32) autorun.Change {
 	if mode&syscall.S_IFMT == syscall.S_IFDIR && mode&ownerEnters != ownerEnters {
-		return autorun.File
+		return autorun.ClosedDir
 	}
 	return autorun.ChangeTo(mode & syscall.S_IFMT)
 }
@@ -122,8 +121,10 @@ func (o *FS) changeXattr(ch *change, node vfs.NodeRef, act func(vfs.NodeRef) err
 // SetXattr writes an extended attribute.
 func (o *FS) SetXattr(c vfs.Caller, node vfs.NodeRef, name string, value []byte, flags int) error {
 	ch := metadataChange(c, authz.SetXattr, node)
-	if name == vfs.AccessACL && ch.leaves == autorun.Dir {
-		ch.leaves = autorun.File // an ACL sets the mode too
+	// An ACL sets the mode too. Its first entry is the owner's, with the permissions at this offset.
+	const ownersBits = 6
+	if name == vfs.AccessACL && len(value) > ownersBits {
+		ch.leaves = changeTo(node.Kind | uint32(value[ownersBits]&0o7)<<6)
 	}
 	return o.changeXattr(ch, node, func(node vfs.NodeRef) error { return o.FS.SetXattr(c, node, name, value, flags) })
 }

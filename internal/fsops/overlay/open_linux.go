@@ -83,7 +83,7 @@ func (o *FS) Create(c vfs.Caller, at vfs.ChildRef, flags int, spec vfs.CreateSpe
 func (o *FS) createLocked(ch *change, at vfs.ChildRef, flags int, spec vfs.CreateSpec) (vfs.File, vfs.Attr, error) {
 	hostAt, reason := o.placeNew(ch, at)
 	if reason == "" {
-		defer o.noteNewHead(ch.path)()
+		defer o.watchHead(ch.path)()
 		return o.FS.Create(ch.caller, hostAt, flags, spec)
 	}
 	if _, err := o.current(ch.path); err == nil {
@@ -162,8 +162,8 @@ func (o *FS) admitNew(ch *change, reason string) (vfs.Caller, error) {
 	return c, o.store.MakeRoom(ch.path)
 }
 
-// noteNewHead is called before a change to the host, and its result after that. A HEAD decides whether its folder is a git directory.
-func (o *FS) noteNewHead(path string) (done func()) {
+// watchHead is called before a change to the host, and its result after that. A HEAD decides whether its folder is a git directory.
+func (o *FS) watchHead(path string) (done func()) {
 	if !autorun.IsHead(path) {
 		return func() {}
 	}
@@ -209,7 +209,7 @@ func (o *FS) Make(c vfs.Caller, at vfs.ChildRef, spec vfs.CreateSpec) (attr vfs.
 func (o *FS) makeLocked(ch *change, at vfs.ChildRef, spec vfs.CreateSpec) error {
 	hostAt, reason := o.placeNew(ch, at)
 	if reason == "" {
-		defer o.noteNewHead(ch.path)()
+		defer o.watchHead(ch.path)()
 		_, err := o.FS.Make(ch.caller, hostAt, spec)
 		return err
 	}

@@ -57,9 +57,9 @@ type FS struct {
 	mu sync.RWMutex // guards the fields below
 	// gits are the git commands that are changing copies, by process id.
 	gits map[int]*gitCommand
-	// told has the processes that have been told of a hold, and logged the one for which each path's hold was last logged.
+	// told has the processes that have been told of a hold, and logged each path's latest record of one.
 	told   map[int]bool
-	logged map[string]int
+	logged map[string]announcement
 }
 
 // New lays the held changes over host.
@@ -73,11 +73,14 @@ func New(host *fsops.FS, options Options) *FS {
 		options: options,
 		gits:    map[int]*gitCommand{},
 		told:    map[int]bool{},
-		logged:  map[string]int{},
+		logged:  map[string]announcement{},
 	}
 	options.Finder.Pipeline = func() *guard.Pipeline { return enforcer.Binding().Pipeline }
 	options.Finder.IsWritable = host.IsWritable
 	o.finder = autorun.New(o.host, options.Finder)
+	if o.store.Len() > 0 {
+		_ = o.locked(o.dropLeftBehind) // the next operation on a held path reports a failure
+	}
 	return o
 }
 
@@ -149,7 +152,7 @@ func (o *FS) reasonToHold(ch *change) string {
 		return held.Reason
 	}
 	if d := ch.refusal(o.binding()); ch.git != nil && canHoldForGit(&d) {
-		return "git changed it, but " + d.Reason
+		return "git changed it, which the policy does not allow on the host (" + d.Reason + ")"
 	}
 	if e, found := o.store.Entry(ch.path); found {
 		return cmp.Or(string(e.Reason), "the host's file has changed meanwhile")
@@ -191,6 +194,8 @@ func (o *FS) admit(ch *change, reason string) (hold.Entry, vfs.Caller, error) {
 	entry.Session = o.options.Session
 	entry.RestoredBy = ""
 	entry.IsByGit = ch.git != nil
+	entry.IsObeyed = o.finder.Find(ch.path, ch.leaves) != nil
+	entry.IsStaged = false
 	return entry, c, nil
 }
 

@@ -59,7 +59,7 @@ func (o *FS) removeLocked(ch *change, at vfs.ChildRef) (vfs.Unlinked, error) {
 		}
 	}
 	if reason == "" && isOnHost {
-		defer o.noteNewHead(ch.path)()
+		defer o.watchHead(ch.path)()
 		return o.FS.Remove(ch.caller, hostAt, isDir)
 	}
 	return o.removeFromStore(ch, reason, attr)

@@ -25,7 +25,9 @@ func (o *FS) Link(c vfs.Caller, node vfs.NodeRef, to vfs.ChildRef) (attr vfs.Att
 	}
 	err = o.locked(func() (err error) {
 		o.review(source.path)
-		o.dropIfUnchanged(source.path)
+		if !o.isCredential(source.path) {
+			o.dropIfUnchanged(source.path)
+		}
 		if o.reasonToHold(source) != "" {
 			return syscall.EXDEV
 		}
@@ -34,7 +36,7 @@ func (o *FS) Link(c vfs.Caller, node vfs.NodeRef, to vfs.ChildRef) (attr vfs.Att
 		if reason != "" {
 			return syscall.EXDEV
 		}
-		defer o.noteNewHead(dest.path)()
+		defer o.watchHead(dest.path)()
 		attr, err = o.FS.Link(c, node, hostTo)
 		return err
 	})
@@ -97,6 +99,8 @@ func (o *FS) renameLocked(source, dest *change, from, to vfs.ChildRef, flags uin
 	switch {
 	case sourceReason == "" && destReason == "":
 		return o.renameOnHost(source.caller, from, to, flags)
+	case sourceReason == "" && autorun.IsIndex(to.Path) && !o.store.Serves(to.Path) && o.finder.MayBecomeIndex(from.Path, to.Path):
+		return o.renameOnHost(source.caller, from, to, flags)
 	case !file.IsRegular() && file.Kind() != syscall.S_IFLNK || flags&^unix.RENAME_NOREPLACE != 0:
 		return vfs.Renamed{}, syscall.EXDEV
 	case sourceReason == "":
@@ -111,8 +115,8 @@ func (o *FS) renameOnHost(c vfs.Caller, from, to vfs.ChildRef, flags uint32) (vf
 	if !hasFrom || !hasTo {
 		return vfs.Renamed{}, syscall.EXDEV
 	}
-	defer o.noteNewHead(from.Path)()
-	defer o.noteNewHead(to.Path)()
+	defer o.watchHead(from.Path)()
+	defer o.watchHead(to.Path)()
 	renamed, err := o.FS.Rename(c, hostFrom, hostTo, flags)
 	if err != nil {
 		return renamed, err
@@ -156,6 +160,11 @@ func (o *FS) renameDir(c vfs.Caller, from, to vfs.ChildRef, flags uint32, dir vf
 	if d.Verdict == policy.Deny {
 		return vfs.Renamed{}, o.Enforcer().Refuse(c, authz.Rename, d)
 	}
+	if o.isGit(c) { // git does not fall back to copying
+		d = authz.HardDeny(from.Path, groups.Move, syscall.EXDEV, "a folder cannot be renamed with held files in it")
+		d.Alternative = "move it with mv, which copies it, and then run git add -A"
+		return vfs.Renamed{}, o.Enforcer().Refuse(c, authz.Rename, d)
+	}
 	return vfs.Renamed{}, syscall.EXDEV
 }
 
@@ -171,7 +180,7 @@ func (o *FS) moveToStore(dest *change, reason string, from vfs.ChildRef, replace
 	}
 	dest.ops = nil // the rename as a whole is decided next
 	defer o.settle(c, dest.path)
-	defer o.noteNewHead(from.Path)()
+	defer o.watchHead(from.Path)()
 	err := o.MoveToCopy(c, hostFrom, dest.path, replaces, func(file *vfs.Attr) error {
 		if err := o.checkSize(c, authz.Rename, dest.path, file.Size, file.Size); err != nil {
 			return err

@@ -8,18 +8,18 @@ import (
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/hold"
 	"github.com/sandboxfs/sandboxfs/internal/hold/autorun"
-	"github.com/sandboxfs/sandboxfs/internal/staging/tempname"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
 // The methods in this file need the locks.
 
-// maxRemembered bounds FS.told and FS.logged. Past it, a line may be repeated.
-const maxRemembered = 10_000
-
 // review brings a path's entry up to date with the host. A copy that the sandbox has not changed gives way to the host's newer file.
 func (o *FS) review(file string) {
 	entry, found := o.store.Entry(file)
+	if dir := path.Dir(file); found && autorun.IsCommandState(file) && !o.isHostsDir(dir) && !o.store.Exists(dir) && o.finder.IsInGitDir(file) {
+		_ = o.store.Drop(file) // the host has ended that git command
+		return
+	}
 	if found && entry.Base != hold.Unseen && !o.store.Rebase(o.host, file) && !o.store.IsChanged(file) {
 		if tracked, _, isTracked := o.trackedVersion(file); !isTracked || tracked.Digest() != entry.Base {
 			o.dropIfUnchanged(file)
@@ -119,7 +119,9 @@ func (o *FS) mayApply(file string, current, next hold.Version) bool {
 		return a.Allows(file, groups.Delete, current.IsDir()) && (!current.IsDir() || isEmpty)
 	case current.Kind == next.Kind && next.Kind != syscall.S_IFLNK:
 		return a.Allows(file, groups.Edit, next.IsDir()) && (next.IsDir() || a.AllowsFile(tempPathFor(file), groups.Create))
-	case current.Exists() && !o.mayApply(file, current, hold.Version{}), !o.mayMakeDirs(dir):
+	case current.Exists() && !o.mayApply(file, current, hold.Version{}):
+		return false
+	case !o.mayMakeDirs(dir):
 		return false
 	case next.IsDir():
 		return a.Allows(file, groups.Mkdir, true)
@@ -193,36 +195,6 @@ func (o *FS) passOn(c vfs.Caller, file string) {
 	}
 }
 
-// announce logs that a change is held, and tells the process if it has not been told of one yet.
-func (o *FS) announce(c vfs.Caller, file string) {
-	entry, _ := o.store.Entry(file)
-	isPlaceholder := entry.Base == "" && (entry.Dir != nil || o.isPlaceholder(file))
-	if !o.store.IsChanged(file) || entry.Session != o.options.Session || isPlaceholder || o.store.IsImplied(file) {
-		return
-	}
-	process := o.Enforcer().ProcessOf(c).PID
-	if process != 0 && isTempName(path.Base(file)) {
-		return // the rename that follows is announced, or else the end of the session
-	}
-	if last, isLogged := o.logged[file]; isLogged && (last == process || process == 0) || o.plan(file).isWhole || o.willBeDropped(file) {
-		return
-	}
-	if len(o.logged) == maxRemembered || len(o.told) == maxRemembered {
-		clear(o.logged)
-		clear(o.told)
-	}
-	o.logged[file] = process
-	o.Enforcer().RecordHold(c, file, string(entry.Reason))
-	if !o.told[process] {
-		o.told[process] = true
-		o.Enforcer().TellOfHold(c, file, string(entry.Reason))
-	}
-}
-
-func isTempName(name string) bool {
-	return tempname.IsAnonymous(name) || tempname.Final(name, func(string) bool { return false }) != ""
-}
-
 // isPlaceholder reports whether a path is an empty file or directory that the host lacks, and that git has not put there.
 func (o *FS) isPlaceholder(file string) bool {
 	entry, found := o.store.Entry(file)
@@ -248,9 +220,47 @@ func (o *FS) Close() error {
 			} else if !o.isCredential(file) {
 				o.dropIfUnchanged(file)
 			}
+			if entry, found := o.store.Entry(file); found && entry.IsStaged != o.isStaged(&entry) {
+				entry.IsStaged = !entry.IsStaged
+				_ = o.store.Set(entry) // only a warning is lost
+			}
 		}
 		return nil
 	})
+}
+
+// isStaged reports whether git's index has a held change.
+func (o *FS) isStaged(entry *hold.Entry) bool {
+	file := string(entry.Path)
+	wanted, err := o.store.Version(file)
+	// The index also lacks a file that was never tracked, so a removal counts only if git made it.
+	mayBeStaged := wanted.Exists() || entry.IsByGit && !o.isHostsDir(file)
+	return err == nil && mayBeStaged && o.store.IsChanged(file) && o.finder.IsStaged(file, wanted)
+}
+
+// dropLeftBehind drops what git checked out in an earlier session, if git outside has since gone back to the host's file.
+// Nothing is lost, as git still has that content.
+func (o *FS) dropLeftBehind() error {
+	hasDropped := map[string]bool{} // by directory
+	for _, file := range slices.Backward(o.store.PathsBeneath(".")) {
+		entry, _ := o.store.Entry(file)
+		if !entry.IsByGit {
+			continue
+		}
+		isLeftBehind := hasDropped[file] && !o.isNeededDir(file)
+		if entry.IsStaged && !o.isStaged(&entry) {
+			current, err := hold.Read(o.host, file)
+			isLeftBehind = isLeftBehind || err == nil && o.finder.IsStaged(file, current)
+		}
+		if !isLeftBehind {
+			continue
+		}
+		hasDropped[path.Dir(file)] = true
+		if err := o.store.Drop(file); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // settleAll settles sorted paths in nobody's name: first what is removed, from the bottom up, and then the rest from the top down.

@@ -14,7 +14,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
-const trackedCredential = "the host's file has edits that git does not have, and may hold credentials"
+const trackedCredential = "the host's file is not the one that git has, and may hold credentials"
 
 // trackedVersion gives what git has stored for a credential file that the host has, with the mode of the host's.
 func (o *FS) trackedVersion(file string) (v hold.Version, attr vfs.Attr, isTracked bool) {

@@ -96,7 +96,7 @@ func (t *target) planHold(store *hold.Store, earlier hold.Earlier, force bool) (
 		step.Reason = "another session has changed what is held since; --force undoes that too"
 	case earlier.Entry == nil:
 		step.Action = history.Remove
-		step.Note = "the held change is dropped"
+		step.Note = "only the held change; the host's file was never touched"
 	default:
 		step.Action = history.Restore
 		step.Note = "its earlier change is held again"

@@ -51,29 +51,30 @@ type Finder struct {
 	projects  map[string]*names
 	named     *names
 	refreshAt time.Time
-	// original has what the host had at a path, before a harmless change first went through.
-	original map[string]hold.Version
-	indexes  map[string]cachedIndex
+	// passed has the paths at which a harmless change has gone through.
+	passed  map[string]passedChange
+	indexes map[string]cachedIndex
 }
 
 // New gives the Finder for t. It reads nothing yet.
 func New(t *tree.Tree, options Options) *Finder {
 	return &Finder{
-		options:  options,
-		host:     host{tree: t, dir: options.Dir, mountpoint: options.Mountpoint},
-		original: map[string]hold.Version{},
-		indexes:  map[string]cachedIndex{},
+		options: options,
+		host:    host{tree: t, dir: options.Dir, mountpoint: options.Mountpoint},
+		passed:  map[string]passedChange{},
+		indexes: map[string]cachedIndex{},
 	}
 }
 
 // Change is what a change leaves at a path.
 type Change uint8
 
-// The changes. Removed is for anything but a directory.
+// The changes. Removed is for anything but a directory. A ClosedDir is one that its owner cannot list or enter.
 const (
 	File Change = iota
 	Symlink
 	Dir
+	ClosedDir
 	Removed
 )
 
@@ -84,6 +85,8 @@ type Hold struct {
 	isUsers bool
 	// gitDir is the git directory whose file it is, or "".
 	gitDir string
+	// isOnlyOnTheWay says that it is held as a name on the way to a held path. The sandbox may have written what is there.
+	isOnlyOnTheWay bool
 }
 
 // Find says why a change to path is held, or gives nil.
@@ -91,6 +94,9 @@ func (f *Finder) Find(path string, change Change) *Hold {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.refresh()
+	if change == ClosedDir {
+		return f.findForClosing(path)
+	}
 	return f.find(path, change, f.isGitDir)
 }
 
@@ -128,8 +134,8 @@ func (f *Finder) find(file string, change Change, isGitDir func(dir string) bool
 	if found != nil {
 		return found
 	}
-	if reason := f.named.reasonFor(file, change); reason != "" {
-		return &Hold{Reason: reason}
+	if named := f.named.find(file, change); named != nil {
+		return named
 	}
 	return f.findForHead(file, change)
 }
@@ -204,10 +210,11 @@ const symlinkInGitDir = "git on the host would write through a symlink there"
 
 func (f *Finder) findInGitDirs(file string, change Change, isGitDir func(dir string) bool) (found *Hold) {
 	for dir := range ancestors(file) {
-		if isGit := isGitDir(dir); !isGit || found != nil || !isGitsOwn(dir, beneath(dir, file)) {
+		name := beneath(dir, file)
+		// isGitDir comes first, since it also reads what the folder's files name.
+		if !isGitDir(dir) || found != nil || !isGitsOwn(dir, name) {
 			continue
 		}
-		name := beneath(dir, file)
 		for _, rule := range f.rulesFor(".git/"+name, change) {
 			if rule.ID == gitRuleID && path.Base(name) != ".git" {
 				found = &Hold{Reason: reasonOf(rule), gitDir: dir}
@@ -248,7 +255,9 @@ func (f *Finder) NoteChange(file string, before hold.Version) {
 	f.refresh()
 	dir, name := vfs.Split(file)
 	if name == head && !before.Exists() && path.Base(dir) != ".git" {
-		f.remember(vfs.Join(dir, "config"), hold.Version{}) // the repository is new, whenever its config was written
+		// The repository is new, whenever its config was written.
+		delete(f.passed, vfs.Join(dir, "config"))
+		f.remember(vfs.Join(dir, "config"), hold.Version{})
 	}
 	f.remember(file, before)
 	for dir := range ancestors(file) {
@@ -259,21 +268,41 @@ func (f *Finder) NoteChange(file string, before hold.Version) {
 	}
 }
 
-// remember keeps what the host first had at a path. It keeps the content only of a git config file.
-func (f *Finder) remember(file string, before hold.Version) {
-	if _, isKnown := f.original[file]; isKnown || len(f.original) == hold.MaxEntries {
-		return
-	}
-	if !isConfigName(path.Base(file)) {
-		before = hold.Version{Kind: before.Kind}
-	}
-	f.original[file] = before
+// passedChange has what the host had at a path before this session's harmless changes, and the digest of what they left.
+type passedChange struct {
+	original hold.Version
+	result   string
 }
 
-// isNew reports whether the host had nothing at a path until a harmless change of this session's put something there.
+// remember follows a change from before to what the host has now. It keeps the content only of a git config file.
+func (f *Finder) remember(file string, before hold.Version) {
+	passed, isKnown := f.passed[file]
+	if !isKnown && len(f.passed) == hold.MaxEntries {
+		return
+	}
+	if !isKnown || passed.result != before.Digest() {
+		passed.original = hold.Version{Kind: before.Kind}
+		if isConfigName(path.Base(file)) {
+			passed.original = before
+		}
+	}
+	now, _ := hold.Read(f.host.tree, file) // if it cannot be read now, it will not match later
+	passed.result = now.Digest()
+	f.passed[file] = passed
+}
+
+// originalOf gives what the host had at a path before this session's harmless changes. If the host has changed it since, that is current.
+func (f *Finder) originalOf(file string, current hold.Version) hold.Version {
+	if passed, isKnown := f.passed[file]; isKnown && passed.result == current.Digest() {
+		return passed.original
+	}
+	return current
+}
+
+// isNew reports whether what the host has at a path is all this session's doing.
 func (f *Finder) isNew(file string) bool {
-	original, isKnown := f.original[file]
-	return isKnown && !original.Exists()
+	current, err := hold.Read(f.host.tree, file)
+	return err == nil && current.Exists() && !f.originalOf(file, current).Exists()
 }
 
 // NoteMove is told that a directory has been renamed.

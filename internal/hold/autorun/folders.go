@@ -31,6 +31,7 @@ const head = "HEAD"
 
 // folder is what is known of one directory in the tree.
 type folder struct {
+	// isGitDir says that git might take it for one, so that its config and hooks are held. It does not say that they are harmless.
 	isGitDir bool
 	expires  time.Time
 }
@@ -57,20 +58,22 @@ func (n *names) equal(other *names) bool {
 	return other != nil && maps.Equal(n.held, other.held) && maps.Equal(n.steps, other.steps) && maps.Equal(n.gitDirs, other.gitDirs)
 }
 
-// reasonFor says why a change to a path is held, or gives "".
-func (n *names) reasonFor(file string, change Change) string {
-	if reason := n.steps[file]; reason != "" && change != Dir {
-		return reason
+// find says why a change to a path is held, or gives nil.
+func (n *names) find(file string, change Change) *Hold {
+	if reason := n.held[file]; reason != "" {
+		return &Hold{Reason: reason}
 	}
-	if reason := n.held[file]; reason != "" || len(n.held) == 0 {
-		return reason
-	}
-	for dir := range ancestors(file) {
-		if reason := n.held[dir]; reason != "" {
-			return reason
+	if len(n.held) > 0 {
+		for dir := range ancestors(file) {
+			if reason := n.held[dir]; reason != "" {
+				return &Hold{Reason: reason}
+			}
 		}
 	}
-	return ""
+	if reason := n.steps[file]; reason != "" && change != Dir {
+		return &Hold{Reason: reason, isOnlyOnTheWay: true}
+	}
+	return nil
 }
 
 // refresh reads what is out of date. Each exported method calls it first.
@@ -171,9 +174,6 @@ func (f *Finder) readProject(dir string) (entries []fs.DirEntry, isGitDir bool) 
 	}
 	if isGitDir && filepath.Base(dir) != ".git" {
 		s.addGitDir(dir, "")
-	}
-	if s.found != nil && len(s.found.held) > 0 {
-		s.addSteps("/", dir, "sandboxfs could then no longer see what the settings in it name")
 	}
 	f.setProject(dir, s.found)
 	return entries, isGitDir

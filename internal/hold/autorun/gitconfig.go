@@ -4,10 +4,8 @@ import (
 	"maps"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
@@ -25,24 +23,28 @@ var (
 		"core.sparsecheckout", "core.sparsecheckoutcone", "index.sparse", "extensions.worktreeconfig",
 		"pull.rebase", "pull.ff", "push.default", "push.autosetupremote",
 		"submodule.active", "submodule.*.active", "lfs.repositoryformatversion",
-		"core.repositoryformatversion", "core.filemode", "core.symlinks", "core.ignorecase", "core.logallrefupdates", "core.precomposeunicode",
+		"core.autocrlf", "core.eol", "core.untrackedcache", "fetch.prune", "gc.auto", "merge.conflictstyle", "rerere.enabled", "rebase.autostash",
+		"lfs.*.access", "lfs.*.locksverify", "remote.*.gh-resolved", "branch.*.github-pr-owner-number", "branch.*.github-pr-base-branch",
+		"core.filemode", "core.symlinks", "core.ignorecase", "core.logallrefupdates", "core.precomposeunicode",
 	}
 	harmlessSections = []string{"color", "advice"}
 	// newRepositoryKeys are what git init and git clone write besides. In a repository that was there before, they would redirect git.
 	newRepositoryKeys = []string{
-		"core.bare", "extensions.objectformat", "extensions.refstorage", "extensions.partialclone", "extensions.relativeworktrees",
+		"core.bare", "extensions.refstorage", "extensions.partialclone", "extensions.relativeworktrees",
 		"remote.*.mirror", "remote.*.promisor", "remote.*.partialclonefilter",
 	}
 	// remoteNameKeys name a remote. git takes any other value for a path, and a push there runs that repository's hooks.
 	remoteNameKeys = []string{"branch.*.remote", "branch.*.pushremote", "remote.pushdefault"}
 )
 
+const objectFormatKey = "extensions.objectformat"
+
 var (
-	remoteName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w[\w.-]*$`) })
+	remoteName = pattern(`^\w[\w.-]*$`)
 	// secureURL matches https and ssh, and scpURL ssh's short form. plainURL matches the other protocols that run no helper.
-	secureURL = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(https|ssh)://(\w[\w.:%-]*@)?\w[^@\s]*$`) })
-	plainURL  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(http|git)://\w\S*$`) })
-	scpURL    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\w[\w.-]*@)?\w[\w.-]*:[^:\s]\S*$`) })
+	secureURL = pattern(`^(https|ssh)://(\w[\w.:%-]*@)?\w[^@\s]*$`)
+	plainURL  = pattern(`^(http|git)://\w\S*$`)
+	scpURL    = pattern(`^(\w[\w.-]*@)?\w[\w.-]*:[^:\s]\S*$`)
 )
 
 // configChange judges the keys of one change to a config file.
@@ -73,12 +75,13 @@ func (f *Finder) harmlessConfig(file string, current, wanted hold.Version) (resu
 		return current, false
 	}
 	change := configChange{Finder: f, gitDir: path.Dir(file), original: before.Values(), wanted: after.Values()}
-	change.isNewRepository = path.Base(file) == "config" && !current.Exists()
-	if original, isKnown := f.original[file]; isKnown && current.Exists() {
-		if config, err := gitrepo.ReadConfig(original.Data); err == nil {
-			change.isNewRepository = path.Base(file) == "config" && !original.Exists()
-			change.original = config.Values()
-		}
+	original := current
+	if current.Exists() {
+		original = f.originalOf(file, current)
+	}
+	change.isNewRepository = path.Base(file) == "config" && !original.Exists()
+	if config, err := gitrepo.ReadConfig(original.Data); err == nil {
+		change.original = config.Values()
 	}
 	changed := before.ChangedKeys(after)
 	passed := maps.Clone(changed)
@@ -89,9 +92,9 @@ func (f *Finder) harmlessConfig(file string, current, wanted hold.Version) (resu
 	// git init sets and clears the owner's execute bit, to see whether it can.
 	const ownerExecutes, othersWrite = 0o100, 0o002
 	switch {
-	case current.Exists() && (current.Mode^wanted.Mode)&^ownerExecutes != 0:
+	case original.Exists() && (current.Mode^wanted.Mode)&^ownerExecutes != 0:
 		result.Mode = current.Mode
-	case !current.Exists() && wanted.Mode&othersWrite != 0 && !change.isOpenToAll():
+	case !original.Exists() && wanted.Mode&othersWrite != 0 && !change.isOpenToAll():
 		result.Mode &^= othersWrite
 	}
 	isWhole = len(passed) == len(changed) && result.Mode == wanted.Mode && before.HasCommentsOf(after)
@@ -124,6 +127,10 @@ func (c *configChange) isHarmless(key gitrepo.ConfigKey) bool {
 		return false
 	case key.Section == "remote" && key.Subsection != "" && !remoteName().MatchString(key.Subsection):
 		return false // a remote that is named like a URL takes that URL's place
+	case pattern == objectFormatKey:
+		return c.isNewRepository && !c.host.has(c.host.absolute(c.gitDir), "index") // git would read an index that was checked in another way
+	case pattern == "core.repositoryformatversion":
+		return every(func(version string) bool { return version == "0" || version == "1" })
 	case slices.Equal(values, c.original[key]), slices.Contains(harmlessKeys, pattern), slices.Contains(harmlessSections, key.Section):
 		return true
 	case slices.Contains(remoteNameKeys, pattern):

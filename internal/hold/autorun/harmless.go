@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
@@ -34,7 +32,14 @@ func (f *Finder) Harmless(file string, held *Hold, current, wanted hold.Version)
 	switch {
 	case !wanted.Exists():
 		isHarmless = f.isHarmlessToRemove(file, held, current)
-	case !current.Exists() || current.Kind == wanted.Kind && !wanted.IsDir():
+	case !current.Exists():
+		isHarmless = f.isHarmlessToWrite(file, held, wanted)
+	case current.Kind != wanted.Kind:
+	case wanted.IsDir():
+		// cp and mv set a folder's mode once they have filled it.
+		isHarmless = f.isNew(file) && wanted.Mode&^0o075 == 0o700
+	case held.gitDir != "" || path.Base(file) == ".git" || f.isNew(file):
+		// Any other file of the host's may be stricter than the one that the change copies.
 		isHarmless = f.isHarmlessToWrite(file, held, wanted)
 	}
 	if isHarmless {
@@ -53,13 +58,16 @@ func (f *Finder) MayMakeDir(dir string, held *Hold) bool {
 
 // isHarmlessAsNew reports whether the file that the host has at source could have been created at file.
 func (f *Finder) isHarmlessAsNew(source, file string, held *Hold) bool {
-	v, isFixed := f.readFixed(source)
-	return isFixed && !held.isUsers && (v.IsDir() || f.isHarmlessToWrite(file, held, v))
+	v, isSettled := f.readSettled(source)
+	return isSettled && !held.isUsers && (v.IsDir() || f.isHarmlessToWrite(file, held, v))
 }
 
 func (f *Finder) isHarmlessToRemove(file string, held *Hold, current hold.Version) bool {
 	if current.IsDir() || f.isNew(file) && !IsHead(file) {
 		return true // a directory is removed only once it is empty
+	}
+	if held.gitDir != "" && isState(beneath(held.gitDir, file)) {
+		return true
 	}
 	if held.gitDir == "" || !isConfigName(beneath(held.gitDir, file)) || f.isAmongRefs(held.gitDir) {
 		return f.isHarmlessToWrite(file, held, current)
@@ -84,15 +92,10 @@ func (f *Finder) isHarmlessToWrite(file string, held *Hold, v hold.Version) bool
 
 var (
 	// refLine matches a line of a ref or of a reflog.
-	refLine = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^([0-9a-f]{40,64}( [0-9a-f]{40,64} .*)?|ref: refs/\S+)\n$`)
-	})
+	refLine = pattern(`^([0-9a-f]{40,64}( [0-9a-f]{40,64} .*)?|ref: refs/\S+)\n$`)
 	// symlinkProbe matches the name of the symlink that git init makes, to see whether it can.
-	symlinkProbe = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^t[0-9A-Za-z]{6}$`) })
+	symlinkProbe = pattern(`^t[0-9A-Za-z]{6}$`)
 )
-
-// mergeStrategies are git's own. With any other name, git runs a program called git-merge-NAME.
-var mergeStrategies = []string{"ort", "recursive", "resolve", "octopus", "ours", "subtree"}
 
 // isHarmlessInGitDir judges what is at name in a git directory.
 func (f *Finder) isHarmlessInGitDir(gitDir, name string, v hold.Version) bool {
@@ -104,22 +107,25 @@ func (f *Finder) isHarmlessInGitDir(gitDir, name string, v hold.Version) bool {
 	case !v.IsFile():
 		return false
 	case name == "commondir":
-		common := path.Dir(path.Dir(gitDir))
-		return strings.TrimRight(string(v.Data), "\r\n") == "../.." && path.Base(path.Dir(gitDir)) == "worktrees" && f.isGitDir(common)
+		return strings.TrimRight(string(v.Data), "\r\n") == "../.." && f.isWorktreesFolder(gitDir)
 	case f.isAmongRefs(gitDir):
 		// A branch may be called config or hooks/x. Its files are no config, and no program.
 		return v.Mode&0o111 == 0 && everyLine(v.Data, refLine().MatchString)
 	case isConfigName(name):
 		_, isWhole := f.harmlessConfig(vfs.Join(gitDir, name), hold.Version{}, v)
 		return isWhole && gitrepo.IsPlainConfig(v.Data)
-	case name == "rebase-merge/git-rebase-todo":
-		return everyLine(v.Data, isHarmlessTodoLine)
-	case name == "rebase-merge/strategy":
-		return slices.Contains(mergeStrategies, strings.TrimSuffix(string(v.Data), "\n"))
-	case name == "sequencer/opts":
-		return hasOnlyGitsStrategies(v.Data)
+	case isState(name):
+		return f.isHarmlessState(gitDir, name, v.Data)
 	}
 	return path.Dir(name) == "hooks" && strings.HasSuffix(name, ".sample")
+}
+
+// isWorktreesFolder reports whether a directory is worktrees/NAME in a git directory that has a HEAD.
+// A folder gets a HEAD only if nothing is planted in it, and from then on its config and hooks are held.
+func (f *Finder) isWorktreesFolder(dir string) bool {
+	worktrees := path.Dir(dir)
+	hasHead := f.host.kind(f.host.absolute(vfs.Join(path.Dir(worktrees), head))).IsRegular()
+	return path.Base(dir) != ".git" && path.Base(worktrees) == "worktrees" && hasHead
 }
 
 func everyLine(text []byte, test func(line string) bool) bool {
@@ -131,31 +137,14 @@ func everyLine(text []byte, test func(line string) bool) bool {
 	return true
 }
 
-var todoCommands = []string{
-	"pick", "p", "reword", "r", "edit", "e", "squash", "s", "fixup", "f", "break", "b", "drop", "d",
-	"label", "l", "reset", "t", "merge", "m", "update-ref", "u", "revert", "noop",
-}
-
-// isHarmlessTodoLine accepts a command other than exec, and a line that starts with no letter, which is a comment or a mistake.
-func isHarmlessTodoLine(line string) bool {
-	words := strings.Fields(line)
-	return len(words) == 0 || words[0][0] < 'a' || words[0][0] > 'z' || slices.Contains(todoCommands, words[0])
-}
-
-func hasOnlyGitsStrategies(text []byte) bool {
-	entries, err := gitrepo.ParseConfig(text)
-	return err == nil && gitrepo.IsPlainConfig(text) && !slices.ContainsFunc(entries, func(e gitrepo.ConfigEntry) bool {
-		return e.Key == "strategy" && !slices.Contains(mergeStrategies, e.Value)
-	})
-}
-
-// isHarmlessPointer reports whether a .git file may name target. That must be a part of a repository from which the sandbox
-// cannot part the pointer, and whose hooks would not come from files that the sandbox has written.
+// isHarmlessPointer reports whether a .git file may name target. That must be a submodule's or a worktree's directory in a nearby
+// repository, and its hooks must not come from files that the sandbox has written. A pointer to a repository further away
+// is held, because the Finder might not have read it when the sandbox comes to replace that repository.
 func (f *Finder) isHarmlessPointer(file, target string) bool {
 	workTree, _ := vfs.Split(file)
 	top := f.host.absolute(workTree)
 	gitDir := f.host.realWithoutSymlinks(top, target)
-	if workTree == "." || target == "" || strings.ContainsAny(target, "\x00\n") || gitDir == "" {
+	if workTree == "." || target != path.Clean(target) || strings.ContainsAny(target, "\x00\n") || gitDir == "" {
 		return false
 	}
 	isPart := func(common string) bool {
@@ -165,8 +154,8 @@ func (f *Finder) isHarmlessPointer(file, target string) bool {
 	return slices.ContainsFunc(f.repositoriesAround(workTree, gitDir), isPart) && f.wouldNameOnlyCopies(top, gitDir)
 }
 
-// repositoriesAround gives the common git directories of the folders above a work tree. For a subfolder of the root, which is
-// always read, it adds that of another such subfolder if gitDir lies there.
+// repositoriesAround gives the common git directories of the repositories that a work tree lies in.
+// If the work tree is at the root's top, as in "git worktree add ../task", it adds the neighbour in which gitDir lies.
 func (f *Finder) repositoriesAround(workTree, gitDir string) (commons []string) {
 	var tops []string
 	for dir := range ancestors(workTree) {
@@ -207,7 +196,7 @@ func (f *Finder) originalsOf(file string) (originals []string) {
 // isCopy reports whether v equals a file that the host has at the same place in another work tree, and that is held there.
 func (f *Finder) isCopy(file string, v hold.Version) bool {
 	return !v.IsDir() && slices.ContainsFunc(f.originalsOf(file), func(original string) bool {
-		if held := f.find(original, ChangeTo(v.Kind), f.isGitDir); held == nil || held.gitDir != "" {
+		if held := f.find(original, ChangeTo(v.Kind), f.isGitDir); held == nil || held.gitDir != "" || held.isOnlyOnTheWay {
 			return false
 		}
 		own, err := hold.Read(f.host.tree, original)
@@ -252,8 +241,10 @@ func (f *Finder) hasOnlyCopies(found *names) bool {
 		return true
 	}
 	isSafe := func(file string) bool {
-		v, isFixed := f.readFixed(file)
-		return isFixed && (!v.Exists() || v.IsDir() || f.find(file, ChangeTo(v.Kind), f.isGitDir) != nil || f.isCopy(file, v))
+		v, isSettled := f.readSettled(file)
+		held := f.find(file, ChangeTo(v.Kind), f.isGitDir)
+		isHosts := held != nil && (!held.isOnlyOnTheWay || v.Kind == syscall.S_IFLNK)
+		return isSettled && (!v.Exists() || v.IsDir() || isHosts || f.isCopy(file, v))
 	}
 	for step := range found.steps {
 		if !isSafe(step) {

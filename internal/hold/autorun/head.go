@@ -96,15 +96,36 @@ func ChangeTo(kind uint32) Change {
 	return File
 }
 
-// readFixed gives what the host has at a path, unless it could still be changed through another name or an open file.
-func (f *Finder) readFixed(file string) (hold.Version, bool) {
-	attr, err := f.host.tree.Stat(file)
-	isOpen := err == nil && f.options.IsWritable != nil && f.options.IsWritable(attr.FileID, file)
-	if isOpen || err == nil && !attr.IsDir() && attr.Nlink > 1 {
+// readSettled gives what the host has at a path, unless it could still be changed through another name or an open file.
+func (f *Finder) readSettled(file string) (hold.Version, bool) {
+	if f.mayStillChange(file) {
 		return hold.Version{}, false
 	}
 	v, err := hold.Read(f.host.tree, file)
 	return v, err == nil
+}
+
+// mayStillChange reports whether a file has another name, or is open for writing.
+func (f *Finder) mayStillChange(file string) bool {
+	attr, err := f.host.tree.Stat(file)
+	if err != nil || attr.IsDir() {
+		return false
+	}
+	return attr.Nlink > 1 || f.options.IsWritable != nil && f.options.IsWritable(attr.FileID, file)
+}
+
+// findForClosing holds a change of mode after which the server could not see the held files in a directory.
+func (f *Finder) findForClosing(dir string) *Hold {
+	if held := f.find(dir, File, f.isGitDir); held != nil {
+		return held
+	}
+	isFree := func(file string, change Change) (goesOn, descends bool) {
+		return f.find(file, change, f.isGitDir) == nil, change == Dir && !f.host.isClosed(file)
+	}
+	if !f.host.kind(f.host.absolute(dir)).IsDir() || f.host.isClosed(dir) || f.walk(dir, isFree) {
+		return nil
+	}
+	return &Hold{Reason: "sandboxfs could then no longer see the held files in it"}
 }
 
 // MayMove reports whether a directory can be renamed without carrying anything into a held path or out of one.
@@ -128,7 +149,7 @@ func (f *Finder) MayMove(from, to string) bool {
 	return f.walk(from, func(file string, change Change) (goesOn, descends bool) {
 		moved := to + file[len(from):]
 		if change == Dir && f.host.isClosed(file) {
-			return f.mayMoveUnread(file, moved, isGitDirAfter), false
+			return f.mayMoveClosed(file, moved, isGitDirAfter), false
 		}
 		if IsHead(file) && change == File {
 			change = Dir // it goes along with all that is beside it, so only a rule for its name could hold it
@@ -142,8 +163,9 @@ func (f *Finder) MayMove(from, to string) bool {
 	})
 }
 
-// mayMoveUnread reports whether all that could be in a directory is held at one place just as at the other.
-func (f *Finder) mayMoveUnread(from, to string, isGitDirAfter func(dir string) bool) bool {
+// mayMoveClosed reports whether whatever is in a directory that cannot be read would be held at one place just as at the other.
+// If something held is in it, the host has closed it: see findForClosing.
+func (f *Finder) mayMoveClosed(from, to string, isGitDirAfter func(dir string) bool) bool {
 	isInPackages := func(dir string) bool { return guard.DependencyFolder(dir+"/") != "" }
 	isOnTheWay := f.find(from, File, f.isGitDir) != nil || f.find(to, File, isGitDirAfter) != nil
 	return !isOnTheWay && isInPackages(from) == isInPackages(to) && !f.pipeline.HasUsersHolds()

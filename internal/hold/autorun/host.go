@@ -87,6 +87,11 @@ func (h host) kind(path string) fs.FileMode {
 
 func (h host) has(dir, name string) bool { return h.kind(filepath.Join(dir, name)) != absent }
 
+func (h host) isExecutable(file string) bool {
+	info, err := os.Lstat(h.access(file))
+	return err == nil && info.Mode()&0o111 != 0
+}
+
 // isClosed reports whether the server may not read a directory of the tree.
 func (h host) isClosed(dir string) bool {
 	return unix.Access(h.access(h.absolute(dir)), unix.R_OK|unix.X_OK) == syscall.EACCES

@@ -110,6 +110,7 @@ func userConfigFiles() []string {
 var programKeys = []string{
 	"fsmonitor", "editor", "pager", "askpass", "sshcommand", "gitproxy", "alternaterefscommand", "command", "cmd", "clean", "smudge",
 	"process", "textconv", "driver", "external", "helper", "program", "defaultkeycommand", "uploadpack", "receivepack", "difffilter",
+	"recentobjectshook", "tunnel", "tocmd", "cccmd", "smtpserver", "path",
 }
 
 // addConfig holds what a config file names. It takes every conditional include to apply.
@@ -137,7 +138,7 @@ func (s *scan) addConfig(file, workDir string, depth int) {
 			s.addTarget(workDir, value, reason)
 		case e.Section == "remote" && (e.Key == "url" || e.Key == "pushurl") && localPath(value) != "":
 			s.addSteps(workDir, localPath(value), reason) // a push there runs that repository's hooks
-		case slices.Contains(programKeys, e.Key) || e.Section == "pager":
+		case slices.Contains(programKeys, e.Key) || e.Section == "pager" || e.Section == "alias":
 			s.addCommand(strings.TrimPrefix(value, "!"), []string{workDir}, reason)
 		}
 	}

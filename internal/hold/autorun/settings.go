@@ -4,11 +4,10 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/home/document"
 )
@@ -18,12 +17,12 @@ var commandKeys = []string{
 	"command", "args", "runtimeExecutable", "runtimeArgs", "bash", "notify", "plugin",
 	"apiKeyHelper", "headersHelper", "otelHeadersHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh",
 	"discoveryCommand", "callCommand", "toolDiscoveryCommand", "toolCallCommand", "serverCommand", "config_file",
+	"proxyAuthHelper", "http_headers_helper", "binaryPath", "shell", "plugins", "package", "npm",
+	"BASH_ENV", "NODE_OPTIONS", "CLAUDE_CODE_SHELL_PREFIX",
 }
 
-var scriptExtensions = []string{
-	".sh", ".bash", ".zsh", ".fish", ".ps1", ".py", ".rb", ".pl", ".php", ".lua", ".go", ".jar",
-	".js", ".mjs", ".cjs", ".ts", ".mts", ".cts",
-}
+// folderKeys are the keys whose values may be folders of plugins, skills or permissions.
+var folderKeys = []string{"plugin", "plugins", "package", "path", "paths", "source", "policyPaths", "adminPolicyPaths"}
 
 // addSettings looks at a name in the project, which may be a held file or lead to some. name is relative to the project.
 func (s *scan) addSettings(name string, kind fs.FileMode) {
@@ -71,72 +70,52 @@ func (s *scan) addHeldBeneath(name, inside, reason string) {
 
 // addScriptsOf holds the scripts that an agent's settings file names.
 func (s *scan) addScriptsOf(name, inside string) {
-	if hasRule(s.pipeline.Holding(inside), agentRuleID) && slices.Contains([]string{".json", ".jsonc", ".toml"}, path.Ext(name)) {
+	if hasRule(s.pipeline.Holding(inside), agentRuleID) && slices.Contains([]string{".json", ".jsonc", ".toml", ".md"}, path.Ext(name)) {
 		s.addScriptsIn(name, s.host.read(s.project, name))
 	}
 }
 
 func (s *scan) addScriptsIn(name string, text []byte) {
 	s.names()
-	settings, err := document.Parse(name, text)
-	if err != nil {
-		return // the agent cannot read it either
-	}
 	file := filepath.Join(s.project, name)
+	reason := s.describe(file) + " names it, so an agent on the host may run it"
 	// A relative path may start from the project, from the file, or from where the agent was started.
 	starts := []string{s.project, filepath.Dir(file)}
 	if _, isInTree := s.host.inTree(s.project); !isInTree {
 		starts = append(starts, s.host.dir)
 	}
-	for _, command := range settings.Texts(commandKeys...) {
-		s.addCommand(command, starts, s.describe(file)+" names it, so an agent on the host would run it")
+	if path.Ext(name) == ".md" {
+		hooks := hookCommand().FindAllSubmatch(frontMatter().Find(document.TrimBOM(text)), -1)
+		for _, match := range append(hooks, inlineCommand().FindAllSubmatch(text, -1)...) {
+			s.addCommand(string(match[1]), starts, reason)
+		}
+		return
+	}
+	settings, err := document.Parse(name, text)
+	if err != nil {
+		return // the agent cannot read it either
+	}
+	// A file further down may be a skill's data, in which such a key means something else.
+	if strings.Count(name, "/") <= 1 || path.Base(name) == "marketplace.json" {
+		for _, folder := range settings.Texts(folderKeys...) {
+			s.addFolder(folder, starts, reason)
+		}
+	}
+	commands := settings.Texts(commandKeys...)
+	starts = withWorkDirs(starts, strings.Join(commands, " "), settings.Texts("cwd"))
+	for _, command := range commands {
+		s.addCommand(command, starts, reason)
 	}
 }
 
-var (
-	// word matches an argument of a command line, and quotedWord one that may have blanks in it.
-	word       = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("[^\\s;&|()<>=`]+") })
-	quotedWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:"[^"]*"|'[^']*'|\\.|[^\s;&|()<>=])+`) })
-	// leadingVariable matches a variable at the start of a path, which is taken for the project's folder.
-	leadingVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\$\w+|\$?\{[^}]*\})/`) })
-	unquote         = strings.NewReplacer(`"`, "", `'`, "", `\`, "")
-)
-
-// addCommand holds each argument of a command line that looks like a script in the tree, whether or not it exists yet.
-func (s *scan) addCommand(command string, starts []string, reason string) {
-	words := slices.Concat([]string{command}, word().FindAllString(command, -1), quotedWord().FindAllString(command, -1))
-	for _, text := range words {
-		text = expandHome(strings.TrimPrefix(unquote.Replace(text), "file://"))
-		text = leadingVariable().ReplaceAllString(text, "./")
-		candidates := []string{text}
-		if strings.Contains(command, ")"+text) || strings.Contains(command, `)"`+text) {
-			candidates = append(candidates, "."+text) // as in $(git rev-parse --show-toplevel)/hook.sh
-		}
-		for _, candidate := range candidates {
-			for _, start := range starts {
-				if s.isScript(start, candidate) {
-					s.addTarget(start, candidate, reason)
-				}
-			}
+// addFolder holds a file or a folder that a setting names, unless the whole project lies in it.
+func (s *scan) addFolder(text string, starts []string, reason string) {
+	text = asPath(text)
+	for _, start := range starts {
+		end := s.host.real(start, text)
+		isPath := strings.HasPrefix(text, "./") || s.host.kind(end) != absent
+		if isPath && !hostpath.Within(s.project, end) && guard.DependencyFolder(text) == "" {
+			s.addTarget(start, text, reason)
 		}
 	}
-}
-
-// isScript reports whether an argument names a program of the project's own. Holding one of an installed package would gain
-// nothing, since all that it loads can be changed.
-func (s *scan) isScript(start, argument string) bool {
-	isInstalled := guard.DependencyFolder(argument) != "" || strings.Contains(argument, "venv/bin/")
-	if argument == "" || isInstalled || strings.ContainsAny(argument, "$*?:\n") {
-		return false
-	}
-	kind := s.host.kind(s.host.real(start, argument))
-	switch extension := path.Ext(argument); {
-	case kind.IsDir():
-		return false
-	case kind == absent && strings.Contains(argument, " "):
-		return false
-	case extension != "" && extension != path.Base(argument):
-		return slices.Contains(scriptExtensions, extension)
-	}
-	return strings.Contains(argument, "/") && kind != absent || strings.HasPrefix(argument, "./") || filepath.IsAbs(argument)
 }

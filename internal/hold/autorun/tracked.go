@@ -128,3 +128,16 @@ func (f *Finder) MatchesGit(file string, v hold.Version, modified vfs.Time) bool
 	names := gitrepo.BlobNames(v.Data)
 	return slices.ContainsFunc(names[:], objects.Has)
 }
+
+// IsStaged reports whether git's index has v at a path.
+func (f *Finder) IsStaged(file string, v hold.Version) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	r, found := f.repositoryOf(file)
+	if !found || v.IsDir() {
+		return false
+	}
+	staged, isStaged := r.index.Find(r.name)
+	names := gitrepo.BlobNames(v.Data)
+	return isStaged == v.Exists() && (!isStaged || staged.IsConflict() || slices.Contains(names[:], staged.Object))
+}

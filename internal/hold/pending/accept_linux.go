@@ -128,6 +128,8 @@ func (a acceptor) obstacle(c *Change) string {
 		return "a program in the sandbox still has it open for writing"
 	case a.store.HostDigest(a.fs.Enforcer().Tree(), c.name) != c.hostDigest, c.ChangedSince && !a.force:
 		return "the host's file is not the one that the sandbox started from; 'sandboxfs diff' shows what would be lost, and --force replaces it"
+	case c.isBinary && !a.force:
+		return "it is not text, so it cannot be shown; --force accepts it unseen"
 	}
 	return ""
 }

@@ -32,7 +32,11 @@ type Change struct {
 	history.Difference
 	// WasShown says that a person has been shown this very version. IsOutdated says that they were shown another.
 	WasShown, IsOutdated bool
+	// InGit is as in [hold.Pending].
+	InGit bool
 
+	// isBinary says that the host would run or obey it, and that diff cannot show it.
+	isBinary      bool
 	treeDir, name string
 	wanted        hold.Version
 	hostDigest    string
@@ -84,10 +88,14 @@ func describe(store *hold.Store, host *tree.Tree, name string) (Change, error) {
 	c := Change{treeDir: store.TreeDir(), name: name, wanted: wanted, hostDigest: store.HostDigest(host, name)}
 	c.WasShown = entry.Shown != nil && *entry.Shown == wanted.Digest()
 	c.IsOutdated = entry.Shown != nil && !c.WasShown
+	c.InGit = entry.IsStaged
 	current, err := hold.Read(host, name)
 	if err != nil {
 		c.NotSeen = quote.Text(err.Error())
 	}
+	// A shell runs a script that has a zero byte in a comment.
+	isText := func(v hold.Version) bool { return !bytes.Contains(v.Data, []byte{0}) }
+	c.isBinary = entry.IsObeyed && wanted.Exists() && !bytes.Equal(current.Data, wanted.Data) && (!isText(wanted) || !isText(current))
 	c.Held = entry.Reason
 	c.Old = versionOf(current)
 	c.New = versionOf(wanted)
