@@ -125,10 +125,12 @@ func TestEverydayGitLeavesNothingHeld(t *testing.T) {
 			"git -c protocol.file.allow=always submodule -q update --init", "git -C config commit -qm a --allow-empty", "git -C src/hooks commit -qm a --allow-empty",
 			"git sparse-checkout set d .claude .vscode; git sparse-checkout disable", "git branch config; git branch hooks/x", "git gc -q",
 			"git update-index --split-index; git -c index.threads=2 add --renormalize d; git update-index --index-version 4 --no-split-index",
-			"git commit -qm a --allow-empty; GIT_SEQUENCE_EDITOR=true git rebase -qi HEAD~1", "git remote add a a@b:c; git remote remove a", "rm -rf new new.git",
+			"git commit -qm a --allow-empty; GIT_SEQUENCE_EDITOR=true git rebase -qi HEAD~1", "git remote add a a@b:c; git remote remove a",
 		} {
 			s.Works(script)
 		}
+		succeeds(t, s, "rm -rf new new.git")
+		s.Lacks("new.git")
 		const config = "git config --local --list | sort"
 		inside := s.Works(config)
 		equal(t, "held", heldChanges(t, s), "")

@@ -231,8 +231,8 @@ func (o *FS) makeLocked(ch *change, at vfs.ChildRef, spec vfs.CreateSpec) error 
 	if _, err := o.copies.Enforcer().Authorize(c, &authz.Op{Kind: authz.Mkdir, Path: ch.path, Mode: spec.Mode}); err != nil {
 		return err
 	}
-	if old, err := o.host.Stat(ch.path); err == nil && old.IsDir() {
-		return o.store.Drop(ch.path) // it was removed only in the store
+	if ch.git != nil && o.isHostsDir(ch.path) {
+		return o.store.Drop(ch.path) // it was removed only in the store, and git does not know its mode
 	}
 	entry, _ := o.store.Entry(ch.path)
 	return o.store.Put(entry, hold.Version{Kind: syscall.S_IFDIR, Mode: spec.Mode & 0o777 &^ spec.Umask}, &vfs.Attr{Owner: c.Owner})
