@@ -135,7 +135,7 @@ func (c holdCall) make(root string) error {
 		}
 		return err
 	case "truncate":
-		return syscall.Truncate(name, 2)
+		return syscall.Truncate(name, 1) // a longer size could add zero bytes, which accept does not take unseen
 	case "chmod":
 		return syscall.Chmod(name, c.mode)
 	case "mkdir":
