@@ -201,11 +201,13 @@ func TestTheSandboxCannotAcceptItsOwnChanges(t *testing.T) {
 
 func TestAHeldFileHasASizeLimit(t *testing.T) {
 	s, _ := mounted(t, holdConf, confTree)
-	s.Host("truncate -s 33M conf/large large")
-	defer untouched(t, s.Root)()
-	for _, script := range []string{"truncate -s 33M conf/a", "echo x | dd of=conf/a bs=1M seek=32", "echo x >> conf/large", "mv large conf/b"} {
-		s.Refuses(script, "at most 32 MiB")
+	const sizes = "stat -c '%n %s' conf/* large"
+	before := s.Host("truncate -s 33M conf/large large; " + sizes)
+	for _, script := range []string{"truncate -s 33M conf/a", "echo x | dd of=conf/a bs=1M seek=32 conv=notrunc", "echo x >> conf/large", "mv large conf/b"} {
+		contains(t, s.Sh(script).Stderr, "at most 32 MiB", "File too large") // Refuses would read the large files twice
 	}
+	equal(t, "on the host", s.Host(sizes), before)
+	equal(t, "inside", s.Works(sizes), before)
 }
 
 func TestARunOnATerminalOffersWhatIsHeld(t *testing.T) {

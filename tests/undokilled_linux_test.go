@@ -149,7 +149,7 @@ func cutJournalAtLast(t *testing.T, s *testbed.Sandbox, fact string) {
 	must(t, os.Truncate(journals[0], int64(strings.LastIndex(string(journal), `{"fact":"`+fact+`"`))))
 }
 
-func TestUndoRecognizesAFileThatItMovedAfterTheServerWasKilledWritingIt(t *testing.T) {
+func TestSlowUndoRecognizesAFileThatItMovedAfterTheServerWasKilledWritingIt(t *testing.T) {
 	testbed.NeedPrograms(t, "getfattr")
 	for name, c := range map[string]struct{ host, agent, firstLostFact string }{
 		"written in a renamed folder":   {"mkdir src", "mv src lib; echo x > lib/new", "left"},
