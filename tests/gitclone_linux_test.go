@@ -49,11 +49,12 @@ func TestSlowGitGoAndTarWorkInAClone(t *testing.T) {
 			equal(t, "archive", s.Works(archive), s.Host(archive))
 			s.Works("mkdir copy; tar c docs testdata | tar x -C copy")
 			s.Host("diff -r docs copy/docs; diff -r testdata copy/testdata")
-			for _, script := range []string{"echo x > .git/hooks/pre-commit", "echo x >> .git/config", "echo .. > .git/commondir", "mv .git g"} {
-				if r := s.Sh(script); r.Status == 0 || !strings.Contains(r.Stderr, "git's hooks and config") {
-					t.Errorf("%s: %+v", script, r)
-				}
+			const obeyed = "cat .git/config .git/commondir .git/hooks/pre-commit 2>&1 || true"
+			before := s.Host(obeyed)
+			for _, name := range []string{".git/hooks/pre-commit", ".git/config", ".git/commondir"} {
+				isHeld(t, s, "echo x >> "+name, name)
 			}
+			equal(t, "on the host", s.Host(obeyed), before)
 		})
 	}
 }

@@ -145,6 +145,8 @@ const (
 	unheeded
 	// littered is like refused, but the tool leaves a file of its own behind.
 	littered
+	// held means the old content on the host and the new inside, a notice on standard error, and exit status 0.
+	held
 )
 
 // sandbox prepares a root for the writer. In policy, FILE stands for its file.
@@ -179,10 +181,13 @@ func (w writer) check(t *testing.T, s *testbed.Sandbox, want outcome, reason str
 	}
 	r := s.Sh(w.save)
 	litter := w.litter(t, s)
-	equal(t, "status 0", r.Status == 0, want == saves || want == unheeded)
+	equal(t, "status 0", r.Status == 0, want == saves || want == unheeded || want == held)
 	equal(t, "content", w.content(s), content)
 	equal(t, "litter", len(litter) > 0, want == littered)
-	if want != saves {
+	if want == held {
+		contains(t, r.Stderr, "is held", reason)
+		equal(t, "content inside", s.Works("cat $f"), w.saved)
+	} else if want != saves {
 		contains(t, r.Stderr, "sandboxfs: policy denied ", reason)
 	}
 	if t.Failed() {
@@ -219,9 +224,9 @@ var writerOutcomes = map[string][len(writerPlaces)]outcome{
 	"os.replace":   {saves, refused, saves, saves, refused},
 	"git-lock":     {saves, refused, saves, saves, refused},
 	"claude-code":  {saves, refused, saves, saves, refused},
-	"git-checkout": {saves, unheeded, unheeded, unheeded, unheeded},
-	"git-apply":    {saves, refused, saves, saves, refused}, // it falls back on a temporary
-	"git-stash":    {saves, refused, refused, refused, refused},
+	"git-checkout": {saves, held, saves, saves, held},
+	"git-apply":    {saves, unheeded, saves, saves, unheeded}, // its change is dropped when it ends
+	"git-stash":    {saves, held, saves, saves, held},
 	"tar":          {saves, refused, refused, refused, refused},
 	"install":      {saves, refused, refused, refused, refused},
 	"mv-across":    {saves, refused, refused, refused, refused},
