@@ -61,10 +61,15 @@ func TestAnAbsenceThatIsOutOfDateSparesWhatWasMadeSince(t *testing.T) {
 				t.Fatal("nothing looked for the name")
 			}
 			b.sh("mkdir a")
-			before := b.made()
+			nodeOfFolder := func() *node {
+				b.nodes.mu.Lock()
+				defer b.nodes.mu.Unlock()
+				return b.nodes.byID[fuse.FUSE_ROOT_ID].folder.children["a"]
+			}
+			before := nodeOfFolder()
 			close(s.release)
 			b.sh("mv b c; touch a/f") // the move waits until the answer has been acted on
-			if b.made() != before+1 {
+			if before == nil || nodeOfFolder() != before {
 				t.Error("the new folder lost its node, which would fail whoever works in it")
 			}
 		})

@@ -93,7 +93,11 @@ func (b *batch) checkPath(path string) {
 // dropAttrsOf invalidates n's attributes. If the kernel has yet to process the reply that introduced n,
 // it invalidates the name instead, which waits for the kernel to do so.
 func (b *batch) dropAttrsOf(dir *node, name string, n *node) {
-	if !b.expireAttrs(n) {
+	switch {
+	case b.expireAttrs(n):
+	case n.kind == syscall.S_IFDIR:
+		b.kernel.expireName(dir.id, name) // dropping it would cut off a working directory in there
+	default:
 		b.kernel.dropName(dir.id, name)
 	}
 }
