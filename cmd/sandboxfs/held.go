@@ -135,7 +135,8 @@ func (o *output) accept(selection pending.Selection, changes []pending.Change, f
 		return err
 	}
 	options := pending.AcceptOptions{Force: force}
-	if options.History, err = history.ReadSettings(userConfig.History, &policy.Policy{}); err != nil {
+	options.History, err = history.ReadSettings(userConfig.History, &policy.Policy{})
+	if err != nil {
 		return err
 	}
 	options.History.WhenLost = history.Refuse

@@ -27,7 +27,8 @@ func (fs *FS) Rename(c vfs.Caller, from, to vfs.ChildRef, flags uint32) (renamed
 	}
 	defer dest.Close()
 	m := authz.Move{From: from.Path, To: to.Path}
-	if m.File, err = source.Stat(); err != nil {
+	m.File, err = source.Stat()
+	if err != nil {
 		return renamed, err
 	}
 	if replaced, err := dest.Stat(); err == nil {
@@ -52,7 +53,8 @@ func (fs *FS) MoveToCopy(c vfs.Caller, from vfs.ChildRef, to string, replaces *v
 	}
 	defer source.Close()
 	m := authz.Move{From: from.Path, To: to, Replaces: replaces}
-	if m.File, err = source.Stat(); err != nil {
+	m.File, err = source.Stat()
+	if err != nil {
 		return err
 	}
 	handles := openHandles{fs}

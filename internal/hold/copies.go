@@ -56,12 +56,12 @@ func (s *Store) IsChanged(path string) bool {
 	return found && s.Digest(path) != e.Base
 }
 
-// State gives all that the store has for a path.
+// State gives all that the store has for a path's held change. Without one, it gives the zero State.
 func (s *Store) State(path string) (State, error) {
-	e, found := s.Entry(path)
-	if !found {
+	if !s.IsChanged(path) {
 		return State{}, nil
 	}
+	e, _ := s.Entry(path)
 	attr, _ := s.Stat(path)
 	if e.Dir != nil {
 		attr.Owner = e.Dir.Owner

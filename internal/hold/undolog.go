@@ -48,7 +48,7 @@ func NewUndoLog(sessionDir string) *UndoLog {
 
 // Record saves the state of a path that is about to change, unless it has been saved since the checkpoint.
 // Call it within an update of the store. A nil UndoLog records nothing.
-func (l *UndoLog) Record(s *Store, path string, checkpoint int) (err error) {
+func (l *UndoLog) Record(s *Store, path string, checkpoint int) error {
 	if l == nil {
 		return nil
 	}
@@ -58,12 +58,11 @@ func (l *UndoLog) Record(s *Store, path string, checkpoint int) (err error) {
 	if last, found := l.recorded[key]; found && last == checkpoint {
 		return nil
 	}
-	earlier := Earlier{Tree: quote.Text(s.treeDir), Path: quote.Text(path), Checkpoint: checkpoint}
-	if s.IsChanged(path) {
-		if earlier.State, err = s.State(path); err != nil {
-			return err
-		}
+	state, err := s.State(path)
+	if err != nil {
+		return err
 	}
+	earlier := Earlier{Tree: quote.Text(s.treeDir), Path: quote.Text(path), Checkpoint: checkpoint, State: state}
 	if l.bytes+len(earlier.Version.Data) > maxUndoBytes {
 		earlier.State = State{}
 		earlier.IsLost = true

@@ -99,7 +99,8 @@ func (o *Objects) findPacked(name string) (pack string, offset int64, found bool
 	wanted, _ := hex.DecodeString(name)
 	indexes, _ := fs.Glob(o.root.FS(), "pack/*.idx") // the pattern is valid
 	for _, index := range indexes {
-		if offset, found = o.findInPack(index, wanted); found {
+		offset, found = o.findInPack(index, wanted)
+		if found {
 			return strings.TrimSuffix(index, ".idx") + ".pack", offset, true
 		}
 	}

@@ -111,12 +111,11 @@ func (o *FS) noteGitChange(ch *change) error {
 	}
 	noted := g.changes[ch.path]
 	if noted == nil {
-		noted = &gitChange{}
-		if o.store.IsChanged(ch.path) {
-			if noted.earlier, err = o.store.State(ch.path); err != nil {
-				return err
-			}
+		earlier, err := o.store.State(ch.path)
+		if err != nil {
+			return err
 		}
+		noted = &gitChange{earlier: earlier}
 		g.changes[ch.path] = noted
 	}
 	// A credential file is exempt only if it had a copy before, and not because git has just made one.

@@ -266,7 +266,8 @@ func (o *FS) Folder(dir vfs.NodeRef) (vfs.Folder, error) {
 	f := folder{overlay: o, dir: dir}
 	if hostDir, isOnHost := o.hostNode(dir); isOnHost {
 		var err error
-		if f.host, err = o.FS.Folder(hostDir); err != nil {
+		f.host, err = o.FS.Folder(hostDir)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -70,7 +70,8 @@ func (o *FS) isEmpty(dir string) (forSandbox, forHost bool) {
 	var onHost []string
 	if o.hostHasDir(dir) {
 		var err error
-		if onHost, err = o.FS.Names(dir); err != nil {
+		onHost, err = o.FS.Names(dir)
+		if err != nil {
 			return false, false
 		}
 	}

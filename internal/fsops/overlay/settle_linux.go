@@ -90,7 +90,8 @@ func (o *FS) plan(file string) (p passage) {
 	if !wanted.Exists() && o.isHostsDir(file) {
 		held = o.finder.Find(file, autorun.Dir)
 	}
-	if p.current, err = hold.Read(o.host, file); err != nil {
+	p.current, err = hold.Read(o.host, file)
+	if err != nil {
 		return passage{}
 	}
 	p.next = wanted
