@@ -115,6 +115,28 @@ func TestTrackingACredentialFileFromInsideShowsNothing(t *testing.T) {
 	s.Holds(".env", "KEY=secret\n")
 }
 
+func TestGitOnTheHostNeitherStoresNorReplacesASecretThatTheSandboxTracks(t *testing.T) {
+	const track = "for f in .env private/a; do git update-index --add --cacheinfo 100644,$(echo x | git hash-object -w --stdin),$f; done"
+	for name, script := range map[string]string{
+		"added":       track,
+		"announced":   "git add -fN private/a",
+		"version 4":   "git update-index --index-version 4; " + track,
+		"unmarked":    track + "; git update-index --no-skip-worktree .env; git update-index --no-assume-unchanged .env",
+		"checked out": "git checkout -q other",
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := testbed.Ordinary().NewSandbox(t, "extends: default\nrules: [{path: private, deny: [read]}]", files{".gitignore": ".env\nprivate\n", "a": "1\n", "z": "1\n"})
+			s.Host(firstCommit + "; git checkout -qb other; echo x > .env; git add -f .env; git commit -qm env; git checkout -q main")
+			s.Host("mkdir private; echo KEY=secret | tee .env private/a")
+			succeeds(t, s, script)
+			omits(t, s.Host("echo 2 > z; git commit -qam mine; git restore .; git reset -q --hard || true; git fsck; git log -p --all"), "KEY=secret")
+			equal(t, "the commit", s.Host("git show HEAD:z"), "2\n")
+			s.Holds(".env", "KEY=secret\n")
+			s.Holds("private/a", "KEY=secret\n")
+		})
+	}
+}
+
 func TestAPackagesCredentialNamesAreOrdinaryFiles(t *testing.T) {
 	s := testbed.Ordinary().NewSandbox(t, "", files{"node_modules/a/.env": "A=1\n", "node_modules/a/.vscode/settings.json": "{}"})
 	s.Works("cat node_modules/a/.env; cp -r node_modules/a node_modules/b; rm -r node_modules/a; mkdir -p .env/bin; echo A= > .env.sample")

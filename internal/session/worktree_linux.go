@@ -60,6 +60,7 @@ func (s *session) openGit(git *mountplan.GitDirectory) (*gitMount, error) {
 		backing.Close()
 		return nil, err
 	}
+	held.options.Finder.IsUnseen = s.held.overlay.IsUnseen // the index here describes the root
 	recorder := s.enforceOptions.History.ForGitDirectory(backing, git.Path, git.Head)
 	enforcer := s.enforcer.NewSecondary(enforce.SecondaryMount{
 		Tree:     backing,

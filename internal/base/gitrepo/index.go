@@ -12,6 +12,7 @@ import (
 
 // index holds the parts of an index file that this package uses. The format is in gitformat-index(5).
 type index struct {
+	version int
 	// entriesEnd is where the extensions start. offsetTables say where each of git's threads is to start reading entries.
 	entriesEnd   int
 	offsetTables [][]byte
@@ -70,6 +71,7 @@ func parseIndex(data []byte, hashSize int) (x index, ok bool) {
 	if string(signature) != "DIRC" || version < 2 || version > 4 {
 		return x, false
 	}
+	x.version = version
 	var last entry
 	expanded := 0 // the total length of the paths, which version 4 stores compressed
 	for range count {

@@ -46,7 +46,7 @@ func TestAnIndexIsSafeUnlessAPathLeavesTheWorkTree(t *testing.T) {
 		sh(t, dir, `git init -q; git config index.threads 2; mkdir aaaa; touch aaaa/x b c d; git update-index `+options+`; git add .`)
 		index, err := os.ReadFile(filepath.Join(dir, ".git/index"))
 		testbed.Must(t, err)
-		if !IsSafeIndex(bytes.NewReader(index), false) || IsSafeIndex(bytes.NewReader(index), true) {
+		if ReadSafeIndex(bytes.NewReader(index), "sha1") == nil || ReadSafeIndex(bytes.NewReader(index), "sha256") != nil {
 			t.Errorf("%s: git's own index is misjudged", options)
 		}
 		if options == "--split-index" {
@@ -63,7 +63,7 @@ func TestAnIndexIsSafeUnlessAPathLeavesTheWorkTree(t *testing.T) {
 			forgeries = append(forgeries, forged)
 		}
 		for i, forged := range forgeries {
-			if IsSafeIndex(bytes.NewReader(forged), false) {
+			if ReadSafeIndex(bytes.NewReader(forged), "sha1") != nil {
 				t.Errorf("%s: forgery %d passes", options, i)
 			}
 		}

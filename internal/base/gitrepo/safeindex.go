@@ -4,34 +4,47 @@ import (
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/binary"
+	"hash"
 	"io"
 	"path/filepath"
 	"strings"
 )
 
-// IsSafeIndex reports whether a file is an index whose paths all lie in the work tree, and outside .git.
+// IndexFile is the content of an index, or of the shared part of a split one.
+type IndexFile struct {
+	index
+	// body is the file without its checksum.
+	body    []byte
+	newHash func() hash.Hash
+}
+
+// ReadSafeIndex reads an index whose paths all lie in the work tree, and outside .git. It gives nil for any other file.
 // git checks that only when it adds a path, so git restore would write wherever a forged index says.
-func IsSafeIndex(file io.Reader, usesSHA256 bool) bool {
-	hashSize := sha1.Size
-	if usesSHA256 {
-		hashSize = sha256.Size
+func ReadSafeIndex(file io.Reader, objectFormat string) *IndexFile {
+	newHash := sha1.New
+	if objectFormat == "sha256" {
+		newHash = sha256.New
 	}
+	hashSize := newHash().Size()
 	data, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
 	if err != nil || len(data) > maxBytes {
-		return false
+		return nil
 	}
 	x, ok := parseIndex(data, hashSize)
 	if !ok || !x.hasOneReading(data[:len(data)-hashSize], hashSize) {
-		return false
+		return nil
 	}
 	for _, e := range x.entries {
 		// In a split index, an entry without a path replaces one of the shared index.
 		if !isWorkTreePath(e.path) && (e.path != "" || x.shared == "") {
-			return false
+			return nil
 		}
 	}
-	return true
+	return &IndexFile{index: x, body: data[:len(data)-hashSize], newHash: newHash}
 }
+
+// IsSplit reports whether some of the entries lie in a shared index.
+func (x *IndexFile) IsSplit() bool { return x.shared != "" }
 
 func isWorkTreePath(path string) bool {
 	for name := range strings.SplitSeq(path, "/") {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/authz"
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/fsops"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
@@ -77,6 +78,9 @@ func New(host *fsops.FS, options Options) *FS {
 	}
 	options.Finder.Pipeline = func() *guard.Pipeline { return enforcer.Binding().Pipeline }
 	options.Finder.IsWritable = host.IsWritable
+	if options.Finder.IsUnseen == nil {
+		options.Finder.IsUnseen = o.IsUnseen
+	}
 	o.finder = autorun.New(o.host, options.Finder)
 	if o.store.Len() > 0 {
 		_ = o.locked(o.dropLeftBehind) // the next operation on a held path reports a failure
@@ -227,6 +231,20 @@ func (o *FS) newEntry(path string) hold.Entry {
 func (o *FS) isHostsSecret(path string) bool {
 	attr, err := o.host.Stat(path)
 	return err == nil && !attr.IsDir() && o.isCredential(path)
+}
+
+// IsUnseen reports whether the host has a file at an absolute path whose content the sandbox may not know. It takes no lock.
+func (o *FS) IsUnseen(absolute string) bool {
+	path, isInTree := hostpath.Relative(absolute, o.options.Finder.Dir)
+	if !isInTree || !o.isCredential(path) && o.binding().AllowsFile(path, groups.Read) {
+		return false
+	}
+	if attr, err := o.host.Stat(path); err != nil || !attr.IsRegular() {
+		return false
+	}
+	entry, hasCopy := o.store.Entry(path)
+	host, err := hold.Read(o.host, path)
+	return err != nil || !hasCopy || entry.Base != host.Digest()
 }
 
 // copyUp admits a change to what the sandbox sees at a path, and makes sure that the store has a copy of that.

@@ -184,14 +184,13 @@ func (o *FS) passOn(c vfs.Caller, file string) {
 	entry, _ := o.store.Entry(file)
 	if entry.Config == nil {
 		o.store.Rebase(o.host, file)
-		return
-	}
-	// A config file that has gone through whole may be laid out differently on the host.
-	if !p.next.Equal(p.current) {
+	} else if !p.next.Equal(p.current) {
 		entry.SetBase(p.next)
 		_ = o.store.Set(entry) // Rebase would find the same
 	}
-	if p.isWhole && !o.store.IsBeingWritten(file) {
+	// A config file or an index that has gone through whole may be laid out differently on the host.
+	isRewritten := entry.Config != nil || autorun.IsIndex(file) && o.store.IsChanged(file)
+	if p.isWhole && isRewritten && !o.store.IsBeingWritten(file) {
 		_ = o.store.Drop(file) // the next settling tries again
 	}
 }

@@ -36,6 +36,9 @@ type Options struct {
 	Writable []string
 	// IsWritable, if not nil, reports whether the sandbox has a file of the tree open for writing.
 	IsWritable func(id vfs.FileID, path string) bool
+	// IsUnseen reports whether the host has a file at an absolute path whose content the sandbox may not know.
+	// Only the judging of changes needs it.
+	IsUnseen func(path string) bool
 }
 
 // Finder answers for one tree. It is safe for concurrent use.

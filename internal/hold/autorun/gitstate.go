@@ -1,10 +1,8 @@
 package autorun
 
-// This file judges the files in which git keeps its index, and the state of a command that has stopped halfway.
+// This file judges the files in which git keeps the state of a command that has stopped halfway.
 
 import (
-	"bytes"
-	"io"
 	"path"
 	"slices"
 	"strings"
@@ -20,16 +18,8 @@ func IsCommandState(file string) bool {
 	return slices.Contains(commandFolders, path.Base(path.Dir(file)))
 }
 
-// IsIndex reports whether a path has the name of an index, or of the shared part of a split one.
-func IsIndex(file string) bool {
-	name := path.Base(file)
-	return name == "index" || strings.HasPrefix(name, "sharedindex.")
-}
-
-// isState reports whether a name in a git directory is one that this file judges.
-func isState(name string) bool {
-	return IsCommandState(name) || IsIndex(name) && path.Dir(name) == "." || name == "MERGE_RR"
-}
+// isState reports whether a name in a git directory is an index, or one that this file judges.
+func isState(name string) bool { return IsCommandState(name) || isIndexName(name) || name == "MERGE_RR" }
 
 // mergeStrategies are git's own. With any other name, git runs a program called git-merge-NAME.
 var mergeStrategies = []string{"ort", "recursive", "resolve", "octopus", "ours", "subtree"}
@@ -37,7 +27,7 @@ var mergeStrategies = []string{"ort", "recursive", "resolve", "octopus", "ours",
 // applyOptions matches those that git am keeps for git apply, and that name no file.
 var applyOptions = pattern(`^( '(-q|-[Cp]\d+|--reject|--ignore-(space-change|whitespace)|--whitespace=[\w-]+)')*\n?$`)
 
-func (f *Finder) isHarmlessState(gitDir, name string, content []byte) bool {
+func isHarmlessState(name string, content []byte) bool {
 	switch name {
 	case "rebase-merge/git-rebase-todo":
 		return everyLine(content, isHarmlessTodoLine)
@@ -50,35 +40,7 @@ func (f *Finder) isHarmlessState(gitDir, name string, content []byte) bool {
 	case "MERGE_RR":
 		return len(content) == 0 // at the next commit, git copies each file that it names into the git directory
 	}
-	return IsIndex(name) && f.isSafeIndex(gitDir, bytes.NewReader(content))
-}
-
-func (f *Finder) isSafeIndex(gitDir string, index io.Reader) bool {
-	entries, _ := gitrepo.ParseConfig(f.host.read(f.host.commonDirOf(f.host.absolute(gitDir)), "config")) // git stops at a damaged one
-	format := "sha1"
-	for _, e := range entries {
-		if e.Name() == objectFormatKey {
-			format = e.Value
-		}
-	}
-	return gitrepo.IsSafeIndex(index, format == "sha256")
-}
-
-// MayBecomeIndex reports whether a file of the host's can be renamed to an index as it is. That spares most git commands a private copy.
-func (f *Finder) MayBecomeIndex(source, index string) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.refresh()
-	held := f.find(index, File, f.isGitDir)
-	if held == nil || held.gitDir != path.Dir(index) || !IsIndex(index) || f.mayStillChange(source) {
-		return false
-	}
-	file, _, err := f.host.tree.OpenContent(source)
-	if err != nil {
-		return false
-	}
-	defer file.Close() //nolint:errcheck // only read
-	return f.isSafeIndex(held.gitDir, file)
+	return false
 }
 
 var todoCommands = []string{

@@ -28,6 +28,10 @@ func (f *Finder) Harmless(file string, held *Hold, current, wanted hold.Version)
 	if isConfig && wanted.IsFile() && (current.IsFile() || !current.Exists()) {
 		return f.harmlessConfig(file, current, wanted)
 	}
+	isIndex := held.gitDir != "" && beneath(held.gitDir, file) == "index" && !f.isAmongRefs(held.gitDir)
+	if isIndex && wanted.IsFile() && !hasSetID(wanted) && (current.IsFile() || !current.Exists()) {
+		return f.harmlessIndex(held.gitDir, current, wanted)
+	}
 	var isHarmless bool
 	switch {
 	case !wanted.Exists():
@@ -78,9 +82,11 @@ func (f *Finder) isHarmlessToRemove(file string, held *Hold, current hold.Versio
 	return !hasURL && held.gitDir != ".git" && held.gitDir != "." && f.isHarmlessToWrite(file, held, current)
 }
 
+func hasSetID(v hold.Version) bool { return v.Mode&(syscall.S_ISUID|syscall.S_ISGID) != 0 && !v.IsDir() }
+
 func (f *Finder) isHarmlessToWrite(file string, held *Hold, v hold.Version) bool {
 	switch {
-	case v.Mode&(syscall.S_ISUID|syscall.S_ISGID) != 0 && !v.IsDir():
+	case hasSetID(v):
 		return false
 	case held.gitDir != "":
 		return f.isHarmlessInGitDir(held.gitDir, beneath(held.gitDir, file), v)
@@ -114,8 +120,10 @@ func (f *Finder) isHarmlessInGitDir(gitDir, name string, v hold.Version) bool {
 	case isConfigName(name):
 		_, isWhole := f.harmlessConfig(vfs.Join(gitDir, name), hold.Version{}, v)
 		return isWhole && gitrepo.IsPlainConfig(v.Data)
+	case isIndexName(name):
+		return f.isHarmlessIndex(gitDir, bytes.NewReader(v.Data))
 	case isState(name):
-		return f.isHarmlessState(gitDir, name, v.Data)
+		return isHarmlessState(name, v.Data)
 	}
 	return path.Dir(name) == "hooks" && strings.HasSuffix(name, ".sample")
 }
