@@ -115,26 +115,38 @@ func TestTrackingACredentialFileFromInsideShowsNothing(t *testing.T) {
 	s.Holds(".env", "KEY=secret\n")
 }
 
-func TestGitOnTheHostNeitherStoresNorReplacesASecretThatTheSandboxTracks(t *testing.T) {
-	const track = "for f in .env private/a; do git update-index --add --cacheinfo 100644,$(echo x | git hash-object -w --stdin),$f; done"
-	for name, script := range map[string]string{
-		"added":       track,
-		"announced":   "git add -fN private/a",
-		"version 4":   "git update-index --index-version 4; " + track,
-		"unmarked":    track + "; git update-index --no-skip-worktree .env; git update-index --no-assume-unchanged .env",
-		"checked out": "git checkout -q other",
+func TestTheSandboxCannotHaveGitOnTheHostTrackASecret(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, "extends: default\nrules: [{path: private, deny: [read]}]", files{".gitignore": ".env\nprivate\n"})
+	s.Host(firstCommit + "; git worktree add -q ../other; mkdir private; echo KEY=secret | tee .env private/a ../other/.env")
+	const add = "git update-index --add --cacheinfo 100644,$(git rev-parse HEAD:a),"
+	for _, script := range []string{
+		add + ".env", "git add -fN private/a", "git -c core.splitIndex=true update-index --split-index; " + add + ".env",
+		`printf "100644 $(git rev-parse HEAD:a) 2\t.env\n" | git update-index --index-info`, "GIT_INDEX_FILE=.git/worktrees/other/index " + add + ".env",
 	} {
-		t.Run(name, func(t *testing.T) {
-			s := testbed.Ordinary().NewSandbox(t, "extends: default\nrules: [{path: private, deny: [read]}]", files{".gitignore": ".env\nprivate\n", "a": "1\n", "z": "1\n"})
-			s.Host(firstCommit + "; git checkout -qb other; echo x > .env; git add -f .env; git commit -qm env; git checkout -q main")
-			s.Host("mkdir private; echo KEY=secret | tee .env private/a")
-			succeeds(t, s, script)
-			omits(t, s.Host("echo 2 > z; git commit -qam mine; git restore .; git reset -q --hard || true; git fsck; git log -p --all"), "KEY=secret")
-			equal(t, "the commit", s.Host("git show HEAD:z"), "2\n")
-			s.Holds(".env", "KEY=secret\n")
-			s.Holds("private/a", "KEY=secret\n")
-		})
+		contains(t, s.Sh(script).Stderr, "git would start to track", ".gitignore")
+		omits(t, s.Host("git ls-files; git -C ../other ls-files"), ".env", "private")
 	}
+}
+
+func TestACheckoutThatTracksTheHostsSecretLeavesItAlone(t *testing.T) {
+	for _, version := range []string{"2", "4"} {
+		s := testbed.Ordinary().NewSandbox(t, "", files{".gitignore": ".env\n"})
+		s.Host(firstCommit + "; git checkout -qb other; echo x > .env; git add -f .env; git commit -qm env; git checkout -q main")
+		s.Host("echo KEY=secret > .env; git update-index --index-version " + version)
+		succeeds(t, s, "git checkout -q other")
+		omits(t, s.Host("echo 2 > b; git commit -qam mine; git restore .; git reset -q --hard; git fsck; git log -p --all"), "KEY=secret")
+		equal(t, "the commit", s.Host("git show HEAD:b"), "2\n")
+		s.Holds(".env", "KEY=secret\n")
+	}
+}
+
+func TestAnUnreadableFileThatTheHostTracksStaysTracked(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, "extends: default\nrules: [{path: private, deny: [read]}]", files{"private/a": "1\n", ".env.test": "A=1\n"})
+	s.Host(firstCommit + "; echo B=2 >> .env.test")
+	equal(t, "status", s.Sh("git rm -rfq --cached . && git reset -q").Status, 0)
+	s.Host("git restore .env.test")
+	equal(t, "status", s.Sh("rm .git/index && git reset -q").Status, 0)
+	equal(t, "entries and their marks", s.Host("git ls-files -v .env.test private"), "H .env.test\nH private/a\n")
 }
 
 func TestAPackagesCredentialNamesAreOrdinaryFiles(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 // assumeValidFlag is what git update-index --assume-unchanged sets.
 const assumeValidFlag = assumeValid << 8
 
-// Skipping gives the index with marks that keep git from reading or writing the work tree's files at some paths.
+// MarkSkipped gives the index with marks that keep git from reading or writing the work tree's files at some paths.
 // Skip-worktree does both, but git drops that mark in a sparse checkout. Assume-unchanged lasts, and stops only the reading.
-func (x *IndexFile) Skipping(paths map[string]bool) []byte {
+func (x *IndexFile) MarkSkipped(paths map[string]bool) []byte {
 	const headerSize = 12
 	out := slices.Clone(x.body[:headerSize])
 	binary.BigEndian.PutUint32(out[4:], uint32(max(x.version, 3))) // version 2 has no extended flags
@@ -20,7 +20,7 @@ func (x *IndexFile) Skipping(paths map[string]bool) []byte {
 			end = x.entries[i+1].offset
 		}
 		if paths[e.path] {
-			out = append(out, x.skipped(e, end)...)
+			out = append(out, x.markEntry(e, end)...)
 		} else {
 			out = append(out, x.body[e.offset:end]...)
 		}
@@ -39,8 +39,8 @@ func (x *IndexFile) Skipping(paths map[string]bool) []byte {
 	return checksum.Sum(out)
 }
 
-// skipped gives the bytes of an entry with both marks. end is where the entry ends in the file.
-func (x *IndexFile) skipped(e entry, end int) []byte {
+// markEntry gives the bytes of an entry with both marks. end is where the entry ends in the file.
+func (x *IndexFile) markEntry(e entry, end int) []byte {
 	flagsAt := len(x.body) - e.flagsAt
 	flags := binary.BigEndian.Uint16(x.body[flagsAt:])
 	pathAt := flagsAt + 2
@@ -57,24 +57,26 @@ func (x *IndexFile) skipped(e entry, end int) []byte {
 	return append(out, make([]byte, 8-len(out)%8)...)
 }
 
-// Exposes gives the paths at which git would read or write the work tree with this index, but not with the earlier one, which may be nil.
-func (x *IndexFile) Exposes(earlier *Index) (paths []string) {
-	const marks = skipWorktreeFlag | assumeValidFlag
-	if earlier == nil {
-		earlier = new(Index)
-	}
+// marks are the flags that keep git from reading an entry's file.
+const marks = skipWorktreeFlag | assumeValidFlag
+
+// NewlyWatched gives the entries whose files git reads with this index, and did not with the earlier one.
+func (x *IndexFile) NewlyWatched(earlier *Index) (watched []Staged) {
 	for _, e := range x.entries {
-		had := marks // a path that the index lacks is left alone
-		if old, found := earlier.find(e.path); found {
-			had = old.stateFlags & marks
-		}
-		if e.path != "" && had&^e.stateFlags != 0 {
-			paths = append(paths, e.path)
+		old, wasListed := earlier.find(e.path)
+		hasLostMark := old.stateFlags&marks&^e.stateFlags != 0
+		if e.path != "" && (!wasListed || hasLostMark) {
+			watched = append(watched, e.staged())
 		}
 	}
-	// A split index can take the marks from an entry of the shared one without naming it.
+	return watched
+}
+
+// Dropped gives the paths whose files git read with the earlier index, and that this one lacks.
+func (x *IndexFile) Dropped(earlier *Index) (paths []string) {
 	for _, old := range earlier.entries {
-		if x.IsSplit() && old.stateFlags&marks != 0 {
+		_, isListed := slices.BinarySearchFunc(x.entries, old.path, comparePath)
+		if !isListed && old.stateFlags&marks == 0 && !x.IsSplit() {
 			paths = append(paths, old.path)
 		}
 	}

@@ -41,8 +41,10 @@ func ReadIndex(gitDir string) (*Index, error) {
 	return &Index{entries: entries}, err
 }
 
+func comparePath(e entry, path string) int { return strings.Compare(e.path, path) }
+
 func (x *Index) find(path string) (entry, bool) {
-	i, found := slices.BinarySearchFunc(x.entries, path, func(e entry, path string) int { return strings.Compare(e.path, path) })
+	i, found := slices.BinarySearchFunc(x.entries, path, comparePath)
 	if !found {
 		return entry{}, false
 	}

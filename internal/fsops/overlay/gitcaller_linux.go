@@ -47,10 +47,15 @@ func (o *FS) identifyGit(ch *change) {
 	if d := ch.refusal(o.binding()); d.Verdict == policy.Ask && o.Enforcer().CanAsk() {
 		return // git is asked about like any other program
 	}
+	ch.git = o.checkoutOf(ch.caller)
+}
+
+// checkoutOf gives nil unless the caller is a git command that changes a work tree. The caller holds no lock.
+func (o *FS) checkoutOf(c vfs.Caller) *gitCaller {
 	const maxNesting = 8
 	var git gitCaller
 	var commands []string
-	pid := o.Enforcer().ProcessOf(ch.caller).PID
+	pid := o.Enforcer().ProcessOf(c).PID
 	for range maxNesting {
 		status, _ := procstatus.Read(pid) // a process that is gone has no name
 		if status.Field("Name") != gitName {
@@ -63,9 +68,10 @@ func (o *FS) identifyGit(ch *change) {
 	isCheckout := slices.ContainsFunc(commands, func(command string) bool { return slices.Contains(checkoutCommands, command) })
 	git.isPatch = !isCheckout && slices.Contains(commands, "apply")
 	git.mayStash = slices.Contains(commands, "stash")
-	if isCheckout || git.isPatch {
-		ch.git = &git
+	if !isCheckout && !git.isPatch {
+		return nil
 	}
+	return &git
 }
 
 // subcommandOf gives the first argument of a git process that is no option.

@@ -150,15 +150,13 @@ func (o *FS) willBeDropped(path string) bool {
 }
 
 // announceGitChanges tells a git command of its held removals. It is called when git writes its index, and takes the locks itself.
-func (o *FS) announceGitChanges(c vfs.Caller) {
-	if o.gitCount.Load() == 0 || !o.isGit(c) {
+func (o *FS) announceGitChanges(c vfs.Caller, git *gitCaller) {
+	if o.gitCount.Load() == 0 || git == nil {
 		return
 	}
-	ch := &change{caller: c, path: vfs.UnmatchedName}
-	o.identifyGit(ch)
 	_ = o.locked(func() error { // the changes are still logged when git ends
-		if ch.git != nil && o.gits[ch.git.pid] != nil {
-			for _, path := range slices.Sorted(maps.Keys(o.gits[ch.git.pid].changes)) {
+		if command := o.gits[git.pid]; command != nil {
+			for _, path := range slices.Sorted(maps.Keys(command.changes)) {
 				o.announce(c, path)
 			}
 		}

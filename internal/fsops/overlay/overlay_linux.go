@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -116,6 +117,8 @@ type change struct {
 	ops []groups.Op
 	// git is nil unless the caller is git, at work on a work tree.
 	git *gitCaller
+	// isCheckout says that such a git is writing its index. It must not be stopped by then.
+	isCheckout bool
 }
 
 // refusal gives the strictest verdict of the rules on the change. It is an allow if the host may have the change.
@@ -233,18 +236,19 @@ func (o *FS) isHostsSecret(path string) bool {
 	return err == nil && !attr.IsDir() && o.isCredential(path)
 }
 
-// IsUnseen reports whether the host has a file at an absolute path whose content the sandbox may not know. It takes no lock.
+// IsUnseen reports whether the host has a file at an absolute path whose content the sandbox may not know.
+// It needs none of the locks, so the Finder of another tree can call it.
 func (o *FS) IsUnseen(absolute string) bool {
 	path, isInTree := hostpath.Relative(absolute, o.options.Finder.Dir)
-	if !isInTree || !o.isCredential(path) && o.binding().AllowsFile(path, groups.Read) {
+	if !isInTree {
+		_, err := os.Lstat(absolute)
+		return err == nil
+	}
+	if !o.isCredential(path) && o.binding().AllowsFile(path, groups.Read) {
 		return false
 	}
-	if attr, err := o.host.Stat(path); err != nil || !attr.IsRegular() {
-		return false
-	}
-	entry, hasCopy := o.store.Entry(path)
-	host, err := hold.Read(o.host, path)
-	return err != nil || !hasCopy || entry.Base != host.Digest()
+	attr, err := o.host.Stat(path)
+	return err == nil && attr.IsRegular()
 }
 
 // copyUp admits a change to what the sandbox sees at a path, and makes sure that the store has a copy of that.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/authz"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/hold"
 	"github.com/sandboxfs/sandboxfs/internal/hold/autorun"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
@@ -45,12 +46,15 @@ func (o *FS) Link(c vfs.Caller, node vfs.NodeRef, to vfs.ChildRef) (attr vfs.Att
 
 // Rename is renameat2.
 func (o *FS) Rename(c vfs.Caller, from, to vfs.ChildRef, flags uint32) (renamed vfs.Renamed, err error) {
-	if path.Base(to.Path) == "index" {
-		o.announceGitChanges(c)
+	var checkout *gitCaller
+	if autorun.IsIndex(to.Path) {
+		checkout = o.checkoutOf(c)
+		o.announceGitChanges(c, checkout)
 	}
 	file, _ := o.host.Stat(from.Path) // if the host lacks it, the store may have it
 	source := &change{caller: c, kind: authz.Rename, path: from.Path, leaves: autorun.Removed}
 	dest := &change{caller: c, kind: authz.Rename, path: to.Path, leaves: autorun.ChangeTo(file.Kind())}
+	dest.isCheckout = checkout != nil
 	isSimple := !file.IsDir() && flags&unix.RENAME_EXCHANGE == 0 && !isAssigned(from.Folder) && !isAssigned(to.Folder)
 	if isSimple && !o.store.HasBeneath(from.Path) && o.ifPlain(func() { renamed, err = o.FS.Rename(c, from, to, flags) }, source, dest) {
 		return renamed, err
@@ -96,17 +100,29 @@ func (o *FS) renameLocked(source, dest *change, from, to vfs.ChildRef, flags uin
 	}
 	sourceReason := o.reasonToHold(source)
 	_, destReason := o.placeNew(dest, to)
+	var index autorun.NewIndex
+	if sourceReason == "" && autorun.IsIndex(to.Path) && !o.store.Serves(to.Path) {
+		index = o.finder.JudgeIndex(from.Path, to.Path)
+	}
 	switch {
-	case sourceReason == "" && destReason == "":
+	case sourceReason == "" && destReason == "", index.IsHarmless:
 		return o.renameOnHost(source.caller, from, to, flags)
-	case sourceReason == "" && autorun.IsIndex(to.Path) && !o.store.Serves(to.Path) && o.finder.MayBecomeIndex(from.Path, to.Path):
-		return o.renameOnHost(source.caller, from, to, flags)
+	case index.Secret != "" && (!dest.isCheckout || path.Base(to.Path) != "index"):
+		return vfs.Renamed{}, o.refuseTracking(dest, index.Secret)
 	case !file.IsRegular() && file.Kind() != syscall.S_IFLNK || flags&^unix.RENAME_NOREPLACE != 0:
 		return vfs.Renamed{}, syscall.EXDEV
 	case sourceReason == "":
 		return o.moveToStore(dest, destReason, from, replaces)
 	}
 	return o.renameInStore(source, dest, sourceReason, destReason)
+}
+
+// refuseTracking refuses an index that would have git on the host commit a secret. git then fails, and has changed nothing.
+func (o *FS) refuseTracking(index *change, secret string) error {
+	reason := "git would start to track " + quote.Single(secret) + ", whose content the sandbox may not see, and the user's next commit would publish it"
+	d := authz.HardDeny(index.path, groups.Edit, syscall.EACCES, reason)
+	d.Alternative = "leave that file out, and add it to .gitignore"
+	return o.Enforcer().Refuse(index.caller, authz.Rename, d)
 }
 
 func (o *FS) renameOnHost(c vfs.Caller, from, to vfs.ChildRef, flags uint32) (vfs.Renamed, error) {

@@ -57,15 +57,19 @@ type Finder struct {
 	// passed has the paths at which a harmless change has gone through.
 	passed  map[string]passedChange
 	indexes map[string]cachedIndex
+	// wasTracked has the absolute paths of unreadable files that the sandbox has taken out of an index. It may put them back.
+	wasTracked   map[string]bool
+	wrongGuesses int
 }
 
 // New gives the Finder for t. It reads nothing yet.
 func New(t *tree.Tree, options Options) *Finder {
 	return &Finder{
-		options: options,
-		host:    host{tree: t, dir: options.Dir, mountpoint: options.Mountpoint},
-		passed:  map[string]passedChange{},
-		indexes: map[string]cachedIndex{},
+		options:    options,
+		host:       host{tree: t, dir: options.Dir, mountpoint: options.Mountpoint},
+		passed:     map[string]passedChange{},
+		indexes:    map[string]cachedIndex{},
+		wasTracked: map[string]bool{},
 	}
 }
 

@@ -19,7 +19,9 @@ func IsCommandState(file string) bool {
 }
 
 // isState reports whether a name in a git directory is an index, or one that this file judges.
-func isState(name string) bool { return IsCommandState(name) || isIndexName(name) || name == "MERGE_RR" }
+func isState(name string) bool {
+	return IsCommandState(name) || isIndexName(name) || name == "MERGE_RR"
+}
 
 // mergeStrategies are git's own. With any other name, git runs a program called git-merge-NAME.
 var mergeStrategies = []string{"ort", "recursive", "resolve", "octopus", "ours", "subtree"}

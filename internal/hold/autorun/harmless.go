@@ -30,7 +30,7 @@ func (f *Finder) Harmless(file string, held *Hold, current, wanted hold.Version)
 	}
 	isIndex := held.gitDir != "" && beneath(held.gitDir, file) == "index" && !f.isAmongRefs(held.gitDir)
 	if isIndex && wanted.IsFile() && !hasSetID(wanted) && (current.IsFile() || !current.Exists()) {
-		return f.harmlessIndex(held.gitDir, current, wanted)
+		return f.markSecrets(held.gitDir, current, wanted)
 	}
 	var isHarmless bool
 	switch {
@@ -82,7 +82,9 @@ func (f *Finder) isHarmlessToRemove(file string, held *Hold, current hold.Versio
 	return !hasURL && held.gitDir != ".git" && held.gitDir != "." && f.isHarmlessToWrite(file, held, current)
 }
 
-func hasSetID(v hold.Version) bool { return v.Mode&(syscall.S_ISUID|syscall.S_ISGID) != 0 && !v.IsDir() }
+func hasSetID(v hold.Version) bool {
+	return v.Mode&(syscall.S_ISUID|syscall.S_ISGID) != 0 && !v.IsDir()
+}
 
 func (f *Finder) isHarmlessToWrite(file string, held *Hold, v hold.Version) bool {
 	switch {
@@ -121,7 +123,7 @@ func (f *Finder) isHarmlessInGitDir(gitDir, name string, v hold.Version) bool {
 		_, isWhole := f.harmlessConfig(vfs.Join(gitDir, name), hold.Version{}, v)
 		return isWhole && gitrepo.IsPlainConfig(v.Data)
 	case isIndexName(name):
-		return f.isHarmlessIndex(gitDir, bytes.NewReader(v.Data))
+		return f.isHarmlessIndex(gitDir, v.Data)
 	case isState(name):
 		return isHarmlessState(name, v.Data)
 	}
