@@ -33,12 +33,12 @@ func load(t *testing.T, text string) error {
 	dir := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "base.yaml"), []byte("default: deny"), 0o644))
 	must(t, os.WriteFile(filepath.Join(dir, "policy.yaml"), []byte(text), 0o644))
-	p, err := policy.Load(dir, filepath.Join(dir, "policy.yaml"))
+	p, err := policy.Load(policy.Spec{Root: dir, Flag: filepath.Join(dir, "policy.yaml")})
 	if err == nil {
 		_, err = guard.Compile(p, guard.Session{Root: dir})
 	}
 	if err == nil {
-		_, err = history.ReadSettings(strictyaml.Value{}, p)
+		_, err = history.ReadSettings(strictyaml.Value{}, p.History())
 	}
 	return err
 }

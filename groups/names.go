@@ -8,7 +8,7 @@ import (
 )
 
 // Set is a set of group and tool names.
-type Set uint16
+type Set uint32
 
 // One bit for each group and tool. The tool "read" has the same name as its group, so the two share a bit.
 const (
@@ -28,6 +28,13 @@ const (
 	move
 	copyFrom
 	link
+	// saysChange is in a set whose author wrote "change" for both mutate groups. No operation carries it.
+	saysChange
+)
+
+const (
+	changeName = "change"
+	bothMutate = mutateContent | mutateStructure
 )
 
 // spellings is in the order of the bits.
@@ -39,11 +46,17 @@ var spellings = [...]string{
 }
 
 // All is every name.
-const All = ^Set(0)
+const All = saysChange - 1
+
+// Vocabulary lists the words that Parse knows, in alphabetical order.
+func Vocabulary() []string { return slices.Sorted(slices.Values(append(All.Names(), changeName))) }
 
 // Parse finds a group or tool by name, in any letter case and with _ or -.
 func Parse(name string) (Set, bool) {
 	name = strings.ReplaceAll(strings.ToLower(name), "_", "-")
+	if name == changeName {
+		return bothMutate | saysChange, true
+	}
 	for bit, spelling := range spellings {
 		if name == strings.ReplaceAll(spelling, "_", "-") {
 			return 1 << bit, true
@@ -65,9 +78,21 @@ func Of(names ...string) Set {
 	return set
 }
 
+// Among gives the names of s that other has too, in the words of s.
+func (s Set) Among(other Set) Set {
+	if s&other&bothMutate != 0 {
+		other |= saysChange
+	}
+	return s & other
+}
+
 // Names lists the set in alphabetical order.
 func (s Set) Names() []string {
 	var names []string
+	if s&saysChange != 0 {
+		names = append(names, changeName)
+		s &^= bothMutate
+	}
 	for bit, spelling := range spellings {
 		if s&(1<<bit) != 0 {
 			names = append(names, spelling)

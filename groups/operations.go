@@ -80,5 +80,5 @@ func spelling(one Set) string {
 	if one == 0 {
 		return ""
 	}
-	return spellings[bits.TrailingZeros16(uint16(one))]
+	return spellings[bits.TrailingZeros32(uint32(one))]
 }

@@ -5,8 +5,10 @@
 package index
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -23,6 +25,7 @@ const (
 // Pattern is one glob, without braces.
 type Pattern struct {
 	text        string
+	written     string // as its author typed it, with any braces
 	segments    []segment
 	specificity int
 	exact       string // the path that a pattern without wildcards names
@@ -43,6 +46,7 @@ func Parse(text string) ([]Pattern, error) {
 		if err != nil {
 			return nil, err
 		}
+		patterns[i].written = text
 	}
 	return patterns, nil
 }
@@ -158,6 +162,31 @@ func (p Pattern) WithoutBeneath() Pattern {
 	}
 	return p
 }
+
+// Under gives the pattern for a folder in place of the root. It keeps its specificity, and so its rank among those that move with it.
+func (p Pattern) Under(dir string) Pattern {
+	if dir == "." {
+		return p
+	}
+	base := Literal(dir)
+	if p.exact != "" || p.text == rootName {
+		p.exact = path.Join(dir, p.exact)
+	}
+	p.text = rootName + "/" + Escape(dir) + strings.TrimPrefix(p.text, rootName)
+	p.segments = append(base.segments, p.segments...)
+	return p
+}
+
+// Escape makes a path into a pattern that matches only it.
+func Escape(path string) string {
+	return strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`, `,`, `\,`).Replace(path)
+}
+
+// Written is the pattern as its author typed it.
+func (p Pattern) Written() string { return cmp.Or(p.written, p.FromRoot()) }
+
+// FromRoot is the pattern without its sandbox/ prefix.
+func (p Pattern) FromRoot() string { return strings.TrimPrefix(p.text, rootName+"/") }
 
 // String is the pattern with its sandbox/ prefix.
 func (p Pattern) String() string { return p.text }

@@ -44,15 +44,13 @@ func (s *Rules) appendRules(found []*Rule, ids, matches []int32) []*Rule {
 
 // DefaultHolds gives the rules of the default preset that hold.
 func DefaultHolds() ([]Rule, error) {
-	preset, err := Load(".", "default")
-	if err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(preset.Rules, func(r Rule) bool { return !r.Hold }), nil
+	preset, err := DefaultStack()
+	return slices.DeleteFunc(preset[0].Rules, func(r Rule) bool { return !r.Hold }), err
 }
 
-// AddDefaultHolds adds the default preset's rules that hold, unless p extends that preset.
-func (p *Policy) AddDefaultHolds() error {
+// AddDefaultHolds adds the default preset's rules that hold, if that preset is left out.
+func (s Stack) AddDefaultHolds() error {
+	p := s[len(s)-1]
 	if slices.ContainsFunc(p.Rules, func(r Rule) bool { return strings.HasPrefix(r.ID, BuiltInPrefix) }) {
 		return nil
 	}

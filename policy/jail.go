@@ -77,8 +77,11 @@ func parseJail(section Section) (j Jail, err error) {
 	// deny rules, or npm's ignore-scripts.
 	for _, key := range JailKeys() {
 		turnsNetworkOff := key == "net" && j.NoNetwork
-		if section.Untrusted && f[key].Given() && !turnsNetworkOff {
-			return j, f[key].Errorf("%s may have come with a cloned repository, so its jail can only set net: none; if you trust it, pass it with --policy", RootFile)
+		if !f[key].Given() || turnsNetworkOff {
+			continue
+		}
+		if err := section.Loosens(f[key], "sets the jail's "+key); err != nil {
+			return j, err
 		}
 	}
 	j.Writable, err = parseHostPaths(f["writable"], dir)

@@ -4,8 +4,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"hash"
-	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 )
@@ -16,9 +16,6 @@ const (
 	maxFiles = 64
 	maxBytes = 4 << 20
 )
-
-// RootFile is the policy that a root may carry.
-const RootFile = ".sandboxfs.yaml"
 
 // Policy is a loaded policy, merged with all the files and presets that it extends.
 type Policy struct {
@@ -32,49 +29,20 @@ type Policy struct {
 	Rego, Config, Disabled []Section
 	// Jail merges every file's jail key. It is used by sandboxfs run.
 	Jail Jail
+	// IsProjects says that it is the root's own policy file. Start is the folder that its paths start from, relative to the root.
+	IsProjects bool
+	Start      string
 	// Files are the absolute paths that were read, with symlinks unresolved.
 	Files []string
+	// Protecting are those of Files that have a rule, a guard or anything else that can refuse.
+	Protecting []string
 	// Hash identifies the content of those files and presets, as "sha256:…".
 	Hash string
 	// Notes are messages for the user who loads the policy.
 	Notes []string
 }
 
-// Load reads the policy for the directory root. That is file, exactly as written,
-// or a preset if file names one. With no file it is the default preset, narrowed
-// by the root's .sandboxfs.yaml if there is one.
-func Load(root, file string) (*Policy, error) {
-	root, err := filepath.Abs(root)
-	if err != nil {
-		return nil, err
-	}
-	l := &loader{root: root, digest: sha256.New(), defaults: map[string]*Verdict{}, ids: map[string]string{}}
-	sources, err := l.topSources(file)
-	if err != nil {
-		return nil, err
-	}
-	l.policy.Default = Allow
-	omitted := true
-	for _, src := range sources {
-		stated, err := l.load(src)
-		if err != nil {
-			return nil, err
-		}
-		if stated != nil {
-			l.policy.Default = min(l.policy.Default, *stated)
-			omitted = false
-		}
-	}
-	if omitted && l.policy.Rego != nil {
-		l.policy.Default = Ask
-		const note = "with Rego and no default, whatever no rule decides is asked about; add default: allow, ask or deny to choose"
-		l.policy.Notes = append(l.policy.Notes, l.policy.Rego[0].Value.Source()+": "+note)
-	}
-	l.policy.Hash = fmt.Sprintf("sha256:%x", l.digest.Sum(nil))
-	return &l.policy, nil
-}
-
-// loader holds the state of one call to Load.
+// loader reads one Policy.
 type loader struct {
 	root     string
 	policy   Policy
@@ -85,6 +53,46 @@ type loader struct {
 	loading  []string            // the chain of extends that is being read
 	defaults map[string]*Verdict // each finished source's default
 	ids      map[string]string   // each rule id's source
+	// stated is the policy's default, or nil if no file states one.
+	stated *Verdict
+	// extendsNone and extendsDefault say what the files ask of the default preset.
+	extendsNone, extendsDefault bool
+}
+
+func newLoader(root, start string) *loader {
+	return &loader{root: root, policy: Policy{Start: start}, digest: sha256.New(), defaults: map[string]*Verdict{}, ids: map[string]string{}}
+}
+
+func (l *loader) loadTop(src source) (err error) {
+	l.stated, err = l.load(src)
+	return err
+}
+
+// addDefaultPreset puts the preset's rules and guards first, as those of a file that is extended.
+func (l *loader) addDefaultPreset() error {
+	own := l.policy
+	l.policy.Rules = nil
+	l.policy.Guards = nil
+	_, err := l.load(presetSource(defaultPreset, source{base: "."}))
+	l.policy.Rules = append(l.policy.Rules, own.Rules...)
+	l.policy.Guards = append(l.policy.Guards, own.Guards...)
+	return err
+}
+
+func (l *loader) finish() *Policy {
+	p := &l.policy
+	switch {
+	case l.stated != nil:
+		p.Default = *l.stated
+	case p.Rego != nil:
+		p.Default = Ask
+		const note = "with Rego and no default, whatever no rule decides is asked about; add default: allow, ask or deny to choose"
+		p.Notes = append(p.Notes, p.Rego[0].Value.Source()+": "+note)
+	default:
+		p.Default = Allow
+	}
+	p.Hash = fmt.Sprintf("sha256:%x", l.digest.Sum(nil))
+	return p
 }
 
 // load merges one source into the policy, and returns the source's default verdict. That is the one it states, or else
@@ -119,12 +127,30 @@ func (l *loader) load(src source) (*Verdict, error) {
 	}
 	l.policy.Jail.Add(jail)
 	l.defaults[src.path] = stated
+	if !src.isPreset() && protects(fields) {
+		l.policy.Protecting = append(l.policy.Protecting, src.path)
+	}
 	return stated, l.addRules(src, fields["rules"])
+}
+
+// protects reports whether a file has anything that can refuse, apart from what every policy has.
+func protects(fields map[string]strictyaml.Value) bool {
+	lists := func(key string, harmless ...string) bool {
+		return slices.ContainsFunc(fields[key].List(), func(item strictyaml.Value) bool {
+			return !slices.Contains(harmless, strings.ToLower(item.OneLine()))
+		})
+	}
+	return lists("rules") || lists("rego") || lists("guards", "{}") || lists("default", "allow") || lists("extends", defaultPreset, noPreset)
 }
 
 func (l *loader) addSections(src source, fields map[string]strictyaml.Value) error {
 	if v := fields["rego"]; v.Given() && len(v.List()) == 0 {
 		return v.Errorf("rego names nothing; name a file or a folder, or remove the key")
+	}
+	if v := fields["rego"]; v.Given() {
+		if err := src.Loosens(v, "runs Rego in the server"); err != nil {
+			return err
+		}
 	}
 	p := &l.policy
 	sectionsByKey := map[string]*[]Section{
@@ -153,7 +179,7 @@ func (l *loader) parse(src source) (map[string]strictyaml.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields, err := top.Fields("default", "rules", "extends", "guards", "history", "jail", "rego", "config", "disabled_rules")
+	fields, err := top.Under(src.bases()...).Fields("default", "rules", "extends", "guards", "history", "jail", "rego", "config", "disabled_rules")
 	if err == nil && len(fields) == 0 {
 		err = top.Errorf("the policy is empty; add rules, or write default: allow if that is what you mean")
 	}
@@ -169,6 +195,9 @@ func (l *loader) extend(src source, extends strictyaml.Value) (strictest *Verdic
 		base, err := l.baseSource(src, item)
 		if err != nil {
 			return nil, err
+		}
+		if base == (source{}) {
+			continue
 		}
 		if slices.Contains(l.loading, base.path) {
 			return nil, item.Errorf("%s extends itself through this entry; remove it", base.name)
@@ -193,7 +222,7 @@ func (l *loader) addRules(src source, rules strictyaml.Value) error {
 		if err != nil {
 			return err
 		}
-		if filepath.IsAbs(src.path) {
+		if !src.isPreset() {
 			l.ownRules++
 		}
 		if l.ownRules > maxRules {
@@ -203,7 +232,8 @@ func (l *loader) addRules(src source, rules strictyaml.Value) error {
 			return item.Errorf("the id %q is already used at %s; choose another", rule.ID, first)
 		}
 		l.ids[rule.ID] = rule.Source
-		rule.Untrusted = src.untrusted
+		rule.Base = src.base
+		rule.IsPresets = src.isPreset()
 		l.policy.Rules = append(l.policy.Rules, rule)
 	}
 	return nil

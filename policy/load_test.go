@@ -58,25 +58,24 @@ func TestAPresetComesBeforeAFileOfItsName(t *testing.T) {
 	root := newRoot(t, "default", "default: deny", "mine", "default: ask", RootFile, "default: deny")
 	t.Chdir(root)
 	for file, want := range map[string]Verdict{"default": Allow, "./default": Deny, "mine": Ask} {
-		p, err := Load(root, file)
+		p, err := loadAlone(root, file)
 		if must(t, err); p.Default != want {
 			t.Errorf("%s: got %v, want %v", file, p.Default, want)
 		}
 	}
-	_, err := Load(root, "defalt")
+	_, err := loadAlone(root, "defalt")
 	expectError(t, err, `did you mean "default"`)
-	_, err = Load(root, "gone.yaml")
+	_, err = loadAlone(root, "gone.yaml")
 	expectError(t, err, "gone.yaml", "no such file")
 }
 
 func TestTheRootsFileIsUntrustedWithAllThatItLoads(t *testing.T) {
-	root := newRoot(t, RootFile, "extends: [default, sub/a.yaml]", "sub/a.yaml", "default: deny\n"+rules("path: a, allow: read"), "../link", "-> root")
+	root := newRoot(t, RootFile, "extends: [default, sub/a.yaml]", "sub/a.yaml", "default: deny\nguards: {}\n"+rules("path: a, allow: read"), "../link", "-> root")
 	t.Chdir(root)
 	for _, spelling := range []string{root, ".", filepath.Join(root, "../link")} {
-		p, err := Load(spelling, "")
+		p, err := loadAlone(spelling, "")
 		must(t, err)
-		own := slices.DeleteFunc(p.Rules, func(r Rule) bool { return !r.Untrusted })
-		if p.Default != Deny || len(own) != 1 || own[0].Hold || len(p.Guards) != 1 || p.Guards[0].Untrusted {
+		if p.Default != Deny || len(p.Rules) != 1 || len(p.Guards) != 2 || !p.Guards[0].IsTrusted() || p.Guards[1].IsTrusted() {
 			t.Errorf("%s: got %+v", spelling, p)
 		}
 	}
@@ -95,8 +94,8 @@ func TestTheRootsFileLoadsNothingFromOutside(t *testing.T) {
 		"from a similar name": {RootFile, "extends: ../root2/a.yaml", "../root2/a.yaml", "default: allow"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := Load(newRoot(t, append(files, "../out.yaml", "default: allow")...), "")
-			expectError(t, err, "outside the root", "--policy")
+			_, err := loadAlone(newRoot(t, append(files, "../out.yaml", "default: allow")...), "")
+			expectError(t, err, "outside the root", "sandboxfs trust")
 		})
 	}
 }
@@ -105,7 +104,7 @@ func TestABrokenRootFileIsNotPassedOver(t *testing.T) {
 	for want, files := range map[string][]string{
 		"no such file": {RootFile, "-> gone"}, "not a plain file": {RootFile + "/x", ""}, "empty": {RootFile, ""},
 	} {
-		_, err := Load(newRoot(t, files...), "")
+		_, err := loadAlone(newRoot(t, files...), "")
 		expectError(t, err, RootFile, want)
 	}
 }

@@ -3,6 +3,7 @@ package policy
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,7 +38,18 @@ func newRoot(t testing.TB, files ...string) string {
 func load(t testing.TB, text string, files ...string) (*Policy, error) {
 	t.Helper()
 	root := newRoot(t, append(files, "p.yaml", text)...)
-	return Load(root, filepath.Join(root, "p.yaml"))
+	return loadAlone(root, filepath.Join(root, "p.yaml"))
+}
+
+// loadAlone gives the last policy of the stack, without the default preset's rules.
+func loadAlone(root, flag string) (*Policy, error) {
+	stack, err := Load(Spec{Root: root, Flag: flag})
+	if err != nil {
+		return nil, err
+	}
+	p := stack[len(stack)-1]
+	p.Rules = slices.DeleteFunc(p.Rules, func(r Rule) bool { return strings.HasPrefix(r.ID, BuiltInPrefix) })
+	return p, nil
 }
 
 func compile(t testing.TB, text string, files ...string) *Rules {

@@ -20,9 +20,10 @@ type Rule struct {
 	ID, Reason, Alternative string
 	// Source is the rule's file and line.
 	Source string
-	// Untrusted marks a rule from the root's own policy file. That may have come with a cloned repository, so it may only
-	// restrict.
-	Untrusted bool
+	// Base is the folder that its patterns were written for, relative to the root.
+	Base string
+	// IsPresets says that the rule comes from a preset.
+	IsPresets bool
 }
 
 // Decides reports whether the rule has an opinion on anything. One that only holds has none.
@@ -54,7 +55,7 @@ func (r *Rule) decision(pattern *index.Pattern, op groups.Op, verdict Verdict) D
 	d.Reason = r.Reason
 	d.Alternative = r.Alternative
 	if d.Reason == "" {
-		d.Reason = fmt.Sprintf("rule %s %s", quote.Single(d.Rule), r.describeRefusal(op, verdict))
+		d.Reason = fmt.Sprintf("rule %s %s", quote.Single(pattern.Written()), r.describeRefusal(op, verdict))
 	}
 	return d
 }
@@ -65,11 +66,11 @@ func (r *Rule) describeRefusal(op groups.Op, verdict Verdict) string {
 	case r.Hide:
 		return "hides it"
 	case verdict == Ask:
-		return "asks for approval of " + (r.Ask & op.Names()).String()
+		return "asks for approval of " + r.Ask.Among(op.Names()).String()
 	case r.Deny&op.Names() != 0:
-		return "denies " + (r.Deny & op.Names()).String()
+		return "denies " + r.Deny.Among(op.Names()).String()
 	case r.Deny&op.DeniedBy() != 0:
-		return "denies " + (r.Deny & op.DeniedBy()).String()
+		return "denies " + r.Deny.Among(op.DeniedBy()).String()
 	case r.Allow == 0:
 		return "allows nothing"
 	}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
@@ -21,16 +22,15 @@ const (
 
 // Section is one top-level key of one policy file, left for the package that owns the key to decode.
 type Section struct {
+	origin
 	Value strictyaml.Value
-	// Untrusted marks settings from the root's own policy file, which may only restrict.
-	Untrusted bool
 
 	// dir is the folder of the policy file, and root is the sandbox's root.
 	dir, root string
 }
 
 func (l *loader) section(src source, v strictyaml.Value) Section {
-	return Section{v, src.untrusted, filepath.Dir(src.path), l.root}
+	return Section{origin: src.origin, Value: v, dir: filepath.Dir(src.path), root: l.root}
 }
 
 // File is a file that ReadFiles has read. Its Path is absolute, and its Name is for messages.
@@ -46,7 +46,7 @@ type FileBudget struct {
 }
 
 // ReadFile reads the file that a value in the section names, relative to the section's own.
-// An untrusted section can name only what lies in the root.
+// Such a file is code, so call Loosens first.
 func (s *Section) ReadFile(v strictyaml.Value) (path string, content []byte, err error) {
 	if path, err = s.pathOf(v); err == nil {
 		content, err = s.read(v, path)
@@ -70,7 +70,7 @@ func (s *Section) ReadFiles(v strictyaml.Value, wanted func(name string) bool, b
 		files = append(files, File{path, strings.TrimPrefix(path, s.dir+"/"), content})
 		return err
 	}
-	if info, err := os.Stat(top); err != nil || !info.IsDir() || s.escapesRoot(top) {
+	if info, err := os.Stat(top); err != nil || !info.IsDir() {
 		err = read(top)
 		return top, files, err
 	}
@@ -96,7 +96,11 @@ func (s *Section) ReadFiles(v strictyaml.Value, wanted func(name string) bool, b
 		}
 		return nil
 	})
-	return top, files, err
+	if err != nil {
+		return top, nil, err
+	}
+	// The folder counts as a file too, so that removing one from it ends the trust.
+	return top, files, s.trust.check(trustKey(s.root, top), []byte(strconv.Itoa(len(files))))
 }
 
 func (s *Section) pathOf(v strictyaml.Value) (string, error) {
@@ -107,15 +111,7 @@ func (s *Section) pathOf(v strictyaml.Value) (string, error) {
 	return filepath.Clean(path), err
 }
 
-// escapesRoot reports whether the section is untrusted and path leads outside the root.
-func (s *Section) escapesRoot(path string) bool {
-	return s.Untrusted && !insideRoot(s.root, path)
-}
-
 func (s *Section) read(v strictyaml.Value, path string) (content []byte, err error) {
-	if s.escapesRoot(path) {
-		return nil, v.Errorf("this leads outside the root, and %s may have come with a cloned repository; if you trust it, pass it with --policy", RootFile)
-	}
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, v.Errorf("%s is not a plain file", quote.Single(path))
 	}
@@ -128,5 +124,8 @@ func (s *Section) read(v strictyaml.Value, path string) (content []byte, err err
 	if len(content) > maxNamedFile {
 		return nil, v.Errorf("%s is larger than %s", quote.Single(path), strictyaml.SizeText(maxNamedFile))
 	}
-	return content, err
+	if err != nil {
+		return nil, err
+	}
+	return content, s.trust.check(trustKey(s.root, path), content)
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,57 +16,91 @@ import (
 
 // source is a file or a preset.
 type source struct {
-	path      string // absolute for a file, relative to configs.Files for a preset
-	name      string // as messages and records show it
-	untrusted bool
+	origin
+	path string // absolute for a file, relative to configs.Files for a preset
+	name string // as messages and records show it
+	// base is the folder that its patterns start from, relative to the root.
+	base string
+}
+
+func (s source) isPreset() bool { return !filepath.IsAbs(s.path) }
+
+// bases gives the folders that the patterns start from. A preset is about the whole project too, since it names git's files.
+func (s source) bases() []string {
+	switch {
+	case s.base == ".":
+		return nil
+	case s.isPreset():
+		return []string{".", s.base}
+	}
+	return []string{s.base}
 }
 
 // namesPreset reports whether text is a preset's name. A file's name has a slash or a dot.
 func namesPreset(text string) bool { return !strings.ContainsAny(text, "/.") }
 
-func presetSource(name string) source {
+// presetSource gives a preset for the source that names it. A preset needs no trust.
+func presetSource(name string, from source) source {
 	path := "presets/" + name + ".yaml"
-	return source{path: path, name: path}
+	return source{path: path, name: path, base: from.base}
 }
 
-func (l *loader) topSources(file string) ([]source, error) {
-	if file == "" {
-		own := source{path: filepath.Join(l.root, RootFile), name: RootFile, untrusted: true}
-		if _, err := os.Lstat(own.path); errors.Is(err, fs.ErrNotExist) {
-			return []source{presetSource("default")}, nil
-		}
-		return []source{presetSource("default"), own}, nil
-	}
-	if namesPreset(file) {
+func (l *loader) loadFlag(text string) error {
+	from := source{base: l.policy.Start}
+	if namesPreset(text) {
 		// A preset wins over a file of the same name, because the agent may be able to write to the working directory.
-		name, err := strictyaml.Choose("preset", file, Presets())
-		if err == nil {
-			return []source{presetSource(name)}, nil
+		name, err := strictyaml.Choose("preset", text, Presets())
+		if name == defaultPreset {
+			l.extendsDefault = true
+			return nil
 		}
-		if _, missing := os.Lstat(file); missing != nil {
-			return nil, fmt.Errorf("--policy names no file, and an %w", err)
+		if err == nil {
+			return l.loadTop(presetSource(name, from))
+		}
+		if _, missing := os.Lstat(text); missing != nil {
+			return fmt.Errorf("--policy names no file, and an %w", err)
 		}
 	}
-	path, err := filepath.Abs(file)
-	return []source{{path: path, name: filepath.Base(path)}}, err
+	path, err := filepath.Abs(text)
+	if err != nil {
+		return err
+	}
+	if l.isRootFile(path) {
+		l.policy.Start = "."
+	}
+	return l.loadTop(l.fileSource(path, filepath.Base(path), from))
 }
 
-// baseSource resolves one entry of extends.
+// fileSource gives a file for the source that names it. The root's own policy is about the root, whoever names it.
+func (l *loader) fileSource(path, name string, from source) source {
+	file := source{origin: from.origin, path: path, name: name, base: from.base}
+	if l.isRootFile(path) {
+		file.base = "."
+	}
+	return file
+}
+
+func (l *loader) isRootFile(path string) bool {
+	return filepath.Base(path) == RootFile && hostpath.Canonical(filepath.Dir(path)) == hostpath.Canonical(l.root)
+}
+
+// baseSource resolves one entry of extends. It gives the zero source for one that is about the default preset.
 func (l *loader) baseSource(from source, item strictyaml.Value) (source, error) {
 	text, err := item.Text()
 	if err != nil {
 		return source{}, err
 	}
 	if namesPreset(text) {
-		name, err := item.OneOf("preset", Presets()...)
-		preset := presetSource(name)
-		preset.untrusted = from.untrusted
-		return preset, err
+		return l.namedPreset(from, item)
 	}
-	base := source{path: filepath.Clean(text), name: text, untrusted: from.untrusted}
+	base := l.fileSource(filepath.Clean(text), text, from)
 	if !filepath.IsAbs(text) {
-		base.path = filepath.Join(filepath.Dir(from.path), text)
-		base.name = filepath.Join(filepath.Dir(from.name), text)
+		base = l.fileSource(filepath.Join(filepath.Dir(from.path), text), filepath.Join(filepath.Dir(from.name), text), from)
+	}
+	if from.isProjects && !insideRoot(l.root, base.path) {
+		if err := from.Loosens(item, leavesRoot); err != nil {
+			return source{}, err
+		}
 	}
 	if err := l.checkSource(base); err != nil {
 		return source{}, item.Errorf("%v", err)
@@ -75,18 +108,32 @@ func (l *loader) baseSource(from source, item strictyaml.Value) (source, error) 
 	return base, nil
 }
 
-// checkSource checks that a policy file exists and is not a folder. An untrusted one must also be a regular file inside
-// the root.
+func (l *loader) namedPreset(from source, item strictyaml.Value) (source, error) {
+	name, err := item.OneOf("preset", append(Presets(), noPreset)...)
+	switch name {
+	case noPreset:
+		l.extendsNone = true
+		return source{}, from.Loosens(item, "leaves the default preset out")
+	case defaultPreset:
+		l.extendsDefault = true
+		return source{}, nil
+	}
+	return presetSource(name, from), err
+}
+
+const leavesRoot = "loads a file from outside the root"
+
+// checkSource checks that a policy file exists and is not a folder. A project's must be a regular file, so that reading it ends.
 func (l *loader) checkSource(src source) error {
 	info, err := os.Stat(src.path)
-	if src.untrusted && !insideRoot(l.root, src.path) {
-		return fmt.Errorf("%s leads outside the root, and %s may have come with a cloned repository; if you trust it, pass it with --policy",
-			quote.Single(src.name), RootFile)
+	if !src.IsTrusted() && !insideRoot(l.root, src.path) {
+		return fmt.Errorf("%s leads outside the root, and may have come with a cloned repository; if you trust it, run 'sandboxfs trust'",
+			quote.Single(src.name))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot read the policy %s: %w; check its path", quote.Single(src.path), errors.Unwrap(err))
 	}
-	if info.IsDir() || src.untrusted && !info.Mode().IsRegular() {
+	if info.IsDir() || src.isProjects && !info.Mode().IsRegular() {
 		return fmt.Errorf("the policy %s is not a plain file; name a YAML file", quote.Single(src.path))
 	}
 	return nil
@@ -102,8 +149,16 @@ func insideRoot(root, path string) bool {
 	return isWithin
 }
 
+// trustKey is a file's name in a Trust.
+func trustKey(root, path string) string {
+	if inside, isWithin := hostpath.Relative(path, root); isWithin {
+		return inside
+	}
+	return path
+}
+
 func (l *loader) read(src source) ([]byte, error) {
-	if !filepath.IsAbs(src.path) {
+	if src.isPreset() {
 		return configs.Files.ReadFile(src.path)
 	}
 	if err := l.checkSource(src); err != nil {
@@ -120,5 +175,8 @@ func (l *loader) read(src source) ([]byte, error) {
 		return nil, fmt.Errorf("with %s the policy is larger than %d MiB; use wildcards", quote.Single(src.name), maxBytes>>20)
 	}
 	l.policy.Files = append(l.policy.Files, src.path)
-	return data, err
+	if err != nil {
+		return nil, err
+	}
+	return data, src.trust.check(trustKey(l.root, src.path), data)
 }

@@ -103,14 +103,12 @@ func (f parsed[T]) Set(text string) (err error) {
 }
 
 func addRootFlag(cmd *cobra.Command, root *string, usage string) {
-	*root = "."
-	cmd.Flags().Var(nonEmpty{root, "DIR"}, "root", usage)
+	cmd.Flags().Var(nonEmpty{root, "DIR"}, "root", usage+" (default: the project around the working directory)")
 	_ = cmd.MarkFlagDirname("root")
 }
 
 func addPolicyFlags(cmd *cobra.Command, spec *sandbox.PolicySpec) {
-	cmd.Flags().Var(nonEmpty{&spec.Policy, "FILE"}, "policy",
-		"the policy, or a preset's name (default: the default preset, narrowed by the root's .sandboxfs.yaml)")
+	cmd.Flags().Var(nonEmpty{&spec.Policy, "FILE"}, "policy", "a policy, or a preset's name, to apply beside the default preset and the root's .sandboxfs.yaml")
 	_ = cmd.MarkFlagFilename("policy", "yaml", "yml")
 	cmd.Flags().StringArrayVar(&spec.Scope, "scope", nil, "grant only `PATTERN`, or PATTERN:NAME,NAME for only those groups and tools (repeatable)")
 }

@@ -17,10 +17,10 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/history/review"
 	"github.com/sandboxfs/sandboxfs/internal/hold"
 	"github.com/sandboxfs/sandboxfs/internal/hold/pending"
+	"github.com/sandboxfs/sandboxfs/internal/projectroot"
 	"github.com/sandboxfs/sandboxfs/internal/session/config"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessions"
-	"github.com/sandboxfs/sandboxfs/policy"
 )
 
 // heldChoice holds the flags and arguments that choose among held changes.
@@ -69,8 +69,8 @@ func selectHeld(request review.Request) (pending.Selection, error) {
 		return pending.Selection{}, err
 	}
 	session, err := sessions.Find(request.Session, request.Root)
-	if root := hostpath.Canonical(request.Root); err != nil && request.Session == "" && root != "" {
-		session = sessionstore.Session{Root: quote.Text(root)}
+	if project, findErr := projectroot.Find(request.Root); err != nil && request.Session == "" && findErr == nil {
+		session = sessionstore.Session{Root: quote.Text(project.Root)}
 	} else if err != nil {
 		return pending.Selection{}, err
 	}
@@ -135,7 +135,7 @@ func (o *output) accept(selection pending.Selection, changes []pending.Change, f
 		return err
 	}
 	options := pending.AcceptOptions{Force: force}
-	options.History, err = history.ReadSettings(userConfig.History, &policy.Policy{})
+	options.History, err = history.ReadSettings(userConfig.History, nil)
 	if err != nil {
 		return err
 	}

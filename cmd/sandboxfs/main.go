@@ -60,7 +60,7 @@ of every program to a YAML policy. A refusal comes with its reason and a way for
 	root.SetVersionTemplate("sandboxfs {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(newRunCommand(), newHomeCommand(), newMountCommand(), newUnmountCommand())
-	root.AddCommand(newInitCommand(), newHookCommand(), newDoctorCommand())
+	root.AddCommand(newInitCommand(), newTrustCommand(), newHookCommand(), newDoctorCommand())
 	root.AddCommand(newInspectCommand(), newWhyCommand(), newGrepCommand(), newGlobCommand())
 	policy := newPolicyCommand()
 	policy.AddCommand(newPolicyTestCommand(), newPolicyLearnCommand())

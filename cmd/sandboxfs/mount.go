@@ -30,7 +30,10 @@ those in a container that is given the mountpoint.`,
   sudo sandboxfs mount --detach --allow-other --owner 1000:1000 ~/project /mnt/project`,
 		Args:              wantArgs(2, 2, "a directory and a mountpoint"),
 		ValidArgsFunction: completeFolders,
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if args[0] == "" {
+				return usageError(cmd, errors.New("the directory's name is empty"))
+			}
 			options.Root = args[0]
 			options.Mountpoint = args[1]
 			err := session.Mount(options)

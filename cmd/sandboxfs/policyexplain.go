@@ -55,15 +55,14 @@ is then 1 unless the call is allowed.`,
 func explainGuards(s *sandbox.Sandbox, asJSON bool) error {
 	out := newOutput()
 	stages := s.View().Stages()
-	defaultVerdict := s.Policy.Default.String()
 	if asJSON {
-		out.json(map[string]any{"guards": stages, "default": defaultVerdict})
+		out.json(map[string]any{"guards": stages, "default": s.Policies.Default().String()})
 		return out.flush()
 	}
 	var rows [][]cell
 	for i, stage := range stages {
 		heading := cell{text: fmt.Sprintf("%d %s", i+1, stage.Guard), style: bold}
-		for _, line := range stageLines(stage, defaultVerdict) {
+		for _, line := range stageLines(stage) {
 			rows = append(rows, []cell{heading, {text: line}})
 			heading = cell{} // only a guard's first row names it
 		}
@@ -73,7 +72,7 @@ func explainGuards(s *sandbox.Sandbox, asJSON bool) error {
 }
 
 // stageLines describes one guard. It returns at least one line.
-func stageLines(stage inspect.Stage, defaultVerdict string) []string {
+func stageLines(stage inspect.Stage) []string {
 	var lines []string
 	for _, rule := range stage.Rules {
 		lines = append(lines, stageRule(rule))
@@ -83,7 +82,7 @@ func stageLines(stage inspect.Stage, defaultVerdict string) []string {
 		lines = append(lines, stageSummary(stage))
 	}
 	if isRulesGuard {
-		lines = append(lines, "default: "+defaultVerdict)
+		lines = append(lines, "default: "+stage.Default)
 	}
 	return lines
 }

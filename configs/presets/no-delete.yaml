@@ -1,17 +1,16 @@
 # Files can be created, changed and renamed, but not removed.
-extends: default
 rules:
-  - path: "sandbox/**"
-    except: "sandbox/**/.git/*/**"   # git removes its notes of a commit, merge or rebase in progress
+  - path: "**"
+    except: "**/.git/*/**"   # git removes its notes of a commit, merge or rebase in progress
     deny: [delete]
     final: true
     id: library/no-delete/files
     reason: "nothing can be deleted in this sandbox"
-  - path: "sandbox/**/.git/**/{objects,refs,logs,packed-refs,HEAD,index,config,commondir,gitdir}"
+  - path: "**/.git/**/{objects,refs,logs,packed-refs,HEAD,index,config,commondir,gitdir}"
     except:
-      - "sandbox/**/.git/**/*.lock"
-      - "sandbox/**/.git/**/objects/**/{tmp_*,.tmp-*}/**"
-      - "sandbox/**/.git/**/refs/{stash,bisect,rewritten}"
+      - "**/.git/**/*.lock"
+      - "**/.git/**/objects/**/{tmp_*,.tmp-*}/**"
+      - "**/.git/**/refs/{stash,bisect,rewritten}"
     deny: [delete]
     final: true
     id: library/no-delete/git-history

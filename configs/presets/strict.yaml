@@ -1,5 +1,4 @@
 # No credential is written into a file, no save is huge, and a burst of deletes is recorded.
-extends: default
 guards:
   secret_leak: {}
   patch_integrity: {skip_git: true}

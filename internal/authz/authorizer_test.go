@@ -53,7 +53,7 @@ func newAuthorizerAt(t *testing.T, root, policyText string) *authz.Authorizer {
 	}
 	file := filepath.Join(t.TempDir(), "policy.yaml")
 	must(t, os.WriteFile(file, []byte(policyText), 0o644))
-	loaded, err := policy.Load(root, file)
+	loaded, err := policy.Load(policy.Spec{Root: root, Flag: file})
 	must(t, err)
 	pipeline, err := guard.Compile(loaded, guard.Session{Root: root})
 	must(t, err)

@@ -25,14 +25,14 @@ func must(t *testing.T, err error) {
 }
 
 func newEnforcer(t *testing.T, root string) *enforce.Enforcer {
-	loaded, err := policy.Load(root, "")
+	loaded, err := policy.Load(policy.Spec{Root: root})
 	must(t, err)
 	pipeline, err := guard.Compile(loaded, guard.Session{Root: root})
 	must(t, err)
 	backing, err := tree.Open(root)
 	must(t, err)
 	t.Cleanup(backing.Close)
-	log, err := audit.Open(os.DevNull, "test", loaded.Hash, audit.Options{})
+	log, err := audit.Open(os.DevNull, "test", loaded[0].Hash, audit.Options{})
 	must(t, err)
 	e := enforce.New(pipeline, backing, log, enforce.Options{Clock: clock.System{}, Approvals: approval.New(approval.MaxWait, log.Append)})
 	t.Cleanup(e.Close)

@@ -31,14 +31,14 @@ func must(t *testing.T, err error) {
 func newFSWithoutSpool(t *testing.T, root string) *fsops.FS {
 	file := filepath.Join(t.TempDir(), "policy.yaml")
 	must(t, os.WriteFile(file, []byte("guards: {secret_leak: {}}"), 0o644))
-	loaded, err := policy.Load(root, file)
+	loaded, err := policy.Load(policy.Spec{Root: root, Flag: file})
 	must(t, err)
 	pipeline, err := guard.Compile(loaded, guard.Session{Root: root})
 	must(t, err)
 	backing, err := tree.Open(root)
 	must(t, err)
 	t.Cleanup(backing.Close)
-	log, err := audit.Open(os.DevNull, "test", loaded.Hash, audit.Options{})
+	log, err := audit.Open(os.DevNull, "test", loaded[0].Hash, audit.Options{})
 	must(t, err)
 	e := enforce.New(pipeline, backing, log, enforce.Options{
 		Notify:    true,

@@ -1,11 +1,11 @@
 package guard
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
 
-	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/base/clock"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
@@ -14,7 +14,10 @@ import (
 type Session struct {
 	// Root is the directory's absolute path, with symlinks resolved.
 	Root string
-	// Scope is the grant, as given to --scope. Empty, it grants everything.
+	// Start is the folder where the command started, relative to Root. Changes are limited to it and to GitDirs. "" is the root.
+	Start   string
+	GitDirs []string
+	// Scope is the grant, as given to --scope, with patterns that start from Start. Empty, it grants everything.
 	Scope []string
 	// Locked and Hidden are absolute paths. They are protected wherever they, or the
 	// directories and symlinks that lead to them, lie in the root.
@@ -28,48 +31,36 @@ type Session struct {
 	Clock clock.Clock
 }
 
-// Compile builds the pipeline for a policy in a session.
-func Compile(p *policy.Policy, s Session) (*Pipeline, error) {
-	scope, err := newScope(s.Scope)
+// Compile builds the pipeline for a stack of policies in a session.
+func Compile(stack policy.Stack, s Session) (*Pipeline, error) {
+	s.Start = cmp.Or(s.Start, ".")
+	s.SessionState = cmp.Or(s.SessionState, new(SessionState))
+	scope, err := newScope(s)
 	if err != nil {
 		return nil, err
 	}
-	b := &build{session: s, notes: slices.Clone(p.Notes)}
-	if s.SessionState == nil {
-		b.session.SessionState = new(SessionState)
+	b := &build{session: s, stack: stack}
+	var own []stage
+	var rules []policy.Rule
+	for _, p := range stack {
+		stages, enabled, err := b.stagesOf(p)
+		if err != nil {
+			return nil, err
+		}
+		own = append(own, stages...)
+		rules = append(rules, enabled...)
 	}
-	if b.disabled, err = readDisabled(p, s.User.Config); err != nil {
-		return nil, err
-	}
-	b.recordRule(scopeID, "")
-	b.recordRule(selfProtectionID, "")
-	before, after, err := b.optional(p.Guards)
-	if err != nil {
-		return nil, err
-	}
-	if err := refuseLoosening(p); err != nil {
-		return nil, err
-	}
-	enabled := b.enabledRules(p)
-	rules, err := b.rules(p, enabled)
-	if err != nil {
-		return nil, err
-	}
-	files, hash := b.sources(p)
+	files, hash := b.sources()
 	locked := slices.Concat(files, s.Locked)
 	for _, file := range s.User.Added {
 		locked = append(locked, file.Path)
 	}
-	stages := []stage{
+	builtIn := []stage{
 		{name: ScopeName, guard: scope},
 		{name: "self-protection", guard: newSelfProtection(s.Root, locked, s.Hidden)},
 	}
-	stages = append(stages, before...)
-	stages = append(stages, stage{name: RulesName, guard: rules})
-	stages = append(stages, after...)
-
-	pipeline := newPipeline(b.session.SessionState, stages...)
-	pipeline.rules = enabled
+	pipeline := newPipeline(s.SessionState, append(builtIn, own...)...)
+	pipeline.rules = rules
 	pipeline.files = files
 	pipeline.hash = hash
 	pipeline.named = b.named
@@ -77,20 +68,47 @@ func Compile(p *policy.Policy, s Session) (*Pipeline, error) {
 	return pipeline, nil
 }
 
-// sources returns the policy's files and hash, extended with everything else that went into the pipeline.
-func (b *build) sources(p *policy.Policy) (files []string, hash string) {
-	files = slices.Clone(p.Files)
-	hash = p.Hash
+// stagesOf builds one policy's guards, in their order. It also gives the policy's rules in YAML, less the disabled ones.
+func (b *build) stagesOf(p *policy.Policy) (stages []stage, enabled []policy.Rule, err error) {
+	b.policy = p
+	b.notes = append(b.notes, p.Notes...)
+	b.disabled, err = b.readDisabled()
+	if err != nil {
+		return nil, nil, err
+	}
+	b.recordRule(scopeID, "")
+	b.recordRule(selfProtectionID, "")
+	before, after, err := b.optional(p.Guards)
+	if err != nil {
+		return nil, nil, err
+	}
+	enabled = slices.DeleteFunc(slices.Clone(p.Rules), func(r policy.Rule) bool { return !b.recordRule(r.ID, r.Source) })
+	rules, err := b.rules(enabled)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, item := range b.disabled {
+		b.userContent = append(b.userContent, []byte(item.pattern))
+	}
+	return slices.Concat(before, []stage{{name: RulesName, guard: rules, fallback: new(p.Default)}}, after), enabled, nil
+}
+
+// sources returns the policies' files and one hash, extended with everything else that went into the pipeline.
+func (b *build) sources() (files []string, hash string) {
 	mix := func(content []byte) { hash = fmt.Sprintf("sha256:%x", sha256.Sum256(append([]byte(hash), content...))) }
+	hash = b.stack[0].Hash
+	for i, p := range b.stack {
+		files = append(files, p.Files...)
+		if i > 0 {
+			mix([]byte(p.Hash))
+		}
+	}
 	for _, file := range b.loaded {
 		files = append(files, file.path)
 		mix(file.content)
 	}
 	for _, content := range b.userContent {
 		mix(content)
-	}
-	for _, item := range b.disabled {
-		mix([]byte(item.pattern))
 	}
 	return files, hash
 }
@@ -119,10 +137,4 @@ func (p *Pipeline) Essential() *Pipeline {
 	essential := newPipeline(nil, stages...)
 	essential.rules = kept
 	return essential
-}
-
-// everyOp is each operation that a whitelist can pass.
-var everyOp = []groups.Op{
-	groups.Read, groups.Inspect, groups.List, groups.Grep, groups.Create, groups.Edit,
-	groups.Append, groups.Mkdir, groups.Delete, groups.Move, groups.Copy, groups.Link,
 }

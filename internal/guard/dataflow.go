@@ -38,7 +38,7 @@ func newDataFlow(s *settings) guard {
 		return budget{
 			verb: verb,
 			max:  last(s, "max_bytes_"+verb, 0, strictyaml.ParseSize),
-			used: stateOf[int64](s.session.SessionState, s.name+" "+verb),
+			used: stateOf[int64](s.session.SessionState, s.stateKey(verb)),
 		}
 	}
 	g := &dataFlow{read: budgetOf("read"), written: budgetOf("written")}

@@ -17,14 +17,19 @@ type GuardRule struct {
 // Beneath gives every guard's rules that can apply beneath a folder, in the pipeline's order.
 func (p *Pipeline) Beneath(dir string) (all []GuardRule) {
 	for _, s := range p.deciding {
-		for _, rules := range s.guard.patterns() {
-			for _, rule := range rules.Beneath(dir) {
-				effect := rule.Effect()
-				if s.info.effect != nil {
-					effect = s.info.effect(rules)
-				}
-				all = append(all, GuardRule{s.name, effect, rule})
+		all = append(all, s.beneath(dir)...)
+	}
+	return all
+}
+
+func (s *stage) beneath(dir string) (all []GuardRule) {
+	for _, rules := range s.guard.patterns() {
+		for _, rule := range rules.Beneath(dir) {
+			effect := rule.Effect()
+			if s.info.effect != nil {
+				effect = s.info.effect(rules)
 			}
+			all = append(all, GuardRule{s.name, effect, rule})
 		}
 	}
 	return all
@@ -59,17 +64,26 @@ func (p *Pipeline) Walk(a *Event) (steps []Signal) {
 	return steps
 }
 
-// Summary is what a guard does, where its rules do not say.
+// Summary describes one guard.
 type Summary struct {
+	Guard string
+	Rules []GuardRule
+	// Text is what it does, where its rules do not say.
 	Text, Source string
 	// Severity is set if it is advisory.
 	Severity string
+	// Default is set for a policy's rules.
+	Default *policy.Verdict
 }
 
 // Summaries has one entry for each of Guards.
 func (p *Pipeline) Summaries() (all []Summary) {
-	for _, s := range p.stages {
-		summary := Summary{Source: s.source, Severity: s.severity}
+	for i := range p.stages {
+		s := &p.stages[i]
+		summary := Summary{Guard: s.name, Source: s.source, Severity: s.severity, Default: s.fallback}
+		if slices.Contains(p.deciding, s) {
+			summary.Rules = s.beneath(".")
+		}
 		if s.info.summary != nil {
 			summary.Text = s.info.summary()
 		}

@@ -1,8 +1,10 @@
 package guard
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -53,17 +55,14 @@ type disabledItem struct {
 	pattern, source string
 	// fromUser marks an item from the user's settings, which a reader of the policy does not see.
 	fromUser bool
+	// fromOther marks an item from another policy of the stack. It drops only rules of the default preset.
+	fromOther bool
 }
 
 type disabled []disabledItem
 
-// Values for the fromUser argument of add.
-const (
-	inPolicy       = false
-	inUserSettings = true
-)
-
-func (d *disabled) add(list strictyaml.Value, fromUser bool) error {
+// add appends the items of a list. Each is like the given one, but for its pattern and its source.
+func (d *disabled) add(list strictyaml.Value, like disabledItem) error {
 	for _, item := range list.List() {
 		pattern, err := item.Text()
 		switch {
@@ -74,7 +73,9 @@ func (d *disabled) add(list strictyaml.Value, fromUser bool) error {
 		case !doublestar.ValidatePattern(pattern):
 			return item.Errorf("bad glob %s; write a rule's id, or a pattern such as custom/*/*", quote.Single(pattern))
 		}
-		*d = append(*d, disabledItem{pattern, item.Source(), fromUser})
+		like.pattern = pattern
+		like.source = item.Source()
+		*d = append(*d, like)
 	}
 	return nil
 }
@@ -82,29 +83,32 @@ func (d *disabled) add(list strictyaml.Value, fromUser bool) error {
 // by gives the item that drops a rule, or nil.
 func (d disabled) by(id string) *disabledItem {
 	for i := range d {
-		if id != "" && MatchesID(d[i].pattern, id) && !Locked(id) {
+		isDefaults := id == CredentialsID || strings.HasPrefix(id, policy.BuiltInPrefix)
+		if id != "" && MatchesID(d[i].pattern, id) && !Locked(id) && (isDefaults || !d[i].fromOther) {
 			return &d[i]
 		}
 	}
 	return nil
 }
 
-// readDisabled merges the policy's lists and the user's. It also reads the key under config, where agentjail keeps it.
-func readDisabled(p *policy.Policy, user strictyaml.Value) (all disabled, err error) {
-	sections := slices.Clone(p.Disabled)
-	for _, section := range p.Config {
-		section.Value = section.Value.Field(DisabledKey)
-		sections = append(sections, section)
-	}
-	for _, section := range sections {
-		if section.Untrusted && section.Value.List() != nil {
-			return nil, section.Value.Errorf("%s would loosen the policy. %s", DisabledKey, policy.ErrMayOnlyNarrow)
+// readDisabled merges the policies' lists and the user's. It also reads the key under config, where agentjail keeps it.
+func (b *build) readDisabled() (all disabled, err error) {
+	for _, p := range b.stack {
+		sections := slices.Clone(p.Disabled)
+		for _, section := range p.Config {
+			section.Value = section.Value.Field(DisabledKey)
+			sections = append(sections, section)
 		}
-		if err := all.add(section.Value, inPolicy); err != nil {
-			return nil, err
+		for _, section := range sections {
+			if section.Value.List() == nil {
+				continue
+			}
+			if err := cmp.Or(section.Loosens(section.Value, "disables rules"), all.add(section.Value, disabledItem{fromOther: p != b.policy})); err != nil {
+				return nil, err
+			}
 		}
 	}
-	err = all.add(user.Field(DisabledKey), inUserSettings)
+	err = all.add(b.session.User.Config.Field(DisabledKey), disabledItem{fromUser: true})
 	return all, err
 }
 

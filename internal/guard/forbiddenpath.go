@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -21,12 +22,14 @@ func init() {
 
 // forbiddenPath refuses everything on credential paths, whatever a rule allows.
 type forbiddenPath struct {
-	// named has the patterns that the policy names, and sources each one's file and line.
+	// named has the patterns that the policy names, and sources says how and where each was written.
 	named   *policy.Rules
-	sources map[string]string
+	sources map[string]writtenAt
 	// defaults is nil if the policy has replaced or disabled them.
 	defaults *credentialList
 }
+
+type writtenAt struct{ text, source string }
 
 func (g forbiddenPath) info() info {
 	return info{credentials: g.defaults, effect: g.effect}
@@ -54,15 +57,15 @@ func (g forbiddenPath) patterns() []*policy.Rules {
 func newForbiddenPath(s *settings) guard {
 	// The patterns share one rule, because each rule keeps its own list of the exceptions.
 	var named []index.Pattern
-	sources := map[string]string{}
+	sources := map[string]writtenAt{}
 	defaults := false
 	for _, b := range s.blocks {
 		if b.fields["patterns"].Empty() {
 			defaults = true
 		}
 		for _, key := range []string{"patterns", "exceptions", advisoryKey} {
-			if b.fields[key].Given() && b.section.Untrusted {
-				s.fail(b.fields[key].Errorf("%s would loosen forbidden-path. %s", key, policy.ErrMayOnlyNarrow))
+			if v := b.fields[key]; v.Given() {
+				s.fail(b.section.Loosens(v, "sets the "+key+" of forbidden_path"))
 			}
 		}
 	}
@@ -70,21 +73,28 @@ func newForbiddenPath(s *settings) guard {
 		source := v.Source()
 		for _, p := range s.patterns(v) {
 			named = append(named, p)
-			sources[p.String()] = source
+			sources[p.String()] = writtenAt{p.Written(), source}
 		}
 	}
 	exceptions := s.patterns(s.all("exceptions")...)
 	rule := policy.Rule{Paths: withBeneath(named), Except: exceptions, Deny: groups.All}
 	g := forbiddenPath{named: policy.Compile([]policy.Rule{rule}, policy.Allow), sources: sources}
 	if defaults && s.recordRule(CredentialsID, "") {
-		g.defaults = newCredentialList(exceptions)
+		g.defaults = newCredentialList(append(exceptions, s.otherExceptions()...))
 	}
 	return g
 }
 
-// defaultCredentials is the guard with its defaults, whatever a policy says.
-func defaultCredentials() guard {
-	return newForbiddenPath(&settings{blocks: []block{{}}, build: new(build)})
+// otherExceptions are those of the other policies in the stack. They apply to the default list, but not to this policy's own patterns.
+func (s *settings) otherExceptions() (all []index.Pattern) {
+	for _, p := range s.stack {
+		for _, section := range p.Guards {
+			if p != s.policy && section.IsTrusted() {
+				all = append(all, s.patterns(section.Value.Field(ForbiddenPathName).Field("exceptions"))...)
+			}
+		}
+	}
+	return all
 }
 
 func withBeneath(patterns []index.Pattern) []index.Pattern {
@@ -96,12 +106,13 @@ func withBeneath(patterns []index.Pattern) []index.Pattern {
 
 func (g forbiddenPath) check(c policy.Check) policy.Decision {
 	d := g.named.Decide(c)
-	d.Source = g.sources[d.Rule]
+	written := g.sources[d.Rule]
+	d.Source = written.source
 	if d.Allowed() && g.defaults != nil {
 		d = g.defaults.decide(c)
 	}
 	if !d.Allowed() {
-		d.Reason = "it matches " + quote.Single(strings.TrimPrefix(d.Rule, "sandbox/")) + ", a path that holds credentials"
+		d.Reason = "it matches " + quote.Single(cmp.Or(written.text, strings.TrimPrefix(d.Rule, "sandbox/"))) + ", a path that holds credentials"
 	}
 	return d
 }

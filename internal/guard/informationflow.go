@@ -65,7 +65,7 @@ func newInformationFlow(s *settings) guard {
 				cleared:   pathsOf(slices.Concat(labelled, mayFlowTo)),
 				mayFlowTo: paths{patterns: mayFlowTo},
 				hosts:     s.hosts(fields["may_connect_to"]),
-				read:      stateOf[string](s.session.SessionState, s.name+" "+entry.Key),
+				read:      stateOf[string](s.session.SessionState, s.stateKey(entry.Key)),
 			})
 		}
 	}

@@ -131,7 +131,7 @@ func TestABombIsRefusedWithinTheMemoryCap(t *testing.T) {
 
 func TestAnEndlessFileIsRefused(t *testing.T) {
 	underMemoryCap(t, func() {
-		_, err := policy.Load(t.TempDir(), "/dev/zero")
+		_, err := policy.Load(policy.Spec{Root: t.TempDir(), Flag: "/dev/zero"})
 		expectError(t, err, "larger than 4 MiB")
 	})
 }

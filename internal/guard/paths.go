@@ -26,7 +26,7 @@ func (p paths) String() string {
 	const shown = 3
 	var names []string
 	for _, pattern := range p.patterns[:min(shown, len(p.patterns))] {
-		names = append(names, strings.TrimPrefix(pattern.String(), "sandbox/"))
+		names = append(names, pattern.Written())
 	}
 	if len(p.patterns) > shown {
 		names = append(names, "and more")

@@ -32,6 +32,8 @@ type stage struct {
 	severity string
 	// promoted is set instead of severity for an advisory guard whose objections have been promoted to denials.
 	promoted string
+	// fallback is set for a policy's rules. It is that policy's default.
+	fallback *policy.Verdict
 }
 
 // Pipeline is a compiled policy. It is safe for concurrent use.

@@ -19,7 +19,7 @@ func compileText(t interface{ Fatal(...any) }, dir, name, text string) (*Pipelin
 	if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	loaded, err := policy.Load(dir, map[bool]string{true: filepath.Join(dir, name)}[name != policy.RootFile])
+	loaded, err := policy.Load(policy.Spec{Root: dir, Flag: map[bool]string{true: filepath.Join(dir, name)}[name != policy.RootFile]})
 	if err != nil {
 		return nil, err
 	}
@@ -195,4 +195,9 @@ func TestScanningTakesNoMemoryThatGrowsWithTheFileAndHasALimit(t *testing.T) {
 	if d := read(1 << 50); !d.Failed || !strings.Contains(d.Reason, "over 4 GiB") {
 		t.Errorf("got %+v", d)
 	}
+}
+
+var everyOp = []groups.Op{
+	groups.Read, groups.Inspect, groups.List, groups.Grep, groups.Create, groups.Edit,
+	groups.Append, groups.Mkdir, groups.Delete, groups.Move, groups.Copy, groups.Link,
 }

@@ -14,6 +14,8 @@ import (
 // regoRules is the rules guard of a policy that has rules in Rego as well as in YAML.
 type regoRules struct {
 	*ruleGuard
+	// start is the folder that the rules in Rego take for the root.
+	start    string
 	fallback policy.Verdict
 	// byDefault says that fallback also settles a call with no path. It does not where all the Rego is the user's.
 	byDefault bool
@@ -42,11 +44,17 @@ func (g *regoRules) check(c policy.Check) policy.Decision {
 	if !r.contested && g.fallback == policy.Deny {
 		r.ceiling = policy.Deny
 	}
+	c.Path = fromStart(g.start, c.Path)
 	return g.resolve(r, func(p *program) ([]policy.Decision, error) { return p.checks.Candidates(c) })
 }
 
 func (g *regoRules) judgeCall(call *Call) policy.Decision {
-	event, err := rego.ReadCall(call.Event, call.Subject, call.Command != "")
+	var subject *policy.Check
+	if call.Subject != nil {
+		subject = new(*call.Subject)
+		subject.Path = fromStart(g.start, subject.Path)
+	}
+	event, err := rego.ReadCall(call.Event, subject, call.Command != "")
 	if err != nil {
 		return failed(RulesName, err)
 	}
@@ -56,12 +64,12 @@ func (g *regoRules) judgeCall(call *Call) policy.Decision {
 	}
 	return g.resolve(r, func(p *program) ([]policy.Decision, error) {
 		candidates, err := p.OnCall(event)
-		if err != nil || call.Subject == nil {
+		if err != nil || subject == nil {
 			return candidates, err
 		}
 		// Drop the candidates that the path alone produces. They have been judged as on the mount,
 		// which asks for approval itself, and never asks about a listing.
-		ofPath, err := p.checks.Candidates(*call.Subject)
+		ofPath, err := p.checks.Candidates(*subject)
 		return slices.DeleteFunc(candidates, func(d policy.Decision) bool {
 			return slices.ContainsFunc(ofPath, func(o policy.Decision) bool { return o.RuleID == d.RuleID && o.Verdict == d.Verdict })
 		}), err

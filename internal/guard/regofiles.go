@@ -2,7 +2,7 @@ package guard
 
 import (
 	"encoding/json"
-	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,47 +25,43 @@ type User struct {
 	Added []policy.File
 }
 
-// rules builds the guard of the policy's rules and the user's.
-func (b *build) rules(p *policy.Policy, enabled []policy.Rule) (guard, error) {
+// rules builds the guard of a policy's rules. The user's added rules join those of the last policy.
+func (b *build) rules(enabled []policy.Rule) (guard, error) {
+	p := b.policy
 	plain := newRules(enabled, p.Default)
-	if p.Rego == nil && b.session.User.Added == nil {
-		return plain, nil
+	programs, err := b.programs()
+	if err != nil || programs == nil {
+		return plain, err
 	}
-	g := &regoRules{ruleGuard: plain, fallback: p.Default, byDefault: p.Rego != nil && p.Default != policy.Allow, disabled: b.disabled}
-	// Untrusted files, which came with the root, are compiled separately. Otherwise they could add to the helpers and the config of the user's own rules.
-	for _, untrusted := range []bool{false, true} {
-		programs, err := b.programs(p, untrusted)
-		if err != nil {
-			return nil, err
-		}
-		for _, compiled := range programs {
-			for _, rule := range compiled.Rules() {
-				enabled := b.recordRule(rule.ID, rule.Source)
-				if enabled && rule.ID != "" && !slices.Contains(g.ids, rule.ID) {
-					g.ids = append(g.ids, rule.ID)
-				}
+	g := &regoRules{ruleGuard: plain, start: p.Start, fallback: p.Default, byDefault: p.Rego != nil && p.Default != policy.Allow, disabled: b.disabled}
+	state := b.session.SessionState
+	for _, compiled := range programs {
+		for _, rule := range compiled.Rules() {
+			enabled := b.recordRule(rule.ID, rule.Source)
+			if enabled && rule.ID != "" && !slices.Contains(g.ids, rule.ID) {
+				g.ids = append(g.ids, rule.ID)
 			}
-			state := b.session.SessionState
-			g.programs = append(g.programs, program{compiled, compiled.For(b.session.Root, func() string { return state.SessionID })})
 		}
+		checks := compiled.For(filepath.Join(b.session.Root, p.Start), func() string { return state.SessionID })
+		g.programs = append(g.programs, program{compiled, checks})
 	}
 	return g, nil
 }
 
 // programs compiles the policy's files together, and the user's added ones apart from those and from each other.
-func (b *build) programs(p *policy.Policy, untrusted bool) ([]*rego.Program, error) {
+func (b *build) programs() ([]*rego.Program, error) {
 	var added []policy.File
-	if !untrusted {
+	if b.policy == b.stack[len(b.stack)-1] {
 		added = b.session.User.Added
 	}
-	files, err := b.regoFiles(p, untrusted)
+	files, err := b.regoFiles()
 	if err != nil || files == nil && added == nil {
 		return nil, err
 	}
 	for _, file := range added {
 		b.userContent = append(b.userContent, file.Content)
 	}
-	config, err := b.config(p, untrusted)
+	config, err := b.config()
 	if err != nil {
 		return nil, err
 	}
@@ -77,13 +73,10 @@ func (b *build) programs(p *policy.Policy, untrusted bool) ([]*rego.Program, err
 	return append(programs, own), err
 }
 
-func (b *build) regoFiles(p *policy.Policy, untrusted bool) ([]rego.File, error) {
+func (b *build) regoFiles() ([]rego.File, error) {
 	var all []policy.File
 	budget := policy.FileBudget{Files: maxRegoFiles, Bytes: maxRegoBytes}
-	for _, section := range p.Rego {
-		if section.Untrusted != untrusted {
-			continue
-		}
+	for _, section := range b.policy.Rego {
 		for _, item := range section.Value.List() {
 			top, files, err := section.ReadFiles(item, isRegoRules, &budget)
 			if err != nil {
@@ -122,20 +115,18 @@ func modulesOf(files []policy.File) (modules []rego.File) {
 }
 
 // config is data.agentjail.config: the built-in defaults, then the user's settings, then the policy's.
-// A rule can quote the config in a reason, so untrusted rules get none of the user's settings.
-func (b *build) config(p *policy.Policy, untrusted bool) (map[string]any, error) {
+func (b *build) config() (map[string]any, error) {
 	config := map[string]any{"file": map[string]any{"temp_roots": []any{"/tmp"}}}
-	var layers []strictyaml.Value
-	patterns := []any{}
-	if !untrusted {
-		layers = append(layers, b.session.User.Config)
-		for _, item := range b.disabled {
-			patterns = append(patterns, item.pattern)
+	layers := []strictyaml.Value{b.session.User.Config}
+	for _, section := range b.policy.Config {
+		if section.IsTrusted() { // it could switch the user's added rules off
+			layers = append(layers, section.Value)
 		}
 	}
-	for _, section := range p.Config {
-		if section.Untrusted == untrusted {
-			layers = append(layers, section.Value)
+	patterns := []any{}
+	for _, item := range b.disabled {
+		if !item.fromOther {
+			patterns = append(patterns, item.pattern)
 		}
 	}
 	for _, layer := range layers {
@@ -161,32 +152,4 @@ func overlay(base, over map[string]any) {
 			base[key] = value
 		}
 	}
-}
-
-// CheckAdded gives the ids of a file that is to join the user's rules, which must all lie in its namespace.
-func CheckAdded(file policy.File, namespace string) (ids []string, err error) {
-	compiled, err := rego.Compile(modulesOf([]policy.File{file}), map[string]any{})
-	if err != nil {
-		return nil, err
-	}
-	for _, rule := range compiled.Rules() {
-		if slices.Contains(ids, rule.ID) {
-			continue
-		}
-		rest, within := strings.CutPrefix(rule.ID, namespace)
-		if !within || rest == "" {
-			return nil, fmt.Errorf("%s: this rule_id must be plain text that starts with %s; change it, or load the file under rego: in a policy",
-				rule.Source, quote.Single(namespace))
-		}
-		ids = append(ids, rule.ID)
-	}
-	if ids == nil {
-		return nil, fmt.Errorf("%s spells out no rule_id; give each candidate one that starts with %s", file.Name, quote.Single(namespace))
-	}
-	return ids, nil
-}
-
-// enabledRules returns the policy's YAML rules, less the disabled ones.
-func (b *build) enabledRules(p *policy.Policy) []policy.Rule {
-	return slices.DeleteFunc(slices.Clone(p.Rules), func(r policy.Rule) bool { return !b.recordRule(r.ID, r.Source) })
 }

@@ -53,7 +53,7 @@ func (r testRoot) load(file string, s Session) (*Pipeline, error) {
 	if file != "" {
 		file = r.path(file)
 	}
-	p, err := policy.Load(r.dir, file)
+	p, err := policy.Load(policy.Spec{Root: r.dir, Flag: file})
 	if err != nil {
 		return nil, err
 	}

@@ -50,7 +50,7 @@ type histories struct {
 type history struct{ all, last groups.Set }
 
 func newSequence(s *settings) guard {
-	g := &sequence{skipped: s.skipped("**/.git"), histories: stateOf[histories](s.session.SessionState, s.name)}
+	g := &sequence{skipped: s.skipped("**/.git"), histories: stateOf[histories](s.session.SessionState, s.stateKey(""))}
 	names := func(v strictyaml.Value) groups.Set { return s.counted(v, s.names(v)) }
 	for _, v := range s.all("required_predecessors") {
 		fields := s.fields(v, groups.All.Names()...)

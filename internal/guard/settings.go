@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -40,11 +41,14 @@ type settings struct {
 type build struct {
 	budget  strictyaml.PatternBudget
 	session Session
+	stack   policy.Stack
+	// policy is the one whose guards are being made, and disabled lists what is dropped from it.
+	policy   *policy.Policy
+	disabled disabled
 	// loaded are the files that guards have read, with their content.
 	loaded []loaded
 	// userContent is what guards have read of the user's settings and rules. It is hashed like loaded, but not listed among the policy's files.
 	userContent [][]byte
-	disabled    disabled
 	named       []NamedRule
 	seen        map[string]bool // the ids in named
 	notes       []string
@@ -53,6 +57,20 @@ type build struct {
 type loaded struct {
 	path    string
 	content []byte
+}
+
+// stateKey names what a guard keeps of the session. The same guard in another policy of the stack keeps its own.
+func (s *settings) stateKey(part string) string {
+	return fmt.Sprint(s.policy.IsProjects, " ", s.name, " ", part)
+}
+
+// fromStart gives a path from the root as the code of the policy sees it.
+func fromStart(start, path string) string {
+	if start == "" || start == "." {
+		return path
+	}
+	relative, _ := filepath.Rel(start, path) // both are relative to the root
+	return relative
 }
 
 // fail records err, unless it is nil or an earlier mistake is recorded.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/guard/secrets"
 	"github.com/sandboxfs/sandboxfs/internal/hook/shellparse"
@@ -28,8 +27,6 @@ const leaveToUser = "if it is really needed, ask the user to run it"
 type shellCommand struct {
 	nonFSGuard
 	forbidden []secrets.Pattern
-	// credentials are forbidden-path's defaults. They are for the home directory, where the policy's own patterns do not apply.
-	credentials guard
 	// These say which of the guard's built-in rules are enabled.
 	dangerous, revealing, arguments bool
 }
@@ -40,11 +37,10 @@ func (g *shellCommand) info() info {
 
 func newShellCommand(s *settings) guard {
 	return &shellCommand{
-		forbidden:   s.regexps("forbidden_patterns"),
-		credentials: defaultCredentials(),
-		dangerous:   s.recordRule(dangerousID, ""),
-		revealing:   s.recordRule(revealingID, ""),
-		arguments:   s.recordRule(argumentsID, ""),
+		forbidden: s.regexps("forbidden_patterns"),
+		dangerous: s.recordRule(dangerousID, ""),
+		revealing: s.recordRule(revealingID, ""),
+		arguments: s.recordRule(argumentsID, ""),
 	}
 }
 
@@ -72,7 +68,7 @@ func (g *shellCommand) judgeCall(c *Call) policy.Decision {
 			return policy.Decision{Reason: "the command line is forbidden, as it has " + withArticle(p.Kind), Alternative: leaveToUser}
 		}
 	}
-	if i := slices.IndexFunc(line.Revealed, g.isCredential); i >= 0 && g.revealing {
+	if i := slices.IndexFunc(line.Revealed, isHomeCredential); i >= 0 && g.revealing {
 		return policy.Decision{RuleID: revealingID, Reason: "it would reveal " + quote.Single("~/"+line.Revealed[i]) + ", a path that holds credentials"}
 	}
 	if !g.arguments {
@@ -88,10 +84,9 @@ func (g *shellCommand) judgeCall(c *Call) policy.Decision {
 	return allow
 }
 
-// isCredential looks only among a home directory's dotfiles, because any other directory in it may be the root.
-func (g *shellCommand) isCredential(path string) bool {
-	return strings.HasPrefix(path, ".") && !strings.HasSuffix(path, ".pub") &&
-		g.credentials.check(policy.Check{Path: path, Op: groups.Read}).Verdict == policy.Deny
+// isHomeCredential looks only among a home directory's dotfiles, because any other directory in it may be the root.
+func isHomeCredential(path string) bool {
+	return strings.HasPrefix(path, ".") && !strings.HasSuffix(path, ".pub") && IsDefaultCredential(path)
 }
 
 func (g *shellCommand) summary() string {

@@ -100,11 +100,11 @@ func (g toolAccess) check(c policy.Check) policy.Decision {
 	rule := &g.source[0]
 	verdict, has := rule.Opinion(c.Op)
 	var reason string
-	switch blocked := rule.Deny & c.Op.DeniedBy(); {
+	switch blocked := rule.Deny.Among(c.Op.DeniedBy()); {
 	case !has || verdict == policy.Allow:
 		return allow
 	case verdict == policy.Ask:
-		reason = "every use of " + (rule.Ask & c.Op.Names()).String() + " needs approval"
+		reason = "every use of " + rule.Ask.Among(c.Op.Names()).String() + " needs approval"
 	case blocked != 0:
 		reason = blocked.String() + " is blocked everywhere"
 	case rule.Allow == 0:

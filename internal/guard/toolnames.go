@@ -118,7 +118,7 @@ func parseToolName(text string) (toolName, error) {
 }
 
 func knownTool(text string) (toolName, error) {
-	known := groups.All.Names()
+	known := groups.Vocabulary()
 	for _, t := range harnessTools {
 		known = append(known, t.name)
 		known = append(known, t.equivalents...)

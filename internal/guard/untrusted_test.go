@@ -17,15 +17,17 @@ func TestTheDefaultPresetHoldsGitsFilesWithOrWithoutARepository(t *testing.T) {
 
 func TestTheRootsFileCannotLoosenThePreset(t *testing.T) {
 	for _, text := range []string{
-		"rules: {path: .env, allow: read}",
-		"rules: {path: .env, ask: read}",
+		"extends: none",
+		"rego: a.rego",
+		"disabled_rules: '**'",
+		"guards: {wasm: [{name: a, path: a.wasm}]}",
 		"guards: {forbidden_path: {exceptions: .env}}",
 		"guards: {forbidden_path: {patterns: []}}",
 	} {
 		_, err := newRoot(t, ".git/HEAD", "", policy.RootFile, text).load("", Session{})
-		expectError(t, err, policy.RootFile+":1", "--policy")
+		expectError(t, err, policy.RootFile+":1", "sandboxfs trust")
 		_, err = newRoot(t, ".git/HEAD", "", policy.RootFile, "extends: a.yaml", "a.yaml", text).load("", Session{})
-		expectError(t, err, "a.yaml:1", "--policy")
+		expectError(t, err, "a.yaml:1", "sandboxfs trust")
 	}
 }
 
@@ -34,9 +36,9 @@ func TestTheRootsFileNarrowsAndItsBroadAllowsChangeNothing(t *testing.T) {
 default: deny
 guards: {forbidden_path: {additional_patterns: "*.key"}}
 rules:
-- {path: [src, .git/hooks/pre-commit, .sandboxfs.yaml], allow: [read, write], final: true}
+- {path: [src, .env, .git/hooks/pre-commit, .sandboxfs.yaml], allow: [read, write], final: true}
 `).load("", Session{})
 	must(t, err)
-	expect(t, p, "allow read src/a", "rules read b", "forbidden-path read src/a.key", "forbidden-path read src/.env",
+	expect(t, p, "allow read src/a", "rules read b", "forbidden-path read src/a.key", "forbidden-path read src/.env", "forbidden-path read .env",
 		"held create .git/hooks/pre-commit", "rules create .git/hooks/other", "held edit .sandboxfs.yaml")
 }

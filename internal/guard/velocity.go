@@ -58,7 +58,7 @@ func newVelocity(s *settings) guard {
 			l = limit{
 				name:   s.counted(v, groups.Of(name)),
 				source: v.Source(),
-				times:  stateOf[[]time.Time](s.session.SessionState, s.name+" "+name),
+				times:  stateOf[[]time.Time](s.session.SessionState, s.stateKey(name)),
 				max:    read(s, fields["max"], strictyaml.ParseCount),
 				window: read(s, fields["window"], strictyaml.ParseDuration),
 			}

@@ -22,7 +22,9 @@ func init() {
 // wasmGuard lets a WebAssembly module judge events.
 type wasmGuard struct {
 	baseReviewer
-	name   string
+	name string
+	// start is the folder that the paths in a request start from.
+	start  string
 	module *wasm.Module
 }
 
@@ -35,6 +37,7 @@ func newWasm(s *settings) guard {
 	name, err := b.fields["name"].Text()
 	s.fail(err)
 	s.need(name != "" && b.fields["path"].Given(), "a name and a path for each module")
+	s.fail(b.section.Loosens(b.Value, "runs WebAssembly in the server"))
 	if s.err != nil {
 		return nil
 	}
@@ -48,20 +51,24 @@ func newWasm(s *settings) guard {
 		s.fail(b.fields["path"].Errorf("bad module: %v", err))
 	}
 	s.loaded = append(s.loaded, loaded{path, binary})
-	return &wasmGuard{name: quote.Single(name), module: module}
+	return &wasmGuard{name: quote.Single(name), start: s.policy.Start, module: module}
 }
 
 func (g *wasmGuard) review(a *Event) (policy.Decision, error) {
 	if a.Stage != Start || a.Carried {
 		return allow, nil
 	}
+	to := a.To
+	if to != "" {
+		to = fromStart(g.start, to)
+	}
 	answer, err := g.module.Judge(wasm.Request{
 		V:     1,
 		Op:    a.Call,
 		Group: a.Op.Group(),
 		Tool:  a.Op.Tool(),
-		Path:  quote.Text(a.Path),
-		To:    quote.Text(a.To),
+		Path:  quote.Text(fromStart(g.start, a.Path)),
+		To:    quote.Text(to),
 		Dir:   a.Dir,
 	})
 	if err != nil {

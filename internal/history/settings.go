@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -47,10 +48,10 @@ type Settings struct {
 }
 
 // ReadSettings starts from the defaults, applies the user's own settings, and then the history sections of the policy.
-func ReadSettings(own strictyaml.Value, p *policy.Policy) (Settings, error) {
+func ReadSettings(own strictyaml.Value, sections []policy.Section) (Settings, error) {
 	s := Settings{Limits: Limits{Keep: DefaultKeep}, WhenLost: Ask}
-	for _, section := range append([]policy.Section{{Value: own}}, p.History...) {
-		if err := s.read(section.Value, section.Untrusted); err != nil {
+	for _, section := range append([]policy.Section{{Value: own}}, sections...) {
+		if err := s.read(&section); err != nil {
 			return s, err
 		}
 	}
@@ -59,7 +60,7 @@ func ReadSettings(own strictyaml.Value, p *policy.Policy) (Settings, error) {
 
 // read applies one history section. An untrusted file may set only "required", so it can neither reduce what is kept nor fill the
 // disk.
-func (s *Settings) read(v strictyaml.Value, untrusted bool) error {
+func (s *Settings) read(section *policy.Section) error {
 	readers := []struct {
 		key  string
 		read func(strictyaml.Value) error
@@ -68,13 +69,13 @@ func (s *Settings) read(v strictyaml.Value, untrusted bool) error {
 		{"max_size", amountReader(&s.MaxSize, strictyaml.ParseSize)},
 		{"keep", amountReader(&s.Keep, strictyaml.ParseDuration)},
 		{"exclude", s.readExclude},
-		{"required", func(v strictyaml.Value) error { return s.readRequired(v, untrusted) }},
+		{"required", func(v strictyaml.Value) error { return s.readRequired(v, section) }},
 	}
 	var keys []string
 	for _, r := range readers {
 		keys = append(keys, r.key)
 	}
-	fields, err := v.Fields(keys...)
+	fields, err := section.Value.Fields(keys...)
 	if err != nil {
 		return err
 	}
@@ -83,8 +84,10 @@ func (s *Settings) read(v strictyaml.Value, untrusted bool) error {
 		if !field.Given() {
 			continue
 		}
-		if untrusted && r.key != "required" {
-			return field.Errorf("history's %s cannot be set here. %v", r.key, policy.ErrMayOnlyNarrow)
+		if r.key != "required" {
+			if err := section.Loosens(field, "sets history's "+r.key); err != nil {
+				return err
+			}
 		}
 		if err := r.read(field); err != nil {
 			return err
@@ -107,12 +110,13 @@ func (s *Settings) readExclude(v strictyaml.Value) error {
 }
 
 // readRequired applies the "required" key. True in any file wins, and false counts only in a trusted file.
-func (s *Settings) readRequired(v strictyaml.Value, untrusted bool) error {
+func (s *Settings) readRequired(v strictyaml.Value, section *policy.Section) error {
 	required, err := v.Bool()
 	if required {
 		s.WhenLost = Refuse
-	} else if !untrusted && s.WhenLost == Ask {
+	} else if section.IsTrusted() && s.WhenLost == Ask {
 		s.WhenLost = Allow
+		err = cmp.Or(err, section.Loosens(v, "lets a change go ahead that cannot be undone"))
 	}
 	return err
 }

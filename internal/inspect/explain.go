@@ -17,6 +17,8 @@ type Stage struct {
 	Summary  quote.Text `json:"summary,omitempty"`
 	Severity string     `json:"severity,omitempty"`
 	Source   quote.Text `json:"source,omitempty"`
+	// Default is set for a policy's rules. It is the verdict where none of them has one.
+	Default string `json:"default,omitempty"`
 }
 
 // StageRule is a rule. Final says that more specific rules cannot loosen it.
@@ -27,14 +29,13 @@ type StageRule struct {
 
 // Stages gives the guards in their order. It shows the rules that hide paths, so it is for the operator alone.
 func (v *View) Stages() (stages []Stage) {
-	pipeline := v.Authorizer.Pipeline
-	rules := pipeline.Beneath(".")
-	for i, summary := range pipeline.Summaries() {
-		stage := Stage{Guard: pipeline.Guards()[i], Summary: quote.Text(summary.Text), Severity: summary.Severity, Source: quote.Text(summary.Source)}
-		for _, rule := range rules {
-			if rule.Guard == stage.Guard {
-				stage.Rules = append(stage.Rules, StageRule{RuleSummary: summarize(rule), Final: rule.Final})
-			}
+	for _, summary := range v.Authorizer.Pipeline.Summaries() {
+		stage := Stage{Guard: summary.Guard, Summary: quote.Text(summary.Text), Severity: summary.Severity, Source: quote.Text(summary.Source)}
+		for _, rule := range summary.Rules {
+			stage.Rules = append(stage.Rules, StageRule{RuleSummary: summarize(rule), Final: rule.Final})
+		}
+		if summary.Default != nil {
+			stage.Default = summary.Default.String()
 		}
 		stages = append(stages, stage)
 	}

@@ -11,12 +11,12 @@ import (
 )
 
 // historySettings merges the user's history settings with p's. It fails if they require history and the session has it off.
-func (s *session) historySettings(p *policy.Policy) (history.Settings, error) {
+func (s *session) historySettings(stack policy.Stack) (history.Settings, error) {
 	userConfig, err := config.Load()
 	if err != nil {
 		return history.Settings{}, err
 	}
-	settings, err := history.ReadSettings(userConfig.History, p)
+	settings, err := history.ReadSettings(userConfig.History, stack.History())
 	if err != nil {
 		return history.Settings{}, err
 	}
@@ -29,7 +29,7 @@ func (s *session) historySettings(p *policy.Policy) (history.Settings, error) {
 // openHistory adds the timeline to the enforcer's options, and a history recorder unless history is off.
 func (s *session) openHistory(stateDir string) error {
 	s.enforceOptions.Timeline = timeline.NewWriter(s.dir, withReserve(stateDir))
-	settings, err := s.historySettings(s.Policy)
+	settings, err := s.historySettings(s.Policies)
 	if err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ func (s *session) planMounts(options RunOptions, userConfig config.Config, profi
 		request.Notice = func(string) {}
 	}
 	request.Jail.Add(options.Jail)
-	request.Jail.Add(s.Policy.Jail)
+	request.Jail.Add(s.Policies.Jail())
 	request.Jail.Add(userConfig.Jail)
 	if options.Net != "" {
 		request.Jail.NoNetwork = options.Net == NetNone
@@ -54,7 +54,7 @@ func (s *session) planMounts(options RunOptions, userConfig config.Config, profi
 		return nil, err
 	}
 	s.warnIfReplaceable(program)
-	request.Locked = slices.Concat(s.Policy.Files, config.Paths(), []string{program})
+	request.Locked = slices.Concat(s.Files, config.Paths(), []string{program})
 	if path, err := invokedPath(); err == nil {
 		request.Locked = append(request.Locked, path)
 	}

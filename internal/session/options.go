@@ -37,6 +37,8 @@ type Options struct {
 	AskTimeout time.Duration
 	// Labels are KEY=VALUE pairs for every record.
 	Labels []string
+	// Quiet leaves out the notices and the summary. Only run has a flag for it.
+	Quiet bool
 	// Warn receives the messages for the operator. It must be set.
 	Warn func(message string)
 	// Clock times temp files, recently unlinked files, approvals and the guards' windows. If it is nil, the machine's clock does.
@@ -53,8 +55,6 @@ type RunOptions struct {
 	Report string
 	// FailOnDeny turns a status of 0 into 1 if anything was refused or is held.
 	FailOnDeny bool
-	// Quiet leaves out the notices and the summary.
-	Quiet bool
 	// Jail has the host paths that the flags name.
 	Jail policy.Jail
 	// Net, if not "", is NetHost or NetNone. It overrides the policy and the user's settings.

@@ -22,11 +22,15 @@ func (s *session) reload() (control.Reply, error) {
 	if s.mountCovers(s.Root) {
 		backingPath = s.Tree.Path()
 	}
-	loaded, pipeline, err := s.Compile(s.options.PolicySpec, backingPath)
+	loaded, err := s.Compile(backingPath)
 	if err != nil {
 		return reloadFailed(err)
 	}
-	historySettings, err := s.historySettings(loaded)
+	if err := checkNothingIsLost(s.inForce, loaded); err != nil {
+		return reloadFailed(err)
+	}
+	pipeline := loaded.Pipeline
+	historySettings, err := s.historySettings(loaded.Policies)
 	if err != nil {
 		return reloadFailed(err)
 	}
@@ -46,6 +50,8 @@ func (s *session) reload() (control.Reply, error) {
 	}
 
 	reply := control.Reply{Policy: loaded.Hash, HandlesNowDenied: s.backend.HandlesNowDenied()}
+	reply.Changes = changesBetween(s.inForce.Pipeline, pipeline)
+	s.inForce = loaded
 	for _, note := range pipeline.Notes() {
 		reply.Notes = append(reply.Notes, quote.Text(note))
 	}
@@ -69,7 +75,8 @@ func (s *session) mountCoversPolicy() bool {
 	if s.options.Policy == "" && s.mountCovers(s.Root) {
 		return true // the policy is the root's own file
 	}
-	return slices.ContainsFunc(s.Policy.Files, func(file string) bool {
-		return s.mountCovers(hostpath.Canonical(filepath.Dir(file)))
+	return slices.ContainsFunc(s.Files, func(file string) bool {
+		isProjects := s.Policies[0].IsProjects && slices.Contains(s.Policies[0].Files, file) // it is read from beneath the mount
+		return !isProjects && s.mountCovers(hostpath.Canonical(filepath.Dir(file)))
 	})
 }

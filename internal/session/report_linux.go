@@ -100,7 +100,7 @@ func (s *session) checkReport(path string) error {
 	if err != nil || !report.Mode().IsRegular() {
 		return nil
 	}
-	for _, own := range append([]string{string(s.live.Log)}, s.Policy.Files...) {
+	for _, own := range append([]string{string(s.live.Log)}, s.Files...) {
 		if info, err := os.Stat(own); err == nil && os.SameFile(info, report) {
 			return fmt.Errorf("the report would overwrite %s, which is the session's log or policy; give --report another file", quote.Single(own))
 		}

@@ -16,9 +16,9 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 	"github.com/sandboxfs/sandboxfs/internal/jail/mountplan"
+	"github.com/sandboxfs/sandboxfs/internal/projectroot"
 	"github.com/sandboxfs/sandboxfs/internal/session/config"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessions"
-	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -35,10 +35,11 @@ func Run(options RunOptions, argv []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	root, err := tree.Resolve("root", options.Root)
+	project, err := projectroot.Find(options.Root)
 	if err != nil {
 		return 0, err
 	}
+	root := project.Root
 	if err := mountplan.CheckRoot(root); err != nil {
 		return 0, err
 	}

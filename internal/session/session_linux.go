@@ -21,15 +21,17 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/home/profile"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
+	"github.com/sandboxfs/sandboxfs/internal/policytool/lint"
 	"github.com/sandboxfs/sandboxfs/internal/session/control"
 	"github.com/sandboxfs/sandboxfs/internal/session/sandbox"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
+	"github.com/sandboxfs/sandboxfs/policy"
 )
 
 // session is a sandbox that is being served.
 type session struct {
-	// Sandbox has the policy and the pipeline that the session started with. After a reload, only the enforcer has the current ones.
+	// Sandbox has the policy and the pipeline that the session started with. After a reload, inForce and the enforcer have the current ones.
 	*sandbox.Sandbox
 	options Options
 	// logOptions may be changed until register, and enforceOptions until serve.
@@ -65,8 +67,9 @@ type session struct {
 	// noNetwork says that the command has no network. A reload cannot change that.
 	noNetwork bool
 
-	// reloadMu lets one reload run at a time, and guards git.
+	// reloadMu lets one reload run at a time, and guards the fields below.
 	reloadMu sync.Mutex
+	inForce  sandbox.Compiled
 	git      *gitMount
 }
 
@@ -100,11 +103,12 @@ func newSession(options Options, outputs []string, agent *profile.Profile) (*ses
 			return nil, err
 		}
 	}
-	if options.Policy != "" && len(opened.Policy.Files) > 0 {
-		options.Policy = opened.Policy.Files[0] // a reload needs the absolute path, because the working directory may change
+	if !options.Quiet {
+		warnOfNearMisses(opened, options.Warn)
 	}
 	return &session{
 		Sandbox:    opened,
+		inForce:    opened.Compiled,
 		options:    options,
 		profile:    agent,
 		logOptions: audit.Options{Labels: labels},
@@ -140,7 +144,7 @@ func (s *session) register(mountpoint string) error {
 		Root:       quote.Text(s.Root),
 		Mountpoint: quote.Text(mountpoint),
 		Log:        quote.Text(s.options.Log),
-		Policy:     s.Policy.Hash,
+		Policy:     s.Hash,
 		PolicyName: s.policyName(),
 		AuditOnly:  s.options.AuditOnly,
 	}
@@ -159,7 +163,7 @@ func (s *session) register(mountpoint string) error {
 	if isOnSameDevice(logPath, stateDir) {
 		s.logOptions.WithRoom = withReserve(stateDir)
 	}
-	s.log, err = audit.Open(logPath, s.live.ID, s.Policy.Hash, s.logOptions)
+	s.log, err = audit.Open(logPath, s.live.ID, s.Hash, s.logOptions)
 	if err != nil {
 		return err
 	}
@@ -169,16 +173,28 @@ func (s *session) register(mountpoint string) error {
 	return s.openHistory(stateDir)
 }
 
-// policyName returns the policy's file or preset, as status shows it.
+// policyName returns the project's policy and the flag's, as status shows them.
 func (s *session) policyName() quote.Text {
-	files := s.Policy.Files
+	name := cmp.Or(s.FlagFile(), s.options.Policy)
 	switch {
-	case len(files) == 0:
-		return quote.Text(cmp.Or(s.options.Policy, "default"))
-	case s.options.Policy == "":
-		return quote.Text("default + " + filepath.Base(files[0]))
+	case !s.Policies[0].IsProjects:
+		return quote.Text(cmp.Or(name, "default"))
+	case name == "":
+		return "default + " + policy.RootFile
 	}
-	return quote.Text(files[0])
+	return quote.Text(policy.RootFile + " + " + name)
+}
+
+// warnOfNearMisses names the first few ways in which the policies do not do what their authors probably meant.
+func warnOfNearMisses(s *sandbox.Sandbox, warn func(string)) {
+	const shown = 5
+	findings := lint.Warnings(s)
+	for _, f := range findings[:min(len(findings), shown)] {
+		warn(f.Line())
+	}
+	if more := len(findings) - shown; more > 0 {
+		warn(fmt.Sprintf("'sandboxfs policy check' shows %d more warnings", more))
+	}
 }
 
 // serve starts to answer FUSE requests on device, and the operator's on the control socket. It owns device, even if it fails.

@@ -8,7 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/projectroot"
 )
 
 // Find returns the session with the given id.
@@ -49,8 +51,9 @@ func List(dir string) ([]Session, error) {
 }
 
 // Newest returns the latest session whose root or mountpoint is root, or else the nearest folder above it.
-// It skips the sessions that record an undo, so that undoing twice does not redo.
+// With no root, it first looks for one of the project around the working directory. It skips the sessions that record an undo, so that undoing twice does not redo.
 func Newest(dir, root string) (Session, error) {
+	project, _ := projectroot.Find(root) // a root that is gone still has its sessions
 	root, err := filepath.Abs(root)
 	if err != nil {
 		return Session{}, fmt.Errorf("cannot tell the working directory: %w; give --root an absolute path", err)
@@ -58,6 +61,12 @@ func Newest(dir, root string) (Session, error) {
 	sessions, err := List(dir)
 	if err != nil {
 		return Session{}, err
+	}
+	for _, s := range slices.Backward(sessions) {
+		// A session that was given a part of the project as its root counts too, from within that part.
+		if s.IsSandbox() && project.Root != "" && hostpath.Within(string(s.Root), project.Root) && hostpath.Within(project.Dir(), string(s.Root)) {
+			return s, nil
+		}
 	}
 	for _, path := range []string{resolve(root), root} {
 		if s, ok := findNearest(sessions, path); ok {

@@ -31,6 +31,7 @@ func (v Value) Patterns(budget *PatternBudget) ([]index.Pattern, error) {
 		if !item.Quoted() && (strings.Contains(text, ", ") || strings.Contains(text, " - ")) {
 			return nil, item.Errorf("%.100q is read as one pattern; write a list in brackets, as in [a, b], or quote it if it is one name", text)
 		}
+		patterns = v.rebase(patterns)
 		size := 0
 		for _, p := range patterns {
 			budget.names += p.Depth()
@@ -46,13 +47,31 @@ func (v Value) Patterns(budget *PatternBudget) ([]index.Pattern, error) {
 	return all, nil
 }
 
+// Under gives the value with its patterns starting from each of these folders, which are relative to the root.
+func (v Value) Under(bases ...string) Value {
+	v.bases = bases
+	return v
+}
+
+func (v Value) rebase(patterns []index.Pattern) (moved []index.Pattern) {
+	if v.bases == nil {
+		return patterns
+	}
+	for _, base := range v.bases {
+		for _, p := range patterns {
+			moved = append(moved, p.Under(base))
+		}
+	}
+	return moved
+}
+
 // Names reads one group or tool, or a list of them.
 func (v Value) Names() (groups.Set, error) {
 	if v.Given() && v.Empty() {
 		return 0, v.Errorf("no group or tool is named; write a list, as in [read, search]")
 	}
 	var set groups.Set
-	known := groups.All.Names()
+	known := groups.Vocabulary()
 	for _, item := range v.List() {
 		name, err := item.OneOf("group or tool", known...)
 		if err != nil {

@@ -12,13 +12,15 @@ import (
 type Value struct {
 	node *yaml.Node
 	file string
+	// bases are the folders that its patterns start from. Without any, that is the root.
+	bases []string
 }
 
 func (v Value) at(n *yaml.Node) Value {
 	if n.Alias != nil {
 		n = n.Alias
 	}
-	return Value{node: n, file: v.file}
+	return Value{node: n, file: v.file, bases: v.bases}
 }
 
 // Given reports whether the file has this key at all.
@@ -34,6 +36,26 @@ func (v Value) Empty() bool {
 // Quoted reports whether the value is text in quotes.
 func (v Value) Quoted() bool {
 	return v.node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0
+}
+
+// OneLine is the value as YAML, on one line and without comments.
+func (v Value) OneLine() string {
+	if v.node.Kind == yaml.ScalarNode {
+		return v.node.Value
+	}
+	var parts []string
+	for i, inner := range v.node.Content {
+		text := v.at(inner).OneLine()
+		if isValue := v.IsMapping() && i%2 == 1; isValue {
+			parts[len(parts)-1] += ": " + text
+		} else {
+			parts = append(parts, text)
+		}
+	}
+	if v.IsMapping() {
+		return "{" + strings.Join(parts, ", ") + "}"
+	}
+	return "[" + strings.Join(parts, ", ") + "]"
 }
 
 // Source is the value's file and line, as in policy.yaml:3.

@@ -70,7 +70,7 @@ func (b *Backend) confinementText() string {
 
 func describeRule(rule inspect.RuleSummary) string {
 	text := rule.Patterns(maxPatternsShown) + ": " + rule.Effect
-	if rule.Guard == guard.ScopeName {
+	if rule.Guard == guard.ScopeName && rule.Source != guard.StartSource {
 		return "the scope, outside of which everything is refused, includes " + text
 	}
 	if why := cmp.Or(rule.Reason, rule.Alternative); why != "" {

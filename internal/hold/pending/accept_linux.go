@@ -34,7 +34,7 @@ func Accept(s Selection, changes []Change, options AcceptOptions) (Resolved, err
 	if err != nil {
 		return Resolved{}, err
 	}
-	allowAll, err := guard.Compile(&policy.Policy{Default: policy.Allow}, guard.Session{Root: s.Root})
+	allowAll, err := guard.Compile(policy.Stack{{Default: policy.Allow}}, guard.Session{Root: s.Root})
 	if err != nil {
 		return Resolved{}, err
 	}

@@ -4,6 +4,7 @@ package client
 
 import (
 	"cmp"
+	"path/filepath"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
@@ -38,6 +39,14 @@ func Open(spec sandbox.PolicySpec, warn func(string)) (*Client, error) {
 
 func forSession(live *query.Client) *Client {
 	return &Client{Place: hostpath.PlaceIn(live.Root()), live: live}
+}
+
+// PatternsStart is the folder from which the patterns of --policy start. Without that flag, it is the root.
+func (c *Client) PatternsStart() string {
+	if c.local == nil || c.local.FlagFile() == "" {
+		return c.Root
+	}
+	return filepath.Join(c.Root, c.local.Policies[len(c.local.Policies)-1].Start)
 }
 
 // Close closes the root, if Open opened it.

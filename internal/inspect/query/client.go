@@ -38,10 +38,10 @@ func Connect(dir string) *Client {
 	return nil
 }
 
-// ConnectToRoot is Connect for the value of --root. If that names a directory other than ".", the session must contain it.
+// ConnectToRoot is Connect for the value of --root. If that names a directory, the session must contain it.
 func ConnectToRoot(root string) *Client {
 	c := Connect(root)
-	if c == nil || root == "." {
+	if c == nil || root == "" || root == "." {
 		return c
 	}
 	if _, isWithin := hostpath.Relative(hostpath.Canonical(root), c.root); !isWithin {

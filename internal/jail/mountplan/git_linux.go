@@ -29,7 +29,7 @@ func (g *GitDirectory) Pipeline(root *guard.Pipeline) (*guard.Pipeline, error) {
 	if err != nil {
 		return nil, err
 	}
-	return guard.Compile(&policy.Policy{Default: policy.Allow, Rules: slices.Concat(inherited, g.rules)}, g.session)
+	return guard.Compile(policy.Stack{{Default: policy.Allow, Rules: slices.Concat(inherited, g.rules)}}, g.session)
 }
 
 func (p *planner) addGitDirectory() error {

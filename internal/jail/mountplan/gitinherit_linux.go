@@ -18,11 +18,11 @@ var inheritance = []struct {
 }{
 	{
 		ops: []groups.Op{groups.Read}, deny: []string{"read", "search"}, paths: []string{"**"},
-		what: "be read", alternative: "ask to have 'sandbox/.git/**' allowed",
+		what: "be read", alternative: "ask to have '.git' allowed",
 	},
 	{
 		ops: []groups.Op{groups.Create, groups.Edit}, deny: []string{"mutate-content", "mutate-structure"}, paths: []string{"**"},
-		what: "be changed", alternative: "git status and git diff are right without their lock; for a commit, ask to have 'sandbox/.git/**' allowed",
+		what: "be changed", alternative: "git status and git diff are right without their lock; for a commit, ask to have '.git' allowed",
 	},
 	{
 		ops: []groups.Op{groups.Delete}, deny: []string{"delete"}, paths: []string{"{objects,refs,logs,reftable,packed-refs}/**"},

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/index"
@@ -25,14 +24,14 @@ func gitRules(w *gitrepo.Worktree, root []string) ([]policy.Rule, error) {
 		"{gc.pid,gc.pid.lock,gc.log,gc.log.lock,HEAD.lock}", "info/{refs*,exclude}",
 	}
 	main, err1 := denyChanges([]string{"**"}, shared)
-	siblings, err2 := denyChanges(append(others, "worktrees/"+escape(w.Name)+"/gitdir"), gcFiles)
+	siblings, err2 := denyChanges(append(others, "worktrees/"+index.Escape(w.Name)+"/gitdir"), gcFiles)
 	// git gc tries to remove this folder, which is never empty.
 	allowRmdir := policy.Rule{Paths: []index.Pattern{index.Literal("worktrees")}, Allow: groups.Of("read", "search", "delete"), Whitelist: true}
 	// A bare repository often contains its worktrees. Hide the root's files there, but keep its directory, which is the root's mountpoint.
 	var contents []string
 	for _, path := range root {
 		if inside, isWithin := hostpath.Relative(path, w.Common); isWithin {
-			contents = append(contents, escape(inside)+"/*")
+			contents = append(contents, index.Escape(inside)+"/*")
 		}
 	}
 	backing, err3 := patterns(contents...)
@@ -43,7 +42,7 @@ func gitRules(w *gitrepo.Worktree, root []string) ([]policy.Rule, error) {
 func otherWorktrees(w *gitrepo.Worktree) (state, gcFiles []string) {
 	worktrees, _ := os.ReadDir(filepath.Join(w.Common, "worktrees")) // LinkedWorktree has just read from it
 	for _, entry := range worktrees {
-		if dir := "worktrees/" + escape(entry.Name()); entry.Name() != w.Name {
+		if dir := "worktrees/" + index.Escape(entry.Name()); entry.Name() != w.Name {
 			state = append(state, dir+"/**")
 			gcFiles = append(gcFiles, dir+"/{HEAD.lock,logs/HEAD,logs/HEAD.lock,reftable/tables.list.lock}")
 		}
@@ -74,9 +73,4 @@ func patterns(texts ...string) (all []index.Pattern, err error) {
 		all = append(all, parsed...)
 	}
 	return all, nil
-}
-
-// escape makes a path into a pattern that matches only it.
-func escape(path string) string {
-	return strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`, `,`, `\,`).Replace(path)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/inspect"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 	"github.com/sandboxfs/sandboxfs/internal/policytool/lint"
+	"github.com/sandboxfs/sandboxfs/internal/projectroot"
 	"github.com/sandboxfs/sandboxfs/internal/session/sandbox"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 	"github.com/sandboxfs/sandboxfs/policy"
@@ -45,15 +46,7 @@ func Policy(spec sandbox.PolicySpec, file string) ([]lint.Finding, error) {
 		return nil, err
 	}
 	defer s.Close()
-	findings := lint.Warnings(lint.Subject{
-		Root:     s.Root,
-		Rules:    s.Pipeline.Rules(),
-		Pipeline: s.Pipeline,
-		Look: func(path string) (exists, isDir bool) {
-			file, err := s.Tree.Stat(path)
-			return err == nil, err == nil && file.IsDir()
-		},
-	})
+	findings := lint.Warnings(s)
 	findings = append(findings, lint.Tracked(s.Root, s.Pipeline)...)
 	for _, note := range s.Pipeline.Notes() {
 		findings = append(findings, lint.Finding{Severity: lint.Warning, Check: "loading", Message: quote.Text(note)})
@@ -62,7 +55,7 @@ func Policy(spec sandbox.PolicySpec, file string) ([]lint.Finding, error) {
 }
 
 // openFile loads the policy to check. It prints no warnings, because Policy returns them as findings.
-// The root's own policy file is loaded as a session would load it: untrusted, and on top of the default preset.
+// The root's own policy file is loaded as a session would load it, with the trust that it has.
 func openFile(spec sandbox.PolicySpec, file string) (*sandbox.Sandbox, error) {
 	if isRootFile(file, spec.Root) {
 		return sandbox.Open(spec, sandbox.Options{})
@@ -75,8 +68,9 @@ func openFile(spec sandbox.PolicySpec, file string) (*sandbox.Sandbox, error) {
 
 // isRootFile reports whether file exists and is root's own policy file.
 func isRootFile(file, root string) bool {
+	project, _ := projectroot.Find(root) // opening the root reports a failure
 	return filepath.Base(file) == policy.RootFile &&
-		hostpath.Canonical(filepath.Dir(file)) == hostpath.Canonical(root) &&
+		hostpath.Canonical(filepath.Dir(file)) == project.Root &&
 		hostpath.Canonical(file) != ""
 }
 

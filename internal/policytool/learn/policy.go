@@ -29,7 +29,7 @@ func (r *Run) Policy(session string) (Learned, error) {
 		return Learned{}, err
 	}
 	r.writeWarnings(&d)
-	d.line("extends: default\ndefault: deny")
+	d.line("default: deny")
 	if len(r.credentials) > 0 {
 		d.line("guards:\n  forbidden_path:\n    additional_patterns: [%s]", quoted(r.credentials))
 	}
@@ -66,7 +66,7 @@ func withinLimits(text string) error {
 	if err != nil {
 		return err
 	}
-	keys, err := top.Fields("extends", "default", "guards", "rules")
+	keys, err := top.Fields("default", "guards", "rules")
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
@@ -49,13 +50,16 @@ func FromSession(s sessionstore.Session) (Learned, error) {
 	if damaged > 0 {
 		warnings = append(warnings, fmt.Sprintf("damaged lines were left out of %s: %d", quote.Single(string(s.Log)), damaged))
 	}
+	if root := string(s.Root); hostpath.PlaceIn(root).Dir != root {
+		warnings = append(warnings, "its paths start from "+quote.Single(root)+", so use it from there, or with --root")
+	}
 	learned, err := run.Policy(s.ID)
 	learned.Warnings = append(warnings, learned.Warnings...)
 	return learned, err
 }
 
 func compileDefaultPreset(root string) (*guard.Pipeline, error) {
-	loaded, err := policy.Load(root, "default")
+	loaded, err := policy.DefaultStack()
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,7 @@ import (
 // exampleOf returns a path that p matches. If p matches a whole folder, the path is a file inside it.
 func (l *linter) exampleOf(p *index.Pattern) string {
 	example := p.Example()
-	_, isDir := l.Look(example)
+	_, isDir := l.look(example)
 	inside := path.Join(example, "example")
 	wholeFolder := strings.HasSuffix(p.String(), "/**") || strings.HasSuffix(p.String(), "/")
 	if (isDir || wholeFolder) && example != "example" && matches(p, inside) {
@@ -24,7 +24,7 @@ func matches(p *index.Pattern, path string) bool { return p.Covers(index.Literal
 
 // isFile reports whether name is a file. If it does not exist in the root, isFile guesses from its extension.
 func (l *linter) isFile(name string) bool {
-	if exists, isDir := l.Look(name); exists {
+	if exists, isDir := l.look(name); exists {
 		return !isDir
 	}
 	return strings.Contains(path.Base(name)[1:], ".") && !strings.HasSuffix(name, ".d")

@@ -8,11 +8,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/index"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
+	"github.com/sandboxfs/sandboxfs/internal/session/sandbox"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -37,29 +39,34 @@ type Finding struct {
 	Fix     quote.Text `json:"fix,omitempty"`
 }
 
-// Subject is a compiled policy and the root that it is for.
-type Subject struct {
-	Root     string
-	Rules    []policy.Rule
-	Pipeline *guard.Pipeline
-	// Look reports whether a path exists in the root, and whether it is a folder.
-	Look func(path string) (exists, isDir bool)
+// Line gives the finding as one message, for the start of a session.
+func (f *Finding) Line() string {
+	return strings.TrimPrefix(fmt.Sprintf("%s: %s: %s; %s", f.Source, f.Severity, f.Message, f.Fix), ": ")
 }
 
-// Warnings checks each rule in turn.
-func Warnings(s Subject) (all []Finding) {
+// Warnings checks each of the author's rules in turn. It looks at a bounded part of the tree, and at none for a policy of presets.
+func Warnings(s *sandbox.Sandbox) []Finding {
+	all := misnamedFiles(s)
+	rules := slices.DeleteFunc(slices.Clone(s.Pipeline.Rules()), func(r policy.Rule) bool { return r.IsPresets })
+	if len(rules) == 0 {
+		return all
+	}
 	l := newLinter(s)
-	checks := []func(*policy.Rule) []Finding{l.misspeltPrefix, l.neverWins, l.outranksDeny, l.writeWithoutDelete, l.copyOnly}
-	for i := range s.Rules {
+	checks := []func(*policy.Rule) []Finding{l.missesTarget, l.neverWins, l.outranksDeny, l.wayRound, l.copyOnly}
+	for i := range rules {
 		for _, check := range checks {
-			all = append(all, check(&s.Rules[i])...)
+			all = append(all, check(&rules[i])...)
 		}
 	}
 	return all
 }
 
 type linter struct {
-	Subject
+	*sandbox.Sandbox
+	// sample has some of the tree's paths. It is nil until a rule needs it.
+	sample []string
+	// searches counts the patterns that were compared with the sample.
+	searches  int
 	clauses   map[origin][]clause
 	denies    []clause // the denies that an allow can outrank, sorted by lead
 	decisions map[policy.Check]policy.Decision
@@ -85,9 +92,9 @@ func originOf(guardName, source, pattern string) origin {
 	return origin{guard: guardName, source: source, pattern: pattern}
 }
 
-func newLinter(s Subject) *linter {
+func newLinter(s *sandbox.Sandbox) *linter {
 	l := &linter{
-		Subject: s, clauses: map[origin][]clause{},
+		Sandbox: s, clauses: map[origin][]clause{},
 		decisions: map[policy.Check]policy.Decision{}, excepts: map[*policy.Rule]*index.Index{},
 	}
 	for _, rule := range s.Pipeline.Beneath(".") {
@@ -103,6 +110,12 @@ func newLinter(s Subject) *linter {
 	}
 	slices.SortStableFunc(l.denies, func(a, b clause) int { return cmp.Compare(a.lead, b.lead) })
 	return l
+}
+
+// look reports whether a path exists in the root, and whether it is a folder.
+func (l *linter) look(path string) (exists, isDir bool) {
+	file, err := l.Tree.Stat(path)
+	return err == nil, err == nil && file.IsDir()
 }
 
 // decide returns the pipeline's decision. It caches the result, because a path is checked again for each rule that
@@ -131,11 +144,15 @@ func decidedBy(d policy.Decision, rule *policy.Rule) bool {
 }
 
 // describeDecider names the rule or guard that made a decision, for a message.
-func describeDecider(d policy.Decision) string {
-	if d.Guard != guard.RulesName {
-		return fmt.Sprintf("the guard %s (%s)", d.Guard, quote.Single(d.Rule))
+func (l *linter) describeDecider(d policy.Decision) string {
+	written := d.Rule
+	if clauses := l.clauses[originOf(d.Guard, d.Source, d.Rule)]; clauses != nil {
+		written = clauses[0].pattern.Written()
 	}
-	return fmt.Sprintf("%s (%s)", quote.Single(d.Rule), quote.Name(d.Source))
+	if d.Guard != guard.RulesName {
+		return fmt.Sprintf("the guard %s (%s)", d.Guard, quote.Single(written))
+	}
+	return fmt.Sprintf("%s (%s)", quote.Single(written), quote.Name(d.Source))
 }
 
 // operations are those that a rule can apply to. The most familiar come first, so that examples use them.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
-	"github.com/sandboxfs/sandboxfs/policy"
 )
 
 // Mistake returns the finding for a policy that failed to load. inText reports whether the policy's text is at fault.
@@ -17,5 +16,5 @@ func Mistake(err error) (f Finding, inText bool) {
 		f.Message = quote.Text(e.Message)
 		return f, true
 	}
-	return f, errors.Is(err, policy.ErrMayOnlyNarrow)
+	return f, false
 }

@@ -19,7 +19,7 @@ func (l *linter) neverWins(rule *policy.Rule) []Finding {
 		if l.excepted(rule, example) {
 			if slices.ContainsFunc(rule.Except, func(e index.Pattern) bool { return e.Covers(*p) }) {
 				return []Finding{l.warning("never-wins", rule, example, firstOp(rule), "narrow the exception, or remove the pattern",
-					"%s can never win: the rule's own except covers all of it", quote.Single(p.String()))}
+					"%s can never win: the rule's own except covers all of it", quote.Single(p.Written()))}
 			}
 			continue
 		}
@@ -47,7 +47,8 @@ func (l *linter) overruled(rule *policy.Rule, p *index.Pattern, example string, 
 			continue
 		}
 		d := l.decide(example, op)
-		if d.Verdict != wanted {
+		// The scope is the session's, and no mistake in the policy.
+		if d.Verdict != wanted && d.Guard != guard.ScopeName {
 			if covers, excepts := l.prevails(d, op, &region); covers {
 				partly = partly || excepts
 				continue
@@ -55,13 +56,13 @@ func (l *linter) overruled(rule *policy.Rule, p *index.Pattern, example string, 
 		}
 		effective |= op.Names()
 	}
-	lost := names &^ effective
+	lost := names.Among(groups.All &^ effective)
 	if lost == 0 {
 		return nil
 	}
 	op := operations[slices.IndexFunc(operations, func(op groups.Op) bool { return op.Names()&lost != 0 })]
 	d := l.decide(example, op)
-	winner := describeDecider(d)
+	winner := l.describeDecider(d)
 	caveat := ""
 	if partly {
 		caveat = ", save for its exceptions"
@@ -71,7 +72,7 @@ func (l *linter) overruled(rule *policy.Rule, p *index.Pattern, example string, 
 		caveat = ""
 	}
 	return []Finding{l.warning("never-wins", rule, example, op, fixOverruled(d),
-		"%s: [%s] can never win on %s: %s overrules it%s", wanted, lost, quote.Single(p.String()), winner, caveat)}
+		"%s: [%s] can never win on %s: %s overrules it%s", wanted, lost, quote.Single(p.Written()), winner, caveat)}
 }
 
 // prevails reports whether the clause that made d covers every path in region, and whether that clause's exceptions may
@@ -93,7 +94,7 @@ func fixOverruled(d policy.Decision) string {
 	case guard.RulesName:
 		return "remove one of the two, or put the path under except in the one that should give way"
 	case guard.ForbiddenPathName:
-		return "list the path under exceptions for forbidden_path, in a policy given with --policy"
+		return "list the path under exceptions for forbidden_path, and run 'sandboxfs trust'"
 	}
 	return "remove it: no rule undoes this guard's refusal"
 }

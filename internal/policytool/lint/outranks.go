@@ -50,9 +50,9 @@ func (l *linter) outranksDeny(rule *policy.Rule) (found []Finding) {
 }
 
 // carvesOut reports whether an allow lies wholly within a denied folder or kind of
-// path, and so was written as its exception. A **/ deny is meant to hold everywhere.
+// path, and so was written as its exception. A deny with **/ in it is meant to hold at every depth.
 func carvesOut(allow, deny *index.Pattern) bool {
-	return !strings.HasPrefix(deny.String(), "sandbox/**/") && deny.Covers(*allow)
+	return !strings.Contains(deny.String(), "/**/") && deny.Covers(*allow)
 }
 
 // deniesNear yields the less specific denies whose lead is equal to, beneath or above lead. No other deny can overlap a
@@ -101,7 +101,7 @@ func (l *linter) outranked(rule *policy.Rule, p *index.Pattern, deny *clause, ex
 			return l.warning("allow-outranks-deny", rule, example, op,
 				"add final: true to the deny; or, if this is meant, put these paths under its except",
 				"the allow on %s is more specific than the deny on %s (%s), and wins where both match",
-				quote.Single(d.Rule), quote.Single(deny.pattern.String()), quote.Name(deny.Source)), true
+				quote.Single(p.Written()), quote.Single(deny.pattern.Written()), quote.Name(deny.Source)), true
 		}
 	}
 	return Finding{}, false

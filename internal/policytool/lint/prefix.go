@@ -25,12 +25,12 @@ func (l *linter) misspeltPrefix(rule *policy.Rule) []Finding {
 			continue
 		}
 		meant, err := index.Parse("sandbox/" + rest)
-		if exists, _ := l.Look(first); exists || err != nil {
+		if exists, _ := l.look(first); exists || err != nil {
 			continue
 		}
 		if example := l.exampleOf(&meant[0]); !matches(&p, example) {
-			return []Finding{l.warning("misspelt-prefix", rule, example, firstOp(rule), "write "+quote.Single(meant[0].String()),
-				"%s names a folder %s, which the root does not have; the root itself is spelled sandbox/",
+			return []Finding{l.warning("misspelt-prefix", rule, example, firstOp(rule), "write "+quote.Single(meant[0].FromRoot()),
+				"%s names a folder %s, which the root does not have; a pattern starts inside the root",
 				quote.Single(first+"/"+rest), quote.Single(first))}
 		}
 	}

@@ -6,14 +6,14 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 )
 
-// Run checks a file of expected verdicts against c's answers. The file's paths start from the root, whatever the working directory is.
+// Run checks a file of expected verdicts against c's answers. The file's paths start where the policy's own patterns do.
 func Run(c *client.Client, file string) (Result, error) {
 	entries, err := Load(file)
 	if err != nil {
 		return Result{}, err
 	}
 	atRoot := *c
-	atRoot.Dir = c.Root
+	atRoot.Dir = c.PatternsStart()
 	return Check(entries, func(path string) (inspect.Report, error) {
 		reply, err := atRoot.Ask(query.Request{Op: query.InspectOp}, path)
 		if err != nil {

@@ -5,17 +5,22 @@ import (
 	"fmt"
 	"io/fs"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/hook"
-	"github.com/sandboxfs/sandboxfs/internal/tree"
+	"github.com/sandboxfs/sandboxfs/internal/projectroot"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
 // SetUp writes a project's policy and, if agent is not empty, installs that harness's hook. It calls say with a message
 // for each step.
 func SetUp(dir, agent string, say func(string)) error {
-	root, err := tree.Resolve("root", dir)
+	project, err := projectroot.Find(dir)
 	if err != nil {
 		return err
+	}
+	root := project.Root
+	if project.Start != "." {
+		say("the project's root is " + quote.Name(root))
 	}
 	// Install the hook first, so that no policy is written if the harness's settings cannot be read.
 	var more string

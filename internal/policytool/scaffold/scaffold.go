@@ -15,12 +15,12 @@ import (
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-const heading = `## The policy for 'sandboxfs run' in this folder. It can only narrow the default preset.
+const heading = `## The policy for 'sandboxfs run' in this project. It applies beside the default preset, which keeps
+## credential files from the sandbox, and holds changes to what your machine runs unasked.
 ## To switch a suggestion on, remove the single '# ' from its lines.
 ## To see the effect: sandboxfs inspect --tree
 
 extends:
-  ## Everything is allowed, except credential files and changes to git's hooks and config.
   - default
 `
 

@@ -29,7 +29,7 @@ type rule struct {
 	markers             markers
 }
 
-const everyChange = "mutate-content, mutate-structure"
+const everyChange = "change"
 
 var rules = []rule{
 	{

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -71,6 +72,8 @@ type Reply struct {
 	Backing string `json:"backing,omitempty"`
 	// HandlesNowDenied are the open handles that the reloaded policy would refuse.
 	HandlesNowDenied []audit.Record `json:"outlawed,omitempty"`
+	// Changes say how the reloaded policy differs from the one before.
+	Changes []quote.Text `json:"changes,omitempty"`
 	// Notes are what a session would warn of if it started with that policy.
 	Notes []quote.Text `json:"notes,omitempty"`
 	// Open are the requests that have no answer.
@@ -85,7 +88,7 @@ type Reply struct {
 // Lines formats the reply to Reload for the user.
 func (r *Reply) Lines() []string {
 	lines := []string{"reloaded the policy; it is now " + r.Policy}
-	for _, note := range r.Notes {
+	for _, note := range slices.Concat(r.Changes, r.Notes) {
 		lines = append(lines, quote.Line(string(note)))
 	}
 	for _, record := range r.HandlesNowDenied {

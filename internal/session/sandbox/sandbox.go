@@ -4,11 +4,8 @@ package sandbox
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
-	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/authz"
 	"github.com/sandboxfs/sandboxfs/internal/base/clock"
 	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
@@ -19,6 +16,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/hold/autorun"
 	"github.com/sandboxfs/sandboxfs/internal/inspect"
+	"github.com/sandboxfs/sandboxfs/internal/projectroot"
 	"github.com/sandboxfs/sandboxfs/internal/session/config"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
@@ -27,62 +25,75 @@ import (
 
 // PolicySpec says which policy applies to which directory. It holds the values of --root, --policy and --scope.
 type PolicySpec struct {
+	// Root is "" for the project around the working directory.
 	Root string
-	// Policy is a file or a preset. If it is "", the default preset applies, with the root's own policy file on top.
+	// Policy is a file, a preset or "". It applies beside the default preset and the root's own policy file.
 	Policy string
 	Scope  []string
 }
 
 // Options are the optional arguments of Open.
 type Options struct {
-	// Warn, if not nil, receives the warnings about the policy.
+	// Warn, if not nil, receives what loading the policies has to say.
 	Warn func(message string)
 	// Hidden are absolute paths to hide, besides the state directory.
 	Hidden []string
-	// HoldsDefaults adds the default preset's held paths to a policy that does not extend it.
+	// HoldsDefaults adds the default preset's held paths if a policy leaves that preset out.
 	HoldsDefaults bool
 	// Clock measures the guards' time windows. If it is nil, the machine's clock does.
 	Clock clock.Clock
 }
 
-// Sandbox is an open root with its compiled policy.
-type Sandbox struct {
-	// Root is absolute, with symlinks resolved.
-	Root     string
-	Tree     *tree.Tree
-	Policy   *policy.Policy
+// Compiled is a stack of policies, and its pipeline.
+type Compiled struct {
+	Policies policy.Stack
 	Pipeline *guard.Pipeline
+	// Files are the absolute paths of all that the policies load. Hash identifies their content, and the user's settings.
+	Files []string
+	Hash  string
+}
+
+// Sandbox is an open root with its compiled policies.
+type Sandbox struct {
+	projectroot.Project
+	Compiled
+	Tree *tree.Tree
 	// Hidden are Options.Hidden and the state directory.
 	Hidden []string
 	// GuardState is shared by every pipeline that Compile returns, so that a reload does not reset the guards' counters.
 	GuardState guard.SessionState
 
+	spec    PolicySpec
 	options Options
 }
 
 // Open opens the root and compiles the policy. It changes nothing in the root.
 func Open(spec PolicySpec, options Options) (*Sandbox, error) {
-	root, err := tree.Resolve("root", spec.Root)
+	project, err := projectroot.Find(spec.Root)
 	if err != nil {
 		return nil, err
 	}
-	s := &Sandbox{Root: root, Hidden: slices.Clone(options.Hidden), options: options}
+	root := project.Root
+	s := &Sandbox{Project: project, Hidden: slices.Clone(options.Hidden), spec: spec, options: options}
 	if stateDir, err := sessionstore.Path(); err == nil {
 		if _, isWithin := hostpath.Relative(root, hostpath.Canonical(stateDir)); isWithin {
 			return nil, fmt.Errorf("the root %s lies in the state directory, which a sandbox cannot see; choose another", quote.Single(root))
 		}
 		s.Hidden = append(s.Hidden, stateDir)
 	}
-	s.Policy, s.Pipeline, err = s.Compile(spec, root)
+	s.Compiled, err = s.Compile(root)
 	if err != nil {
 		return nil, err
+	}
+	if file := s.FlagFile(); file != "" {
+		s.spec.Policy = file // a reload needs the absolute path, because the working directory may change
 	}
 	s.Tree, err = tree.Open(root)
 	if err != nil {
 		return nil, err
 	}
 	if options.Warn != nil {
-		for _, warning := range s.warnings(spec) {
+		for _, warning := range s.Pipeline.Notes() {
 			options.Warn(warning)
 		}
 	}
@@ -101,29 +112,38 @@ func (s *Sandbox) View() *inspect.View {
 	return &inspect.View{Authorizer: &authz.Authorizer{Pipeline: s.Pipeline, Tree: s.Tree}, Root: s.Root, Holds: autorun.New(s.Tree, options)}
 }
 
-// Compile reads spec's policy from disk and compiles it. It leaves s.Policy and s.Pipeline as they are.
-// backingPath is a path to the root that the session's own mount does not cover.
-func (s *Sandbox) Compile(spec PolicySpec, backingPath string) (*policy.Policy, *guard.Pipeline, error) {
-	loaded, err := policy.Load(backingPath, spec.Policy)
+// FlagFile is the absolute path of the file that --policy names, or "".
+func (s *Sandbox) FlagFile() string {
+	last := s.Policies[len(s.Policies)-1]
+	if last.IsProjects || last.Files == nil {
+		return ""
+	}
+	return last.Files[0]
+}
+
+func (s *Sandbox) compile(backingPath string, trusted *policy.Trust) (Compiled, error) {
+	stack, err := policy.Load(policy.Spec{Root: backingPath, Flag: s.spec.Policy, Start: s.Start, Trust: trusted})
 	if err != nil {
-		return nil, nil, err
+		return Compiled{}, err
 	}
 	// Only a session uses the history settings, but every command should report a mistake in them.
-	if _, err := history.ReadSettings(strictyaml.Value{}, loaded); err != nil {
-		return nil, nil, err
+	if _, err := history.ReadSettings(strictyaml.Value{}, stack.History()); err != nil {
+		return Compiled{}, err
 	}
 	user, err := config.ForGuards()
 	if err != nil {
-		return nil, nil, err
+		return Compiled{}, err
 	}
 	if s.options.HoldsDefaults {
-		if err := loaded.AddDefaultHolds(); err != nil {
-			return nil, nil, err
+		if err := stack.AddDefaultHolds(); err != nil {
+			return Compiled{}, err
 		}
 	}
-	pipeline, err := guard.Compile(loaded, guard.Session{
+	pipeline, err := guard.Compile(stack, guard.Session{
 		Root:         s.Root,
-		Scope:        spec.Scope,
+		Start:        s.Start,
+		GitDirs:      s.GitDirs(),
+		Scope:        s.spec.Scope,
 		Hidden:       s.Hidden,
 		Locked:       config.Paths(),
 		SessionState: &s.GuardState,
@@ -132,37 +152,8 @@ func (s *Sandbox) Compile(spec PolicySpec, backingPath string) (*policy.Policy, 
 		Clock:        s.options.Clock,
 	})
 	if err != nil {
-		return nil, nil, err
+		return Compiled{}, err
 	}
-	loaded.Files, loaded.Hash = pipeline.Sources()
-	return loaded, pipeline, nil
-}
-
-// warnings lists the ways in which the policy may not do what its user expects.
-func (s *Sandbox) warnings(spec PolicySpec) []string {
-	warnings := slices.Clone(s.Pipeline.Notes())
-	if i := slices.IndexFunc(s.Policy.Rules, deniesCopyButNotRead); i >= 0 {
-		warnings = append(warnings, s.Policy.Rules[i].Source+
-			": denying copy is only a tripwire, since a program can read a file and write another; deny read to keep it in")
-	}
-	if above, found := findPolicyAbove(s.Root); found && spec.Policy == "" {
-		warnings = append(warnings, fmt.Sprintf("the %s in %s does not apply to a root beneath it; to be held to it, give that folder as the root",
-			policy.RootFile, quote.Single(above)))
-	}
-	return warnings
-}
-
-// findPolicyAbove returns the nearest ancestor of dir that has a policy file.
-func findPolicyAbove(dir string) (ancestor string, found bool) {
-	for dir != filepath.Dir(dir) {
-		dir = filepath.Dir(dir)
-		if _, err := os.Lstat(filepath.Join(dir, policy.RootFile)); err == nil {
-			return dir, true
-		}
-	}
-	return "", false
-}
-
-func deniesCopyButNotRead(r policy.Rule) bool {
-	return r.Deny&groups.Of("copy", "read") == groups.Of("copy")
+	files, hash := pipeline.Sources()
+	return Compiled{Policies: stack, Pipeline: pipeline, Files: files, Hash: hash}, nil
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
+	"github.com/sandboxfs/sandboxfs/internal/projectroot"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
-	"github.com/sandboxfs/sandboxfs/internal/tree"
 )
 
 // FindHome returns the private home of a root as the user has named it. It fails inside a sandbox.
@@ -16,9 +16,9 @@ func FindHome(root string) (*home.Store, error) {
 	if query.Connect(root) != nil {
 		return nil, errors.New("this is inside a sandbox, where the private home is $HOME; run 'sandboxfs home' outside")
 	}
-	resolved, resolveErr := tree.Resolve("root", root)
+	project, resolveErr := projectroot.Find(root)
 	if resolveErr == nil {
-		return LocateHome(resolved)
+		return LocateHome(project.Root)
 	}
 	// The root may have been moved or removed, and have left its home behind.
 	absolute, _ := filepath.Abs(root) // resolveErr covers a failure

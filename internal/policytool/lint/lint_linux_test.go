@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,35 +9,84 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandboxfs/sandboxfs/internal/guard"
+	"github.com/sandboxfs/sandboxfs/internal/session/sandbox"
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-// subject compiles a policy for a repository called project, which holds the folder sandbag and the file Makefile.
-func subject(t testing.TB, text string) Subject {
+// subject opens a repository called project under a policy. It holds the folder sandbag, the file Makefile, and the given files.
+func subject(t testing.TB, text string, files ...string) *sandbox.Sandbox {
 	t.Helper()
-	root := filepath.Join(t.TempDir(), "project")
-	file := filepath.Join(root, "..", "p.yaml")
-	for _, err := range []error{
-		os.MkdirAll(filepath.Join(root, "sandbag"), 0o755), os.Mkdir(filepath.Join(root, ".git"), 0o755),
-		os.WriteFile(filepath.Join(root, "Makefile"), nil, 0o644), os.WriteFile(file, []byte(text), 0o644),
+	dir := t.TempDir()
+	t.Setenv("XDG_CONFIG_HOME", dir)
+	tree := testbed.Files{"p.yaml": text, "project/sandbag/": "", "project/.git/": "", "project/Makefile": ""}
+	for _, file := range files {
+		tree["project/"+file] = ""
+	}
+	tree.WriteIn(t, dir)
+	s, err := sandbox.Open(sandbox.PolicySpec{Root: filepath.Join(dir, "project"), Policy: filepath.Join(dir, "p.yaml")}, sandbox.Options{})
+	testbed.Must(t, err)
+	t.Cleanup(s.Close)
+	return s
+}
+
+func TestANearMissGetsTheLineToWrite(t *testing.T) {
+	files := []string{"src/a.go", "src/lib/b.go", "docs/a.md", "config/secret.txt", "cafe\u0301/menu", "k/ID.PEM", "node_modules/x/dist/a", "app/$id/page.tsx", "My Files/a"}
+	for rule, want := range map[string]string{
+		"path: Src":                             "write path: 'src'",
+		"path: 'SRC/**'":                        "write path: 'src/**'",
+		"path: '*.pem'":                         "write path: '*.PEM'",
+		"path: caf\u00e9":                       "write path: 'cafe\u0301'",
+		"path: secret.txt":                      "write path: '**/secret.txt'",
+		"path: lib/":                            "write path: '**/lib/'",
+		"path: 'src/*'":                         "write path: 'src/**'",
+		"path: 'src/b*.go'":                     "write path: '**/src/**/b*.go'",
+		"path: '^src/.*'":                       "write path: 'src/**'",
+		"path: 'src/.*'":                        "write path: 'src/**'",
+		`path: '.*\.md$'`:                       "write path: '*.md'",
+		"path: '(src|docs)/'":                   "write path: '{src,docs}/'",
+		`path: 'src\lib'`:                       "write path: 'src/lib'",
+		`path: 'src\*'`:                         "write path: 'src/**'",
+		`path: '.\future\x'`:                    "write path: 'future/x'",
+		`path: 'C:\work\src'`:                   "write path: '**/src'",
+		"path: '${ROOT}/src'":                   "write path: 'src'",
+		"path: '$PROJECT/future'":               "write path: 'future'",
+		`path: '%CD%\src'`:                      "write path: 'src'",
+		"path: src docs":                        "write path: ['src', 'docs']",
+		"path: 'src,docs'":                      "write path: ['src', 'docs']",
+		"path: 'src; docs'":                     "write path: ['src', 'docs']",
+		"path: src, deny: write":                "write deny: [change]",
+		"path: src, ask: mutate-content":        "write ask: [change]",
+		"path: src, deny: delete":               "write deny: [delete, move]",
+		"path: src, ask: delete":                "write ask: [delete, move]",
+		"path: src, deny: [edit, delete, move]": "write deny: [append, delete, edit, move]",
+
+		"path: [src, docs/, '*.go', future, 'future/**', '*.rs', dist, ./secret.txt]": "",
+		"path: ['app/$id', My Files, Not Yet, '{src,future}', 'docs/*']":              "",
+		"path: '**', deny: delete":                      "",
+		"path: src, deny: [edit, append, delete, move]": "",
+		"path: src, allow: [read, search, append]":      "",
 	} {
-		if err != nil {
-			t.Fatal(err)
+		if !strings.Contains(rule, "deny:") && !strings.Contains(rule, "ask:") && !strings.Contains(rule, "allow:") {
+			rule += ", deny: change"
+		}
+		var fixes []string
+		for _, f := range Warnings(subject(t, "rules: [{"+rule+"}]", files...)) {
+			fixes = append(fixes, string(f.Fix))
+		}
+		if got := strings.Join(fixes, "\n"); got != want {
+			t.Errorf("%s: got %q, want %q", rule, got, want)
 		}
 	}
-	p, err := policy.Load(root, file)
-	if err != nil {
-		t.Fatal(err)
+}
+
+func TestAMisnamedPolicyFileIsReported(t *testing.T) {
+	for _, name := range []string{".sandboxfs.yml", "sandboxfs.yaml", ".Sandboxfs.YAML"} {
+		found := Warnings(subject(t, "default: allow", name))
+		if len(found) != 1 || found[0].Line() != name+": warning: this file is not read; rename it to .sandboxfs.yaml" {
+			t.Errorf("%s: got %+v", name, found)
+		}
 	}
-	pipeline, err := guard.Compile(p, guard.Session{Root: root})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return Subject{root, p.Rules, pipeline, func(path string) (exists, isDir bool) {
-		info, err := os.Lstat(filepath.Join(root, path))
-		return err == nil, err == nil && info.IsDir()
-	}}
 }
 
 func TestWarnings(t *testing.T) {
@@ -74,20 +124,18 @@ func TestWarnings(t *testing.T) {
 
 		{"", "'a/**', deny: mutate-content", "write-without-delete 1 delete a/example allow"},
 		{"", "a, allow: [read, delete]", "write-without-delete 1 delete a allow"},
-		{"", "a, deny: write | '**', deny: delete", ""},
+		{"", "a, deny: [write, append, move] | '**', deny: delete", ""},
 		{"", "sandbag, deny: copy", "deny-copy 1 read sandbag/example allow"},
 		{"", "a, deny: [copy, read]", ""},
 
 		{"", "'sandbx/a/**', deny: read", "misspelt-prefix 1 read a/example allow"},
 		{"", "sandbox/sandbox/a, deny: read", "misspelt-prefix 1 read a allow"},
-		{"", "project/a, deny: delete", "misspelt-prefix 1 delete a allow"},
+		{"", "project/a, deny: [delete, move]", "misspelt-prefix 1 delete a allow"},
 		{"", "a, except: snadbox/a/b, deny: read", "misspelt-prefix 1 read a/b deny"},
 		{"", "[sandbag/a, inbox/a, sandbx], deny: read", ""},
 	} {
 		text := "rules:\n- {path: " + strings.ReplaceAll(c.rules, " | ", "}\n- {path: ") + "}\n"
-		if c.extends != "" {
-			text += "extends: " + c.extends
-		}
+		text += "extends: " + cmp.Or(c.extends, "none")
 		var got []string
 		for _, f := range Warnings(subject(t, text)) {
 			line := 0
