@@ -109,13 +109,13 @@ func TestADecisionGivesItsGrounds(t *testing.T) {
 		op   groups.Op
 		want Decision
 	}{
-		{".index.json", groups.Delete, Decision{Rule: "sandbox/.index.json", Source: "p.yaml:2", Reason: "rule 'sandbox/.index.json' denies delete"}},
-		{"inbox/x", groups.Edit, Decision{Rule: "sandbox/inbox/**", Source: "p.yaml:3", Reason: "rule 'sandbox/inbox/**' allows only move, read, search"}},
+		{".index.json", groups.Delete, Decision{Rule: "sandbox/.index.json", Source: "p.yaml:2", Reason: "rule '.index.json' denies delete"}},
+		{"inbox/x", groups.Edit, Decision{Rule: "sandbox/inbox/**", Source: "p.yaml:3", Reason: "rule 'inbox/**' allows only move, read, search"}},
 		{"inbox/x", groups.Read, Decision{Verdict: Allow, Rule: "sandbox/inbox/**", Source: "p.yaml:3"}},
-		{"a", groups.Read, Decision{Verdict: Ask, Rule: "sandbox/a", Source: "p.yaml:4", Reason: "rule 'sandbox/a' asks for approval of read"}},
-		{"a", groups.Create, Decision{Rule: "sandbox/a", Source: "p.yaml:4", Reason: "rule 'sandbox/a' denies mutate-structure"}},
-		{"b", groups.Read, Decision{Rule: "sandbox/b", Source: "p.yaml:5", Reason: "rule 'sandbox/b' allows nothing"}},
-		{"c", groups.Stat, Decision{Hidden: true, Rule: "sandbox/c", Source: "p.yaml:6", Reason: "rule 'sandbox/c' hides it"}},
+		{"a", groups.Read, Decision{Verdict: Ask, Rule: "sandbox/a", Source: "p.yaml:4", Reason: "rule 'a' asks for approval of read"}},
+		{"a", groups.Create, Decision{Rule: "sandbox/a", Source: "p.yaml:4", Reason: "rule 'a' denies mutate-structure"}},
+		{"b", groups.Read, Decision{Rule: "sandbox/b", Source: "p.yaml:5", Reason: "rule 'b' allows nothing"}},
+		{"c", groups.Stat, Decision{Hidden: true, Rule: "sandbox/c", Source: "p.yaml:6", Reason: "rule 'c' hides it"}},
 		{"d", groups.Read, Decision{Rule: "sandbox/d", RuleID: "mine", Source: "p.yaml:7", Reason: "two lines", Alternative: "ask me"}},
 		{"e", groups.Read, Decision{Reason: "default policy is deny — no rule allows this"}},
 	} {

@@ -33,6 +33,8 @@ type Check struct {
 	// IsPublic says that the sandbox sees only what git has stored for the path, or what it has written there itself.
 	// The default list of credentials does not cover such a file.
 	IsPublic bool
+	// IsDisposable says that the session has made the path, or that it lies in a generated folder. The no-delete preset does not cover it.
+	IsDisposable bool
 }
 
 // Decision is a verdict, with the rule or guard that gave it and the reason.

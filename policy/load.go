@@ -68,14 +68,13 @@ func (l *loader) loadTop(src source) (err error) {
 	return err
 }
 
-// addDefaultPreset puts the preset's rules and guards first, as those of a file that is extended.
+// addDefaultPreset puts the preset's rules and guards first, as those of a file that is extended. They count towards no limit.
 func (l *loader) addDefaultPreset() error {
-	own := l.policy
-	l.policy.Rules = nil
-	l.policy.Guards = nil
-	_, err := l.load(presetSource(defaultPreset, source{base: "."}))
-	l.policy.Rules = append(l.policy.Rules, own.Rules...)
-	l.policy.Guards = append(l.policy.Guards, own.Guards...)
+	preset := newLoader(l.root, ".")
+	err := preset.loadTop(presetSource(defaultPreset, source{base: "."}))
+	l.policy.Rules = append(preset.policy.Rules, l.policy.Rules...)
+	l.policy.Guards = append(preset.policy.Guards, l.policy.Guards...)
+	l.digest.Write(preset.digest.Sum(nil))
 	return err
 }
 

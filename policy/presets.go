@@ -6,6 +6,9 @@ import (
 	"github.com/sandboxfs/sandboxfs/configs"
 )
 
+// NoDeletePrefix starts the id of each rule of the no-delete preset.
+const NoDeletePrefix = "library/no-delete/"
+
 // Presets lists the names of the built-in policies.
 func Presets() []string {
 	entries, _ := configs.Files.ReadDir("presets")

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf16"
+
+	"github.com/sandboxfs/sandboxfs/index"
 )
 
 func inUTF16(order binary.AppendByteOrder, text string) string {
@@ -22,6 +24,11 @@ func meaning(t *testing.T, text string) Policy {
 	must(t, err)
 	for i := range p.Rules {
 		p.Rules[i].Source = ""
+		for j, pattern := range p.Rules[i].Paths {
+			respelled, err := index.Parse(pattern.String()) // a pattern remembers how it was written
+			must(t, err)
+			p.Rules[i].Paths[j] = respelled[0]
+		}
 	}
 	return Policy{Default: p.Default, Rules: p.Rules}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -114,7 +115,7 @@ func listRequests(live []sessionstore.Session, asJSON bool) error {
 			} else {
 				out.separate(listed)
 				out.line("%s  %s in %s", out.paint(bold, quote.Name(r.Record.Request)), subjectOf(&r.Record), quote.Name(string(s.Root)))
-				for _, line := range requestDetails(&r.Record) {
+				for _, line := range append(requestDetails(&r.Record), out.hunkLines(string(r.Diff))...) {
 					out.line("%s", line)
 				}
 			}
@@ -143,7 +144,7 @@ func requestDetails(r *audit.Record) []string {
 		process = fmt.Sprintf("%s, pid %d", quote.Name(string(r.Command)), r.PID)
 	}
 	if r.Rule != "" {
-		rule = quote.Name(string(r.Rule))
+		rule = quote.Name(strings.TrimPrefix(string(r.Rule), "sandbox/"))
 	} else if r.Guard != guard.RulesName {
 		rule = "the guard " + quote.Name(r.Guard)
 	}

@@ -170,15 +170,18 @@ func (o *output) section(s patch.Section) {
 		}
 		return
 	}
-	styles := map[byte]style{'@': cyan, '+': green, '-': red}
-	for line := range strings.Lines(s.Hunks) {
-		// The agent wrote these lines, and could use terminal escape sequences to hide some of them.
-		pieces := strings.Split(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"), "\t")
-		for i, piece := range pieces {
-			pieces[i] = quote.Line(piece)
-		}
-		o.line("%s", o.paint(styles[line[0]], strings.Join(pieces, "\t")))
+	for _, line := range o.hunkLines(s.Hunks) {
+		o.line("%s", line)
 	}
+}
+
+// hunkLines colours the lines of a diff, and escapes them. The agent wrote them, and could hide some with escape sequences.
+func (o *output) hunkLines(hunks string) (lines []string) {
+	styles := map[byte]style{'@': cyan, '+': green, '-': red}
+	for line := range strings.Lines(hunks) {
+		lines = append(lines, o.paint(styles[line[0]], sourceLine([]byte(strings.TrimSuffix(line, "\n")))))
+	}
+	return lines
 }
 
 func (o *output) patchObjects(all []history.Difference) error {

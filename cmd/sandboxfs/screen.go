@@ -30,11 +30,10 @@ const (
 // screen is watch's view: the latest records, and under them the request that a key answers.
 type screen struct {
 	*output
+	// session has only a root while there is none to watch.
 	session sessionstore.Session
 	filter  *recordFilter
-	// attached means that the session has replied, so operations that need approval wait for an answer.
-	attached bool
-	lines    []string
+	lines   []string
 	// folded has a line for each folder with folded records, which stays under the others.
 	folded []string
 	open   []approval.Request
@@ -60,8 +59,19 @@ func (s *screen) enterFullScreen() (restore func(), err error) {
 	}, nil
 }
 
+// turnTo starts to show another session, or to wait for one.
+func (s *screen) turnTo(session sessionstore.Session, filter *recordFilter) {
+	if s.session.ID != "" {
+		s.lines = append(s.lines, s.paint(faint, endedText(s.session.ID)))
+	}
+	s.session = session
+	s.filter = filter
+	s.folded = nil
+	s.open = nil
+	s.shown = ""
+}
+
 func (s *screen) update(reply control.Reply) {
-	s.attached = true
 	if reply.Missed > 0 {
 		s.lines = append(s.lines, s.paint(faint, missedText(reply.Missed)))
 	}
@@ -129,12 +139,11 @@ func (s *screen) draw() error {
 		width = 80
 		height = 24
 	}
-	state := "reaching"
-	if s.attached {
-		state = "watching"
+	title := "waiting for a session in " + quote.Name(string(s.session.Root))
+	if s.session.ID != "" {
+		title = "watching " + quote.Name(string(s.session.Root)) + ", session " + s.session.ID
 	}
-	title := state + " " + quote.Name(string(s.session.Root)) + ", session " + s.session.ID
-	footer := s.footer(width)
+	footer := s.footer(width, height)
 	footer = footer[max(len(footer)-height, 0):]
 	room := max(height-len(footer)-1, 0)
 	var body []string
@@ -152,7 +161,7 @@ func (s *screen) draw() error {
 	return s.flush()
 }
 
-func (s *screen) footer(width int) []string {
+func (s *screen) footer(width, height int) []string {
 	rows := []string{s.paint(faint, strings.Repeat("─", width))}
 	add := func(text string, maxRows int) { rows = append(rows, wrap(text, width, maxRows)...) }
 	index := s.current()
@@ -172,6 +181,8 @@ func (s *screen) footer(width int) []string {
 		for _, line := range requestDetails(&r.Record) {
 			add(line, 3)
 		}
+		const keyRows = 4 // for the title, a message and the keys
+		rows = append(rows, s.diffRows(string(r.Diff), width, height-len(rows)-keyRows)...)
 		keys = "y yes  n no  a always for this rule  d never  Tab next  q leave"
 	}
 	if s.message != "" {
@@ -179,6 +190,18 @@ func (s *screen) footer(width int) []string {
 	}
 	add(keys, 2)
 	return rows
+}
+
+// diffRows gives as much of a request's diff as there is room for, and says so if that is not all.
+func (s *screen) diffRows(hunks string, width, room int) (rows []string) {
+	for _, line := range s.hunkLines(strings.ReplaceAll(hunks, "\t", "    ")) {
+		rows = append(rows, wrap(line, width, len(line))...)
+	}
+	if len(rows) <= room {
+		return rows
+	}
+	shown := max(room-1, 0)
+	return append(rows[:shown:shown], s.paint(yellow, fmt.Sprintf("%d more rows; 'sandboxfs approve' shows them", len(rows)-shown)))
 }
 
 // wrap breaks a line, which may contain colour sequences, into at most maxRows rows. If the line needs more and maxRows

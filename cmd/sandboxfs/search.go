@@ -49,9 +49,10 @@ func newGrepCommand() *cobra.Command {
 		Use:   "grep [flags] PATTERN [PATH...]",
 		Short: "Count the lines that match in each file, under the policy",
 		Long: `Print the path and the number of matching lines of each text file that may be
-searched, even if it may not be read. PATTERN is a regular expression, much as for
-grep -E. Binary files, symlinks and .git are left out. The status is 1 if nothing
-matches, or something was refused.`,
+searched. PATTERN is a regular expression, much as for grep -E. A file that may not
+be read is searched only for whole words, and 100 times in a session. Binary files,
+symlinks and .git are left out. The status is 1 if nothing matches, or something
+was refused.`,
 		Example: `  sandboxfs grep -i 'todo|fixme' src
   sandboxfs grep --content -F 'func main('`,
 		Args: wantArgs(1, -1, "a pattern, and any paths"),

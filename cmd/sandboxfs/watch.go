@@ -11,76 +11,85 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
-	"github.com/sandboxfs/sandboxfs/internal/session/control"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessions"
 )
 
 func newWatchCommand() *cobra.Command {
 	var choice sessionChoice
-	var asJSON, all bool
+	var w watcher
 	cmd := &cobra.Command{
 		Use:   "watch [flags] [PATH...]",
-		Short: "Follow a live session, and answer what it asks",
+		Short: "Follow the project's sessions, and answer what they ask",
 		Long: `Show a live session's refusals and changes as they happen. While this runs, an
 operation that a rule asks about waits for one key: y lets it go ahead, n refuses
 it, and a and d do so whenever that rule asks. Tab shows the next, and q leaves.
 
+It waits for a session to start, and when one ends, for the next. With --session,
+it ends with that session.
+
 Without a terminal, print a line for each record. Answer with approve and reject.`,
 		Example: `  sandboxfs watch
   sandboxfs watch --json --session nightly`,
-		RunE: func(_ *cobra.Command, paths []string) error {
-			s, err := choice.findLive()
-			if err != nil {
-				return err
-			}
-			filter, err := newRecordFilter(s, paths)
-			if err != nil {
-				return err
-			}
-			if all || asJSON {
-				filter.folds = nil
-			}
-			updates, err := sessions.Watch(s)
+		RunE: func(_ *cobra.Command, paths []string) (err error) {
+			w.paths = paths
+			w.updates, err = sessions.Watch(choice.id, choice.root)
 			if err != nil {
 				return err
 			}
 			out := newOutput()
-			if asJSON || !out.terminal || !term.IsTerminal(int(os.Stdin.Fd())) || os.Getenv("TERM") == "dumb" {
-				return printReplies(&recordPrinter{out: out, filter: filter, asJSON: asJSON}, updates)
+			if w.asJSON || !out.terminal || !term.IsTerminal(int(os.Stdin.Fd())) || os.Getenv("TERM") == "dumb" {
+				return w.print(out)
 			}
-			ended, err := watchOnScreen(&screen{output: out, session: s, filter: filter}, updates)
+			ended, err := w.show(&screen{output: out})
 			if ended {
-				warn("session " + s.ID + " has ended; 'sandboxfs log' shows what it did")
+				warn(endedText(choice.id))
 			}
 			return err
 		},
 	}
 	choice.addFlags(cmd)
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON record a line")
-	cmd.Flags().BoolVar(&all, "all", false, "show the records of ignored paths and .git one by one, as naming such a path does")
+	cmd.Flags().BoolVar(&w.asJSON, "json", false, "print one JSON record a line")
+	cmd.Flags().BoolVar(&w.all, "all", false, "show the records of ignored paths and .git one by one, as naming such a path does")
 	return cmd
 }
 
-func printReplies(printer *recordPrinter, updates iter.Seq2[control.Reply, error]) error {
-	first := true
-	for reply, err := range updates {
+// watcher shows the updates of one session after another.
+type watcher struct {
+	updates     iter.Seq2[sessions.Update, error]
+	paths       []string
+	asJSON, all bool
+}
+
+func (w *watcher) filterFor(s sessionstore.Session) (*recordFilter, error) {
+	filter, err := newRecordFilter(s, w.paths)
+	if w.all || w.asJSON {
+		filter.folds = nil
+	}
+	return filter, err
+}
+
+// print gives a line for each record.
+func (w *watcher) print(out *output) error {
+	printer := &recordPrinter{out: out, filter: new(recordFilter)}
+	for update, err := range w.updates {
 		if err != nil {
 			return err
 		}
-		if reply.Missed > 0 {
-			warn(missedText(reply.Missed))
-		}
-		if first {
-			// Requests that were opened before watch started have no new record.
-			for _, request := range reply.Open {
-				reply.Records = append(reply.Records, request.Record)
+		if update.IsFirst {
+			printer, err = w.nextPrinter(printer, &update)
+			if err != nil {
+				return err
 			}
 		}
-		for _, r := range reply.Records {
+		if update.Missed > 0 {
+			warn(missedText(update.Missed))
+		}
+		for _, r := range update.Records {
 			printer.print(&r)
 		}
-		first = false
 		if printer.idle() != nil {
 			break
 		}
@@ -88,14 +97,35 @@ func printReplies(printer *recordPrinter, updates iter.Seq2[control.Reply, error
 	return printer.finish()
 }
 
+// nextPrinter finishes the printer of the last session, and gives one for the session whose first update this is.
+func (w *watcher) nextPrinter(last *recordPrinter, first *sessions.Update) (*recordPrinter, error) {
+	if err := last.finish(); err != nil {
+		return nil, err
+	}
+	if first.Session.ID == "" {
+		warn("waiting for a session in " + quote.Single(string(first.Session.Root)))
+	}
+	// Requests that were opened before watch started have no new record.
+	for _, request := range first.Open {
+		first.Records = append(first.Records, request.Record)
+	}
+	filter, err := w.filterFor(first.Session)
+	return &recordPrinter{out: last.out, filter: filter, asJSON: w.asJSON}, err
+}
+
 func missedText(n int) string {
 	return fmt.Sprintf("%d records came too fast to show; 'sandboxfs log' has them", n)
+}
+
+func endedText(id string) string {
+	return "session " + id + " has ended; 'sandboxfs log' shows what it did"
 }
 
 // answers maps each key to the answer that it gives.
 var answers = map[byte]approval.Answer{'y': {Yes: true}, 'a': {Yes: true, Always: true}, 'n': {}, 'd': {Always: true}}
 
-func watchOnScreen(screen *screen, updates iter.Seq2[control.Reply, error]) (ended bool, err error) {
+// show fills the terminal, until a key or the end of the updates.
+func (w *watcher) show(screen *screen) (ended bool, err error) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGWINCH, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT)
 	restore, err := screen.enterFullScreen()
@@ -103,15 +133,15 @@ func watchOnScreen(screen *screen, updates iter.Seq2[control.Reply, error]) (end
 		return false, err
 	}
 	defer restore()
-	replies := make(chan control.Reply)
+	updates := make(chan sessions.Update)
 	failure := make(chan error)
 	keys := readKeys()
 	go func() {
 		var last error
-		for reply, err := range updates {
+		for update, err := range w.updates {
 			last = err
 			if err == nil {
-				replies <- reply
+				updates <- update
 			}
 		}
 		failure <- last
@@ -119,8 +149,15 @@ func watchOnScreen(screen *screen, updates iter.Seq2[control.Reply, error]) (end
 	clock := time.Tick(time.Second)
 	for {
 		select {
-		case reply := <-replies:
-			screen.update(reply)
+		case update := <-updates:
+			if update.IsFirst {
+				filter, err := w.filterFor(update.Session)
+				if err != nil {
+					return false, err
+				}
+				screen.turnTo(update.Session, filter)
+			}
+			screen.update(update.Reply)
 		case err := <-failure:
 			return err == nil, err
 		case key, open := <-keys:

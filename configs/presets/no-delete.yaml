@@ -1,11 +1,11 @@
-# Files can be created, changed and renamed, but not removed.
+# Files can be created, changed and renamed, but only new and generated ones can be removed.
 rules:
   - path: "**"
     except: "**/.git/*/**"   # git removes its notes of a commit, merge or rebase in progress
     deny: [delete]
     final: true
     id: library/no-delete/files
-    reason: "nothing can be deleted in this sandbox"
+    reason: "only what this session has made, and generated folders, can be deleted in this sandbox"
   - path: "**/.git/**/{objects,refs,logs,packed-refs,HEAD,index,config,commondir,gitdir}"
     except:
       - "**/.git/**/*.lock"
@@ -14,5 +14,5 @@ rules:
     deny: [delete]
     final: true
     id: library/no-delete/git-history
-    reason: "nothing can be deleted in this sandbox, and this is part of git's history"
+    reason: "it is part of git's history, which cannot be deleted in this sandbox"
     alternative: "leave it where it is; git works as well without the tidying, which can be done outside the sandbox"

@@ -1,6 +1,7 @@
 package authz
 
 import (
+	"strings"
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/groups"
@@ -21,7 +22,8 @@ type Authorizer struct {
 	// IsOverCopies says that Tree is itself a tree of such copies.
 	IsOverCopies bool
 	// IsPublic, if not nil, reports the paths that the default list of credentials does not cover. See [policy.Check].
-	IsPublic func(path string) bool
+	IsPublic    func(path string) bool
+	Disposables Disposables
 	// IsExhaustive has every guard hear of an operation, even after one has denied it.
 	IsExhaustive bool
 }
@@ -92,7 +94,11 @@ func (a *Authorizer) decideCheck(c policy.Check) policy.Decision {
 	d := a.Pipeline.Decide(c)
 	if d.RuleID == guard.CredentialsID && (a.IsOverCopies || a.IsPublic != nil && a.IsPublic(c.Path)) {
 		c.IsPublic = true
-		return a.Pipeline.Decide(c)
+		d = a.Pipeline.Decide(c)
+	}
+	if strings.HasPrefix(d.RuleID, policy.NoDeletePrefix) && a.Disposables.has(c) {
+		c.IsDisposable = true
+		d = a.Pipeline.Decide(c)
 	}
 	return d
 }

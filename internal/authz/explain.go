@@ -15,7 +15,7 @@ const (
 	changeInPlace = "the file can still be changed in place"
 	savesInPlace  = "no file can be created here — one that exists can be saved in place, as > and tee do, but not through a temporary"
 	appendOnly    = "the file can still be appended to, as with >>"
-	searchInstead = "search is still allowed — `sandboxfs grep PATTERN` gives the paths and counts of matches"
+	searchInstead = "search is still allowed — `sandboxfs grep WORD` counts the lines that have a whole word"
 )
 
 // maxNeighbours bounds the search of a directory for something that can be offered.

@@ -30,8 +30,6 @@ type Op struct {
 	Temp func() TempState
 	// Handles must be set for a rename.
 	Handles Handles
-	// Inputs must be set for a create. It gives the files in Path's directory that the caller has open for reading.
-	Inputs func() []string
 }
 
 // TempState says whether a file is one that the caller has just created, and so may treat as a temp file.

@@ -42,7 +42,7 @@ func (a *Authorizer) DecideMoveAway(path string, file vfs.Attr) Decision {
 }
 
 func (r *renameCheck) decide(m Move) Decision {
-	d := r.checkEntry(m)
+	d := r.checkEntry(m).And(r.checkDisposal(m))
 	if d.Verdict == policy.Deny || !m.File.IsDir() {
 		return d
 	}

@@ -28,6 +28,7 @@ func (e *Enforcer) BindingPart(pipeline *guard.Pipeline) *guard.Pipeline {
 
 func (e *Enforcer) newAuthorizers(pipeline *guard.Pipeline) *authorizers {
 	whole := authz.Authorizer{Pipeline: pipeline, Tree: e.tree, Copies: e.options.Copies, IsOverCopies: e.role == privateCopies}
+	whole.Disposables = e.disposables()
 	if !e.options.AuditOnly {
 		return &authorizers{whole: &whole, binding: &whole}
 	}

@@ -27,6 +27,11 @@ func (e *Enforcer) Authorize(c vfs.Caller, op *authz.Op) (Permit, error) {
 		return Permit{}, d.Errno
 	}
 	permit := Permit{enforcer: e, caller: c, op: op}
+	if !d.IsWaived && e.needsNoQuestion(op, &d) {
+		permit.approved = d.Askers()
+		permit.isProvisional = op.Kind == authz.Create
+		d = d.WithoutAsk()
+	}
 	if d.Verdict == policy.Ask && !d.IsWaived {
 		permit.approved = d.Askers()
 		var err error

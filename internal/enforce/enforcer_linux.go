@@ -12,6 +12,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/enforce/notify"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/history"
+	"github.com/sandboxfs/sandboxfs/internal/history/generated"
 	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
 	"github.com/sandboxfs/sandboxfs/internal/staging"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
@@ -38,6 +39,8 @@ type Options struct {
 	Clock clock.Clock
 	// History, if not nil, keeps the earlier state of what is changed.
 	History *history.Recorder
+	// Generated, if not nil, knows the folders that tools can make again.
+	Generated *generated.Folders
 	// Timeline gets the checkpoints and the commits. It must be set if History is.
 	Timeline *timeline.Writer
 	// Changed, if not nil, hears of each path that was changed, and whether it existed before and does now.
@@ -70,6 +73,8 @@ type Enforcer struct {
 	unlinked    *staging.RecentlyUnlinked
 	txns        staging.WriteTxns
 	passthrough passthroughFiles
+	made        madeFiles
+	provisional provisionalFiles
 }
 
 // role says which of a session's trees an Enforcer serves.
@@ -95,6 +100,8 @@ type session struct {
 	// checkpoint is the number of the latest checkpoint, and hasNewHolds says that a private copy has changed since.
 	checkpoint  atomic.Int64
 	hasNewHolds atomic.Bool
+	// blindSearches counts the searches that have looked into a file which may not be read.
+	blindSearches atomic.Int32
 }
 
 // New enforces pipeline on a session's root, and records its decisions in log.

@@ -68,6 +68,12 @@ func (p Permit) Create(at Entry, flags int, spec vfs.CreateSpec) (*File, vfs.Att
 	f.isEditUnchecked.Store(f.access != p.enforcer.Authorizer().Grant(p.op))
 	f.beginCreationTxn(&attr, p.op)
 	f.registerTemp(p.op)
+	if p.op.Purpose != vfs.ToReplace {
+		p.enforcer.noteMade(at.path)
+	}
+	if p.isProvisional {
+		f.makeProvisional(at.path)
+	}
 	p.enforcer.noteChange(at.path, absent, present)
 	return f, attr, nil
 }

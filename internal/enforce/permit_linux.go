@@ -22,6 +22,8 @@ type Permit struct {
 	op       *authz.Op
 	// approved are the rules and guards to which a person has said yes.
 	approved []string
+	// isProvisional says that it creates a temp file without the approval that a rule asks for.
+	isProvisional bool
 }
 
 func (p Permit) covers(path string, kinds ...authz.Kind) bool {
@@ -53,6 +55,7 @@ func (p Permit) Make(at Entry, spec vfs.CreateSpec) error {
 	err := e.writer.Folder(at.dir).Make(at.name, spec, e.ownerFor(p.caller))
 	change.Made(err == nil)
 	if err == nil {
+		e.noteMade(at.path)
 		e.noteChange(at.path, absent, present)
 	}
 	return err
@@ -85,6 +88,7 @@ func (p Permit) Remove(at Entry, file *vfs.Attr, removal Removal) error {
 		}
 		e.unlinked.Add(unlinked)
 		e.forgetName(file)
+		e.provisional.forget(at.path)
 		e.noteChange(at.path, present, absent)
 		return nil
 	})

@@ -49,11 +49,10 @@ func (e *Enforcer) describe(c vfs.Caller, op *authz.Op, d authz.Decision) *quest
 		q.From = e.fromRoot(op.Moves[0].From)
 		q.To = e.fromRoot(temp)
 	}
-	if final, isUnknown := e.finalPathOf(op, &d); isUnknown {
-		e.describeAnonymousTemp(q)
-	} else {
-		e.describeAsSave(q, temp, final)
-		e.addClaims(q)
+	e.describeAsSave(q, temp, e.finalPathOf(op, &d))
+	e.addClaims(q)
+	if op.Kind == authz.Rename && q.Temporary == "" {
+		e.addDiff(q, &op.Moves[0])
 	}
 	q.addAskers()
 	q.Record = e.recordOf(q.op, &q.decision, process)
@@ -61,16 +60,6 @@ func (e *Enforcer) describe(c vfs.Caller, op *authz.Op, d authz.Decision) *quest
 		q.Record.Reason += quote.Text("; it comes from " + quote.Single(e.fromRoot(moves[0].From)))
 	}
 	return q
-}
-
-// describeAnonymousTemp asks about any temp file in the directory, since the next try will have another name.
-func (e *Enforcer) describeAnonymousTemp(q *question) {
-	d := &q.decision
-	dir, _ := vfs.Split(d.Path)
-	q.Temporary = e.fromRoot(d.Path)
-	q.Nameless = true
-	q.Claims = []approval.Claim{{Path: e.fromRoot(vfs.Join(dir, vfs.UnmatchedName)), Group: d.Op.Group()}}
-	d.Reason += "; it looks like the temporary of a save, whose real name is asked about next"
 }
 
 // describeAsSave asks about final in place of its temp file, if saving final needs approval anyway.
@@ -133,22 +122,15 @@ func (q *question) addAskers() {
 	}
 }
 
-// finalPathOf gives the file for which op makes a temp file, or "". isUnknown says that op makes a temp file, but not for which file.
-func (e *Enforcer) finalPathOf(op *authz.Op, d *authz.Decision) (final string, isUnknown bool) {
+// finalPathOf gives the file for which op makes a temp file, or "".
+func (e *Enforcer) finalPathOf(op *authz.Op, d *authz.Decision) string {
 	if op.Kind == authz.Rename && e.isEditorBackup(&op.Moves[0]) {
-		return op.Moves[0].From, false
+		return op.Moves[0].From
 	}
 	if op.Kind != authz.Create || !d.Op.Changes() {
-		return "", false
+		return ""
 	}
-	if _, name := vfs.Split(d.Path); !tempname.IsAnonymous(name) {
-		return e.finalPathByName(d.Path), false
-	}
-	// A filter such as sed has its input open by now.
-	if inputs := op.Inputs(); len(inputs) == 1 && e.decideSave(inputs[0]).Verdict == policy.Ask {
-		return inputs[0], false
-	}
-	return "", true
+	return e.finalPathByName(d.Path)
 }
 
 // finalPathByName gives the file that a temp file is named after, or "".

@@ -152,6 +152,9 @@ func (e *Enforcer) holdBackupForRollback(c vfs.Caller, from Entry, m *authz.Move
 // forgetName is for a file that has been unlinked or replaced.
 func (e *Enforcer) forgetName(file *vfs.Attr) {
 	e.tempFiles.Drop(file.FileID)
+	if file.Nlink == 1 || file.IsDir() {
+		e.made.forget(file.FileID)
+	}
 	if file.Nlink == 1 {
 		e.passthrough.dropMappable(file.FileID) // with no name left, it can never be renamed
 	}
@@ -159,6 +162,11 @@ func (e *Enforcer) forgetName(file *vfs.Attr) {
 
 func (e *Enforcer) noteRename(moves []authz.Move) {
 	for _, m := range moves {
+		e.provisional.forget(m.From)
+		e.provisional.forget(m.To)
+		if m.Replaces != nil {
+			e.made.noteReplacing(m.File.FileID, m.Replaces.FileID)
+		}
 		if m.Replaces != nil && !m.IsExchange {
 			e.forgetName(m.Replaces)
 		}

@@ -84,7 +84,6 @@ func (fs *FS) Create(c vfs.Caller, at vfs.ChildRef, flags int, spec vfs.CreateSp
 		Mode:        spec.Mode,
 		Access:      authz.AccessOf(flags &^ syscall.O_TRUNC),
 		IsExclusive: flags&syscall.O_EXCL != 0,
-		Inputs:      func() []string { return fs.inputsBeside(c, at.Path) },
 	})
 	if err != nil {
 		return nil, vfs.Attr{}, err
@@ -94,18 +93,4 @@ func (fs *FS) Create(c vfs.Caller, at vfs.ChildRef, flags int, spec vfs.CreateSp
 		return nil, attr, err
 	}
 	return fs.addHandle(&handle{File: file}), attr, nil
-}
-
-// inputsBeside gives the files in path's directory that the caller's process has open only to read.
-func (fs *FS) inputsBeside(c vfs.Caller, path string) (inputs []string) {
-	dir, _ := vfs.Split(path)
-	process := fs.enforcer.ProcessOf(c)
-	for _, h := range fs.handles.all() {
-		name := h.Name()
-		parent, _ := vfs.Split(name.Path)
-		if parent == dir && h.Access() == (authz.Access{Read: true}) && fs.enforcer.ProcessOf(h.Opener()) == process {
-			inputs = append(inputs, name.Path)
-		}
-	}
-	return inputs
 }

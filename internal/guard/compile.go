@@ -61,6 +61,7 @@ func Compile(stack policy.Stack, s Session) (*Pipeline, error) {
 	}
 	pipeline := newPipeline(s.SessionState, append(builtIn, own...)...)
 	pipeline.rules = rules
+	pipeline.hasNoDelete = slices.ContainsFunc(rules, isNoDelete)
 	pipeline.files = files
 	pipeline.hash = hash
 	pipeline.named = b.named

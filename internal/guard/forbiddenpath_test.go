@@ -8,7 +8,7 @@ import (
 )
 
 func TestCredentialsAreRefusedWhateverARuleAllows(t *testing.T) {
-	p := newRoot(t).compile("guards: {forbidden_path: {}}\n"+allowEverything, Session{})
+	p := newRoot(t).compile("extends: none\nguards: {forbidden_path: {}}\n"+allowEverything, Session{})
 	for _, path := range []string{
 		"a/.env.local", ".env.d/", ".env.d/x", ".ssh/", "a/.ssh/config", "id_ed25519",
 		".gnupg/x", ".aws/credentials", ".kube/config", ".docker/config.json", ".netrc",
@@ -36,7 +36,7 @@ func TestForbiddenPathTakesItsKeys(t *testing.T) {
 		`{exceptions: .aws/config}`:       {"allow read .aws/config", "allow list .aws/", "forbidden-path list .aws/credentials"},
 	} {
 		t.Run(settings, func(t *testing.T) {
-			expect(t, newRoot(t).compile("guards:\n  forbidden-path: "+settings, Session{}), want...)
+			expect(t, newRoot(t).compile("extends: none\nguards:\n  forbidden-path: "+settings, Session{}), want...)
 		})
 	}
 }

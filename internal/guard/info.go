@@ -37,6 +37,9 @@ type info struct {
 	callJudge       callJudge
 	connectionJudge connectionJudge
 
+	// noteSearch, if set, is told of each file that sandboxfs grep looks into. The pipeline holds SessionState.mu meanwhile.
+	noteSearch func(path string)
+
 	// summary, if set, says in a few words what the guard does.
 	summary func() string
 	// effect, if set, describes one element of patterns, in place of its rules' own description.

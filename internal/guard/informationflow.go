@@ -31,7 +31,7 @@ type informationFlow struct {
 }
 
 func (g *informationFlow) info() info {
-	return info{reviewer: g, counter: g, connectionJudge: g, network: restrictsFlow, inspectsIO: true, summary: g.summary}
+	return info{reviewer: g, counter: g, connectionJudge: g, network: restrictsFlow, inspectsIO: true, noteSearch: g.noteSearch, summary: g.summary}
 }
 
 type label struct {
@@ -145,6 +145,10 @@ func (g *informationFlow) count(a *Event) {
 			*l.read = a.Path
 		}
 	}
+}
+
+func (g *informationFlow) noteSearch(path string) {
+	g.count(&Event{Check: policy.Check{Path: path, Op: groups.Read}})
 }
 
 func (g *informationFlow) needs(path string) Needs {

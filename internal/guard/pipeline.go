@@ -47,13 +47,14 @@ type Pipeline struct {
 	// credentials is the default list of credential files, or nil if that is not in force.
 	credentials *credentialList
 
-	inspectsIO bool
-	state      *SessionState
-	rules      []policy.Rule
-	files      []string
-	hash       string
-	named      []NamedRule
-	notes      []string
+	inspectsIO  bool
+	hasNoDelete bool
+	state       *SessionState
+	rules       []policy.Rule
+	files       []string
+	hash        string
+	named       []NamedRule
+	notes       []string
 }
 
 func newPipeline(state *SessionState, stages ...stage) *Pipeline {

@@ -67,7 +67,7 @@ func TestAMistakeInAGuardIsAnErrorWithItsFileAndLine(t *testing.T) {
 		}
 	}
 	for _, text := range []string{"forbidden_path: {advisory: info}", "wasm: {name: a, path: ../a.wasm}"} {
-		if _, err := compileText(t, dir, policy.RootFile, "guards:\n  "+text); err == nil || !strings.Contains(err.Error(), "--policy") {
+		if _, err := compileText(t, dir, policy.RootFile, "guards:\n  "+text); err == nil || !strings.Contains(err.Error(), "sandboxfs trust") {
 			t.Errorf("untrusted %s: got %v", text, err)
 		}
 	}

@@ -171,6 +171,17 @@ func (p *Pipeline) Commit(regardless bool, events ...*Event) policy.Decision {
 	return allow
 }
 
+// NoteSearch tells the guards that the sandbox learns something of a file's content through sandboxfs grep.
+func (p *Pipeline) NoteSearch(path string) {
+	for _, s := range p.counting {
+		if s.info.noteSearch != nil {
+			p.state.mu.Lock()
+			s.info.noteSearch(path)
+			p.state.mu.Unlock()
+		}
+	}
+}
+
 // Mask overwrites the bytes that must not be shown in data, which a read has just fetched.
 func (p *Pipeline) Mask(a *Event, data []byte) error {
 	for _, s := range p.reviewing {

@@ -12,6 +12,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/authz"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
@@ -79,7 +80,46 @@ func (v *View) OpenToGrep(path string) (io.ReadCloser, error) {
 		_ = content.Close() // only read
 		return nil, syscall.EACCES
 	}
+	if !v.isOperator() {
+		a.Pipeline.NoteSearch(path)
+	}
 	return content, nil
+}
+
+// IsReadable reports whether the asker could learn all of a file's content by reading it.
+func (v *View) IsReadable(path string) bool {
+	a := v.forSearch().Authorizer
+	d := a.WithGuards(a.CheckFile(path, groups.Read))
+	return d.Allowed() && a.IsFullyReadable(path)
+}
+
+// blindSearch describes a search of files that may not be read. It stands under the first one's name.
+func blindSearch(paths []string) authz.Decision {
+	d := authz.Allow(paths[0], groups.Grep)
+	d.Guard = guard.RulesName
+	d.Reason = "it may be searched but not read"
+	if len(paths) > 1 {
+		d.Reason = fmt.Sprintf("it and %d more may be searched but not read", len(paths)-1)
+	}
+	d.NoAlternative = true
+	return d
+}
+
+// RefusePattern refuses the search of files that may not be read for anything but whole words.
+func (v *View) RefusePattern(paths []string) audit.Record {
+	d := blindSearch(paths)
+	d.Verdict = policy.Deny
+	d.Reason += ", and a pattern could spell the content out"
+	d.Alternative = "search for a whole word, with no wildcard"
+	return *v.refuseSearch(d)
+}
+
+// BeginBlindSearch logs a search of files that may not be read. It gives a refusal once the session's budget for those is spent.
+func (v *View) BeginBlindSearch(paths []string) *audit.Record {
+	if v.isOperator() {
+		return nil
+	}
+	return v.Asker.AuthorizeBlindSearch(blindSearch(paths))
 }
 
 // RefusalToRead is nil if the asker may read a file's content.

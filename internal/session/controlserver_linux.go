@@ -11,6 +11,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
 	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
 	"github.com/sandboxfs/sandboxfs/internal/session/control"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 )
 
 // updateInterval is the least time between two updates to a watcher, so that a busy session does not redraw its screen for each file.
@@ -61,5 +62,15 @@ func (s *session) streamEvents(watcher control.Request) (control.Reply, error) {
 		case <-watcher.Ended:
 			return takeUpdate(), nil
 		}
+	}
+}
+
+// awaitWatcher lets a watcher that waits for this root's next session attach, so that even the first question is put to it.
+func (s *session) awaitWatcher() {
+	const limit, interval = 2 * time.Second, 10 * time.Millisecond
+	stateDir, _ := sessionstore.Path() // the session has started there
+	deadline := time.Now().Add(limit)
+	for sessionstore.HasWaitingWatcher(stateDir, s.Root) && time.Now().Before(deadline) {
+		time.Sleep(interval)
 	}
 }

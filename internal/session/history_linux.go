@@ -33,6 +33,7 @@ func (s *session) openHistory(stateDir string) error {
 	if err != nil {
 		return err
 	}
+	s.enforceOptions.Generated = generated.New(s.Tree, s.Root, s.live.Started)
 	if !s.options.History {
 		return nil
 	}
@@ -41,7 +42,7 @@ func (s *session) openHistory(stateDir string) error {
 		ID:        s.live.ID,
 		Root:      s.Root,
 		Begun:     func() { _ = s.live.BeginHistory() }, // s.live.End tries again, and reports a failure
-		Generated: generated.New(s.Tree, s.Root, s.live.Started),
+		Generated: s.enforceOptions.Generated,
 	}, settings)
 	return nil
 }

@@ -209,6 +209,9 @@ func (s *session) serve(device int, showAs *vfs.Owner) error {
 		return err
 	}
 	s.stopControl, err = control.Listen(s.dir, s.handleControl)
+	if err == nil {
+		s.awaitWatcher()
+	}
 	return err
 }
 
@@ -276,6 +279,7 @@ func (s *session) stopServing() {
 		}
 		if s.backend != nil {
 			s.backend.Close()
+			s.enforcer.RemoveProvisional()
 		}
 		s.warnIfIncomplete(s.held.close())
 	})

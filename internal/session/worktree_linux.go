@@ -95,6 +95,7 @@ func (s *session) stopGit() {
 	if s.git.server != nil {
 		s.git.server.Close()
 	}
+	s.git.enforcer.RemoveProvisional()
 	s.warnIfIncomplete(s.git.held.close())
 	s.git.enforcer.Close()
 	s.warnIfIncomplete(s.git.history.Close())

@@ -2,7 +2,6 @@ package approval
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"time"
 
@@ -77,7 +76,7 @@ func (g *grant) admit(q *Question, now time.Time) bool {
 		return true
 	}
 	// A spent grant still lets its users create temp files for its path, because a database opens its journal after the database.
-	lateTemporary := knownProcess && makesTemporary && !q.Nameless
+	lateTemporary := knownProcess && makesTemporary
 	if g.spent && !lateTemporary {
 		return false
 	}
@@ -86,11 +85,8 @@ func (g *grant) admit(q *Question, now time.Time) bool {
 			return false
 		}
 		g.temporaries = append(g.temporaries, q.Temporary)
-		if g.Nameless {
-			g.spend(now) // the request named no final path, so it was for this temp file alone
-		}
 	} else {
-		if g.Nameless || !isSubset(claims, g.Claims) {
+		if isOtherContent := g.Content != "" && g.Content != q.Content; isOtherContent || !isSubset(claims, g.Claims) {
 			return false
 		}
 		g.spend(now)
@@ -131,13 +127,6 @@ func (g *grant) ownsTemporary(c Claim) bool {
 }
 
 // coversTemporary reports whether q's temp file is a step towards the request's path, and no further rule asks about it.
-// If q's final path is unknown, any path in the same directory matches.
 func (r *request) coversTemporary(q *Question) bool {
-	wanted := q.Claims[0]
-	requested := r.Claims[0]
-	if q.Nameless {
-		wanted.Path = path.Dir(wanted.Path)
-		requested.Path = path.Dir(requested.Path)
-	}
-	return wanted == requested && isSubset(q.Askers, r.Askers)
+	return q.Claims[0] == r.Claims[0] && isSubset(q.Askers, r.Askers)
 }

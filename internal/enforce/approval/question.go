@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 )
 
 // Claim is one thing that needs approval: an operation group on a path.
@@ -31,8 +32,9 @@ type Question struct {
 	Askers []string
 	// Temporary is the path that the operation creates, if that is a temp file for the first claim's path.
 	Temporary string
-	// Nameless says that the temp file's final path is unknown, so the claim stands for any path in its directory.
-	Nameless bool
+	// Diff is set if the new content is known, and Content is then its digest. A yes is for that content alone.
+	Diff    quote.Text
+	Content string
 	// From and To are the source and destination of a rename.
 	From, To string
 	// Finishing marks an operation that can be the last step of a save or of a read.
@@ -47,6 +49,8 @@ type Question struct {
 type Request struct {
 	// Record describes the operation. Record.Request is the request's id.
 	Record audit.Record `json:"record"`
+	// Diff has the hunks of the change, if the new content is known.
+	Diff quote.Text `json:"diff,omitempty"`
 	// Until is when the first waiting operation times out. It is zero if none is waiting.
 	Until time.Time `json:"until,omitzero"`
 }

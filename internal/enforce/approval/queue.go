@@ -149,7 +149,7 @@ func (q *Queue) standingFor(question *Question) (ruling Ruling, found bool) {
 }
 
 func (r *request) same(q *Question) bool {
-	return r.Nameless == q.Nameless && slices.Equal(r.Claims, q.Claims) && slices.Equal(r.Askers, q.Askers)
+	return r.Content == q.Content && slices.Equal(r.Claims, q.Claims) && slices.Equal(r.Askers, q.Askers)
 }
 
 // Put opens a request for the question, or joins an equal one. It returns a Wait if wantWait is set,
@@ -199,11 +199,6 @@ func (q *Queue) requestFor(question Question, now time.Time) *request {
 			r.Question = question
 		}
 		return r
-	}
-	for _, r := range q.open {
-		if question.Nameless && r.Process == question.Process && r.coversTemporary(&question) {
-			return r // approving r covers this temp file too, such as vim's probe file after its swap file
-		}
 	}
 	if len(q.open) == maxRequests {
 		i := slices.IndexFunc(q.open, func(r *request) bool { return r.waits == nil && now.Sub(r.asked) >= minRequestAge })

@@ -104,7 +104,7 @@ func (q *Queue) Open() (requests []Request) {
 		if r.withdrawn {
 			continue
 		}
-		listed := Request{Record: r.auditRecord()}
+		listed := Request{Record: r.auditRecord(), Diff: r.Diff}
 		if r.waits != nil {
 			listed.Until = r.waits[0].until
 		}

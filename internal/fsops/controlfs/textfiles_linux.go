@@ -25,7 +25,7 @@ Refusals are deliberate. Do not look for a way round one: follow its alternative
 
 const advice = `
 The groups: read; search is listing and finding; mutate-content is creating and changing files;
-mutate-structure is mkdir, delete, move and link. Of the rules, the most specific wins.
+mutate-structure is mkdir, delete, move and link; change is both. Of the rules, the most specific wins.
 What may not be searched is left out of listings.
 
 A held change succeeds, and you see it, so carry on. It reaches the host once the user runs sandboxfs accept outside.
@@ -34,7 +34,7 @@ Where git checks out or merges a file that a rule protects, that change is held 
 Ask before you try. The program is .sandboxfs/bin/sandboxfs in this directory:
   sandboxfs inspect PATH   what is allowed there; --tree for a whole folder
   sandboxfs why            the latest refusals; so does cat .sandboxfs/why
-  sandboxfs grep PATTERN   paths and counts, even of files that may be searched but not read
+  sandboxfs grep PATTERN   paths and counts; for a whole word, even of files that may not be read
 `
 
 // readmeText returns the content of .sandboxfs/README, which sums the policy up.

@@ -12,6 +12,7 @@ import (
 )
 
 // Grep counts the matching lines of each text file at or beneath paths. It skips .git, unless that is one of paths.
+// A file that may not be read is searched only for whole words, since a pattern could spell it out a character at a time.
 func Grep(view *inspect.View, m *Matcher, paths []string) (Result, error) {
 	return run(view, func(s *search) error {
 		files := make(chan string, 256)
@@ -19,10 +20,39 @@ func Grep(view *inspect.View, m *Matcher, paths []string) (Result, error) {
 		for range runtime.GOMAXPROCS(0) {
 			workers.Go(func() { s.countMatches(m.NewScanner(), files) })
 		}
-		defer workers.Wait()
-		defer close(files)
-		return s.findFiles(paths, files)
+		var unreadable []string
+		err := s.findFiles(paths, func(path string) {
+			if view.IsReadable(path) {
+				files <- path
+			} else if len(unreadable) < MaxResults {
+				unreadable = append(unreadable, path)
+			} else {
+				s.capped.Store(true)
+			}
+		})
+		close(files)
+		workers.Wait()
+		if err == nil && unreadable != nil {
+			s.searchBlindly(m.asWords, unreadable)
+		}
+		return err
 	})
+}
+
+// searchBlindly searches files that may not be read. words is nil if the pattern is no whole word.
+func (s *search) searchBlindly(words *Matcher, paths []string) {
+	if words == nil {
+		s.refusals = append(s.refusals, s.view.RefusePattern(paths))
+		return
+	}
+	if refusal := s.view.BeginBlindSearch(paths); refusal != nil {
+		s.refusals = append(s.refusals, *refusal)
+		return
+	}
+	scanner := words.NewScanner()
+	for _, path := range paths {
+		s.countIn(scanner, path)
+	}
 }
 
 // AddReadRefusals adds a refusal for each match whose content may not be read.
@@ -34,11 +64,11 @@ func (r *Result) AddReadRefusals(view *inspect.View) {
 	}
 }
 
-// findFiles sends each regular file at or beneath paths to files.
-func (s *search) findFiles(paths []string, files chan<- string) error {
+// findFiles calls found with each regular file at or beneath paths.
+func (s *search) findFiles(paths []string, found func(path string)) error {
 	visit := func(path string, e vfs.Entry) (descend bool) {
 		if e.Kind == syscall.S_IFREG {
-			files <- path
+			found(path)
 		}
 		return e.Name != ".git"
 	}
@@ -49,7 +79,7 @@ func (s *search) findFiles(paths []string, files chan<- string) error {
 		}
 		switch kind {
 		case syscall.S_IFREG:
-			files <- path
+			found(path)
 		case syscall.S_IFDIR:
 			s.walk(path, groups.Grep, visit)
 		}
@@ -57,22 +87,26 @@ func (s *search) findFiles(paths []string, files chan<- string) error {
 	return nil
 }
 
-// countMatches scans each of files, and adds those that match. It skips the files that are binary or cannot be read.
 func (s *search) countMatches(scanner *Scanner, files <-chan string) {
-	scanner.Stop = s.checkLimits
 	for path := range files {
-		if s.capped.Load() {
-			continue // drain the channel, so that the sender does not block
-		}
-		content, err := s.view.OpenToGrep(path)
-		if err != nil {
-			continue
-		}
-		count := 0
-		err = scanner.Scan(content, func(int, []byte) { count++ })
-		_ = content.Close()
-		if err == nil && count > 0 {
-			s.add(Match{Path: quote.Text(path), Count: count})
-		}
+		s.countIn(scanner, path)
+	}
+}
+
+// countIn adds a file if it matches. It skips one that is binary or cannot be opened.
+func (s *search) countIn(scanner *Scanner, path string) {
+	if s.capped.Load() {
+		return
+	}
+	content, err := s.view.OpenToGrep(path)
+	if err != nil {
+		return
+	}
+	defer content.Close() //nolint:errcheck // only read
+	scanner.Stop = s.checkLimits
+	count := 0
+	err = scanner.Scan(content, func(int, []byte) { count++ })
+	if err == nil && count > 0 {
+		s.add(Match{Path: quote.Text(path), Count: count})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
+	"unicode"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/prefilter"
 )
@@ -27,6 +28,8 @@ type Matcher struct {
 	isLiteral bool
 	// stretch is the prefilter for a pattern without literals. It may be nil too.
 	stretch *prefilter.Stretch
+	// asWords matches the pattern only as whole words. It is nil unless the pattern is plain text that starts and ends with a word.
+	asWords *Matcher
 }
 
 // MatchOptions say how to read a pattern.
@@ -36,6 +39,9 @@ type MatchOptions struct {
 	Fixed bool
 }
 
+// notWord matches a character that cannot be part of a word.
+const notWord = `[^\pL\pN\pM_]`
+
 // NewMatcher compiles a pattern.
 func NewMatcher(pattern string, options MatchOptions) (*Matcher, error) {
 	if len(pattern) > maxPattern {
@@ -44,6 +50,22 @@ func NewMatcher(pattern string, options MatchOptions) (*Matcher, error) {
 	if options.Fixed {
 		pattern = regexp.QuoteMeta(pattern)
 	}
+	m, err := compile(pattern, options)
+	if err != nil {
+		return nil, err
+	}
+	if parsed, _ := syntax.Parse(pattern, syntax.Perl); parsed.Op == syntax.OpLiteral && isWords(parsed.Rune) {
+		m.asWords, err = compile(`(^|`+notWord+`)(?:`+parsed.String()+`)($|`+notWord+`)`, options)
+	}
+	return m, err
+}
+
+func isWords(text []rune) bool {
+	isWordPart := func(r rune) bool { return r == '_' || unicode.In(r, unicode.L, unicode.N, unicode.M) }
+	return isWordPart(text[0]) && isWordPart(text[len(text)-1])
+}
+
+func compile(pattern string, options MatchOptions) (*Matcher, error) {
 	flags := syntax.Perl
 	prefix := ""
 	if options.IgnoreCase {

@@ -20,7 +20,7 @@ var presets = []preset{
 		name: "protect-tests", about: "Tests and their runners' settings can be run, but not changed or added to.",
 		markers: markers{"{test,tests,spec,e2e,__tests__}/", "*_test.{go,py}", "test_*.py", "*.{test,spec}.{js,jsx,ts,tsx}"},
 	},
-	{name: "no-delete", about: "Nothing can be deleted. Builds and package managers often need to."},
+	{name: "no-delete", about: "Nothing can be deleted, but for what the session has made, and generated folders."},
 }
 
 // rule is a rule to suggest for the paths that match its markers.

@@ -5,6 +5,7 @@ package sandbox
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/sandboxfs/sandboxfs/internal/authz"
 	"github.com/sandboxfs/sandboxfs/internal/base/clock"
@@ -14,6 +15,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/history"
+	"github.com/sandboxfs/sandboxfs/internal/history/generated"
 	"github.com/sandboxfs/sandboxfs/internal/hold/autorun"
 	"github.com/sandboxfs/sandboxfs/internal/inspect"
 	"github.com/sandboxfs/sandboxfs/internal/projectroot"
@@ -109,7 +111,11 @@ func (s *Sandbox) View() *inspect.View {
 	if worktree, _ := gitrepo.LinkedWorktree(s.Root); worktree != nil { // run reports a broken one
 		options.GitDir = worktree.Common
 	}
-	return &inspect.View{Authorizer: &authz.Authorizer{Pipeline: s.Pipeline, Tree: s.Tree}, Root: s.Root, Holds: autorun.New(s.Tree, options)}
+	authorizer := &authz.Authorizer{Pipeline: s.Pipeline, Tree: s.Tree}
+	if s.Pipeline.HasNoDelete() {
+		authorizer.Disposables.InGenerated = generated.New(s.Tree, s.Root, time.Now()).Contains
+	}
+	return &inspect.View{Authorizer: authorizer, Root: s.Root, Holds: autorun.New(s.Tree, options)}
 }
 
 // FlagFile is the absolute path of the file that --policy names, or "".

@@ -3,7 +3,6 @@ package sessions
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"os"
 	"slices"
 	"strings"
@@ -46,12 +45,6 @@ func Live() ([]sessionstore.Session, error) {
 		_, err := liveFolder(s)
 		return err != nil || !s.IsSandbox()
 	}), err
-}
-
-// Watch streams a live session's new records and open requests until it ends. Meanwhile, operations that need approval wait for an answer.
-func Watch(s sessionstore.Session) (iter.Seq2[control.Reply, error], error) {
-	folder, err := liveFolder(s)
-	return control.Replies(folder, control.Request{Op: control.Watch}), err
 }
 
 // Pending returns a live session's open requests.
