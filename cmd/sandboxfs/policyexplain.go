@@ -18,14 +18,15 @@ import (
 
 func newPolicyExplainCommand() *cobra.Command {
 	var spec sandbox.PolicySpec
-	var tool string
+	var tool, host string
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "explain [flags] [--tool NAME PATH]",
+		Use:   "explain [flags] [--tool NAME PATH | --host HOST[:PORT]]",
 		Short: "Show the guards that a policy compiles to, or one call's way through them",
 		Long: `Show the guards that a policy compiles to, in their order, each with its rules.
 With --tool, walk that call on PATH through them without performing it. The status
-is then 1 unless the call is allowed.`,
+is then 1 unless the call is allowed. --host does the same for a connection, without
+looking the name up.`,
 		Example: `  sandboxfs policy explain
   sandboxfs policy explain --tool read .env`,
 		Args: wantArgs(0, 1, "at most one path"),
@@ -38,6 +39,9 @@ is then 1 unless the call is allowed.`,
 				return err
 			}
 			defer s.Close()
+			if host != "" {
+				return explainHost(s, host, asJSON)
+			}
 			if tool == "" {
 				return explainGuards(s, asJSON)
 			}
@@ -47,6 +51,7 @@ is then 1 unless the call is allowed.`,
 	addRootFlag(cmd, &spec.Root, "the directory that the policy is for")
 	addPolicyFlags(cmd, &spec)
 	cmd.Flags().Var(nonEmpty{&tool, "NAME"}, "tool", "the tool to call, such as read, write or delete")
+	addHostFlag(cmd, &host)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
 	return cmd
 }
