@@ -11,5 +11,6 @@ func newPolicyCommand() *cobra.Command {
 	}
 	group.AddCommand(newPolicyListCommand(), newPolicyCheckCommand(), newPolicyExplainCommand(), newReloadCommand())
 	group.AddCommand(newPolicyAddCommand(), newPolicyEnableCommand(), newPolicyDisableCommand())
+	group.AddCommand(newPolicyImportCommand())
 	return groupOnly(group)
 }
