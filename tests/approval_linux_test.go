@@ -109,7 +109,7 @@ func TestWithNoWatcherAnAskFailsAtOnceAndSucceedsOnceAfterApprove(t *testing.T) 
 		s.Mount()
 		id := asks(t, s, "rm d/a")
 		equal(t, "the id of a second attempt", asks(t, s, "rm d/a"), id)
-		contains(t, answer(t, s, "approve"), id+"  delete on 'd/a'", "process  rm, pid", "sandbox/d/** (policy.yaml:1)", "asks for approval of delete")
+		contains(t, answer(t, s, "approve"), id+"  delete on 'd/a'", "process  rm, pid", "d/** (policy.yaml:1)", "asks for approval of delete")
 		contains(t, answer(t, s, "approve", strings.ToUpper(id)), "approved delete on 'd/a'")
 		equal(t, "status of a second answer", s.Do("approve", id).Status, 1)
 		other := asks(t, s, "rm d/b")
@@ -143,7 +143,7 @@ func TestARemovalWaitsInWatchForOneKey(t *testing.T) {
 		s.Host("touch go")
 
 		p.await("delete on 'd/yes'")
-		contains(t, p.tmux("capture-pane", "-p"), "waiting, ", "process  rm, pid", "rule     sandbox/d/** (policy.yaml:1)", "asks for approval of delete")
+		contains(t, p.tmux("capture-pane", "-p"), "waiting, ", "process  rm, pid", "rule     d/** (policy.yaml:1)", "asks for approval of delete")
 		s.Holds("d/yes", "")
 		p.press("Up") // the key's escape sequence ends in A, which watch must not take for "always"
 		p.press("y")

@@ -1,17 +1,12 @@
 package tests
 
 import (
-	"cmp"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
-
-// questionsPerSave lists the writers that need two approvals. Their temp file's name does not contain the
-// target's name, so the server asks about the temp file first.
-var questionsPerSave = map[string]int{"os.replace": 2, "git-object": 2}
 
 func TestOneYesCoversAWholeSave(t *testing.T) {
 	for _, w := range writers {
@@ -46,21 +41,70 @@ func TestOneYesCoversAWholeSave(t *testing.T) {
 			equal(t, "content", w.content(s), w.saved)
 			// About once in 200 saves, the random suffix of a temp file looks like a real extension, and costs a second question.
 			wordy := len(asked) == 2 && regexp.MustCompile(`f\.[a-z]{6,7}$`).MatchString(asked[0].(string))
-			if !wordy && len(asked) != cmp.Or(questionsPerSave[w.name], 1) || asked[len(asked)-1] != "w/"+w.file {
+			if !wordy && len(asked) != 1 || asked[len(asked)-1] != "w/"+w.file {
 				t.Errorf("asked about %q", asked)
 			}
 		})
 	}
 }
 
+// asksAtRename is asks for a save that is refused only at its end, and so has changed the time of its folder.
+func asksAtRename(t *testing.T, s *testbed.Sandbox, script string) string {
+	t.Helper()
+	const look = "grep -r '' . | sort"
+	before := s.Host(look)
+	match := requestInLine.FindStringSubmatch(s.Sh(script).Stderr)
+	if match == nil {
+		t.Fatalf("%s is not asked about", script)
+	}
+	equal(t, "the backing files", s.Host(look), before)
+	return match[1]
+}
+
 func TestAnApprovalGivenAfterwardsFitsTheNextTemporary(t *testing.T) {
 	s, _ := mounted(t, "rules: [{path: w/**, ask: [mutate-content]}]", files{"w/f": "old\n", "w/g": "old\n"})
-	contains(t, answer(t, s, "approve", asks(t, s, "sed -i s/old/new/ w/f")), "edit on 'w/f'")
-	asks(t, s, "sed -i s/old/new/ w/g")
+	contains(t, answer(t, s, "approve", asksAtRename(t, s, "sed -i s/old/new/ w/f")), "edit on 'w/f'")
+	asksAtRename(t, s, "sed -i s/old/new/ w/g")
 	asks(t, s, "echo x > w/other")
 	s.Works("sed -i s/old/new/ w/f")
-	asks(t, s, "sed -i s/new/newer/ w/f")
+	asksAtRename(t, s, "sed -i s/new/newer/ w/f")
 	s.Holds("w/f", "new\n")
+}
+
+func TestAYesToADiffIsForThatContent(t *testing.T) {
+	s, _ := mounted(t, "rules: [{path: w, ask: change}]", files{"w/f": "old\n"})
+	id := asksAtRename(t, s, `sed -i 's/old/new\x1b[8m/' w/f`)
+	contains(t, answer(t, s, "approve"), "edit on 'w/f'", "\n-old\n+new\\x1b[8m\n")
+	answer(t, s, "approve", id)
+	asksAtRename(t, s, "sed -i s/old/other/ w/f")
+	asks(t, s, "echo other > w/f")
+	s.Works(`sed -i 's/old/new\x1b[8m/' w/f`)
+	s.Holds("w/f", "new\x1b[8m\n")
+}
+
+func TestATempFileThatNobodyApprovedDoesNotStay(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, "rules: [{path: w, ask: change}]", files{"w/": ""})
+	r := s.Sh("for i in $(seq 17); do mktemp w/tmpXXXXXXXX; done")
+	equal(t, "files made", strings.Count(r.Stdout, "\n"), 16)
+	contains(t, r.Stderr, "sandboxfs approve")
+	equal(t, "left on the host", s.Host("ls w"), "")
+}
+
+func TestWatchWaitsForASessionAndFollowsTheNext(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, askToDelete, files{"d/a": "", "d/b": ""})
+	watch := background(t, s.Command("sh", "-c", "exec sandboxfs watch 2> ~/said"))
+	t.Cleanup(func() { _ = watch.Process.Kill(); watch.end() })
+	for i, name := range []string{"d/a", "d/b"} {
+		isWaiting := func() bool { return strings.Count(s.Host("cat ~/said || true"), "waiting for a session") == i+1 }
+		if !testbed.Eventually(isWaiting) {
+			t.Fatal("watch does not wait")
+		}
+		remove := background(t, s.Inside("rm "+name))
+		answer(t, s, "approve", awaitRequests(t, s, 1))
+		status, _ := remove.end()
+		equal(t, "status", status, 0)
+		s.Lacks(name)
+	}
 }
 
 func TestAYesToAnEditIsNoneToADelete(t *testing.T) {
@@ -110,7 +154,7 @@ func TestOneSaveUsesUpNoOtherFilesYes(t *testing.T) {
 		answer(t, s, "approve", asks(t, s, "echo x > w/"+name))
 	}
 	for _, name := range names {
-		s.Works(`perl -e 'open F, ">w/tmpabcdefg` + name + `" and rename "w/tmpabcdefg` + name + `", "w/` + name + `" or die'`)
+		s.Works(`perl -MFcntl -e 'sysopen F, "w/tmpabcdefg` + name + `", O_CREAT|O_EXCL|O_WRONLY and rename "w/tmpabcdefg` + name + `", "w/` + name + `" or die'`)
 	}
 	equal(t, "files", s.Host("ls w | xargs"), strings.Join(names, " ")+"\n")
 }

@@ -19,7 +19,7 @@ func TestAnUnreadableFileCannotBeReadUnderAnotherName(t *testing.T) {
 		s := open(`rules: [{path: cfg/secret/**, deny: read}]`, files{"cfg/secret/k": "hunter2"})
 		s.Works("ln -s cfg/secret/k s")
 		for _, script := range []string{"mv cfg/secret/k k", "mv cfg c2", "mv cfg/secret cfg/open", "ln cfg/secret/k k", "ln -L s k", "cat s"} {
-			omits(t, s.Refuses(script, "rule 'sandbox/cfg/secret/**' denies read").Stdout, "hunter2")
+			omits(t, s.Refuses(script, "rule 'cfg/secret/**' denies read").Stdout, "hunter2")
 		}
 	})
 }
@@ -32,7 +32,7 @@ func TestGitCommitsButNoHookCanBePlanted(t *testing.T) {
 		s.Works("git add t; git commit -qm first")
 		equal(t, "log", s.Host("git fsck --strict; git log --format=%s"), "first\n")
 		for _, script := range []string{"mv t .git/hooks/pre-commit", "mv .git g", "mv .git/hooks h"} {
-			s.Refuses(script, "rule 'sandbox/.git/hooks/**' denies mutate-content")
+			s.Refuses(script, "rule '.git/hooks/**' denies mutate-content")
 		}
 	})
 }
@@ -40,16 +40,16 @@ func TestGitCommitsButNoHookCanBePlanted(t *testing.T) {
 func TestTheExampleLeavesNoAliasToAProtectedFile(t *testing.T) {
 	testbed.ForEachWay(t, func(t *testing.T, open opener) {
 		s := open(testbed.Example(t), files{"originals/a": "a", ".index.json": "{}", "inbox/": "", "a": "a"})
-		s.Refuses("ln originals/a b", "rule 'sandbox/originals/**' denies mutate-content")
+		s.Refuses("ln originals/a b", "rule 'originals/**' denies mutate-content")
 		s.Works("ln -s /dev/null x")
-		s.Refuses("mv -T x .index.json", "rule 'sandbox/.index.json' denies delete")
+		s.Refuses("mv -T x .index.json", "rule '.index.json' denies delete")
 		s.Refuses("exec 3>>a; mv a inbox/", "it is open in a way that its new name does not allow")
 	})
 }
 
 func TestAFolderCannotCarryASymlinkOntoTheWayToAProtectedFile(t *testing.T) {
 	testbed.ForEachWay(t, func(t *testing.T, open opener) {
-		s := open(`rules: [{path: app/.vscode/tasks.json, deny: [mutate-content, mutate-structure]}]`, files{"e/tasks.json": "{}"})
+		s := open("extends: none\n"+`rules: [{path: app/.vscode/tasks.json, deny: [mutate-content, mutate-structure]}]`, files{"e/tasks.json": "{}"})
 		s.Works("mkdir b; ln -s ../e b/.vscode")
 		s.Refuses("mv b app", "a symlink here would redirect a protected path")
 		s.Works("rm b/.vscode; mv b app")
@@ -85,7 +85,7 @@ func TestOnlyAppendingChangesAnAppendOnlyFile(t *testing.T) {
 			"echo x > logs/l", "truncate -s 0 logs/l", "exec 3<>logs/l",
 			python(cleared + "os.write(fd, b'x')"), python(cleared + "os.pwrite(fd, b'x', 1)"), python(opened + "os.ftruncate(fd, 0)"),
 		} {
-			s.Refuses(script, "rule 'sandbox/logs/**' allows only append, read, search")
+			s.Refuses(script, "rule 'logs/**' allows only append, read, search")
 		}
 		if r := s.Sh(python(opened + "m = mmap.mmap(fd, 0)\nm[0:1] = b'x'\nm.flush()")); r.Status == 0 {
 			t.Errorf("a shared mapping was written: %+v", r)

@@ -83,7 +83,7 @@ func TestGrepAndGlobShowOnlyWhatMayBeSearched(t *testing.T) {
 		equal(t, "glob", s.Works(program+"glob '*.txt'"), "archive/old.txt\ndata/d.txt\nsrc/a.txt\n")
 		r := s.Sh(program + "grep --content needle")
 		equal(t, "content", r, testbed.Result{Status: 1, Stdout: "data/d.txt:1\nsrc/a.txt:1:needle one\n",
-			Stderr: "sandboxfs: policy denied read on 'data/d.txt': rule 'sandbox/data' denies read — " +
+			Stderr: "sandboxfs: policy denied read on 'data/d.txt': rule 'data' denies read — " +
 				"alternative: without --content, grep still gives its count of matches\n"})
 		recorded(t, s.Log(), map[string]any{"verdict": "deny", "op": "search", "path": "data/d.txt"})
 		for _, path := range []string{"private", "link/p.txt", ".env"} {

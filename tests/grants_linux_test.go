@@ -181,7 +181,7 @@ func TestTheRootsOwnPolicyCanOnlyNarrowTheJail(t *testing.T) {
 		write(text)
 		r := s.Sh("touch ran")
 		equal(t, text, r.Status, 125)
-		contains(t, r.Stderr, "pass it with --policy")
+		contains(t, r.Stderr, "sandboxfs trust")
 	}
 	s.Lacks("ran")
 	equal(t, "once trusted", runWith(s, "touch /srv/out/b", "--policy", ".sandboxfs.yaml").Status, 0)

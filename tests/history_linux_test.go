@@ -124,7 +124,7 @@ func TestHistoryCanBeTurnedOffButNotByAClonedPolicy(t *testing.T) {
 		files{".sandboxfs.yaml": "history: {" + key + "}"}.WriteIn(t, s.Root)
 		r := s.Do("run", "--", "rm", "b")
 		equal(t, key, r.Status, 125)
-		contains(t, r.Stderr, ".sandboxfs.yaml:1", "--policy")
+		contains(t, r.Stderr, ".sandboxfs.yaml:1", "sandboxfs trust")
 	}
 	files{".sandboxfs.yaml": "history: {required: true}"}.WriteIn(t, s.Root)
 	files{".config/sandboxfs/config.yaml": "\ufeffHistory:\r\n  Max-File-Size: 1 b\r\n"}.WriteIn(t, s.Home)

@@ -33,7 +33,7 @@ func TestTheHookHandsBackEachRefusalOnce(t *testing.T) {
 			r := s.Sh("rm kept/a kept/a kept/a kept/b vault/v 2>/dev/null; cd kept; " + hookAfter("Stop") + hookAfter(event) + hookAfter(event))
 			equal(t, "errors", r.Stderr, "")
 			context := hookContext(t, r.Stdout, event)
-			contains(t, context, "delete on 'kept/a': rule 'sandbox/kept' denies", " (3 times)\n  likewise on 'kept/b'\n")
+			contains(t, context, "delete on 'kept/a': rule 'kept' denies", " (3 times)\n  likewise on 'kept/b'\n")
 			omits(t, context, "vault")
 		}
 		s.Holds("kept/a", "a")

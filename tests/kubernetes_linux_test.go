@@ -145,7 +145,7 @@ func TestSlowTheKubernetesSidecarWithoutASharedProcessNamespace(t *testing.T) {
 	p.sharesPIDs = false
 	p.startSidecar()
 	r := p.run(p.agent, p.busybox()...)("rm -f originals/a.csv; echo x > made; cat .sandboxfs/why; " + throughTheServer)
-	contains(t, r.Stdout, "rule 'sandbox/originals/**' denies")
+	contains(t, r.Stdout, "rule 'originals/**' denies")
 	omits(t, r.Stdout, "in sight", "hunter2")
 	p.sandbox.Holds("originals/a.csv", "a\n")
 	p.sandbox.Holds("made", "x\n")

@@ -68,7 +68,7 @@ func TestPresetNoDeleteKeepsFilesAndGitStillCommits(t *testing.T) {
 	s := underPreset(t, "no-delete", nil)
 	s.Refuses("rm notes.txt", "can still be changed in place")
 	for _, script := range []string{"rm -r tests", "find . -name '*.py' -delete", "rm -rf .git/objects .git/refs .git/HEAD"} {
-		s.Refuses(script, "nothing can be deleted")
+		s.Refuses(script, "can be deleted in this sandbox")
 	}
 	s.Works("sed -i s/notes/edited/ notes.txt; echo new > new.txt; git add -A; git commit -qm second")
 	s.Works("git checkout -qb topic; git mv new.txt moved.txt; git commit -qm third; git commit -q --amend -m amended; git tag v1")
@@ -129,7 +129,7 @@ rules:
   - path: [notes.txt, tests/test_calc.py, .github/workflows/ci.yml]
     allow: [read, search, mutate-content, mutate-structure]
 `})
-	s.Refuses("rm notes.txt", "nothing can be deleted")
+	s.Refuses("rm notes.txt", "can be deleted in this sandbox")
 	s.Refuses("echo > tests/test_calc.py", "tests cannot be changed")
 	s.Refuses("echo > .github/workflows/ci.yml", "CI runs this")
 	s.Refuses("cat .env", "credentials")

@@ -36,11 +36,11 @@ func TestAReloadHoldsFromTheVeryNextOperation(t *testing.T) {
 		equal(t, "before", before, "./d/key ./d/other ./vault/in/f\nkvvault/in/f\n")
 
 		reload(t, s, "rules: [{path: d/key, deny: [read, search]}, {path: vault, hide: true}]")
-		s.Refuses("cat d/key", "rule 'sandbox/d/key' denies read")
+		s.Refuses("cat d/key", "rule 'd/key' denies read")
 		contains(t, s.Sh(look).Stdout, "./d/other\nstat: ", "No such file")
 		contains(t, s.Works("cat .sandboxfs/README"), "d/key")
 
-		reload(t, s, allowAll)
+		reload(t, s, "rules: [{path: elsewhere, hide: true}]")
 		equal(t, "after the rules are lifted", s.Sh(look).Stdout, before)
 	})
 }

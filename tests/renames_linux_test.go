@@ -45,11 +45,11 @@ func mountedQuietly(t *testing.T, policy string, content files) (*testbed.Sandbo
 
 func TestARenameOntoAFreeNameNeedsMoveAtBothEndsAndTheRightToCreate(t *testing.T) {
 	s, _ := treated(t)
-	s.Refuses("mv pinned/f open/new", "rule 'sandbox/pinned/**' denies move")
-	s.Refuses("mv open/f pinned/new", "rule 'sandbox/pinned/**' denies move")
-	s.Refuses("mv open/f frozen/new", "rule 'sandbox/frozen/**' denies mutate-structure")
-	s.Refuses("mv open/f unwritable/new", "rule 'sandbox/unwritable/**' denies mutate-content")
-	s.Refuses("mv open unwritable/new", "rule 'sandbox/unwritable/**' denies mutate-content")
+	s.Refuses("mv pinned/f open/new", "rule 'pinned/**' denies move")
+	s.Refuses("mv open/f pinned/new", "rule 'pinned/**' denies move")
+	s.Refuses("mv open/f frozen/new", "rule 'frozen/**' denies mutate-structure")
+	s.Refuses("mv open/f unwritable/new", "rule 'unwritable/**' denies mutate-content")
+	s.Refuses("mv open unwritable/new", "rule 'unwritable/**' denies mutate-content")
 }
 
 func TestAWhitelistThatPassesTheMoveLetsFilesMoveFreely(t *testing.T) {
@@ -72,7 +72,7 @@ func TestAnyOtherReplacementNeedsDeleteAndAFreeNamesRights(t *testing.T) {
 	s, _ := treated(t)
 	s.Host("ln -s f link; mkfifo fifo; mkdir dir kept/dir pinned/dir open/dir; ln -s f kept/link; ln -s f unwritable/link")
 	for _, script := range []string{"mv -T link kept/f", "mv -T fifo kept/f", "mv -T open/f kept/link", "mv -T dir kept/dir"} {
-		s.Refuses(script, "rule 'sandbox/kept/**' denies delete")
+		s.Refuses(script, "rule 'kept/**' denies delete")
 	}
 	s.Refuses("mv -T link pinned/f", "denies move")
 	s.Refuses("mv -T dir pinned/dir", "denies move")
@@ -146,15 +146,16 @@ func TestRenamingOneLinkOntoAnotherLeavesBoth(t *testing.T) {
 }
 
 func TestEveryEntryOfAFolderMustPassItsRename(t *testing.T) {
-	s, _ := mounted(t, `rules:
+	s, _ := mounted(t, `extends: none
+rules:
   - {path: a/deep/secret, deny: [read, search]}
   - {path: b/deep/pinned, deny: move}
   - {path: c/deep/planted, deny: mutate-content}
   - {path: "**/.env", deny: [read, search]}`,
 		files{"a/deep/secret": "", "b/deep/pinned": "", "x/deep/planted": "", "y/deep/.env": "KEY=1"})
 	omits(t, s.Refuses("mv a new", "for something inside it, its new name would reveal it").Stderr, "on 'a/deep/secret'")
-	s.Refuses("mv b new", "for something inside it, rule 'sandbox/b/deep/pinned' denies move")
-	s.Refuses("mv x c", "for something inside it, rule 'sandbox/c/deep/planted' denies mutate-content")
+	s.Refuses("mv b new", "for something inside it, rule 'b/deep/pinned' denies move")
+	s.Refuses("mv x c", "for something inside it, rule 'c/deep/planted' denies mutate-content")
 	s.Works("mv y c")
 	s.Holds("c/deep/.env", "KEY=1")
 	s.Refuses("cat c/deep/.env", "denies read")
@@ -287,6 +288,6 @@ func TestEachAlternativeSucceedsWhenFollowed(t *testing.T) {
 func TestNoAlternativeIsOfferedThatWouldFail(t *testing.T) {
 	s, _ := mounted(t, `rules: [{path: sealed/**, deny: [read, search, mutate-content, mutate-structure]}]`, files{"sealed/f": ""})
 	for _, script := range []string{"cat sealed/f", "echo x > sealed/f", "echo x > sealed/new", "rm sealed/f", "mv sealed/f new", "mv sealed new"} {
-		omits(t, s.Refuses(script, "rule 'sandbox/sealed/**'").Stderr, "alternative")
+		omits(t, s.Refuses(script, "rule 'sealed/**'").Stderr, "alternative")
 	}
 }

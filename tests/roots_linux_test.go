@@ -64,6 +64,6 @@ func TestMountsBeneathTheRootAreServedUnlessTheyAreTheKernels(t *testing.T) {
 
 func TestARootBeneathAPolicyIsToldThatItDoesNotApply(t *testing.T) {
 	s := testbed.Ordinary().NewSandbox(t, "", files{".sandboxfs.yaml": "extends: read-only", "sub/": ""})
-	contains(t, s.Host("cd sub; sandboxfs run -- true 2>&1"), "does not apply to a root beneath it")
+	contains(t, s.Host("cd sub; sandboxfs run --root . -- true 2>&1"), "does not apply to a root beneath it")
 	equal(t, "with the root named", s.Host("cd sub; sandboxfs run --root .. -- true 2>&1"), "")
 }

@@ -23,7 +23,7 @@ const (
   - {path: drafts/*.secret, deny: read}
   - {path: drafts/named, deny: [delete, move]}
 `
-	draftsRule = "rule 'sandbox/drafts/**' allows only mutate-content, read, search"
+	draftsRule = "rule 'drafts/**' allows only mutate-content, read, search"
 )
 
 // drafts serves draftsPolicy to the test's own process.
@@ -215,7 +215,7 @@ func TestWhereOnlyWriteIsDeniedAToolThatUnlinksFirstRemovesTheFile(t *testing.T)
 	s, _ := mounted(t, `rules: [{path: w/**, deny: mutate-content}]`, files{"w/f": "old", "new": "new"})
 	r := s.Sh("install new w/f")
 	equal(t, "status", r.Status, 1)
-	contains(t, r.Stderr, "rule 'sandbox/w/**' denies mutate-content")
+	contains(t, r.Stderr, "rule 'w/**' denies mutate-content")
 	s.Lacks("w/f")
 }
 

@@ -45,7 +45,7 @@ func TestADetachedMountOverItsOwnDirectory(t *testing.T) {
 		contains(t, s.Host("cat .env 2>&1 || echo new > f"), "policy denied read")
 		contains(t, outside(s, "mount", s.Root, s.Root).Stderr, "already mounted")
 
-		for _, policy := range []string{"rules: [{path: .git, hide: true}]", "extends: default"} {
+		for _, policy := range []string{"rules: [{path: .git, hide: true}]", "rules: [{path: elsewhere, hide: true}]"} {
 			rewritePolicy(t, s, policy)
 			equal(t, "reload", outside(s, "policy", "reload", "--session", id).Status, 0)
 		}

@@ -45,8 +45,8 @@ func TestTheReportAndSummarySayWhatHappened(t *testing.T) {
 		r := runWith(s, `rm keep/a keep/b gone; cat unseen; sed -i s/a/b/ edit; touch tmp "$(printf 'x\033y')"; rm tmp; echo forged > report.json; exit 7`,
 			"--report", "report.json", "--session", "job-1", "--fail-on-deny", "--notify=off")
 		equal(t, "status", r.Status, 7)
-		contains(t, r.Stderr, "2 refusals, first on 'keep/a': rule 'sandbox/keep' denies delete", `3 paths changed: edit, gone, "x\x1by"`, "--session job-1")
-		omits(t, r.Stderr, "sandbox/unseen", "\x1b")
+		contains(t, r.Stderr, "2 refusals, first on 'keep/a': rule 'keep' denies delete", `3 paths changed: edit, gone, "x\x1by"`, "--session job-1")
+		omits(t, r.Stderr, "'unseen'", "\x1b")
 		report := readReport(t, s.Root+"/report.json")
 		equal(t, "report", fmt.Sprintf("%s %d %v %d %q", report.Session, report.Status, report.TimedOut, *report.GuardErrors, report.Changed),
 			`job-1 7 false 0 ["edit" "gone" "x\x1by"]`)

@@ -99,7 +99,7 @@ func TestUndoOpensFoldersThatTheAgentClosed(t *testing.T) {
 
 func TestRemovingARepositoryIsUndoneWhole(t *testing.T) {
 	testbed.NeedPrograms(t, "git", "go", "tar", "getfattr")
-	s := testbed.Ordinary().NewSandbox(t, "default: allow", nil)
+	s := testbed.Ordinary().NewSandbox(t, "extends: none", nil)
 	withProject(t, s)
 	s.Host("echo precious > untracked")
 	before := picture(s)

@@ -27,7 +27,7 @@ func TestScopeNarrowsAndCannotWiden(t *testing.T) {
 		for _, script := range []string{"cat top", "cat docs/other", "echo x > docs/guide/d", "touch new", "mv src/a .", "mkdir d"} {
 			s.Refuses(script, "outside this session's scope")
 		}
-		s.Refuses("echo x > src/locked", "rule 'sandbox/src/locked' denies mutate-content")
+		s.Refuses("echo x > src/locked", "rule 'src/locked' denies mutate-content")
 	})
 }
 
@@ -39,14 +39,14 @@ func TestDefaultDenyNeedsNoRuleForTheWayIn(t *testing.T) {
 
 func TestAGlobCoversAFileThatTheHostMakesLater(t *testing.T) {
 	testbed.ForEachWay(t, func(t *testing.T, open opener) {
-		s := open(`rules: [{path: "**/.env", deny: [read, search]}]`, nil)
+		s := open("extends: none\n"+`rules: [{path: "**/.env", deny: [read, search]}]`, nil)
 		cmd := s.Inside("touch ready; until [ -e go ]; do sleep 0.02; done; ls -A app; cat app/.env")
 		done := make(chan testbed.Result)
 		go func() { done <- s.Finish(cmd) }()
 		s.Host("timeout 60 sh -c 'until [ -e ready ]; do sleep 0.02; done'; mkdir app; echo KEY=1 > app/.env; touch app/main go")
 		r := <-done
 		equal(t, "stdout", r.Stdout, "main\n")
-		contains(t, r.Stderr, "policy denied read on 'app/.env': rule 'sandbox/**/.env' denies read")
+		contains(t, r.Stderr, "policy denied read on 'app/.env': rule '**/.env' denies read")
 	})
 }
 

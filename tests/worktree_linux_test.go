@@ -118,6 +118,7 @@ func TestGitFindsTheRepositoryAboveTheRoot(t *testing.T) {
 	common := linkWorktree(t, s)
 	s.Host("cd ../main; mkdir sub; touch sub/kept sub/gone; echo '*.o' > .gitignore; git add .; git commit -qm more; echo SECRET > .env")
 	s.Root = "/srv/main/sub"
+	s.RunFlags = []string{"--root", "."}
 	defer untouched(t, common)()
 	script := "touch b b.o; rm gone; git status -s -uall; git log -1 --format=%s;" + eachFails("git add b", "cat ../.env", "cat ../a")
 	equal(t, "status", s.Sh(script).Stdout, " D gone\n?? b\nmore\n")

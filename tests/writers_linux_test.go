@@ -198,7 +198,7 @@ func (w writer) check(t *testing.T, s *testbed.Sandbox, want outcome, reason str
 // writerPlaces are the columns of writerOutcomes.
 var writerPlaces = [...]struct{ name, policy, reason string }{
 	{"open", `default: allow`, ""},
-	{"read-only", `rules: [{path: w/**, deny: [mutate-content, mutate-structure]}]`, "rule 'sandbox/w/**' denies mutate-"},
+	{"read-only", `rules: [{path: w/**, deny: [mutate-content, mutate-structure]}]`, "rule 'w/**' denies mutate-"},
 	{"content-only", `rules: [{path: w/**, allow: [read, search, mutate-content]}]`, "allows only mutate-content, read, search"},
 	{"undeletable", `rules: [{path: FILE, deny: [delete, move]}]`, "denies delete"},
 	{"append-only", `rules: [{path: FILE, allow: [read, search, append]}]`, "allows only append, read, search"},

@@ -93,7 +93,7 @@ func traceConnection(s *sandbox.Sandbox, to guard.Destination) connectionTrace {
 	}
 	egress, _ := s.Pipeline.NetworkGuards()
 	switch {
-	case s.Policy.Jail.NoNetwork:
+	case s.Policies.Jail().NoNetwork:
 		trace.Beyond = "the policy has net: none, so no host can be reached"
 		trace.Decision = inspect.Answer{Verdict: audit.Deny, Reason: trace.Beyond}
 	case egress == "":

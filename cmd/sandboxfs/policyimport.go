@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandboxfs/sandboxfs/internal/policytool/hushspec"
-	"github.com/sandboxfs/sandboxfs/internal/tree"
+	"github.com/sandboxfs/sandboxfs/internal/projectroot"
 )
 
 func newPolicyImportCommand() *cobra.Command {
@@ -32,11 +32,11 @@ The status is 0 if all was carried over, 1 if something was not, and 2 on an err
 
 // importPolicy prints the policy for a HushSpec file. It returns statusNo if something was not carried over.
 func importPolicy(file, rootFlag string) error {
-	root, err := tree.Resolve("root", rootFlag)
+	project, err := projectroot.Find(rootFlag)
 	if err != nil {
 		return err
 	}
-	imported, err := hushspec.Import(file, root)
+	imported, err := hushspec.Import(file, project.Dir()) // where the patterns of --policy start
 	if err != nil {
 		return err
 	}

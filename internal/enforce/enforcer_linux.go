@@ -62,8 +62,8 @@ type Enforcer struct {
 	// prefix is the tree's path relative to the session's root.
 	prefix   string
 	requests *requestTable
-	// copies is the enforcer of Options.Copies, or nil.
-	copies *Enforcer
+	// copies is the enforcer of Options.Copies, or nil. For that one, original is the enforcer of the tree that they stand for.
+	copies, original *Enforcer
 
 	// names is read-locked for create, link, rename and unlink, and write-locked for a rollback or a checkpoint.
 	// The kernel does not know of those two, so its lock on the directory does not keep them out.

@@ -67,5 +67,9 @@ func (e *Enforcer) isMade(path string) bool {
 }
 
 func (e *Enforcer) disposables() authz.Disposables {
-	return authz.Disposables{IsMade: e.isMade, InGenerated: e.options.Generated.Contains}
+	isMade := e.isMade
+	if e.role == privateCopies { // a copy may lie in a repository that the session has made on the host
+		isMade = func(path string) bool { return e.isMade(path) || e.original.isMade(path) }
+	}
+	return authz.Disposables{IsMade: isMade, InGenerated: e.options.Generated.Contains}
 }

@@ -57,6 +57,7 @@ func (e *Enforcer) addCopiesEnforcer() {
 	options.History = nil
 	options.Changed = nil
 	e.copies = e.newEnforcer(privateCopies, e.options.Copies.Tree(), options)
+	e.copies.original = e
 	e.copies.prefix = e.prefix
 	e.copies.requests = e.requests
 }

@@ -1,10 +1,12 @@
 package strictyaml
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/index"
+	"github.com/sandboxfs/sandboxfs/internal/base/miswritten"
 )
 
 const (
@@ -26,7 +28,7 @@ func (v Value) Patterns(budget *PatternBudget) ([]index.Pattern, error) {
 		}
 		patterns, err := index.Parse(text)
 		if err != nil {
-			return nil, item.Errorf("bad pattern %.100q: %v", text, err)
+			return nil, item.Errorf("bad pattern %.100q: %v%s", text, err, suggestionFor(text))
 		}
 		if !item.Quoted() && (strings.Contains(text, ", ") || strings.Contains(text, " - ")) {
 			return nil, item.Errorf("%.100q is read as one pattern; write a list in brackets, as in [a, b], or quote it if it is one name", text)
@@ -45,6 +47,24 @@ func (v Value) Patterns(budget *PatternBudget) ([]index.Pattern, error) {
 		all = append(all, patterns...)
 	}
 	return all, nil
+}
+
+// suggestionFor gives the end of a message that says what to write in place of a bad pattern, or "".
+func suggestionFor(text string) string {
+	const maxLength = 200
+	isBad := func(text string) bool {
+		_, err := index.Parse(text)
+		return err != nil
+	}
+	for _, slip := range miswritten.Slips() {
+		if !slip.IsSure || len(text) > maxLength {
+			break
+		}
+		if meant := slip.Mend(text); meant != nil && !slices.ContainsFunc(meant, isBad) {
+			return " (" + slip.Why + "; write " + miswritten.AsYAML(meant) + ")"
+		}
+	}
+	return ""
 }
 
 // Under gives the value with its patterns starting from each of these folders, which are relative to the root.

@@ -12,6 +12,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/hold"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
+	"github.com/sandboxfs/sandboxfs/policy"
 )
 
 const trackedCredential = "the host's file is not the one that git has, and may hold credentials"
@@ -21,6 +22,9 @@ func (o *FS) trackedVersion(file string) (v hold.Version, attr vfs.Attr, isTrack
 	attr, err := o.host.Stat(file)
 	if err != nil || !attr.IsRegular() || !o.isCredential(file) {
 		return v, attr, false
+	}
+	if d := o.binding().Pipeline.Decide(policy.Check{Path: file, Op: groups.Read, IsPublic: true}); d.Verdict == policy.Deny {
+		return v, attr, false // git would take a copy that it cannot read for a changed file
 	}
 	content, isTracked := o.finder.Tracked(file)
 	return hold.Version{Kind: syscall.S_IFREG, Mode: attr.Mode & 0o777, Data: content}, attr, isTracked

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/sandboxfs/sandboxfs/index"
+	"github.com/sandboxfs/sandboxfs/internal/base/miswritten"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
@@ -23,26 +24,6 @@ const (
 	// maxSearches bounds the patterns that are compared with it.
 	maxSearches = 100
 )
-
-// slip is a way to miswrite a pattern.
-type slip struct {
-	// what completes "the pattern matches nothing: ".
-	what string
-	// mend gives the patterns that the author may have meant, or none.
-	mend func(text string) []string
-	// isSure says that no author means such a text as a glob, so it is reported even if nothing matches the mended one yet.
-	isSure bool
-}
-
-var slips = []slip{
-	{"variables are not expanded", withoutVariable, true},
-	{"it is a Windows path, and \\ escapes the next character", fromWindows, true},
-	{"it is read as a glob, and not as a regular expression", fromRegexp, true},
-	{"it is read as one name, and not as a list", splitAt(",;|"), true},
-	{"it is read as one name, and not as a list", splitAt(" "), false},
-	{"it is read as a glob, and not as a regular expression", fromDotStar, false},
-	{"it is about one depth only", atAnyDepth, false},
-}
 
 // missesTarget warns about a pattern of a rule that protects, if it matches nothing while a pattern much like it would.
 func (l *linter) missesTarget(rule *policy.Rule) []Finding {
@@ -76,7 +57,7 @@ func (l *linter) missed(rule *policy.Rule, patterns []index.Pattern) (Finding, b
 	}
 	l.searches++
 	report := func(problem, example string, meant ...string) (Finding, bool) {
-		return l.warning("missed-target", rule, example, firstOp(rule), "write path: "+yamlList(meant), "%s %s", quote.Single(text), problem), true
+		return l.warning("missed-target", rule, example, firstOp(rule), "write path: "+miswritten.AsYAML(meant), "%s %s", quote.Single(text), problem), true
 	}
 	if matched := l.matchesOf(patterns); len(matched) > 0 {
 		// src/* reads as all of src.
@@ -88,29 +69,18 @@ func (l *linter) missed(rule *policy.Rule, patterns []index.Pattern) (Finding, b
 	if meant, example := l.respell(rule, patterns); example != "" {
 		return report("matches nothing: letter case and Unicode form count", example, meant)
 	}
-	for _, s := range slips {
-		meant := s.mend(text)
+	for _, s := range miswritten.Slips() {
+		meant := s.Mend(text)
 		mended := l.parse(rule, meant...)
 		example := l.unprotected(rule, mended)
-		if example == "" && s.isSure && mended != nil && !l.protects(rule, mended[0].Example()) {
+		if example == "" && s.IsSure && mended != nil && !l.protects(rule, mended[0].Example()) {
 			example = mended[0].Example()
 		}
 		if example != "" {
-			return report("matches nothing: "+s.what, example, meant...)
+			return report("matches nothing: "+s.Why, example, meant...)
 		}
 	}
 	return Finding{}, false
-}
-
-func yamlList(texts []string) string {
-	var quoted []string
-	for _, text := range texts {
-		quoted = append(quoted, "'"+strings.ReplaceAll(text, "'", "''")+"'")
-	}
-	if len(quoted) == 1 {
-		return quoted[0]
-	}
-	return "[" + strings.Join(quoted, ", ") + "]"
 }
 
 // parse reads texts as the rule's own patterns were read. It leaves out those that are not valid.
@@ -233,8 +203,4 @@ func spellLike(text, path string) string {
 	})
 }
 
-var literalRun = compileOnce(`[^*?\[\]{},/\\]+`)
-
-func compileOnce(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
-}
+var literalRun = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^*?\[\]{},/\\]+`) })

@@ -1,11 +1,55 @@
-package lint
-
-// This file mends the usual ways to miswrite a pattern. Each function gives nothing for a text that is not written in its way.
+// Package miswritten knows the usual ways to miswrite a pattern, and what was meant.
+package miswritten
 
 import (
 	"path"
+	"regexp"
 	"strings"
+	"sync"
 )
+
+// Slip is one way to miswrite a pattern.
+type Slip struct {
+	// Why says why the pattern does not do what it seems to.
+	Why string
+	// Mend gives the patterns that the author may have meant. It gives none for a text that is not written in this way.
+	Mend func(text string) []string
+	// IsSure says that no author means such a text as a glob.
+	IsSure bool
+}
+
+// Slips lists them, the surest first.
+func Slips() []Slip {
+	const (
+		notRegexp = "it is read as a glob, and not as a regular expression"
+		notList   = "it is read as one name, and not as a list"
+	)
+	return []Slip{
+		{Why: "variables are not expanded", Mend: withoutVariable, IsSure: true},
+		{Why: "it is read as a glob, and not as a Windows path", Mend: fromWindows, IsSure: true},
+		{Why: notRegexp, Mend: fromRegexp, IsSure: true},
+		{Why: notList, Mend: splitAt(",;|"), IsSure: true},
+		{Why: notList, Mend: splitAt(" ")},
+		{Why: notRegexp, Mend: fromDotStar},
+		{Why: "it is about one depth only", Mend: atAnyDepth},
+	}
+}
+
+// AsYAML gives patterns as the value of a key.
+func AsYAML(patterns []string) string {
+	var quoted []string
+	for _, text := range patterns {
+		quoted = append(quoted, "'"+strings.ReplaceAll(text, "'", "''")+"'")
+	}
+	if len(quoted) == 1 {
+		return quoted[0]
+	}
+	return "[" + strings.Join(quoted, ", ") + "]"
+}
+
+func compileOnce(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
+}
 
 var (
 	// leadingVariable matches $ROOT/, ${ROOT}/, $(pwd)/, %CD%\ and {{root}}/.
