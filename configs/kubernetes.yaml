@@ -6,10 +6,9 @@ metadata:
   name: sandboxfs-policy
 data:
   policy.yaml: |
-    extends: default
     rules:
-      - path: "sandbox/originals/**"
-        deny: [mutate-content, mutate-structure]
+      - path: "originals/**"
+        deny: [change]
 ---
 apiVersion: v1
 kind: Pod

@@ -155,6 +155,8 @@ func TestARemovalWaitsInWatchForOneKey(t *testing.T) {
 		p.await("create   finished")
 		s.Host("touch end")
 		p.await("has ended")
+		p.press("q")
+		p.await("sandboxfs watch") // the shell's screen is back
 		p.enter("echo status $?", "status 0")
 
 		_, said := run.end()

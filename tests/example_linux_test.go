@@ -94,6 +94,6 @@ func TestAuditOnlyRecordsAndLetsThroughAllButTheEssentials(t *testing.T) {
 	recorded(t, s.Log(), map[string]any{"verdict": "allow", "op": "open", "tool": "read"})
 	s.Refuses("rm outside/b", "scope")
 	isHeld(t, s, "rm .sandboxfs.yaml", ".sandboxfs.yaml")
-	s.Holds(".sandboxfs.yaml", "x")
+	s.Holds(".sandboxfs.yaml", "default: allow")
 	contains(t, s.Sh("cat hidden").Stderr, "No such file")
 }

@@ -185,7 +185,7 @@ func TestTheExampleModuleJudgesRealOperations(t *testing.T) {
 	long := strings.Repeat("x", 201)
 	s.Refuses("echo x > "+long, "the module 'mine' says: the path is too long for a checkout on Windows — alternative: use 200")
 	s.Refuses("mv docs Docs", "the module 'mine' says: the names differ only in case")
-	contains(t, s.Do("policy", "explain", "--policy", s.PolicyFile(), "--tool", "write", long).Stdout, "5 wasm", "stopped    at guard 4 of 4")
+	contains(t, s.Do("policy", "explain", "--policy", s.PolicyFile(), "--tool", "write", long).Stdout, "5 wasm", "stopped    at guard 5 of 5")
 }
 
 func TestATemporaryCannotTakeAnUnclearedLinkIntoAClearedPlace(t *testing.T) {

@@ -14,5 +14,5 @@ rules:
     deny: [delete]
     final: true
     id: library/no-delete/git-history
-    reason: "it is part of git's history, which cannot be deleted in this sandbox"
+    reason: "it is part of git's history, none of which can be deleted in this sandbox"
     alternative: "leave it where it is; git works as well without the tidying, which can be done outside the sandbox"
