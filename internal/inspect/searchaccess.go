@@ -86,11 +86,11 @@ func (v *View) OpenToGrep(path string) (io.ReadCloser, error) {
 	return content, nil
 }
 
-// IsReadable reports whether the asker could learn all of a file's content by reading it.
+// IsReadable reports whether the asker may read a file without asking anyone.
 func (v *View) IsReadable(path string) bool {
 	a := v.forSearch().Authorizer
 	d := a.WithGuards(a.CheckFile(path, groups.Read))
-	return d.Allowed() && a.IsFullyReadable(path)
+	return d.Allowed()
 }
 
 // blindSearch describes a search of files that may not be read. It stands under the first one's name.
