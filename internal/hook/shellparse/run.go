@@ -40,6 +40,7 @@ func (r *reader) run(c command) {
 			return
 		}
 		r.Commands = append(r.Commands, text)
+		r.recordProgram(c)
 		w, wraps := wrappers[c.program()]
 		if !wraps {
 			r.start(c)

@@ -37,6 +37,8 @@ var (
 type Line struct {
 	// Commands have their quoting removed. A wrapped command, such as "sudo rm x", is listed with and without the wrapper.
 	Commands []string
+	// Programs are the last names of the programs that Commands run, each once. A name that is known only at run time holds "${_}".
+	Programs []string
 	// Danger describes the first dangerous command, in words that follow "it would".
 	Danger string
 	Uses   []Use
@@ -64,7 +66,7 @@ func Read(line string, at Folders) (*Line, error) {
 	if len(line) > maxLine {
 		return nil, errTooLong
 	}
-	r := reader{at: at, made: map[string]bool{}}
+	r := reader{at: at, made: map[string]bool{}, programs: map[string]bool{}}
 	r.readScript(line)
 	if r.err != nil {
 		return nil, r.err
@@ -81,6 +83,8 @@ type reader struct {
 	at  Folders
 	// made are the folders that the line has made so far.
 	made map[string]bool
+	// programs is the set of Line.Programs.
+	programs map[string]bool
 	// spliced means that downloaded or decoded text was substituted into the current script.
 	spliced bool
 	// input is what the current command reads, and output is what the last command wrote.

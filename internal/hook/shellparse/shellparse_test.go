@@ -130,3 +130,19 @@ func FuzzALineIsReadWithinItsBounds(f *testing.F) {
 		}
 	})
 }
+
+func TestProgramsAreListedOnceByTheirLastNames(t *testing.T) {
+	for text, want := range map[string]string{
+		`A=1 /usr/bin/make all && make test | tee log`: "make tee",
+		`sudo -u me env B=2 "$HOME/bin/frob"`:          "sudo env frob",
+		`bash -c 'frob; echo $(date)'`:                 "bash frob date echo",
+		`echo frob > out`:                              "echo",
+		`$(which frob) x; "$(command -v knob)"`:        "which frob command knob",
+		`$TOOL x; $(pick frob)`:                        "${_} pick",
+	} {
+		line, err := Read(text, at)
+		if err != nil || strings.Join(line.Programs, " ") != want {
+			t.Errorf("%s: got %+v, %v, want %s", text, line, err, want)
+		}
+	}
+}

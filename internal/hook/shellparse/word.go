@@ -15,6 +15,8 @@ const unknown = "\x00"
 type word struct {
 	stream
 	glob bool
+	// lookedUp is NAME, if the word is $(which NAME) or the like.
+	lookedUp string
 }
 
 func literal(text string) word { return word{stream: stream{text: text}} }
@@ -34,7 +36,7 @@ func (r *reader) word(w *syntax.Word, q quoting) word {
 	r.words++
 	var b wordBuilder
 	r.appendParts(&b, w.Parts, q)
-	return word{stream{b.String(), b.unseen}, b.glob}
+	return word{stream: stream{b.String(), b.unseen}, glob: b.glob, lookedUp: lookedUpProgram(w.Parts)}
 }
 
 // wordBuilder accumulates the parts of one word.
