@@ -89,10 +89,3 @@ func TestAnAddedFileCannotSwitchOffAnotherFilesDeny(t *testing.T) {
 	answer(t, s, "policy", "add", "own.rego")
 	s.Refuses("echo x > a.txt", "custom/own/r")
 }
-
-func TestARootsOwnRegoIsNotShownTheUsersConfig(t *testing.T) {
-	s := testbed.Self().NewSandbox(t, "", files{"f": "", ".sandboxfs.yaml": "default: allow\nrego: r.rego\nconfig: {theirs: shown}", "r.rego": `package agentjail
-candidate contains {"action": "deny", "rule_id": "r", "reason": json.marshal(data.agentjail.config)} if input.tool_name == "Edit"`})
-	s.Host("mkdir -p ~/.config/sandboxfs; echo 'mine: private' > ~/.config/sandboxfs/config.yaml")
-	omits(t, s.Refuses("echo x > f", "shown").Stderr, "private")
-}

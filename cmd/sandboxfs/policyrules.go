@@ -20,14 +20,17 @@ func newPolicyAddCommand() *cobra.Command {
 		Use:   "add FILE",
 		Short: "Add a file of Rego rules to every policy of yours",
 		Long: `Check a file of Rego rules, and copy it beside your settings, where every policy
-loads it. Each rule_id in NAME.rego must start with custom/NAME/. To take it out
-again, delete the copy.`,
+loads it. Each rule_id in NAME.rego must be its own, such as custom/NAME/RULE. To
+take it out again, delete the copy.`,
 		Example: `  sandboxfs policy add migrations.rego`,
 		Args:    wantArgs(1, 1, "one file"),
 		RunE: func(_ *cobra.Command, args []string) error {
 			added, err := config.Add(args[0])
 			if err != nil {
 				return err
+			}
+			for _, warning := range added.Warnings {
+				warn(warning)
 			}
 			out := newOutput()
 			verb := "added"

@@ -15,6 +15,8 @@ type Call struct {
 	ByPath bool
 	// Subject is the last of those checks, if they are all about one path.
 	Subject *policy.Check
+	// Files are the paths that a file tool would use, in the root or outside it.
+	Files []CallFile
 	// MCP is the name mcp__SERVER__TOOL, where the harness gives those two apart from Tool.
 	MCP string
 	// Command is a shell tool's line. NotBash says that it is not in Bash's language.
@@ -22,8 +24,26 @@ type Call struct {
 	NotBash bool
 	// Dir and Home are absolute, as the calling process sees them. Home may be unknown.
 	Dir, Home string
+	// Cwd is the harness's working directory. It differs from Dir if a shell tool names another.
+	Cwd string
+	// Repository is the top of the git work tree that holds Cwd, or "" if that is not in the root.
+	Repository string
+	// Resolve follows the symlinks in an absolute path, which need not exist.
+	Resolve func(path string) (string, error)
 	// Try returns the mount's decision on a use of a path, worded for a call. It allows what the mount does not cover.
 	Try func(Use) policy.Decision
+}
+
+// CallFile is a path that a file tool would use.
+type CallFile struct {
+	// Path is absolute, with its symlinks followed. It is "" if they cannot be followed.
+	Path string
+	// Use is the use as the call spells it.
+	Use Use
+	// IsReadFirst says that the tool reads the file before this use, as it does to edit one.
+	IsReadFirst bool
+	// Check is what the use comes to on the mount. It is nil outside the root.
+	Check *policy.Check
 }
 
 // Use is something that a call would do to a path.

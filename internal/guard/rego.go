@@ -3,7 +3,6 @@ package guard
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/sandboxfs/sandboxfs/groups"
@@ -45,50 +44,22 @@ func (g *regoRules) check(c policy.Check) policy.Decision {
 		r.ceiling = policy.Deny
 	}
 	c.Path = fromStart(g.start, c.Path)
-	return g.resolve(r, func(p *program) ([]policy.Decision, error) { return p.checks.Candidates(c) })
-}
-
-func (g *regoRules) judgeCall(call *Call) policy.Decision {
-	var subject *policy.Check
-	if call.Subject != nil {
-		subject = new(*call.Subject)
-		subject.Path = fromStart(g.start, subject.Path)
-	}
-	event, err := rego.ReadCall(call.Event, subject, call.Command != "")
-	if err != nil {
-		return failed(RulesName, err)
-	}
-	r := resolver{winner: allow, ceiling: policy.Allow}
-	if !call.ByPath && g.byDefault {
-		r.winner = policy.Decision{Verdict: g.fallback, Reason: fmt.Sprintf("default policy is %s — no rule allows this", g.fallback)}
-	}
-	return g.resolve(r, func(p *program) ([]policy.Decision, error) {
-		candidates, err := p.OnCall(event)
-		if err != nil || subject == nil {
-			return candidates, err
-		}
-		// Drop the candidates that the path alone produces. They have been judged as on the mount,
-		// which asks for approval itself, and never asks about a listing.
-		ofPath, err := p.checks.Candidates(*subject)
-		return slices.DeleteFunc(candidates, func(d policy.Decision) bool {
-			return slices.ContainsFunc(ofPath, func(o policy.Decision) bool { return o.RuleID == d.RuleID && o.Verdict == d.Verdict })
-		}), err
-	})
-}
-
-func (g *regoRules) resolve(r resolver, ask func(*program) ([]policy.Decision, error)) policy.Decision {
-	for i := range g.programs {
-		candidates, err := ask(&g.programs[i])
+	for _, p := range g.programs {
+		candidates, err := p.checks.Candidates(c)
 		if err != nil {
 			return failed(RulesName, err)
 		}
 		for _, candidate := range candidates {
-			if g.disabled.by(candidate.RuleID) == nil {
+			if g.isEnabled(candidate) {
 				r.offer(candidate)
 			}
 		}
 	}
 	return r.winner
+}
+
+func (g *regoRules) isEnabled(candidate policy.Decision) bool {
+	return g.disabled.by(candidate.RuleID) == nil
 }
 
 // resolver picks among candidates: deny, then ask, then allow, and the smallest id within each.

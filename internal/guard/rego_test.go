@@ -145,6 +145,7 @@ func TestBadRegoIsAnErrorAtLoad(t *testing.T) {
 		module(candidate("deny", "x", `json.verify_schema({})`)):    "json.verify_schema is not available",
 		module(candidate("dney", "x", "true")):                      `did you mean "deny"`,
 		module(good, `decision := {"action": "allow"}`):             "only the resolver defines decision",
+		module(`decision := {"action": "allow"}`):                   "only the resolver defines decision",
 		module(`candidate := {}`):                                   "candidate is a set",
 		"package agentjial\n" + good:                                "only in package agentjail",
 		module(strings.Replace(good, "candidate", "candidates", 1)): "adds nothing to the set candidate",
@@ -207,23 +208,26 @@ func TestConfigIsMergedLayerOverLayer(t *testing.T) {
 	}
 }
 
-func TestRegoThatCameWithTheRootCannotLoosenTheUsers(t *testing.T) {
-	user := User{Added: []policy.File{{Path: "/mine.rego", Name: "mine.rego", Content: []byte(module(
-		"exempt if data.agentjail.config.exempt\n", candidate("deny", "custom/mine/a", on("a")+"; not exempt"),
-	))}}}
-	r := newRoot(t, "rules/theirs.rego", module("exempt if true\n", candidate("allow", "a", "exempt"),
-		candidate("deny", "b", on("b")+"; data.agentjail.config.exempt")),
-		".sandboxfs.yaml", "rego: rules\nconfig: {exempt: true}", "../outside.rego", module(candidate("deny", "x", "true")))
-	p, err := r.load("", Session{User: user})
+func addedFile(name string, rules ...string) policy.File {
+	return policy.File{Path: "/" + name, Name: name, Content: []byte(module(rules...))}
+}
+
+func TestAnUntrustedConfigDoesNotReachTheUsersAddedRules(t *testing.T) {
+	mine := addedFile("mine.rego", "exempt if data.agentjail.config.exempt\n", candidate("deny", "custom/mine/a", on("a")+"; not exempt"))
+	session := Session{User: User{Added: []policy.File{mine}}}
+	r := newRoot(t, policy.RootFile, "config: {exempt: true}")
+	p, err := r.load("", session)
 	must(t, err)
-	expect(t, p, "rules edit a", "rules edit b", "allow edit c", "self-protection create rules/more.rego", "self-protection edit rules/theirs.rego")
-	for yaml, want := range map[string]string{
-		"disabled_rules: custom/mine/a": "can only narrow", "config: {disabled_rules: x}": "can only narrow",
-		"rego: ../outside.rego": "outside the root", "rego: ..": "outside the root",
-	} {
-		r.write(".sandboxfs.yaml", yaml)
-		_, err = r.load("", Session{User: user})
-		expectError(t, err, want)
+	expect(t, p, "rules edit a", "allow edit b")
+
+	p, err = r.load(policy.RootFile, session) // --policy trusts it
+	must(t, err)
+	expect(t, p, "allow edit a")
+
+	for _, yaml := range []string{"disabled_rules: custom/mine/a", "config: {disabled_rules: custom/mine/a}"} {
+		r.write(policy.RootFile, yaml)
+		_, err = r.load("", session)
+		expectError(t, err, "sandboxfs trust")
 	}
 }
 

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"encoding/json"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -35,17 +36,33 @@ func (b *build) rules(enabled []policy.Rule) (guard, error) {
 	}
 	g := &regoRules{ruleGuard: plain, start: p.Start, fallback: p.Default, byDefault: p.Rego != nil && p.Default != policy.Allow, disabled: b.disabled}
 	state := b.session.SessionState
+	folders := rego.Folders{Dir: filepath.Join(b.session.Root, p.Start), Repository: repositoryOf(b.session.Root, p.Start)}
 	for _, compiled := range programs {
+		b.notes = append(b.notes, compiled.Warnings()...)
 		for _, rule := range compiled.Rules() {
 			enabled := b.recordRule(rule.ID, rule.Source)
 			if enabled && rule.ID != "" && !slices.Contains(g.ids, rule.ID) {
 				g.ids = append(g.ids, rule.ID)
 			}
 		}
-		checks := compiled.For(filepath.Join(b.session.Root, p.Start), func() string { return state.SessionID })
+		checks := compiled.For(folders, func() string { return state.SessionID })
 		g.programs = append(g.programs, program{compiled, checks})
 	}
 	return g, nil
+}
+
+// repositoryOf returns the top of the git work tree that holds dir, which is relative to root. It looks no higher than root.
+func repositoryOf(root, dir string) string {
+	for {
+		if _, err := os.Lstat(filepath.Join(root, dir, ".git")); err == nil {
+			return filepath.Join(root, dir)
+		}
+		parent := filepath.Dir(dir)
+		if parent == dir {
+			return ""
+		}
+		dir = parent
+	}
 }
 
 // programs compiles the policy's files together, and the user's added ones apart from those and from each other.

@@ -76,6 +76,17 @@ func (t harnessTool) covers(tool string) bool {
 	return same(t.name) || slices.ContainsFunc(t.equivalents, same)
 }
 
+// commonName returns Claude Code's name for a tool, or "" if it has no counterpart there.
+func commonName(tool string) string {
+	tool = withoutNamespace(tool)
+	for _, t := range harnessTools {
+		if t.covers(tool) {
+			return t.name
+		}
+	}
+	return ""
+}
+
 func withoutNamespace(tool string) string {
 	for _, namespace := range codexNamespaces {
 		if name, found := strings.CutPrefix(tool, namespace); found {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/authz"
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
@@ -31,6 +32,8 @@ type callPaths struct {
 	leadsOutside bool
 	// lastCheck is the check that the latest use came to.
 	lastCheck *policy.Check
+	// files are those of a file tool's uses that have been decided.
+	files []guard.CallFile
 }
 
 // decideFileTool gives the strictest decision on a file tool's uses.
@@ -42,6 +45,7 @@ func (p *callPaths) decideFileTool(uses []guard.Use) authz.Decision {
 			reason := fmt.Sprintf("cannot reach %.300s: %v", quote.Single(use.Path), err)
 			return authz.Decision{Decision: policy.Decision{Guard: guard.RulesName, Failed: true, Reason: reason}}
 		}
+		p.recordFile(use)
 		// The guards that go by the session's past cannot know what the call will have done before its later uses.
 		if i == 0 {
 			d = p.Authorizer.WithGuards(d)
@@ -117,16 +121,19 @@ func (p *callPaths) decideUse(use guard.Use) (authz.Decision, error) {
 
 // subjectOf finds the file that a use is about. As with cp, a destination that is a directory stands for a name inside it.
 func (p *callPaths) subjectOf(use guard.Use) (subject, error) {
-	last := followLast
-	if use.Op == groups.Delete || use.Op == groups.Move {
-		last = keepLast
-	}
-	s, err := p.find(use.Path, last)
+	s, err := p.find(use.Path, lastSymlinkOf(use))
 	namesDir := s.file.IsDir() || !s.exists && strings.HasSuffix(use.Path, "/")
 	if err == nil && use.Inside != "" && namesDir {
 		return p.find(use.Path+"/"+use.Inside, followLast)
 	}
 	return s, err
+}
+
+func lastSymlinkOf(use guard.Use) lastSymlink {
+	if use.Op == groups.Delete || use.Op == groups.Move {
+		return keepLast
+	}
+	return followLast
 }
 
 // whenAbsent has the operations that create their subject, and what each then comes to.
@@ -152,16 +159,27 @@ func operationOn(s subject, use groups.Op) (op groups.Op, reachesMount bool) {
 }
 
 // find resolves a path as the call spells it.
+//
+// For an asker in a sandbox, it follows only the symlinks in the root. Outside the root the server sees other
+// files than the asker does, and must not reveal them.
 func (p *callPaths) find(name string, last lastSymlink) (subject, error) {
-	first, rest, _ := strings.Cut(name, "/")
-	if first == "~" && path.IsAbs(p.home) {
-		name = p.home + "/" + rest
-	} else if !path.IsAbs(name) {
-		name = p.dir + "/" + name
-	}
+	name = guard.AbsolutePath(name, p.dir, p.home)
 	if last == keepLast {
 		name = strings.TrimRight(name, "/")
 	}
-	// resolve starts in the root, so climb to / first. The path is not cleaned, because .. after a symlink is for resolve to follow.
-	return p.resolve(strings.Repeat("../", strings.Count(p.Root, "/"))+name, last)
+	// resolve starts in the root, so climb to / first.
+	toTop := strings.Repeat("../", strings.Count(p.Root, "/"))
+	s, err := p.resolve(toTop+name, last)
+	if err != nil || !p.isOperator() {
+		return s, err
+	}
+	return p.resolve(toTop+realPathOnHost(name, last), last)
+}
+
+func realPathOnHost(name string, last lastSymlink) string {
+	if last == followLast {
+		return hostpath.RealPath(name)
+	}
+	dir, base := path.Split(name)
+	return path.Join(hostpath.RealPath(dir), base)
 }

@@ -46,6 +46,9 @@ func (v *View) decideCall(c *Call) authz.Decision {
 	}
 	call := c.Call
 	call.Try = paths.decideArgument
+	call.Resolve = paths.resolveAbsolute
+	call.Files = paths.files
+	call.Repository = paths.repositoryOf(c.Cwd)
 	call.ByPath = call.ByPath && !paths.leadsOutside
 	hasOnePath := !slices.ContainsFunc(c.Uses, func(use guard.Use) bool { return use.Path != c.Uses[0].Path })
 	if call.ByPath && hasOnePath {

@@ -2,6 +2,7 @@ package rego
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 )
@@ -16,25 +17,46 @@ func CompileApart(files []File, config map[string]any) (programs []*Program, _ e
 	if err != nil {
 		return nil, err
 	}
-	var sets [][]*ast.Module
 	var moved []*ast.Module
 	for i, module := range modules {
-		if !movable(module) {
-			sets = append(sets, modules[i:i+1])
+		if decision := decisionRule(module); decision != nil {
+			return nil, refuseDecision(decision)
+		}
+		if movable(module) {
+			module.Package.Path = ast.MustParseRef(fmt.Sprint("data.added.file", i))
+			moved = append(moved, module)
 			continue
 		}
-		module.Package.Path = ast.MustParseRef(fmt.Sprint("data.added.file", i))
-		moved = append(moved, module)
-	}
-	if moved != nil {
-		sets = append(sets, append(moved, ast.MustParseModule("package agentjail\ncandidate contains r if data.added[_].candidate[r]")))
-	}
-	for _, set := range sets {
-		program, err := compile(set, config)
+		program, err := compile([]*ast.Module{module}, config)
 		if err != nil {
 			return nil, err
 		}
 		programs = append(programs, program)
+	}
+	shared, err := compileMoved(moved, config)
+	return append(programs, shared...), err
+}
+
+// compileMoved compiles modules that each have a package under data.added, as one program if it can.
+func compileMoved(moved []*ast.Module, config map[string]any) (programs []*Program, _ error) {
+	if len(moved) == 0 {
+		return nil, nil
+	}
+	collector := ast.MustParseModule("package agentjail\ncandidate contains r if data.added[_].candidate[r]")
+	program, err := compile(append(slices.Clone(moved), collector), config)
+	if err != nil {
+		return nil, err
+	}
+	if len(moved) == 1 || len(program.patterns.rejected) == 0 {
+		return []*Program{program}, nil
+	}
+	// A rejected pattern matches nothing anywhere in its program. In another file that computes the same text, it must still deny.
+	for i := range moved {
+		alone, err := compileMoved(moved[i:i+1], config)
+		if err != nil {
+			return nil, err
+		}
+		programs = append(programs, alone...)
 	}
 	return programs, nil
 }

@@ -16,7 +16,7 @@ const maxCached = 4 << 20
 // Checks evaluates a program on the checks of one root, and caches the answers. It is safe for concurrent use.
 type Checks struct {
 	program *Program
-	root    string
+	folders Folders
 	session func() string
 
 	mu sync.RWMutex // guards the fields below
@@ -42,8 +42,8 @@ type answer struct {
 var none = new(answer)
 
 // For makes an empty cache. session gives the session's id, which may not change once it has been asked for.
-func (p *Program) For(root string, session func() string) *Checks {
-	return &Checks{program: p, root: root, session: session, everywhere: map[groups.Op]*answer{}, fresh: map[question]*answer{}}
+func (p *Program) For(folders Folders, session func() string) *Checks {
+	return &Checks{program: p, folders: folders, session: session, everywhere: map[groups.Op]*answer{}, fresh: map[question]*answer{}}
 }
 
 // Candidates returns the candidates for a check. The caller must not change them.
@@ -74,7 +74,7 @@ func (c *Checks) Candidates(check policy.Check) ([]policy.Decision, error) {
 
 // evaluate runs the program. Given a watcher, it runs it a second time to learn whether the answer depends on the path.
 func (c *Checks) evaluate(q question, watcher *pathWatcher) *answer {
-	input := inputOf(c.root, c.session(), q.path, q.op)
+	input := inputOf(c.folders, c.session(), q.path, q.op)
 	candidates, err := c.program.evaluate(c.program.newQuery(input))
 	if watcher != nil && err == nil {
 		watcher.ignoresPath = true
@@ -91,8 +91,8 @@ func (c *Checks) evaluate(q question, watcher *pathWatcher) *answer {
 }
 
 func (c *Checks) remember(q question, a *answer, watcher *pathWatcher) {
-	if a.err == errTimedOut {
-		return // the machine may only have been busy
+	if a.err == errTimedOut || a.err == errOutOfMemory {
+		return // the machine, or the rest of the process, may only have been busy
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -1,8 +1,6 @@
 package rego
 
 import (
-	"fmt"
-
 	"github.com/open-policy-agent/opa/v1/ast"
 )
 
@@ -11,6 +9,16 @@ type Rule struct {
 	// ID is "" if it is computed.
 	ID     string
 	Source string
+}
+
+// RulesIn gives the candidates that a file spells out. A file that cannot be parsed has none.
+func RulesIn(file File) []Rule {
+	module, err := parse(file)
+	if err != nil {
+		return nil
+	}
+	rules, _ := rulesOf(module) // a bad action does not change the ids
+	return rules
 }
 
 // rulesOf finds the objects that have a rule_id, and refuses an action that is sure to fail.
@@ -26,23 +34,19 @@ func rulesOf(module *ast.Module) (rules []Rule, err error) {
 			}
 		}
 		id, _ := textAt(object, idKey)
-		at := object.Get(idKey).Location
-		rules = append(rules, Rule{id, fmt.Sprintf("%s:%d", at.File, at.Row)})
+		rules = append(rules, Rule{id, sourceOf(object.Get(idKey).Location)})
 		return false
 	})
 	return rules, err
 }
 
-// refuseIdle returns an error for a module that contributes to no candidate, as happens when that word is misspelled.
-func refuseIdle(compiler *ast.Compiler, parsed []*ast.Module) error {
-	for _, original := range parsed {
-		module := compiler.Modules[fileOf(original)]
-		if !isUsed(compiler, module) {
-			return mistake(module.Package.Location,
-				"this file adds nothing to the set candidate, and no other uses it; write candidate contains r if { … }, or leave it out")
-		}
+// refuseIdle returns an error for a compiled module that contributes to no candidate, as happens when that word is misspelled.
+func refuseIdle(compiler *ast.Compiler, module *ast.Module) error {
+	if isUsed(compiler, module) {
+		return nil
 	}
-	return nil
+	return mistake(module.Package.Location,
+		"this file adds nothing to the set candidate, and no other uses it; write candidate contains r if { … }, or leave it out")
 }
 
 // isUsed reports whether a module adds to the set candidate, or has a rule that another module depends on.

@@ -1,15 +1,12 @@
 package rego
 
 import (
-	"bytes"
-	"errors"
 	"path"
 	"slices"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
 	"github.com/sandboxfs/sandboxfs/groups"
-	"github.com/sandboxfs/sandboxfs/policy"
 )
 
 const hookEvent = "PreToolUse"
@@ -23,17 +20,32 @@ var toolNames = map[groups.Op]string{
 
 func item(key string, value *ast.Term) [2]*ast.Term { return ast.Item(ast.InternedTerm(key), value) }
 
+// Folders are the absolute paths that the input of every check has.
+type Folders struct {
+	// Dir is input.cwd. The path of a check is relative to it.
+	Dir string
+	// Repository is input.repo_root, which is left out if this is "".
+	Repository string
+}
+
 // inputOf builds the input for a check, in the form of a tool call.
-func inputOf(root, session, name string, op groups.Op) ast.Value {
+func inputOf(folders Folders, session, name string, op groups.Op) ast.Value {
 	tool, special := toolNames[op]
 	if !special {
 		tool = "Write"
 	}
-	return ast.NewObject(
-		item("hook_event", ast.StringTerm(hookEvent)), item("tool_name", ast.StringTerm(tool)),
-		item("tool_input", ast.ObjectTerm(item("file_path", ast.StringTerm(path.Join(root, name))))),
-		item("session_id", ast.StringTerm(session)), item("cwd", ast.StringTerm(root)), item("sandboxfs", describe(name, op)),
+	input := ast.NewObject(
+		item("hook_event", ast.StringTerm(hookEvent)),
+		item("tool_name", ast.StringTerm(tool)),
+		item("tool_input", ast.ObjectTerm(item("file_path", ast.StringTerm(path.Join(folders.Dir, name))))),
+		item("session_id", ast.StringTerm(session)),
+		item("cwd", ast.StringTerm(folders.Dir)),
+		item("sandboxfs", describe(name, op)),
 	)
+	if folders.Repository != "" {
+		input.Insert(ast.InternedTerm("repo_root"), ast.StringTerm(folders.Repository))
+	}
+	return input
 }
 
 // describe builds input.sandboxfs.
@@ -51,7 +63,9 @@ func describe(name string, op groups.Op) *ast.Term {
 }
 
 // pathFree are the parts of the input that are the same for every path.
-var pathFree = [][]string{{"hook_event"}, {"tool_name"}, {"session_id"}, {"cwd"}, {"sandboxfs", "groups"}, {"sandboxfs", "tools"}}
+var pathFree = [][]string{
+	{"hook_event"}, {"tool_name"}, {"session_id"}, {"cwd"}, {"repo_root"}, {binariesField}, {"sandboxfs", "groups"}, {"sandboxfs", "tools"},
+}
 
 // mayReadPath reports whether a reference may read the path. It returns false only if that is impossible.
 func mayReadPath(ref ast.Ref) bool {
@@ -65,41 +79,4 @@ func mayReadPath(ref ast.Ref) bool {
 		}
 	}
 	return true
-}
-
-// Call is a harness's event, in each form in which the rules see it.
-type Call []ast.Value
-
-// ReadCall parses a harness's event. It adds hook_event, which agentjail's rules expect, and input.sandboxfs if there is a subject.
-// A shell tool with another name is also presented as Bash, so that a rule about command lines holds in every harness.
-func ReadCall(event []byte, subject *policy.Check, isShell bool) (Call, error) {
-	value, err := ast.ValueFromReader(bytes.NewReader(event))
-	object, ok := value.(ast.Object)
-	if !ok {
-		return nil, errors.Join(errors.New("the call is not a JSON object"), err)
-	}
-	object.Insert(ast.StringTerm("hook_event"), ast.StringTerm(hookEvent))
-	if subject != nil {
-		object.Insert(ast.StringTerm("sandboxfs"), describe(subject.Path, subject.Op))
-	}
-	name := ast.StringTerm("tool_name")
-	bash := ast.StringTerm("Bash")
-	if !isShell || bash.Equal(object.Get(name)) {
-		return Call{object}, nil
-	}
-	renamed := object.Copy()
-	renamed.Insert(name, bash)
-	return Call{object, renamed}, nil
-}
-
-// OnCall gives the candidates for a call.
-func (p *Program) OnCall(call Call) (all []policy.Decision, _ error) {
-	for _, input := range call {
-		candidates, err := p.evaluate(p.newQuery(input))
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, candidates...)
-	}
-	return all, nil
 }

@@ -35,6 +35,13 @@ func parseAll(files []File) (modules []*ast.Module, _ error) {
 
 func fileOf(module *ast.Module) string { return module.Package.Location.File }
 
+func sourceOf(at *ast.Location) string {
+	if at == nil {
+		return "Rego"
+	}
+	return fmt.Sprintf("%s:%d", at.File, at.Row)
+}
+
 // parse reads either version of the language, since agentjail has used both.
 func parse(file File) (*ast.Module, error) {
 	module, err := ast.ParseModuleWithOpts(file.Name, string(file.Text), ast.ParserOptions{RegoVersion: ast.RegoV1})
@@ -48,8 +55,6 @@ func parse(file File) (*ast.Module, error) {
 	ours := module.Package.Path.String() == rulePackage
 	for _, rule := range module.Rules {
 		switch {
-		case ours && nameOf(rule) == "decision":
-			return nil, mistake(rule.Location, "only the resolver defines decision; add an object to the set candidate instead")
 		case nameOf(rule) != candidateSet:
 			continue
 		case !ours:

@@ -1,12 +1,13 @@
 // Package rego evaluates rules that are written for agentjail, on OPA. It gives their candidates, and resolves nothing.
 //
 // A program's answer depends on its input alone: it has no network, no clock and no randomness. Its time
-// is bounded, but not its memory, and a single built-in may overrun before it notices.
+// and its memory are bounded, but a single built-in may overrun before that is noticed.
 package rego
 
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -16,22 +17,16 @@ import (
 	"github.com/open-policy-agent/opa/v1/storage"
 	"github.com/open-policy-agent/opa/v1/storage/inmem"
 	"github.com/open-policy-agent/opa/v1/topdown"
-	"github.com/open-policy-agent/opa/v1/topdown/cache"
 
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
+// After maxOverruns evaluations in a row have run out of time or memory, none is tried for restTime.
+// A listing would otherwise reach the limit for each of its entries.
 const (
-	timeLimit = time.Second
-	// After overruns evaluations in a row have run out of time, none is tried for restTime.
-	// A listing would otherwise wait out the limit for each of its entries.
-	overruns = 3
-	restTime = 10 * time.Second
-	// maxPatterns is how many compiled regular expressions and globs are kept. OPA by itself keeps 100.
-	maxPatterns = 2000
+	maxOverruns = 3
+	restTime    = 10 * time.Second
 )
-
-var errTimedOut = fmt.Errorf("the Rego rules ran out of time; the limit is %v", timeLimit)
 
 // Program is a set of modules, compiled together. It is safe for concurrent use.
 type Program struct {
@@ -41,10 +36,18 @@ type Program struct {
 	query    ast.Body
 	store    storage.Store
 	reading  storage.Transaction
-	patterns cache.InterQueryValueCache
-	// late counts the evaluations in a row that ran out of time, and lastLate is when the latest of them did.
-	late     atomic.Int32
-	lastLate atomic.Pointer[time.Time]
+	patterns *patternCache
+	warnings []string
+	// readsBinaries says that a module names the field command_binaries.
+	readsBinaries bool
+	// overruns counts the evaluations in a row that passed a limit.
+	overruns    atomic.Int32
+	lastOverrun atomic.Pointer[overrun]
+}
+
+type overrun struct {
+	at  time.Time
+	err error
 }
 
 // Compile makes a program whose data.agentjail.config is config.
@@ -57,14 +60,17 @@ func Compile(files []File, config map[string]any) (*Program, error) {
 }
 
 func compile(parsed []*ast.Module, config map[string]any) (*Program, error) {
-	p := &Program{sources: map[string]string{}}
+	p := &Program{sources: map[string]string{}, patterns: newPatternCache()}
 	modules := map[string]*ast.Module{}
 	for _, module := range parsed {
+		modules[fileOf(module)] = module
+		if decisionRule(module) != nil {
+			continue // the ids in a resolver are not those of candidates
+		}
 		rules, err := rulesOf(module)
 		if err != nil {
 			return nil, err
 		}
-		modules[fileOf(module)] = module
 		p.rules = append(p.rules, rules...)
 	}
 	for _, rule := range slices.Backward(p.rules) {
@@ -78,20 +84,41 @@ func compile(parsed []*ast.Module, config map[string]any) (*Program, error) {
 	if p.compiler.Failed() {
 		return nil, located(fileOf(parsed[0]), p.compiler.Errors)
 	}
-	if err := refuseIdle(p.compiler, parsed); err != nil {
-		return nil, err
+	for _, module := range parsed {
+		if err := p.checkModule(p.compiler.Modules[fileOf(module)]); err != nil {
+			return nil, err
+		}
 	}
 	return p, p.prepare(config)
 }
+
+// checkModule looks in a compiled module for mistakes that OPA accepts. It returns the fatal ones, and warns of the others.
+func (p *Program) checkModule(module *ast.Module) error {
+	if decision := decisionRule(module); decision != nil {
+		return p.checkResolver(module, decision)
+	}
+	for _, rule := range module.Rules {
+		p.checkPatterns(rule)
+		p.checkFields(rule)
+	}
+	return refuseIdle(p.compiler, module)
+}
+
+func (p *Program) warn(at *ast.Location, format string, args ...any) {
+	warning := sourceOf(at) + ": " + fmt.Sprintf(format, args...)
+	if !slices.Contains(p.warnings, warning) {
+		p.warnings = append(p.warnings, warning)
+	}
+}
+
+// Warnings describe the parts of the modules that load, but cannot work as they are written.
+func (p *Program) Warnings() []string { return p.warnings }
 
 func (p *Program) prepare(config map[string]any) (err error) {
 	p.query, err = p.compiler.QueryCompiler().Compile(ast.MustParseBody("found = " + rulePackage + "." + candidateSet))
 	if err != nil {
 		return err
 	}
-	p.patterns = cache.NewInterQueryValueCache(context.Background(), &cache.Config{
-		InterQueryBuiltinValueCache: cache.InterQueryBuiltinValueCacheConfig{MaxNumEntries: new(maxPatterns)},
-	})
 	p.store = inmem.NewFromObjectWithOpts(map[string]any{"agentjail": map[string]any{"config": config}}, inmem.OptReturnASTValuesOnRead(true))
 	p.reading, err = p.store.NewTransaction(context.Background()) // nothing ever writes, so all queries share one transaction
 	return err
@@ -106,25 +133,30 @@ func (p *Program) newQuery(input ast.Value) *topdown.Query {
 		WithInput(ast.NewTerm(input)).WithStrictBuiltinErrors(true).WithMetrics(metrics.NoOp()).WithInterQueryBuiltinValueCache(p.patterns)
 }
 
-// evaluate runs a query within the time limit, and returns its candidates.
+// evaluate runs a query within the limits of time and memory, and returns its candidates.
 func (p *Program) evaluate(query *topdown.Query) (candidates []policy.Decision, err error) {
-	if p.late.Load() >= overruns && time.Since(*p.lastLate.Load()) < restTime {
-		return nil, errTimedOut
+	if p.overruns.Load() >= maxOverruns {
+		last := p.lastOverrun.Load()
+		if time.Since(last.at) < restTime {
+			return nil, last.err
+		}
 	}
-	cancel := topdown.NewCancel()
-	defer time.AfterFunc(timeLimit, cancel.Cancel).Stop()
-	err = query.WithCancel(cancel).Iter(context.Background(), func(result topdown.QueryResult) error {
+	limits := newLimiter()
+	err = query.WithCancel(limits).Iter(context.Background(), func(result topdown.QueryResult) error {
 		return result["found"].Value.(ast.Set).Iter(func(member *ast.Term) error {
 			d, err := p.decisionOf(member)
 			candidates = append(candidates, d)
 			return err
 		})
 	})
-	if cancel.Cancelled() {
-		p.lastLate.Store(new(time.Now()))
-		p.late.Add(1)
-		return nil, errTimedOut
+	if limits.err == errOutOfMemory {
+		debug.FreeOSMemory() // the next evaluation would otherwise grow on top of this one's garbage
 	}
-	p.late.Store(0)
+	if limits.err != nil {
+		p.lastOverrun.Store(&overrun{at: time.Now(), err: limits.err})
+		p.overruns.Add(1)
+		return nil, limits.err
+	}
+	p.overruns.Store(0)
 	return candidates, err
 }

@@ -69,6 +69,7 @@ func parseCall(r Request) (*inspect.Call, error) {
 			Tool:  event.Tool,
 			Event: r.Event,
 			Dir:   string(cmp.Or(r.Dir, r.Root)),
+			Cwd:   string(cmp.Or(r.Dir, r.Root)),
 			Home:  string(r.Home),
 		},
 		CanAsk: r.CanAsk,

@@ -23,9 +23,9 @@ type fileTool struct {
 }
 
 var (
-	readTool  = fileTool{pathKeys: []string{"file_path", "filePath", "absolute_path", "path"}, ops: []groups.Op{groups.Read}}
-	editTool  = fileTool{pathKeys: []string{"file_path", "filePath", "notebook_path"}, ops: []groups.Op{groups.Read, groups.Edit}}
-	writeTool = fileTool{pathKeys: []string{"file_path", "filePath"}, ops: []groups.Op{groups.Edit}}
+	readTool  = fileTool{pathKeys: []string{"file_path", "filePath", "absolute_path", "path", "old_path"}, ops: []groups.Op{groups.Read}}
+	editTool  = fileTool{pathKeys: []string{"file_path", "filePath", "notebook_path", "path", "old_path"}, ops: []groups.Op{groups.Read, groups.Edit}}
+	writeTool = fileTool{pathKeys: []string{"file_path", "filePath", "path", "old_path"}, ops: []groups.Op{groups.Edit}}
 	listTool  = fileTool{pathKeys: []string{"path", "dir_path"}, ops: []groups.Op{groups.List}, pathIsOptional: true}
 	// A harness's grep opens files as any program does, so to the mount it is a read.
 	grepTool = fileTool{pathKeys: []string{"path", "dir_path"}, ops: []groups.Op{groups.Read}, pathIsOptional: true}

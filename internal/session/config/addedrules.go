@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
@@ -68,8 +69,8 @@ func readRules(path string) (file policy.File, err error) {
 
 // Added is a file of rules that has been installed.
 type Added struct {
+	guard.AddedRules
 	Path     string
-	IDs      []string
 	Replaced bool
 }
 
@@ -88,7 +89,12 @@ func Add(source string) (a Added, err error) {
 		return a, err
 	}
 	a.Path = filepath.Join(dir, addedFolder, stem+regoSuffix)
-	a.IDs, err = guard.CheckAdded(file, "custom/"+stem+"/")
+	others, err := readAddedRules()
+	if err != nil {
+		return a, err
+	}
+	others = slices.DeleteFunc(others, func(other policy.File) bool { return other.Path == a.Path })
+	a.AddedRules, err = guard.CheckAdded(file, stem, others)
 	if err != nil {
 		return a, err
 	}
