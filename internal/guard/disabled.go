@@ -37,7 +37,7 @@ const (
 // lockedIDs cannot be disabled. The first two are built in. The rest are those that agentjail locks in the Rego files that it ships.
 var lockedIDs = []string{
 	scopeID, selfProtectionID,
-	"file_policy/agentjail_self", "file_policy/agentjail_secrets", "command_policy/no-policy-mutation", "resolver/**",
+	"file_policy/agentjail_self", "file_policy/agentjail_secrets", "command_policy/no-policy-mutation", "library/no-hook-self-disable", "resolver/**",
 }
 
 // Locked reports whether disabled_rules has no effect on a rule.

@@ -27,7 +27,7 @@ func (l *linter) isFile(name string) bool {
 	if exists, isDir := l.look(name); exists {
 		return !isDir
 	}
-	return strings.Contains(path.Base(name)[1:], ".") && !strings.HasSuffix(name, ".d")
+	return path.Base(name) == ".env" || strings.Contains(path.Base(name)[1:], ".") && !strings.HasSuffix(name, ".d")
 }
 
 // plausible reports whether no parent of name is a file. Patterns can match paths such as README.md/.env, which no real

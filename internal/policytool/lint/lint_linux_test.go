@@ -98,6 +98,7 @@ func TestWarnings(t *testing.T) {
 		{"", "a/b, except: a, deny: read", "never-wins 1 read a/b allow"},
 		{"", ".sandboxfs, allow: write", "never-wins 1 edit .sandboxfs deny"},
 		{"default", ".env.local, allow: read", "never-wins 1 read .env.local deny"},
+		{"default", ".env, allow: read", "never-wins 1 read .env deny"},
 		{"read-only", "'out/**', allow: [read, mutate-content]", "never-wins 1 edit out/example deny"},
 		{"default", ".env, deny: read | .env.example, allow: read", ""},
 		{"no-delete", "src, allow: [read, mutate-content, mutate-structure]", ""},
