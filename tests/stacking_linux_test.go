@@ -135,7 +135,7 @@ func TestNoDeleteSparesWhatIsNewOrGenerated(t *testing.T) {
 		s.Holds("old/a", "a\n")
 	}
 	s.Sh("mkdir box; mv old/b box; mv box node_modules/; rm -rf box node_modules")
-	s.Holds("box/b", "b\n")
+	s.Holds("node_modules/box/b", "b\n")
 	contains(t, s.Sh("git commit -q --allow-empty -m new; rm .git/objects/$(git rev-parse HEAD | sed 's,..,&/,')").Stderr, "git's history")
 }
 

@@ -5,7 +5,9 @@ rules:
     deny: [delete]
     final: true
     id: library/no-delete/files
-    reason: "only what this session has made, and generated folders, can be deleted in this sandbox"
+    reason: >
+      only what this session has made, and git-ignored build folders such as node_modules and dist, can be deleted in this sandbox;
+      to lift that, the user can add `disabled_rules: library/no-delete/files` to the policy
   - path: "**/.git/**/{objects,refs,logs,packed-refs,HEAD,index,config,commondir,gitdir}"
     except:
       - "**/.git/**/*.lock"

@@ -2,7 +2,6 @@ package authz
 
 import (
 	"strings"
-	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
@@ -14,6 +13,7 @@ type Disposables struct {
 	// IsMade reports whether the session has made what is at a path. It may be nil.
 	IsMade func(path string) bool
 	// InGenerated reports whether a path lies in a folder that a tool can make again. It may be nil.
+	// It must not become true of an old file through the rename of a folder above it.
 	InGenerated func(path string) bool
 }
 
@@ -34,15 +34,13 @@ func (d Disposables) has(c policy.Check) bool {
 }
 
 // checkDisposal decides a move into a generated folder as a delete, since anything can be removed there.
+// A folder that the session has made may hold older files. It can go there, because InGenerated is false beneath a folder that has moved.
 func (a *Authorizer) checkDisposal(m Move) Decision {
 	isDir := m.File.IsDir()
 	if !a.Pipeline.HasNoDelete() || !a.Disposables.isGenerated(m.To, isDir) || a.Disposables.isGenerated(m.From, isDir) {
 		return Allow(m.From, groups.Move)
 	}
 	d := a.Check(m.From, groups.Delete, isDir)
-	if d.Allowed() && isDir {
-		return uncheckable("it may have older files in it", syscall.EXDEV).withCheck(m.From, groups.Move)
-	}
 	if d.Verdict == policy.Deny {
 		d = d.Deny("it could be removed from the generated folder that it would go to")
 	}

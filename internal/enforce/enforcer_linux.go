@@ -74,6 +74,7 @@ type Enforcer struct {
 	txns        staging.WriteTxns
 	passthrough passthroughFiles
 	made        madeFiles
+	distrusted  distrustedDirs
 	provisional provisionalFiles
 }
 
@@ -133,6 +134,9 @@ func (s *session) newEnforcer(r role, t *tree.Tree, options Options) *Enforcer {
 
 // SetPolicy puts a pipeline in force. No operation by path may be under way.
 func (e *Enforcer) SetPolicy(pipeline *guard.Pipeline) {
+	if pipeline.HasNoDelete() {
+		e.options.Generated.ReadIndex()
+	}
 	e.authorizers.Store(e.newAuthorizers(pipeline))
 	if e.copies != nil {
 		e.copies.SetPolicy(pipeline)

@@ -3,7 +3,6 @@ package enforce
 import (
 	"sync"
 
-	"github.com/sandboxfs/sandboxfs/internal/authz"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -32,6 +31,7 @@ func (e *Enforcer) noteMade(path string) {
 	if !e.Authorizer().Pipeline.HasNoDelete() {
 		return
 	}
+	e.noteNewRepository(path)
 	id, born, exists := e.identify(path)
 	e.made.mu.Lock()
 	defer e.made.mu.Unlock()
@@ -64,12 +64,4 @@ func (e *Enforcer) isMade(path string) bool {
 	defer e.made.mu.Unlock()
 	noted, isNoted := e.made.born[id]
 	return exists && isNoted && noted == born
-}
-
-func (e *Enforcer) disposables() authz.Disposables {
-	isMade := e.isMade
-	if e.role == privateCopies { // a copy may lie in a repository that the session has made on the host
-		isMade = func(path string) bool { return e.isMade(path) || e.original.isMade(path) }
-	}
-	return authz.Disposables{IsMade: isMade, InGenerated: e.options.Generated.Contains}
 }

@@ -119,6 +119,7 @@ func (p Permit) Rename(from, to Entry, flags uint32, replaced Removal) error {
 	change := e.options.History.Moving(history.Move{From: m.From, To: m.To, Exchange: m.IsExchange, InUse: replaced.IsOpen})
 	return p.withHistory(m.From, groups.Move, change, func() error {
 		e.keepAccess(m)
+		e.distrustBeforeRename(p.op.Moves)
 		replaced.Before(change.Linked())
 		backup := e.holdBackupForRollback(p.caller, from, m)
 		if err := e.writer.Folder(from.dir).Rename(from.name, e.writer.Folder(to.dir), to.name, flags); err != nil {

@@ -154,6 +154,7 @@ func (e *Enforcer) forgetName(file *vfs.Attr) {
 	e.tempFiles.Drop(file.FileID)
 	if file.Nlink == 1 || file.IsDir() {
 		e.made.forget(file.FileID)
+		e.distrusted.forget(file.FileID)
 	}
 	if file.Nlink == 1 {
 		e.passthrough.dropMappable(file.FileID) // with no name left, it can never be renamed

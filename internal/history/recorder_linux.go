@@ -126,6 +126,15 @@ func (r *Recorder) Use(settings Settings) {
 	}
 }
 
+// Keeps reports whether a file at path is sure to be kept before it is removed, unless a person says otherwise.
+func (r *Recorder) Keeps(path string) bool {
+	if r == nil {
+		return false
+	}
+	settings := r.settings.Load()
+	return settings.WhenLost != Allow && !settings.excludes(path)
+}
+
 // begin creates the store at the first change, and journals the checkpoint at the first change after one. The caller holds mu, as
 // for all the unexported methods below.
 func (r *Recorder) begin() {

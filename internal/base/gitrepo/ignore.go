@@ -72,6 +72,9 @@ func (i *Ignorer) Ignored(path string, isDir bool) (highest string, ok bool) {
 	return strings.TrimPrefix(highest, i.root+"/"), true
 }
 
+// ReadIndex reads the index of the root's repository now, and not at its first use.
+func (i *Ignorer) ReadIndex() { i.tracks(i.folder(i.root).repository, i.root) }
+
 // folder returns the ignore rules for the absolute path dir, and caches them.
 func (i *Ignorer) folder(dir string) *folder {
 	if f := i.folders[dir]; f != nil {

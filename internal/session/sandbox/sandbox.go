@@ -113,7 +113,8 @@ func (s *Sandbox) View() *inspect.View {
 	}
 	authorizer := &authz.Authorizer{Pipeline: s.Pipeline, Tree: s.Tree}
 	if s.Pipeline.HasNoDelete() {
-		authorizer.Disposables.InGenerated = generated.New(s.Tree, s.Root, time.Now()).Contains
+		folders := generated.New(s.Tree, s.Root, time.Now())
+		authorizer.Disposables.InGenerated = func(path string) bool { return folders.Contains(path) || folders.InOutput(path) }
 	}
 	return &inspect.View{Authorizer: authorizer, Root: s.Root, Holds: autorun.New(s.Tree, options)}
 }
