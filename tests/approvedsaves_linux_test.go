@@ -8,6 +8,29 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
+// approveAll runs a script that must succeed, says yes to all that it asks, and gives the requests' paths. A watcher must be attached.
+func approveAll(t *testing.T, s *testbed.Sandbox, script string) (asked []any) {
+	t.Helper()
+	save := background(t, s.Inside(script))
+	done := make(chan struct{})
+	go func() { save.end(); close(done) }()
+	testbed.Eventually(func() bool {
+		for _, request := range openRequests(t, s) {
+			asked = append(asked, request["path"])
+			answer(t, s, "approve", request["request"].(string))
+		}
+		select {
+		case <-done:
+			return true
+		default:
+			return false
+		}
+	})
+	<-done
+	equal(t, "status: "+save.said.String(), save.ProcessState.ExitCode(), 0)
+	return asked
+}
+
 func TestOneYesCoversAWholeSave(t *testing.T) {
 	for _, w := range writers {
 		t.Run(w.name, func(t *testing.T) {
@@ -20,24 +43,7 @@ func TestOneYesCoversAWholeSave(t *testing.T) {
 			s.Mount()
 			keepTemporariesAtHome(s)
 			attachWatcher(t, s)
-			save := background(t, s.Inside(w.save))
-			done := make(chan struct{})
-			go func() { save.end(); close(done) }()
-			var asked []any
-			testbed.Eventually(func() bool {
-				for _, request := range openRequests(t, s) {
-					asked = append(asked, request["path"])
-					answer(t, s, "approve", request["request"].(string))
-				}
-				select {
-				case <-done:
-					return true
-				default:
-					return false
-				}
-			})
-			<-done
-			equal(t, "status: "+save.said.String(), save.ProcessState.ExitCode(), 0)
+			asked := approveAll(t, s, w.save)
 			equal(t, "content", w.content(s), w.saved)
 			// About once in 200 saves, the random suffix of a temp file looks like a real extension, and costs a second question.
 			wordy := len(asked) == 2 && regexp.MustCompile(`f\.[a-z]{6,7}$`).MatchString(asked[0].(string))
@@ -154,7 +160,7 @@ func TestOneSaveUsesUpNoOtherFilesYes(t *testing.T) {
 		answer(t, s, "approve", asks(t, s, "echo x > w/"+name))
 	}
 	for _, name := range names {
-		s.Works(`perl -MFcntl -e 'sysopen F, "w/tmpabcdefg` + name + `", O_CREAT|O_EXCL|O_WRONLY and rename "w/tmpabcdefg` + name + `", "w/` + name + `" or die'`)
+		s.Works(`perl -MFcntl -e 'sysopen F, "w/tmpabcdefg` + name + `", O_CREAT|O_EXCL|O_RDWR, 0600 and rename "w/tmpabcdefg` + name + `", "w/` + name + `" or die'`)
 	}
 	equal(t, "files", s.Host("ls w | xargs"), strings.Join(names, " ")+"\n")
 }

@@ -38,6 +38,8 @@ func (e *Enforcer) awaitAnswer(c vfs.Caller, op *authz.Op, q *question, wait *ap
 		if temp, found := e.tempFiles.Find(op.Moves[0].File.FileID, op.Moves[0].From); found {
 			defer e.tempFiles.Renew(temp)
 		}
+		provisional := e.provisional.beginUse(op.Moves[0].File.FileID, op.Moves[0].From)
+		defer e.endProvisionalUse(provisional)
 	}
 	outcome := wait.End(gone)
 	switch outcome.Kind {

@@ -27,7 +27,7 @@ func (e *Enforcer) Authorize(c vfs.Caller, op *authz.Op) (Permit, error) {
 		return Permit{}, d.Errno
 	}
 	permit := Permit{enforcer: e, caller: c, op: op}
-	if !d.IsWaived && e.needsNoQuestion(op, &d) {
+	if !d.IsWaived && isOnlyRulesAsking(&d) && (e.concernsProvisional(op) || e.takeMoveBack(op)) {
 		permit.approved = d.Askers()
 		permit.isProvisional = op.Kind == authz.Create
 		d = d.WithoutAsk()
@@ -38,6 +38,7 @@ func (e *Enforcer) Authorize(c vfs.Caller, op *authz.Op) (Permit, error) {
 		if d, err = e.obtainApproval(c, op, d, e.describe(c, op, d)); err != nil {
 			return Permit{}, err
 		}
+		e.noteApproved(op)
 	}
 	d = e.count(d)
 	if !d.GoesAhead() {

@@ -17,7 +17,7 @@ const maxDistrusted = 1 << 20
 // distrustedDirs are the directories beneath which nothing counts as generated: those that the session has moved, and
 // those whose ignore rules it has changed.
 type distrustedDirs struct {
-	mu     sync.Mutex // guards ids and isFull
+	mu     sync.Mutex // guards ids and isFull. No other lock is taken while it is held.
 	ids    map[vfs.FileID]bool
 	isFull bool
 }

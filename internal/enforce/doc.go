@@ -15,6 +15,7 @@
 //  3. staging.WriteTxn
 //  4. Enforcer.names (the root's before a secondary mount's)
 //  5. any other mutex, here or in history, staging, approval or audit. None of these is held while one above is taken.
+//     provisionalFiles.mu and madeFiles.mu are among them, and are never held together.
 //
 // Nothing sleeps, waits for a person or writes to a process's terminal under a lock.
 // Such work is left for [Enforcer.Await] and [Enforcer.Finish].

@@ -31,7 +31,7 @@ type Options struct {
 	ForceOwner *vfs.Owner
 	// ShownAs is the owner that every file seems to have under ForceOwner.
 	ShownAs vfs.Owner
-	// SpoolDir is a directory out of the sandbox's reach, for content that a rollback may need.
+	// SpoolDir is a directory out of the sandbox's reach, for content that a rollback may need, and for files that nobody approved.
 	SpoolDir string
 	// Approvals is where asks are put to a person.
 	Approvals *approval.Queue
@@ -69,13 +69,14 @@ type Enforcer struct {
 	// The kernel does not know of those two, so its lock on the directory does not keep them out.
 	names sync.RWMutex
 
-	tempFiles   *staging.TempFiles
-	unlinked    *staging.RecentlyUnlinked
-	txns        staging.WriteTxns
-	passthrough passthroughFiles
-	made        madeFiles
-	distrusted  distrustedDirs
-	provisional provisionalFiles
+	tempFiles     *staging.TempFiles
+	unlinked      *staging.RecentlyUnlinked
+	txns          staging.WriteTxns
+	passthrough   passthroughFiles
+	made          madeFiles
+	distrusted    distrustedDirs
+	provisional   provisionalFiles
+	approvedMoves approvedMoves
 }
 
 // role says which of a session's trees an Enforcer serves.
@@ -89,13 +90,14 @@ const (
 
 // session is what the enforcers of all a session's trees share.
 type session struct {
-	root      *Enforcer
-	secondary atomic.Pointer[Enforcer]
-	log       *audit.Log
-	processes *notify.Processes
-	notifier  *notify.Notifier
-	denials   recentDenials
-	server    vfs.Owner
+	root       *Enforcer
+	secondary  atomic.Pointer[Enforcer]
+	log        *audit.Log
+	processes  *notify.Processes
+	notifier   *notify.Notifier
+	denials    recentDenials
+	unapproved unapprovedFiles
+	server     vfs.Owner
 	// hasSeenCall says that the hook has reported a tool call.
 	hasSeenCall atomic.Bool
 	// checkpoint is the number of the latest checkpoint, and hasNewHolds says that a private copy has changed since.

@@ -26,8 +26,8 @@ type File struct {
 	approved []string
 	// temp is set if opening the file created it.
 	temp *staging.TempFile
-	// provisionalPath is set if it was created there without the approval that a rule asks for.
-	provisionalPath string
+	// provisional is set if it was created without the approval that a rule asks for.
+	provisional *provisionalFile
 	// mustSeeWrites says that the file has content which the host may be changing too.
 	mustSeeWrites bool
 	// mayBeReflog says that it was opened to append to a file named logs/HEAD.
@@ -186,9 +186,7 @@ func (f *File) End() {
 	if f.temp != nil {
 		f.enforcer.tempFiles.Closed(f.temp, f.backing.Born())
 	}
-	if f.provisionalPath != "" {
-		f.startProvisionalTTL()
-	}
+	f.enforcer.endProvisionalUse(f.provisional)
 	f.closeHistory()
 }
 

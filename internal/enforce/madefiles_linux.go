@@ -11,7 +11,7 @@ const maxMade = 1 << 20
 
 // madeFiles are the files and directories that the session has made while the no-delete preset was in force.
 type madeFiles struct {
-	mu sync.Mutex // guards born
+	mu sync.Mutex // guards born. No other lock is taken while it is held.
 	// born has each file's time of birth, since the host may reuse an inode number.
 	born map[vfs.FileID]vfs.Time
 }

@@ -26,12 +26,14 @@ func (p Permit) Open(node vfs.NodeRef, flags int, open Opener) (*File, vfs.Attr,
 		return nil, attr, err
 	}
 	f := p.newFile(backing, nameOf(node), &attr, granted)
+	f.provisional = e.provisional.beginUse(f.id, node.Path)
 	if !granted.Writes() {
 		return f, attr, nil
 	}
 	// History is kept now, since the server may never see the first write.
 	change := e.beginHistory(e.options.History.Writing, nameOf(node), backing)
 	if err := e.requireHistory(p.caller, authz.Open, node.Path, groups.Edit, change); err != nil {
+		e.endProvisionalUse(f.provisional)
 		backing.Close()
 		return nil, attr, err
 	}
@@ -72,7 +74,7 @@ func (p Permit) Create(at Entry, flags int, spec vfs.CreateSpec) (*File, vfs.Att
 		p.enforcer.noteMade(at.path)
 	}
 	if p.isProvisional {
-		f.makeProvisional(at.path)
+		f.provisional = p.enforcer.provisional.add(f.id, at.path, f.opener)
 	}
 	p.enforcer.noteChange(at.path, absent, present)
 	return f, attr, nil

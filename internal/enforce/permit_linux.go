@@ -65,8 +65,14 @@ func (p Permit) Make(at Entry, spec vfs.CreateSpec) error {
 type Removal struct {
 	// IsOpen says that the sandbox has a handle of the file.
 	IsOpen bool
-	// Before is called just before the name goes. isStored says that the file will live on in history, by a hard link.
+	// Before, if not nil, is called just before the name goes. isStored says that the file will live on in history, by a hard link.
 	Before func(isStored bool)
+}
+
+func (r Removal) announce(change *history.Change) {
+	if r.Before != nil {
+		r.Before(change.Linked())
+	}
 }
 
 // Remove is unlink or rmdir of file. The permit of a rename covers it too, for a file that moves to a private copy.
@@ -80,7 +86,7 @@ func (p Permit) Remove(at Entry, file *vfs.Attr, removal Removal) error {
 	defer e.names.RUnlock()
 	change := e.options.History.Removing(history.Removal{Path: at.path, Attr: file, InUse: removal.IsOpen})
 	return p.withHistory(at.path, groups.Delete, change, func() error {
-		removal.Before(change.Linked())
+		removal.announce(change)
 		unlinked := e.holdForRollback(at, file)
 		if err := e.writer.Folder(at.dir).Remove(at.name, p.op.Kind == authz.Rmdir); err != nil {
 			unlinked.Close()
@@ -120,7 +126,7 @@ func (p Permit) Rename(from, to Entry, flags uint32, replaced Removal) error {
 	return p.withHistory(m.From, groups.Move, change, func() error {
 		e.keepAccess(m)
 		e.distrustBeforeRename(p.op.Moves)
-		replaced.Before(change.Linked())
+		replaced.announce(change)
 		backup := e.holdBackupForRollback(p.caller, from, m)
 		if err := e.writer.Folder(from.dir).Rename(from.name, e.writer.Folder(to.dir), to.name, flags); err != nil {
 			backup.Close()

@@ -1,20 +1,19 @@
 package enforce
 
-// A temp file with a name such as mkstemp's says nothing of the file that it will become. So where a rule asks, it is
-// created without a question. The person is asked once, at its rename, when both the name and the content are known.
-// A temp file that is not renamed is removed again.
+// A temp file of mkstemp's says nothing of the file that it will become. So where a rule asks, it is created without a
+// question, and is provisional. The person is asked once, at its rename, when both the name and the content are known.
+// One that is not renamed is taken out of the tree: see unapproved_linux.go.
 
 import (
 	"maps"
-	"path"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/authz"
 	"github.com/sandboxfs/sandboxfs/internal/base/clock"
 	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
-	"github.com/sandboxfs/sandboxfs/internal/enforce/notify"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/staging"
 	"github.com/sandboxfs/sandboxfs/internal/staging/tempname"
@@ -25,103 +24,176 @@ import (
 const (
 	// maxProvisional is how many such files there can be. Past it, creating one is asked about.
 	maxProvisional = 16
-	// provisionalTTL starts when the file is closed. It leaves time to answer the question about its rename.
+	// provisionalTTL starts when the file's last use ends. It leaves time to answer the question about its rename.
 	provisionalTTL = staging.TempTTL + approval.MaxWait
 )
 
 // provisionalFiles are the temp files that exist without approval.
 type provisionalFiles struct {
-	mu     sync.Mutex // guards byPath and its values
+	mu     sync.Mutex // guards byPath and its values. Only the clock's lock is taken while it is held.
 	byPath map[string]*provisionalFile
 }
 
 type provisionalFile struct {
 	id      vfs.FileID
+	path    string
 	creator vfs.Caller
-	// timer is nil while the file is open.
+	// users counts its open handles, and the renames of it that wait for an answer.
+	users int
+	// timer is nil while it has users.
 	timer clock.Timer
 }
 
-// needsNoQuestion reports whether op, which a rule asks about, creates or finishes such a temp file.
-func (e *Enforcer) needsNoQuestion(op *authz.Op, d *authz.Decision) bool {
-	if d.Verdict != policy.Ask || d.Guard != guard.RulesName || d.Evidence != nil || len(op.Moves) > 0 {
-		return false
-	}
-	e.provisional.mu.Lock()
-	defer e.provisional.mu.Unlock()
-	if op.Kind == authz.Create {
-		return op.IsExclusive && tempname.IsAnonymous(path.Base(op.Path)) && len(e.provisional.byPath) < maxProvisional
-	}
-	file := e.provisional.byPath[op.Path]
-	if file == nil {
-		return false
-	}
-	attr, err := e.tree.Stat(op.Path)
-	return err == nil && attr.FileID == file.id
+// isOnlyRulesAsking reports whether d is an ask in which no other guard has a part.
+func isOnlyRulesAsking(d *authz.Decision) bool {
+	return d.Verdict == policy.Ask && d.Guard == guard.RulesName && d.Evidence == nil
 }
 
-func (f *File) makeProvisional(path string) {
-	p := &f.enforcer.provisional
+// concernsProvisional reports whether op creates or finishes a provisional file.
+func (e *Enforcer) concernsProvisional(op *authz.Op) bool {
+	if len(op.Moves) > 0 {
+		return false
+	}
+	if op.Kind == authz.Create {
+		return e.createsTempFile(op) && e.provisional.hasRoom()
+	}
+	attr, err := e.tree.Stat(op.Path)
+	return err == nil && e.provisional.has(attr.FileID, op.Path)
+}
+
+// createsTempFile goes by what mkstemp does: O_RDWR, O_EXCL, mode 0600, and a random part in the name.
+func (e *Enforcer) createsTempFile(create *authz.Op) bool {
+	if !create.IsExclusive {
+		return false
+	}
+	dir, name := vfs.Split(create.Path)
+	if tempname.IsReserved(name) {
+		return true
+	}
+	if create.Mode&0o7777 != 0o600 || !create.Access.Read || !create.Access.Edit {
+		return false
+	}
+	// A rule that asks about this very name, such as **/package.json, shows that it is not random.
+	return slices.ContainsFunc(tempname.Templates(name), func(template string) bool {
+		return e.Authorizer().FileVerdict(vfs.Join(dir, template), groups.Create) == policy.Ask
+	})
+}
+
+func (p *provisionalFiles) hasRoom() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.byPath) < maxProvisional
+}
+
+func (p *provisionalFiles) has(id vfs.FileID, path string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	file := p.byPath[path]
+	return file != nil && file.id == id
+}
+
+// add registers a file that its creator has open. Pass the result to endProvisionalUse.
+func (p *provisionalFiles) add(id vfs.FileID, path string, creator vfs.Caller) *provisionalFile {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.byPath == nil {
 		p.byPath = map[string]*provisionalFile{}
 	}
-	p.byPath[path] = &provisionalFile{id: f.id, creator: f.opener}
-	f.provisionalPath = path
-}
-
-// startProvisionalTTL is for the close of the file's creator.
-func (f *File) startProvisionalTTL() {
-	e := f.enforcer
-	path := f.provisionalPath
-	e.provisional.mu.Lock()
-	defer e.provisional.mu.Unlock()
-	if file := e.provisional.byPath[path]; file != nil && file.id == f.id {
-		file.timer = e.options.Clock.AfterFunc(provisionalTTL, func() { e.removeProvisional(path) })
-	}
-}
-
-// forget takes a path out of the table, and gives what was there or nil.
-func (p *provisionalFiles) forget(path string) *provisionalFile {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	file := p.byPath[path]
-	delete(p.byPath, path)
-	if file != nil && file.timer != nil {
-		file.timer.Stop()
-	}
+	file := &provisionalFile{id: id, path: path, creator: creator, users: 1}
+	p.byPath[path] = file
 	return file
 }
 
-// RemoveProvisional removes the temp files that exist without approval. Call it once no operation is under way.
-func (e *Enforcer) RemoveProvisional() {
-	e.provisional.mu.Lock()
-	paths := slices.Collect(maps.Keys(e.provisional.byPath))
-	e.provisional.mu.Unlock()
-	for _, path := range paths {
-		e.removeProvisional(path)
+// beginUse stops a file's timer. It gives nil if the file is not provisional. Pass the result to endProvisionalUse.
+func (p *provisionalFiles) beginUse(id vfs.FileID, path string) *provisionalFile {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	file := p.byPath[path]
+	if file == nil || file.id != id {
+		return nil
+	}
+	file.users++
+	file.stopTimer()
+	return file
+}
+
+// endProvisionalUse starts the file's timer afresh if that was its last user. file may be nil.
+func (e *Enforcer) endProvisionalUse(file *provisionalFile) {
+	if file == nil {
+		return
+	}
+	p := &e.provisional
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	file.users--
+	if file.users > 0 || p.byPath[file.path] != file {
+		return
+	}
+	file.timer = e.options.Clock.AfterFunc(provisionalTTL, func() {
+		if p.takeIfUnused(file) {
+			e.takeOutOfTree(file)
+		}
+	})
+}
+
+// stopTimer needs provisionalFiles.mu.
+func (f *provisionalFile) stopTimer() {
+	if f.timer != nil {
+		f.timer.Stop()
+		f.timer = nil
 	}
 }
 
-// removeProvisional leaves the file if anything fails. History has its creation, so undo still removes it.
-func (e *Enforcer) removeProvisional(name string) {
-	file := e.provisional.forget(name)
-	dir, dirErr := e.tree.Stat(path.Dir(name))
-	attr, err := e.tree.Stat(name)
-	if file == nil || dirErr != nil || err != nil || attr.FileID != file.id {
-		return
+// takeIfUnused takes a file out of the table, and reports whether it did.
+func (p *provisionalFiles) takeIfUnused(file *provisionalFile) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if file.users > 0 || p.byPath[file.path] != file {
+		return false
 	}
-	entry, err := e.OpenEntry(vfs.ChildRef{Path: name, Folder: dir.FileID})
-	if err != nil {
-		return
+	delete(p.byPath, file.path)
+	return true
+}
+
+// takeAll empties the table, and gives its files in order of path.
+func (p *provisionalFiles) takeAll() (files []*provisionalFile) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, path := range slices.Sorted(maps.Keys(p.byPath)) {
+		p.byPath[path].stopTimer()
+		files = append(files, p.byPath[path])
 	}
-	defer entry.Close()
-	permit := Permit{enforcer: e, caller: file.creator, op: &authz.Op{Kind: authz.Unlink, Path: name}}
-	d := authz.Allow(name, groups.Delete)
-	d.Reason = "it was made without approval, as the temp file of a save that was never finished"
-	record := e.recordOf(permit.op, &d, notify.Process{})
-	if e.log.Append(&record) == nil {
-		_ = permit.Remove(entry, &attr, Removal{IsOpen: true, Before: func(bool) {}})
+	clear(p.byPath)
+	return files
+}
+
+// forget is for a path that has been unlinked.
+func (p *provisionalFiles) forget(path string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if file := p.byPath[path]; file != nil {
+		file.stopTimer()
+		delete(p.byPath, path)
+	}
+}
+
+// noteRename forgets the files that were renamed or replaced, and follows those whose directory has moved.
+func (p *provisionalFiles) noteRename(moves []authz.Move) {
+	for _, m := range moves {
+		p.forget(m.From)
+		p.forget(m.To)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	files := slices.Collect(maps.Values(p.byPath))
+	clear(p.byPath)
+	for _, file := range files {
+		for _, m := range moves {
+			if rest, isBeneath := strings.CutPrefix(file.path, m.From+"/"); isBeneath {
+				file.path = vfs.Join(m.To, rest)
+				break
+			}
+		}
+		p.byPath[file.path] = file
 	}
 }

@@ -53,13 +53,41 @@ func (e *Enforcer) describe(c vfs.Caller, op *authz.Op, d authz.Decision) *quest
 	e.addClaims(q)
 	if op.Kind == authz.Rename && q.Temporary == "" {
 		e.addDiff(q, &op.Moves[0])
+		e.addSaveAfterBackup(q, &op.Moves[0])
 	}
 	q.addAskers()
 	q.Record = e.recordOf(q.op, &q.decision, process)
 	if moves := q.op.Moves; len(moves) > 0 && q.decision.Path != moves[0].From {
-		q.Record.Reason += quote.Text("; it comes from " + quote.Single(e.fromRoot(moves[0].From)))
+		e.nameSource(q, &moves[0])
 	}
 	return q
+}
+
+// nameSource is for a question that is about the destination of a rename or a link.
+func (e *Enforcer) nameSource(q *question, m *authz.Move) {
+	if op := q.decision.Op; op != groups.Move && op != groups.MoveIn {
+		q.Record.Reason += quote.Text("; it comes from " + quote.Single(e.fromRoot(m.From)))
+		return
+	}
+	q.Record.Tool = groups.Move.Tool()
+	q.Record.Group = groups.Move.Group()
+	e.setBothPaths(&q.Record, m)
+}
+
+// addSaveAfterBackup has the question about a move to a backup's name also cover the new file that an editor writes next.
+// It stays a question about a move, since the backup may be less protected than the file.
+func (e *Enforcer) addSaveAfterBackup(q *question, m *authz.Move) {
+	if m.Replaces != nil || !m.File.IsRegular() || e.finalPathByName(m.To) != m.From {
+		return
+	}
+	save := e.decideSave(m.From)
+	if save.Verdict != policy.Ask {
+		return
+	}
+	q.PrecedesSave = true
+	q.Claims = append(q.Claims, e.claimOf(q.op, save.Check))
+	q.decision.Join(&save.Decision)
+	q.decision.Reason += "; a yes also lets a new " + quote.Single(e.fromRoot(m.From)) + " be written, as an editor saves"
 }
 
 // describeAsSave asks about final in place of its temp file, if saving final needs approval anyway.

@@ -20,6 +20,10 @@ func (e *Enforcer) ProcessOf(c vfs.Caller) staging.ProcessKey {
 func (e *Enforcer) TempState(c vfs.Caller, id vfs.FileID, path string) authz.TempState {
 	temp, found := e.tempFiles.Find(id, path)
 	if !found || temp.Creator != e.ProcessOf(c) || e.Authorizer().Pipeline.NamesExactly(path) || e.isInodeReused(&temp) {
+		// A provisional file is any process's, since a script has mktemp make it and mv rename it.
+		if e.provisional.has(id, path) {
+			return authz.OwnTemp
+		}
 		return authz.NotTemp
 	}
 	if temp.IsExclusive {
@@ -162,9 +166,8 @@ func (e *Enforcer) forgetName(file *vfs.Attr) {
 }
 
 func (e *Enforcer) noteRename(moves []authz.Move) {
+	e.provisional.noteRename(moves)
 	for _, m := range moves {
-		e.provisional.forget(m.From)
-		e.provisional.forget(m.To)
 		if m.Replaces != nil {
 			e.made.noteReplacing(m.File.FileID, m.Replaces.FileID)
 		}

@@ -280,6 +280,9 @@ func (s *session) stopServing() {
 		if s.backend != nil {
 			s.backend.Close()
 			s.enforcer.RemoveProvisional()
+			for _, note := range s.enforcer.UnapprovedNotes() {
+				s.options.Warn(note)
+			}
 		}
 		s.warnIfIncomplete(s.held.close())
 	})

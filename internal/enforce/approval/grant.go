@@ -29,12 +29,21 @@ type grant struct {
 	backup string
 	// users are the processes that have used the grant.
 	users []any
+	// hasMoved is set once the rename of a request with PrecedesSave has been allowed.
+	hasMoved bool
 	// spent is set once the approved operation has been allowed.
 	spent bool
 }
 
 // apply reports whether an operation is part of the approved save, and updates the grant to match.
 func (g *grant) apply(q *Question, now time.Time) bool {
+	if g.PrecedesSave && !g.hasMoved {
+		return g.admitMove(q, now)
+	}
+	if g.PrecedesSave {
+		// What is left is the new file, and only for the process that has moved the old one.
+		return q.To == "" && slices.Contains(g.users, q.Process) && g.admit(q, now)
+	}
 	if q.To == "" {
 		return g.admit(q, now)
 	}
@@ -57,6 +66,17 @@ func (g *grant) apply(q *Question, now time.Time) bool {
 	if q.From == oldContent && slices.Contains(g.temporaries, q.To) {
 		g.backup = q.To
 	}
+	return true
+}
+
+// admitMove reports whether q is the approved rename. That does not spend the grant, as the save has yet to follow.
+func (g *grant) admitMove(q *Question, now time.Time) bool {
+	if !slices.Equal(q.Claims, g.Claims) {
+		return false
+	}
+	g.hasMoved = true
+	g.users = append(g.users, q.Process)
+	g.expires = now.Add(finishTTL)
 	return true
 }
 

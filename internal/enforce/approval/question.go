@@ -37,6 +37,8 @@ type Question struct {
 	Content string
 	// From and To are the source and destination of a rename.
 	From, To string
+	// PrecedesSave marks a rename of a file to a backup's name, whose last claim is for the new file that is to take its place.
+	PrecedesSave bool
 	// Finishing marks an operation that can be the last step of a save or of a read.
 	Finishing bool
 	// Process identifies the caller. Its value must be comparable.

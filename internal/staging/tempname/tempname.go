@@ -1,7 +1,8 @@
 // Package tempname knows how tools name the temp files through which they save.
 //
-// A name alone gives a file no rights. It decides only how a question is put to a person, which earlier content
-// a guard compares with, and under which name a hold is announced. Rights come from who created it: see package staging.
+// A name decides how a question is put to a person, which earlier content a guard compares with, and under which name a hold
+// is announced. It also helps to decide whether the question about a new file can wait for its rename: see package enforce.
+// It never overrules a deny. The rights to rename and remove a temp file come from who created it: see package staging.
 package tempname
 
 import (
@@ -27,6 +28,12 @@ var (
 // anonymousPattern matches the names of sed, Python, git, Perl, Rust and GLib, and vim's probe.
 var anonymousPattern = compileOnce(`^(sed\w{6}|tmp\w{8}(\.tmp)?|tmp_[a-z]+_\w{6}|XX\w{6}|\.tmp\w{6}|\.goutputstream-\w{6}|4913)$`)
 
+// reservedPattern matches those names of git, Rust, GLib and vim that no person would give to a file.
+var reservedPattern = compileOnce(`^(tmp_(obj|pack|idx|rev)_\w{6}|\.tmp\w{6}|\.goutputstream-\w{6}|4913)$`)
+
+// randomPartPattern matches what mkstemp or one of its like may have put in place of XXXXXX.
+var randomPartPattern = compileOnce(`\w{6,}`)
+
 // compileOnce puts the work off, so that it does not slow every start of the program.
 func compileOnce(texts ...string) func() []*regexp.Regexp {
 	return sync.OnceValue(func() (patterns []*regexp.Regexp) {
@@ -39,6 +46,23 @@ func compileOnce(texts ...string) func() []*regexp.Regexp {
 
 // IsAnonymous reports whether name is a temp file's, and says nothing of the final name.
 func IsAnonymous(name string) bool { return anonymousPattern()[0].MatchString(name) }
+
+// IsReserved reports whether name is one that only a tool's temp file has.
+func IsReserved(name string) bool { return reservedPattern()[0].MatchString(name) }
+
+// Templates gives the templates from which mkstemp could have made name, such as f.XXXXXX for f.a8Kq2z.
+// A lock file has none, since it is there to stay.
+func Templates(name string) (templates []string) {
+	if strings.HasSuffix(name, ".lock") {
+		return nil
+	}
+	const placeholder = "XXXXXX"
+	for _, span := range randomPartPattern()[0].FindAllStringIndex(name, -1) {
+		end := span[1]
+		templates = append(templates, name[:end-len(placeholder)]+placeholder+name[end:])
+	}
+	return templates
+}
 
 // Final gives the name of the file that a temp file of this name is for, or "".
 // exists reports whether the same directory has a regular file of some name.
