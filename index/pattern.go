@@ -177,6 +177,9 @@ func (p Pattern) Under(dir string) Pattern {
 	return p
 }
 
+// StartsAnywhere reports whether the pattern starts with **/, or is short for one that does.
+func (p Pattern) StartsAnywhere() bool { return strings.HasPrefix(p.FromRoot(), "**/") }
+
 // Escape makes a path into a pattern that matches only it.
 func Escape(path string) string {
 	return strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`, `,`, `\,`).Replace(path)

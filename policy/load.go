@@ -29,13 +29,15 @@ type Policy struct {
 	Rego, Config, Disabled []Section
 	// Jail merges every file's jail key. It is used by sandboxfs run.
 	Jail Jail
-	// IsProjects says that it is the root's own policy file. Start is the folder that its paths start from, relative to the root.
-	IsProjects bool
-	Start      string
+	// FromProject says that it is the root's own policy file. Start is the folder that its paths start from, relative to the root.
+	FromProject bool
+	Start       string
 	// Files are the absolute paths that were read, with symlinks unresolved.
 	Files []string
 	// Protecting are those of Files that have a rule, a guard or anything else that can refuse.
 	Protecting []string
+	// WithRules are those of Files that have rules or Rego of their own.
+	WithRules []string
 	// Hash identifies the content of those files and presets, as "sha256:…".
 	Hash string
 	// Notes are messages for the user who loads the policy.
@@ -53,6 +55,9 @@ type loader struct {
 	loading  []string            // the chain of extends that is being read
 	defaults map[string]*Verdict // each finished source's default
 	ids      map[string]string   // each rule id's source
+	// projectTrust is for the root's own policy file. namesRootFile says that --policy names that file.
+	projectTrust  *Trust
+	namesRootFile bool
 	// stated is the policy's default, or nil if no file states one.
 	stated *Verdict
 	// extendsNone and extendsDefault say what the files ask of the default preset.
@@ -128,6 +133,9 @@ func (l *loader) load(src source) (*Verdict, error) {
 	l.defaults[src.path] = stated
 	if !src.isPreset() && protects(fields) {
 		l.policy.Protecting = append(l.policy.Protecting, src.path)
+	}
+	if !src.isPreset() && len(fields["rules"].List())+len(fields["rego"].List()) > 0 {
+		l.policy.WithRules = append(l.policy.WithRules, src.path)
 	}
 	return stated, l.addRules(src, fields["rules"])
 }
@@ -232,8 +240,14 @@ func (l *loader) addRules(src source, rules strictyaml.Value) error {
 		}
 		l.ids[rule.ID] = rule.Source
 		rule.Base = src.base
-		rule.IsPresets = src.isPreset()
+		rule.FromPreset = src.isPreset()
 		l.policy.Rules = append(l.policy.Rules, rule)
+		if !rule.Whitelist || src.base == "." {
+			continue
+		}
+		if refusals, found := refusalsFromRoot(rule, item); found {
+			l.policy.Rules = append(l.policy.Rules, refusals)
+		}
 	}
 	return nil
 }

@@ -2,8 +2,10 @@ package policy
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
+	"github.com/sandboxfs/sandboxfs/index"
 	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 )
 
@@ -14,9 +16,12 @@ func parseRule(v strictyaml.Value, budget *strictyaml.PatternBudget) (Rule, erro
 		return Rule{}, err
 	}
 	r := Rule{Source: v.Source(), Whitelist: f["allow"].Given()}
+	if !r.Whitelist {
+		f["path"] = f["path"].Anywhere()
+	}
 	err = cmp.Or(
 		into(&r.Paths)(f["path"].Patterns(budget)),
-		into(&r.Except)(f["except"].Patterns(budget)),
+		into(&r.Except)(f["except"].Anywhere().Patterns(budget)),
 		into(&r.Allow)(f["allow"].Names()),
 		into(&r.Ask)(f["ask"].Names()),
 		into(&r.Deny)(f["deny"].Names()),
@@ -39,6 +44,17 @@ func parseRule(v strictyaml.Value, budget *strictyaml.PatternBudget) (Rule, erro
 		return Rule{}, v.Errorf("this rule says nothing; give it allow, ask, deny, hide: true or hold: true")
 	}
 	return r, nil
+}
+
+// refusalsFromRoot gives the deny and the ask of a whitelist as a rule of their own, for its patterns that start with **/.
+// They hold in all the root, while the whitelist stays under the folder where the command started.
+func refusalsFromRoot(whitelist Rule, v strictyaml.Value) (r Rule, found bool) {
+	r = whitelist
+	r.Whitelist = false
+	r.Allow = 0
+	paths, _ := v.Field("path").Under().Patterns(new(strictyaml.PatternBudget)) // parseRule has read them without an error
+	r.Paths = slices.DeleteFunc(paths, func(p index.Pattern) bool { return !p.StartsAnywhere() })
+	return r, r.Decides() && len(r.Paths) > 0
 }
 
 // into returns a function that stores a parsed value in field and returns the parser's error.

@@ -22,8 +22,8 @@ type Rule struct {
 	Source string
 	// Base is the folder that its patterns were written for, relative to the root.
 	Base string
-	// IsPresets says that the rule comes from a preset.
-	IsPresets bool
+	// FromPreset says that the rule comes from a preset.
+	FromPreset bool
 }
 
 // Decides reports whether the rule has an opinion on anything. One that only holds has none.

@@ -66,18 +66,23 @@ func (l *loader) loadFlag(text string) error {
 		return err
 	}
 	if l.isRootFile(path) {
+		// The user has named this very file, and so trusts it. It is about the root, wherever the command starts.
+		l.namesRootFile = true
 		l.policy.Start = "."
 	}
-	return l.loadTop(l.fileSource(path, filepath.Base(path), from))
+	return l.loadTop(source{path: path, name: filepath.Base(path), base: l.policy.Start})
 }
 
-// fileSource gives a file for the source that names it. The root's own policy is about the root, whoever names it.
+// fileSource gives a file for the source that extends it. The root's own policy keeps its own base and its own trust.
 func (l *loader) fileSource(path, name string, from source) source {
-	file := source{origin: from.origin, path: path, name: name, base: from.base}
-	if l.isRootFile(path) {
-		file.base = "."
+	if l.isRootFile(path) && !l.namesRootFile {
+		return l.rootFileSource()
 	}
-	return file
+	return source{origin: from.origin, path: path, name: name, base: from.base}
+}
+
+func (l *loader) rootFileSource() source {
+	return source{origin: origin{fromProject: true, trust: l.projectTrust}, path: filepath.Join(l.root, RootFile), name: RootFile, base: "."}
 }
 
 func (l *loader) isRootFile(path string) bool {
@@ -97,7 +102,7 @@ func (l *loader) baseSource(from source, item strictyaml.Value) (source, error) 
 	if !filepath.IsAbs(text) {
 		base = l.fileSource(filepath.Join(filepath.Dir(from.path), text), filepath.Join(filepath.Dir(from.name), text), from)
 	}
-	if from.isProjects && !insideRoot(l.root, base.path) {
+	if from.fromProject && !insideRoot(l.root, base.path) {
 		if err := from.Loosens(item, leavesRoot); err != nil {
 			return source{}, err
 		}
@@ -133,7 +138,7 @@ func (l *loader) checkSource(src source) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the policy %s: %w; check its path", quote.Single(src.path), errors.Unwrap(err))
 	}
-	if info.IsDir() || src.isProjects && !info.Mode().IsRegular() {
+	if info.IsDir() || src.fromProject && !info.Mode().IsRegular() {
 		return fmt.Errorf("the policy %s is not a plain file; name a YAML file", quote.Single(src.path))
 	}
 	return nil

@@ -67,25 +67,27 @@ func DefaultStack() (Stack, error) {
 }
 
 // loadEach reads the project's policy and the flag's. If there is neither, it gives one that is empty.
+// The project's is a layer of its own even if the flag's extends it, so that no allow of the flag's opens what it denies.
 func loadEach(spec Spec) ([]*loader, error) {
-	flags := newLoader(spec.Root, spec.Start)
+	flag := newLoader(spec.Root, spec.Start)
+	flag.projectTrust = spec.Trust
 	if spec.Flag != "" {
-		if err := flags.loadFlag(spec.Flag); err != nil {
+		if err := flag.loadFlag(spec.Flag); err != nil {
 			return nil, err
 		}
 	}
-	file := filepath.Join(spec.Root, RootFile)
-	_, err := os.Lstat(file)
-	if errors.Is(err, fs.ErrNotExist) || slices.ContainsFunc(flags.policy.Files, flags.isRootFile) {
-		return []*loader{flags}, nil
+	_, err := os.Lstat(filepath.Join(spec.Root, RootFile))
+	if errors.Is(err, fs.ErrNotExist) || flag.namesRootFile {
+		return []*loader{flag}, nil
 	}
-	projects := newLoader(spec.Root, ".")
-	projects.policy.IsProjects = true
-	err = projects.loadTop(source{path: file, name: RootFile, base: ".", origin: origin{isProjects: true, trust: spec.Trust}})
+	project := newLoader(spec.Root, ".")
+	project.projectTrust = spec.Trust
+	project.policy.FromProject = true
+	err = project.loadTop(project.rootFileSource())
 	if spec.Flag == "" {
-		return []*loader{projects}, err
+		return []*loader{project}, err
 	}
-	return []*loader{projects, flags}, err
+	return []*loader{project, flag}, err
 }
 
 // Default is the strictest verdict that applies where no rule has one.

@@ -44,13 +44,13 @@ func (t *Trust) check(path string, content []byte) error {
 
 // origin is where a file of a policy comes from.
 type origin struct {
-	// isProjects marks the root's own policy file and all that it loads. They may have come with a cloned repository.
-	isProjects bool
-	trust      *Trust
+	// fromProject marks the root's own policy file and all that it loads. They may have come with a cloned repository.
+	fromProject bool
+	trust       *Trust
 }
 
 // IsTrusted is false for a project's policy that the user has not trusted.
-func (o origin) IsTrusted() bool { return !o.isProjects || o.trust != nil }
+func (o origin) IsTrusted() bool { return !o.fromProject || o.trust != nil }
 
 // Loosens is called for each setting that needs trust, and fails if the policy has none. what says what the setting does.
 func (o origin) Loosens(v strictyaml.Value, what string) error {

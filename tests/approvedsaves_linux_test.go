@@ -113,6 +113,30 @@ func TestWatchWaitsForASessionAndFollowsTheNext(t *testing.T) {
 	}
 }
 
+func TestWatchFollowsSessionsThatRunAtTheSameTime(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, askToDelete, files{"d/a": "", "d/b": ""})
+	watch := background(t, s.Command("sh", "-c", "exec sandboxfs watch > ~/said 2>&1"))
+	t.Cleanup(func() { _ = watch.Process.Kill(); watch.end() })
+	awaitLine := func(text string) {
+		t.Helper()
+		if !testbed.Eventually(func() bool { return strings.Contains(s.Host("cat ~/said || true"), text) }) {
+			t.Fatalf("watch does not show %q", text)
+		}
+	}
+	awaitLine("waiting for a session")
+	var removals []*job
+	for _, name := range []string{"d/a", "d/b"} {
+		removals = append(removals, background(t, s.Inside("rm "+name)))
+		awaitLine(name)
+	}
+	for i, remove := range removals {
+		answer(t, s, "approve", awaitRequests(t, s, len(removals)-i))
+		status, _ := remove.end()
+		equal(t, "status", status, 0)
+	}
+	equal(t, "files", s.Host("ls d"), "")
+}
+
 func TestAYesToAnEditIsNoneToADelete(t *testing.T) {
 	for name, c := range map[string]struct{ script, left string }{
 		"set aside":         {"mv w/f w/f~; rm w/f~", "w/f~"},

@@ -122,7 +122,7 @@ func TestRaceReloadingUnderWorkLosesNothing(t *testing.T) {
 		done <- s.Sh(`set -e; i=0; until [ -e stop ]; do i=$((i+1)); mkdir -p a/b; echo $i > a/b/f; mv a c; [ "$(cat c/b/f)" = $i ]; rm -r c; done`)
 	}()
 	for i := range 10 {
-		reload(t, s, []string{allowAll, "rules: [{path: other, hide: true}]"}[i%2])
+		reload(t, s, []string{"rules: [{path: other, deny: link}]", "rules: [{path: other, hide: true}]"}[i%2])
 	}
 	s.Works("touch stop")
 	equal(t, "the worker", <-done, testbed.Result{})

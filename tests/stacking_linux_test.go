@@ -52,6 +52,37 @@ func TestAProjectLoosensOnlyWhileItIsTrusted(t *testing.T) {
 	isRefused()
 }
 
+func TestAPolicyThatExtendsTheProjectsNeitherTrustsNorOpensIt(t *testing.T) {
+	const policy = "default: deny\nextends: root/.sandboxfs.yaml\nrules: [{path: 'src/new*.txt', allow: [read, change]}]"
+	s := testbed.Ordinary().NewSandbox(t, policy, files{
+		".sandboxfs.yaml": "rules: [{path: 'src/**', deny: change}, {path: [docs, .netrc], allow: read}]", "src/": "", "docs/a": "a", ".netrc": "secret",
+	})
+	s.Refuses("echo x > src/new.txt", "rule 'src/**' denies change")
+	equal(t, "what the project allows", s.Works("cat docs/a"), "a")
+
+	s.Host("printf 'extends: none\nrules: [{path: .netrc, allow: read}]' > .sandboxfs.yaml")
+	r := s.Sh("cat .netrc")
+	equal(t, "status", r.Status, 125)
+	contains(t, r.Stderr, "run 'sandboxfs trust'")
+	equal(t, "named by the flag", answer(t, s, "run", "--policy", ".sandboxfs.yaml", "--", "cat", ".netrc"), "secret")
+	answer(t, s, "trust")
+	equal(t, "trusted", s.Works("cat .netrc"), "secret")
+}
+
+func TestAFlagsPatternForAnyDepthProtectsTheWholeRoot(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, `
+rules:
+  - {path: "**/*.pem", except: "**/public.pem", deny: read}
+  - {path: "*.key", ask: read}
+  - {path: "**/*.db", allow: search, deny: read}
+  - {path: notes, deny: read}
+guards: {forbidden_path: {additional_patterns: "**/*.p12"}}
+`, files{".git/": "", "pkg/notes": "x", "k.pem": "x", "k.key": "x", "k.db": "x", "k.p12": "x", "public.pem": "a", "notes": "b"})
+	cmd := s.Command("sandboxfs", "run", "--policy", s.PolicyFile(), "--", "sh", "-c", "cat notes ../k.pem ../k.key ../k.db ../k.p12 ../public.pem ../notes")
+	cmd.Dir = filepath.Join(s.Root, "pkg")
+	equal(t, "output", s.Finish(cmd).Stdout, "ab")
+}
+
 func TestARunInASubfolderKeepsToItAndToTheProjectsRules(t *testing.T) {
 	testbed.NeedPrograms(t, "git")
 	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
@@ -87,13 +118,26 @@ func TestTheHomeIsNeverFoundAsTheRoot(t *testing.T) {
 func TestAReloadKeepsAPolicyThatHasGoneMissingAndShowsChanges(t *testing.T) {
 	s := testbed.Ordinary().NewSandbox(t, "", files{".sandboxfs.yaml": "rules: [{path: a, deny: change}]", "a": "a"})
 	s.Mount()
-	for change, want := range map[string]string{"rm .sandboxfs.yaml": "has vanished", "echo rules: > .sandboxfs.yaml": "has lost all its rules"} {
+	for change, want := range map[string]string{
+		"rm .sandboxfs.yaml":                           "has vanished",
+		"echo rules: > .sandboxfs.yaml":                "has lost all its rules",
+		"echo 'extends: protect-ci' > .sandboxfs.yaml": "has lost all its rules",
+	} {
 		s.Host(change)
 		contains(t, s.Do("policy", "reload").Stderr, "the old policy stays in force", want)
 		s.Refuses("rm a", "denies change")
 	}
 	s.Host("echo 'rules: [{path: b, ask: change}]' > .sandboxfs.yaml")
 	contains(t, answer(t, s, "policy", "reload"), "removed  a: denies change\nadded    b: asks before change\n")
+	s.Host("printf 'history: {required: true}\njail: {net: none}\n' >> .sandboxfs.yaml")
+	contains(t, answer(t, s, "policy", "reload"), "added    history required: true\n", "added    jail net: none (from the next run on)\n")
+}
+
+func TestAReloadThatChangesNothingSaysSoAndNamesAHeldPolicy(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, "", files{".sandboxfs.yaml": "rules: [{path: a, deny: change}]"})
+	s.Mount()
+	contains(t, s.Sh("echo 'default: deny' > .sandboxfs.yaml").Stderr, "is held")
+	contains(t, answer(t, s, "policy", "reload"), "nothing has changed", "a change to '.sandboxfs.yaml' is held")
 }
 
 func TestRunAndMountNameANearMissAsTheyStart(t *testing.T) {

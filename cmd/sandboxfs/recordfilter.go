@@ -129,6 +129,16 @@ func (p *recordPrinter) print(r *audit.Record) {
 	}
 }
 
+// use changes to another session's filter, after the lines of the records that the last one has folded.
+func (p *recordPrinter) use(filter *recordFilter) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if filter != p.filter {
+		p.printFoldLines()
+		p.filter = filter
+	}
+}
+
 // idle is called when a live view has caught up. The folded records' lines follow after foldPause.
 func (p *recordPrinter) idle() error {
 	p.mu.Lock()
@@ -145,10 +155,15 @@ func (p *recordPrinter) finish() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.timer = nil
+	p.printFoldLines()
+	return p.out.flush()
+}
+
+// printFoldLines needs mu.
+func (p *recordPrinter) printFoldLines() {
 	for _, line := range p.filter.takeFoldLines() {
 		p.out.line("%s", p.out.foldText(line))
 	}
-	return p.out.flush()
 }
 
 func (o *output) foldText(line string) string { return o.paint(faint, "folded  "+line) }

@@ -14,7 +14,6 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
-	"github.com/sandboxfs/sandboxfs/internal/session/control"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore/sessions"
 )
@@ -30,18 +29,24 @@ const (
 // screen is watch's view: the latest records, and under them the request that a key answers.
 type screen struct {
 	*output
-	// session has only a root while there is none to watch.
-	session sessionstore.Session
-	filter  *recordFilter
+	root quote.Text
+	// watched are the live sessions, oldest first.
+	watched []*watchedSession
 	lines   []string
-	// folded has a line for each folder with folded records, which stays under the others.
-	folded []string
-	open   []approval.Request
+	// open are the requests of all the sessions.
+	open []approval.Request
 	// shown is the id of the request in view, or "".
 	shown string
 	// ignoreKeysUntil is the end of the current swapPause.
 	ignoreKeysUntil time.Time
 	message         string
+}
+
+type watchedSession struct {
+	sessionstore.Session
+	filter *recordFilter
+	// folded has a line for each folder with folded records, which stays under the others.
+	folded []string
 }
 
 // enterFullScreen puts the terminal in raw mode and switches to the alternate screen. restore undoes both.
@@ -59,35 +64,72 @@ func (s *screen) enterFullScreen() (restore func(), err error) {
 	}, nil
 }
 
-// turnTo starts to show another session, or to wait for one.
-func (s *screen) turnTo(session sessionstore.Session, filter *recordFilter) {
-	if s.session.ID != "" {
-		s.lines = append(s.lines, s.paint(faint, endedText(s.session.ID)))
-	}
-	s.session = session
-	s.filter = filter
-	s.folded = nil
-	s.open = nil
-	s.shown = ""
+// add starts to show a further session.
+func (s *screen) add(session sessionstore.Session, filter *recordFilter) {
+	s.watched = append(s.watched, &watchedSession{Session: session, filter: filter})
 }
 
-func (s *screen) update(reply control.Reply) {
-	if reply.Missed > 0 {
-		s.lines = append(s.lines, s.paint(faint, missedText(reply.Missed)))
+func (s *screen) sessionWith(id string) *watchedSession {
+	i := slices.IndexFunc(s.watched, func(w *watchedSession) bool { return w.ID == id })
+	return s.watched[i]
+}
+
+func (s *screen) update(update *sessions.Update) {
+	s.root = update.Session.Root
+	id := update.Session.ID
+	if id == "" {
+		return
 	}
-	s.filter.refresh()
-	records := slices.DeleteFunc(reply.Records, func(r audit.Record) bool { return !s.filter.shows(&r) })
+	if update.HasEnded {
+		s.lines = append(s.lines, s.paint(faint, endedText(id)))
+		s.watched = slices.DeleteFunc(s.watched, func(w *watchedSession) bool { return w.ID == id })
+	} else {
+		s.addRecords(s.sessionWith(id), update)
+	}
+	s.setRequests(id, update.Open)
+}
+
+func (s *screen) addRecords(session *watchedSession, update *sessions.Update) {
+	if update.Missed > 0 {
+		s.lines = append(s.lines, s.paint(faint, missedText(update.Missed)))
+	}
+	session.filter.refresh()
+	records := slices.DeleteFunc(update.Records, func(r audit.Record) bool { return !session.filter.shows(&r) })
 	for _, r := range records[max(len(records)-keptLines, 0):] {
 		s.lines = append(s.lines, s.recordText(&r))
 	}
-	s.folded = s.filter.foldLines()
+	session.folded = session.filter.foldLines()
 	s.lines = s.lines[max(len(s.lines)-keptLines, 0):]
-	s.open = reply.Open
+}
+
+// setRequests replaces one session's open requests.
+func (s *screen) setRequests(id string, open []approval.Request) {
+	s.open = slices.DeleteFunc(s.open, func(r approval.Request) bool { return r.Record.Session == id })
+	for _, r := range open {
+		r.Record.Session = id
+		s.open = append(s.open, r)
+	}
+	slices.SortStableFunc(s.open, func(a, b approval.Request) int { return a.Record.Time.Compare(b.Record.Time) })
 	before := s.shown
 	s.choose()
 	if before != "" && s.shown != before {
 		s.ignoreKeysUntil = time.Now().Add(swapPause)
 	}
+}
+
+func (s *screen) title() string {
+	var ids []string
+	for _, session := range s.watched {
+		ids = append(ids, session.ID)
+	}
+	root := quote.Name(string(s.root))
+	switch len(ids) {
+	case 0:
+		return "waiting for a session in " + root
+	case 1:
+		return "watching " + root + ", session " + ids[0]
+	}
+	return "watching " + root + ", sessions " + strings.Join(ids, ", ")
 }
 
 // isWaiting reports whether an operation is blocked until the request is answered.
@@ -125,7 +167,8 @@ func (s *screen) press(key byte) {
 		s.message = "the request has just changed; read it, then answer again"
 	case isAnswer:
 		s.message = ""
-		if _, err := sessions.Answer(s.session, s.shown, a.Yes, a.Always); err != nil {
+		session := s.sessionWith(s.open[index].Record.Session)
+		if _, err := sessions.Answer(session.Session, s.shown, a.Yes, a.Always); err != nil {
 			s.message = quote.Line(err.Error())
 		}
 		s.open = slices.Delete(s.open, index, index+1)
@@ -139,22 +182,21 @@ func (s *screen) draw() error {
 		width = 80
 		height = 24
 	}
-	title := "waiting for a session in " + quote.Name(string(s.session.Root))
-	if s.session.ID != "" {
-		title = "watching " + quote.Name(string(s.session.Root)) + ", session " + s.session.ID
-	}
 	footer := s.footer(width, height)
 	footer = footer[max(len(footer)-height, 0):]
 	room := max(height-len(footer)-1, 0)
-	var body []string
-	for _, line := range s.folded[:min(len(s.folded), room/3)] {
+	var folded, body []string
+	for _, session := range s.watched {
+		folded = append(folded, session.folded...)
+	}
+	for _, line := range folded[:min(len(folded), room/3)] {
 		body = append(body, wrap(s.foldText(line), width, 1)...)
 	}
 	for i := len(s.lines) - 1; i >= 0 && len(body) < room; i-- {
 		body = append(wrap(s.lines[i], width, 3), body...)
 	}
 	body = body[max(len(body)-room, 0):]
-	rows := slices.Concat(wrap(s.paint(bold, title), width, 1), body, make([]string, room-len(body)), footer)
+	rows := slices.Concat(wrap(s.paint(bold, s.title()), width, 1), body, make([]string, room-len(body)), footer)
 	for i, row := range rows[len(rows)-height:] {
 		_, _ = fmt.Fprintf(s.w, "\x1b[%d;1H\x1b[2K%s", i+1, row)
 	}
@@ -175,6 +217,9 @@ func (s *screen) footer(width, height int) []string {
 		state := "refused for now; a yes lets its next attempt through"
 		if isWaiting(*r) {
 			state = fmt.Sprintf("waiting, %.0f s left", max(time.Until(r.Until).Seconds(), 0))
+		}
+		if len(s.watched) > 1 {
+			state += "; session " + r.Record.Session
 		}
 		add(s.paint(yellow, fmt.Sprintf("request %s, %d of %d: %s", quote.Name(r.Record.Request), index+1, len(s.open), state)), 1)
 		add(s.paint(bold, subjectOf(&r.Record)), 4)

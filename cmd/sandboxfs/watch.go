@@ -27,8 +27,8 @@ func newWatchCommand() *cobra.Command {
 operation that a rule asks about waits for one key: y lets it go ahead, n refuses
 it, and a and d do so whenever that rule asks. Tab shows the next, and q leaves.
 
-It waits for a session to start, and when one ends, for the next. With --session,
-it ends with that session.
+It follows all the project's live sessions, and waits for new ones. With --session,
+it follows that one, and ends with it.
 
 Without a terminal, print a line for each record. Answer with approve and reject.`,
 		Example: `  sandboxfs watch
@@ -56,7 +56,7 @@ Without a terminal, print a line for each record. Answer with approve and reject
 	return cmd
 }
 
-// watcher shows the updates of one session after another.
+// watcher shows the updates of one or more sessions.
 type watcher struct {
 	updates     iter.Seq2[sessions.Update, error]
 	paths       []string
@@ -73,44 +73,51 @@ func (w *watcher) filterFor(s sessionstore.Session) (*recordFilter, error) {
 
 // print gives a line for each record.
 func (w *watcher) print(out *output) error {
-	printer := &recordPrinter{out: out, filter: new(recordFilter)}
+	printer := &recordPrinter{out: out, filter: new(recordFilter), asJSON: w.asJSON}
+	filters := map[string]*recordFilter{}
 	for update, err := range w.updates {
 		if err != nil {
 			return err
 		}
+		id := update.Session.ID
+		if id == "" {
+			warn("waiting for a session in " + quote.Single(string(update.Session.Root)))
+			continue
+		}
 		if update.IsFirst {
-			printer, err = w.nextPrinter(printer, &update)
+			filters[id], err = w.filterFor(update.Session)
 			if err != nil {
 				return err
 			}
 		}
-		if update.Missed > 0 {
-			warn(missedText(update.Missed))
-		}
-		for _, r := range update.Records {
-			printer.print(&r)
-		}
-		if printer.idle() != nil {
+		printer.use(filters[id])
+		if printUpdate(printer, &update) != nil {
 			break
+		}
+		if update.HasEnded {
+			delete(filters, id)
 		}
 	}
 	return printer.finish()
 }
 
-// nextPrinter finishes the printer of the last session, and gives one for the session whose first update this is.
-func (w *watcher) nextPrinter(last *recordPrinter, first *sessions.Update) (*recordPrinter, error) {
-	if err := last.finish(); err != nil {
-		return nil, err
+func printUpdate(printer *recordPrinter, update *sessions.Update) error {
+	if update.HasEnded {
+		return printer.finish()
 	}
-	if first.Session.ID == "" {
-		warn("waiting for a session in " + quote.Single(string(first.Session.Root)))
+	if update.Missed > 0 {
+		warn(missedText(update.Missed))
+	}
+	for _, r := range update.Records {
+		printer.print(&r)
 	}
 	// Requests that were opened before watch started have no new record.
-	for _, request := range first.Open {
-		first.Records = append(first.Records, request.Record)
+	if update.IsFirst {
+		for _, request := range update.Open {
+			printer.print(&request.Record)
+		}
 	}
-	filter, err := w.filterFor(first.Session)
-	return &recordPrinter{out: last.out, filter: filter, asJSON: w.asJSON}, err
+	return printer.idle()
 }
 
 func missedText(n int) string {
@@ -155,9 +162,9 @@ func (w *watcher) show(screen *screen) (ended bool, err error) {
 				if err != nil {
 					return false, err
 				}
-				screen.turnTo(update.Session, filter)
+				screen.add(update.Session, filter)
 			}
-			screen.update(update.Reply)
+			screen.update(&update)
 		case err := <-failure:
 			return err == nil, err
 		case key, open := <-keys:

@@ -71,7 +71,7 @@ func newForbiddenPath(s *settings) guard {
 	}
 	for _, v := range slices.Concat(s.all("patterns"), s.all("additional_patterns")) {
 		source := v.Source()
-		for _, p := range s.patterns(v) {
+		for _, p := range s.patterns(v.Anywhere()) {
 			named = append(named, p)
 			sources[p.String()] = writtenAt{p.Written(), source}
 		}

@@ -61,7 +61,7 @@ type loaded struct {
 
 // stateKey names what a guard keeps of the session. The same guard in another policy of the stack keeps its own.
 func (s *settings) stateKey(part string) string {
-	return fmt.Sprint(s.policy.IsProjects, " ", s.name, " ", part)
+	return fmt.Sprint(s.policy.FromProject, " ", s.name, " ", part)
 }
 
 // fromStart gives a path from the root as the code of the policy sees it.

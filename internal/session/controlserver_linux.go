@@ -65,12 +65,12 @@ func (s *session) streamEvents(watcher control.Request) (control.Reply, error) {
 	}
 }
 
-// awaitWatcher lets a watcher that waits for this root's next session attach, so that even the first question is put to it.
+// awaitWatcher lets a watcher that follows this root's sessions attach, so that even the first question is put to it.
 func (s *session) awaitWatcher() {
 	const limit, interval = 2 * time.Second, 10 * time.Millisecond
 	stateDir, _ := sessionstore.Path() // the session has started there
 	deadline := time.Now().Add(limit)
-	for sessionstore.HasWaitingWatcher(stateDir, s.Root) && time.Now().Before(deadline) {
+	for !s.enforceOptions.Approvals.IsWatched() && sessionstore.HasWatcher(stateDir, s.Root) && time.Now().Before(deadline) {
 		time.Sleep(interval)
 	}
 }

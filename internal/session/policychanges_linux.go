@@ -14,6 +14,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/session/sandbox"
+	"github.com/sandboxfs/sandboxfs/policy"
 )
 
 // checkNothingIsLost refuses a policy that looks like an accident, such as the checkout of another branch or a save that is half done.
@@ -24,24 +25,28 @@ func checkNothingIsLost(old, next sandbox.Compiled) error {
 			return errors.New(quote.Single(file) + " has vanished" + way)
 		}
 	}
-	nowEmpty := map[string]bool{}
-	for _, p := range next.Policies {
-		for _, file := range p.Files {
-			nowEmpty[file] = !slices.Contains(p.Protecting, file)
-		}
-	}
-	for _, p := range old.Policies {
-		if i := slices.IndexFunc(p.Protecting, func(file string) bool { return nowEmpty[file] }); i >= 0 {
-			return errors.New(quote.Single(p.Protecting[i]) + " has lost all its rules" + way)
+	for _, before := range old.Policies {
+		for _, after := range next.Policies {
+			if i := slices.IndexFunc(after.Files, func(file string) bool { return hasLostItsRules(file, before, after) }); i >= 0 {
+				return errors.New(quote.Single(after.Files[i]) + " has lost all its rules" + way)
+			}
 		}
 	}
 	return nil
 }
 
-// changesBetween gives a line for each rule, guard and default that only one of two pipelines has.
-func changesBetween(old, next *guard.Pipeline) (lines []quote.Text) {
-	before := describe(old)
-	after := describe(next)
+// hasLostItsRules is also true of a file that had only presets or guards, and now has nothing that can refuse.
+func hasLostItsRules(file string, before, after *policy.Policy) bool {
+	if slices.Contains(before.WithRules, file) {
+		return !slices.Contains(after.WithRules, file)
+	}
+	return slices.Contains(before.Protecting, file) && !slices.Contains(after.Protecting, file)
+}
+
+// changesBetween gives a line for each rule, guard, default and setting that only one of two policies has.
+func changesBetween(old, next sandbox.Compiled) (lines []quote.Text) {
+	before := append(describe(old.Pipeline), describeSettings(old.Policies)...)
+	after := append(describe(next.Pipeline), describeSettings(next.Policies)...)
 	addMissing := func(verb string, some, others []string) {
 		slices.Sort(others)
 		for _, line := range some {
@@ -52,6 +57,12 @@ func changesBetween(old, next *guard.Pipeline) (lines []quote.Text) {
 	}
 	addMissing("removed  ", before, slices.Clone(after))
 	addMissing("added    ", after, before)
+	if lines == nil && old.Hash == next.Hash {
+		return []quote.Text{"nothing has changed"}
+	}
+	if lines == nil {
+		return []quote.Text{"its text has changed, but no pattern, verdict or setting that is listed here"}
+	}
 	const shown = 50
 	if more := len(lines) - shown; more > 0 {
 		return append(lines[:shown], quote.Text(fmt.Sprintf("and %d more changes", more)))
@@ -79,6 +90,37 @@ func describe(pipeline *guard.Pipeline) (lines []string) {
 		if summary.Default != nil {
 			lines = append(lines, "default: "+summary.Default.String())
 		}
+	}
+	return lines
+}
+
+// describeSettings gives a line for each history key, and for each value under jail.
+func describeSettings(stack policy.Stack) (lines []string) {
+	for _, section := range stack.History() {
+		entries, _ := section.Value.Entries() // the policy has loaded
+		for _, entry := range entries {
+			lines = append(lines, "history "+entry.Key+": "+entry.OneLine())
+		}
+	}
+	add := func(key string, values ...string) {
+		for _, value := range values {
+			lines = append(lines, "jail "+key+": "+value+" (from the next run on)")
+		}
+	}
+	addPaths := func(key string, paths []policy.HostPath) {
+		for _, p := range paths {
+			add(key, p.Path)
+		}
+	}
+	jail := stack.Jail()
+	addPaths("writable", jail.Writable)
+	addPaths("readable", jail.Readable)
+	addPaths("hide", jail.Hide)
+	addPaths("device", jail.Devices)
+	add("share", jail.Share...)
+	add("env", jail.Env...)
+	if jail.NoNetwork {
+		add("net", "none")
 	}
 	return lines
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/session/control"
+	"github.com/sandboxfs/sandboxfs/policy"
 )
 
 // reload reads the policy again, and returns once the kernel's caches agree with it. After an error, the old policy is still in force.
@@ -50,8 +51,9 @@ func (s *session) reload() (control.Reply, error) {
 	}
 
 	reply := control.Reply{Policy: loaded.Hash, HandlesNowDenied: s.backend.HandlesNowDenied()}
-	reply.Changes = changesBetween(s.inForce.Pipeline, pipeline)
+	reply.Changes = changesBetween(s.inForce, loaded)
 	s.inForce = loaded
+	reply.Notes = s.heldPolicyNotes(loaded.Files)
 	for _, note := range pipeline.Notes() {
 		reply.Notes = append(reply.Notes, quote.Text(note))
 	}
@@ -59,6 +61,18 @@ func (s *session) reload() (control.Reply, error) {
 		reply.Notes = append(reply.Notes, quote.Text(warning))
 	}
 	return reply, nil
+}
+
+// heldPolicyNotes names each policy file that the sandbox has changed, since a reload reads only the host's version.
+func (s *session) heldPolicyNotes(files []string) (notes []quote.Text) {
+	for _, held := range s.pendingHolds() {
+		path := string(held.Path)
+		if path == policy.RootFile || slices.Contains(files, filepath.Join(s.Root, path)) {
+			note := "a change to " + quote.Single(path) + " is held, and was not read; see it with sandboxfs diff, then run sandboxfs accept and reload again"
+			notes = append(notes, quote.Text(note))
+		}
+	}
+	return notes
 }
 
 func reloadFailed(cause error) (control.Reply, error) {
@@ -76,7 +90,7 @@ func (s *session) mountCoversPolicy() bool {
 		return true // the policy is the root's own file
 	}
 	return slices.ContainsFunc(s.Files, func(file string) bool {
-		isProjects := s.Policies[0].IsProjects && slices.Contains(s.Policies[0].Files, file) // it is read from beneath the mount
-		return !isProjects && s.mountCovers(hostpath.Canonical(filepath.Dir(file)))
+		fromProject := s.Policies[0].FromProject && slices.Contains(s.Policies[0].Files, file) // it is read from beneath the mount
+		return !fromProject && s.mountCovers(hostpath.Canonical(filepath.Dir(file)))
 	})
 }

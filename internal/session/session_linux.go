@@ -177,7 +177,7 @@ func (s *session) register(mountpoint string) error {
 func (s *session) policyName() quote.Text {
 	name := cmp.Or(s.FlagFile(), s.options.Policy)
 	switch {
-	case !s.Policies[0].IsProjects:
+	case !s.Policies[0].FromProject:
 		return quote.Text(cmp.Or(name, "default"))
 	case name == "":
 		return "default + " + policy.RootFile

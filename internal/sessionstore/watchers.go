@@ -1,6 +1,6 @@
 package sessionstore
 
-// A watcher that waits for a root's next session says so with a lock on one byte of a file. The lock ends with its process.
+// A watcher that follows a root's sessions says so with a lock on one byte of a file. The lock ends with its process.
 
 import (
 	"hash/crc32"
@@ -15,7 +15,7 @@ func watcherLock(root string, kind int16) *syscall.Flock_t {
 	return &syscall.Flock_t{Type: kind, Start: int64(crc32.ChecksumIEEE([]byte(root))), Len: 1}
 }
 
-// AnnounceWatcher has the sessions of a root wait for this process as they start, until stop is called. That may be called twice.
+// AnnounceWatcher has the sessions of a root wait for this process as they start, until stop is called.
 // If it fails, a session's first questions are only refused for now.
 func AnnounceWatcher(root string) (stop func()) {
 	dir, err := Dir()
@@ -30,8 +30,8 @@ func AnnounceWatcher(root string) (stop func()) {
 	return func() { _ = file.Close() }
 }
 
-// HasWaitingWatcher reports whether a watcher waits for the next session of a root.
-func HasWaitingWatcher(stateDir, root string) bool {
+// HasWatcher reports whether a watcher follows the sessions of a root.
+func HasWatcher(stateDir, root string) bool {
 	file, err := os.Open(filepath.Join(stateDir, watchersFile))
 	if err != nil {
 		return false

@@ -73,13 +73,24 @@ func (v Value) Under(bases ...string) Value {
 	return v
 }
 
+// Anywhere is for patterns that protect. Those that start with **/ then hold in all the root, and not only under the bases.
+func (v Value) Anywhere() Value {
+	v.isAnywhere = true
+	return v
+}
+
 func (v Value) rebase(patterns []index.Pattern) (moved []index.Pattern) {
 	if v.bases == nil {
 		return patterns
 	}
-	for _, base := range v.bases {
+	for i, base := range v.bases {
 		for _, p := range patterns {
-			moved = append(moved, p.Under(base))
+			switch {
+			case !v.isAnywhere || !p.StartsAnywhere():
+				moved = append(moved, p.Under(base))
+			case i == 0:
+				moved = append(moved, p)
+			}
 		}
 	}
 	return moved

@@ -14,6 +14,8 @@ type Value struct {
 	file string
 	// bases are the folders that its patterns start from. Without any, that is the root.
 	bases []string
+	// isAnywhere says that those of its patterns that start with **/ start from the root.
+	isAnywhere bool
 }
 
 func (v Value) at(n *yaml.Node) Value {

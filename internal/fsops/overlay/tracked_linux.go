@@ -49,6 +49,6 @@ func (o *FS) isTrackedAndAbsent(file string) bool {
 // and for its tests' keys. It does not for a tool's own file, such as .netrc or one in .ssh, which the host's tool would obey.
 func (o *FS) mayCreateCredential(file string) bool {
 	name := path.Base(file)
-	isProjects := strings.HasPrefix(name, ".env") || strings.HasPrefix(name, "id_")
-	return isProjects && o.binding().Allows(path.Dir(file), groups.Mkdir, true)
+	fromProject := strings.HasPrefix(name, ".env") || strings.HasPrefix(name, "id_")
+	return fromProject && o.binding().Allows(path.Dir(file), groups.Mkdir, true)
 }

@@ -47,7 +47,7 @@ func (f *Finding) Line() string {
 // Warnings checks each of the author's rules in turn. It looks at a bounded part of the tree, and at none for a policy of presets.
 func Warnings(s *sandbox.Sandbox) []Finding {
 	all := misnamedFiles(s)
-	rules := slices.DeleteFunc(slices.Clone(s.Pipeline.Rules()), func(r policy.Rule) bool { return r.IsPresets })
+	rules := slices.DeleteFunc(slices.Clone(s.Pipeline.Rules()), func(r policy.Rule) bool { return r.FromPreset })
 	if len(rules) == 0 {
 		return all
 	}
@@ -58,7 +58,17 @@ func Warnings(s *sandbox.Sandbox) []Finding {
 			all = append(all, check(&rules[i])...)
 		}
 	}
-	return all
+	return withoutRepeats(all)
+}
+
+// withoutRepeats is for a file that two of the policies load.
+func withoutRepeats(findings []Finding) []Finding {
+	seen := map[Finding]bool{}
+	return slices.DeleteFunc(findings, func(f Finding) bool {
+		isRepeat := seen[f]
+		seen[f] = true
+		return isRepeat
+	})
 }
 
 type linter struct {

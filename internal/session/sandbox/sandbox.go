@@ -122,7 +122,7 @@ func (s *Sandbox) View() *inspect.View {
 // FlagFile is the absolute path of the file that --policy names, or "".
 func (s *Sandbox) FlagFile() string {
 	last := s.Policies[len(s.Policies)-1]
-	if last.IsProjects || last.Files == nil {
+	if last.FromProject || last.Files == nil {
 		return ""
 	}
 	return last.Files[0]
