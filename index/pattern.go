@@ -114,10 +114,12 @@ func splitNames(text string) ([]string, error) {
 		return nil, errors.New("it starts or ends with a space; remove it, or write [ ] if the name has one")
 	case strings.Contains(text, ",*") || strings.Contains(text, ", *"):
 		return nil, errors.New("it looks like several patterns; write a list in brackets, or [,] if the name has a comma")
+	case first == "" && strings.Trim(text, "/") != "":
+		return nil, fmt.Errorf("it is absolute; write it relative to the root, as %.100q if that is a path in the root", strings.TrimLeft(text, "/"))
 	case first == "" || first == "~" || first == "$HOME" || first == "$PWD":
-		return nil, errors.New("it is absolute; write it relative to the root, as in sandbox/src/**")
+		return nil, errors.New("it is absolute; write it relative to the root, as in src/**")
 	case slices.Contains(names, ".."):
-		return nil, errors.New("it contains ..; write it relative to the root, as in sandbox/src/**")
+		return nil, errors.New("it contains ..; write it relative to the root, as in src/**")
 	case first == rootName:
 		names = names[1:]
 	case strings.EqualFold(first, rootName):

@@ -14,7 +14,7 @@ import (
 
 var starterTree = files{
 	".github/workflows/ci.yml": "", "tests/t.py": "", "go.sum": "", "web/yarn.lock": "", "app/migrations/1.sql": "", "vendor/v.go": "", "data/d.csv": "",
-	"src/main.go": "", "node_modules/yarn.lock": "", "linked": "-> web",
+	"packages/api/migrations/1.sql": "", "src/main.go": "", "node_modules/yarn.lock": "", "linked": "-> web",
 	"sandbox/Cargo.lock": "", "bad\n\x1b[2J\"]{*/uv.lock": "",
 }
 
@@ -22,14 +22,14 @@ func TestInitsPolicyHoldsAsWrittenAndWithEachSuggestion(t *testing.T) {
 	s := testbed.Self().NewSandbox(t, "", starterTree)
 	s.Host("sandboxfs init")
 	written := s.Host("cat .sandboxfs.yaml")
-	omits(t, written, "node_modules", "linked", "\x1b")
+	omits(t, written, "node_modules/", "linked", "\x1b")
 	s.Refuses("echo x > .github/workflows/ci.yml", "ci.yml")
 	s.Works("for f in tests/t.py */*.lock go.sum app/migrations/1.sql vendor/v.go data/d.csv; do echo x > \"$f\"; done; touch n; rm n")
 
 	refused := map[string]string{
 		"protect-tests": "echo y > tests/t.py", "no-delete": "rm src/main.go", "vendor": "rm vendor/v.go", `"data"`: "echo y > data/d.csv",
 		"go.sum":     "echo y > go.sum || echo y > web/yarn.lock || echo y > sandbox/Cargo.lock || tee bad*/uv.lock",
-		"migrations": "echo y > app/migrations/1.sql || echo y >> app/migrations/1.sql || rm app/migrations/1.sql",
+		"migrations": "echo y > app/migrations/1.sql || echo y >> app/migrations/1.sql || rm app/migrations/1.sql || rm packages/api/migrations/1.sql",
 	}
 	suggestions := regexp.MustCompile(`(?m)(^  # .*\n)+`).FindAllString(written, -1)
 	equal(t, "suggestions", len(suggestions), len(refused))
@@ -47,7 +47,7 @@ func TestInitsPolicyHoldsAsWrittenAndWithEachSuggestion(t *testing.T) {
 	}
 	equal(t, "not suggested", fmt.Sprint(refused), "map[]")
 	switchOn(written)
-	s.Works("echo x > src/main.go; echo x > app/migrations/2.sql")
+	s.Works("echo x > src/main.go; echo x > app/migrations/2.sql; mkdir -p node_modules/a/migrations; rm -r node_modules/a")
 }
 
 func TestInitSwitchesOnProtectCIOnlyForWhatItCovers(t *testing.T) {

@@ -174,7 +174,7 @@ func TestSlowTheKubernetesSidecar(t *testing.T) {
 	})
 
 	t.Run("a changed ConfigMap is reloaded", func(t *testing.T) {
-		p.setPolicy("extends: no-delete")
+		p.setPolicy("extends: no-delete\nrules: [{path: elsewhere, hide: true}]")
 		p.must("exec", p.sidecar.Name, "sandboxfs", "policy", "reload", "--root", "/data")
 		contains(t, agent("rm made/copy").Stderr, "policy denied delete on 'made/copy'")
 		p.sandbox.Holds("made/copy", "a\n")

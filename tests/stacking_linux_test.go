@@ -147,6 +147,24 @@ func TestRunAndMountNameANearMissAsTheyStart(t *testing.T) {
 	contains(t, s.Host("sandboxfs mount --detach . ../mnt 2>&1; sandboxfs unmount ../mnt"), warning)
 }
 
+func TestASubfoldersOwnPolicyIsNamedFromTheTop(t *testing.T) {
+	testbed.NeedPrograms(t, "git")
+	s := testbed.Ordinary().NewSandbox(t, "", files{"packages/api/.sandboxfs.yaml": "default: deny"})
+	s.Host(firstCommit)
+	const note = "applies only to a session that starts there, and not to this one: packages/api/.sandboxfs.yaml"
+	contains(t, s.Do("run", "--", "sleep", "0.2").Stderr, note)
+	contains(t, answer(t, s, "policy", "check", "--strict"), note)
+}
+
+func TestAFailureAfterARefusalIsNotBlamedOnTheJail(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, "", files{"fixtures/.env": "A=1"})
+	const hint = "if the command lacked something"
+	contains(t, s.Do("run", "--", "false").Stderr, hint)
+	said := s.Do("run", "--", "cat", "fixtures/.env").Stderr
+	contains(t, said, "exceptions", "run `sandboxfs trust`")
+	omits(t, said, hint)
+}
+
 func TestANewcomersPolicyHolds(t *testing.T) {
 	testbed.NeedPrograms(t, "git")
 	s := testbed.Ordinary().NewSandbox(t, "", files{"src/a": "a\n", "migrations/1": "a\n", ".github/workflows/ci.yml": "a\n", "package.json": "a\n", ".sandboxfs.yaml": `
@@ -191,6 +209,7 @@ func TestGrepCannotSpellOutAnUnreadableFile(t *testing.T) {
 		contains(t, r.Stderr, "could spell the content out")
 	}
 	equal(t, "matches", s.Sh("sandboxfs grep 471 pin; sandboxfs grep pin=47 pin; sandboxfs grep -i PIN").Stdout, "open:1\npin:1\n")
+	contains(t, s.Sh("sandboxfs grep 471").Stderr, "only whole words were matched in 1 file that may not be read")
 	contains(t, answer(t, s, "log"), "search", "it may be searched but not read")
 	s.Refuses("sandboxfs grep 1234 pin; echo x > out", "labelled 'l'")
 

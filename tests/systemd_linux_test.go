@@ -45,7 +45,7 @@ func servesUnderSystemd(t *testing.T, deb string) {
 	equal(t, "start", sh("systemctl start sandboxfs@demo && stat -c %u /mnt/sandboxfs/demo/.env"), testbed.Result{Stdout: "1000\n"})
 	heldToThePolicy(t, s, inMount, "0:0")
 
-	setPolicy("extends: no-delete")
+	setPolicy("extends: no-delete\nrules: [{path: elsewhere, hide: true}]")
 	equal(t, "reload", sh("systemctl reload sandboxfs@demo"), testbed.Result{})
 	setPolicy("rulez: []")
 	equal(t, "a bad reload", sh("systemctl reload sandboxfs@demo").Status, 1)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -41,7 +42,8 @@ The status is 0 if the policy loads, 1 if it does not, and 2 if it could not be 
 			if err := out.flush(); err != nil {
 				return err
 			}
-			if len(findings) > 0 && (strict || findings[0].Severity == lint.Error) {
+			fails := func(f lint.Finding) bool { return f.Severity == lint.Error || strict && f.Severity == lint.Warning }
+			if slices.ContainsFunc(findings, fails) {
 				return statusNo
 			}
 			return nil
@@ -68,7 +70,7 @@ func (o *output) findings(findings []lint.Finding, asJSON bool) {
 }
 
 func (o *output) finding(f lint.Finding) {
-	heading := o.paint(map[string]style{lint.Error: red, lint.Warning: yellow}[f.Severity], f.Severity)
+	heading := o.paint(map[string]style{lint.Error: red, lint.Warning: yellow, lint.Note: faint}[f.Severity], f.Severity)
 	if f.Source != "" {
 		heading = fmt.Sprintf("%s: %s", o.paint(bold, quote.Name(string(f.Source))), heading)
 	}

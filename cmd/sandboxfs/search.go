@@ -175,6 +175,9 @@ func finishSearch(out *output, reply query.Reply, err error) error {
 	for _, refusal := range reply.Refusals {
 		fmt.Fprintln(os.Stderr, refusal.Line())
 	}
+	if reply.WordsOnly > 0 {
+		warn("only whole words were matched in " + quote.Count(reply.WordsOnly, "file") + " that may not be read")
+	}
 	if reply.Capped {
 		warn(fmt.Sprintf("the result is incomplete, as a search stops at %d files or after %v; narrow the pattern or the paths", search.MaxResults, search.MaxTime))
 	}

@@ -1,9 +1,12 @@
 package authz
 
 import (
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
@@ -11,11 +14,12 @@ import (
 // This file words refusals. Nothing in it can allow anything.
 
 const (
-	copyOut       = "read is still allowed — copy it out and work on the copy"
-	changeInPlace = "the file can still be changed in place"
-	savesInPlace  = "no file can be created here — one that exists can be saved in place, as > and tee do, but not through a temporary"
-	appendOnly    = "the file can still be appended to, as with >>"
-	searchInstead = "search is still allowed — `sandboxfs grep WORD` counts the lines that have a whole word"
+	copyOut        = "read is still allowed — copy it out and work on the copy"
+	changeInPlace  = "the file can still be changed in place"
+	savesInPlace   = "no file can be created here — one that exists can be saved in place, as > and tee do, but not through a temporary"
+	appendOnly     = "the file can still be appended to, as with >>"
+	searchInstead  = "search is still allowed — `sandboxfs grep WORD` counts the lines that have a whole word"
+	exceptTestData = "if it holds no secret, the user can list it under guards: {forbidden_path: {exceptions: …}} in .sandboxfs.yaml, and run `sandboxfs trust`"
 )
 
 // maxNeighbours bounds the search of a directory for something that can be offered.
@@ -24,6 +28,10 @@ const maxNeighbours = 256
 // WithAlternative gives a refusal a way forward, after checking that the policy allows that.
 func (a *Authorizer) WithAlternative(d Decision) Decision {
 	if d.Allowed() || d.Hidden || d.NoAlternative || d.Alternative != "" {
+		return d
+	}
+	if d.RuleID == guard.CredentialsID && isTestData(d.Path) {
+		d.Alternative = exceptTestData
 		return d
 	}
 	if d.Op == groups.Create || d.Op == groups.CreateAppend {
@@ -39,6 +47,13 @@ func (a *Authorizer) WithAlternative(d Decision) Decision {
 		d.Alternative = a.insteadOnFile(d.Op, d.Path)
 	}
 	return d
+}
+
+// isTestData reports whether a path lies in a folder where a credential file is usually made up.
+func isTestData(path string) bool {
+	return slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool {
+		return slices.Contains([]string{"fixtures", "__fixtures__", "testdata", "test", "tests", "__tests__", "spec", "examples"}, name)
+	})
 }
 
 // insteadOnDir looks at the directory's files, since what its own rules allow need not hold for them.

@@ -103,8 +103,8 @@ type session struct {
 	// checkpoint is the number of the latest checkpoint, and hasNewHolds says that a private copy has changed since.
 	checkpoint  atomic.Int64
 	hasNewHolds atomic.Bool
-	// blindSearches counts the searches that have looked into a file which may not be read.
-	blindSearches atomic.Int32
+	// unreadableSearches counts the searches that have looked into a file which may not be read.
+	unreadableSearches atomic.Int32
 }
 
 // New enforces pipeline on a session's root, and records its decisions in log.

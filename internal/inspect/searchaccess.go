@@ -93,8 +93,8 @@ func (v *View) IsReadable(path string) bool {
 	return d.Allowed()
 }
 
-// blindSearch describes a search of files that may not be read. It stands under the first one's name.
-func blindSearch(paths []string) authz.Decision {
+// unreadableSearch describes a search of files that may not be read. It stands under the first one's name.
+func unreadableSearch(paths []string) authz.Decision {
 	d := authz.Allow(paths[0], groups.Grep)
 	d.Guard = guard.RulesName
 	d.Reason = "it may be searched but not read"
@@ -107,19 +107,19 @@ func blindSearch(paths []string) authz.Decision {
 
 // RefusePattern refuses the search of files that may not be read for anything but whole words.
 func (v *View) RefusePattern(paths []string) audit.Record {
-	d := blindSearch(paths)
+	d := unreadableSearch(paths)
 	d.Verdict = policy.Deny
 	d.Reason += ", and a pattern could spell the content out"
 	d.Alternative = "search for a whole word, with no wildcard"
 	return *v.refuseSearch(d)
 }
 
-// BeginBlindSearch logs a search of files that may not be read. It gives a refusal once the session's budget for those is spent.
-func (v *View) BeginBlindSearch(paths []string) *audit.Record {
+// BeginUnreadableSearch logs a search of files that may not be read. It gives a refusal once the session's budget for those is spent.
+func (v *View) BeginUnreadableSearch(paths []string) *audit.Record {
 	if v.isOperator() {
 		return nil
 	}
-	return v.Asker.AuthorizeBlindSearch(blindSearch(paths))
+	return v.Asker.AuthorizeUnreadableSearch(unreadableSearch(paths))
 }
 
 // RefusalToRead is nil if the asker may read a file's content.

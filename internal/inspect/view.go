@@ -68,8 +68,8 @@ type Asker struct {
 	OwnsAll bool
 	// RecordDenial logs a refused search.
 	RecordDenial func(authz.Decision) audit.Record
-	// AuthorizeBlindSearch logs a search of files that may not be read, or gives its refusal.
-	AuthorizeBlindSearch func(authz.Decision) *audit.Record
+	// AuthorizeUnreadableSearch logs a search of files that may not be read, or gives its refusal.
+	AuthorizeUnreadableSearch func(authz.Decision) *audit.Record
 }
 
 func (v *View) isOperator() bool { return v.Asker == nil }

@@ -52,6 +52,12 @@ func (r *report) setHeld(pending []hold.Pending) {
 	}
 }
 
+// hasUnexplainedFailure reports whether the command has failed by itself, with no refusal in the summary that could be the cause.
+func (r *report) hasUnexplainedFailure() bool {
+	couldBeCause := func(refusal summary.Refusal) bool { return !refusal.Hidden && refusal.Count > refusal.AtStart }
+	return r.Status != 0 && !isSignalStatus(r.Status) && !r.TimedOut && !slices.ContainsFunc(r.Refusals, couldBeCause)
+}
+
 // heldLines names a few of the held changes.
 func (r *report) heldLines() (lines []string) {
 	const shown = 5

@@ -108,6 +108,9 @@ func Run(options RunOptions, argv []string) (int, error) {
 	s.stopServing()
 	r.Summary = tally.Summary(s.exists)
 	stop()
+	if !options.Quiet && r.hasUnexplainedFailure() {
+		s.options.Warn(plan.Confinement.Summary())
+	}
 	r.setHeld(s.pendingHolds())
 	status, err := r.finish(options, sessions.Timeline(s.live.Session).Commits, reportFile)
 	if err == nil && len(r.Held) > 0 && !options.Quiet && options.OfferHeld != nil {
@@ -179,9 +182,6 @@ func (s *session) runInJail(starting *jail.Starting, options RunOptions, plan *m
 	}
 	if status != 0 && proxy.wasBypassed() {
 		s.options.Warn(bypassHint)
-	}
-	if err == nil && status != 0 && !isSignalStatus(status) && !j.TimedOut() {
-		s.options.Warn(plan.Confinement.Summary())
 	}
 	return status, j.TimedOut(), err
 }

@@ -2,6 +2,7 @@ package session
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/internal/policytool/lint"
@@ -11,7 +12,8 @@ import (
 const trackedSecretsWait = 15 * time.Millisecond
 
 // findTrackedSecrets searches, in the background, for a file that the policy makes unreadable but that git has a copy of.
-// The function that it returns waits briefly for the result, and warns if there is one. It warns at most once, however often it is called.
+// It also finds the policy files of subfolders, since git's index lists them.
+// The function that it returns waits briefly for the result, and warns of the first of each kind. It does so at most once, however often it is called.
 func (s *session) findTrackedSecrets() (warn func()) {
 	result := make(chan []lint.Finding, 1)
 	go func() {
@@ -25,8 +27,8 @@ func (s *session) findTrackedSecrets() (warn func()) {
 		case findings = <-result:
 		case <-time.After(max(time.Until(deadline), time.Millisecond)):
 		}
-		if len(findings) > 0 {
-			s.options.Warn(fmt.Sprintf("%s; 'sandboxfs policy check' says more", findings[0].Message))
+		for _, f := range slices.CompactFunc(findings, func(a, b lint.Finding) bool { return a.Check == b.Check }) {
+			s.options.Warn(fmt.Sprintf("%s; 'sandboxfs policy check' says more", f.Message))
 		}
 	}
 }

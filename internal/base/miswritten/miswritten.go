@@ -23,6 +23,7 @@ func Slips() []Slip {
 	const (
 		notRegexp = "it is read as a glob, and not as a regular expression"
 		notList   = "it is read as one name, and not as a list"
+		onlyAtTop = "it matches only at the top"
 	)
 	return []Slip{
 		{Why: "variables are not expanded", Mend: withoutVariable, IsSure: true},
@@ -31,7 +32,10 @@ func Slips() []Slip {
 		{Why: notList, Mend: splitAt(",;|"), IsSure: true},
 		{Why: notList, Mend: splitAt(" ")},
 		{Why: notRegexp, Mend: fromDotStar},
-		{Why: "it is about one depth only", Mend: atAnyDepth},
+		{Why: "it does not reach into subfolders", Mend: intoSubfolders},
+		{Why: "*/ stands for exactly one folder", Mend: fromLeadingStar},
+		{Why: onlyAtTop, Mend: inAnyFolder},
+		{Why: onlyAtTop + ", and not in subfolders", Mend: atAnyDepth},
 	}
 }
 
@@ -133,14 +137,35 @@ func splitAt(separators string) func(string) []string {
 	}
 }
 
-// atAnyDepth lets a pattern start anywhere, or its last name lie at any depth. One that starts with ./ is meant for the top.
-func atAnyDepth(text string) []string {
+// intoSubfolders lets a last name such as *.yml lie at any depth beneath its folder.
+func intoSubfolders(text string) []string {
 	dir, name := path.Split(text)
-	switch {
-	case strings.HasPrefix(text, "./") || strings.HasPrefix(text, "**/") || strings.HasPrefix(text, "sandbox/"):
+	if dir == "" || dir == "./" || dir == "sandbox/" || strings.Contains(dir, "*") || !strings.Contains(name, "*") || strings.Trim(name, "*") == "" {
 		return nil
-	case dir != "" && !strings.Contains(dir, "**") && strings.Contains(name, "*") && strings.Trim(name, "*") != "":
-		return []string{"**/" + dir + "**/" + name}
+	}
+	return []string{dir + "**/" + name}
+}
+
+func fromLeadingStar(text string) []string {
+	if !strings.HasPrefix(text, "*/") {
+		return nil
+	}
+	return []string{"*" + text}
+}
+
+// inAnyFolder lets a pattern start anywhere. One that starts with ./ is meant for the top.
+func inAnyFolder(text string) []string {
+	switch first, _, _ := strings.Cut(text, "/"); first {
+	case ".", "*", "**", "sandbox":
+		return nil
 	}
 	return []string{"**/" + text}
+}
+
+func atAnyDepth(text string) []string {
+	deeper := intoSubfolders(text)
+	if deeper == nil {
+		return nil
+	}
+	return inAnyFolder(deeper[0])
 }

@@ -11,6 +11,18 @@ import (
 // maxShown keeps a runaway value from filling the message.
 const maxShown = 60
 
+// guess is a word that people try because it says what they mean. The nearest spelling would mislead them.
+type guess struct {
+	words []string
+	// beside is a known word that shows where the advice fits.
+	beside, advice string
+}
+
+var guesses = []guess{
+	{[]string{"readonly", "read-only", "writable", "protect", "protected"}, "deny", "to keep a path from being changed, write deny: [change]"},
+	{[]string{"all", "any", "everything", "*"}, "change", "write change for every change, or [read, search, change] for everything"},
+}
+
 // Choose finds word among known, in any letter case and with _ or -.
 // Otherwise its error gives the nearest spelling.
 func Choose(noun, word string, known []string) (string, error) {
@@ -29,6 +41,11 @@ func Choose(noun, word string, known []string) (string, error) {
 		return "", fmt.Errorf("unknown %s %q; use a plain space in place of each no-break space", noun, word)
 	case strings.Contains(word, ","):
 		return "", fmt.Errorf("unknown %s %q; write a list in brackets, as in [a, b]", noun, word)
+	}
+	for _, g := range guesses {
+		if slices.Contains(g.words, plain) && slices.Contains(known, g.beside) {
+			return "", fmt.Errorf("unknown %s %q; %s (valid: %s)", noun, word, g.advice, strings.Join(known, ", "))
+		}
 	}
 	nearest := slices.MinFunc(known, func(a, b string) int { return distance(plain, normalize(a)) - distance(plain, normalize(b)) })
 	// Suggest nothing if more than two thirds of the word differs, because such a guess would mislead.

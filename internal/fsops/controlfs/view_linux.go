@@ -14,11 +14,11 @@ func (b *Backend) viewFor(c vfs.Caller, root string) *inspect.View {
 	// A FUSE request does not carry the supplementary groups. A process that cannot be seen is taken to have none.
 	status, _ := procstatus.Read(int(c.TID))
 	asker := &inspect.Asker{
-		UID:                  c.UID,
-		Groups:               append(status.Groups(), c.GID),
-		OwnsAll:              enforcer.SeemsToOwnAll(c),
-		RecordDenial:         func(d authz.Decision) audit.Record { return enforcer.RecordDenial(c, authz.Search, d) },
-		AuthorizeBlindSearch: func(d authz.Decision) *audit.Record { return enforcer.AuthorizeBlindSearch(c, d) },
+		UID:                       c.UID,
+		Groups:                    append(status.Groups(), c.GID),
+		OwnsAll:                   enforcer.SeemsToOwnAll(c),
+		RecordDenial:              func(d authz.Decision) audit.Record { return enforcer.RecordDenial(c, authz.Search, d) },
+		AuthorizeUnreadableSearch: func(d authz.Decision) *audit.Record { return enforcer.AuthorizeUnreadableSearch(c, d) },
 	}
 	return &inspect.View{Authorizer: enforcer.Authorizer(), Root: root, Asker: asker, Holds: b.FS}
 }

@@ -33,25 +33,27 @@ func Grep(view *inspect.View, m *Matcher, paths []string) (Result, error) {
 		close(files)
 		workers.Wait()
 		if err == nil && unreadable != nil {
-			s.searchBlindly(m.asWords, unreadable)
+			s.searchUnreadable(m.asWords, unreadable)
 		}
 		return err
 	})
 }
 
-// searchBlindly searches files that may not be read. words is nil if the pattern is no whole word.
-func (s *search) searchBlindly(words *Matcher, paths []string) {
+// searchUnreadable searches files that may not be read. words is nil if the pattern is no whole word.
+func (s *search) searchUnreadable(words *Matcher, paths []string) {
 	if words == nil {
 		s.refusals = append(s.refusals, s.view.RefusePattern(paths))
 		return
 	}
-	if refusal := s.view.BeginBlindSearch(paths); refusal != nil {
+	if refusal := s.view.BeginUnreadableSearch(paths); refusal != nil {
 		s.refusals = append(s.refusals, *refusal)
 		return
 	}
 	scanner := words.NewScanner()
 	for _, path := range paths {
-		s.countIn(scanner, path)
+		if !s.countIn(scanner, path) {
+			s.wordsOnly++
+		}
 	}
 }
 
@@ -93,20 +95,22 @@ func (s *search) countMatches(scanner *Scanner, files <-chan string) {
 	}
 }
 
-// countIn adds a file if it matches. It skips one that is binary or cannot be opened.
-func (s *search) countIn(scanner *Scanner, path string) {
+// countIn adds a file if it matches, and reports whether it does. It skips one that is binary or cannot be opened.
+func (s *search) countIn(scanner *Scanner, path string) bool {
 	if s.capped.Load() {
-		return
+		return false
 	}
 	content, err := s.view.OpenToGrep(path)
 	if err != nil {
-		return
+		return false
 	}
 	defer content.Close() //nolint:errcheck // only read
 	scanner.Stop = s.checkLimits
 	count := 0
 	err = scanner.Scan(content, func(int, []byte) { count++ })
-	if err == nil && count > 0 {
-		s.add(Match{Path: quote.Text(path), Count: count})
+	if err != nil || count == 0 {
+		return false
 	}
+	s.add(Match{Path: quote.Text(path), Count: count})
+	return true
 }

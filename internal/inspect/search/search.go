@@ -34,6 +34,8 @@ type Match struct {
 type Result struct {
 	Matches  []Match        `json:"matches,omitempty"`
 	Refusals []audit.Record `json:"refusals,omitempty"`
+	// WordsOnly counts the files that may not be read, and in which the pattern was sought as a whole word and not found.
+	WordsOnly int `json:"words_only,omitempty"`
 	// Capped says that the result is incomplete, because it reached a limit.
 	Capped bool `json:"capped,omitempty"`
 }
@@ -45,8 +47,9 @@ type search struct {
 	view *inspect.View
 	// capped is set when the search reaches MaxResults or MaxTime.
 	capped atomic.Bool
-	// refusals belongs to the goroutine that walks the tree.
-	refusals []audit.Record
+	// refusals and wordsOnly belong to the goroutine that walks the tree.
+	refusals  []audit.Record
+	wordsOnly int
 
 	mu      sync.Mutex // guards matches
 	matches []Match
@@ -59,7 +62,7 @@ func run(view *inspect.View, body func(*search) error) (Result, error) {
 	defer timer.Stop()
 	err := body(s)
 	slices.SortFunc(s.matches, func(a, b Match) int { return strings.Compare(string(a.Path), string(b.Path)) })
-	return Result{Matches: slices.Compact(s.matches), Refusals: s.refusals, Capped: s.capped.Load()}, err
+	return Result{Matches: slices.Compact(s.matches), Refusals: s.refusals, WordsOnly: s.wordsOnly, Capped: s.capped.Load()}, err
 }
 
 // checkLimits returns errCapped once the search has reached a limit.

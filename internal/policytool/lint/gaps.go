@@ -31,13 +31,14 @@ func (l *linter) wayRound(rule *policy.Rule) []Finding {
 	for i := range rule.Paths {
 		p := &rule.Paths[i]
 		example := l.exampleOf(p)
-		open := slices.DeleteFunc(slices.Clone(gaps), func(g gap) bool { return !l.isOpen(rule, example, g) })
+		open := l.openGaps(rule, p)
 		if len(open) == 0 {
 			continue
 		}
+		subject := l.patternsWithGaps(rule, open)
 		if rule.Whitelist {
 			return []Finding{l.warning(open[0].check, rule, example, groups.Delete, "allow mutate-content too, or take delete out",
-				"%s refuses changes, but %s", quote.Single(p.Written()), open[0].outcome)}
+				"the rule on %s refuses changes, but %s", subject, open[0].outcome)}
 		}
 		verdict, _ := rule.Opinion(open[0].guarded)
 		names := rule.Deny
@@ -56,9 +57,30 @@ func (l *linter) wayRound(rule *policy.Rule) []Finding {
 			wanted = names&groups.Of("read", "inspect", "search", "list_dir", "glob", "grep") | groups.Of("change")
 		}
 		return []Finding{l.warning(open[0].check, rule, example, open[0].open, fmt.Sprintf("write %s: [%s]", verdict, wanted),
-			"%s has %s: [%s], but %s", quote.Single(p.Written()), verdict, names, strings.Join(outcomes, ", and "))}
+			"the rule on %s has %s: [%s], but %s", subject, verdict, names, strings.Join(outcomes, ", and "))}
 	}
 	return nil
+}
+
+func (l *linter) openGaps(rule *policy.Rule, p *index.Pattern) []gap {
+	example := l.exampleOf(p)
+	return slices.DeleteFunc(slices.Clone(gaps), func(g gap) bool { return !l.isOpen(rule, example, g) })
+}
+
+// patternsWithGaps names those of the rule's patterns that have just these gaps.
+func (l *linter) patternsWithGaps(rule *policy.Rule, open []gap) string {
+	const shown = 5
+	var texts []string
+	for i := range rule.Paths {
+		if p := &rule.Paths[i]; slices.Equal(l.openGaps(rule, p), open) {
+			texts = append(texts, quote.Single(p.Written()))
+		}
+	}
+	texts = slices.Compact(texts)
+	if more := len(texts) - shown; more > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(texts[:shown], ", "), more)
+	}
+	return strings.Join(texts, ", ")
 }
 
 // isOpen reports whether the rule guards a path against the one operation of a gap, while the other is allowed without being meant to.

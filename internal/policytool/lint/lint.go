@@ -22,11 +22,13 @@ import (
 const (
 	Error   = "error"
 	Warning = "warning"
+	// Note is for what is often meant. It never fails a check.
+	Note = "note"
 )
 
-// Finding is one error or warning. Its JSON is a contract.
+// Finding is one error, warning or note. Its JSON is a contract.
 type Finding struct {
-	// Severity is Error or Warning.
+	// Severity is Error, Warning or Note.
 	Severity string `json:"severity"`
 	// Check names the kind of finding.
 	Check   string     `json:"check"`
@@ -41,22 +43,30 @@ type Finding struct {
 
 // Line gives the finding as one message, for the start of a session.
 func (f *Finding) Line() string {
-	return strings.TrimPrefix(fmt.Sprintf("%s: %s: %s; %s", f.Source, f.Severity, f.Message, f.Fix), ": ")
+	message := string(f.Message)
+	if !strings.HasSuffix(message, "?") {
+		message += ";"
+	}
+	return strings.TrimPrefix(fmt.Sprintf("%s: %s: %s %s", f.Source, f.Severity, message, f.Fix), ": ")
 }
 
 // Warnings checks each of the author's rules in turn. It looks at a bounded part of the tree, and at none for a policy of presets.
 func Warnings(s *sandbox.Sandbox) []Finding {
 	all := misnamedFiles(s)
 	rules := slices.DeleteFunc(slices.Clone(s.Pipeline.Rules()), func(r policy.Rule) bool { return r.FromPreset })
-	if len(rules) == 0 {
+	forbidden := forbiddenPatterns(s.Policies)
+	if len(rules)+len(forbidden) == 0 {
 		return all
 	}
 	l := newLinter(s)
-	checks := []func(*policy.Rule) []Finding{l.missesTarget, l.neverWins, l.outranksDeny, l.wayRound, l.copyOnly}
+	checks := []func(*policy.Rule) []Finding{l.missesTarget, l.neverWins, l.outranksDeny, l.wayRound, l.copyOnly, l.editWithoutRead, l.coversPackages}
 	for i := range rules {
 		for _, check := range checks {
 			all = append(all, check(&rules[i])...)
 		}
+	}
+	for _, list := range forbidden {
+		all = append(all, l.forbiddenMissesTarget(list)...)
 	}
 	return withoutRepeats(all)
 }

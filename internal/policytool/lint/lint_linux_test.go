@@ -31,7 +31,8 @@ func subject(t testing.TB, text string, files ...string) *sandbox.Sandbox {
 }
 
 func TestANearMissGetsTheLineToWrite(t *testing.T) {
-	files := []string{"src/a.go", "src/lib/b.go", "docs/a.md", "config/secret.txt", "cafe\u0301/menu", "k/ID.PEM", "node_modules/x/dist/a", "app/$id/page.tsx", "My Files/a"}
+	files := []string{"src/a.go", "src/lib/b.go", "docs/a.md", "config/secret.txt", "cafe\u0301/menu", "k/ID.PEM", "node_modules/x/dist/a", "app/$id/page.tsx", "My Files/a",
+		".github/workflows/ci.yml", "packages/api/migrations/1.sql", "packages/api/package.json", "data1/a", "list/main.ts"}
 	for rule, want := range map[string]string{
 		"path: Src":                             "write path: 'src'",
 		"path: 'SRC/**'":                        "write path: 'src/**'",
@@ -40,7 +41,18 @@ func TestANearMissGetsTheLineToWrite(t *testing.T) {
 		"path: secret.txt":                      "write path: '**/secret.txt'",
 		"path: lib/":                            "write path: '**/lib/'",
 		"path: 'src/*'":                         "write path: 'src/**'",
-		"path: 'src/b*.go'":                     "write path: '**/src/**/b*.go'",
+		"path: 'src/b*.go'":                     "write path: 'src/**/b*.go'",
+		"path: '.github/*.yml'":                 "write path: '.github/**/*.yml'",
+		"path: 'api/*.sql'":                     "write path: '**/api/**/*.sql'",
+		"path: '*/1.sql'":                       "write path: '**/1.sql'",
+		"path: 'github/**'":                     "write path: '.github/**'",
+		"path: '.github/workflow/**'":           "write path: '.github/workflows/**'",
+		"path: '.github/workflows/*.yaml'":      "write path: '.github/workflows/*.yml'",
+		"path: '**/migration/**'":               "write path: '**/migrations/**'",
+		"path: 'pakages/api/migrations/**'":     "write path: 'packages/api/migrations/**'",
+		"path: 'packages/api/migartions'":       "write path: 'packages/api/migrations'",
+		"path: '**/package.json', ask: change":  "add except: '**/node_modules/**'",
+		"path: 'src/**', allow: edit":           "write allow: [edit, read, search]; or, if this is meant, add deny: [read]",
 		"path: '^src/.*'":                       "write path: 'src/**'",
 		"path: 'src/.*'":                        "write path: 'src/**'",
 		"path: '(src|docs)/'":                   "write path: '{src,docs}/'",
@@ -60,9 +72,12 @@ func TestANearMissGetsTheLineToWrite(t *testing.T) {
 
 		"path: [src, docs/, '*.go', future, 'future/**', '*.rs', dist, ./secret.txt]": "",
 		"path: ['app/$id', My Files, Not Yet, '{src,future}', 'docs/*']":              "",
-		"path: '**', deny: delete":                      "",
-		"path: src, deny: [edit, append, delete, move]": "",
-		"path: src, allow: [read, search, append]":      "",
+		"path: [data2, list/main.js, '**/*.yaml', '**/*.yml']":                        "",
+		"path: '**/package.json', except: '**/node_modules/**', ask: change":          "",
+		"path: src, allow: write, deny: read":                                         "",
+		"path: '**', deny: delete":                                                    "",
+		"path: src, deny: [edit, append, delete, move]":                               "",
+		"path: src, allow: [read, search, append]":                                    "",
 	} {
 		if !strings.Contains(rule, "deny:") && !strings.Contains(rule, "ask:") && !strings.Contains(rule, "allow:") {
 			rule += ", deny: change"
@@ -73,6 +88,21 @@ func TestANearMissGetsTheLineToWrite(t *testing.T) {
 		}
 		if got := strings.Join(fixes, "\n"); got != want {
 			t.Errorf("%s: got %q, want %q", rule, got, want)
+		}
+	}
+}
+
+func TestAFindingReadsAsOneLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"rules: [{path: secret, deny: change}]":                           "warning: 'secret' matches nothing: did you mean 'secrets'? write path: 'secrets'",
+		"rules: [{path: deep, deny: change}]":                             "'deep' matches nothing: it matches only at the top; write path: '**/deep'",
+		"rules: [{path: [src, secrets], deny: write}]":                    "the rule on 'src', 'secrets' has deny: [write]",
+		"guards: {forbidden_path: {additional_patterns: Secrets}}":        "letter case and Unicode form count; under additional_patterns, write 'secrets'",
+		"rules: [{path: src, deny: read}, {path: src/deep, allow: read}]": "note: the allow on 'src/deep' is more specific",
+	} {
+		found := Warnings(subject(t, text, "secrets/a", "src/deep/a"))
+		if len(found) != 1 || !strings.Contains(found[0].Line(), want) {
+			t.Errorf("%s: got %+v", text, found)
 		}
 	}
 }
@@ -118,7 +148,8 @@ func TestWarnings(t *testing.T) {
 		{"", "'**/.env', deny: read | [README.md, Makefile], allow: read", ""},
 		{"", "'**/.env', deny: read | 'inbox/**', allow: read | 'inbox/**/.env', deny: read", ""},
 		{"default", "'**/.env', deny: read | 'inbox/**', allow: read", ""},
-		{"", "docs, deny: read | docs/public, allow: read", ""},
+		{"", "docs, deny: read | docs/public, allow: read", "allow-outranks-deny 2 read docs/public allow"},
+		{"", "docs, except: docs/public, deny: read | docs/public, allow: read", ""},
 
 		{"", "'a/**', deny: mutate-content", "write-without-delete 1 delete a/example allow"},
 		{"", "a, allow: [read, delete]", "write-without-delete 1 delete a allow"},

@@ -23,6 +23,8 @@ const (
 	maxSample = 3000
 	// maxSearches bounds the patterns that are compared with it.
 	maxSearches = 100
+	// writePath starts the fix for a pattern.
+	writePath = "write path: "
 )
 
 // missesTarget warns about a pattern of a rule that protects, if it matches nothing while a pattern much like it would.
@@ -57,7 +59,7 @@ func (l *linter) missed(rule *policy.Rule, patterns []index.Pattern) (Finding, b
 	}
 	l.searches++
 	report := func(problem, example string, meant ...string) (Finding, bool) {
-		return l.warning("missed-target", rule, example, firstOp(rule), "write path: "+miswritten.AsYAML(meant), "%s %s", quote.Single(text), problem), true
+		return l.warning("missed-target", rule, example, firstOp(rule), writePath+miswritten.AsYAML(meant), "%s %s", quote.Single(text), problem), true
 	}
 	if matched := l.matchesOf(patterns); len(matched) > 0 {
 		// src/* reads as all of src.
@@ -80,7 +82,28 @@ func (l *linter) missed(rule *policy.Rule, patterns []index.Pattern) (Finding, b
 			return report("matches nothing: "+s.Why, example, meant...)
 		}
 	}
+	for _, meant := range miswritten.Typos(text, l.namesNear(patterns)) {
+		if example := l.unprotected(rule, l.parse(rule, meant)); example != "" {
+			return report("matches nothing: did you mean "+quote.Single(meant)+"?", example, meant)
+		}
+	}
 	return Finding{}, false
+}
+
+// namesNear gives the distinct names of the candidates, in order.
+func (l *linter) namesNear(patterns []index.Pattern) (names []string) {
+	for _, candidate := range l.candidates(patterns) {
+		names = append(names, path.Base(candidate))
+	}
+	// A misspelt folder may lie deeper than the sample goes, in the last folder of the pattern that exists.
+	for dir := patterns[0].Lead(); dir != "." && dir != ""; dir = path.Dir(dir) {
+		if exists, _ := l.look(dir); exists {
+			names = append(names, namesIn(path.Join(l.Tree.Path(), dir))...)
+			break
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // parse reads texts as the rule's own patterns were read. It leaves out those that are not valid.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/index"
+	"github.com/sandboxfs/sandboxfs/internal/base/miswritten"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
@@ -50,7 +51,7 @@ func (l *linter) outranksDeny(rule *policy.Rule) (found []Finding) {
 }
 
 // carvesOut reports whether an allow lies wholly within a denied folder or kind of
-// path, and so was written as its exception. A deny with **/ in it is meant to hold at every depth.
+// path, and so was probably written as its exception. A deny with **/ in it is meant to hold at every depth.
 func carvesOut(allow, deny *index.Pattern) bool {
 	return !strings.Contains(deny.String(), "/**/") && deny.Covers(*allow)
 }
@@ -87,7 +88,8 @@ func (l *linter) outranked(rule *policy.Rule, p *index.Pattern, deny *clause, ex
 		mine, _ := rule.Opinion(op)
 		return mine != policy.Allow || deny.Deny&op.DeniedBy() == 0
 	})
-	if len(ops) == 0 || carvesOut(p, deny.pattern) {
+	// If the two cover the same paths, neverWins reports the deny.
+	if len(ops) == 0 || carvesOut(p, deny.pattern) && p.Covers(*deny.pattern) {
 		return Finding{}, false
 	}
 	if !l.plausible(example) {
@@ -97,12 +99,18 @@ func (l *linter) outranked(rule *policy.Rule, p *index.Pattern, deny *clause, ex
 		return Finding{}, false
 	}
 	for _, op := range ops {
-		if d := l.decide(example, op); d.Allowed() && decidedBy(d, rule) {
-			return l.warning("allow-outranks-deny", rule, example, op,
-				"add final: true to the deny; or, if this is meant, put these paths under its except",
-				"the allow on %s is more specific than the deny on %s (%s), and wins where both match",
-				quote.Single(p.Written()), quote.Single(deny.pattern.Written()), quote.Name(deny.Source)), true
+		if d := l.decide(example, op); !d.Allowed() || !decidedBy(d, rule) {
+			continue
 		}
+		f := l.warning("allow-outranks-deny", rule, example, op,
+			"add final: true to the deny; or, if this is meant, put these paths under its except",
+			"the allow on %s is more specific than the deny on %s (%s), and wins where both match",
+			quote.Single(p.Written()), quote.Single(deny.pattern.Written()), quote.Name(deny.Source))
+		if carvesOut(p, deny.pattern) {
+			f.Severity = Note
+			f.Fix = quote.Text("if this is meant, add except: " + miswritten.AsYAML([]string{p.Written()}) + " to the deny; if not, add final: true")
+		}
+		return f, true
 	}
 	return Finding{}, false
 }

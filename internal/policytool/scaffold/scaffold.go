@@ -8,7 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -33,14 +35,14 @@ guards:
 // writePolicy writes root's policy file, with more appended. The error is fs.ErrExist if the name is taken, even by a
 // dangling symlink.
 func writePolicy(root, more string) error {
-	path := filepath.Join(root, policy.RootFile)
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	name := filepath.Join(root, policy.RootFile)
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
 		return fmt.Errorf("cannot write the policy: %w", err)
 	}
 	_, err = file.WriteString(draft(survey(root)) + more)
 	if err = errors.Join(err, file.Close()); err != nil {
-		_ = os.Remove(path) // a partly written policy might still load
+		_ = os.Remove(name) // a partly written policy might still load
 		return fmt.Errorf("cannot write the policy: %w", err)
 	}
 	return nil
@@ -72,10 +74,20 @@ func draft(entries []string) string {
 	return text.String()
 }
 
+// installedPackages is the exception to a pattern for any depth. Installing writes there.
+const installedPackages = "**/{node_modules,site-packages}/**"
+
 func (r rule) comment(patterns []string) string {
-	quoted := make([]string, len(patterns))
-	for i, pattern := range patterns {
-		quoted[i] = strconv.Quote(pattern)
+	var quoted []string
+	except := ""
+	for _, pattern := range patterns {
+		if path.Base(pattern) == r.anywhere {
+			pattern = "**/" + r.anywhere
+			except = fmt.Sprintf("  #   except: %q\n", installedPackages)
+		}
+		if text := strconv.Quote(pattern); !slices.Contains(quoted, text) {
+			quoted = append(quoted, text)
+		}
 	}
-	return fmt.Sprintf("  ## %s\n  # - path: [%s]\n  #   deny: [%s]\n  #   reason: %q\n", r.about, strings.Join(quoted, ", "), r.deny, r.reason)
+	return fmt.Sprintf("  ## %s\n  # - path: [%s]\n%s  #   deny: [%s]\n  #   reason: %q\n", r.about, strings.Join(quoted, ", "), except, r.deny, r.reason)
 }

@@ -27,6 +27,8 @@ var presets = []preset{
 type rule struct {
 	about, deny, reason string
 	markers             markers
+	// anywhere is a folder's name that is protected at any depth once it is found, as the survey sees only two levels.
+	anywhere string
 }
 
 const everyChange = "change"
@@ -43,7 +45,8 @@ var rules = []rule{
 	{
 		about: "Migrations. One can be added, but once written it cannot be changed.",
 		deny:  "edit, append, delete, move", reason: "a migration may have been applied already; add a new one",
-		markers: markers{"migrations/", "./db/migrate/", "./alembic/versions/"},
+		markers:  markers{"migrations/", "./db/migrate/", "./alembic/versions/"},
+		anywhere: "migrations",
 	},
 	{
 		about: "Other people's code.",
