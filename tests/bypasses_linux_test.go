@@ -40,9 +40,9 @@ func TestGitCommitsButNoHookCanBePlanted(t *testing.T) {
 func TestTheExampleLeavesNoAliasToAProtectedFile(t *testing.T) {
 	testbed.ForEachWay(t, func(t *testing.T, open opener) {
 		s := open(testbed.Example(t), files{"originals/a": "a", ".index.json": "{}", "inbox/": "", "a": "a"})
-		s.Refuses("ln originals/a b", "rule 'originals/**' denies mutate-content")
+		s.Refuses("ln originals/a b", "rule 'sandbox/originals/**' denies mutate-content")
 		s.Works("ln -s /dev/null x")
-		s.Refuses("mv -T x .index.json", "rule '.index.json' denies delete")
+		s.Refuses("mv -T x .index.json", "rule 'sandbox/.index.json' denies delete")
 		s.Refuses("exec 3>>a; mv a inbox/", "it is open in a way that its new name does not allow")
 	})
 }

@@ -84,7 +84,7 @@ func TestSlowAUserWithoutRootServesAContainer(t *testing.T) {
 
 	// A server that is not root can neither write to root's standard error nor chown a new file to root.
 	r := e.with(point, "0:0")("echo x > roots; echo b > originals/b.csv; .sandboxfs/bin/sandboxfs why originals/b.csv")
-	contains(t, r.Stdout, "rule 'originals/**' denies")
+	contains(t, r.Stdout, "rule 'sandbox/originals/**' denies")
 	s.Lacks("originals/b.csv")
 	equal(t, "owner on the host", s.Host("stat -c %u:%g roots"), "1000:1000\n")
 }

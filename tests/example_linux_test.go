@@ -6,7 +6,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-const inboxRule = "rule 'inbox/**' allows only move, read, search"
+const inboxRule = "rule 'sandbox/inbox/**' allows only move, read, search"
 
 func TestOriginalsCanBeReadAndCopiedButNotChanged(t *testing.T) {
 	testbed.ForEachWay(t, func(t *testing.T, open opener) {
@@ -22,7 +22,7 @@ func TestOriginalsCanBeReadAndCopiedButNotChanged(t *testing.T) {
 			"rm originals/a.csv", "mv originals/a.csv a.csv", "mv originals o", "rm -rf originals",
 			"mkdir originals/new", "ln -s a.csv originals/s", "mv copy originals/", "mv copy originals/a.csv",
 		} {
-			s.Refuses(script, "rule 'originals/**' denies mutate-")
+			s.Refuses(script, "rule 'sandbox/originals/**' denies mutate-")
 		}
 	})
 }
@@ -32,8 +32,8 @@ func TestTheIndexCanBeKeptUpToDateButNotRemoved(t *testing.T) {
 		s := open(testbed.Example(t), testbed.Sample(t))
 		s.Works("echo one > .index.json; echo two >> .index.json; sed -i s/one/1/ .index.json")
 		s.Holds(".index.json", "1\ntwo\n")
-		s.Refuses("rm .index.json", "rule '.index.json' denies delete — alternative: the file can still be changed in place")
-		s.Refuses("mv .index.json other", "rule '.index.json' denies move")
+		s.Refuses("rm .index.json", "rule 'sandbox/.index.json' denies delete — alternative: the file can still be changed in place")
+		s.Refuses("mv .index.json other", "rule 'sandbox/.index.json' denies move")
 	})
 }
 
@@ -54,7 +54,7 @@ func TestARefusalReachesAPipeAndTheLog(t *testing.T) {
 	testbed.ForEachWay(t, func(t *testing.T, open opener) {
 		s := open(testbed.Example(t), testbed.Sample(t))
 		contains(t, s.Sh("sh -c 'rm originals/a.csv' 2>&1 | cat").Stdout,
-			"sandboxfs: policy denied delete on 'originals/a.csv': rule 'originals/**' denies mutate-structure"+
+			"sandboxfs: policy denied delete on 'originals/a.csv': rule 'sandbox/originals/**' denies mutate-structure"+
 				" — alternative: read is still allowed — copy it out and work on the copy\nrm: ")
 		record := recorded(t, s.Log(), map[string]any{
 			"v": 1.0, "seq": 1.0, "verdict": "deny", "op": "unlink", "group": "mutate-structure", "tool": "delete",

@@ -161,7 +161,7 @@ func heldToThePolicy(t *testing.T, s *testbed.Sandbox, sh shell, owner string) {
 	before := testbed.TakeSnapshot(t, s.Root)
 	r := sh(`rm -f originals/a.csv; mv originals gone; echo b >> originals/a.csv; cat .env; .sandboxfs/bin/sandboxfs inspect --json originals/a.csv`)
 	equal(t, "changes on the host", before.Diff(testbed.TakeSnapshot(t, s.Root)), "")
-	contains(t, r.Stderr, "sandboxfs: policy denied delete on 'originals/a.csv': rule 'originals/**'", "sandboxfs: policy denied read on '.env'")
+	contains(t, r.Stderr, "sandboxfs: policy denied delete on 'originals/a.csv': rule 'sandbox/originals/**'", "sandboxfs: policy denied read on '.env'")
 	contains(t, r.Stdout, `"size_bytes":2`, `"mutate-content":"deny"`)
 	omits(t, r.Stdout, "hunter2")
 
