@@ -83,7 +83,9 @@ func TestNoSlipOfOneKeyLoosensARule(t *testing.T) {
 }
 
 func TestABadPatternsErrorHasWhatToWrite(t *testing.T) {
-	for pattern, want := range map[string]string{`src\lib`: "'src/lib'", `.\src\**`: "'src/**'", `.*\.md$`: "'*.md'", `*.pem,*.key`: "['*.pem', '*.key']", `$PWD/src`: "'src'"} {
+	for pattern, want := range map[string]string{
+		`src\lib`: "'src/lib'", `.\src\**`: "'src/**'", `.*\.md$`: "'*.md'", `*.pem,*.key`: "['*.pem', '*.key']", `$PWD/src`: "'src'",
+	} {
 		_, err := load(t, rules("path: '"+pattern+"', deny: read"))
 		expectError(t, err, "; write "+want+")")
 	}

@@ -61,7 +61,7 @@ func TestAWhitelistThatPassesTheMoveLetsFilesMoveFreely(t *testing.T) {
 
 func TestAFileRenamedOntoAFileChangesItAndDoesNotDeleteIt(t *testing.T) {
 	s, _ := treated(t)
-	s.Refuses("mv open/f inbox/f", inboxRule)
+	s.Refuses("mv open/f inbox/f", "rule 'inbox/**' allows only move, read, search")
 	s.Refuses("mv open/f logs/f", "allows only append, move, read, search")
 	s.Works("cp open/f g; mv open/f kept/f; mv g pinned/f")
 	s.Holds("kept/f", "open")

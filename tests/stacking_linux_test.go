@@ -167,7 +167,8 @@ func TestAFailureAfterARefusalIsNotBlamedOnTheJail(t *testing.T) {
 
 func TestANewcomersPolicyHolds(t *testing.T) {
 	testbed.NeedPrograms(t, "git")
-	s := testbed.Ordinary().NewSandbox(t, "", files{"src/a": "a\n", "migrations/1": "a\n", ".github/workflows/ci.yml": "a\n", "package.json": "a\n", ".sandboxfs.yaml": `
+	s := testbed.Ordinary().NewSandbox(t, "", files{
+		"src/a": "a\n", "migrations/1": "a\n", ".github/workflows/ci.yml": "a\n", "package.json": "a\n", ".sandboxfs.yaml": `
 extends: protect-ci
 rules:
   - path: src
@@ -176,7 +177,8 @@ rules:
     deny: [change]
   - path: package.json
     ask: [change]
-`})
+`,
+	})
 	s.Host(firstCommit)
 	equal(t, "policy check", answer(t, s, "policy", "check"), "no errors or warnings\n")
 	s.Works("echo b >> src/a; sed -i s/a/c/ src/a; git restore src/a; echo new > src/b")
@@ -192,7 +194,9 @@ func TestNoDeleteSparesWhatIsNewOrGenerated(t *testing.T) {
 	s.Host(firstCommit)
 	s.Works("mkdir -p new/dir; echo x > new/dir/a; sed -i s/x/y/ new/dir/a; ln -s a new/l; git init -q new; rm -rf new node_modules; mkdir node_modules")
 	s.Lacks("node_modules/x")
-	for _, script := range []string{"sed -i s/a/a/ old/a; rm old/a", "echo x > old/a; git restore old/a; rm old/a", "mv old/a node_modules/a", "mv old node_modules/"} {
+	for _, script := range []string{
+		"sed -i s/a/a/ old/a; rm old/a", "echo x > old/a; git restore old/a; rm old/a", "mv old/a node_modules/a", "mv old node_modules/",
+	} {
 		contains(t, s.Sh(script).Stderr, "can be deleted in this sandbox")
 		s.Holds("old/a", "a\n")
 	}
@@ -202,7 +206,8 @@ func TestNoDeleteSparesWhatIsNewOrGenerated(t *testing.T) {
 }
 
 func TestGrepCannotSpellOutAnUnreadableFile(t *testing.T) {
-	s := testbed.Ordinary().NewSandbox(t, "rules: [{path: pin, deny: read}]\nguards: {information_flow: {labels: {l: {paths: pin}}}}", files{"pin": "pin=4711\n", "open": "pin\n"})
+	const policy = "rules: [{path: pin, deny: read}]\nguards: {information_flow: {labels: {l: {paths: pin}}}}"
+	s := testbed.Ordinary().NewSandbox(t, policy, files{"pin": "pin=4711\n", "open": "pin\n"})
 	for _, pattern := range []string{"^pin=4", "4711|0000", "pin=", "[0-9]"} {
 		r := s.Sh("sandboxfs grep '" + pattern + "'")
 		omits(t, r.Stdout, "pin:")

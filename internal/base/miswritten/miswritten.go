@@ -108,7 +108,10 @@ func globFor(expression string) string {
 	text = alternatives().ReplaceAllStringFunc(text, func(group string) string {
 		return "{" + strings.ReplaceAll(alternatives().FindStringSubmatch(group)[1], "|", ",") + "}"
 	})
-	text = strings.NewReplacer(`\.`, ".", `\/`, "/", ".*", "*", ".+", "*", "[^/]*", "*", "[^/]+", "*", `\d+`, "*", `\w+`, "*", `\d*`, "*", `\w*`, "*").Replace(text)
+	text = strings.NewReplacer(
+		`\.`, ".", `\/`, "/",
+		".*", "*", ".+", "*", "[^/]*", "*", "[^/]+", "*", `\d+`, "*", `\w+`, "*", `\d*`, "*", `\w*`, "*",
+	).Replace(text)
 	dir, name := path.Split(text)
 	switch {
 	case name == "*":

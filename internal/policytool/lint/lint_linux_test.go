@@ -31,8 +31,10 @@ func subject(t testing.TB, text string, files ...string) *sandbox.Sandbox {
 }
 
 func TestANearMissGetsTheLineToWrite(t *testing.T) {
-	files := []string{"src/a.go", "src/lib/b.go", "docs/a.md", "config/secret.txt", "cafe\u0301/menu", "k/ID.PEM", "node_modules/x/dist/a", "app/$id/page.tsx", "My Files/a",
-		".github/workflows/ci.yml", "packages/api/migrations/1.sql", "packages/api/package.json", "data1/a", "list/main.ts"}
+	files := []string{
+		"src/a.go", "src/lib/b.go", "docs/a.md", "config/secret.txt", "cafe\u0301/menu", "k/ID.PEM", "node_modules/x/dist/a", "app/$id/page.tsx", "My Files/a",
+		".github/workflows/ci.yml", "packages/api/migrations/1.sql", "packages/api/package.json", "data1/a", "list/main.ts",
+	}
 	for rule, want := range map[string]string{
 		"path: Src":                             "write path: 'src'",
 		"path: 'SRC/**'":                        "write path: 'src/**'",
