@@ -6,12 +6,19 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"encoding/pem"
+	mathrand "math/rand/v2"
 	"testing"
 )
 
 // Token returns a random string in the format of a classic GitHub token. It is generated so that the source holds none.
 func Token() string {
-	return "ghp_" + (rand.Text() + rand.Text())[:36]
+	// The scanner tells tokens from words partly by their letter case, so both cases must occur as in a real token.
+	const alphabet = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+	body := make([]byte, 36)
+	for i := range body {
+		body[i] = alphabet[mathrand.IntN(len(alphabet))]
+	}
+	return "ghp_" + string(body)
 }
 
 // PrivateKey returns a new private key in PEM, ending in a newline.
