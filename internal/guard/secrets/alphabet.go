@@ -21,21 +21,26 @@ const (
 	quotation
 	backslash
 	punctuation
+	// hexLetter is the one class that overlaps others.
+	hexLetter
 
-	alnum     = digit | lower | upper
+	letter    = lower | upper
+	alnum     = digit | letter
+	hexDigit  = digit | hexLetter
 	base64Std = alnum | plus | slash
 	base64URL = alnum | dash | underscore
 )
 
-// classes gives each byte's class. It is never written again.
+// classes gives each byte's classes. It is never written again.
 var classes = func() (table [256]alphabet) {
 	for class, members := range map[alphabet]string{
 		digit: "0123456789", lower: "abcdefghijklmnopqrstuvwxyz", upper: "ABCDEFGHIJKLMNOPQRSTUVWXYZ",
 		underscore: "_", dash: "-", dot: ".", tilde: "~", plus: "+", slash: "/", equals: "=",
 		blank: " \t", newline: "\r\n", quotation: "\"'`", backslash: `\`, punctuation: "#*,:;>()[]|",
+		hexLetter: "abcdefABCDEF",
 	} {
 		for _, b := range []byte(members) {
-			table[b] = class
+			table[b] |= class
 		}
 	}
 	return table
@@ -60,6 +65,13 @@ func (a alphabet) before(data []byte, to, limit int) int {
 		to--
 	}
 	return to
+}
+
+func toLower(b byte) byte {
+	if 'A' <= b && b <= 'Z' {
+		return b + 'a' - 'A'
+	}
+	return b
 }
 
 func hasPrefix(data []byte, text string) bool {

@@ -18,9 +18,23 @@ type shape interface {
 type format struct {
 	kind string
 	// anchors are fixed texts of three bytes or more, one of which is in the secret.
+	// If one anchor begins with another, the longer comes first, and only it is tried.
 	anchors []string
 	shape
+	role role
 }
+
+// role is what a format's anchors are to the secret.
+type role int
+
+const (
+	// tokenPrefix is the vendor's fixed text at the start of a token.
+	tokenPrefix role = iota
+	// tokenPart is any other text in a token, or the name beside it.
+	tokenPart
+	// keyLabel is the label of a private key of many lines. The comments of such a key may hold any word.
+	keyLabel
+)
 
 type candidate struct {
 	anchor string
@@ -57,15 +71,18 @@ func (s *anchorTable) find(data []byte, yield func(Match) bool) bool {
 	for at := s.next(data, 0); at < len(data); at = s.next(data, at+1) {
 		// Leave the previous match out of the context, or inBlob would mistake it for surrounding base64.
 		base := min(previousEnd, at)
-		if m, ok := s.match(data[base:], at-base); ok {
-			m.Start += base
-			m.End += base
-			if !yield(m) {
-				return false
-			}
-			previousEnd = m.End
-			at = max(at, m.End-overlap)
+		f, start, end := s.match(data[base:], at-base)
+		if f == nil {
+			continue
 		}
+		m := Match{f.kind, base + start, base + end}
+		// A marked token is skipped as a match is, so that no token is searched for the mark many times.
+		isSecret := f.role == keyLabel || !isMarked(data[m.Start:m.End])
+		if isSecret && !yield(m) {
+			return false
+		}
+		previousEnd = m.End
+		at = max(at, m.End-overlap)
 	}
 	return true
 }
@@ -90,13 +107,17 @@ func (s *anchorTable) next(data []byte, from int) int {
 	return len(data)
 }
 
-func (s *anchorTable) match(data []byte, at int) (Match, bool) {
+// match returns the first format that has an anchor at data[at] and fits around it, or nil.
+func (s *anchorTable) match(data []byte, at int) (f *format, start, end int) {
+	var tried *format
 	for _, c := range s.buckets[s.slots[slot(binary.LittleEndian.Uint32(data[at:]))]] {
-		if hasPrefix(data[at:], c.anchor) {
-			if start, end, ok := c.around(data, at, at+len(c.anchor)); ok {
-				return Match{c.kind, start, end}, true
-			}
+		if c.format == tried || !hasPrefix(data[at:], c.anchor) {
+			continue
 		}
+		if start, end, ok := c.around(data, at, at+len(c.anchor)); ok {
+			return c.format, start, end
+		}
+		tried = c.format
 	}
-	return Match{}, false
+	return nil, 0, 0
 }

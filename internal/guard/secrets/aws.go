@@ -36,5 +36,8 @@ func (awsSecret) around(data []byte, from, to int) (start, end int, ok bool) {
 	end = base64Std.after(data, value, maxLen+1)
 	rightLength := end-value >= minLen && end-value <= maxLen
 	isIdentifier := underscore.at(data, end) || hasPrefix(data[end:], "(")
-	return start, end, value > to && rightLength && !isIdentifier
+	if value == to || !rightLength || isIdentifier {
+		return 0, 0, false
+	}
+	return start, end, !isPlaceholder(data[value:end], base64Std, minLen)
 }

@@ -25,25 +25,9 @@ func inBlob(text []byte) bool {
 	}
 	caseChanges := 0
 	for i := start + 1; i < len(text); i++ {
-		if classes[text[i-1]]|classes[text[i]] == lower|upper {
+		if (classes[text[i-1]]|classes[text[i]])&letter == letter {
 			caseChanges++
 		}
 	}
 	return caseChanges >= minCaseChanges
-}
-
-// isPhrase reports whether text is short words in one case, as in your-api-key-goes-here.
-func isPhrase(text []byte) bool {
-	const longestWord, longestNumber = 15, 8
-	var seen alphabet
-	for from := 0; from < len(text); from++ {
-		end := alnum.after(text, from, sample)
-		if end-from > longestWord || digit.after(text, from, sample)-from > longestNumber {
-			return false
-		}
-		for ; from < end; from++ {
-			seen |= classes[text[from]]
-		}
-	}
-	return seen&(lower|upper) != lower|upper
 }

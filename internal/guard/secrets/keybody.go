@@ -31,6 +31,9 @@ func keyBody(data []byte, header int) (end int, ok bool) {
 	if !isDER && !isOpenSSH && !isOwnLine && end-at < fullLine {
 		return 0, false
 	}
+	if isPlaceholderLine(data[at:end]) {
+		return 0, false
+	}
 	for {
 		at, _ = skipGap(data, end)
 		stop := lineEnd(data, at)
@@ -42,6 +45,11 @@ func keyBody(data []byte, header int) (end int, ok bool) {
 		}
 		end = stop
 	}
+}
+
+// isPlaceholderLine reports whether a line of base64 only stands for a line of a key.
+func isPlaceholderLine(line []byte) bool {
+	return isPlaceholder(line, base64Std, fullLine)
 }
 
 // skipGap skips what may separate two lines of a key: line breaks, real or escaped, and the quotes, operators and

@@ -51,7 +51,7 @@ func (keyFromFooter) around(data []byte, from, to int) (start, end int, ok bool)
 	start = bodyBytes.before(data, footer, footer-limit)
 	for at := start; at < footer; {
 		stop := lineEnd(data[:footer], at)
-		if stop-at >= fullLine {
+		if stop-at >= fullLine && !isPlaceholderLine(data[at:stop]) {
 			// At the limit, what comes before the first full line is the rest of a truncated line.
 			if start > limit {
 				start = at

@@ -39,7 +39,7 @@ func TestAKeyIsFoundWholeHoweverItIsDressed(t *testing.T) {
 	for _, key := range []string{
 		strings.TrimSpace(testbed.PrivateKey(t)), armour("RSA PRIVATE KEY", 2350, nil), armour("OPENSSH PRIVATE KEY", 400, nil),
 		armour("EC PRIVATE KEY", 128, map[string]string{"Proc-Type": "4,ENCRYPTED", "DEK-Info": "AES-128-CBC,00FF"}),
-		armour("PGP PRIVATE KEY BLOCK", 2500, map[string]string{"Version": "GnuPG v2", "Comment": "https://example.org"}),
+		armour("PGP PRIVATE KEY BLOCK", 2500, map[string]string{"Version": "GnuPG v2", "Comment": "https://example.org standin"}),
 	} {
 		for name, dressing := range dressings() {
 			text := dressing.Replace(key)
@@ -96,6 +96,7 @@ func TestAHeaderWithoutABodyIsNoKey(t *testing.T) {
 	s, begin, end := New(true, nil), header("PRIVATE KEY"), footer("PRIVATE KEY")
 	for _, text := range []string{
 		begin, begin + "\n", begin + "\n" + end, begin + "\n...\n" + end, begin + `\nXXXX\nXXXX\n` + end, begin + "\nYOUR_KEY_HERE\n" + end,
+		begin + "\nXXXXXXXX\n" + end, begin + "\n" + strings.Repeat("x", 64) + "\n" + end, begin + "\nPasteTheContentsOfYourPrivateKeyHere\n" + end,
 		strconv.Quote(begin+"\n") + " + encodedPrivateKey + " + strconv.Quote("\n"+end),
 		"h = '" + begin + "'\nreturn\n", "It begins with " + begin + "\nfollowed by base64.",
 		armour("CERTIFICATE", 900, nil), armour("PUBLIC KEY", 300, nil), armour("PGP PUBLIC KEY BLOCK", 900, nil),

@@ -1,8 +1,8 @@
 // Package secrets finds credentials in bytes, by their shape alone.
 //
-// It asks for no checksum and no randomness, so a made-up key counts like a real
-// one. It does not see a secret that is encoded, compressed or cut into pieces,
-// nor one that has neither a prefix nor a name beside it.
+// It asks for no checksum, so a made-up key counts like a real one, unless it is
+// plainly a placeholder. It does not see a secret that is encoded, compressed or
+// cut into pieces, nor one that has neither a prefix nor a name beside it.
 package secrets
 
 import (

@@ -76,6 +76,7 @@ func BenchmarkOwn(b *testing.B) {
 func BenchmarkHostile(b *testing.B) {
 	for _, unit := range []string{
 		"ghp_", "sk-", "sk-proj-", "glpat-", "glpat-Aa", "xoxb-", "AKIA", "MTA", "secret", "ya29.", "JQQJ99", "8Q~", "AccountKey=",
+		"ya29.Qz7example.", "ya29.Qz7standin.", "ya29.testkey.", "xoxb-Q7", "pat", "/ABSK", "AccountKey=Qz7Wx9Kq2Zm8Jv3replace",
 		header("PRIVATE KEY"), header("PRIVATE KEY") + "\nComment: ", footer("PRIVATE KEY"), "Private-Lines: 1\nabcdefg\n",
 	} {
 		benchmark(b, unit, New(true, nil), bytes.Repeat([]byte(unit), 1<<20/len(unit)))
