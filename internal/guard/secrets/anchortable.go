@@ -1,6 +1,9 @@
 package secrets
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math"
+)
 
 const (
 	slotBits = 16
@@ -46,6 +49,9 @@ type anchorTable struct {
 	// slots index buckets, of which the first is empty.
 	slots   [1 << slotBits]uint8
 	buckets [][]candidate
+	// fourthBytes has a set of bits for each bucket: the fourth bytes of its anchors, modulo 64.
+	// It rules out most of the ordinary words that begin as an anchor does, such as "line".
+	fourthBytes [256]uint64
 }
 
 func newAnchorTable(formats []format) *anchorTable {
@@ -58,6 +64,11 @@ func newAnchorTable(formats []format) *anchorTable {
 				s.buckets = append(s.buckets, nil)
 			}
 			s.buckets[*bucket] = append(s.buckets[*bucket], candidate{anchor, &formats[i]})
+			if len(anchor) > 3 {
+				s.fourthBytes[*bucket] |= 1 << (anchor[3] % 64)
+			} else {
+				s.fourthBytes[*bucket] = math.MaxUint64
+			}
 		}
 	}
 	return s
@@ -92,19 +103,29 @@ func (s *anchorTable) next(data []byte, from int) int {
 	slots := &s.slots
 	rest := data[from:]
 	at := func(b []byte) uint8 { return slots[slot(binary.LittleEndian.Uint32(b))] }
-	// Skip eight bytes at a time while none of them can begin an anchor.
 	for len(rest) >= 12 {
+		// Skip eight bytes at a time while none of them can begin an anchor.
 		if at(rest)|at(rest[1:])|at(rest[2:])|at(rest[3:])|at(rest[4:])|at(rest[5:])|at(rest[6:])|at(rest[7:]) != 0 {
-			break
+			if s.mayBegin(rest)|s.mayBegin(rest[1:])|s.mayBegin(rest[2:])|s.mayBegin(rest[3:])|
+				s.mayBegin(rest[4:])|s.mayBegin(rest[5:])|s.mayBegin(rest[6:])|s.mayBegin(rest[7:]) != 0 {
+				break
+			}
 		}
 		rest = rest[8:]
 	}
 	for ; len(rest) >= 4; rest = rest[1:] {
-		if at(rest) != 0 {
+		if s.mayBegin(rest) != 0 {
 			return len(data) - len(rest)
 		}
 	}
 	return len(data)
+}
+
+// mayBegin returns 1 if an anchor may begin with the first four bytes of text, and
+// otherwise 0. It gives a number so that results can be combined without a branch.
+func (s *anchorTable) mayBegin(text []byte) uint64 {
+	word := binary.LittleEndian.Uint32(text)
+	return s.fourthBytes[s.slots[slot(word)]] >> (word >> 24 % 64) & 1
 }
 
 // match returns the first format that has an anchor at data[at] and fits around it, or nil.
