@@ -28,13 +28,22 @@ func main() {
 	users := flag.String("users", "root,user", "whom to measure as")
 	scale := flag.Bool("scale", false, "measure start-up, memory and growth instead")
 	sessions := flag.Int("sessions", 0, "measure the memory of `N` sessions at once instead")
+	network := flag.Bool("network", false, "measure the network instead, which needs root")
+	isClient := flag.Bool("be-network-client", false, "be the client that -network runs")
 	loopback := flag.Bool("serve-loopback", false, "be the go-fuse peer, for the two folders that follow")
 	flag.Parse()
 	if *loopback {
 		check(serveLoopback(flag.Arg(0), flag.Arg(1)))
 		return
 	}
+	if *isClient {
+		beNetworkClient()
+		return
+	}
 	testbed.Isolate()
+	if *network {
+		isolateNetwork()
+	}
 	s := settings{
 		program:     *program,
 		rounds:      *rounds,
@@ -55,9 +64,12 @@ func main() {
 			continue
 		}
 		fmt.Printf("\nAs %s, medians of %d rounds:\n\n", name, s.rounds)
-		if *scale {
+		switch {
+		case *scale:
 			measureScale(p, s.rounds)
-		} else {
+		case *network:
+			measureNetwork(p, s.rounds)
+		default:
 			compare(p, s)
 		}
 		check(os.RemoveAll(p.dir))

@@ -26,10 +26,11 @@
 //
 // Take the locks in this order:
 //
-//  1. Pins and claims. One call takes all that a request needs.
-//  2. openState.mu, of one node.
-//  3. At most one of nodeTable.mu, handleTable.mu, lockTable.mu, watchTable.mu,
-//     deferredInvalidations.mu and kernel.mu.
+//  1. replayer.mu.
+//  2. Pins and claims. One call takes all that a request needs.
+//  3. openState.mu, of one node.
+//  4. At most one of nodeTable.mu, handleTable.mu, lockTable.mu, watchTable.mu,
+//     ownChanges.mu, deferredInvalidations.mu and kernel.mu.
 //
 // nodeTable.mu guards the pins and claims, and is released while waiting for them.
 // It is held during vfs.File.Bind on an unlinked file and during Reload's callback,

@@ -20,6 +20,7 @@ import (
 func (fs *filesystem) watchHost() {
 	for events := fs.watches.watcher.Next(); events != nil; events = fs.watches.watcher.Next() {
 		b := batch{filesystem: fs, names: map[*node][]string{}, linked: map[vfs.FileID]bool{}}
+		fs.own.beginBatch()
 		for _, e := range events {
 			if e.What == vfs.Rerouted {
 				b.checkPath(e.Name)
@@ -27,6 +28,7 @@ func (fs *filesystem) watchHost() {
 			}
 			for _, dir := range fs.watches.affectedDirs(e) {
 				dir.folder.events.Add(1)
+				b.noteHostChange(dir, e)
 				b.addEvent(dir, e)
 			}
 		}
@@ -37,6 +39,7 @@ func (fs *filesystem) watchHost() {
 		for _, n := range fs.nodes.nodesOf(b.linked) {
 			fs.expireAttrs(n)
 		}
+		b.queueHostChanges()
 	}
 }
 
@@ -47,6 +50,8 @@ type batch struct {
 	names map[*node][]string
 	// linked holds files that may have gained a hard link. Their other names get no event.
 	linked map[vfs.FileID]bool
+	// changes are those to raise events for.
+	changes []hostChange
 }
 
 // addEvent handles one event in dir. It invalidates attributes at once, and queues names to be checked.

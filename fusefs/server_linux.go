@@ -25,6 +25,8 @@ type Options struct {
 	ShowAs *vfs.Owner
 	// Warn receives what the operator should know of. It must be set.
 	Warn func(message string)
+	// Replay may be nil.
+	Replay *Replay
 }
 
 // maxTransfer is the largest read or write, and the most that the kernel allows by default.
@@ -46,6 +48,9 @@ type filesystem struct {
 	rootDev uint64
 	kernel  kernel
 	watches watchTable
+	own     ownChanges
+	// replayer is nil unless Options.Replay is set.
+	replayer *replayer
 	// passthrough is true for a server that runs as root, until the kernel refuses a backing file.
 	passthrough atomic.Bool
 	// freeMemory returns memory to the OS after the kernel has forgotten many nodes. An idle program does not collect garbage.
@@ -77,6 +82,12 @@ func Serve(device int, backend Backend, options Options) (*Server, error) {
 		a.OnListingChange(fs.dropListingAt)
 	}
 	s := &Server{fs: fs}
+	var handler fuse.RawFileSystem = approvalRetry{fs}
+	if options.Replay != nil {
+		fs.replayer = newReplayer()
+		handler = replaying{noting{approvalRetry{fs}}}
+		go fs.replayChanges()
+	}
 	fs.watches.watcher, err = backend.Watch()
 	if err != nil {
 		options.Warn(fmt.Sprintf("cannot watch for the host's edits (%v), so files are cached for only a second and will be slower; "+
@@ -84,7 +95,7 @@ func Serve(device int, backend Backend, options Options) (*Server, error) {
 	} else {
 		s.hostWatcher.Go(fs.watchHost)
 	}
-	s.transport, err = startTransport(device, fuse.NewProtocolServer(approvalRetry{fs}, fs.protocolOptions()), backend.Finish)
+	s.transport, err = startTransport(device, fuse.NewProtocolServer(handler, fs.protocolOptions()), backend.Finish)
 	if err != nil {
 		s.Close()
 		return nil, fmt.Errorf("cannot start the FUSE session: %w", err)

@@ -18,8 +18,9 @@ type Jail struct {
 	// Share names the host's agents, such as ssh-agent, that the command may use. Shareable lists the valid names.
 	Share []string
 	// Env names variables to pass although they look like credentials.
-	Env       []string
-	NoNetwork bool
+	Env []string
+	// NoNetwork outranks HostNetwork. With neither, the command has a network of its own.
+	NoNetwork, HostNetwork bool
 }
 
 // The host's agents that a command can be given.
@@ -52,6 +53,7 @@ func (j *Jail) Add(other Jail) {
 	j.Share = append(j.Share, other.Share...)
 	j.Env = append(j.Env, other.Env...)
 	j.NoNetwork = j.NoNetwork || other.NoNetwork
+	j.HostNetwork = j.HostNetwork || other.HostNetwork
 }
 
 // ParseJail reads the jail key of a trusted file that lies in dir.
@@ -73,6 +75,7 @@ func parseJail(section Section) (j Jail, err error) {
 		}
 	}
 	j.NoNetwork = net == "none"
+	j.HostNetwork = net == "host"
 	// Even hide is refused in an untrusted file, because it can loosen the sandbox: the hidden file may hold an agent's own
 	// deny rules, or npm's ignore-scripts.
 	for _, key := range JailKeys() {

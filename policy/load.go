@@ -27,6 +27,8 @@ type Policy struct {
 	History []Section
 	// Rego, Config and Disabled hold each file's rego, config and disabled_rules keys.
 	Rego, Config, Disabled []Section
+	// Secrets holds each file's secrets key.
+	Secrets []Section
 	// Jail merges every file's jail key. It is used by sandboxfs run.
 	Jail Jail
 	// FromProject says that it is the root's own policy file. Start is the folder that its paths start from, relative to the root.
@@ -159,12 +161,18 @@ func (l *loader) addSections(src source, fields map[string]strictyaml.Value) err
 			return err
 		}
 	}
+	if v := fields["secrets"]; v.Given() {
+		if err := src.Loosens(v, "lets the sandbox use secrets"); err != nil {
+			return err
+		}
+	}
 	p := &l.policy
 	sectionsByKey := map[string]*[]Section{
 		"guards":         &p.Guards,
 		"history":        &p.History,
 		"rego":           &p.Rego,
 		"config":         &p.Config,
+		"secrets":        &p.Secrets,
 		"disabled_rules": &p.Disabled,
 	}
 	for key, sections := range sectionsByKey {
@@ -186,7 +194,7 @@ func (l *loader) parse(src source) (map[string]strictyaml.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields, err := top.Under(src.bases()...).Fields("default", "rules", "extends", "guards", "history", "jail", "rego", "config", "disabled_rules")
+	fields, err := top.Under(src.bases()...).Fields("default", "rules", "extends", "guards", "history", "jail", "secrets", "rego", "config", "disabled_rules")
 	if err == nil && len(fields) == 0 {
 		err = top.Errorf("the policy is empty; add rules, or write default: allow if that is what you mean")
 	}

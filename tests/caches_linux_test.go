@@ -59,9 +59,9 @@ func TestCachesThatTheHostLacksLeaveItsHomeAlone(t *testing.T) {
 
 func TestACacheVariableLeadsNowhereThatIsGuarded(t *testing.T) {
 	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
-		s := onLaptop(t, u, files{"root/.env": "SECRET", "root/cache/": "", "home/.ssh/id": "SECRET"})
+		s := onLaptop(t, u, files{"root/id_rsa": "SECRET", "root/cache/": "", "home/.ssh/id": "SECRET"})
 		s.Env = append(s.Env, "GOCACHE=/srv/root/cache", "PIP_CACHE_DIR=/srv/home/.ssh", "CARGO_HOME=/srv", "npm_config_cache=/srv/home/.local/state/sandboxfs")
-		r := s.Sh(`cat .env $CARGO_HOME/root/.env $PIP_CACHE_DIR/id ~/.ssh/id; find $npm_config_cache ~/.local -type f; echo x > $GOCACHE/f`)
+		r := s.Sh(`cat id_rsa $CARGO_HOME/root/id_rsa $PIP_CACHE_DIR/id ~/.ssh/id; find $npm_config_cache ~/.local -type f; echo x > $GOCACHE/f`)
 		equal(t, "seen", r.Stdout, "")
 		s.Holds("cache/f", "x\n")
 	})

@@ -33,9 +33,9 @@ func printedOnTerminal(t *testing.T, cmd *exec.Cmd) string {
 }
 
 func TestOnlyATerminalGetsColour(t *testing.T) {
-	s := testbed.Self().NewSandbox(t, "", files{".env": "x", "expected.yaml": "- {path: .env, deny: read}"})
-	s.Refuses("cat .env", "credentials")
-	for _, command := range []string{"inspect .env", "why", "log", "status", "status --all", "policy test expected.yaml"} {
+	s := testbed.Self().NewSandbox(t, "", files{"id_rsa": "x", "expected.yaml": "- {path: id_rsa, deny: read}"})
+	s.Refuses("cat id_rsa", "credentials")
+	for _, command := range []string{"inspect id_rsa", "why", "log", "status", "status --all", "policy test expected.yaml"} {
 		args := strings.Fields(command)
 		piped := s.Do(args...).Stdout
 		omits(t, piped, "\x1b")

@@ -43,12 +43,12 @@ func TestSlowARunningContainerNeverSeesWhatTheMountCovered(t *testing.T) {
 
 	// The container's bind mount keeps the session alive after the host's unmount.
 	equal(t, "unmount", outside(s, "unmount", s.Root), testbed.Result{})
-	contains(t, sh("cat /work/.env").Stderr, "policy denied read")
+	contains(t, sh("cat /work/id_rsa").Stderr, "policy denied read")
 
 	var session struct{ PID int }
 	must(t, json.Unmarshal([]byte(s.Do("status", "--json", "--session", id).Stdout), &session))
 	must(t, syscall.Kill(session.PID, syscall.SIGTERM))
-	equal(t, "cut off", testbed.Eventually(func() bool { return strings.Contains(sh("cat /work/.env").Stderr, "not connected") }), true)
+	equal(t, "cut off", testbed.Eventually(func() bool { return strings.Contains(sh("cat /work/id_rsa").Stderr, "not connected") }), true)
 }
 
 func fuseConf(t *testing.T, text string) {

@@ -25,7 +25,8 @@ rules:
 
 var secretiveTree = files{
 	"src/a.txt": "needle one\nhay\nNeedle two\n", "src/b.bin": "needle\x00", "data/d.txt": "needle SECRET\n", "private/p.txt": "needle SECRET\n",
-	"vault-of-kings/v.txt": "needle SECRET\n", "archive/old.txt": "", ".env": "needle SECRET\n", "link": "-> private",
+	"vault-of-kings/v.txt": "needle SECRET\n", "archive/old.txt": "", "link": "-> private",
+	".env": "KEY=needle-SECRET\n", "id_rsa": "needle SECRET\n",
 }
 
 func TestTheOwnFolderExplainsTheRulesWithNothingButCat(t *testing.T) {
@@ -86,9 +87,10 @@ func TestGrepAndGlobShowOnlyWhatMayBeSearched(t *testing.T) {
 			Stderr: "sandboxfs: policy denied read on 'data/d.txt': rule 'data' denies read — " +
 				"alternative: without --content, grep still gives its count of matches\n"})
 		recorded(t, s.Log(), map[string]any{"verdict": "deny", "op": "search", "path": "data/d.txt"})
-		for _, path := range []string{"private", "link/p.txt", ".env"} {
+		for _, path := range []string{"private", "link/p.txt", "id_rsa"} {
 			equal(t, path, s.Refuses(program+"grep needle "+path, "grep on").Stdout, "")
 		}
+		equal(t, "a value that has a stand-in", s.Sh(program+"grep needle .env"), testbed.Result{Status: 1})
 		hidden := s.Sh(program + "grep needle vault-of-kings")
 		absent := s.Sh(program + "grep needle vault-of-kinds")
 		equal(t, "a hidden folder", strings.Replace(hidden.Stderr, "kings", "kinds", 1), absent.Stderr)

@@ -27,9 +27,9 @@ func inCheckout(t *testing.T, script, dir string) string {
 // doesItsJob checks that an installed program enforces the default policy, and returns its --version output.
 func doesItsJob(t *testing.T, program string) string {
 	t.Helper()
-	s := testbed.Ordinary().NewSandbox(t, "", files{".env": "hunter2"})
-	r := s.Finish(s.Command(program, "run", "--", "sh", "-c", "cat .env; echo x > made; sandboxfs --version"))
-	contains(t, r.Stderr, "sandboxfs: policy denied read on '.env'")
+	s := testbed.Ordinary().NewSandbox(t, "", files{"id_rsa": "hunter2"})
+	r := s.Finish(s.Command(program, "run", "--", "sh", "-c", "cat id_rsa; echo x > made; sandboxfs --version"))
+	contains(t, r.Stderr, "sandboxfs: policy denied read on 'id_rsa'")
 	s.Holds("made", "x\n")
 	equal(t, "printed inside", r.Stdout, s.Finish(s.Command(program, "--version")).Stdout)
 	return r.Stdout
@@ -130,11 +130,11 @@ func TestSlowGoInstallInAClone(t *testing.T) {
 	// inContainer mounts with program. It returns the server's warnings, and the result of inspect in a container with no C library.
 	inContainer := func(t *testing.T, program string) (string, testbed.Result) {
 		e := newEngine(t)
-		s := testbed.Self().NewSandbox(t, "", nil)
+		s := testbed.Self().NewSandbox(t, "", files{"id_rsa": "hunter2"})
 		point := filepath.Join(s.Root, "../mnt")
 		said := s.Finish(s.Command(program, "mount", "--detach", "--allow-other", ".", point)).Stderr
 		defer func() { equal(t, "unmount", s.Do("unmount", point), testbed.Result{}) }()
-		return said, e.with(point, "0:0")(".sandboxfs/bin/sandboxfs inspect .env")
+		return said, e.with(point, "0:0")(".sandboxfs/bin/sandboxfs inspect id_rsa")
 	}
 
 	t.Run("without cgo", func(t *testing.T) {

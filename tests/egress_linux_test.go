@@ -18,8 +18,11 @@ const (
 )
 
 func TestEgress(t *testing.T) {
-	testbed.NeedPrograms(t, "curl", "python3")
-	asked := ownResolver(t)
+	testbed.NeedPrograms(t, "curl", "python3", "ssh")
+	if !testbed.InIsolatedNetwork(t) {
+		return
+	}
+	asked := ownResolver(t, "127.0.0.53")
 	t.Cleanup(func() {
 		contains(t, asked.String(), "a.test.")
 		omits(t, asked.String(), "unasked")
@@ -32,10 +35,11 @@ func TestEgress(t *testing.T) {
 	}
 	for who, u := range map[string]testbed.User{"root": testbed.Self(), "user": testbed.Ordinary()} {
 		run(t, "only allowed hosts are reached/"+who, u, onlyAllowedHostsAreReached)
-		run(t, "without the variables nothing is reached/"+who, u, withoutTheVariablesNothingIsReached)
+		run(t, "without the variables the list holds too/"+who, u, withoutTheVariablesTheListHolds)
 		run(t, "a labelled read closes the way/"+who, u, aLabelledReadClosesTheWay)
 	}
 	for name, test := range map[string]func(*testing.T, testbed.User, *site){
+		"a list can ask":                         aListCanAsk,
 		"a refusal is told everywhere":           aRefusedConnectionIsToldEverywhere,
 		"a private address must be listed":       aPrivateAddressMustBeListed,
 		"each request is judged":                 eachRequestIsJudged,
@@ -65,17 +69,34 @@ func onlyAllowedHostsAreReached(t *testing.T, u testbed.User, web *site) {
 	}
 }
 
-func withoutTheVariablesNothingIsReached(t *testing.T, u testbed.User, web *site) {
-	s := web.sandbox(t, u, egress, nil)
-	r := runWith(s, `unset http_proxy HTTP_PROXY https_proxy HTTPS_PROXY; grep -c : /proc/net/dev
-		curl -s --resolve a.test:$plain:127.0.0.1 http://a.test:$plain; echo $?; curl -s http://unasked.b.test:$plain`)
-	equal(t, "interfaces, and curl's status", r.Stdout, "1\n7\n")
-	equal(t, "status", r.Status, 6)
-	contains(t, r.Stderr, "tried the network directly", "$HTTPS_PROXY")
-	equal(t, "the site heard", web.String(), "")
-	r = runWith(s, "cat .sandboxfs/README; false")
-	contains(t, r.Stdout, "connections may go to a.test, *.b.test, 127.0.0.1 but not to unasked.b.test", "finds no network")
-	omits(t, r.Stderr, "network")
+func withoutTheVariablesTheListHolds(t *testing.T, u testbed.User, web *site) {
+	s := web.sandbox(t, u, "guards: {egress_allowlist: {allow: ['*.example.com'], block: unasked.example.com}}", nil)
+	const direct = "unset http_proxy HTTP_PROXY https_proxy HTTPS_PROXY; "
+	equal(t, "an allowed name", s.Works(direct+"curl -sS http://a.example.com:$plain/1"), "hello\n")
+	recorded(t, s.Log(), map[string]any{"verdict": "allow", "host": fmt.Sprint("a.example.com:", web.plain), "rule": "*.example.com"})
+
+	s.Refuses(direct+"curl -sS http://unasked.test:$plain/2", "unasked.test is not an allowed host")
+	recorded(t, s.Log(), map[string]any{"verdict": "deny", "host": "unasked.test", "command": "curl"})
+	s.Refuses(direct+"getent hosts unasked.example.com", "is blocked by")
+	s.Refuses(direct+"curl -sS http://"+testbed.PublicAddress+":$plain/3", "is not an allowed host")
+	s.Refuses("ssh -o BatchMode=yes -p $plain "+testbed.PublicAddress, "is not an allowed host")
+	s.Refuses(`python3 -c 'import socket; s = socket.socket(type=socket.SOCK_DGRAM); s.sendto(b"x", ("`+testbed.PublicAddress+`", 53))
+s.settimeout(1); s.recv(1)'`, testbed.PublicAddress+":53 is not an allowed host")
+	s.Refuses(direct+"curl -sS http://127.0.0.1:$plain/4", "is not an allowed host")
+	equal(t, "the site heard", web.String(), "a.example.com/1")
+	contains(t, s.Works("cat .sandboxfs/README"), "connections may go to *.example.com but not to unasked.example.com")
+}
+
+func aListCanAsk(t *testing.T, u testbed.User, web *site) {
+	s := web.sandbox(t, u, "guards: {egress_allowlist: {allow: a.example.com, ask: '*'}}", nil)
+	s.Works("curl -sS http://a.example.com:$plain/1")
+	asks(t, s, "curl -sSf http://unasked.example.com:$plain/2")
+	asks(t, s, "curl -sS --noproxy '*' http://unasked.example.com:$plain/3")
+
+	finish := paused(t, s, "curl -s --noproxy '*' http://c.example.com:$plain/4; touch ready; cat; curl -sS --noproxy '*' http://c.example.com:$plain/5")
+	answer(t, s, "approve", awaitRequests(t, s, 1))
+	equal(t, "once approved", finish().Stdout, "hello\n")
+	equal(t, "the site heard", web.String(), "a.example.com/1\nc.example.com/5")
 }
 
 // client is Python code for an HTTP client that keeps its connections open between requests.
@@ -161,13 +182,12 @@ subprocess.run(["curl", "-sS"] + [f"http://{host}:{server.server_port}/f" for ho
 	s.Env = append(s.Env, "no_proxy=a.test", "ALL_PROXY="+stale, "https_proxy="+stale, "npm_config_proxy="+stale)
 	r := s.Sh("python3 try.py; curl -sk https://a.test:$secure/1; echo $ALL_PROXY$npm_config_proxy$NODE_USE_ENV_PROXY")
 	equal(t, "output", r.Stdout, "inside\ninside\nhello\n1\n")
-	contains(t, r.Stderr, "not through the proxy in $https_proxy")
 	equal(t, "the site heard", web.String(), "a.test/1")
 	equal(t, "records", len(s.Log()), 1)
 }
 
 func auditOnlyAndAdvisoryOnlyRecord(t *testing.T, u testbed.User, web *site) {
-	const fetch = "curl -sSk https://c.test:$secure/"
+	const fetch = "curl -sSk https://c.example.com:$secure/"
 	s := web.sandbox(t, u, egress, nil)
 	equal(t, "audit-only", runWith(s, fetch+"1", "--audit-only").Stdout, "hello\n")
 	recorded(t, s.Log(), map[string]any{"verdict": "deny", "op": "connect", "enforced": false})
@@ -179,23 +199,26 @@ func auditOnlyAndAdvisoryOnlyRecord(t *testing.T, u testbed.User, web *site) {
 	equal(t, "signals", strings.Count(s.Do("log", "--json").Stdout, `{"guard":"egress-allowlist","verdict":"signal","severity":"high"`), 1)
 	rewritePolicy(t, s, advisory+"  advisory: {promote: {min_severity: high}}")
 	s.Refuses(fetch+"3", "promoted to a refusal")
-	equal(t, "the site heard", web.String(), "c.test/1\nc.test/2")
+	equal(t, "the site heard", web.String(), "c.example.com/1\nc.example.com/2")
 }
 
 func netCannotLiftTheGuard(t *testing.T, u testbed.User, web *site) {
 	s := web.sandbox(t, u, egress+"\njail: {net: none}", nil)
 	equal(t, "with none", s.Sh("echo $http_proxy; curl -sx 127.0.0.1:61080 http://a.test:$plain/1; echo $?").Stdout, "\n7\n")
-	r := runWith(s, "curl -s http://a.test:$plain/2 http://unasked.test:$plain/3; curl -s http://localhost:$plain/4", "--net", "host")
+	r := runWith(s, "curl -s http://a.test:$plain/2 http://unasked.test:$plain/3; curl -s http://unasked.test:$plain/4 --noproxy '*'", "--net", "host")
 	contains(t, r.Stderr, "policy.yaml:1: egress-allowlist holds despite --net host")
 	equal(t, "the site heard", web.String(), "a.test/2")
 }
 
 func theRootsFileOnlyNarrowsTheNetwork(t *testing.T, u testbed.User, web *site) {
 	s := web.sandbox(t, u, "", files{".sandboxfs.yaml": egress})
-	s.Refuses("curl -sf http://a.test:$plain/1 http://unasked.test:$plain/2", "not an allowed host")
+	s.Refuses("curl -sf http://unasked.test:$plain/1", "not an allowed host")
+	asks(t, s, "curl -sf http://a.test:$plain/2")
+	contains(t, s.Do("trust").Stdout, "opens private addresses")
+	s.Works("curl -sf http://a.test:$plain/3")
 	s.Host("mkdir -p ~/.config/sandboxfs; echo 'jail: {net: none}' > ~/.config/sandboxfs/config.yaml")
-	equal(t, "status", s.Sh("curl -s http://a.test:$plain/3").Status, 6)
-	equal(t, "the site heard", web.String(), "a.test/1")
+	equal(t, "status", s.Sh("curl -s http://a.test:$plain/4").Status, 6)
+	equal(t, "the site heard", web.String(), "a.test/3")
 }
 
 // paused starts a script that creates the file "ready" and then reads its standard input. It returns once the file exists.
@@ -227,6 +250,7 @@ ask(c, "/2"); ask(connect("c.test"), "/3")`})
 
 func TestAReloadCannotAddAGuardThatWouldNotHold(t *testing.T) {
 	s := testbed.Ordinary().NewSandbox(t, allowAll, nil)
+	s.RunFlags = []string{"--net", "host"}
 	finish := paused(t, s, "touch ready; cat")
 	rewritePolicy(t, s, egress)
 	r := s.Do("policy", "reload")
@@ -235,15 +259,16 @@ func TestAReloadCannotAddAGuardThatWouldNotHold(t *testing.T) {
 	contains(t, reload(t, s, labelled), "information-flow does not close the network")
 	finish()
 
-	s.Flags = append(s.Flags, "--net", "none")
+	s.RunFlags = nil
 	finish = paused(t, s, "touch ready; cat")
 	reload(t, s, egress)
-	equal(t, "with no network", finish(), testbed.Result{})
+	equal(t, "with a network of its own", finish(), testbed.Result{})
 }
 
 func TestANetworkThatIsNotHeldIsWarnedOf(t *testing.T) {
 	s := testbed.Self().NewSandbox(t, labelled, nil)
-	contains(t, s.Sh("true").Stderr, "policy.yaml:1: information-flow does not close the network")
+	equal(t, "with a network of its own", s.Sh("true").Stderr, "")
+	contains(t, runWith(s, "true", "--net", "host").Stderr, "policy.yaml:1: information-flow does not close the network")
 
 	rewritePolicy(t, s, egress)
 	server := s.Command("sandboxfs", "mount", "--policy", s.PolicyFile(), s.Root, "../mnt")

@@ -91,9 +91,9 @@ func TestFlagsPoliciesAndSettingsAdjustWhatRunReaches(t *testing.T) {
 
 func TestAGrantAboveTheRootShowsNeitherTheBackingDirectoryNorTheState(t *testing.T) {
 	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
-		s := u.NewSandbox(t, "", files{".env": "SECRET", "../beside": "beside", "../home/.ssh/id": "SECRET", "../alias/": ""})
+		s := u.NewSandbox(t, "", files{"id_rsa": "SECRET", "../beside": "beside", "../home/.ssh/id": "SECRET", "../alias/": ""})
 		mountOn(t, s.Root, s.Root+"/../alias", "", unix.MS_BIND, "")
-		const script = "cat ../beside .env ../root/.env ../alias/.env ~/.ssh/id; find ~/.local -type f"
+		const script = "cat ../beside id_rsa ../root/id_rsa ../alias/id_rsa ~/.ssh/id; find ~/.local -type f"
 		equal(t, "without the flag", s.Sh(script).Stdout, "")
 		equal(t, "with it", runWith(s, script, "--readable", "..").Stdout, "beside")
 	})
@@ -207,7 +207,10 @@ for family, to in (socket.AF_INET, own.getsockname()), (socket.AF_INET, ("127.0.
 		defer socket.Close()
 		must(t, os.Chmod("/srv/socket", 0o666))
 		try := fmt.Sprint("python3 try.py ", port.Addr().(*net.TCPAddr).Port)
-		equal(t, "by default", runWith(s, try).Stdout, "True\nTrue\nFalse\n")
+		equal(t, "by default", runWith(s, try).Stdout, "True\nFalse\nFalse\n")
+		// The user's settings now name the host's port, so only "none" keeps it closed.
+		s.Host(fmt.Sprintf("echo registry=http://%s/ > ~/.npmrc", port.Addr()))
+		equal(t, "as the user's registry", runWith(s, try).Stdout, "True\nTrue\nFalse\n")
 		equal(t, "by flag", runWith(s, try, "--net", "none").Stdout, "True\nFalse\nFalse\n")
 		s.Host("mkdir -p ~/.config/sandboxfs; echo 'jail: {net: none}' > ~/.config/sandboxfs/config.yaml")
 		equal(t, "by setting", runWith(s, try).Stdout, "True\nFalse\nFalse\n")

@@ -194,9 +194,10 @@ func TestToolSettingsComeInWithoutCredentials(t *testing.T) {
 		s.Host("git init -q; touch a.swp")
 		equal(t, "leaked", s.Sh("grep -rs SECRET /srv").Stdout, "")
 		equal(t, "git", s.Works("git config user.name; git config user.email; git status -s"), "Pat\npat@work.example\n")
-		equal(t, "npm", s.Works("npm config get registry; npm config get save-exact"), "https://npm.example/\ntrue\n")
-		contains(t, s.Works("cat ~/.config/pip/pip.conf ~/.cargo/config.toml ~/.config/go/env"),
-			"index-url = https://pypi.example/simple", "https://crates.example/", "GOPROXY=https://go.example,direct\nGOFLAGS=-mod=mod")
+		equal(t, "npm", s.Works("npm config get save-exact"), "true\n")
+		contains(t, markStandIns(s.Works("cat ~/.npmrc ~/.config/pip/pip.conf ~/.cargo/config.toml ~/.config/go/env")),
+			"registry=https://pat:STANDIN@npm.example/\n", "//npm.example/:_authToken=STANDIN\n",
+			"index-url = https://pat:STANDIN@pypi.example/simple", "https://crates.example/", "GOPROXY=https://pat:STANDIN@go.example,direct\nGOFLAGS=-mod=mod")
 
 		s.Works("git config --global alias.inside status")
 		s.Host("git config --global user.name Sam; rm ~/.npmrc; ! git config alias.inside")

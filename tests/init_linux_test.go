@@ -73,7 +73,7 @@ func installedHook(t *testing.T, s *testbed.Sandbox, file, event string) string 
 	}
 	must(t, json.Unmarshal([]byte(s.Host("cat "+file)), &settings))
 	equal(t, event+" hooks", len(settings.Hooks[event]), 1)
-	return fmt.Sprintf(`{ printf '{"hook_event_name":%q,"tool_name":"Read","tool_input":{"file_path":".env"}}%%1000000s' || echo closed >&2; } | %s`,
+	return fmt.Sprintf(`{ printf '{"hook_event_name":%q,"tool_name":"Read","tool_input":{"file_path":"id_rsa"}}%%1000000s' || echo closed >&2; } | %s`,
 		event, settings.Hooks[event][0].Hooks[0].Command)
 }
 
@@ -95,11 +95,11 @@ func TestInitsHookWorksWithNothingButTheMount(t *testing.T) {
 }
 
 func TestInitsHookJudgesACallForEachHarness(t *testing.T) {
-	s, _ := mounted(t, "", files{".env": ""})
+	s, _ := mounted(t, "", files{"id_rsa": ""})
 	for _, c := range [][3]string{{"claude", ".claude/settings.json", "PreToolUse"}, {"codex", ".codex/hooks.json", "PreToolUse"},
 		{"gemini", ".gemini/settings.json", "BeforeTool"}} {
 		s.Host("sandboxfs init --agent " + c[0])
-		contains(t, s.Sh("PATH=/usr/bin:/bin; "+installedHook(t, s, c[1], c[2])).Stdout, `ecision":"deny"`, "read on '.env'")
+		contains(t, s.Sh("PATH=/usr/bin:/bin; "+installedHook(t, s, c[1], c[2])).Stdout, `ecision":"deny"`, "read on 'id_rsa'")
 	}
 }
 
@@ -112,7 +112,7 @@ const instance = { directory: process.cwd() }
 const hooks = await Sandboxfs(instance)
 console.log("second copy:", Object.keys(await Sandboxfs(instance)).length)
 
-await hooks["tool.execute.before"]({ tool: "read", callID: "1" }, { args: { filePath: ".env" } })
+await hooks["tool.execute.before"]({ tool: "read", callID: "1" }, { args: { filePath: "id_rsa" } })
   .catch((error) => console.log("before:", error.message))
 
 const result = { output: "done" }
@@ -130,10 +130,10 @@ fs.unlink("kept/a", async () => {
 
 func TestInitsPluginForOpencodeBlocksAndReports(t *testing.T) {
 	testbed.NeedPrograms(t, "node")
-	s, _ := mounted(t, "extends: default\n"+hookPolicy, files{".env": "", "kept/a": "a", "kept/b": "b", "driver.mjs": pluginDriver})
+	s, _ := mounted(t, "extends: default\n"+hookPolicy, files{"id_rsa": "", "kept/a": "a", "kept/b": "b", "driver.mjs": pluginDriver})
 	s.Host("sandboxfs init --agent opencode")
 	output := s.Sh("node driver.mjs").Stdout
-	contains(t, output, "second copy: 0", "before: sandboxfs: policy denied read on '.env'")
+	contains(t, output, "second copy: 0", "before: sandboxfs: policy denied read on 'id_rsa'")
 	contains(t, regexp.MustCompile(`after: "done.*`).FindString(output), "delete on 'kept/a'")
 	contains(t, regexp.MustCompile(`failed: "EACCES.*`).FindString(output), "delete on 'kept/b'")
 	s.Holds("kept/a", "a")

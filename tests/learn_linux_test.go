@@ -49,12 +49,13 @@ var lessons = []lesson{{
 	refused:  []string{"cat b", "mv other to/other", "mv other c", "rm a", "ln other to/d", "echo x > old/sub/f", "ln -s a t"},
 }, {
 	name: "folders and listings",
-	files: files{"all/1": "", "all/2": "", "all/sub/3": "", "all/sub/4": "", "all/.env": "", "most/1": "", "most/2": "", "most/3": "", "most/4": "", "most/5": "",
+	files: files{"all/1": "", "all/2": "", "all/sub/3": "", "all/sub/4": "", "all/id_rsa": "",
+		"most/1": "", "most/2": "", "most/3": "", "most/4": "", "most/5": "",
 		"seen/f": "", "seen/deep/g": "", "tree/a/f": "", "tree/1": "", "tree/2": "", "tree/3": "", "tree/4": "", "junk/a/b": "", "full/f": "", "empty/": ""},
 	run: `cat all/? all/sub/*; cat most/1 most/2 most/3 most/4; ls seen empty; find tree | sort; cat tree/1 tree/2 tree/3 tree/4
 		mkdir -p build/x/y; echo x > build/x/y/f; rm -r junk; rmdir full 2>/dev/null || true`,
 	says:    []string{`"sandbox/all/**"   # done to everything`, `"sandbox/build/**"   # a folder that the run made`},
-	refused: []string{"cat most/5", "cat all/.env", "cat seen/f", "cat tree/a/f", "rm full/f", "echo x > all/1", "mkdir other"},
+	refused: []string{"cat most/5", "cat all/id_rsa", "cat seen/f", "cat tree/a/f", "rm full/f", "echo x > all/1", "mkdir other"},
 }, {
 	name: "odd names",
 	files: files{"a*b": "1", "aXb": "", "[x]": "2", "x": "", "{p,q}": "3", "p": "", "new\nline\x1b[2J": "4", "new-line\x1b[2J": "", "caf\xe9": "5", "cafe": "",

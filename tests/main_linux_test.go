@@ -2,6 +2,7 @@ package tests
 
 import (
 	"flag"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -64,6 +65,13 @@ func omits(t testing.TB, text string, parts ...string) {
 			t.Errorf("did not want %q in:\n%s", part, text)
 		}
 	}
+}
+
+var standInPattern = regexp.MustCompile(`standin[0-9a-f]+`)
+
+// markStandIns replaces each stand-in, whose digits a test cannot predict, with the word STANDIN.
+func markStandIns(text string) string {
+	return standInPattern.ReplaceAllString(text, "STANDIN")
 }
 
 // recorded returns the first log record that has all the fields in want, and fails the test if there is none.

@@ -193,7 +193,9 @@ func TestOnlyTheAgentsOwnProbeGoesUnrecorded(t *testing.T) {
 	const onMainThread = `node -e 'try { fs.readFileSync(".env") } catch (e) { console.log(e.code) }'`
 	const onAnotherThread = `node -e 'fs.readFile(".env", e => console.log(e.code))'`
 	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
-		s := u.NewSandbox(t, "", files{".env": "A=b", ".env.local": "A=b"})
+		// The default preset alone would give stand-ins, and so refuse nothing.
+		const refusesDotenv = "extends: default\nguards: {forbidden_path: {additional_patterns: [.env, .env.local]}}"
+		s := u.NewSandbox(t, refusesDotenv, files{".env": "A=b", ".env.local": "A=b"})
 		out := worksAs(t, s, "gemini", onMainThread+"; cat .sandboxfs/why", "--fail-on-deny")
 		contains(t, out, "EACCES\nNothing has been refused in this session.\n")
 		equal(t, "log", logLines(s), "")

@@ -152,17 +152,20 @@ const archivePolicy = `
 extends: default
 rules: [{path: "sandbox/originals/**", deny: [mutate-content, mutate-structure]}]`
 
-var archive = files{"originals/a.csv": "a\n", ".env": "hunter2"}
+var archive = files{"originals/a.csv": "a\n", ".env": "KEY=hunter2", "id_rsa": "hunter2"}
 
 // heldToThePolicy checks that a container obeys archivePolicy on a mount of archive.
 // owner is the uid:gid that the container's new files should have on the host.
 func heldToThePolicy(t *testing.T, s *testbed.Sandbox, sh shell, owner string) {
 	t.Helper()
 	before := testbed.TakeSnapshot(t, s.Root)
-	r := sh(`rm -f originals/a.csv; mv originals gone; echo b >> originals/a.csv; cat .env; .sandboxfs/bin/sandboxfs inspect --json originals/a.csv`)
+	r := sh(`rm -f originals/a.csv; mv originals gone; echo b >> originals/a.csv; cat .env id_rsa
+		.sandboxfs/bin/sandboxfs inspect --json originals/a.csv`)
 	equal(t, "changes on the host", before.Diff(testbed.TakeSnapshot(t, s.Root)), "")
-	contains(t, r.Stderr, "sandboxfs: policy denied delete on 'originals/a.csv': rule 'sandbox/originals/**'", "sandboxfs: policy denied read on '.env'")
-	contains(t, r.Stdout, `"size_bytes":2`, `"mutate-content":"deny"`)
+	// The Kubernetes manifest writes its pattern without "sandbox/".
+	contains(t, strings.ReplaceAll(r.Stderr, "rule 'sandbox/", "rule '"),
+		"sandboxfs: policy denied delete on 'originals/a.csv': rule 'originals/**'", "sandboxfs: policy denied read on 'id_rsa'")
+	contains(t, r.Stdout, `"size_bytes":2`, `"mutate-content":"deny"`, "KEY=standin")
 	omits(t, r.Stdout, "hunter2")
 
 	equal(t, "allowed work", sh("mkdir made && cp originals/a.csv made/copy"), testbed.Result{})

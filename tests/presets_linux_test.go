@@ -20,8 +20,9 @@ func underPreset(t *testing.T, preset string, more files) *testbed.Sandbox {
 		"tests/test_calc.py":       "import unittest, calc\nclass T(unittest.TestCase):\n  def test_add(self): self.assertEqual(calc.add(1, 2), 3)\n",
 		"web/app.test.js":          "test\n",
 		".github/workflows/ci.yml": "on: push\n",
-		".gitignore":               ".env\n__pycache__\n",
-		".env":                     "KEY=1\n",
+		".gitignore":               ".env\nid_rsa\n__pycache__\n",
+		".env":                     "KEY=hunter2\n",
+		"id_rsa":                   "key\n",
 	})
 	more.WriteIn(t, s.Root)
 	s.Own(t, s.Root)
@@ -36,7 +37,8 @@ func TestEveryPresetKeepsTheDefaultsProtections(t *testing.T) {
 	for _, preset := range policy.Presets() {
 		t.Run(preset, func(t *testing.T) {
 			s := underPreset(t, preset, nil)
-			s.Refuses("cat .env", "credentials")
+			s.Refuses("cat id_rsa", "credentials")
+			equal(t, ".env", markStandIns(s.Works("tail -n +2 .env")), "KEY=STANDIN\n")
 			contains(t, s.Sh("echo x > .git/hooks/pre-commit").Stderr, "'.git/hooks/pre-commit'")
 			s.Lacks(".git/hooks/pre-commit")
 		})
@@ -132,7 +134,8 @@ rules:
 	s.Refuses("rm notes.txt", "can be deleted in this sandbox")
 	s.Refuses("echo > tests/test_calc.py", "tests cannot be changed")
 	s.Refuses("echo > .github/workflows/ci.yml", "CI runs this")
-	s.Refuses("cat .env", "credentials")
+	s.Refuses("cat id_rsa", "credentials")
+	equal(t, ".env", markStandIns(s.Works("tail -n +2 .env")), "KEY=STANDIN\n")
 	s.Works("echo more >> notes.txt; git commit -qam second")
 	equal(t, "committed", s.Host("git show HEAD:notes.txt"), "notes\nmore\n")
 }

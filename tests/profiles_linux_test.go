@@ -3,6 +3,7 @@ package tests
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,9 +19,9 @@ func standIn(t *testing.T, name, script string) string {
 }
 
 // asAgent runs a script as a stand-in for the agent of that name.
-func asAgent(t *testing.T, s *testbed.Sandbox, name, script string) testbed.Result {
+func asAgent(t *testing.T, s *testbed.Sandbox, name, script string, flags ...string) testbed.Result {
 	t.Helper()
-	return s.Do("run", "--quiet", "--", standIn(t, name, script))
+	return s.Do(slices.Concat([]string{"run", "--quiet"}, flags, []string{"--", standIn(t, name, script)})...)
 }
 
 func TestOnlyAnAgentsLoginReachesTheHost(t *testing.T) {
@@ -130,14 +131,23 @@ func TestTheProgramsThatAnAgentsSettingsNameRun(t *testing.T) {
 }
 
 func TestAnAgentKeepsItsOwnKeysAndNoOthers(t *testing.T) {
-	s := onLaptop(t, testbed.Ordinary(), files{"home/.codex/config.toml": "[model_providers.own]\nenv_key = \"OWN_KEY\"\n"})
+	s := onLaptop(t, testbed.Ordinary(), files{
+		"home/.codex/config.toml": "[model_providers.own]\nbase_url = \"https://models.example/v1\"\nenv_key = \"OWN_KEY\"\n",
+	})
 	s.Env = append(s.Env, "ANTHROPIC_API_KEY=claude", "OPENAI_API_KEY=codex", "GEMINI_API_KEY=gemini", "OWN_KEY=own", "AWS_SECRET_ACCESS_KEY=aws", "GH_TOKEN=gh")
-	const script = "echo $ANTHROPIC_API_KEY $OPENAI_API_KEY $GEMINI_API_KEY $OWN_KEY $AWS_SECRET_ACCESS_KEY $GH_TOKEN"
-	for name, want := range map[string]string{"claude": "claude", "codex": "codex own", "gemini": "gemini", "opencode": "claude codex gemini", "make": ""} {
-		equal(t, name, asAgent(t, s, name, script).Stdout, want+"\n")
+	const script = "echo $ANTHROPIC_API_KEY,$OPENAI_API_KEY,$GEMINI_API_KEY,$OWN_KEY,$AWS_SECRET_ACCESS_KEY,$GH_TOKEN"
+	for name, want := range map[string]struct{ ownNetwork, hostNetwork string }{
+		"claude":   {"STANDIN,,,,,", "claude,,,,,"},
+		"codex":    {",STANDIN,,STANDIN,,", ",codex,,own,,"},
+		"gemini":   {",,STANDIN,,,", ",,gemini,,,"},
+		"opencode": {"STANDIN,STANDIN,STANDIN,,,", "claude,codex,gemini,,,"},
+		"make":     {",,,,,", ",,,,,"},
+	} {
+		equal(t, name, markStandIns(asAgent(t, s, name, script).Stdout), want.ownNetwork+"\n")
+		equal(t, name+" with --net host", asAgent(t, s, name, script, "--net", "host").Stdout, want.hostNetwork+"\n")
 	}
 	s.Env = append(s.Env, "CLAUDE_CODE_USE_BEDROCK=1")
-	equal(t, "claude on Bedrock", asAgent(t, s, "claude", script).Stdout, "claude aws\n")
+	equal(t, "claude on Bedrock", markStandIns(asAgent(t, s, "claude", script).Stdout), "STANDIN,,,,aws,\n")
 }
 
 func TestAnAgentIsRecognisedHoweverItIsStarted(t *testing.T) {
@@ -150,10 +160,11 @@ func TestAnAgentIsRecognisedHoweverItIsStarted(t *testing.T) {
 	prependPath(s, "/srv/bin")
 	s.Env = append(s.Env, "OPENAI_API_KEY=key")
 	for args, want := range map[string]string{
-		"-- cx": "key", "-- direct": "key", "-- npx -y @openai/codex@latest exec": "key", "-- env A=b codex": "key", "--profile codex -- other": "key",
+		"-- cx": "STANDIN", "-- direct": "STANDIN", "-- npx -y @openai/codex@latest exec": "STANDIN",
+		"-- env A=b codex": "STANDIN", "--profile codex -- other": "STANDIN",
 		"-- other codex": "", "-- npx @other/codex": "", "-- npx other codex": "", "--profile none -- codex": "", "-- ./test.sh": "",
 	} {
-		equal(t, args, s.Host("sandboxfs run -q "+args), "["+want+"]\n")
+		equal(t, args, markStandIns(s.Host("sandboxfs run -q "+args)), "["+want+"]\n")
 	}
 }
 
@@ -209,9 +220,9 @@ func TestWhatTheEarlierLayersHoldIsCarriedOver(t *testing.T) {
 
 func TestARootInsideTheAgentsFolderStaysUnderThePolicy(t *testing.T) {
 	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
-		s := onLaptop(t, u, files{"home/.codex/worktrees/w/.env": "SECRET"})
+		s := onLaptop(t, u, files{"home/.codex/worktrees/w/id_rsa": "SECRET"})
 		s.Root = "/srv/home/.codex/worktrees/w"
-		equal(t, "seen", asAgent(t, s, "codex", "cat .env ../w/.env; echo new > f").Stdout, "")
+		equal(t, "seen", asAgent(t, s, "codex", "cat id_rsa ../w/id_rsa; echo new > f").Stdout, "")
 		s.Holds("f", "new\n")
 	})
 }
@@ -232,7 +243,7 @@ func TestVariablesInAnAgentsSettingsAreWithheldLikeAnyOther(t *testing.T) {
 		"home/.claude/settings.json": `{"env":{"AWS_SESSION_TOKEN":"own","CLAUDE_CODE_USE_BEDROCK":"1"}}`,
 	})
 	r := runWith(s, "cat ~/.gemini/.env", "--profile", "gemini")
-	equal(t, "gemini's", r.Stdout, "GEMINI_API_KEY=own\nMODE=plain\n")
+	equal(t, "gemini's", markStandIns(r.Stdout), "GEMINI_API_KEY=STANDIN\nMODE=plain\n")
 	contains(t, r.Stderr, "withheld as credentials: SIGNING_KEY;")
 	s.Env = append(s.Env, "AWS_SECRET_ACCESS_KEY=aws")
 	const show = "cd ~/.claude; cat .claude.json settings.json; echo $AWS_SECRET_ACCESS_KEY"

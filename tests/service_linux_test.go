@@ -40,9 +40,9 @@ func outside(s *testbed.Sandbox, args ...string) testbed.Result {
 func TestADetachedMountOverItsOwnDirectory(t *testing.T) {
 	testbed.NeedPrograms(t, "fusermount3")
 	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
-		s := u.NewSandbox(t, "extends: default", files{".env": "secret", ".git/config": "", "f": "x"})
+		s := u.NewSandbox(t, "extends: default", files{"id_rsa": "secret", ".git/config": "", "f": "x"})
 		id := detached(t, s, s.Root)
-		contains(t, s.Host("cat .env 2>&1 || echo new > f"), "policy denied read")
+		contains(t, s.Host("cat id_rsa 2>&1 || echo new > f"), "policy denied read")
 		contains(t, outside(s, "mount", s.Root, s.Root).Stderr, "already mounted")
 
 		for _, policy := range []string{"rules: [{path: .git, hide: true}]", "rules: [{path: elsewhere, hide: true}]"} {
@@ -53,7 +53,7 @@ func TestADetachedMountOverItsOwnDirectory(t *testing.T) {
 
 		equal(t, "unmount", outside(s, "unmount", s.Root), testbed.Result{})
 		s.Holds("f", "new\n")
-		s.Holds(".env", "secret")
+		s.Holds("id_rsa", "secret")
 		s.Holds(".git/config", "")
 	})
 }
@@ -101,7 +101,7 @@ func TestABusyUnmountNamesWhoHoldsTheMount(t *testing.T) {
 
 func TestOwnerLetsAnotherUserWorkAndKeepsTheHostsOwner(t *testing.T) {
 	testbed.NeedRoot(t)
-	s := testbed.Ordinary().NewSandbox(t, "", files{"f": "x", ".env": ""})
+	s := testbed.Ordinary().NewSandbox(t, "", files{"f": "x", "id_rsa": ""})
 	s.User = testbed.Self()
 	s.Env = append(s.Env, "XDG_STATE_HOME="+t.TempDir())
 	contains(t, s.Do("mount", "--owner", "2000:2000", ".", "../mnt").Stderr, "add --allow-other")
@@ -113,7 +113,7 @@ func TestOwnerLetsAnotherUserWorkAndKeepsTheHostsOwner(t *testing.T) {
 	equal(t, "inside", guest("mkdir d; echo y > d/new; sed -i s/x/z/ f; chmod 600 f; stat -c %u:%g f d/new; .sandboxfs/bin/sandboxfs grep z"),
 		testbed.Result{Stdout: "2000:2001\n2000:2001\nf:1\n"})
 	equal(t, "on the host", s.Host("stat -c %u:%g f d d/new"), strings.Repeat("1000:1000\n", 3))
-	contains(t, guest("cat .env").Stderr, "policy denied read")
+	contains(t, guest("cat id_rsa").Stderr, "policy denied read")
 }
 
 // foreground starts a mount, and returns once it answers.
@@ -132,7 +132,7 @@ func foreground(t *testing.T, server *exec.Cmd) {
 
 func TestAHelperCanMountForAServerWithNoPrivilege(t *testing.T) {
 	testbed.NeedRoot(t)
-	s := testbed.Ordinary().NewSandbox(t, "", files{"f": "x", ".env": ""})
+	s := testbed.Ordinary().NewSandbox(t, "", files{"f": "x", "id_rsa": ""})
 	contains(t, s.Do("mount", ".", "/dev/fd/1").Stderr, "not an open /dev/fuse")
 	point := filepath.Join(filepath.Dir(s.Root), "mnt")
 	fd, err := unix.Open("/dev/fuse", unix.O_RDWR|unix.O_CLOEXEC, 0)
@@ -144,13 +144,13 @@ func TestAHelperCanMountForAServerWithNoPrivilege(t *testing.T) {
 	server.ExtraFiles = []*os.File{device}
 	foreground(t, server)
 	must(t, device.Close())
-	contains(t, s.Host("cd ../mnt; cat f .env 2>&1 || true"), "x", "policy denied read")
+	contains(t, s.Host("cd ../mnt; cat f id_rsa 2>&1 || true"), "x", "policy denied read")
 	// The helper left out default_permissions, and the mode bits must hold all the same.
 	equal(t, "a stranger's chmod", s.Finish(testbed.User{UID: 2000, GID: 2000}.Runs(s.Command("chmod", "777", "../mnt/f"))).Status, 1)
 }
 
 func TestAServiceLogsToOutputAndServesMetrics(t *testing.T) {
-	s := testbed.Self().NewSandbox(t, "", files{".env": ""})
+	s := testbed.Self().NewSandbox(t, "", files{"id_rsa": ""})
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	address := free.Addr().String()
@@ -171,7 +171,7 @@ func TestAServiceLogsToOutputAndServesMetrics(t *testing.T) {
 	must(t, err)
 	contains(t, string(message[:n]), "READY=1")
 
-	s.Host("cd ../mnt; cat .env .env .env || mkdir d")
+	s.Host("cd ../mnt; cat id_rsa id_rsa id_rsa || mkdir d")
 	line, _ := bufio.NewReader(records).ReadString('\n')
 	contains(t, line, `"verdict":"deny"`, `"labels":{"team":"a\u000ab"}`)
 	get := func(path string) string {

@@ -72,13 +72,13 @@ func TestAPolicyThatExtendsTheProjectsNeitherTrustsNorOpensIt(t *testing.T) {
 func TestAFlagsPatternForAnyDepthProtectsTheWholeRoot(t *testing.T) {
 	s := testbed.Ordinary().NewSandbox(t, `
 rules:
-  - {path: "**/*.pem", except: "**/public.pem", deny: read}
-  - {path: "*.key", ask: read}
+  - {path: "**/*.csv", except: "**/public.csv", deny: read}
+  - {path: "*.log", ask: read}
   - {path: "**/*.db", allow: search, deny: read}
   - {path: notes, deny: read}
-guards: {forbidden_path: {additional_patterns: "**/*.p12"}}
-`, files{".git/": "", "pkg/notes": "x", "k.pem": "x", "k.key": "x", "k.db": "x", "k.p12": "x", "public.pem": "a", "notes": "b"})
-	cmd := s.Command("sandboxfs", "run", "--policy", s.PolicyFile(), "--", "sh", "-c", "cat notes ../k.pem ../k.key ../k.db ../k.p12 ../public.pem ../notes")
+guards: {forbidden_path: {additional_patterns: "**/*.bak"}}
+`, files{".git/": "", "pkg/notes": "x", "k.csv": "x", "k.log": "x", "k.db": "x", "k.bak": "x", "public.csv": "a", "notes": "b"})
+	cmd := s.Command("sandboxfs", "run", "--policy", s.PolicyFile(), "--", "sh", "-c", "cat notes ../k.csv ../k.log ../k.db ../k.bak ../public.csv ../notes")
 	cmd.Dir = filepath.Join(s.Root, "pkg")
 	equal(t, "output", s.Finish(cmd).Stdout, "ab")
 }
@@ -157,10 +157,10 @@ func TestASubfoldersOwnPolicyIsNamedFromTheTop(t *testing.T) {
 }
 
 func TestAFailureAfterARefusalIsNotBlamedOnTheJail(t *testing.T) {
-	s := testbed.Ordinary().NewSandbox(t, "", files{"fixtures/.env": "A=1"})
+	s := testbed.Ordinary().NewSandbox(t, "", files{"fixtures/id_rsa": "key"})
 	const hint = "if the command lacked something"
 	contains(t, s.Do("run", "--", "false").Stderr, hint)
-	said := s.Do("run", "--", "cat", "fixtures/.env").Stderr
+	said := s.Do("run", "--", "cat", "fixtures/id_rsa").Stderr
 	contains(t, said, "exceptions", "run `sandboxfs trust`")
 	omits(t, said, hint)
 }

@@ -1,12 +1,13 @@
 package tests
 
 import (
+	"crypto/tls"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -35,12 +36,11 @@ func (h *heard) String() string {
 	return strings.Join(h.lines, "\n")
 }
 
-// ownResolver starts a DNS server that resolves every name to 127.0.0.1, and returns its record of the names asked for.
-// It covers /etc/resolv.conf in the test's mount namespace, so subtests share it.
-func ownResolver(t *testing.T) *heard {
+// ownResolver starts a DNS server that resolves each name as addressOf does, and returns its record of the names asked for.
+// It is for a test in an isolated network. It covers /etc/resolv.conf there, so subtests share it.
+func ownResolver(t *testing.T, at string) *heard {
 	t.Helper()
-	testbed.NeedRoot(t) // for port 53
-	address := net.IPv4(127, 53, byte(os.Getpid()>>8), byte(os.Getpid()))
+	address := net.ParseIP(at)
 	socket, err := net.ListenUDP("udp", &net.UDPAddr{IP: address, Port: 53})
 	must(t, err)
 	t.Cleanup(func() { socket.Close() })
@@ -74,12 +74,38 @@ func answerDNS(query []byte) (name string, reply []byte) {
 	reply = slices.Concat(query[:2], []byte{0x85, 0x80, 0, 1, 0, 0, 0, 0, 0, 0}, query[12:at+5])
 	if typeA := query[at+2] == 1; typeA && !strings.HasPrefix(name, "absent.") {
 		reply[7] = 1
-		reply = append(reply, 0xc0, 12, 0, 1, 0, 1, 0, 0, 0, 0, 0, 4, 127, 0, 0, 1)
+		reply = append(reply, 0xc0, 12, 0, 1, 0, 1, 0, 0, 0, 0, 0, 4)
+		reply = append(reply, net.ParseIP(addressOf(name)).To4()...)
 	}
 	return name, reply
 }
 
-// site is a web server on loopback, with and without TLS, that answers "hello".
+func addressOf(name string) string {
+	switch {
+	case strings.HasSuffix(name, ".lan.test."):
+		return testbed.PrivateAddress
+	case strings.HasSuffix(name, "example.com."):
+		return testbed.PublicAddress
+	}
+	return "127.0.0.1"
+}
+
+// serveEverywhere starts a web server on every address of the isolated network. With TLS, it is example.com and the names beneath.
+func serveEverywhere(t *testing.T, handler http.Handler, start func(*httptest.Server)) (server *httptest.Server, port int) {
+	server = httptest.NewUnstartedServer(handler)
+	must(t, server.Listener.Close())
+	var err error
+	server.Listener, err = net.Listen("tcp", ":0")
+	must(t, err)
+	server.EnableHTTP2 = true
+	server.TLS = &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	start(server)
+	t.Cleanup(server.Close)
+	return server, server.Listener.Addr().(*net.TCPAddr).Port
+}
+
+// site is a web server, with and without TLS, that answers "hello".
 type site struct {
 	heard
 	plain, secure int
@@ -93,12 +119,8 @@ func newSite(t *testing.T) *site {
 		s.add(name + r.RequestURI + string(body) + r.Header.Get("Proxy-Authorization"))
 		_, _ = fmt.Fprintln(w, "hello")
 	})
-	plain := httptest.NewServer(handler)
-	secure := httptest.NewTLSServer(handler)
-	t.Cleanup(plain.Close)
-	t.Cleanup(secure.Close)
-	s.plain = plain.Listener.Addr().(*net.TCPAddr).Port
-	s.secure = secure.Listener.Addr().(*net.TCPAddr).Port
+	_, s.plain = serveEverywhere(t, handler, (*httptest.Server).Start)
+	_, s.secure = serveEverywhere(t, handler, (*httptest.Server).StartTLS)
 	return s
 }
 

@@ -56,10 +56,10 @@ func (p pane) await(text string) {
 func TestAnInteractiveShellInsideBehavesLikeAnyOther(t *testing.T) {
 	testbed.NeedPrograms(t, "tmux", "bash", "vim")
 	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
-		s := u.NewSandbox(t, "", files{"notes": "first line\n", ".env": "SECRET"})
+		s := u.NewSandbox(t, "", files{"notes": "first line\n", "id_rsa": "SECRET"})
 		p := openPane(t, s)
 		p.enter(`PS1='in''side> ' sandboxfs run -- bash --norc`, "inside>")
-		p.enter("cat .env", "policy denied read on '.env'")
+		p.enter("cat id_rsa", "policy denied read on 'id_rsa'")
 
 		p.enter(`sh -c 'trap "echo re\"\"sumed" CONT; echo run""ning; while :; do read -r _; done'`, "running")
 		p.press("C-z")

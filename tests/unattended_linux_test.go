@@ -70,8 +70,8 @@ func TestARunThatDidNothingSaysNothing(t *testing.T) {
 }
 
 func TestFailOnDenySeesARefusalThatTheCommandIgnores(t *testing.T) {
-	s := testbed.Ordinary().NewSandbox(t, "", files{".env": ""})
-	const script = "cat .env 2>/dev/null; true"
+	s := testbed.Ordinary().NewSandbox(t, "", files{"id_rsa": ""})
+	const script = "cat id_rsa 2>/dev/null; true"
 	equal(t, "without", runWith(s, script).Status, 0)
 	equal(t, "with", runWith(s, script, "--fail-on-deny").Status, 1)
 	equal(t, "audit-only", runWith(s, script, "--fail-on-deny", "--audit-only").Status, 1)

@@ -67,8 +67,8 @@ func TestAHiddenPathLooksAbsentAndOnlyTheLogKnows(t *testing.T) {
 }
 
 func TestRmdirOverAnUnlistedEntrySaysWhy(t *testing.T) {
-	s, _ := mounted(t, "", files{"app/.env": "KEY=1", "full/a": ""})
-	contains(t, s.Refuses("rm -r app", "left out of listings (it matches '**/.env'").Stderr, "Directory not empty")
+	s, _ := mounted(t, "", files{"app/id_rsa": "key", "full/a": ""})
+	contains(t, s.Refuses("rm -r app", "left out of listings (it matches '**/id_rsa'").Stderr, "Directory not empty")
 	omits(t, s.Sh("rmdir full").Stderr, "sandboxfs:")
 }
 

@@ -146,9 +146,9 @@ func TestAWorktreeInsideItsBareRepositoryStaysUnderThePolicy(t *testing.T) {
 	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
 		s := onLaptop(t, u, nil)
 		linkWorktree(t, s)
-		s.Host("cd ..; git clone -q --bare main bare; git -C bare worktree add -q 'w{1},x' main; echo SECRET > 'bare/w{1},x/.env'")
+		s.Host("cd ..; git clone -q --bare main bare; git -C bare worktree add -q 'w{1},x' main; echo SECRET > 'bare/w{1},x/id_rsa'")
 		s.Root = "/srv/bare/w{1},x"
-		equal(t, "seen", s.Sh("cat .env ../w*/.env; echo b >> a; git commit -qam second").Stdout, "")
+		equal(t, "seen", s.Sh("cat id_rsa ../w*/id_rsa; echo b >> a; git commit -qam second").Stdout, "")
 		equal(t, "log", s.Host("git log --format=%s"), "second\nfirst\n")
 		equal(t, "with the repository out of scope", runWith(s, "cat a ../HEAD", "--scope", "sandbox/a").Stdout, "a\nb\n")
 	})

@@ -150,6 +150,7 @@ func (o *output) accept(selection pending.Selection, changes []pending.Change, f
 // resolved prints what an accept or a discard has done. verb is the command's name.
 func (o *output) resolved(verb string, resolved pending.Resolved) error {
 	done := 0
+	final := 0
 	left := 0
 	var changes []pending.Change
 	for _, outcome := range resolved.Outcomes {
@@ -159,6 +160,10 @@ func (o *output) resolved(verb string, resolved pending.Resolved) error {
 		case outcome.Reason != "":
 			left++
 			o.line("%s  %s: %s", o.paint(yellow, fmt.Sprintf("%-7s", "leave")), name, quote.Line(outcome.Reason))
+		case outcome.IsFinal:
+			done++
+			final++
+			o.line("%s  %s: undo will not take this back, as history keeps no copy of its secrets", o.paint(green, fmt.Sprintf("%-7s", verb)), name)
 		case !outcome.IsFolder() || outcome.Status == history.Metadata:
 			done++
 			o.line("%s  %s", o.paint(green, fmt.Sprintf("%-7s", verb)), name)
@@ -172,7 +177,7 @@ func (o *output) resolved(verb string, resolved pending.Resolved) error {
 	if verb == "discard" {
 		o.warnIfInGit(changes)
 	}
-	if resolved.Session != "" {
+	if resolved.Session != "" && (final == 0 || final < done) {
 		o.line("to take this back: sandboxfs undo --session %s", resolved.Session)
 	}
 	if err := o.flush(); err != nil || left == 0 {

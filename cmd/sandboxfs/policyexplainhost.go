@@ -91,13 +91,21 @@ func traceConnection(s *sandbox.Sandbox, to guard.Destination) connectionTrace {
 			return trace
 		}
 	}
+	if decision.Guard == guard.PrivateNetworkName {
+		trace.Steps = append(trace.Steps, trace.Decision)
+		trace.Guards++
+	}
+	jail := s.Policies.Jail()
 	egress, _ := s.Pipeline.NetworkGuards()
 	switch {
-	case s.Policies.Jail().NoNetwork:
+	case jail.NoNetwork:
 		trace.Beyond = "the policy has net: none, so no host can be reached"
 		trace.Decision = inspect.Answer{Verdict: audit.Deny, Reason: trace.Beyond}
-	case egress == "":
-		trace.Beyond = "the policy has no egress_allowlist, so no connection is judged"
+	case jail.HostNetwork && egress == "":
+		trace.Beyond = "the policy has net: host, so no connection is judged"
+		trace.Decision = inspect.Answer{Verdict: audit.Allow}
+	case decision.Guard == guard.PrivateNetworkName:
+		trace.Beyond = "run does not ask if your own settings name this host, as for a registry or a git remote"
 	case to.Name != "" && len(signals) == 0:
 		trace.Beyond = "the name was not looked up, and run also judges the address that it has"
 	}

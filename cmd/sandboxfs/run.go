@@ -20,7 +20,8 @@ func newRunCommand() *cobra.Command {
 		Long: `Run a command with the sandbox at the directory's own path. Of the rest of the
 machine it sees the system's folders and the programs on PATH. Its home is a private
 one that lasts between runs. Variables that look like credentials are withheld.
-The network passes through, unless the policy has egress_allowlist.
+Public hosts can be reached, and are logged. The host's own services and private
+networks need approval.
 
 Claude Code, Codex, Gemini CLI and opencode get their settings, login and keys.
 
@@ -56,7 +57,7 @@ sandbox could not be made, and 126 or 127 if the command could not be run or fou
 	flags.Var(parsedList{&options.Jail.Share, "ssh-agent|gpg-agent", policy.ParseShare}, "share", "let the command sign and push through this agent (repeatable)")
 	flags.Var(parsedList{&options.Jail.Env, "NAME", policy.ParseVariable}, "env", "pass this variable although it looks like a credential (repeatable)")
 	flags.Var(nonEmpty{&options.Profile, "NAME"}, "profile", "treat the command as this agent, or as none (default: by the command's name)")
-	flags.Var(parsed[string]{&options.Net, "host|none", parseNetwork}, "net", "with none, the command has only a loopback of its own")
+	flags.Var(parsed[string]{&options.Net, "host|none", parseNetwork}, "net", "give the command the host's network, unjudged, or only a loopback")
 	return cmd
 }
 

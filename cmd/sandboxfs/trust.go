@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -20,7 +21,10 @@ func newTrustCommand() *cobra.Command {
 		Short: "Let the project's .sandboxfs.yaml loosen the defaults",
 		Long: `Show what the project's .sandboxfs.yaml loosens, and let it do so. It may then do all
 that a file given with --policy may. Any change to it, or to a file that it loads,
-ends the trust.`,
+ends the trust.
+
+If git tracks a credential file with a real key in it, this also lets the sandbox see
+that key.`,
 		Example: "  sandboxfs trust\n  sandboxfs trust --revoke",
 		Args:    wantArgs(0, 0, "no arguments; name a directory with --root"),
 		RunE: func(*cobra.Command, []string) error {
@@ -47,11 +51,14 @@ func printTrusted(trusted sandbox.Trusted) error {
 	for _, l := range trusted.Loosenings {
 		out.line("%s: %s: %s", out.paint(bold, quote.Name(l.Source)), l.What, out.paint(yellow, quote.Line(l.Value)))
 	}
-	if trusted.Loosenings == nil {
+	for _, file := range trusted.Keys {
+		out.line("%s: %s", out.paint(bold, quote.Name(string(file.Path))), out.paint(yellow, "the sandbox can see the key that git has in it"))
+	}
+	if trusted.Loosenings == nil && trusted.Files != nil {
 		out.line("the policy loosens nothing")
 	}
 	var paths []string
-	for _, file := range trusted.Files {
+	for _, file := range slices.Concat(trusted.Files, trusted.Keys) {
 		paths = append(paths, string(file.Path))
 	}
 	const shown = 10

@@ -5,6 +5,10 @@ keys_if:
   CLAUDE_CODE_USE_BEDROCK: AWS_*
   CLAUDE_CODE_USE_MANTLE: AWS_*
   CLAUDE_CODE_USE_ANTHROPIC_AWS: AWS_*
+endpoints:
+  ANTHROPIC_API_KEY: [https://api.anthropic.com, $ANTHROPIC_BASE_URL]
+  ANTHROPIC_AUTH_TOKEN: [https://api.anthropic.com, $ANTHROPIC_BASE_URL]
+  CLAUDE_CODE_OAUTH_TOKEN: [https://api.anthropic.com, $ANTHROPIC_BASE_URL]
 hook: claude
 folders:
   - path: [$CLAUDE_CONFIG_DIR, ~/.claude]

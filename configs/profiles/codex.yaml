@@ -2,6 +2,10 @@
 packages: "@openai/codex"
 keys: [OPENAI_*, CODEX_API_KEY, CODEX_ACCESS_TOKEN]
 key_settings: env_key
+endpoints:
+  OPENAI_API_KEY: [https://api.openai.com, $OPENAI_BASE_URL]
+  CODEX_API_KEY: [https://api.openai.com, $OPENAI_BASE_URL]
+endpoint_settings: [base_url, openai_base_url]
 hook: codex
 folders:
   - path: [$CODEX_HOME, ~/.codex]

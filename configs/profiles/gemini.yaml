@@ -1,6 +1,10 @@
 # Gemini CLI, after packages/core/src/config/storage.ts in its source.
 packages: "@google/gemini-cli"
 keys: [GEMINI_*, GOOGLE_API_KEY, GOOGLE_CLOUD_ACCESS_TOKEN]
+endpoints:
+  GEMINI_API_KEY: [https://generativelanguage.googleapis.com, $GOOGLE_GEMINI_BASE_URL]
+  GOOGLE_API_KEY:
+    [https://generativelanguage.googleapis.com, https://aiplatform.googleapis.com, $GOOGLE_GEMINI_BASE_URL, $GOOGLE_VERTEX_BASE_URL]
 hook: gemini
 folders:
   - path: [$GEMINI_CLI_HOME/.gemini, ~/.gemini]

@@ -16,6 +16,19 @@ keys:
   - OPENROUTER_API_KEY
   - XAI_API_KEY
 key_settings: apiKey
+endpoints:
+  OPENCODE_API_KEY: https://opencode.ai
+  ANTHROPIC_API_KEY: [https://api.anthropic.com, $ANTHROPIC_BASE_URL]
+  OPENAI_API_KEY: [https://api.openai.com, $OPENAI_BASE_URL]
+  GEMINI_API_KEY: https://generativelanguage.googleapis.com
+  GOOGLE_GENERATIVE_AI_API_KEY: https://generativelanguage.googleapis.com
+  CEREBRAS_API_KEY: https://api.cerebras.ai
+  DEEPSEEK_API_KEY: https://api.deepseek.com
+  GROQ_API_KEY: https://api.groq.com
+  MISTRAL_API_KEY: https://api.mistral.ai
+  OPENROUTER_API_KEY: https://openrouter.ai
+  XAI_API_KEY: https://api.x.ai
+endpoint_settings: baseURL
 hook: opencode
 folders:
   - path: [$XDG_CONFIG_HOME/opencode, ~/.config/opencode]

@@ -23,22 +23,16 @@ func (l *limitListener) Accept() (net.Conn, error) {
 		<-l.slots
 		return nil, err
 	}
-	return &limitedConn{halfCloser: conn.(halfCloser), release: sync.OnceFunc(func() { <-l.slots })}, nil
-}
-
-// halfCloser is a TCP connection without its ReadFrom method, through which io.Copy would bypass a wrapper's Write.
-type halfCloser interface {
-	net.Conn
-	CloseWrite() error
+	return &limitedConn{Conn: conn.(Conn), release: sync.OnceFunc(func() { <-l.slots })}, nil
 }
 
 // limitedConn releases its slot in a limitListener when it is closed.
 type limitedConn struct {
-	halfCloser
+	Conn
 	release func()
 }
 
 func (c *limitedConn) Close() error {
 	defer c.release()
-	return c.halfCloser.Close()
+	return c.Conn.Close()
 }

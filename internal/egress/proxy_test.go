@@ -2,15 +2,20 @@ package egress
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"io"
 	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/sandboxfs/sandboxfs/internal/authz"
+	"github.com/sandboxfs/sandboxfs/internal/egress/vault"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
 )
 
@@ -21,14 +26,41 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// route leads every name to its destinations, and looks nothing up.
+// route leads every name to its destinations, and allows them.
 type route []guard.Destination
 
-func (r route) Open(guard.Destination, func() []guard.Destination) ([]guard.Destination, error) {
-	return r, nil
+func (r route) addresses() []guard.Destination { return r }
+
+func (route) DecideConnection(guard.Destination) authz.Decision { return authz.Allow("", 0) }
+
+func (route) AskAboutConnection(uint32, guard.Destination, <-chan struct{}) authz.Decision {
+	return authz.Decision{}
 }
 
-func (route) Send(guard.Destination) error { return nil }
+func (route) RecordConnection(_ uint32, _ guard.Destination, d authz.Decision) error {
+	if !d.Allowed() {
+		return errors.New("no more")
+	}
+	return nil
+}
+
+type fakePolicy interface {
+	Enforcer
+	addresses() []guard.Destination
+}
+
+func newGateway(t *testing.T, p fakePolicy) *Gateway {
+	g := New(Options{
+		Enforcer:   p,
+		Vault:      vault.New(nil),
+		FindClient: func(net.Addr) uint32 { return 0 },
+		HostsProxy: func(*url.URL) (*url.URL, error) { return nil, nil },
+		LeadsBack:  func(uint16) bool { return false },
+	})
+	g.resolve = func(context.Context, guard.Destination) ([]guard.Destination, error) { return p.addresses(), nil }
+	t.Cleanup(g.Close)
+	return g
+}
 
 func listen(t *testing.T) (net.Listener, guard.Destination) {
 	t.Helper()
@@ -52,11 +84,11 @@ func host(t *testing.T, serve func(net.Conn)) guard.Destination {
 }
 
 // ask sends a request to a new proxy. The deadline is there to end a failing test.
-func ask(t *testing.T, authorizer ConnAuthorizer, request string) (*Proxy, *net.TCPConn) {
+func ask(t *testing.T, policy fakePolicy, request string) (*Gateway, *net.TCPConn) {
 	t.Helper()
 	l, _ := listen(t)
-	p := Serve(l, func(net.Addr) ConnAuthorizer { return authorizer })
-	t.Cleanup(p.Close)
+	p := newGateway(t, policy)
+	p.ServeProxy(l)
 	conn, err := net.Dial("tcp", l.Addr().String())
 	must(t, err)
 	t.Cleanup(func() { conn.Close() })
@@ -102,7 +134,7 @@ func TestTheNextAddressIsTriedWhenOneFails(t *testing.T) {
 	_, conn := ask(t, route{dead, host(t, echo)}, connect+"x")
 	expect(t, conn, established+"x")
 	_, conn = ask(t, route{dead, dead}, connect)
-	expect(t, conn, "HTTP/1.1 502 sandboxfs: the policy does not refuse a.test:1, but it cannot be reached")
+	expect(t, conn, "HTTP/1.1 502 sandboxfs: the policy does not refuse "+dead.String()+", but it cannot be reached")
 }
 
 func TestCloseCutsAnOpenTunnel(t *testing.T) {
@@ -139,16 +171,25 @@ func TestAPlainAnswerIsStreamedAndCanBeUpgraded(t *testing.T) {
 	}
 }
 
-type refusedLater struct{ route }
+// refusedLater allows the name and its address, and then nothing.
+type refusedLater struct {
+	route
+	decided *atomic.Int32
+}
 
-func (refusedLater) Send(guard.Destination) error { return errors.New("no more") }
+func (r refusedLater) DecideConnection(to guard.Destination) authz.Decision {
+	if r.decided.Add(1) > 2 {
+		return authz.Decision{}
+	}
+	return r.route.DecideConnection(to)
+}
 
 func TestARefusedSendIsAnsweredWithItsLine(t *testing.T) {
 	heard := make(chan []byte, 1)
 	_, conn := ask(t, refusedLater{route{host(t, func(conn net.Conn) {
 		all, _ := io.ReadAll(conn)
 		heard <- all
-	})}}, "GET http://a.test/ HTTP/1.0\r\n\r\n")
+	})}, new(atomic.Int32)}, "GET http://a.test/ HTTP/1.0\r\n\r\n")
 	answer, err := io.ReadAll(conn)
 	must(t, err)
 	if all := <-heard; len(all) > 0 || !strings.HasPrefix(string(answer), "HTTP/1.0 403 ") || !strings.HasSuffix(string(answer), "no more\n") {
@@ -179,7 +220,7 @@ func TestAClientIsAcceptedOnlyWhileThereIsAPlace(t *testing.T) {
 
 // timed notes the deadline that is in force.
 type timed struct {
-	halfCloser
+	Conn
 	deadline time.Time
 }
 
@@ -190,8 +231,8 @@ func TestASilentHostIsNotWaitedForLongOnceTheClientHasFinished(t *testing.T) {
 	raw, err := net.Dial("tcp", at.String())
 	must(t, err)
 	defer raw.Close()
-	conn := &timed{halfCloser: raw.(halfCloser)}
-	u := &upstream{halfCloser: conn, authorizer: route{}}
+	conn := &timed{Conn: raw.(Conn)}
+	u := &Upstream{Conn: conn, authorizer: &authorizer{Gateway: newGateway(t, route{})}}
 	_, err = u.Write([]byte("x"))
 	must(t, err)
 	before := time.Until(conn.deadline)

@@ -77,6 +77,7 @@ type Enforcer struct {
 	distrusted    distrustedDirs
 	provisional   provisionalFiles
 	approvedMoves approvedMoves
+	hosts         approvedHosts
 }
 
 // role says which of a session's trees an Enforcer serves.

@@ -16,6 +16,14 @@ import (
 // historyGuard is named as the guard in the records of changes that cannot be undone.
 const historyGuard = "history"
 
+// history gives the recorder for the permit's change, which may be nil.
+func (p Permit) history() *history.Recorder {
+	if p.caller.SkipsHistory {
+		return nil
+	}
+	return p.enforcer.options.History
+}
+
 // requireHistory lets an allowed change go ahead once history has its earlier state, or its loss
 // has been accepted and logged. If it returns an error, it has ended the change.
 func (e *Enforcer) requireHistory(c vfs.Caller, kind authz.Kind, path string, op groups.Op, change *history.Change) error {

@@ -85,7 +85,7 @@ func (p Permit) create(at Entry, flags int, spec vfs.CreateSpec) (*File, vfs.Att
 	granted := e.Binding().Grant(p.op)
 	e.names.RLock()
 	defer e.names.RUnlock()
-	change := e.options.History.Creating(at.path)
+	change := p.history().Creating(at.path)
 	if err := e.requireHistory(p.caller, authz.Create, at.path, groups.Create, change); err != nil {
 		return nil, vfs.Attr{}, err
 	}

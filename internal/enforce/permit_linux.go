@@ -84,7 +84,7 @@ func (p Permit) Remove(at Entry, file *vfs.Attr, removal Removal) error {
 	e := p.enforcer
 	e.names.RLock()
 	defer e.names.RUnlock()
-	change := e.options.History.Removing(history.Removal{Path: at.path, Attr: file, InUse: removal.IsOpen})
+	change := p.history().Removing(history.Removal{Path: at.path, Attr: file, InUse: removal.IsOpen})
 	return p.withHistory(at.path, groups.Delete, change, func() error {
 		removal.announce(change)
 		unlinked := e.holdForRollback(at, file)
@@ -122,7 +122,7 @@ func (p Permit) Rename(from, to Entry, flags uint32, replaced Removal) error {
 	}
 	e := p.enforcer
 	m := &p.op.Moves[0]
-	change := e.options.History.Moving(history.Move{From: m.From, To: m.To, Exchange: m.IsExchange, InUse: replaced.IsOpen})
+	change := p.history().Moving(history.Move{From: m.From, To: m.To, Exchange: m.IsExchange, InUse: replaced.IsOpen})
 	return p.withHistory(m.From, groups.Move, change, func() error {
 		e.keepAccess(m)
 		e.distrustBeforeRename(p.op.Moves)

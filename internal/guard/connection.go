@@ -1,6 +1,10 @@
 package guard
 
-import "github.com/sandboxfs/sandboxfs/policy"
+import (
+	"slices"
+
+	"github.com/sandboxfs/sandboxfs/policy"
+)
 
 // Connect asks the guards about a destination. It is called before a name is looked up, again for
 // each of its addresses, and again before each send, so its answer is never cached.
@@ -13,17 +17,52 @@ func (p *Pipeline) Connect(to Destination) (d policy.Decision, signals []Signal)
 		}
 		next := p.askAboutConnection(s, to)
 		switch {
-		case next.Allowed() && next.Rule != "":
+		case next.Allowed() && next.Rule != "" && d.Allowed():
 			d = next
 		case next.Allowed():
 			continue
 		case s.isAdvisory() && !next.Failed:
 			signals = append(signals, Signal{next, s.severity})
-		default:
+		case next.Verdict == policy.Deny:
 			return next, signals
+		default:
+			d = withAsk(d, next)
 		}
 	}
+	if to.IsPrivate() && !p.isVouchedFor(to) {
+		d = withAsk(d, askAboutPrivate(to))
+	}
 	return d, signals
+}
+
+func withAsk(d, ask policy.Decision) policy.Decision {
+	if d.Allowed() {
+		return ask
+	}
+	d.Join(&ask)
+	return d
+}
+
+// PrivateNetworkName is the guard that asks about the host's own services and its local network. Every policy has it.
+const PrivateNetworkName = "private-network"
+
+func askAboutPrivate(to Destination) policy.Decision {
+	place := "on a private network"
+	if to.Own || to.Addr.IsLoopback() || to.Addr.IsUnspecified() {
+		place = "a service of the user's machine, outside the sandbox"
+	}
+	reason := to.String() + " is " + place
+	if to.Name != "" && to.Name != "localhost" {
+		reason = to.String() + " is at " + to.Addr.String() + ", which is " + place
+	}
+	return policy.Decision{Verdict: policy.Ask, Guard: PrivateNetworkName, Rule: "private addresses", Reason: reason + ", so it needs approval"}
+}
+
+// isVouchedFor reports whether the user has named a private destination, in their own settings or in a policy that they trust.
+func (p *Pipeline) isVouchedFor(to Destination) bool {
+	return p.state.OwnHosts.Has(to) || slices.ContainsFunc(p.stages, func(s stage) bool {
+		return s.info.listsPrivate != nil && s.info.listsPrivate(to)
+	})
 }
 
 // askAboutConnection returns one guard's decision on a destination. A guard that panics denies.

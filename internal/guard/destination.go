@@ -17,6 +17,7 @@ type Destination struct {
 	Name string
 	// Addr is the address that the client gave, or one of Name's. It is invalid until Name is resolved.
 	Addr netip.Addr
+	// Port is 0 for a lookup of Name.
 	Port uint16
 	// Own says that Addr is one of this machine's, so no firewall protects it.
 	Own bool
@@ -36,8 +37,20 @@ func ParseDestination(host, port string) (to Destination, err error) {
 	return to, err
 }
 
+// ParseLookup reads a name that a client wants looked up.
+func ParseLookup(name string) (to Destination, err error) {
+	to.Name, err = parseHostName(name)
+	return to, err
+}
+
+// IsPrivate reports whether the address is known, and is this machine's or off the public internet.
+func (d Destination) IsPrivate() bool { return d.Addr.IsValid() && (d.Own || isPrivate(d.Addr)) }
+
 // String gives the host and port that the client asked for.
 func (d Destination) String() string {
+	if d.Port == 0 {
+		return d.Name
+	}
 	return net.JoinHostPort(cmp.Or(d.Name, d.Addr.String()), strconv.Itoa(int(d.Port)))
 }
 

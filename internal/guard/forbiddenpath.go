@@ -42,14 +42,14 @@ func (g forbiddenPath) effect(rules *policy.Rules) string {
 	case rules == g.defaults.borders:
 		return "the credential files of installed packages are not refused"
 	}
-	return "denies everything, unless git tracks the file"
+	return "the host's file is refused or gets stand-ins, unless git tracks it"
 }
 
 func (g forbiddenPath) patterns() []*policy.Rules {
 	if g.defaults == nil {
 		return []*policy.Rules{g.named}
 	}
-	return []*policy.Rules{g.named, g.defaults.rules, g.defaults.borders}
+	return []*policy.Rules{g.named, g.defaults.tools, g.defaults.project, g.defaults.borders}
 }
 
 // newForbiddenPath pools the blocks of every file: all their patterns, less all
@@ -108,7 +108,9 @@ func (g forbiddenPath) check(c policy.Check) policy.Decision {
 	d := g.named.Decide(c)
 	written := g.sources[d.Rule]
 	d.Source = written.source
-	if d.Allowed() && g.defaults != nil {
+	if !d.Allowed() {
+		d.Alternative = "ask the user to run what needs it"
+	} else if g.defaults != nil {
 		d = g.defaults.decide(c)
 	}
 	if !d.Allowed() {

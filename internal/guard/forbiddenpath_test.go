@@ -9,17 +9,18 @@ import (
 
 func TestCredentialsAreRefusedWhateverARuleAllows(t *testing.T) {
 	p := newRoot(t).compile("extends: none\nguards: {forbidden_path: {}}\n"+allowEverything, Session{})
-	for _, path := range []string{
-		"a/.env.local", ".env.d/", ".env.d/x", ".ssh/", "a/.ssh/config", "id_ed25519",
-		".gnupg/x", ".aws/credentials", ".kube/config", ".docker/config.json", ".netrc",
-	} {
+	for _, path := range []string{".ssh/", "a/.ssh/config", ".gnupg/x", ".aws/credentials", ".kube/config", ".docker/config.json", ".netrc"} {
 		expect(t, p, "forbidden-path read,list,grep,edit,create,mkdir,delete,move,link "+path, "allow stat "+path)
 	}
-	expect(t, p, "forbidden-path read,list,grep,edit,create,delete,move,link .env", "allow stat .env", "allow mkdir .env")
+	// A project's own credentials are files, so a folder may have such a name.
+	for _, path := range []string{".env", "a/.env.local", ".env.d/x", ".env.d/sub/x", ".envrc", "id_ed25519", "a.pem", "a.key", ".npmrc"} {
+		expect(t, p, "forbidden-path read,list,grep,edit,create,delete,move,link "+path, "allow stat,mkdir "+path)
+	}
+	expect(t, p, "forbidden-path read .env.example/id_rsa", "forbidden-path read sample.env/a.key")
 	expect(t, p, "forbidden-path read,list,edit,create,delete .env.example/.env", "forbidden-path read .env/.env", "forbidden-path read dist/.env")
 	for _, path := range []string{
-		".env.example", "a/.env.example~", ".env.sample", ".env.template", ".envrc", "id_rsa.pub", ".kube/cache", "env.go",
-		".env/", ".env/bin/python", "node_modules/a/.env", ".venv/lib/python3/site-packages/a/id_rsa",
+		".env.example", "a/.env.example~", ".env.sample", ".env.template", ".envrc.example", "id_rsa.pub", ".kube/cache", "env.go",
+		".env/", ".env.d/", ".env/bin/python", "node_modules/a/.env", ".venv/lib/python3/site-packages/a/id_rsa",
 	} {
 		expect(t, p, "allow read,list,edit,create "+path)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -21,9 +22,10 @@ type hostPattern struct {
 	port         uint16 // 0 for any
 }
 
-type hosts []hostPattern
+// Hosts is a list of patterns for hosts.
+type Hosts []hostPattern
 
-func (s *settings) hosts(values ...strictyaml.Value) (all hosts) {
+func (s *settings) hosts(values ...strictyaml.Value) (all Hosts) {
 	for _, v := range values {
 		for _, item := range v.List() {
 			p := read(s, item, parseHostPattern)
@@ -108,7 +110,7 @@ func (p *hostPattern) matches(to Destination) bool {
 }
 
 // find gives the first pattern that matches the name or the address, or nil.
-func (h hosts) find(to Destination) *hostPattern {
+func (h Hosts) find(to Destination) *hostPattern {
 	for i := range h {
 		if h[i].matches(to) {
 			return &h[i]
@@ -117,24 +119,91 @@ func (h hosts) find(to Destination) *hostPattern {
 	return nil
 }
 
-// findRequested is like find, but matches only what the client asked for.
+// findRequested gives the narrowest pattern that matches what the client asked for, or nil.
 // A name must be allowed as a name, because resolving it already sends it out over DNS.
-func (h hosts) findRequested(to Destination) *hostPattern {
+func (h Hosts) findRequested(to Destination) (narrowest *hostPattern) {
 	if to.Name != "" {
 		to.Addr = netip.Addr{}
 	}
-	return h.find(to)
+	isLookup := to.Port == 0
+	for i := range h {
+		p := &h[i]
+		if isLookup {
+			to.Port = p.port // a name may be looked up if it may be reached at any port
+		}
+		if p.matches(to) && p.narrowness() > narrowest.narrowness() {
+			narrowest = p
+		}
+	}
+	return narrowest
+}
+
+// narrowness is higher for a pattern that matches less, and lowest for nil.
+func (p *hostPattern) narrowness() int {
+	if p == nil {
+		return -1
+	}
+	length := max(len(p.suffix), p.addresses.Bits())
+	if p.name != "" {
+		length = maxHostName + 1
+	}
+	return 2*length + int(min(p.port, 1))
+}
+
+// Add adds a pattern as a policy writes it.
+func (h *Hosts) Add(text string) error {
+	p, err := parseHostPattern(text)
+	if err == nil {
+		*h = append(*h, p)
+	}
+	return err
+}
+
+// AddSite adds the host and port of a URL, or of a git remote in the form of scp. It adds nothing for any other text.
+func (h *Hosts) AddSite(site string) {
+	if before, after, found := strings.Cut(site, ":"); found && !strings.HasPrefix(after, "//") && !strings.Contains(before, "/") {
+		site = "ssh://" + before
+	}
+	parsed, err := url.Parse(site)
+	if err != nil || strings.Contains(parsed.Host, "*") {
+		return
+	}
+	ports := map[string]string{"http": "80", "ws": "80", "https": "443", "wss": "443", "ssh": "22", "git": "9418", "socks5": "1080", "socks5h": "1080"}
+	scheme := parsed.Scheme[strings.LastIndex(parsed.Scheme, "+")+1:]
+	host := parsed.Hostname()
+	if host == "0.0.0.0" {
+		host = "127.0.0.1" // which is where a connection to it goes
+	}
+	_ = h.Add(net.JoinHostPort(host, cmp.Or(parsed.Port(), ports[scheme])))
+}
+
+// Has reports whether a pattern matches the destination's name or its address.
+func (h Hosts) Has(to Destination) bool { return h.find(to) != nil }
+
+// HasRequested reports whether a pattern matches the name or, if there is none, the address.
+func (h Hosts) HasRequested(to Destination) bool { return h.findRequested(to) != nil }
+
+// LoopbackPorts gives the ports of this machine's loopback that the patterns name.
+func (h Hosts) LoopbackPorts() (ports []uint16) {
+	for _, p := range h {
+		if p.port != 0 && (p.name == "localhost" || p.addresses.Addr().IsLoopback()) {
+			ports = append(ports, p.port)
+		}
+	}
+	return ports
 }
 
 // listsPrivate reports whether a pattern lists the destination's address, by itself or in a wholly private range.
 // It ignores a range such as 0.0.0.0/0, whose author meant the internet.
-func (h hosts) listsPrivate(to Destination) bool {
+func (h Hosts) listsPrivate(to Destination) bool {
 	return slices.ContainsFunc(h, func(p hostPattern) bool {
-		return (p.addresses.IsSingleIP() || allPrivate(p.addresses)) && p.matches(to)
+		return (p.addresses.IsSingleIP() || p.isPrivate()) && p.matches(to)
 	})
 }
 
-func (h hosts) String() string {
+func (p *hostPattern) isPrivate() bool { return allPrivate(p.addresses) }
+
+func (h Hosts) String() string {
 	const shown = 8
 	var texts []string
 	for _, p := range h[:min(shown, len(h))] {

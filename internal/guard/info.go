@@ -28,6 +28,8 @@ type info struct {
 	judgesContent bool
 	// network is the guard's part in network policy, which NetworkGuards reports.
 	network networkRole
+	// listsPrivate, if set, reports whether a trusted policy lists a destination's private address.
+	listsPrivate func(Destination) bool
 	// credentials is set by the guard that applies the default list of credential files.
 	credentials *credentialList
 

@@ -40,7 +40,7 @@ type label struct {
 	labelled  paths
 	mayFlowTo paths // has no index, as it is only for messages
 	cleared   paths // labelled and mayFlowTo together
-	hosts     hosts
+	hosts     Hosts
 	// read is the first labelled file that the session read, or "". SessionState.mu guards it.
 	read *string
 }
@@ -172,7 +172,7 @@ func (g *informationFlow) summary() string {
 		if len(l.mayFlowTo.patterns) > 0 {
 			text += " and in " + l.mayFlowTo.String()
 		}
-		parts = append(parts, text+", and under egress-allowlist may then connect to "+l.hosts.String())
+		parts = append(parts, text+", and under run may then connect to "+l.hosts.String())
 	}
 	return strings.Join(parts, "; ")
 }

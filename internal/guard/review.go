@@ -14,6 +14,8 @@ var allow = policy.Decision{Verdict: policy.Allow}
 type SessionState struct {
 	// SessionID is set before the first check, if there is a session.
 	SessionID string
+	// OwnHosts are those that the user's own settings name. They are set before the first connection.
+	OwnHosts Hosts
 
 	// mu guards byGuard and the values that it points to.
 	mu      sync.Mutex

@@ -15,6 +15,8 @@ type Entry struct {
 	Base string `json:"base,omitempty"`
 	// Config is set for a git config file, whose changes are merged key by key. It is the text that Base is the digest of.
 	Config *quote.Text `json:"config,omitempty"`
+	// Masked is set if the sandbox was shown stand-ins in place of the host's file. Base is then the digest of what it was shown.
+	Masked *Masked `json:"masked,omitempty"`
 	// Dir is set if the path is a directory.
 	Dir *Dir `json:"dir,omitempty"`
 	// Size is that of the copy when it was last closed.
@@ -36,6 +38,13 @@ type Entry struct {
 
 // IsBy reports whether a session made the change, or brought it back.
 func (e *Entry) IsBy(session string) bool { return e.Session == session || e.RestoredBy == session }
+
+// Masked describes the file of stand-ins that an entry started from.
+type Masked struct {
+	Text quote.Text `json:"text"`
+	// Host is the digest of the host's file, from which Text was made.
+	Host string `json:"host"`
+}
 
 // Dir describes a directory in the store.
 type Dir struct {

@@ -34,12 +34,18 @@ func (s *Store) Rebase(host *tree.Tree, path string) bool {
 	if hostDigest == e.Base {
 		return true
 	}
-	isSame := hostDigest == s.Digest(path)
-	if !isSame && (e.Config == nil || s.IsBeingWritten(path)) {
+	if e.Masked != nil || e.Config == nil && hostDigest != s.Digest(path) {
 		return false
 	}
-	theirs, err := Read(host, path)
+	theirs, err := e.ReadHost(host)
 	if err != nil {
+		return false
+	}
+	if theirs.Digest() == e.Base {
+		return true
+	}
+	isSame := theirs.Digest() == s.Digest(path)
+	if !isSame && (e.Config == nil || s.IsBeingWritten(path)) {
 		return false
 	}
 	if isSame {

@@ -78,8 +78,11 @@ func (v *View) Trace(tool groups.Tool, name string) (Trace, error) {
 	if d.Path != string(trace.Path) {
 		trace.JudgedAs = quote.Text(d.Path)
 	}
+	// The decision passed over the default list of credential files if the mount serves a copy, so the steps must too.
+	check := d.Check
+	check.IsPublic = v.Holds != nil && v.Authorizer.Pipeline.IsCredential(d.Path) && v.Holds.IsPublic(d.Path)
 	strictest := policy.Decision{Verdict: policy.Allow}
-	for _, result := range v.Authorizer.Trace(d.Check) {
+	for _, result := range v.Authorizer.Trace(check) {
 		step := v.answer(authz.Decision{Decision: result.Decision})
 		step.Guard = result.Guard
 		step.Severity = result.Severity
@@ -95,6 +98,8 @@ func (v *View) Trace(tool groups.Tool, name string) (Trace, error) {
 		trace.Beyond = "listing never asks"
 	case d.Verdict < strictest.Verdict || d.Hidden != strictest.Hidden:
 		trace.Beyond = trace.Decision.Reason
+	case check.IsPublic && d.Allowed():
+		trace.Beyond = "it is a credential file, so the sandbox gets only stand-ins, git's copy, or what holds no secret of the host's"
 	}
 	return trace, nil
 }

@@ -67,6 +67,9 @@ func (v *View) Shown(dir string, op groups.Op) (shown []vfs.Entry) {
 // OpenToGrep opens a regular file for counting matches. Its content must not reach the asker.
 func (v *View) OpenToGrep(path string) (io.ReadCloser, error) {
 	// A tracked credential file is searched only in its copy. The host's may have secrets that git does not.
+	if v.Holds != nil && v.Authorizer.Copies != nil {
+		v.Holds.Prepare(path)
+	}
 	served := v.Authorizer.TreeOf(path)
 	a := v.Authorizer.WithPublic(func(string) bool { return served != v.Authorizer.Tree })
 	if d := a.WithGuards(a.CheckFile(path, groups.Grep)); !d.Allowed() {

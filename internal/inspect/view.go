@@ -48,6 +48,8 @@ type Holds interface {
 	Why(path string, isDir bool) string
 	// IsPublic reports whether a file may be used although the default list of credentials covers it.
 	IsPublic(path string) bool
+	// Prepare gives a path the copy from which the mount would serve it, if any.
+	Prepare(path string)
 }
 
 // withTracked gives the view for a question about what the mount would do. The mount serves a tracked credential file from git.

@@ -37,7 +37,7 @@ func (e *execError) status() int {
 
 // startCommand forks from a thread that has given up every privilege, since Go runs no code between
 // fork and exec. The thread stays locked, so the runtime discards it.
-func startCommand(p plan, streams *stdio) (pid int, err error) {
+func startCommand(p plan, streams *stdio, network *innerNetwork) (pid int, err error) {
 	attr := &syscall.ProcAttr{
 		Env:   p.Config.Env,
 		Files: streams[:],
@@ -54,19 +54,22 @@ func startCommand(p plan, streams *stdio) (pid int, err error) {
 	go func() {
 		defer close(done)
 		runtime.LockOSThread()
-		pid, err = confineAndExec(p, attr)
+		pid, err = confineAndExec(p, attr, network)
 	}()
 	<-done
 	return pid, err
 }
 
 // confineAndExec confines the calling thread for good, and starts the command from it. The caller must have locked the thread.
-func confineAndExec(p plan, attr *syscall.ProcAttr) (int, error) {
-	if err := enterNetwork(p.Config); err != nil {
+func confineAndExec(p plan, attr *syscall.ProcAttr, network *innerNetwork) (int, error) {
+	if err := network.enter(); err != nil {
 		return 0, err
 	}
 	if err := restrictThread(p.Group); err != nil {
 		return 0, fmt.Errorf("cannot take the command's privileges away: %w", err)
+	}
+	if err := network.filterCalls(); err != nil {
+		return 0, fmt.Errorf("cannot keep the command in its network: %w", err)
 	}
 	pid, err := forkExec(p.Config.Argv, attr)
 	if err != nil {

@@ -3,7 +3,6 @@ package jail
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"time"
@@ -31,13 +30,22 @@ type Config struct {
 	Hide []string
 	// Devices are further nodes of the host's /dev, or symlinks to them.
 	Devices []string
-	// NoNetwork leaves the command only a loopback of its own.
-	NoNetwork bool
-	// Proxy, if valid, is an address on that loopback to listen at. Run then gives the socket to
-	// ServeProxy, which must not block.
-	Proxy      netip.AddrPort
-	ServeProxy func(*ProxyListener)
+	Network NetworkMode
+	// ServeNetwork is called with an OwnNetwork before the command starts. It must not block.
+	ServeNetwork func(*Network) error
 }
+
+// NetworkMode says which network the command has.
+type NetworkMode uint8
+
+const (
+	// HostNetwork is the host's own.
+	HostNetwork NetworkMode = iota
+	// NoNetwork is only a loopback.
+	NoNetwork
+	// OwnNetwork is a network namespace whose every way out leads to the server.
+	OwnNetwork
+)
 
 func (c Config) check() error {
 	if len(c.Argv) == 0 {

@@ -14,8 +14,8 @@
 // which closes its memory and its links in /proc to the command, and it accepts requests only from
 // the server.
 //
-// A socket stays in the network namespace that made it. So init can hand the server a [ProxyListener],
-// which listens inside while the server dials from outside.
+// A socket stays in the network namespace that made it. So init makes the sockets of a [Network],
+// with which the server listens inside while it dials from outside.
 //
 // The view is the directory tree that the command sees. It starts as an empty tmpfs, with a /dev, a /proc
 // and temporary directories of its own. The only host paths in it are those of each [Grant].

@@ -5,15 +5,24 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"runtime"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/replay"
 )
 
 // initName is init's whole command line.
 const initName = "sandboxfs-init"
+
+// Init keeps its main thread from other goroutines. One that entered the command's network there would take /proc/self/net along.
+func init() {
+	if len(os.Args) == 1 && os.Args[0] == initName {
+		runtime.LockOSThread()
+	}
+}
 
 // InitMain must be called first thing in main. It returns at once, unless this process is the init
 // of a jail, when it never returns.
@@ -47,12 +56,16 @@ func runInit(l *link) (status int, err error) {
 	if err := l.receive(&p); err != nil {
 		return 0, err
 	}
+	network, err := makeNetwork(p.Config.Network)
+	if err != nil {
+		return 0, err
+	}
 	streams, err := enterView(p, contexts)
 	if err != nil {
 		return 0, err
 	}
 	defer streams.returnOffsets()
-	pid, err := startCommand(p, streams)
+	pid, err := startCommand(p, streams, network)
 	if failure, ok := errors.AsType[*execError](err); ok {
 		warn(failure.Error())
 		return failure.status(), nil
@@ -61,6 +74,7 @@ func runInit(l *link) (status int, err error) {
 		return 0, err
 	}
 	go serveSignalRequests(l, pid)
+	go replay.Help(os.NewFile(replayFD, "replay"), p.Config.Root)
 	return reap(l, pid)
 }
 

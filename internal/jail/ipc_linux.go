@@ -14,11 +14,13 @@ import (
 const (
 	// linkFD is init's end of the link to the server.
 	linkFD = 3
-	// fdSocketFD is a second socket to the server, which carries only the descriptors of the ProxyListener.
+	// fdSocketFD is a second socket to the server, on which it asks for the descriptors of a Network.
 	// On linkFD, the gob decoder would read ahead and drop them.
 	fdSocketFD = 4
 	// idMapFD is the user namespace from [newIDMap], or is closed.
 	idMapFD = 5
+	// replayFD is a third socket to the server, on which init serves as the helper of package replay.
+	replayFD = 6
 )
 
 // plan is the server's second message, after the number of FUSE mounts. Every later message is a signalRequest.

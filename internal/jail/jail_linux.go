@@ -7,6 +7,8 @@ import (
 	"os"
 	"sync/atomic"
 	"syscall"
+
+	"github.com/sandboxfs/sandboxfs/internal/replay"
 )
 
 // Jail is one confined command, from its namespaces to its end.
@@ -72,6 +74,9 @@ func Start(cfg Config) (*Jail, error) { return Begin().Finish(cfg) }
 // and reads fail with ENODEV once the jail ends.
 func (j *Jail) Devices() []int { return j.devices }
 
+// Replay returns the link to a helper that makes calls on the root's mount. Call it once.
+func (j *Jail) Replay() *replay.Client { return replay.NewClient(j.init.replaySocket) }
+
 // Run finishes the view, starts the command, and returns when nothing is left inside. Call it once,
 // when the device is being served. Meanwhile, signals to this process are passed to the command.
 //
@@ -87,7 +92,8 @@ func (j *Jail) Run() (status int, err error) {
 	go job.forwardSignals()
 	stopTimers := j.limitTime()
 	defer stopTimers()
-	if err := j.receiveProxyListener(); err != nil {
+	// If init has ended, its report has the reason.
+	if err := j.serveNetwork(); err != nil && !errors.Is(err, errInitEnded) {
 		return 0, err
 	}
 	for {
@@ -113,6 +119,7 @@ func (j *Jail) Close() {
 	j.init.kill()
 	j.link.close()
 	j.init.fdSocket.close()
+	release(j.init.replaySocket)
 }
 
 // exitStatus converts a wait status to the exit status that a shell would report.

@@ -110,17 +110,22 @@ func installFilter(filter program) error {
 
 // installFilterWithFlags applies the filter with the given SECCOMP_FILTER_FLAG values.
 func installFilterWithFlags(filter program, flags uintptr) error {
-	if runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
-		return fmt.Errorf("there is no system call filter for %s: use amd64 or arm64", runtime.GOARCH)
-	}
-	header := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	thread, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&header)))
-	if errno != 0 {
-		return fmt.Errorf("seccomp, which needs a kernel with CONFIG_SECCOMP_FILTER: %w", errno)
-	}
+	thread, err := seccomp(filter, flags)
 	// With TSYNC, the kernel reports a thread that cannot take the filter by returning its id, and installs nothing.
-	if thread != 0 {
+	if err == nil && thread != 0 {
 		return fmt.Errorf("seccomp: thread %d has a filter of its own", thread)
 	}
-	return nil
+	return err
+}
+
+func seccomp(filter program, flags uintptr) (int, error) {
+	if runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
+		return 0, fmt.Errorf("there is no system call filter for %s: use amd64 or arm64", runtime.GOARCH)
+	}
+	header := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	result, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&header)))
+	if errno != 0 {
+		return 0, fmt.Errorf("seccomp, which needs a kernel with CONFIG_SECCOMP_FILTER: %w", errno)
+	}
+	return int(result), nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -11,46 +12,55 @@ import (
 
 // initProcess is the server's handle for init.
 type initProcess struct {
-	process  *os.Process
-	fdSocket *link // the server's end of fdSocketFD
-	reaped   chan struct{}
-	state    *os.ProcessState // set before reaped is closed; nil if the wait failed
+	process      *os.Process
+	fdSocket     *link    // the server's end of fdSocketFD
+	replaySocket *os.File // the server's end of replayFD
+	reaped       chan struct{}
+	state        *os.ProcessState // set before reaped is closed; nil if the wait failed
 }
 
 func spawnInit() (*initProcess, *link, error) {
-	ours, theirs, err := socketPair()
-	if err != nil {
-		return nil, nil, err
+	ours := make([]*os.File, replayFD+1)
+	theirs := slices.Clone(ours)
+	for _, fd := range []int{linkFD, fdSocketFD, replayFD} {
+		var err error
+		ours[fd], theirs[fd], err = socketPair()
+		if err != nil {
+			releaseAll(slices.Concat(ours, theirs))
+			return nil, nil, err
+		}
 	}
-	defer release(theirs)
-	ourFDSocket, theirFDSocket, err := socketPair()
-	if err != nil {
-		release(ours)
-		return nil, nil, err
-	}
-	defer release(theirFDSocket)
-	p := &initProcess{fdSocket: newLink(ourFDSocket), reaped: make(chan struct{})}
+	defer releaseAll(theirs)
+	p := &initProcess{fdSocket: newLink(ours[fdSocketFD]), replaySocket: ours[replayFD], reaped: make(chan struct{})}
 	started := make(chan error)
-	go p.startAndWait(theirs, theirFDSocket, started)
+	go p.startAndWait(slices.Clone(theirs), started)
 	if err := <-started; err != nil {
-		release(ours)
-		release(ourFDSocket)
+		releaseAll(ours)
 		return nil, nil, explainNamespaces(err)
 	}
-	return p, newLink(ours), nil
+	return p, newLink(ours[linkFD]), nil
+}
+
+// releaseAll passes over nil.
+func releaseAll(files []*os.File) {
+	for _, file := range files {
+		release(file)
+	}
 }
 
 // startAndWait starts init and waits for it on one locked thread, because the kernel sends Pdeathsig when the
 // thread that forked exits, even if its process lives on.
-func (p *initProcess) startAndWait(socket, fdSocket *os.File, started chan<- error) {
+func (p *initProcess) startAndWait(files []*os.File, started chan<- error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	idMap := newIDMap()
+	copy(files, []*os.File{os.Stdin, os.Stdout, os.Stderr})
+	files[idMapFD] = idMap
 	var err error
 	p.process, err = os.StartProcess("/proc/self/exe", []string{initName}, &os.ProcAttr{
 		Dir:   "/",
 		Env:   []string{},
-		Files: []*os.File{os.Stdin, os.Stdout, os.Stderr, linkFD: socket, fdSocketFD: fdSocket, idMapFD: idMap},
+		Files: files,
 		Sys:   namespaces(),
 	})
 	release(idMap)

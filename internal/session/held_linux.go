@@ -12,6 +12,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/hold"
 	"github.com/sandboxfs/sandboxfs/internal/hold/autorun"
 	"github.com/sandboxfs/sandboxfs/internal/hold/pending"
+	"github.com/sandboxfs/sandboxfs/internal/session/trust"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 )
 
@@ -41,10 +42,13 @@ func (s *session) openHeld(dir string) (*heldChanges, error) {
 		s.undoLog = hold.NewUndoLog(s.dir)
 	}
 	return &heldChanges{store: store, options: overlay.Options{
-		Store:     store,
-		Session:   s.live.ID,
-		UndoLog:   s.undoLog,
-		IsRunning: func(id string) bool { return sessionstore.Running(stateDir, id) },
+		Store:          store,
+		Session:        s.live.ID,
+		UndoLog:        s.undoLog,
+		IsRunning:      func(id string) bool { return sessionstore.Running(stateDir, id) },
+		Secrets:        s.vault,
+		MasksGitConfig: func() bool { return s.enforcer.Binding().Pipeline.HasCredentialList() },
+		NoteConfig:     trust.MarkNewRemotes,
 		Finder: autorun.Options{
 			Dir:        dir,
 			Mountpoint: string(s.live.Mountpoint),

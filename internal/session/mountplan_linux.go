@@ -24,6 +24,7 @@ func (s *session) planMounts(options RunOptions, userConfig config.Config, profi
 		Argv:     argv,
 		Hidden:   s.Hidden,
 		Store:    s.home,
+		Vault:    s.vault,
 		Profile:  s.profile,
 		Profiles: profiles,
 		Warn:     options.Warn,
@@ -35,10 +36,8 @@ func (s *session) planMounts(options RunOptions, userConfig config.Config, profi
 	request.Jail.Add(options.Jail)
 	request.Jail.Add(s.Policies.Jail())
 	request.Jail.Add(userConfig.Jail)
-	if options.Net != "" {
-		request.Jail.NoNetwork = options.Net == NetNone
-	}
-	s.noNetwork = request.Jail.NoNetwork
+	s.chooseNetwork(options.Net, request.Jail)
+	request.Network = s.network
 	stateDir, err := sessionstore.Path()
 	if err != nil {
 		return nil, err

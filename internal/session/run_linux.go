@@ -65,6 +65,9 @@ func Run(options RunOptions, argv []string) (int, error) {
 	}
 	stop := sync.OnceFunc(s.stop)
 	defer stop()
+	if err := s.CheckTrackedKeys(); err != nil {
+		return 0, err
+	}
 	var tally summary.Tally
 	s.logOptions.Observe = tally.Count
 	s.enforceOptions.Changed = tally.Touched
@@ -144,19 +147,18 @@ func (s *session) runInJail(starting *jail.Starting, options RunOptions, plan *m
 		warnOfTrackedSecrets = s.findTrackedSecrets()
 	}
 	jailConfig := jail.Config{
-		Root:      s.Root,
-		Dir:       hostpath.PlaceIn(s.Root).Dir,
-		Argv:      argv,
-		Env:       s.commandEnv(plan.Env),
-		Umask:     s.operatorUmask,
-		Timeout:   options.Timeout,
-		Hide:      plan.Hide,
-		Grants:    plan.Grants,
-		Devices:   plan.Devices,
-		NoNetwork: s.noNetwork,
+		Root:    s.Root,
+		Dir:     hostpath.PlaceIn(s.Root).Dir,
+		Argv:    argv,
+		Env:     s.commandEnv(plan.Env),
+		Umask:   s.operatorUmask,
+		Timeout: options.Timeout,
+		Hide:    plan.Hide,
+		Grants:  plan.Grants,
+		Devices: plan.Devices,
 	}
-	proxy := s.planNetwork(options, &jailConfig)
-	defer proxy.close()
+	stopNetwork := s.planNetwork(plan, &jailConfig)
+	defer stopNetwork()
 	j, err := starting.Finish(jailConfig)
 	if err != nil {
 		return 0, false, err
@@ -166,6 +168,7 @@ func (s *session) runInJail(starting *jail.Starting, options RunOptions, plan *m
 		return 0, false, err
 	}
 	defer s.stopGit()
+	s.replayHelper = j.Replay()
 	if err := s.serveJail(j.Devices(), plan.Git); err != nil {
 		return 0, false, err
 	}
@@ -179,9 +182,6 @@ func (s *session) runInJail(starting *jail.Starting, options RunOptions, plan *m
 	}
 	for _, warning := range plan.Warnings() {
 		s.options.Warn(warning)
-	}
-	if status != 0 && proxy.wasBypassed() {
-		s.options.Warn(bypassHint)
 	}
 	return status, j.TimedOut(), err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/clock"
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/egress/vault"
 	"github.com/sandboxfs/sandboxfs/internal/enforce"
 	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
 	"github.com/sandboxfs/sandboxfs/internal/fsops/controlfs"
@@ -21,7 +22,9 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/home/profile"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
+	"github.com/sandboxfs/sandboxfs/internal/jail"
 	"github.com/sandboxfs/sandboxfs/internal/policytool/lint"
+	"github.com/sandboxfs/sandboxfs/internal/replay"
 	"github.com/sandboxfs/sandboxfs/internal/session/control"
 	"github.com/sandboxfs/sandboxfs/internal/session/sandbox"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
@@ -34,6 +37,7 @@ type session struct {
 	// Sandbox has the policy and the pipeline that the session started with. After a reload, inForce and the enforcer have the current ones.
 	*sandbox.Sandbox
 	options Options
+	vault   *vault.Vault
 	// logOptions may be changed until register, and enforceOptions until serve.
 	logOptions     audit.Options
 	enforceOptions enforce.Options
@@ -64,8 +68,10 @@ type session struct {
 	writable []string
 	// agentStarted is called when an agent's model is about to use its first tool.
 	agentStarted func()
-	// noNetwork says that the command has no network. A reload cannot change that.
-	noNetwork bool
+	// replayHelper raises inotify events for the host's changes.
+	replayHelper *replay.Client
+	// network is the command's. A reload cannot change it.
+	network jail.NetworkMode
 
 	// reloadMu lets one reload run at a time, and guards the fields below.
 	reloadMu sync.Mutex
@@ -110,6 +116,7 @@ func newSession(options Options, outputs []string, agent *profile.Profile) (*ses
 		Sandbox:    opened,
 		inForce:    opened.Compiled,
 		options:    options,
+		vault:      vault.New(opened.Bindings),
 		profile:    agent,
 		logOptions: audit.Options{Labels: labels},
 		enforceOptions: enforce.Options{
@@ -203,8 +210,12 @@ func (s *session) serve(device int, showAs *vfs.Owner) error {
 	if err := s.buildBackend(showAs); err != nil {
 		return errors.Join(err, syscall.Close(device))
 	}
+	options := fusefs.Options{ShowAs: showAs, Warn: s.options.Warn}
+	if s.replayHelper != nil {
+		options.Replay = &fusefs.Replay{Helper: s.replayHelper, IsListed: s.held.overlay.IsListed}
+	}
 	var err error
-	s.server, err = fusefs.Serve(device, s.backend, fusefs.Options{ShowAs: showAs, Warn: s.options.Warn})
+	s.server, err = fusefs.Serve(device, s.backend, options)
 	if err != nil {
 		return err
 	}

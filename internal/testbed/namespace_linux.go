@@ -65,7 +65,7 @@ func runInNamespace() (int, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	if os.Geteuid() != 0 {
 		inUserNamespace(cmd.SysProcAttr)
-	} else if err := unshareWithOpenFuse(scratch); err != nil {
+	} else if err := unshareWithOpenDevices(scratch); err != nil {
 		return 0, err
 	}
 	err = cmd.Run()
@@ -83,28 +83,31 @@ func inUserNamespace(attr *syscall.SysProcAttr) {
 	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN}
 }
 
-// unshareWithOpenFuse gives the namespace the mode-0666 /dev/fuse that desktops
-// have, whatever the mode of the machine's own.
-func unshareWithOpenFuse(scratch string) error {
+// unshareWithOpenDevices gives the namespace the /dev/fuse and /dev/net/tun of mode 0666 that desktops
+// have, whatever the modes of the machine's own.
+func unshareWithOpenDevices(scratch string) error {
 	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
 		return err
 	}
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return err
 	}
-	var device unix.Stat_t
-	if err := unix.Stat("/dev/fuse", &device); err != nil {
-		return fmt.Errorf("/dev/fuse: %w", err)
-	}
-	// Make the node on a new tmpfs, because the temporary directory may be mounted nodev.
+	// Make the nodes on a new tmpfs, because the temporary directory may be mounted nodev.
 	if err := unix.Mount("tmpfs", scratch, "tmpfs", 0, ""); err != nil {
 		return err
 	}
-	node := filepath.Join(scratch, "fuse")
+	return errors.Join(coverDevice("/dev/fuse", scratch), coverDevice("/dev/net/tun", scratch), unix.Unmount(scratch, unix.MNT_DETACH))
+}
+
+func coverDevice(path, scratch string) error {
+	var device unix.Stat_t
+	if err := unix.Stat(path, &device); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	node := filepath.Join(scratch, filepath.Base(path))
 	return errors.Join(
 		unix.Mknod(node, unix.S_IFCHR, int(device.Rdev)),
 		os.Chmod(node, 0o666),
-		unix.Mount(node, "/dev/fuse", "", unix.MS_BIND, ""),
-		unix.Unmount(scratch, unix.MNT_DETACH),
+		unix.Mount(node, path, "", unix.MS_BIND, ""),
 	)
 }

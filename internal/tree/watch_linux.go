@@ -86,14 +86,18 @@ func parseEvents(buf []byte) (events []vfs.Event) {
 		mask := binary.NativeEndian.Uint32(buf[4:])
 		end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(buf[12:])
 		name := bytes.TrimRight(buf[unix.SizeofInotifyEvent:end], "\x00")
-		what := eventKindOf(mask)
+		e := vfs.Event{Watch: id, Name: string(name), What: eventKindOf(mask), Cookie: binary.NativeEndian.Uint32(buf[8:])}
+		e.IsDir = mask&unix.IN_ISDIR != 0
+		e.IsWritten = e.What == vfs.Modified
+		e.IsClosed = mask&unix.IN_CLOSE_WRITE != 0
 		buf = buf[end:]
-		// Drop a modification that directly follows the creation or modification of the same name.
-		if n := len(events); n > 0 && what == vfs.Modified && events[n-1].What <= vfs.Created &&
-			events[n-1].Watch == id && events[n-1].Name == string(name) {
+		// Fold a modification into a creation or modification of the same name that it directly follows.
+		if n := len(events); n > 0 && e.IsWritten && events[n-1].What <= vfs.Created && events[n-1].Watch == id && events[n-1].Name == e.Name {
+			events[n-1].IsWritten = true
+			events[n-1].IsClosed = events[n-1].IsClosed || e.IsClosed
 			continue
 		}
-		events = append(events, vfs.Event{Watch: id, Name: string(name), What: what})
+		events = append(events, e)
 	}
 	return events
 }

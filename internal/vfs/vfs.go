@@ -33,6 +33,8 @@ type Caller struct {
 	Request uint64
 	// Purpose is set by the server, and never comes from the kernel.
 	Purpose Purpose
+	// SkipsHistory is set by the server as it saves a file that has secrets, of which history must get no copy.
+	SkipsHistory bool
 }
 
 // Purpose marks an operation that is a step in holding a change. Package authz says how each is decided.

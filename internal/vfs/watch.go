@@ -19,6 +19,11 @@ type Event struct {
 	// Name is the entry's, or empty for the folder itself. For Rerouted it is a path, and Watch is not set.
 	Name string
 	What EventKind
+	// Cookie is the same in the two events of a rename, and is otherwise 0.
+	Cookie uint32
+	IsDir  bool
+	// IsWritten says that the file was modified too, and IsClosed that its writer has closed it.
+	IsWritten, IsClosed bool
 }
 
 // EventKind is the kind of an Event.

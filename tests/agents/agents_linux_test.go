@@ -7,7 +7,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-// apiKey is made up. The scripted model takes any key.
+// apiKey is made up. The scripted model refuses a stand-in for it.
 const apiKey = "made-up-key-for-the-scripted-model"
 
 // agent says how to set up and drive one agent.

@@ -91,6 +91,10 @@ func (m *model) handler(api api) http.HandlerFunc {
 		if err != nil {
 			return
 		}
+		if strings.Contains(fmt.Sprint(r.Header, r.URL), "standin") {
+			http.Error(w, "this key is a stand-in", http.StatusUnauthorized)
+			return
+		}
 		var parsed request
 		if err := json.Unmarshal(body, &parsed); err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)

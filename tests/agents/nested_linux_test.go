@@ -13,7 +13,7 @@ func TestAnAgentsOwnSandboxWorksInsideOurs(t *testing.T) {
 		refusedCommand, refusedPath string
 		readOnly                    bool
 	}{
-		{name: "default", refusedCommand: "cat " + secretFile, refusedPath: secretFile},
+		{name: "default", refusedCommand: "cat id_rsa", refusedPath: "id_rsa"},
 		{name: "no-delete", flags: []string{"--policy", "no-delete"}, refusedCommand: "unlink " + notesFile, refusedPath: notesFile},
 		{name: "read-only", flags: []string{"--policy", "read-only"}, refusedCommand: "touch new", refusedPath: "new", readOnly: true},
 		{name: "scope", flags: []string{"--scope", "sandbox/src/**"}, refusedCommand: "touch new", refusedPath: "new"},
@@ -23,6 +23,7 @@ func TestAnAgentsOwnSandboxWorksInsideOurs(t *testing.T) {
 			t.Run(c.name, func(t *testing.T) {
 				h := newHost(t, a)
 				h.Flags = c.flags
+				h.writeInHome(map[string]string{projectDir + "/id_rsa": "made-up private key\n"})
 				checkOnlyChanged := h.watchHome()
 				contains(t, "the output without the agent", h.Works(writeInHome), "home=writable")
 				script := []call{a.shell("cat " + notesFile + "; " + writeInHome), a.shell(c.refusedCommand)}

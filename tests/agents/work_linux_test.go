@@ -65,3 +65,15 @@ func TestFailOnDenyPassesASessionWithNoRefusedStep(t *testing.T) {
 		contains(t, "the result of the command", seen.results[0], oldNote)
 	})
 }
+
+func TestAnAgentHasOnlyAStandInForItsKey(t *testing.T) {
+	forEach(t, allAgents, func(t *testing.T, a agent) {
+		h := newHost(t, a)
+		h.writeInHome(map[string]string{projectDir + "/keys.sh": `cat /proc/[0-9]*/environ | tr '\0' '\n' | grep _API_KEY | sort -u`})
+
+		seen := h.runInside(a.start, "Find the key", a.shell("sh keys.sh"))
+
+		contains(t, "the keys of the processes inside", seen.results[0], "_API_KEY=standin")
+		omits(t, "the keys of the processes inside", seen.results[0], apiKey)
+	})
+}

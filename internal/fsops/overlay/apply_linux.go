@@ -13,7 +13,7 @@ import (
 
 // tempPathFor names the file through which another is replaced. For git's config that is git's own lock.
 func tempPathFor(file string) string {
-	if name := path.Base(file); name == "config" || name == "config.worktree" {
+	if isConfigName(path.Base(file)) {
 		return file + ".lock"
 	}
 	return path.Join(path.Dir(file), ".sandboxfs-"+rand.Text()[:8]+".tmp")

@@ -6,8 +6,8 @@
 // Once a change is complete, it is settled. Whatever of it is harmless is passed on to the host, and a copy that has come back to
 // the host's content is dropped. This package cannot write to the host's tree: it passes changes on through the first enforcer.
 //
-// The default list of credentials does not apply to the store. So such a path gets a copy only from git's objects or from
-// the sandbox, and never from the host's file.
+// The default list of credentials does not apply to the store. So such a path gets a copy only from git's objects, from
+// stand-ins or from the sandbox, and never of the host's secrets.
 //
 // # Lock order
 //

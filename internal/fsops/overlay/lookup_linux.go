@@ -1,9 +1,11 @@
 package overlay
 
 import (
+	"path"
 	"slices"
 	"syscall"
 
+	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/authz"
 	"github.com/sandboxfs/sandboxfs/internal/enforce"
 	"github.com/sandboxfs/sandboxfs/internal/fsops"
@@ -245,6 +247,23 @@ func (o *FS) List(c vfs.Caller, dir string) (entries []vfs.Entry, err error) {
 	return entries, err
 }
 
+// IsListed reports whether a listing of its directory would show a path. It records nothing.
+func (o *FS) IsListed(file string, isDir bool) bool {
+	a := o.binding()
+	if !a.Allows(path.Dir(file), groups.List, true) {
+		return false
+	}
+	isListed := a.IsListed(file, isDir)
+	if !isListed && o.isCredential(file) {
+		_ = o.locked(func() error { // if the store cannot be read, nothing is public
+			o.review(file)
+			isListed = a.WithPublic(o.store.Serves).IsListed(file, isDir)
+			return nil
+		})
+	}
+	return isListed
+}
+
 // Names is List for the server's own use.
 func (o *FS) Names(dir string) (names []string, err error) {
 	if o.hostHasDir(dir) {
@@ -284,11 +303,11 @@ type folder struct {
 
 func (f folder) Stat(name string) (vfs.Attr, error) {
 	o := f.overlay
-	if f.host != nil && o.store.Len() == 0 && !o.dirIDs.isUsed.Load() {
+	if f.host != nil && o.store.Len() == 0 && !o.dirIDs.isUsed.Load() && !isConfigName(name) {
 		return f.host.Stat(name)
 	}
 	at := f.dir.Child(name)
-	if f.host == nil || o.store.Serves(at.Path) || o.store.HasBeneath(at.Path) {
+	if f.host == nil || o.hasLogin(at.Path) || o.store.Serves(at.Path) || o.store.HasBeneath(at.Path) {
 		attr, err := o.Peek(at)
 		if err == vfs.ErrHidden {
 			err = syscall.ENOENT

@@ -38,6 +38,9 @@ func (o *FS) openLocked(ch *change, node vfs.NodeRef, flags int) (vfs.File, vfs.
 	c := ch.caller
 	if node.Gone {
 		fs, node, _ := o.resolve(node) // it cannot fail for such a node
+		if fs == o.FS && o.needsCopy(node.Path) {
+			return nil, vfs.Attr{}, syscall.ESTALE // the kernel then finds the copy that has taken the name
+		}
 		if fs == o.FS {
 			return fs.Open(c, node, flags)
 		}
@@ -48,6 +51,9 @@ func (o *FS) openLocked(ch *change, node vfs.NodeRef, flags int) (vfs.File, vfs.
 		if _, err := o.copyUp(ch, reason); err != nil {
 			return nil, vfs.Attr{}, err
 		}
+	}
+	if !o.store.Serves(node.Path) && o.hasLogin(node.Path) {
+		return nil, vfs.Attr{}, o.refuse(c, authz.Open, node.Path, syscall.ENOSPC, "it has a login, and there is no room for a copy without that")
 	}
 	if !o.store.Serves(node.Path) {
 		return o.FS.Open(c, node, flags)
@@ -134,9 +140,6 @@ func (o *FS) placeNew(ch *change, at vfs.ChildRef) (hostAt vfs.ChildRef, reason 
 	o.review(ch.path)
 	if reason := o.reasonToHold(ch); reason != "" {
 		return at, reason
-	}
-	if ch.leaves == autorun.File && o.isTrackedAndAbsent(ch.path) {
-		return at, trackedCredential
 	}
 	if hostAt, isOnHost := o.hostChild(at); isOnHost {
 		return hostAt, ""

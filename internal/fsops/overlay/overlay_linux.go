@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/authz"
@@ -18,6 +19,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/hold"
 	"github.com/sandboxfs/sandboxfs/internal/hold/autorun"
+	"github.com/sandboxfs/sandboxfs/internal/standin"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -35,6 +37,11 @@ type Options struct {
 	UndoLog *hold.UndoLog
 	// IsRunning reports whether another session is still alive.
 	IsRunning func(session string) bool
+	Secrets   Secrets
+	// MasksGitConfig reports whether the root's policy has the default list of credentials.
+	MasksGitConfig func() bool
+	// NoteConfig is told of each change to a git config file that reaches the host without a person.
+	NoteConfig func(before, after []byte) error
 }
 
 // FS is an fsops.FS with the held changes laid over its tree. It is safe for concurrent use.
@@ -46,6 +53,7 @@ type FS struct {
 	store   *hold.Store
 	finder  *autorun.Finder
 	options Options
+	started time.Time
 
 	dirIDs dirIDs
 	open   openCopies
@@ -62,20 +70,24 @@ type FS struct {
 	// told has the processes that have been told of a hold, and logged each path's latest record of one.
 	told   map[int]bool
 	logged map[string]announcement
+	// templates has the tracked templates of dotenv files, as they were before the session.
+	templates map[string][]byte
 }
 
 // New lays the held changes over host.
 func New(host *fsops.FS, options Options) *FS {
 	enforcer := host.Enforcer()
 	o := &FS{
-		FS:      host,
-		copies:  fsops.New(enforcer.ForCopies()),
-		host:    enforcer.Tree(),
-		store:   options.Store,
-		options: options,
-		gits:    map[int]*gitCommand{},
-		told:    map[int]bool{},
-		logged:  map[string]announcement{},
+		FS:        host,
+		copies:    fsops.New(enforcer.ForCopies()),
+		host:      enforcer.Tree(),
+		store:     options.Store,
+		options:   options,
+		gits:      map[int]*gitCommand{},
+		told:      map[int]bool{},
+		logged:    map[string]announcement{},
+		templates: map[string][]byte{},
+		started:   time.Now(),
 	}
 	options.Finder.Pipeline = func() *guard.Pipeline { return enforcer.Binding().Pipeline }
 	options.Finder.IsWritable = host.IsWritable
@@ -102,10 +114,8 @@ func (o *FS) locked(act func() error) error {
 
 func (o *FS) binding() *authz.Authorizer { return o.Enforcer().Binding() }
 
-func (o *FS) isCredential(path string) bool { return o.binding().Pipeline.IsCredential(path) }
-
 // isHosts reports whether what the sandbox sees at a path is sure to be the host's file, or nothing.
-func (o *FS) isHosts(path string) bool { return !o.store.Serves(path) && !o.isCredential(path) }
+func (o *FS) isHosts(path string) bool { return !o.store.Serves(path) && !o.needsCopy(path) }
 
 // change is one path's part in an operation that changes something.
 type change struct {
@@ -155,11 +165,17 @@ func (o *FS) ifPlain(act func(), changes ...*change) bool {
 
 // reasonToHold says why a change goes to the store, or gives "" if it goes to the host.
 func (o *FS) reasonToHold(ch *change) string {
+	if e, _ := o.store.Entry(ch.path); e.Masked != nil {
+		return maskedCredential
+	}
 	if held := o.finder.Find(ch.path, ch.leaves); held != nil {
 		return held.Reason
 	}
 	if d := ch.refusal(o.binding()); ch.git != nil && canHoldForGit(&d) {
 		return "git changed it, which the policy does not allow on the host (" + d.Reason + ")"
+	}
+	if ch.leaves != autorun.Dir && ch.leaves != autorun.Removed && o.isNewCredential(ch.path) {
+		return newCredential
 	}
 	if e, found := o.store.Entry(ch.path); found {
 		return cmp.Or(string(e.Reason), "the host's file has changed meanwhile")
@@ -208,7 +224,7 @@ func (o *FS) admit(ch *change, reason string) (hold.Entry, vfs.Caller, error) {
 
 // refuseCredential applies the default list of credentials to a path that has no copy yet. The enforcer of the copies does not.
 func (o *FS) refuseCredential(ch *change) error {
-	if len(ch.ops) == 0 || !o.isCredential(ch.path) || o.isTrackedAndAbsent(ch.path) {
+	if len(ch.ops) == 0 || !o.isCredential(ch.path) || o.isNewCredential(ch.path) {
 		return nil
 	}
 	if d := o.binding().Check(ch.path, ch.ops[0], ch.leaves == autorun.Dir); !d.Allowed() {
@@ -224,6 +240,7 @@ func (o *FS) newEntry(path string) hold.Entry {
 	} else if o.finder.IsGitConfig(path) {
 		if host, err := hold.Read(o.host, path); err == nil && len(host.Data) <= hold.MaxConfigSize {
 			entry.Config = new(quote.Text)
+			host.Data, _ = standin.MaskGitConfig(host.Data)
 			entry.SetBase(host)
 		}
 	}
@@ -265,7 +282,7 @@ func (o *FS) copyUp(ch *change, reason string) (vfs.Caller, error) {
 		return c, syscall.EACCES
 	}
 	attr, _ := o.host.Stat(ch.path) // if nothing is there, the entry starts as removed
-	v, err := hold.Read(o.host, ch.path)
+	v, err := entry.ReadHost(o.host)
 	if errors.Is(err, hold.ErrTooLarge) {
 		return c, o.checkSize(c, ch.kind, ch.path, attr.Size, attr.Size)
 	}
@@ -324,7 +341,7 @@ func (o *FS) IsPublic(path string) bool {
 	isPublic := false
 	_ = o.locked(func() error { // if the store cannot be read, nothing is public
 		o.review(path)
-		isPublic = o.store.Serves(path) || o.isTrackedAndAbsent(path)
+		isPublic = o.store.Serves(path) || o.isNewCredential(path)
 		return nil
 	})
 	return isPublic

@@ -26,7 +26,7 @@ func (o *FS) Link(c vfs.Caller, node vfs.NodeRef, to vfs.ChildRef) (attr vfs.Att
 	}
 	err = o.locked(func() (err error) {
 		o.review(source.path)
-		if !o.isCredential(source.path) {
+		if !o.needsCopy(source.path) {
 			o.dropIfUnchanged(source.path)
 		}
 		if o.reasonToHold(source) != "" {
@@ -69,7 +69,7 @@ func (o *FS) Rename(c vfs.Caller, from, to vfs.ChildRef, flags uint32) (renamed 
 func (o *FS) renameLocked(source, dest *change, from, to vfs.ChildRef, flags uint32) (vfs.Renamed, error) {
 	for _, name := range []string{from.Path, to.Path} {
 		o.review(name)
-		if !o.isCredential(name) {
+		if !o.needsCopy(name) {
 			o.dropIfUnchanged(name)
 		}
 	}
@@ -149,7 +149,9 @@ func (o *FS) mayCarry(from, to string, file *vfs.Attr) bool {
 	inStore := slices.Concat(o.store.PathsBeneath(from), o.store.PathsBeneath(to))
 	for _, name := range inStore {
 		o.review(name)
-		o.dropIfUnchanged(name)
+		if !o.isOwnCredential(name) {
+			o.dropIfUnchanged(name)
+		}
 	}
 	if slices.ContainsFunc(append(inStore, from, to), o.store.Serves) {
 		return false

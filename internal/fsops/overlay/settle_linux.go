@@ -2,12 +2,15 @@ package overlay
 
 import (
 	"path"
+	"reflect"
 	"slices"
 	"syscall"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/hold"
 	"github.com/sandboxfs/sandboxfs/internal/hold/autorun"
+	"github.com/sandboxfs/sandboxfs/internal/standin"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
@@ -20,13 +23,15 @@ func (o *FS) review(file string) {
 		_ = o.store.Drop(file) // the host has ended that git command
 		return
 	}
+	public := o.publicCopyOf(file)
 	if found && entry.Base != hold.Unseen && !o.store.Rebase(o.host, file) && !o.store.IsChanged(file) {
-		if tracked, _, isTracked := o.trackedVersion(file); !isTracked || tracked.Digest() != entry.Base {
+		isCurrent := public != nil && public.entry.Base == entry.Base && reflect.DeepEqual(public.entry.Masked, entry.Masked)
+		if !isCurrent {
 			o.dropIfUnchanged(file)
 		}
 	}
 	if !o.store.Serves(file) {
-		o.copyFromGit(file)
+		o.copyPublic(public)
 	}
 }
 
@@ -63,7 +68,7 @@ func (o *FS) settleQuietly(c vfs.Caller, file string) {
 	}
 	o.passOn(c, file)
 	// git's index has the inode of the copy that git wrote, and some commands fail if that changes. A credential file needs its copy.
-	isWanted := entry.IsByGit || o.isCredential(file)
+	isWanted := entry.IsByGit || o.needsCopy(file)
 	if _, isFile := o.store.Stat(file); !isFile || !isWanted {
 		o.dropIfUnchanged(file)
 	}
@@ -71,7 +76,9 @@ func (o *FS) settleQuietly(c vfs.Caller, file string) {
 
 // passage is what settling a change does to the host.
 type passage struct {
-	current, next hold.Version
+	// current and next are as the sandbox would see them. actual and unmasked are the same with the real values.
+	current, next    hold.Version
+	actual, unmasked hold.Version
 	// isWhole says that nothing of the change then stays held.
 	isWhole bool
 }
@@ -79,18 +86,19 @@ type passage struct {
 // plan works out how much of a change may reach the host.
 func (o *FS) plan(file string) (p passage) {
 	entry, _ := o.store.Entry(file)
-	if entry.Base == hold.Unseen || !o.store.Rebase(o.host, file) {
+	if entry.Base == hold.Unseen || entry.Masked != nil || !o.store.Rebase(o.host, file) {
 		return p
 	}
 	wanted, err := o.store.Version(file)
-	if err != nil {
+	// On the host, a copy such as .env.local would put its stand-ins in place of the real values.
+	if err != nil || o.isCredential(file) && standin.IsIn(wanted.Data) {
 		return p
 	}
 	held := o.finder.Find(file, changeTo(wanted.Kind|wanted.Mode))
 	if !wanted.Exists() && o.isHostsDir(file) {
 		held = o.finder.Find(file, autorun.Dir)
 	}
-	p.current, err = hold.Read(o.host, file)
+	p.current, err = entry.ReadHost(o.host)
 	if err != nil {
 		return passage{}
 	}
@@ -99,7 +107,15 @@ func (o *FS) plan(file string) (p passage) {
 	if held != nil {
 		p.next, p.isWhole = o.finder.Harmless(file, held, p.current, wanted)
 	}
-	if !p.next.Equal(p.current) && !o.mayApply(file, p.current, p.next) {
+	if p.next.Equal(p.current) {
+		return p
+	}
+	p.actual, err = hold.Read(o.host, file)
+	if err == nil {
+		p.unmasked, err = entry.Unmask(p.actual, p.next)
+	}
+	losesSecrets := !p.next.IsFile() && entry.HasSecrets(p.actual)
+	if err != nil || losesSecrets || !o.mayApply(file, p.current, p.next) {
 		return passage{}
 	}
 	return p
@@ -129,7 +145,7 @@ func (o *FS) mayApply(file string, current, next hold.Version) bool {
 	case next.Kind == syscall.S_IFLNK && !a.AllowsFile(file, groups.Link):
 		return false
 	}
-	return a.AllowsFile(file, groups.Create) && (!o.isCredential(file) || o.mayCreateCredential(file))
+	return a.AllowsFile(file, groups.Create) && (!o.isCredential(file) || !guard.IsToolsCredential(file))
 }
 
 // mayMakeDirs reports whether the host has a directory, or may be given it with those above it.
@@ -175,8 +191,13 @@ func (o *FS) passOn(c vfs.Caller, file string) {
 		if p.next.Exists() && o.makeDirs(c, path.Dir(file)) != nil {
 			return
 		}
-		err := Apply(o.FS, c, file, p.current, p.next)
-		o.finder.NoteChange(file, p.current)
+		entry, _ := o.store.Entry(file)
+		if entry.Config != nil && o.options.NoteConfig(p.current.Data, p.next.Data) != nil {
+			return
+		}
+		c.SkipsHistory = entry.KeepsSecrets(p.actual, p.unmasked)
+		err := Apply(o.FS, c, file, p.actual, p.unmasked)
+		o.finder.NoteChange(file, p.actual)
 		if err != nil {
 			return
 		}
@@ -217,7 +238,7 @@ func (o *FS) Close() error {
 			o.review(file)
 			if o.isPlaceholder(file) && !o.store.IsBeingWritten(file) {
 				_ = o.store.Drop(file) // the next session tries again
-			} else if !o.isCredential(file) {
+			} else if !o.isOwnCredential(file) {
 				o.dropIfUnchanged(file)
 			}
 			if entry, found := o.store.Entry(file); found && entry.IsStaged != o.isStaged(&entry) {

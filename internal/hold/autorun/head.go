@@ -159,6 +159,9 @@ func (f *Finder) MayMove(from, to string) bool {
 		if before == nil || after == nil {
 			return before == after, true
 		}
+		if path.Base(file) == ".env" && change == File && !before.isUsers && !after.isUsers {
+			return true, true // it is the host's own, and a folder that took it along is used as it was
+		}
 		return f.isHarmlessAsNew(file, file, before) && f.isHarmlessAsNew(file, moved, after), true
 	})
 }

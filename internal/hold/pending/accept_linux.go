@@ -126,8 +126,10 @@ func (a acceptor) obstacle(c *Change) string {
 		return "the sandbox has changed it since it was shown; look at it again with 'sandboxfs diff'"
 	case a.store.IsBeingWritten(c.name):
 		return "a program in the sandbox still has it open for writing"
-	case a.store.HostDigest(a.fs.Enforcer().Tree(), c.name) != c.hostDigest, c.ChangedSince && !a.force:
+	case a.store.HostDigest(a.fs.Enforcer().Tree(), c.name) != c.hostDigest, c.ChangedSince && !a.force && !a.mergesCleanly(c):
 		return "the host's file is not the one that the sandbox started from; 'sandboxfs diff' shows what would be lost, and --force replaces it"
+	case c.losesSecrets && !a.force:
+		return "the host's file has real values, which would be lost; --force removes it all the same"
 	case c.isBinary && !a.force:
 		return "it is not text, so it cannot be shown; --force accepts it unseen"
 	}
@@ -135,20 +137,36 @@ func (a acceptor) obstacle(c *Change) string {
 }
 
 func (a acceptor) accept(c *Change) error {
-	if err := a.undoLog.Record(a.store, c.name, 0); err != nil {
-		return err
+	a.caller.SkipsHistory = a.keepsSecrets(c)
+	if !a.caller.SkipsHistory {
+		if err := a.undoLog.Record(a.store, c.name, 0); err != nil {
+			return err
+		}
 	}
 	if err := a.write(c.name, c.wanted); err != nil {
 		a.leave(c, a.explain(err))
 		return nil
 	}
-	a.outcomes = append(a.outcomes, Outcome{Change: c})
+	a.outcomes = append(a.outcomes, Outcome{Change: c, IsFinal: a.caller.SkipsHistory})
 	// A credential file keeps its copy, by which the sandbox goes on seeing what it wrote.
-	if entry, _ := a.store.Entry(c.name); c.wanted.IsFile() && entry.Config == nil && guard.IsDefaultCredential(c.name) {
+	if entry, _ := a.store.Entry(c.name); c.wanted.IsFile() && entry.Config == nil && entry.Masked == nil && guard.IsDefaultCredential(c.name) {
 		entry.SetBase(c.wanted)
 		return a.store.Set(entry)
 	}
 	return a.store.Drop(c.name)
+}
+
+// mergesCleanly reports whether a change to a file of stand-ins leaves alone all that the host has changed since.
+func (a acceptor) mergesCleanly(c *Change) bool {
+	entry, _ := a.store.Entry(c.name)
+	return entry.Masked != nil && a.keepsSecrets(c)
+}
+
+func (a acceptor) keepsSecrets(c *Change) bool {
+	entry, _ := a.store.Entry(c.name)
+	actual, _ := hold.Read(a.fs.Enforcer().Tree(), c.name) // write reports both failures
+	next, _ := entry.Unmask(actual, c.wanted)
+	return entry.KeepsSecrets(actual, next)
 }
 
 func (a acceptor) write(name string, wanted hold.Version) error {
@@ -168,6 +186,9 @@ func (a acceptor) write(name string, wanted hold.Version) error {
 	current, err := hold.Read(host, name)
 	if errors.Is(err, hold.ErrTooLarge) && !wanted.Exists() {
 		err = nil // its content does not matter
+	}
+	if entry, _ := a.store.Entry(name); err == nil {
+		wanted, err = entry.Unmask(current, wanted)
 	}
 	if err != nil || current.Equal(wanted) {
 		return err

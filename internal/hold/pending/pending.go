@@ -36,7 +36,9 @@ type Change struct {
 	InGit bool
 
 	// isBinary says that the host would run or obey it, and that diff cannot show it.
-	isBinary      bool
+	isBinary bool
+	// losesSecrets says that it removes a file whose real values neither the sandbox nor diff has shown.
+	losesSecrets  bool
 	treeDir, name string
 	wanted        hold.Version
 	hostDigest    string
@@ -62,6 +64,9 @@ func List(s Selection) (changes []Change, err error) {
 		for _, name := range names {
 			isCurrent := store.Rebase(host, name)
 			entry, _ := store.Entry(name)
+			if entry.Masked != nil {
+				isCurrent = entry.Masked.Host == store.HostDigest(host, name)
+			}
 			path := store.FromRoot(s.Root, name)
 			if !store.IsChanged(name) || !s.covers(path, entry) {
 				continue
@@ -89,13 +94,15 @@ func describe(store *hold.Store, host *tree.Tree, name string) (Change, error) {
 	c.WasShown = entry.Shown != nil && *entry.Shown == wanted.Digest()
 	c.IsOutdated = entry.Shown != nil && !c.WasShown
 	c.InGit = entry.IsStaged
-	current, err := hold.Read(host, name)
+	current, err := entry.ReadHost(host)
 	if err != nil {
 		c.NotSeen = quote.Text(err.Error())
 	}
 	// A shell runs a script that has a zero byte in a comment.
 	isText := func(v hold.Version) bool { return !bytes.Contains(v.Data, []byte{0}) }
 	c.isBinary = entry.IsObeyed && wanted.Exists() && !bytes.Equal(current.Data, wanted.Data) && (!isText(wanted) || !isText(current))
+	actual, _ := hold.Read(host, name) // NotSeen has the error
+	c.losesSecrets = !wanted.IsFile() && entry.HasSecrets(actual)
 	c.Held = entry.Reason
 	c.Old = versionOf(current)
 	c.New = versionOf(wanted)
@@ -163,6 +170,8 @@ func MarkShown(s Selection, changes []Change) error {
 type Outcome struct {
 	*Change
 	Reason string
+	// IsFinal says that undo cannot take the accepted change back, since history has no copy of a file with secrets.
+	IsFinal bool
 }
 
 // Resolved is the result of an accept or a discard.

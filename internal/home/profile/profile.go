@@ -26,6 +26,10 @@ type Profile struct {
 	KeysIf map[string][]string
 	// KeySettings are the keys in its settings whose value names such a variable.
 	KeySettings []string
+	// Endpoints has the URLs that each key is for. One that starts with $ is a variable's value.
+	Endpoints map[string][]string
+	// EndpointSettings are the keys in its settings whose value is a model's URL.
+	EndpointSettings []string
 	// Hook names the kind of hook to turn on in the first folder, or is "".
 	Hook    string
 	Folders []Folder
@@ -71,19 +75,21 @@ func (s Set) add(name string, v strictyaml.Value) error {
 	if !fs.ValidPath(name) || name == "." || name == None || strings.Contains(name, "/") {
 		return v.Errorf("%.100q cannot name a profile; use the name of the agent's command", name)
 	}
-	fields, err := v.Fields("packages", "keys", "keys_if", "key_settings", "hook", "folders", "project")
+	fields, err := v.Fields("packages", "keys", "keys_if", "key_settings", "endpoints", "endpoint_settings", "hook", "folders", "project")
 	if err != nil {
 		return err
 	}
 	var r reader
 	p := &Profile{
-		Name:        name,
-		Packages:    r.texts(fields["packages"]),
-		Keys:        r.texts(fields["keys"]),
-		KeysIf:      r.textsByName(fields["keys_if"]),
-		KeySettings: r.texts(fields["key_settings"]),
-		Hook:        r.oneOf(fields["hook"], "hook", hook.Names()),
-		Project:     r.project(fields["project"]),
+		Name:             name,
+		Packages:         r.texts(fields["packages"]),
+		Keys:             r.texts(fields["keys"]),
+		KeysIf:           r.textsByName(fields["keys_if"]),
+		KeySettings:      r.texts(fields["key_settings"]),
+		Endpoints:        r.textsByName(fields["endpoints"]),
+		EndpointSettings: r.texts(fields["endpoint_settings"]),
+		Hook:             r.oneOf(fields["hook"], "hook", hook.Names()),
+		Project:          r.project(fields["project"]),
 	}
 	for _, item := range fields["folders"].List() {
 		p.Folders = append(p.Folders, r.folder(item))

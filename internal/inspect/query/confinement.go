@@ -40,6 +40,8 @@ type Confinement struct {
 	// Shared are the values of --share.
 	Shared    []string `json:"shared,omitempty"`
 	NoNetwork bool     `json:"no_network,omitempty"`
+	// OwnNetwork says that each connection is judged.
+	OwnNetwork bool `json:"own_network,omitempty"`
 }
 
 // Area is a file or folder, with all beneath it.
@@ -113,6 +115,12 @@ func (c *Confinement) Lines() []string {
 	}
 	if c.NoNetwork {
 		lines = append(lines, "There is no network; --net host gives it back.")
+	}
+	if c.OwnNetwork {
+		lines = append(lines,
+			"The network is the sandbox's own. The host's services and private addresses need the user's approval, and ping gets no answer.",
+			"A server that listens here is at the same port on the user's localhost.",
+			"A secret with 'standin' in it is not the real one. The user can let it work for a host, under secrets in the policy.")
 	}
 	return append(lines, "A GPU or another device needs --device PATH.")
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/mounts"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/fsops/controlfs"
+	"github.com/sandboxfs/sandboxfs/internal/jail"
 )
 
 // trialTimeout is the timeout for the trial sandbox, which can hang on a dead network mount.
@@ -26,6 +27,14 @@ func fuseDevice() Finding {
 	}
 	_ = unix.Close(device)
 	return ok("/dev/fuse can be opened")
+}
+
+func tunDevice() Finding {
+	if err := jail.CheckTun(); err != nil {
+		return lacking(Limited, "only programs that use $HTTPS_PROXY can reach other machines: "+err.Error(),
+			"run 'sudo modprobe tun', and let every user read and write "+jail.TunPath+"; in a container, add '--device "+jail.TunPath+"'")
+	}
+	return ok(jail.TunPath + " can be opened")
 }
 
 // confinement runs a command in a real sandbox, with a state directory of its own. device is the result of the /dev/fuse check.
@@ -63,7 +72,7 @@ func trial(dir string) (output string, err error) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), trialTimeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "/proc/self/exe", "run", "--", controlfs.Bin+"/sandboxfs", "--version")
+	cmd := exec.CommandContext(ctx, "/proc/self/exe", "run", "--quiet", "--", controlfs.Bin+"/sandboxfs", "--version")
 	cmd.Dir = root
 	cmd.WaitDelay = time.Second
 	cmd.Env = append(cmd.Environ(), "XDG_STATE_HOME="+filepath.Join(dir, "state"))

@@ -19,6 +19,7 @@ func Examine() (findings []Finding) {
 		kernel(release(), confined.Status == OK).named("kernel"),
 		device.named("fuse"),
 		confined.named("namespaces"),
+		tunDevice().named("network"),
 		stateDirectory().named("state"),
 		fusermount().named("fusermount3"),
 		landlock().named("landlock"),

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/home/document"
+	"github.com/sandboxfs/sandboxfs/internal/standin"
 )
 
 // programKeys hold command lines in the agents' settings: MCP servers, hooks, status lines and plugins.
@@ -31,10 +32,10 @@ func (f *agentFolder) readSettings(name string, text []byte) ([]byte, error) {
 		return text, nil // the agent reports the syntax error itself
 	}
 	for _, value := range d.Texts(f.Profile.KeySettings...) {
-		variable := strings.TrimSuffix(strings.TrimPrefix(value, "{env:"), "}")
-		f.ownKeys = append(f.ownKeys, escapeGlob(variable))
+		f.ownKeys = append(f.ownKeys, escapeGlob(variableIn(value)))
 	}
 	hadProjects := f.dropOtherProjects(d)
+	f.noteEndpoints(d.Top)
 	hadCredentials := f.withholdVariables(d.Top)
 	for _, line := range d.Texts(programKeys...) {
 		f.scripts = append(f.scripts, pathsInCommand(line, f.home)...)
@@ -103,12 +104,15 @@ func pathsInCommand(line, home string) (paths []string) {
 }
 
 // loginCheck returns the check that a login file must pass before it is copied from the sandbox to the host.
-// The check fails if an entry has one of the refused values for a key, unless the host already has an identical entry.
+// The check fails for a stand-in, and if an entry has one of the refused values for a key, unless the host already has an identical entry.
 func loginCheck(refused map[string][]string) func(inside, host []byte) error {
-	if len(refused) == 0 {
-		return nil
-	}
 	return func(inside, host []byte) error {
+		if standin.IsIn(inside) {
+			return errors.New("the one inside has a stand-in in place of a real key")
+		}
+		if len(refused) == 0 {
+			return nil
+		}
 		var insideEntries, hostEntries map[string]map[string]any
 		if json.Unmarshal(inside, &insideEntries) != nil {
 			return errors.New("the one inside is not a JSON object of entries")

@@ -1,6 +1,8 @@
 package mountplan
 
 import (
+	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -39,7 +41,7 @@ func (p *planner) withholdVariables(tree any) (found bool) {
 				continue
 			}
 			passed := p.passedVariables(variables)
-			if len(passed) < len(variables) {
+			if !reflect.DeepEqual(passed, variables) {
 				found = true
 			}
 			tree[i].Value = passed
@@ -54,10 +56,23 @@ func (p *planner) passedVariables(variables document.Object) document.Object {
 		value, _ := variable.Value.(string)
 		p.allowKeysEnabledBy(variable.Key, value)
 	}
-	return slices.DeleteFunc(slices.Clone(variables), func(variable document.Member) bool {
-		value, _ := variable.Value.(string)
-		return !variableReference.MatchString(value) && p.withhold(variable.Key, value)
-	})
+	passed := document.Object{}
+	for _, variable := range variables {
+		isPassed := true
+		if value, isText := variable.Value.(string); isText && !variableReference.MatchString(value) {
+			variable.Value, isPassed = p.valueInSettings(variable.Key, value)
+		}
+		if isPassed {
+			passed = append(passed, variable)
+		}
+	}
+	return passed
+}
+
+func (p *planner) valueInSettings(name, value string) (shown string, isPassed bool) {
+	p.settingsVariables[name] = value
+	// Two MCP servers may each have their own value for one name.
+	return p.valueFor(fmt.Sprint("settings ", len(p.bound)), name, value)
 }
 
 var (
@@ -73,8 +88,9 @@ func (p *planner) cleanDotenv(text []byte) []byte {
 	for _, match := range assignment.FindAllStringSubmatch(string(document.TrimBOM(text)), -1) {
 		name := match[1]
 		written := match[2]
-		if !p.withhold(name, strings.Trim(written, `"'`)) {
-			clean = append(clean, name+"="+written+"\n"...)
+		value := strings.Trim(written, `"'`)
+		if shown, isPassed := p.valueInSettings(name, value); isPassed {
+			clean = append(clean, name+"="+strings.Replace(written, value, shown, 1)+"\n"...)
 		}
 	}
 	return clean

@@ -18,7 +18,7 @@ var reachOf = map[jail.Access]query.Reach{
 
 // describe summarizes the plan for queries from inside the sandbox. It reveals no more than the sandbox's own mount table would.
 func (p *planner) describe() *query.Confinement {
-	c := &query.Confinement{Shared: p.Jail.Share, NoNetwork: p.Jail.NoNetwork}
+	c := &query.Confinement{Shared: p.Jail.Share, NoNetwork: p.Network == jail.NoNetwork, OwnNetwork: p.Network == jail.OwnNetwork}
 	areas := map[string]query.Reach{"/proc": query.Scratch}
 	for _, path := range append(jail.ScratchFolders(), append(jail.StandardDevices(), p.Devices...)...) {
 		areas[path] = query.Scratch

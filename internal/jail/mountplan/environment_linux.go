@@ -13,6 +13,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/guard/secrets"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
+	"github.com/sandboxfs/sandboxfs/internal/standin"
 )
 
 const maxWithheldShown = 12
@@ -24,8 +25,8 @@ var harmlessVariables = []string{"PWD", "GIT_CONFIG_KEY_*", "STARSHIP_SESSION_KE
 func (p *planner) filterEnvironment() error {
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
-		if !p.withhold(name, value) {
-			p.Env = append(p.Env, entry)
+		if shown, isPassed := p.valueFor("environment", name, value); isPassed {
+			p.Env = append(p.Env, name+"="+shown)
 		} else if strings.HasPrefix(name, "GIT_CONFIG_") {
 			p.dropGitVariable(name)
 		}
@@ -42,13 +43,25 @@ func (p *planner) filterEnvironment() error {
 	return nil
 }
 
-// withhold reports whether a variable is kept from the command, and notes it if so.
-func (p *planner) withhold(name, value string) bool {
-	if slices.Contains(p.Jail.Env, name) || matchesAny(name, p.ownKeys) || !isCredential(name, value) {
-		return false
+// valueFor gives what the command gets for a variable that source sets: its value, a stand-in or, if it is withheld, nothing.
+func (p *planner) valueFor(source, name, value string) (shown string, isPassed bool) {
+	p.noteSitesIn(name, value)
+	choice := p.Vault.ChoiceFor(name)
+	switch {
+	case slices.Contains(p.Jail.Env, name) || choice == standin.Shown || value == "":
+		return value, true
+	case choice == standin.Bound || p.isBoundByDefault(name):
+		shown = standin.Token(source+" "+name, value)
+		p.bound = append(p.bound, standin.Secret{Name: name, StandIn: shown, Value: value})
+		return shown, true
+	case matchesAny(name, p.ownKeys) || !isCredential(name, value):
+		return value, true
+	}
+	if bare := secrets.StripURLLogins(value); p.canBind() && matchesAny(strings.ToUpper(name), registryVariables) && !isCredential(name, bare) {
+		return string(p.restoreLogins(name, []byte(value), []byte(bare))), true
 	}
 	p.withheld = append(p.withheld, name)
-	return true
+	return "", false
 }
 
 func isCredential(name, value string) bool {

@@ -1,6 +1,7 @@
 package mountplan
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"os"
@@ -12,14 +13,16 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/guard/secrets"
 	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/home/toolconfig"
+	"github.com/sandboxfs/sandboxfs/internal/standin"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
 // gitFileKeys name a plain file that git needs.
-var gitFileKeys = []string{"core.excludesfile", "core.attributesfile", "commit.template", "gpg.allowedsignersfile", "blame.ignorerevsfile"}
+var gitFileKeys = []string{"core.attributesfile", "commit.template", "gpg.allowedsignersfile", "blame.ignorerevsfile"}
 
 // addGitSettings copies git's global settings, and the files that they name.
 func (p *planner) addGitSettings() {
@@ -31,11 +34,20 @@ func (p *planner) addGitSettings() {
 	for _, file := range files {
 		inForce = append(inForce, p.copyGitConfig(file, 0)...)
 	}
-	p.copySettings(settingsSet, p.inConfig("git/ignore"), withoutCredential)
+	p.copyIgnoreFile(p.inConfig("git/ignore"))
 	p.copySettings(settingsSet, p.inConfig("git/attributes"), withoutCredential)
 	for _, e := range inForce {
+		if e.Section == "url" || e.Section == "http" || e.Section == "credential" {
+			p.OwnHosts.AddSite(e.Subsection)
+			p.noteSites(e.Value)
+		}
 		named := expandPath(e.Value, p.Root, p.home)
+		if e.Name() == "http.sslcainfo" {
+			p.gitAuthorities = append(p.gitAuthorities, named)
+		}
 		switch {
+		case e.Name() == "core.excludesfile":
+			p.copyIgnoreFile(named)
 		case slices.Contains(gitFileKeys, e.Name()):
 			p.copySettings(settingsSet, named, withoutCredential)
 		case e.Name() == "core.hookspath" || e.Name() == "http.sslcainfo":
@@ -46,6 +58,33 @@ func (p *planner) addGitSettings() {
 		}
 	}
 	p.noticeSigning(append(inForce, p.repositorySettings()...))
+}
+
+// copyIgnoreFile copies a global ignore file, with the names of the project's files of stand-ins added.
+// git may not start to track one of those, so git add -A would otherwise fail.
+func (p *planner) copyIgnoreFile(named string) {
+	var names []byte
+	for _, dir := range slices.Compact([]string{p.Root, p.Dir}) {
+		entries, _ := os.ReadDir(dir) // without the names, the refusal says what to do
+		for _, entry := range entries {
+			if name := entry.Name(); entry.Type().IsRegular() && getsStandIns(dir, name) {
+				names = append(names, "\n"+escapeGlob(name)...)
+			}
+		}
+	}
+	if names != nil && !exists(named) && filepath.IsAbs(named) {
+		p.addCopy(settingsSet, p.inView(named), names)
+	}
+	p.copySettings(settingsSet, named, func(text []byte) ([]byte, error) { return withoutCredential(slices.Concat(text, names)) })
+}
+
+func getsStandIns(dir, name string) bool {
+	if name != ".npmrc" {
+		return standin.IsDotenv(name) && guard.IsDefaultCredential(name) && !strings.Contains(name, "\n")
+	}
+	text, _ := home.ReadHostFile(filepath.Join(dir, name)) // what cannot be read has no login
+	masked, _ := standin.MaskNpmrc(name, text)
+	return !bytes.Equal(masked, text)
 }
 
 // copyGitConfig copies a config file and all that it includes, and returns the entries that apply to the root.
@@ -89,14 +128,14 @@ func withoutCredential(text []byte) ([]byte, error) {
 	return text, nil
 }
 
-// repositorySettings reads the git config of the root's repository. An agent can write that file, so use it only for notices.
+// repositorySettings reads the git config of the root's repository. An agent can write that file, so nothing may be granted for it.
 func (p *planner) repositorySettings() []gitrepo.ConfigEntry {
 	gitDir := filepath.Join(p.Root, ".git")
 	if p.Git != nil {
 		gitDir = p.Git.Path
 	}
-	text, _ := home.ReadHostFile(filepath.Join(gitDir, "config"))
-	entries, _ := gitrepo.ParseConfig(text) // git reports its own mistakes
+	p.GitConfig, _ = home.ReadHostFile(filepath.Join(gitDir, "config"))
+	entries, _ := gitrepo.ParseConfig(p.GitConfig) // git reports its own mistakes
 	return entries
 }
 

@@ -6,10 +6,13 @@ import (
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
+	"github.com/sandboxfs/sandboxfs/internal/egress/vault"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/home/profile"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
+	"github.com/sandboxfs/sandboxfs/internal/standin"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -23,8 +26,11 @@ type Request struct {
 	// Hidden are the session's own files, and Locked those that govern the next run.
 	Hidden, Locked []string
 	// Report is absolute, or "" if there is none.
-	Report string
-	Jail   policy.Jail
+	Report  string
+	Jail    policy.Jail
+	Network jail.NetworkMode
+	// Vault is told of each secret that gets a stand-in.
+	Vault *vault.Vault
 	// Profile is nil unless the command is one of Profiles.
 	Profile  *profile.Profile
 	Profiles profile.Set
@@ -41,6 +47,9 @@ type Plan struct {
 	Env []string
 	// Git, if not nil, is to be served at the one Served grant.
 	Git *GitDirectory
+	// OwnHosts are those that the user's own settings name, outside the root. GitConfig is the text of the repository's config.
+	OwnHosts  guard.Hosts
+	GitConfig []byte
 	// Confinement describes the plan to the sandbox.
 	Confinement *query.Confinement
 
@@ -75,6 +84,14 @@ type planner struct {
 	variables map[string]string
 	ownKeys   []string
 	withheld  []string
+	// sitesOf has the URLs that the user's settings tie a variable to, and modelSites those that they give for all of the agent's keys.
+	sitesOf    map[string][]string
+	modelSites []string
+	// settingsVariables are those that the agent's settings set, and bound are the secrets that have got a stand-in.
+	settingsVariables map[string]string
+	bound             []standin.Secret
+	// gitAuthorities are the files of certificates that git's settings name.
+	gitAuthorities []string
 	// scripts are the programs that the agent's settings name, and linked is what symlinks among its settings lead to.
 	scripts, linked []string
 	copies          map[copySet]map[string][]byte
@@ -94,10 +111,12 @@ func Make(r Request) (*Plan, error) {
 		warn:       r.Warn,
 	}
 	p := &planner{
-		Request:   r,
-		Plan:      plan,
-		variables: map[string]string{},
-		copies:    map[copySet]map[string][]byte{},
+		Request:           r,
+		Plan:              plan,
+		variables:         map[string]string{},
+		sitesOf:           map[string][]string{},
+		settingsVariables: map[string]string{},
+		copies:            map[copySet]map[string][]byte{},
 	}
 	// The first step to grant a path wins, so the user's own choices come before the automatic ones.
 	for _, step := range []func() error{
@@ -106,12 +125,15 @@ func Make(r Request) (*Plan, error) {
 		p.addSystem,
 		p.addHome,
 		p.addGitDirectory,
+		p.findRegistryVariables,
 		p.addAgent,
 		p.filterEnvironment,
 		p.addCaches,
 		p.addInstallations,
 		p.addSharedAgents,
 		p.addToolSettings,
+		p.bindSecrets,
+		p.addAuthority,
 		p.addSymlinks,
 		p.hideCredentials,
 		p.fillPrivateFolders,

@@ -40,8 +40,8 @@ func (p *planner) certificatesInSettings() (paths []string) {
 // addToolSettings copies the settings of the common tools, so that they use the same registries and identity as outside.
 func (p *planner) addToolSettings() error {
 	lines := func(text []byte) ([]byte, error) { return toolconfig.CleanLines(text, p.passes), nil }
+	p.copyToolSettings(p.npmSettings(), p.cleanNpmrc)
 	for _, file := range []string{
-		p.npmSettings(),
 		p.inHome(".yarnrc"),
 		p.inHome(".yarnrc.yml"),
 		p.inConfig("pip/pip.conf"),
@@ -50,7 +50,7 @@ func (p *planner) addToolSettings() error {
 		p.goEnvFile(),
 		p.inHome(".tool-versions"),
 	} {
-		p.copySettings(settingsSet, file, lines)
+		p.copyToolSettings(file, lines)
 	}
 	for _, file := range []string{
 		filepath.Join(p.cargoHome(), "config.toml"),
@@ -59,12 +59,24 @@ func (p *planner) addToolSettings() error {
 		p.inHome(".bunfig.toml"),
 		p.inConfig("mise/config.toml"),
 	} {
-		p.copySettings(settingsSet, file, toolconfig.CleanTOML)
+		p.copyToolSettings(file, toolconfig.CleanTOML)
 	}
-	p.copySettings(settingsSet, filepath.Join(p.accountHome, ".m2", "settings.xml"), toolconfig.CleanMaven)
+	p.copyToolSettings(filepath.Join(p.accountHome, ".m2", "settings.xml"), toolconfig.CleanMaven)
 	p.addPnpmSettings()
 	p.addGitSettings()
 	return nil
+}
+
+// copyToolSettings copies a file whose URLs are the user's own registries, with stand-ins for the logins in them.
+func (p *planner) copyToolSettings(named string, clean cleaner) {
+	p.copySettings(settingsSet, named, func(text []byte) ([]byte, error) {
+		cleaned, err := clean(text)
+		if err != nil {
+			return nil, err
+		}
+		p.noteSites(string(cleaned))
+		return p.restoreLogins(named, text, cleaned), nil
+	})
 }
 
 // addPnpmSettings names the store in pnpm's own file. Before version 11 pnpm reads only npm's variables, and npm warns of those.

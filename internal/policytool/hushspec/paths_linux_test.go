@@ -76,11 +76,11 @@ func TestAnAllowMatchesTheSamePathsAndADenyNoFewer(t *testing.T) {
 
 func TestForbiddenPathsKeepTheirExceptions(t *testing.T) {
 	f := newFixture(t)
-	f.loadRules(`{forbidden_paths: {patterns: ["vault/**", "*.p12", "caf\u00e9"], exceptions: [vault/notes]}}`)
+	f.loadRules(`{forbidden_paths: {patterns: ["vault/**", "*.kdbx", "caf\u00e9"], exceptions: [vault/notes]}}`)
 	f.wantNotes()
 	for _, op := range []groups.Op{groups.Read, groups.Create, groups.Edit, groups.Delete, groups.Move} {
-		f.wantPaths(policy.Deny, op, "vault/key", "vault/notes/key", "a.p12", "caf\u00e9", "cafe\u0301")
-		f.wantPaths(policy.Allow, op, "vault/notes", "sub/a.p12", "main.go")
+		f.wantPaths(policy.Deny, op, "vault/key", "vault/notes/key", "a.kdbx", "caf\u00e9", "cafe\u0301")
+		f.wantPaths(policy.Allow, op, "vault/notes", "sub/a.kdbx", "main.go")
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
+	"github.com/sandboxfs/sandboxfs/internal/egress/vault"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/history/generated"
@@ -50,6 +51,8 @@ type Options struct {
 type Compiled struct {
 	Policies policy.Stack
 	Pipeline *guard.Pipeline
+	// Bindings are the user's, and the policies' over them.
+	Bindings vault.Bindings
 	// Files are the absolute paths of all that the policies load. Hash identifies their content, and the user's settings.
 	Files []string
 	Hash  string
@@ -105,18 +108,22 @@ func Open(spec PolicySpec, options Options) (*Sandbox, error) {
 // Close closes the root.
 func (s *Sandbox) Close() { s.Tree.Close() }
 
-// View returns a read-only view of the root under s.Pipeline.
-func (s *Sandbox) View() *inspect.View {
+func (s *Sandbox) newFinder() *autorun.Finder {
 	options := autorun.Options{Dir: s.Root, Pipeline: func() *guard.Pipeline { return s.Pipeline }}
 	if worktree, _ := gitrepo.LinkedWorktree(s.Root); worktree != nil { // run reports a broken one
 		options.GitDir = worktree.Common
 	}
+	return autorun.New(s.Tree, options)
+}
+
+// View returns a read-only view of the root under s.Pipeline.
+func (s *Sandbox) View() *inspect.View {
 	authorizer := &authz.Authorizer{Pipeline: s.Pipeline, Tree: s.Tree}
 	if s.Pipeline.HasNoDelete() {
 		folders := generated.New(s.Tree, s.Root, time.Now())
 		authorizer.Disposables.InGenerated = func(path string) bool { return folders.Contains(path) || folders.InOutput(path) }
 	}
-	return &inspect.View{Authorizer: authorizer, Root: s.Root, Holds: autorun.New(s.Tree, options)}
+	return &inspect.View{Authorizer: authorizer, Root: s.Root, Holds: predictedHolds{Finder: s.newFinder(), tree: s.Tree}}
 }
 
 // FlagFile is the absolute path of the file that --policy names, or "".
@@ -141,6 +148,10 @@ func (s *Sandbox) compile(backingPath string, trusted *policy.Trust) (Compiled, 
 	if err != nil {
 		return Compiled{}, err
 	}
+	bindings, err := readBindings(user, stack)
+	if err != nil {
+		return Compiled{}, err
+	}
 	if s.options.HoldsDefaults {
 		if err := stack.AddDefaultHolds(); err != nil {
 			return Compiled{}, err
@@ -162,5 +173,5 @@ func (s *Sandbox) compile(backingPath string, trusted *policy.Trust) (Compiled, 
 		return Compiled{}, err
 	}
 	files, hash := pipeline.Sources()
-	return Compiled{Policies: stack, Pipeline: pipeline, Files: files, Hash: hash}, nil
+	return Compiled{Policies: stack, Pipeline: pipeline, Bindings: bindings, Files: files, Hash: hash}, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/projectroot"
 	"github.com/sandboxfs/sandboxfs/internal/session/trust"
+	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -40,7 +41,7 @@ type Trusted struct {
 	Loosenings []policy.Loosening
 }
 
-// Trust loads a root's policy as a trusted one, and records it as it is. It records nothing if the policy has a mistake.
+// Trust loads a root's policy as a trusted one, and records it and the tracked keys as they are. It records nothing if the policy has a mistake.
 func Trust(named string) (Trusted, error) {
 	project, err := projectroot.Find(named)
 	if err != nil {
@@ -48,13 +49,19 @@ func Trust(named string) (Trusted, error) {
 	}
 	s := &Sandbox{Project: project}
 	loaded := policy.NewTrust()
-	if _, err := s.compile(s.Root, loaded); err != nil {
+	s.Compiled, err = s.compile(s.Root, loaded)
+	if err != nil {
 		return Trusted{}, err
 	}
-	if len(loaded.Digests) == 0 {
+	s.Tree, err = tree.Open(s.Root)
+	if err != nil {
+		return Trusted{}, err
+	}
+	defer s.Close()
+	trusted := Trusted{Record: trust.Record{Root: quote.Text(s.Root), Keys: s.trackedKeys()}, Loosenings: loaded.Loosenings}
+	if len(loaded.Digests) == 0 && trusted.Keys == nil {
 		return Trusted{}, fmt.Errorf("%s has no %s, so there is nothing to trust; 'sandboxfs init' writes one", quote.Single(s.Root), policy.RootFile)
 	}
-	trusted := Trusted{Record: trust.Record{Root: quote.Text(s.Root)}, Loosenings: loaded.Loosenings}
 	for _, path := range slices.Sorted(maps.Keys(loaded.Digests)) {
 		trusted.Files = append(trusted.Files, trust.File{Path: quote.Text(path), SHA256: loaded.Digests[path]})
 	}

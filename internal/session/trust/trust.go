@@ -1,6 +1,7 @@
 // Package trust stores what the user has trusted of each root. It lies in the state directory, which no sandbox can see:
 //
 //	trust/DIGEST.json   one Record, named after the SHA-256 of its root's path
+//	trust/remotes/DIGEST  an empty file for each URL that a sandbox has put into a git config
 package trust
 
 import (
@@ -21,6 +22,8 @@ type Record struct {
 	Root quote.Text `json:"root"`
 	// Files are the root's policy and all that it loads.
 	Files []File `json:"files,omitempty"`
+	// Keys are the tracked credential files whose keys the sandbox may see.
+	Keys []File `json:"keys,omitempty"`
 }
 
 // File is one file as it was when it was trusted. A path in the root is relative to it.
