@@ -37,6 +37,7 @@ linters:
           deny: [{pkg: github.com/sandboxfs/sandboxfs, desc: "the protocol knows neither the policy nor the tree"}]
           allow:
             - github.com/sandboxfs/sandboxfs/internal/base
+            - github.com/sandboxfs/sandboxfs/internal/replay
             - github.com/sandboxfs/sandboxfs/internal/vfs
         tree:
           list-mode: lax
@@ -102,6 +103,8 @@ linters:
             - github.com/sandboxfs/sandboxfs/internal/enforce
             - github.com/sandboxfs/sandboxfs/internal/guard$
             - github.com/sandboxfs/sandboxfs/internal/history$
+            - github.com/sandboxfs/sandboxfs/internal/history/generated
+            - github.com/sandboxfs/sandboxfs/internal/history/patch
             - github.com/sandboxfs/sandboxfs/internal/history/timeline
             - github.com/sandboxfs/sandboxfs/internal/staging
             - github.com/sandboxfs/sandboxfs/internal/tree

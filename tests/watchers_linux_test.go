@@ -61,7 +61,8 @@ func TestAWatcherInsideHearsTheHostsEdits(t *testing.T) {
 }
 
 func TestNoEventNamesWhatIsNotListed(t *testing.T) {
-	s := testbed.Ordinary().NewSandbox(t, "rules: [{path: '**/unseen*', hide: true}, {path: 'closed/*', deny: search}]", files{"closed/": "", "a": "", "id_rsa": ""})
+	const policy = "rules: [{path: '**/unseen*', hide: true}, {path: 'closed/*', deny: search}]"
+	s := testbed.Ordinary().NewSandbox(t, policy, files{"closed/": "", "a": "", "id_rsa": ""})
 	eventsOf := watchInside(t, s, ". closed", "")
 	equal(t, "events", eventsOf("echo > unseen; echo > id_rsa; echo > closed/f; rm id_rsa closed/f"), "")
 	equal(t, "moves across the border", eventsOf("mv a unseen2; mv unseen b"), "DELETE ./a\nCREATE ./b\n")

@@ -51,7 +51,8 @@ func List(dir string) ([]Session, error) {
 }
 
 // Newest returns the latest session whose root or mountpoint is root, or else the nearest folder above it.
-// With no root, it first looks for one of the project around the working directory. It skips the sessions that record an undo, so that undoing twice does not redo.
+// With no root, it first looks for one of the project around the working directory.
+// It skips the sessions that record an undo, so that undoing twice does not redo.
 func Newest(dir, root string) (Session, error) {
 	project, _ := projectroot.Find(root) // a root that is gone still has its sessions
 	root, err := filepath.Abs(root)

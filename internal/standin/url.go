@@ -10,7 +10,8 @@ import (
 
 var (
 	// databaseURL splits a URL into its start with the user, its password, its place and its query. A password may hold an unescaped @ or /.
-	databaseURL = compileOnce(`^((?:jdbc:)?(?i:postgres(?:ql)?|mysql|mariadb|mongodb|rediss?|valkey|amqps?|mssql|sqlserver|cockroachdb|clickhouse|neo4j|sqlite3?)` +
+	databaseURL = compileOnce(`^((?:jdbc:)?(?i:postgres(?:ql)?|mysql|mariadb|mongodb|rediss?|valkey|amqps?|` +
+		`mssql|sqlserver|cockroachdb|clickhouse|neo4j|sqlite3?)` +
 		`(?:\+\w+)?://)(?:([^:/?@\s]*)(?::(\S*))?@)?([\w.,:/%\[\]${}-]*)(?:\?([^@\s]*))?$`)
 	// harmlessParameters are the options of a database URL that hold no secret.
 	harmlessParameters = compileOnce(`^(?i:ssl|tls|sslmode|schema|charset|timezone|pgbouncer|replicaSet|retryWrites|w|authSource|appName|` +
