@@ -20,7 +20,7 @@ linters:
   settings:
     lll:
       line-length: 160
-    # Each rule lists all of this module's packages that its files may import. docs/architecture.md draws them.
+    # Each rule lists all of this module's packages that its files may import. docs/architecture.md describes them.
     depguard:
       rules:
         base:

@@ -4,49 +4,13 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"slices"
+	"strconv"
+	"strings"
 	"text/tabwriter"
 	"time"
 )
-
-// step is a script that is run in the mount. One with no name is not timed.
-type step struct {
-	name, script string
-	// before runs in the bare directory before mounting, and after runs there after unmounting.
-	before, after string
-	// waitForExpiry delays the step by two seconds, so that one-second caches have expired.
-	waitForExpiry bool
-}
-
-const (
-	find = `find src -printf '%s\n' | wc -l`
-	grep = `grep -r 'func Open' src | wc -l`
-	git  = `git status --porcelain`
-	// makeOld gives history 10,000 files that were there before the session.
-	makeOld = `mkdir old; git ls-files src | head -n 10000 | tar cT - | tar xC old`
-	edit    = `find old -type f -exec sh -c 'for f; do echo edited >> "$f"; done' sh {} +`
-)
-
-// workloads each start on a fresh mount. A timed step's output must be the same on every filesystem.
-var workloads = [][]step{
-	{{name: "find, first", script: find}, {name: "find, again", script: find, waitForExpiry: true}},
-	{{name: "grep -r, first", script: grep}, {name: "grep -r, again", script: grep, waitForExpiry: true}},
-	// The first status brings the index in line with the inode numbers that this filesystem shows.
-	{{script: git + "; " + git}, {name: "git status", script: git, waitForExpiry: true}},
-	{{script: "mkdir out"}, {name: "tar x", script: `tar xf "$BENCH/src.tar" -C out`}, {name: "rm -rf", script: "rm -rf out"}},
-	{{name: "delete old files", script: "rm -rf old", before: makeOld, after: "rm -rf old"}},
-	{{name: "edit old files", script: edit, before: makeOld, after: "rm -rf old"}},
-	{
-		{name: "large file", script: "dd if=/dev/zero of=large bs=1M count=1024 status=none; dd if=large of=/dev/null bs=1M status=none"},
-		{script: "rm large"},
-	},
-	{{name: "go build", script: `GOROOT=$PWD GOCACHE=$BENCH/cache "$REAL_GOROOT/bin/go" build text/template`}, {script: `rm -r "$BENCH/cache"`}},
-}
-
-// makeTree is Go's own source under git, laid out so that it also serves as GOROOT.
-const makeTree = `mkdir tree; cd tree; cp -rL "$REAL_GOROOT/src" "$REAL_GOROOT/VERSION" "$REAL_GOROOT/go.env" .; chmod -R u+w .
-	ln -s "$REAL_GOROOT/pkg" pkg; tar cf ../src.tar src
-	git init -q; git add -A; git -c gc.auto=0 -c user.name=bench -c user.email=bench@example.com commit -qm tree`
 
 type cell struct{ row, filesystem string }
 
@@ -57,56 +21,58 @@ type results struct {
 	rows    []string
 }
 
-const (
-	cpuRow    = "server CPU, s"
-	memoryRow = "server peak, MB"
-)
+// logRow is the one row that is a size and not a time.
+const logRow = "npm ci's log"
 
 func compare(p *workspace, s settings) {
 	p.sh(".", makeTree)
-	p.writePolicy(100)
 	chosen := []filesystem{bare}
-	for _, f := range append([]filesystem{sandboxfs, strict, noHistory}, peers...) {
-		if s.filesystems.MatchString(f.name) {
+	for _, f := range filesystems {
+		if s.filesystems.MatchString(f.name) && (f != earlier || s.earlierProgram != "") {
 			chosen = append(chosen, f)
 		}
 	}
+	prepared := prepare(p, s)
 	r := results{samples: map[cell][]float64{}, outputs: map[string]string{}}
 	// Each run inherits the memory and the free inodes that the last one left, so shuffle the order of the filesystems.
 	order := rand.New(rand.NewPCG(1, 1))
 	for range s.rounds {
-		cpu := map[string]float64{}
-		peak := map[string]float64{}
-		for _, steps := range workloads {
-			if !slices.ContainsFunc(steps, func(st step) bool { return st.name != "" && s.rows.MatchString(st.name) }) {
-				continue
-			}
+		for _, w := range prepared {
 			for _, i := range order.Perm(len(chosen)) {
-				f := chosen[i]
-				used, memory := r.run(p, f, steps)
-				cpu[f.name] += used
-				peak[f.name] = max(peak[f.name], memory/1e6)
+				if isOtherMount := chosen[i].serve != ""; !w.isProject || !isOtherMount {
+					r.run(p, chosen[i], w)
+				}
 			}
-		}
-		for _, f := range chosen {
-			r.add(cpuRow, f, cpu[f.name])
-			r.add(memoryRow, f, peak[f.name])
 		}
 	}
 	r.print(chosen)
 }
 
-func (r *results) run(p *workspace, f filesystem, steps []step) (cpu, peak float64) {
-	p.sh("tree", steps[0].before)
+// prepare sets up the workloads that the settings choose, and returns them.
+func prepare(p *workspace, s settings) (chosen []workload) {
+	for _, w := range workloads {
+		if !slices.ContainsFunc(w.steps, func(st step) bool { return st.name != "" && s.rows.MatchString(st.name) }) {
+			continue
+		}
+		if _, err := exec.LookPath(w.program); w.program != "" && err != nil {
+			fmt.Printf("Leaving out %q, since %s is not installed.\n", w.steps[0].name, w.program)
+			continue
+		}
+		p.sh("tree", w.setUp)
+		chosen = append(chosen, w)
+	}
+	return chosen
+}
+
+func (r *results) run(p *workspace, f filesystem, w workload) {
+	p.sh("tree", w.before)
 	p.sh(".", "sync -f .")
-	defer p.sh(".", "rm -rf .local/state") // so that no later step spends time on pruning
-	defer p.sh("tree", steps[0].after)
-	m := p.mount(f)
-	for _, st := range steps {
+	sh := p.startShell(f)
+	for _, st := range w.steps {
 		if st.waitForExpiry {
 			time.Sleep(2 * time.Second)
 		}
-		output, seconds := p.sh(m.dir, st.script)
+		output, seconds := sh.run(st.script)
 		if st.name == "" {
 			continue
 		}
@@ -116,7 +82,20 @@ func (r *results) run(p *workspace, f filesystem, steps []step) (cpu, peak float
 		r.outputs[st.name] = output
 		r.add(st.name, f, seconds)
 	}
-	return m.unmount()
+	sh.stop()
+	if size := logSize(p); size > 0 && w.steps[0].script == install {
+		r.add(logRow, f, size)
+	}
+	p.sh(".", "chmod -Rf u+rwx .local || true; rm -rf .local/state") // so that no later step spends time on pruning
+	p.sh("tree", w.after)
+}
+
+// logSize is the bytes in the logs of the workspace's sessions.
+func logSize(p *workspace) float64 {
+	output, _ := p.sh(".", "cat .local/state/sandboxfs/sessions/*/log.jsonl 2> /dev/null | wc -c")
+	size, err := strconv.ParseFloat(strings.TrimSpace(output), 64)
+	check(err)
+	return size
 }
 
 func (r *results) add(row string, f filesystem, sample float64) {
@@ -136,20 +115,20 @@ func (r *results) print(filesystems []filesystem) {
 	}
 	line("", func(f filesystem) string { return f.name })
 	for _, row := range r.rows {
-		line(row, func(f filesystem) string {
-			value := median(r.samples[cell{row, f.name}])
-			usage := row == cpuRow || row == memoryRow
-			switch {
-			case usage && f == bare:
-				return ""
-			case usage:
-				return fmt.Sprintf("%.1f", value)
-			case f == bare:
-				return fmt.Sprintf("%.0f ms", 1000*value)
-			default:
-				return fmt.Sprintf("%.2fx", value/median(r.samples[cell{row, bare.name}]))
-			}
-		})
+		line(row, func(f filesystem) string { return r.cellText(row, f) })
 	}
 	check(w.Flush())
+}
+
+func (r *results) cellText(row string, f filesystem) string {
+	samples := r.samples[cell{row, f.name}]
+	switch {
+	case samples == nil:
+		return ""
+	case row == logRow:
+		return fmt.Sprintf("%.2f MB", median(samples)/1e6)
+	case f == bare:
+		return fmt.Sprintf("%.0f ms", 1000*median(samples))
+	}
+	return fmt.Sprintf("%.2fx", median(samples)/median(r.samples[cell{row, bare.name}]))
 }

@@ -18,18 +18,27 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
-// filesystem is one of the filesystems compared. serve is a script that mounts the workspace's "tree" at "mnt", in the foreground.
-type filesystem struct{ name, serve string }
+// filesystem is one of the ways to reach the workspace's "tree".
+type filesystem struct {
+	name string
+	// wrapper, if set, is the start of a command line that runs the rest in a sandbox.
+	wrapper string
+	// serve, if set, is a script that mounts "tree" at "mnt", in the foreground.
+	serve string
+}
 
 var (
-	bare      = filesystem{name: "bare"}
-	sandboxfs = filesystem{"sandboxfs", "exec sandboxfs mount --policy policy.yaml tree mnt"}
-	strict    = filesystem{"strict", "exec sandboxfs mount --policy strict.yaml tree mnt"}
-	noHistory = filesystem{"no history", "exec sandboxfs mount --history=off --policy policy.yaml tree mnt"}
-	peers     = []filesystem{
-		{"bindfs", "exec bindfs -f --no-allow-other tree mnt"},
-		{"fuse-overlayfs", "rm -rf upper work; mkdir upper work; exec fuse-overlayfs -f -o lowerdir=tree,upperdir=upper,workdir=work mnt"},
-		{"go-fuse", "exec bench -serve-loopback tree mnt"},
+	bare    = filesystem{name: "bare"}
+	earlier = filesystem{name: "earlier", wrapper: `sandboxfs-earlier run --readable "$BENCH/inputs" --`}
+	// sandboxMount is for the measurements that need the server's process.
+	sandboxMount = filesystem{name: "sandboxfs mount", serve: "exec sandboxfs mount --policy policy.yaml tree mnt"}
+	filesystems  = []filesystem{
+		{name: "sandboxfs", wrapper: `sandboxfs run --readable "$BENCH/inputs" --`},
+		earlier,
+		{name: "bubblewrap", wrapper: `bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc --bind "$BENCH" "$BENCH"`},
+		{name: "bindfs", serve: "exec bindfs -f --no-allow-other tree mnt"},
+		{name: "fuse-overlayfs", serve: "rm -rf upper work; mkdir upper work; exec fuse-overlayfs -f -o lowerdir=tree,upperdir=upper,workdir=work mnt"},
+		{name: "go-fuse", serve: "exec bench -serve-loopback tree mnt"},
 	}
 )
 
@@ -58,7 +67,7 @@ type mount struct {
 }
 
 func (p *workspace) mount(f filesystem) *mount {
-	if f == bare {
+	if f.serve == "" {
 		return &mount{workspace: p, dir: "tree"}
 	}
 	p.sh(".", "mkdir -p mnt")
@@ -85,13 +94,9 @@ func (m *mount) memory(field string) float64 {
 	return kib * 1024
 }
 
-// unmount gives the server's processor time in seconds, and its peak memory in bytes.
-func (m *mount) unmount() (cpu, peak float64) {
-	if m.server == nil {
-		return 0, 0
+func (m *mount) unmount() {
+	if m.server != nil {
+		check(unix.Unmount(m.workspace.path(m.dir), unix.MNT_DETACH))
+		check(m.server.Wait())
 	}
-	peak = m.memory("VmHWM")
-	check(unix.Unmount(m.workspace.path(m.dir), unix.MNT_DETACH))
-	check(m.server.Wait())
-	return (m.server.ProcessState.UserTime() + m.server.ProcessState.SystemTime()).Seconds(), peak
 }

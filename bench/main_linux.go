@@ -14,6 +14,7 @@ import (
 
 type settings struct {
 	program           string
+	earlierProgram    string
 	rounds            int
 	rows, filesystems *regexp.Regexp
 	users             []string
@@ -22,10 +23,11 @@ type settings struct {
 func main() {
 	log.SetFlags(0)
 	program := flag.String("program", "bin/sandboxfs", "the program to measure")
+	earlierProgram := flag.String("against", "", "an earlier build of the `program`, to measure in the same run")
 	rounds := flag.Int("rounds", 3, "how many rounds to take the median of")
 	rows := flag.String("rows", "", "measure only the workloads that match this `regexp`")
 	peers := flag.String("on", "", "measure only the filesystems that match this `regexp`, and the bare directory")
-	users := flag.String("users", "root,user", "whom to measure as")
+	users := flag.String("users", "user", "whom to measure as: user, root or root,user")
 	scale := flag.Bool("scale", false, "measure start-up, memory and growth instead")
 	sessions := flag.Int("sessions", 0, "measure the memory of `N` sessions at once instead")
 	network := flag.Bool("network", false, "measure the network instead, which needs root")
@@ -45,18 +47,19 @@ func main() {
 		isolateNetwork()
 	}
 	s := settings{
-		program:     *program,
-		rounds:      *rounds,
-		rows:        regexp.MustCompile(*rows),
-		filesystems: regexp.MustCompile(*peers),
-		users:       strings.Split(*users, ","),
+		program:        *program,
+		earlierProgram: *earlierProgram,
+		rounds:         *rounds,
+		rows:           regexp.MustCompile(*rows),
+		filesystems:    regexp.MustCompile(*peers),
+		users:          strings.Split(*users, ","),
 	}
 	if os.Geteuid() != 0 && slices.Contains(s.users, "root") {
 		fmt.Println("Not started as root, so measuring only without it.")
 		s.users = []string{"user"}
 	}
 	for _, name := range s.users {
-		p := newWorkspace(s.program, map[string]testbed.User{"root": testbed.Self(), "user": testbed.Ordinary()}[name])
+		p := newWorkspace(s, map[string]testbed.User{"root": testbed.Self(), "user": testbed.Ordinary()}[name])
 		if *sessions > 0 {
 			fmt.Printf("\nAs %s:\n\n", name)
 			measureSessions(p, *sessions)

@@ -39,7 +39,7 @@ func measureScale(p *workspace, rounds int) {
 func measureLag(p *workspace) {
 	p.sh(".", "mkdir -p tree; touch tree/edited")
 	p.writePolicy(100)
-	m := p.mount(sandboxfs)
+	m := p.mount(sandboxMount)
 	defer m.unmount()
 	output, _ := p.sh(".", `perl -MTime::HiRes=time,sleep -e 'for (1 .. 200) {
 		truncate "tree/edited", $_; $start = time; sleep 1e-4 until -s "mnt/edited" == $_; print time - $start, "\n" }'`)
@@ -55,7 +55,7 @@ func measureLag(p *workspace) {
 func scaleRound(p *workspace, files float64) []float64 {
 	const runs = 10
 	_, start := p.sh("tree", fmt.Sprintf("for i in $(seq %d); do sandboxfs run --policy ../policy.yaml -- true; done", runs))
-	m := p.mount(sandboxfs)
+	m := p.mount(sandboxMount)
 	idle := m.memory("RssAnon")
 	_, listing := p.sh(m.dir, find)
 	cached := m.memory("RssAnon")

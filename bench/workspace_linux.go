@@ -19,7 +19,7 @@ type workspace struct {
 	env  []string
 }
 
-func newWorkspace(program string, user testbed.User) *workspace {
+func newWorkspace(s settings, user testbed.User) *workspace {
 	dir, err := os.MkdirTemp(testbed.Scratch(), "bench")
 	check(err)
 	goroot, err := exec.Command("go", "env", "GOROOT").Output()
@@ -27,12 +27,18 @@ func newWorkspace(program string, user testbed.User) *workspace {
 	self, err := os.Executable()
 	check(err)
 	// Copies, which the ordinary user can reach wherever the checkout is.
-	check(exec.Command("install", "-D", program, filepath.Join(dir, "bin", "sandboxfs")).Run())
+	check(exec.Command("install", "-D", s.program, filepath.Join(dir, "bin", "sandboxfs")).Run())
 	check(exec.Command("install", self, filepath.Join(dir, "bin", "bench")).Run())
+	if s.earlierProgram != "" {
+		check(exec.Command("install", s.earlierProgram, filepath.Join(dir, "bin", "sandboxfs-earlier")).Run())
+	}
 	check(os.Chown(dir, user.UID, user.GID))
+	registry, _ := exec.Command("npm", "config", "get", "registry").Output() // without npm it is not needed
 	return &workspace{user, dir, []string{
 		"PATH=" + dir + "/bin:" + os.Getenv("PATH"), "HOME=" + dir, "BENCH=" + dir, "LC_ALL=C",
 		"REAL_GOROOT=" + strings.TrimSpace(string(goroot)), "CGO_ENABLED=0", "GIT_CONFIG_NOSYSTEM=1",
+		"npm_config_registry=" + strings.TrimSpace(string(registry)), "npm_config_update_notifier=false",
+		"REGISTRY_CERTIFICATES=" + os.Getenv("NODE_EXTRA_CA_CERTS"),
 	}}
 }
 
@@ -57,7 +63,7 @@ func (p *workspace) sh(dir, script string) (string, float64) {
 	return string(output), time.Since(start).Seconds()
 }
 
-// writePolicy writes the default and strict presets with further rules of the usual shapes,
+// writePolicy writes the default preset with further rules of the usual shapes,
 // none of which the workloads break.
 func (p *workspace) writePolicy(rules int) {
 	shapes := []string{
@@ -71,7 +77,5 @@ func (p *workspace) writePolicy(rules int) {
 	for i := range rules {
 		fmt.Fprintf(&list, "  - "+shapes[i%len(shapes)]+"\n", i)
 	}
-	for file, preset := range map[string]string{"policy.yaml": "default", "strict.yaml": "strict"} {
-		check(os.WriteFile(p.path(file), []byte("extends: "+preset+"\nrules:\n"+list.String()), 0o644))
-	}
+	check(os.WriteFile(p.path("policy.yaml"), []byte("extends: default\nrules:\n"+list.String()), 0o644))
 }

@@ -1,5 +1,5 @@
 # An agent that sees ./project only through sandboxfs, under ./policy/policy.yaml.
-# Make an empty ./view first. docs/containers.md explains the rest.
+# Make an empty ./view first. docs/deploying.md explains the rest.
 services:
   sandboxfs:
     image: sandboxfs # built from the Containerfile

@@ -1,5 +1,5 @@
 # An agent that sees a volume only through a sandboxfs sidecar. It needs Kubernetes 1.29 or
-# later, and a namespace that admits privileged containers. docs/fleet.md explains it.
+# later, and a namespace that admits privileged containers. docs/deploying.md explains it.
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -50,6 +50,11 @@ type attrBackend interface {
 	RemoveXattr(c vfs.Caller, o vfs.NodeRef, name string) error
 }
 
+// unnamedCreator is a Backend that serves O_TMPFILE. The file's node is one that is gone, and Link can give it a name.
+type unnamedCreator interface {
+	CreateUnnamed(c vfs.Caller, dir vfs.NodeRef, flags int, n vfs.CreateSpec) (vfs.File, vfs.Attr, error)
+}
+
 // listingNotifier is a Backend that can add a name to a directory during an operation on something else.
 // The watcher would report that too late for the caller's next listing.
 type listingNotifier interface {

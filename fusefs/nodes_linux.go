@@ -131,6 +131,29 @@ func (t *nodeTable) addLookup(dir *node, name string, attr *vfs.Attr) *node {
 	return n
 }
 
+// addUnnamed returns a new node for a file that was made in dir without a name, and counts one lookup.
+func (t *nodeTable) addUnnamed(dir *node, attr *vfs.Attr) *node {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	n := t.addGone(dir, vfs.UnmatchedName, attr.Kind())
+	n.file = attr.FileID
+	n.lookups = 1
+	t.unlinked[n] = vfs.Unlinked{Attr: *attr}
+	return n
+}
+
+// addGone adds a node that has no name from the start. Its file is one that does not exist. The caller holds t.mu.
+func (t *nodeTable) addGone(dir *node, lastName string, fileType uint32) *node {
+	t.lastID++
+	path := vfs.Join(dir.ref().Path, lastName)
+	n := &node{id: t.lastID, file: vfs.FileID{Ino: t.lastID}, kind: uint16(fileType), parent: dir, name: path, gone: true}
+	if fileType == syscall.S_IFDIR {
+		n.folder = &folder{}
+	}
+	t.byID[n.id] = n
+	return n
+}
+
 // recordAttrs notes that the kernel is about to be given attr.
 func (t *nodeTable) recordAttrs(n *node, attr *vfs.Attr) {
 	t.mu.Lock()

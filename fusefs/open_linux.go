@@ -73,6 +73,24 @@ func (fs *filesystem) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, 
 	})
 }
 
+func (fs *filesystem) Tmpfile(_ <-chan struct{}, in *fuse.CreateIn, out *fuse.CreateOut) fuse.Status {
+	creator, ok := fs.backend.(unnamedCreator)
+	if !ok {
+		return fuse.ENOSYS
+	}
+	return fs.withNode(in.NodeId, func(dir *node, o vfs.NodeRef) error {
+		file, attr, err := creator.CreateUnnamed(callerOf(&in.InHeader), o, int(in.Flags), vfs.CreateSpec{Mode: in.Mode, Umask: in.Umask})
+		if err != nil {
+			return err
+		}
+		n := fs.nodes.addUnnamed(dir, &attr)
+		out.NodeId = n.id
+		fs.fillAttr(&out.Attr, &attr)
+		out.Nlink = 1 // the kernel subtracts one
+		return fs.openHandle(n, in.Flags, &out.OpenOut, func() (vfs.File, vfs.Attr, error) { return file, attr, nil })
+	})
+}
+
 // openHandle calls open with the node's openState.mu held, chooses the I/O mode, and registers the handle.
 func (fs *filesystem) openHandle(n *node, flags uint32, out *fuse.OpenOut, open func() (vfs.File, vfs.Attr, error)) error {
 	h := &handle{node: n, openState: fs.nodes.acquireOpenState(n)}

@@ -104,13 +104,7 @@ func (t *nodeTable) addLookupOfLost(entry hostEntry, fileType uint32) (*node, vf
 	n := entry.old
 	isDir := fileType == syscall.S_IFDIR
 	if n == nil || !n.gone || t.byID[n.id] != n || (n.folder != nil) != isDir {
-		t.lastID++
-		path := vfs.Join(entry.dir.ref().Path, entry.name)
-		n = &node{id: t.lastID, file: vfs.FileID{Ino: t.lastID}, kind: uint16(fileType), parent: entry.dir, name: path, gone: true}
-		if isDir {
-			n.folder = &folder{}
-		}
-		t.byID[n.id] = n
+		n = t.addGone(entry.dir, entry.name, fileType)
 	}
 	n.lookups++
 	return n, n.ref()

@@ -39,7 +39,7 @@ type Server struct {
 	hostWatcher sync.WaitGroup
 }
 
-// filesystem answers the kernel's requests. The embedded default answers the rest, such as O_TMPFILE and statx,
+// filesystem answers the kernel's requests. The embedded default answers the rest, such as statx,
 // with ENOSYS, which the kernel remembers. Each table has its own lock, and the plain fields never change after Serve.
 type filesystem struct {
 	fuse.RawFileSystem

@@ -1,6 +1,6 @@
 #!/bin/sh
-# Shows real tools allowed and refused in a throwaway copy of the sample sandbox,
-# and fails if any of them gets the wrong answer.
+# Plays the README's story in a throwaway copy of examples/shop, and then guards an archive.
+# It fails if any command gets the wrong answer.
 #
 # Usage: scripts/demo.sh PROGRAM
 set -eu
@@ -12,9 +12,8 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 trap 'exit 130' HUP INT TERM
 
-cp -R "$project/testdata/sandbox" "$project/configs/policy.yaml" "$work"
+cp -R "$project/examples/shop" "$project/testdata/sandbox" "$project/configs/policy.yaml" "$work"
 chmod -R u+w "$work"
-cd "$work/sandbox"
 export XDG_STATE_HOME="$work/state" XDG_CONFIG_HOME="$work/config"
 
 bold='' red='' green='' plain=''
@@ -34,7 +33,7 @@ fail() {
 # attempt runs a shell command in a session of its own, and sets status and output.
 attempt() {
 	status=0
-	output=$(sandboxfs run --policy ../policy.yaml -- sh -c "$1" 2>&1) || status=$?
+	output=$(sandboxfs run -q --policy "$policy" -- sh -c "$1" 2>&1) || status=$?
 	case $status in
 	124 | 137) fail "'$1' timed out" ;;
 	125) fail "the sandbox could not start: $output" ;;
@@ -62,9 +61,28 @@ show() {
 	printf '%s\n' "$output" | indent
 }
 
-echo "Each command runs in a copy of testdata/sandbox, as: sandboxfs run --policy ../policy.yaml -- sh -c COMMAND"
+echo "A shell plays the agent. Each of its commands runs as: sandboxfs run -- sh -c COMMAND"
 
-heading "The policy"
+heading "Part 1: a code project, examples/shop, with this policy"
+cd "$work/shop"
+policy=default
+indent <.sandboxfs.yaml
+
+heading "The agent changes the code, and tries to remove the test that now fails"
+expect refused 'sed -i s/0.2/0.25/ src/tax.js; rm tests/tax.test.js'
+
+heading "Review, and undo"
+show diff
+case $output in
+*'+export const rate = 0.25'*) ;;
+*) fail "the diff lacks the change" ;;
+esac
+show undo
+diff -r "$project/examples/shop" . || fail "the project is not as it was"
+
+heading "Part 2: an archive, testdata/sandbox, with this policy"
+cd "$work/sandbox"
+policy=../policy.yaml
 indent <../policy.yaml
 
 heading "originals/ can be read and copied, but not changed"

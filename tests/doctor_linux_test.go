@@ -48,7 +48,7 @@ func TestDoctorPassesAGoodMachineAndLeavesNothing(t *testing.T) {
 			equal(t, check, findings[check].Status, doctor.OK)
 		}
 		if u.UID != 0 {
-			equal(t, "passthrough", findings["passthrough"].Status, doctor.Limited)
+			equal(t, "passthrough", findings["passthrough"].Status, doctor.OK)
 		}
 		equal(t, "left behind", s.Host(`ls -A . "$HOME" | grep -v -e :$ -e ^$ || true`), "")
 	})
@@ -61,7 +61,9 @@ func TestDoctorNamesTheFixForAMissingDevice(t *testing.T) {
 		equal(t, "fuse", findings["fuse"].Status, doctor.Missing)
 		contains(t, string(findings["fuse"].Fix), "modprobe fuse")
 		contains(t, string(findings["namespaces"].Detail), "can be made")
-		equal(t, "passthrough", findings["passthrough"].Status, doctor.Limited)
+		if u.UID == 0 {
+			equal(t, "passthrough", findings["passthrough"].Status, doctor.Limited)
+		}
 	})
 }
 

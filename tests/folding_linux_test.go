@@ -60,6 +60,7 @@ func TestWatchFoldsAndDiffUsesThePager(t *testing.T) {
 	p.await("'Do the work'")
 	omits(t, p.tmux("capture-pane", "-p"), "node_modules/x")
 	p.press("q")
+	p.await("outside>\n") // or watch would take the next keys
 	p.enter(`PAGER='echo "$LESS" > ~/paged; cat >> ~/paged' sandboxfs diff; echo "status $?"`, "status 0")
 	contains(t, s.Host("cat ~/paged"), "FRX\n", "\x1b[32m+work\x1b[0m")
 	p.enter(`clear; PAGER=false sandboxfs diff --no-pager a`, "+work")
@@ -87,4 +88,28 @@ func TestUntrackingAFileDoesNotFoldItsEdit(t *testing.T) {
 	s := withIgnoredPaths(t)
 	s.Works("git rm -q --cached a; echo a >> .gitignore; echo planted >> a")
 	contains(t, answer(t, s, "diff"), "+planted\n")
+}
+
+func TestAnInstallIsLoggedAsCounts(t *testing.T) {
+	const install = `mkdir -p node_modules/x src; seq -f node_modules/x/%g 1000 | xargs touch; seq -f src/%g 300 | xargs touch
+		mv node_modules/x/7 moved; rm node_modules/x/8`
+	s := withIgnoredPaths(t)
+	runWith(s, install)
+	created := map[bool]int{}
+	for _, r := range s.Log() {
+		if count, _ := r["count"].(float64); r["op"] == "create" {
+			created[r["folded"] == true] += max(int(count), 1)
+		}
+	}
+	if created[true] < 800 || created[true]+created[false] != 1300 {
+		t.Errorf("%d creations are counted, and %d have records", created[true], created[false])
+	}
+	contains(t, answer(t, s, "log"), "src/300", "node_modules/x/7 -> moved", "node_modules/: 2003 records")
+	contains(t, answer(t, s, "log", "node_modules/x/8"), "unlink   node_modules/**")
+	answer(t, s, "log", "verify")
+	answer(t, s, "undo")
+	s.Lacks("node_modules")
+
+	runWith(s, install, "--log-reads")
+	contains(t, answer(t, s, "log", "--json"), "node_modules/x/1000")
 }

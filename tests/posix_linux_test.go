@@ -20,8 +20,8 @@ import (
 func TestPosixConformance(t *testing.T) {
 	for _, name := range slices.Sorted(maps.Keys(posixtest.All)) {
 		// FcntlFlockLocksFile expects a process's record locks to conflict with its own, so it fails on
-		// a plain directory too. Tmpfile needs O_TMPFILE, which the mount declines by design.
-		if name == "FcntlFlockLocksFile" || name == "Tmpfile" {
+		// a plain directory too.
+		if name == "FcntlFlockLocksFile" {
 			continue
 		}
 		t.Run(name, func(t *testing.T) {
@@ -54,12 +54,6 @@ func fails(t testing.TB, what string, err error, want syscall.Errno) {
 	if !errors.Is(err, want) {
 		t.Errorf("%s: got %v, want %v", what, err, want)
 	}
-}
-
-func TestTmpfileIsDeclinedSoThatToolsFallBack(t *testing.T) {
-	_, m := mounted(t, "", nil)
-	_, err := unix.Open(m.Dir, unix.O_TMPFILE|unix.O_RDWR, 0o600)
-	fails(t, "O_TMPFILE", err, unix.EOPNOTSUPP)
 }
 
 // The kernel starts with uid 0 as the root's owner, which an ordinary user's test namespace does not map.

@@ -38,7 +38,7 @@ func TestEveryPresetKeepsTheDefaultsProtections(t *testing.T) {
 		t.Run(preset, func(t *testing.T) {
 			s := underPreset(t, preset, nil)
 			s.Refuses("cat id_rsa", "credentials")
-			equal(t, ".env", markStandIns(s.Works("tail -n +2 .env")), "KEY=STANDIN\n")
+			equal(t, ".env", markStandIns(s.Works("tail -n +3 .env")), "KEY=STANDIN\n")
 			contains(t, s.Sh("echo x > .git/hooks/pre-commit").Stderr, "'.git/hooks/pre-commit'")
 			s.Lacks(".git/hooks/pre-commit")
 		})
@@ -135,7 +135,7 @@ rules:
 	s.Refuses("echo > tests/test_calc.py", "tests cannot be changed")
 	s.Refuses("echo > .github/workflows/ci.yml", "CI runs this")
 	s.Refuses("cat id_rsa", "credentials")
-	equal(t, ".env", markStandIns(s.Works("tail -n +2 .env")), "KEY=STANDIN\n")
+	equal(t, ".env", markStandIns(s.Works("tail -n +3 .env")), "KEY=STANDIN\n")
 	s.Works("echo more >> notes.txt; git commit -qam second")
 	equal(t, "committed", s.Host("git show HEAD:notes.txt"), "notes\nmore\n")
 }

@@ -22,3 +22,16 @@ func TestEveryCommandsHelpHasAnExampleOfIt(t *testing.T) {
 	root.InitDefaultCompletionCmd()
 	walk(root)
 }
+
+func TestHelpStartsWithRunAndShowsSwitchesByName(t *testing.T) {
+	root := newRootCommand()
+	if usage := root.UsageString(); !strings.Contains(usage, "Run:\n  run ") || strings.Contains(usage, "Additional Commands") {
+		t.Errorf("the commands are not in groups, with run first:\n%s", usage)
+	}
+	for _, cmd := range root.Commands() {
+		cmd.InitDefaultHelpFlag()
+		if usage := cmd.UsageString(); strings.Contains(usage, "true") || strings.Contains(usage, "false") {
+			t.Errorf("the help of %s shows a switch's values:\n%s", cmd.Name(), usage)
+		}
+	}
+}

@@ -51,23 +51,27 @@ func newRootCommand() *cobra.Command {
 		Short: "Hold every file operation in a directory to a policy",
 		Long: `sandboxfs shows a directory through a FUSE mount, and holds every file operation
 of every program to a YAML policy. A refusal comes with its reason and a way forward.`,
-		Example: `  sandboxfs run -- bash
-  sandboxfs inspect .env`,
+		Example: `  sandboxfs run -- claude
+  sandboxfs diff
+  sandboxfs undo --last`,
 		Version:       versionText(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
 	root.SetVersionTemplate("sandboxfs {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
-	root.AddCommand(newRunCommand(), newHomeCommand(), newMountCommand(), newUnmountCommand())
-	root.AddCommand(newInitCommand(), newTrustCommand(), newHookCommand(), newDoctorCommand())
-	root.AddCommand(newInspectCommand(), newWhyCommand(), newGrepCommand(), newGlobCommand())
+	cobra.EnableCommandSorting = false
 	policy := newPolicyCommand()
 	policy.AddCommand(newPolicyTestCommand(), newPolicyLearnCommand())
-	root.AddCommand(policy, newLogCommand(), newStatusCommand(), newDiffCommand(), newUndoCommand())
-	root.AddCommand(newAcceptCommand(), newDiscardCommand(), newCheckpointCommand(), newPruneCommand())
-	root.AddCommand(newWatchCommand(), newApproveCommand(), newRejectCommand())
+	addGroup(root, "Run", newRunCommand(), newHomeCommand(), newMountCommand(), newUnmountCommand())
+	addGroup(root, "Review and undo", newDiffCommand(), newUndoCommand(), newAcceptCommand(), newDiscardCommand(),
+		newCheckpointCommand(), newLogCommand(), newStatusCommand())
+	addGroup(root, "Answer what a session asks", newWatchCommand(), newApproveCommand(), newRejectCommand())
+	addGroup(root, "Write a policy", newInitCommand(), newInspectCommand(), policy, newTrustCommand())
+	addGroup(root, "For agents, inside", newWhyCommand(), newGrepCommand(), newGlobCommand(), newHookCommand())
+	addGroup(root, "Set up and maintain", newDoctorCommand(), newPruneCommand())
 	addBuiltins(root)
+	showSwitchesPlainly(root)
 	return groupOnly(root)
 }
 

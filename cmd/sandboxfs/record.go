@@ -14,6 +14,9 @@ func (o *output) record(r *audit.Record) { o.line("%s", o.recordText(r)) }
 
 func (o *output) recordText(r *audit.Record) string {
 	what := quote.Name(string(cmp.Or(r.Path, r.Host, r.Call)))
+	if r.Folded {
+		what += "/**"
+	}
 	if r.To != "" {
 		what += " -> " + quote.Name(string(r.To))
 	}

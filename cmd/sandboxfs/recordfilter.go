@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/history/review"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
@@ -47,9 +48,7 @@ func (f *recordFilter) shows(r *audit.Record) bool {
 		return false
 	}
 	f.hasMatch = true
-	isRoutine := r.Verdict == audit.Allow && r.Path != "" && r.Event == "" && r.Request == "" && !r.Irreversible && !r.Held &&
-		len(r.Evidence.Findings()) == 0
-	if f.folds == nil || !isRoutine {
+	if f.folds == nil || !r.IsRoutine() {
 		return true
 	}
 	name := string(r.Path)
@@ -60,6 +59,13 @@ func (f *recordFilter) shows(r *audit.Record) bool {
 	}
 	if f.folds.Unfolds(f.paths, name) {
 		return true
+	}
+	if r.Folded && slices.ContainsFunc(f.paths, func(path string) bool { return hostpath.Within(path, name) }) {
+		return true
+	}
+	if r.Folded {
+		f.folds.AddCount(name, max(r.Count, 1))
+		return false
 	}
 	if r.Op == audit.OpMkdir || r.Op == audit.OpRmdir {
 		const isDir = true

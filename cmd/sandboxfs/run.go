@@ -23,7 +23,8 @@ one that lasts between runs. Variables that look like credentials are withheld.
 Public hosts can be reached, and are logged. The host's own services and private
 networks need approval.
 
-Claude Code, Codex, Gemini CLI and opencode get their settings, login and keys.
+Claude Code, Codex, Gemini CLI and opencode get their settings and login, and
+stand-ins for their API keys.
 
 The status is the command's, 128+N for signal N, 124 after --timeout, 125 if the
 sandbox could not be made, and 126 or 127 if the command could not be run or found.`,

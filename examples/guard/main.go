@@ -1,7 +1,7 @@
 //go:build wasip1
 
 // Guard is an example of a WebAssembly guard. It keeps a tree fit to be checked
-// out on Windows and macOS. docs/wasm.md describes the interface. Build it with
+// out on Windows and macOS. docs/extending.md describes the interface. Build it with
 //
 //	GOOS=wasip1 GOARCH=wasm go build -buildmode=c-shared -o portable.wasm ./examples/guard
 package main

@@ -7,22 +7,24 @@ import (
 )
 
 const (
-	// dedupWindow is how long repeats of a refusal are counted before the count is written.
+	// dedupWindow is how long repeats of a record are counted before the count is written.
 	dedupWindow = time.Second
-	// maxDedupBytes bounds the refusals that are remembered. It counts their size in the log, since a path may be long.
+	// maxDedupBytes bounds the records that are remembered. It counts their size in the log, since a path may be long.
 	maxDedupBytes = 2 << 20
 )
 
-// dedupState remembers recent refusals, so that a loop that retries one adds only one record a second. Log.mu guards it.
+// dedupState remembers recent refusals and folded changes, so that a loop that repeats one adds only one record a second. Log.mu guards it.
 type dedupState struct {
-	recent  map[Record]*recentRefusal
+	recent  map[Record]*recentRecord
 	size    int
-	pending []*recentRefusal // those with repeats that are not in the file yet
-	timer   clock.Timer      // nil unless something is pending
+	pending []*recentRecord // those with repeats that are not in the file yet
+	timer   clock.Timer     // nil unless something is pending
+	// hasFailed says that the latest attempt to write the counts failed.
+	hasFailed bool
 }
 
-// recentRefusal is a refusal that is in the file, and its repeats since it was written.
-type recentRefusal struct {
+// recentRecord is a record that is in the file, and its repeats since it was written.
+type recentRecord struct {
 	repeats Record // with the count so far, and the time and pid of the latest
 	written time.Time
 }
@@ -37,8 +39,8 @@ func dedupKey(r Record) Record {
 	return r
 }
 
-// appendRefusal writes a refusal, or only counts it if it repeats a recent one. The caller holds l.mu.
-func (l *Log) appendRefusal(r *Record, now time.Time) error {
+// appendOrCount writes a record, or only counts it if it repeats a recent one. The caller holds l.mu.
+func (l *Log) appendOrCount(r *Record, now time.Time) error {
 	f := l.dedup.recent[dedupKey(*r)]
 	if f != nil && (f.repeats.Count > 0 || now.Sub(f.written) < dedupWindow) {
 		l.countRepeat(f, r)
@@ -52,7 +54,7 @@ func (l *Log) appendRefusal(r *Record, now time.Time) error {
 	return nil
 }
 
-func (l *Log) countRepeat(f *recentRefusal, r *Record) {
+func (l *Log) countRepeat(f *recentRecord, r *Record) {
 	if f.repeats.Count == 0 {
 		l.dedup.pending = append(l.dedup.pending, f)
 	}
@@ -66,17 +68,17 @@ func (l *Log) countRepeat(f *recentRefusal, r *Record) {
 }
 
 // remember starts counting the repeats of r. When the table is full it is cleared, which costs at most one more record
-// for each refusal. The caller holds l.mu.
+// of each kind. The caller holds l.mu.
 func (l *Log) remember(r *Record, now time.Time, size int) {
 	if l.dedup.recent == nil || l.dedup.size+size > maxDedupBytes {
 		if l.writeRepeats() != nil {
 			return
 		}
-		l.dedup.recent = map[Record]*recentRefusal{}
+		l.dedup.recent = map[Record]*recentRecord{}
 		l.dedup.size = 0
 	}
 	key := dedupKey(*r)
-	f := &recentRefusal{repeats: key, written: now}
+	f := &recentRecord{repeats: key, written: now}
 	f.repeats.Seq = r.Seq
 	l.dedup.recent[key] = f
 	l.dedup.size += size
@@ -87,14 +89,15 @@ func (l *Log) remember(r *Record, now time.Time, size int) {
 func (l *Log) endWindow() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.writeRepeats() != nil {
+	l.dedup.hasFailed = l.writeRepeats() != nil
+	if l.dedup.hasFailed {
 		l.dedup.timer = l.options.Clock.AfterFunc(dedupWindow, l.endWindow)
 		return
 	}
 	l.dedup.timer = nil
 }
 
-// writeRepeats writes one record, with a count, for each refusal that has pending repeats. The caller holds l.mu.
+// writeRepeats writes one record, with a count, for each record that has pending repeats. The caller holds l.mu.
 func (l *Log) writeRepeats() error {
 	now := l.options.Clock.Now()
 	for len(l.dedup.pending) > 0 {

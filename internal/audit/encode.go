@@ -50,6 +50,9 @@ func (r *Record) appendFields(b []byte) []byte {
 	if r.Held {
 		b = append(b, `,"held":true`...)
 	}
+	if r.Folded {
+		b = append(b, `,"folded":true`...)
+	}
 	if r.Evidence != "" {
 		b = append(append(b, `,"evidence":`...), r.Evidence...)
 	}

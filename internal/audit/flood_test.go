@@ -1,8 +1,10 @@
 package audit
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -104,4 +106,37 @@ func TestPaceWaitsOnTheLogsOwnClock(t *testing.T) {
 			t.Error("Pace is still waiting")
 		}
 	})
+}
+
+func TestABurstInAGeneratedFolderIsCountedUntilAPause(t *testing.T) {
+	l, path := newLog(t)
+	change := func(i int) error { return l.AppendGenerated(decision("allow", "built/"+strconv.Itoa(i)), "built") }
+	for i := range unfoldedChanges + 50 {
+		must(t, change(i))
+	}
+	pass(l, burstGap+time.Second)
+	must(t, change(0))
+	records := expect(t, path, unfoldedChanges+3, 0)[unfoldedChanges:]
+	if counted := records[1]; !counted.Folded || counted.Path != "built" || counted.Count != 49 {
+		t.Errorf("the counted record is %+v", counted)
+	}
+	if after := records[2]; after.Folded || after.Path != "built/0" {
+		t.Errorf("the record after the pause is %+v", after)
+	}
+}
+
+func TestAChangeIsNotCountedOnceTheCountsCannotBeWritten(t *testing.T) {
+	l, _ := newLog(t)
+	var diskErr error
+	l.options.WithRoom = func(write func() error) error { return cmp.Or(diskErr, write()) }
+	change := func() error { return l.AppendGenerated(decision("allow", "built/a"), "built") }
+	for range unfoldedChanges + 2 {
+		must(t, change())
+	}
+	diskErr = syscall.ENOSPC
+	pass(l, dedupWindow)
+	if change() == nil {
+		t.Error("the change was let through")
+	}
+	diskErr = nil
 }

@@ -52,6 +52,7 @@ type Log struct {
 	head        digest // of the last line that reached the file
 	seals       seals
 	dedup       dedupState
+	burst       burst
 	rateLimiter rateLimiter
 	feeds       []*Feed
 }
@@ -101,10 +102,22 @@ func (l *Log) SetPolicy(hash string) {
 func (l *Log) Append(r *Record) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.file == nil {
-		return fmt.Errorf("cannot write to the log: %w", os.ErrClosed)
+	now, err := l.begin(r)
+	if err != nil {
+		return err
 	}
-	now := l.options.Clock.Now()
+	if r.Refused() {
+		return l.appendOrCount(r, now)
+	}
+	return l.write(r)
+}
+
+// begin fills in the fields that every record has, and tells those who follow the log. The caller holds l.mu.
+func (l *Log) begin(r *Record) (now time.Time, err error) {
+	if l.file == nil {
+		return now, fmt.Errorf("cannot write to the log: %w", os.ErrClosed)
+	}
+	now = l.options.Clock.Now()
 	r.V = version
 	r.Time = now.UTC().Truncate(time.Millisecond)
 	r.Session = l.session
@@ -116,10 +129,7 @@ func (l *Log) Append(r *Record) error {
 	for _, feed := range l.feeds {
 		feed.add(r)
 	}
-	if r.Refused() {
-		return l.appendRefusal(r, now)
-	}
-	return l.write(r)
+	return now, nil
 }
 
 // write appends r to the file. It uses up a sequence number only if the record reached the file, so a gap in seq means a

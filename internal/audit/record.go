@@ -34,6 +34,7 @@ type Record struct {
 	Failed       bool       `json:"error"`          // the guard failed, and gave no verdict
 	Irreversible bool       `json:"not_reversible"` // history could not save what the preceding change replaced
 	Held         bool       `json:"held"`           // the change to Path waits for a person to accept it
+	Folded       bool       `json:"folded"`         // the change was somewhere beneath Path
 	Evidence     Evidence   `json:"evidence"`
 	Request      string     `json:"request"` // the id under which a person was asked
 	Event        string     `json:"event"`   // what happened to that request; a record with an event is not of an operation
@@ -76,6 +77,12 @@ func (r *Record) Subject() string {
 // Refused reports whether the operation was stopped, and so changed nothing.
 func (r *Record) Refused() bool {
 	return r.Verdict != Allow && r.Event == "" && (r.Enforced == nil || *r.Enforced)
+}
+
+// IsRoutine reports whether the record is of an operation on a path that was simply allowed, with nothing more to say.
+func (r *Record) IsRoutine() bool {
+	isRemarked := r.Event != "" || r.Request != "" || r.Irreversible || r.Held || r.Evidence != ""
+	return r.Verdict == Allow && r.Path != "" && !isRemarked
 }
 
 // IsRemoval reports whether the operation is an unlink or an rmdir.

@@ -26,7 +26,7 @@ func TestRecordsHaveTheDocumentedForm(t *testing.T) {
 func TestEveryFieldSurvivesJSON(t *testing.T) {
 	want := Record{
 		1, 2, time.UnixMilli(3).UTC(), "session", "deny", "op", "group", "tool", "a\n\xff", `"to`, "host", "call", "guard",
-		"rule", "id", "source", "\u202e", "alternative", true, true, true, true,
+		"rule", "id", "source", "\u202e", "alternative", true, true, true, true, true,
 		EvidenceOf([]Finding{{"guard", "signal", "low", "\x1b"}}), "request", "event", "by", 4, "\x1b", "policy", `{"v":"1"}`, 5, new(false), Reads | Linked,
 	}
 	if got := parse(want.appendJSON(nil)); !reflect.DeepEqual(got, &entry{Record: want}) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/authz"
+	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/enforce/notify"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
@@ -76,7 +77,7 @@ func (e *Enforcer) record(c vfs.Caller, op *authz.Op, d *authz.Decision) error {
 		record.Reason = changesCopy
 	}
 	e.addFactsForLearning(&record, op)
-	err := e.log.Append(&record)
+	err := e.appendAllowed(&record)
 	if err == nil {
 		return nil
 	}
@@ -84,6 +85,19 @@ func (e *Enforcer) record(c vfs.Caller, op *authz.Op, d *authz.Decision) error {
 	record.Alternative = ""
 	e.report(c.Request, process, &record)
 	return syscall.EACCES
+}
+
+// appendAllowed logs an operation that is to go ahead. It lets the log fold a routine change in a generated folder.
+func (e *Enforcer) appendAllowed(r *audit.Record) error {
+	logsAll := e.options.LogReads || e.options.AuditOnly
+	if logsAll || e.role != rootTree || !r.IsRoutine() {
+		return e.log.Append(r)
+	}
+	folder := e.options.Generated.FolderOf(string(r.Path))
+	if folder == "" || r.To != "" && !hostpath.Within(string(r.To), folder) {
+		return e.log.Append(r)
+	}
+	return e.log.AppendGenerated(r, folder)
 }
 
 // refuse logs a refusal, has its process told why, and gives the caller's error.

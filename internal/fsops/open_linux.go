@@ -10,7 +10,7 @@ import (
 
 // Open opens a regular file that was looked up.
 func (fs *FS) Open(c vfs.Caller, node vfs.NodeRef, flags int) (vfs.File, vfs.Attr, error) {
-	if err := fs.checkDescriptors(); err != nil {
+	if err := fs.CheckDescriptors(); err != nil {
 		return nil, vfs.Attr{}, err
 	}
 	fs.enforcer.AwaitClose(node.FileID)
@@ -70,7 +70,7 @@ func (fs *FS) reopenUnlinked(node vfs.NodeRef, granted authz.Access, flags int) 
 
 // Create makes a regular file and opens it.
 func (fs *FS) Create(c vfs.Caller, at vfs.ChildRef, flags int, spec vfs.CreateSpec) (vfs.File, vfs.Attr, error) {
-	if err := fs.checkDescriptors(); err != nil {
+	if err := fs.CheckDescriptors(); err != nil {
 		return nil, vfs.Attr{}, err
 	}
 	entry, err := fs.enforcer.OpenEntry(at)

@@ -14,5 +14,5 @@
 // The journal announces each change before the change is made, so history survives a killed server. Nothing is synced, so history
 // may not survive a power cut.
 //
-// docs/history.md has the layout of the store, which is the directory that holds the journal and the backups.
+// docs/formats.md has the layout of the store, which is the directory that holds the journal and the backups.
 package history

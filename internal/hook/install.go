@@ -15,7 +15,7 @@ import (
 func (h Harness) Install(root string) (changed bool, err error) {
 	changed, err = h.install(root)
 	if err != nil {
-		err = fmt.Errorf("%s is left as it was: %w; put that right and try again, or add the hook by hand as in docs/hooks.md", h.Settings, err)
+		err = fmt.Errorf("%s is left as it was: %w; put that right and try again, or add the hook by hand as in docs/agents.md", h.Settings, err)
 	}
 	return changed, err
 }

@@ -35,7 +35,8 @@ func namespaceFix(errno unix.Errno, uid int, sysctl func(name string) string) st
 	case sysctl("kernel/unprivileged_userns_clone") == "0":
 		return "user namespaces are switched off; run 'sudo sysctl kernel.unprivileged_userns_clone=1'"
 	case sysctl("kernel/apparmor_restrict_unprivileged_userns") == "1":
-		return "AppArmor restricts user namespaces; copy configs/apparmor/sandboxfs from the source to /etc/apparmor.d, check the program's path in it, " +
+		return "AppArmor restricts user namespaces; install the Debian package, which loads a profile; " +
+			"or copy configs/apparmor/sandboxfs from the source to /etc/apparmor.d, check the program's path in it, " +
 			"and run 'sudo apparmor_parser -r /etc/apparmor.d/sandboxfs'; or run 'sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0'"
 	default:
 		return "user namespaces are blocked, as in a chroot or by a container's filter; " +

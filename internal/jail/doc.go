@@ -25,5 +25,5 @@
 //
 // The server restricts itself too, with [ConfineServer], whether or not it has a jail.
 //
-// docs/confinement.md has each promise beside its limit.
+// docs/security.md has each promise beside its limit.
 package jail

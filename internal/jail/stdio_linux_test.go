@@ -50,3 +50,18 @@ func TestOrdinaryRedirectionsWork(t *testing.T) {
 		f.want(f.redirected(`cp backing gone; { rm gone; $0 cat; } <gone; $0 cat <&-`), "secret\n")
 	})
 }
+
+func TestAFileForOutputCanOnlyBeAddedTo(t *testing.T) {
+	forEachUser(t, func(f *fixture) {
+		const misuse = `chmod 4755 /proc/self/fd/1; timeout 0.1 head -c 1 /proc/self/fd/1 > /tmp/read; echo a > /dev/stdout; echo b >&2; cat /tmp/read`
+		f.want(f.redirected(`umask 22; echo earlier > out; $0 sh -c '`+misuse+`' >> out 2>&1; stat -c %a out; cat out`), "644\nearlier\na\nb\n")
+		f.want(f.redirected(`$0 sh -c 'chmod 4755 /proc/self/fd/0' 0<> out; stat -c %a out`), "644\n")
+	})
+}
+
+func TestAllOutputReachesAFileOrTheRunFails(t *testing.T) {
+	forEachUser(t, func(f *fixture) {
+		f.want(f.redirected(`$0 seq 300000 > out; seq 300000 | cmp - out && echo same`), "same\n")
+		f.wantLine(f.redirected(`touch out; $0 echo lost 1< out`), 125, "cannot write the command's output")
+	})
+}

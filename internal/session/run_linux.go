@@ -28,6 +28,9 @@ func InitMain() { jail.InitMain() }
 // Run runs a confined command, which sees the sandbox at the root's own path, and returns the status to exit with.
 // An error means that the command was not started, or that its report was not written.
 func Run(options RunOptions, argv []string) (int, error) {
+	if _, err := os.Stat("/dev/fuse"); err != nil && query.IsUnderRun() {
+		return 0, errors.New("this is already inside a sandbox, which holds every program here to its policy; run the command by itself")
+	}
 	if options.Log == audit.StandardOutput {
 		return 0, errors.New("under run, standard output is the command's, which could forge records there; give --log a file")
 	}

@@ -30,6 +30,10 @@ func attachWithHelper(point, options string) (int, error) {
 	if err != nil && strings.Contains(err.Error(), "user_allow_other") {
 		return -1, errors.New("without root, --allow-other needs a line that says user_allow_other in /etc/fuse.conf")
 	}
+	if err != nil && strings.Contains(err.Error(), "mount failed: Permission denied") {
+		return -1, fmt.Errorf("cannot mount on %s: %w; AppArmor may limit where %s can mount, as on Ubuntu 25.04 and later, "+
+			"so try a folder in your home, /mnt, /media or /tmp", quote.Single(point), err, helper)
+	}
 	if err != nil {
 		return -1, fmt.Errorf("cannot mount on %s: %w", quote.Single(point), err)
 	}

@@ -1,4 +1,4 @@
-// Package wasm runs a guard that is a WebAssembly module. docs/wasm.md gives the interface.
+// Package wasm runs a guard that is a WebAssembly module. docs/extending.md gives the interface.
 //
 // A module is bounded in time and memory, and sees no file, network, environment,
 // clock or randomness. Its verdicts are trusted as far as the policy that names it.

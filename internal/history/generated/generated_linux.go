@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/base/gitrepo"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
+	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
 
 var (
@@ -47,13 +48,13 @@ type Folders struct {
 	mu      sync.Mutex // guards all below
 	ignorer *gitrepo.Ignorer
 	// cache remembers each answer, so that a folder still counts as generated while rm -r removes its marker files.
-	cache map[string]bool
+	cache map[string]string
 }
 
 // New finds the generated folders in t, which lies at root.
 // Only a marker or an ignore file that is unchanged since started counts, so a sandbox cannot declare a folder generated.
 func New(t *tree.Tree, root string, started time.Time) *Folders {
-	f := &Folders{tree: t, started: started, ignorer: gitrepo.NewIgnorer(root), cache: map[string]bool{}}
+	f := &Folders{tree: t, started: started, ignorer: gitrepo.NewIgnorer(root), cache: map[string]string{}}
 	f.ignorer.Access = t.Path()
 	f.ignorer.Trust = func(info os.FileInfo) bool {
 		return !time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix()).After(started)
@@ -62,13 +63,17 @@ func New(t *tree.Tree, root string, started time.Time) *Folders {
 }
 
 // Contains reports whether the file at a path from the root lies in a generated folder. A nil Folders contains nothing.
-func (f *Folders) Contains(file string) bool {
+func (f *Folders) Contains(file string) bool { return f.FolderOf(file) != "" }
+
+// FolderOf returns the highest generated folder that contains a file, or "".
+func (f *Folders) FolderOf(file string) string {
 	if f == nil {
-		return false
+		return ""
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.covers(path.Dir(file))
+	dir, _ := vfs.Split(file)
+	return f.highest(dir)
 }
 
 // InOutput reports whether a file lies in a folder that git ignores, and that has a usual name for a build's output.
@@ -97,22 +102,23 @@ func (f *Folders) ReadIndex() {
 	f.ignorer.ReadIndex()
 }
 
-// covers reports whether dir is generated, or lies in a folder that is.
-func (f *Folders) covers(dir string) bool {
+// highest returns the highest generated folder that is dir or lies above it, or "".
+func (f *Folders) highest(dir string) string {
 	if dir == "." {
-		return false
+		return ""
 	}
-	covered, isKnown := f.cache[dir]
-	switch {
-	case isKnown:
-	case len(f.cache) >= maxFolders:
-		// An answer that is not remembered could change, after files have been moved into the folder.
-		covered = f.covers(path.Dir(dir))
-	default:
-		covered = f.covers(path.Dir(dir)) || f.isGenerated(dir)
-		f.cache[dir] = covered
+	if folder, isKnown := f.cache[dir]; isKnown {
+		return folder
 	}
-	return covered
+	folder := f.highest(path.Dir(dir))
+	if len(f.cache) >= maxFolders {
+		return folder // an answer that is not remembered could change, after files have been moved into the folder
+	}
+	if folder == "" && f.isGenerated(dir) {
+		folder = dir
+	}
+	f.cache[dir] = folder
+	return folder
 }
 
 func (f *Folders) isIgnored(dir string) bool {

@@ -2,6 +2,7 @@
 package review
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -68,11 +69,8 @@ func (f *Folds) Add(name, movedFrom string, isDir bool) bool {
 	if folder == "" {
 		return false
 	}
-	line := f.folders[folder]
-	if line == nil {
-		line = &foldedFolder{isGit: isGit}
-		f.folders[folder] = line
-	}
+	line := f.lineOf(folder)
+	line.isGit = line.isGit || isGit
 	line.count++
 	if base := path.Base(name); isLoneFile && !slices.Contains(line.files, base) {
 		line.files = append(line.files, base)
@@ -80,6 +78,19 @@ func (f *Folds) Add(name, movedFrom string, isDir bool) bool {
 		line.files = line.files[:min(len(line.files), maxListedFiles+1)]
 	}
 	return true
+}
+
+// AddCount folds a number of changes that lie somewhere in an ignored folder.
+func (f *Folds) AddCount(dir string, count int) {
+	folder, _, _ := f.classify(dir, asFolder)
+	f.lineOf(cmp.Or(folder, dir)).count += count
+}
+
+func (f *Folds) lineOf(folder string) *foldedFolder {
+	if f.folders[folder] == nil {
+		f.folders[folder] = &foldedFolder{}
+	}
+	return f.folders[folder]
 }
 
 // AddPresent is Add for a path whose type is not known. It is a folder if something in it has been folded, or if the disk says so.

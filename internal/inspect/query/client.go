@@ -38,6 +38,9 @@ func Connect(dir string) *Client {
 	return nil
 }
 
+// IsUnderRun reports whether this process is in the sandbox of a live run.
+func IsUnderRun() bool { return os.Getenv(RootVariable) != "" && Connect("/") != nil }
+
 // ConnectToRoot is Connect for the value of --root. If that names a directory, the session must contain it.
 func ConnectToRoot(root string) *Client {
 	c := Connect(root)

@@ -213,5 +213,8 @@ func answerWhy(denials Denials, r Request, dir string) Reply {
 // Concerns reports whether a record is about dir, or about a path beneath it.
 func Concerns(record *audit.Record, dir string) bool {
 	dir = path.Clean(dir)
+	if record.Folded && hostpath.Within(dir, string(record.Path)) {
+		return true
+	}
 	return dir == "." || hostpath.Within(string(record.Path), dir) || hostpath.Within(string(record.To), dir)
 }

@@ -89,5 +89,5 @@ func findingFromError(message string) Finding {
 	if problem, fix, found := strings.Cut(message, "): "); found {
 		return lacking(Missing, problem+")", fix)
 	}
-	return lacking(Missing, message, "see 'What the machine needs' in docs/confinement.md")
+	return lacking(Missing, message, "see 'What the machine needs' in docs/installing.md")
 }

@@ -29,8 +29,8 @@ func TestReasonsFollowYamaAndTheFilter(t *testing.T) {
 		uid       int
 		fix       string
 	}{
-		{nil, "", 1000, ""}, {nil, "0", 1000, ""}, {nil, "2", 0, ""}, {nil, "1", 1000, "mount as root"},
-		{nil, "2", 1000, "mount as root"}, {nil, "3", 0, "reboot"}, {unix.EPERM, "0", 0, "SYS_PTRACE"},
+		{nil, "", 1000, ""}, {nil, "0", 1000, ""}, {nil, "2", 0, ""}, {nil, "1", 1000, "ptrace_scope=0"},
+		{nil, "2", 1000, "ptrace_scope=0"}, {nil, "3", 0, "reboot"}, {unix.EPERM, "0", 0, "SYS_PTRACE"},
 	} {
 		got := reasons(c.borrowErr, c.scope, c.uid)
 		if (got.Status == OK) != (c.fix == "") || !strings.Contains(string(got.Fix), c.fix) {

@@ -9,7 +9,7 @@ import (
 
 // Examine runs every check.
 func Examine() (findings []Finding) {
-	if os.Getenv(query.RootVariable) != "" && query.Connect("/") != nil {
+	if query.IsUnderRun() {
 		findings = append(findings, lacking(Limited, "this is the inside of a sandbox, so what follows describes it and not the machine",
 			"run 'sandboxfs doctor' outside").named("sandbox"))
 	}

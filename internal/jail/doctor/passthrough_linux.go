@@ -17,15 +17,12 @@ import (
 const backingOpen = 0x4010e501 // FUSE_DEV_IOC_BACKING_OPEN
 
 func passthrough() Finding {
-	const (
-		slower = "large files go through the server, which is slower"
-		fix    = "start sandboxfs as the machine's root, on Linux 6.9 or later built with CONFIG_FUSE_PASSTHROUGH"
-	)
 	if os.Geteuid() != 0 {
-		return lacking(Limited, slower, fix)
+		return ok("it is not needed; large files go through the server")
 	}
 	if err := tryPassthrough(); err != nil {
-		return lacking(Limited, fmt.Sprintf("%s (%v)", slower, err), fix)
+		return lacking(Limited, fmt.Sprintf("large files go through the server, which is slower (%v)", err),
+			"use Linux 6.9 or later, built with CONFIG_FUSE_PASSTHROUGH, outside any user namespace")
 	}
 	return ok("the kernel reads and writes large files by itself")
 }

@@ -26,7 +26,7 @@ func borrowDescriptor() error {
 func reasons(borrowErr error, yamaScope string, uid int) Finding {
 	const (
 		never = "a refused process is not told why"
-		hook  = "; or have the hook tell the agent, with 'sandboxfs init --agent'"
+		hook  = "; an agent's hook tells it all the same"
 	)
 	switch {
 	case borrowErr != nil:
@@ -35,7 +35,7 @@ func reasons(borrowErr error, yamaScope string, uid int) Finding {
 		return lacking(Limited, never+", as Yama forbids all tracing", "set kernel.yama.ptrace_scope below 3 in /etc/sysctl.d and reboot"+hook)
 	case uid != 0 && (yamaScope == "1" || yamaScope == "2"):
 		return lacking(Limited, "a refused process is told why under run, but Yama prevents that under mount",
-			"mount as root, or run 'sudo sysctl kernel.yama.ptrace_scope=0'"+hook)
+			"run 'sudo sysctl kernel.yama.ptrace_scope=0'"+hook)
 	}
 	return ok("a refused process is told why on its standard error")
 }

@@ -2,7 +2,7 @@
 //
 // Where the two languages differ, the conversion takes the stricter side: an allow is narrowed or left out, and a deny
 // is made broader. A note names each such entry, and each deny that has no equivalent at all.
-// The differences that hold for every document get no note, and are listed in docs/importing.md.
+// The differences that hold for every document get no note, and are listed in docs/extending.md.
 package hushspec
 
 import (

@@ -12,7 +12,7 @@ import (
 func (c *converter) policyText(file string) string {
 	var w yamlWriter
 	w.line("# Imported from the HushSpec document %s, for the root %s.", quote.Single(file), quote.Single(c.root))
-	w.line("# Its paths are judged only inside the root. docs/importing.md lists the other differences.")
+	w.line("# Its paths are judged only inside the root. docs/extending.md lists the other differences.")
 	if len(c.notes) > 0 {
 		w.line("#")
 		w.line("# Not carried over as written:")

@@ -59,7 +59,7 @@ func Load(file string) ([]Entry, error) {
 		entries = append(entries, entry)
 	}
 	if len(entries) == 0 {
-		return nil, top.Errorf("the file expects nothing; write a list, as in - {path: .env, deny: read}")
+		return nil, top.Errorf("the file expects nothing; write a list, as in - {path: id_rsa, deny: read}")
 	}
 	return entries, nil
 }
