@@ -66,7 +66,7 @@ func prepare(p *workspace, s settings) (chosen []workload) {
 
 func (r *results) run(p *workspace, f filesystem, w workload) {
 	p.sh("tree", w.before)
-	p.sh(".", "sync -f .")
+	p.sh("tree", "sandboxfs trust; sync -f .") // Go's source tracks keys for its tests
 	sh := p.startShell(f)
 	for _, st := range w.steps {
 		if st.waitForExpiry {

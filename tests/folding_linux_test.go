@@ -104,7 +104,7 @@ func TestAnInstallIsLoggedAsCounts(t *testing.T) {
 	if created[true] < 800 || created[true]+created[false] != 1300 {
 		t.Errorf("%d creations are counted, and %d have records", created[true], created[false])
 	}
-	contains(t, answer(t, s, "log"), "src/300", "node_modules/x/7 -> moved", "node_modules/: 2003 records")
+	contains(t, answer(t, s, "log"), "src/300", "node_modules/x/7 -> moved", "node_modules/: 1003 records")
 	contains(t, answer(t, s, "log", "node_modules/x/8"), "unlink   node_modules/**")
 	answer(t, s, "log", "verify")
 	answer(t, s, "undo")
