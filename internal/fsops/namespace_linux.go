@@ -130,11 +130,12 @@ func (fs *FS) tempState(c vfs.Caller, id vfs.FileID, path string) func() authz.T
 
 // holdOrphan gives a handle without rights that keeps a file alive after it has lost its name, or nil.
 func (fs *FS) holdOrphan(at enforce.Entry, attr *vfs.Attr, isStored bool) vfs.File {
-	if fs.CheckDescriptors() != nil {
-		return nil
-	}
 	file := fs.enforcer.Hold(at, attr)
 	if file == nil {
+		return nil
+	}
+	if file.Backing().HasNumberFrom(fs.firstReserved) {
+		file.Release()
 		return nil
 	}
 	return fs.addHandle(&handle{File: file, isStored: isStored, orphanedAt: time.Now()})

@@ -10,19 +10,23 @@ import (
 
 // Open opens a regular file that was looked up.
 func (fs *FS) Open(c vfs.Caller, node vfs.NodeRef, flags int) (vfs.File, vfs.Attr, error) {
-	if err := fs.CheckDescriptors(); err != nil {
-		return nil, vfs.Attr{}, err
-	}
 	fs.enforcer.AwaitClose(node.FileID)
 	permit, err := fs.enforcer.Authorize(c, &authz.Op{Kind: authz.Open, Path: node.Path, Access: authz.AccessOf(flags)})
 	if err != nil {
 		return nil, vfs.Attr{}, err
 	}
-	file, attr, err := permit.Open(node, flags, func(granted authz.Access, flags int) (tree.File, vfs.Attr, error) {
+	file, attr, err := permit.Open(node, flags, func(granted authz.Access, flags int) (file tree.File, attr vfs.Attr, err error) {
 		if node.Gone {
-			return fs.reopenUnlinked(node, granted, flags)
+			file, attr, err = fs.reopenUnlinked(node, granted, flags)
+		} else {
+			file, attr, err = fs.openByPath(node, flags)
 		}
-		return fs.openByPath(node, flags)
+		// Looking at the descriptor's number saves the two system calls of CheckDescriptors.
+		if err == nil && file.HasNumberFrom(fs.firstReserved) {
+			file.Close()
+			return tree.File{}, attr, syscall.EMFILE
+		}
+		return file, attr, err
 	})
 	if err != nil {
 		return nil, attr, err

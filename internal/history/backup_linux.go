@@ -140,7 +140,7 @@ func (c *Change) backUpByCopy(ref *fileRef, source *os.File, attr *vfs.Attr) err
 	if err := r.reserveSpace(spaceRequest{space: space, priority: c.priorityOf(ref), isCopy: true}, c.settings.Limits); err != nil {
 		return err
 	}
-	if err := copyToNewFile(r.dir.backupPath(ref.number), source); err != nil {
+	if err := copyToNewFile(r.backupDir, strconv.Itoa(ref.number), source); err != nil {
 		r.budget.add(-space)
 		return fmt.Errorf("it cannot be copied to history: %w", rootCause(err))
 	}

@@ -10,19 +10,21 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// copyToNewFile copies from to path. It writes under a temporary name, so a file at path is always complete.
-func copyToNewFile(path string, from *os.File) error {
-	draft := path + ".part"
-	to, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+// copyToNewFile copies from to a name in dir. It writes under a temporary name, so a file of that name is always complete.
+func copyToNewFile(dir *os.File, name string, from *os.File) error {
+	dirFD := int(dir.Fd())
+	draft := name + ".part"
+	fd, err := unix.Openat(dirFD, draft, unix.O_WRONLY|unix.O_CREAT|unix.O_TRUNC|unix.O_CLOEXEC, 0o600)
 	if err != nil {
 		return err
 	}
+	to := os.NewFile(uintptr(fd), draft)
 	err = cmp.Or(copyContent(to, from), to.Close())
 	if err == nil {
-		err = os.Rename(draft, path)
+		err = unix.Renameat(dirFD, draft, dirFD, name)
 	}
 	if err != nil {
-		_ = os.Remove(draft)
+		_ = unix.Unlinkat(dirFD, draft, 0)
 	}
 	return err
 }

@@ -47,6 +47,9 @@ func (f File) Reopen(flags int) (File, error) {
 // Descriptor returns the file descriptor, for passing to the kernel. The File still owns it.
 func (f File) Descriptor() int { return f.fd }
 
+// HasNumberFrom reports whether the descriptor's number is first or higher.
+func (f File) HasNumberFrom(first int) bool { return f.fd >= first }
+
 // toOS hands the descriptor over to an os.File.
 func (f File) toOS() *os.File { return os.NewFile(uintptr(f.fd), "") }
 

@@ -2,6 +2,7 @@ package mountplan
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -98,7 +99,11 @@ func (p *planner) moveLayer(layer, dir string) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return os.Rename(layer, layer+home.CarriedOverSuffix)
+	kept := layer + home.CarriedOverSuffix
+	if exists(kept) {
+		kept = filepath.Join(kept, rand.Text()) // an earlier release has run since, and made the layer again
+	}
+	return os.Rename(layer, kept)
 }
 
 // isLogOfUnmovedDatabase reports whether path is a SQLite log whose database, which sorts before it, was not moved.
