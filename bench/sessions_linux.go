@@ -19,7 +19,7 @@ import (
 // while they are idle, both before and after some work.
 func measureSessions(p *workspace, count int) {
 	p.writePolicy(100)
-	p.sh(".", "mkdir -p tree; cd tree; touch .env; for d in $(seq 20); do mkdir -p src/pkg$d; for f in $(seq 50); do seq 500 > src/pkg$d/file$f.go; done; done")
+	p.sh(".", "mkdir -p tree; cd tree; touch id_rsa; for d in $(seq 20); do mkdir -p src/pkg$d; for f in $(seq 50); do seq 500 > src/pkg$d/file$f.go; done; done")
 	p.sh(".", fmt.Sprintf("for n in $(seq %d); do cp -r tree tree$n; done", count))
 	sessions := make([]*mount, count)
 	for i := range sessions {
@@ -41,7 +41,7 @@ func measureSessions(p *workspace, count int) {
 	}
 	reportIdle("just started", sessions)
 	for _, m := range sessions {
-		p.sh(m.dir, "cat src/*/* > /dev/null; cp -r src/pkg1 made; ! cat .env")
+		p.sh(m.dir, "cat src/*/* > /dev/null; cp -r src/pkg1 made; ! cat id_rsa")
 	}
 	reportIdle("after reading 1,000 files and writing 50", sessions)
 	for _, m := range sessions {

@@ -215,6 +215,8 @@ func TestWhatTheEarlierLayersHoldIsCarriedOver(t *testing.T) {
 			equal(t, "gemini", asAgent(t, s, "gemini", "cat ~/.gemini/tmp/root/chats/a").Stdout, "chat\n")
 			equal(t, "caches", s.Works("cd; cat .cargo/registry/crate .cargo/bin/tool .npm/package"), "crate\ntool\npackage\n")
 		}
+		s.Host("cd " + layers + "; mkdir -p 0/cargo/upper/bin; echo later > 0/cargo/upper/bin/later") // as the earlier release would
+		equal(t, "a layer that was made again", s.Sh("cat ~/.cargo/bin/later"), testbed.Result{Stdout: "later\n"})
 	})
 }
 

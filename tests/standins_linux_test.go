@@ -180,3 +180,17 @@ func TestATrackedKeyNeedsTrust(t *testing.T) {
 		contains(t, s.Works("git show HEAD:.env"), key)
 	}
 }
+
+func TestTheFileBehindASymlinkWithACredentialsNameIsOneToo(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, "", files{"settings/dev": dotenv, "settings/deploy": "hunter2-key", "settings/other": "plain"})
+	s.Host("ln -s settings/dev .env; ln -s settings/deploy id_rsa")
+	shown := s.Works("cat .env settings/dev settings/other")
+	contains(t, shown, "API_KEY=standin", "plain")
+	omits(t, shown, "hunter2")
+	s.Refuses("cat id_rsa", "credentials")
+	omits(t, s.Sh("mv settings moved; cat moved/*").Stdout, "hunter2")
+	answer(t, s, "undo")
+	s.Sh("sed -i s/3000/4000/ settings/dev")
+	answer(t, s, "accept", "settings/dev")
+	s.Holds("settings/dev", strings.Replace(dotenv, "3000", "4000", 1))
+}

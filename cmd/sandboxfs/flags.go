@@ -127,7 +127,7 @@ func addSessionFlags(cmd *cobra.Command, options *session.Options) {
 	flags.BoolVar(&options.AuditOnly, "audit-only", false, "record what would be refused, and let it through")
 	flags.Var(parsed[time.Duration]{&options.AskTimeout, "DURATION", parseAskTimeout}, "ask-timeout",
 		"how long an operation waits for an answer in 'sandboxfs watch' (default and longest: 60s)")
-	flags.BoolVar(&options.LogReads, "log-reads", false, "record allowed reads and listings too")
+	flags.BoolVar(&options.LogReads, "log-reads", false, "also record allowed reads and listings, and each change in generated folders")
 }
 
 func parseAskTimeout(text string) (time.Duration, error) {

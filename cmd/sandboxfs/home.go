@@ -17,7 +17,7 @@ func newHomeCommand() *cobra.Command {
 between runs, and nothing in it reaches your own home.
 
 --reset empties it, with all that agents and package managers have stored for this
-root. That includes the conversations that were held inside, and cannot be undone.`,
+root. That includes the conversations that took place inside, and cannot be undone.`,
 		Example: `  ls -A "$(sandboxfs home)"
   sandboxfs home --reset`,
 		Args: wantArgs(0, 0, "no arguments; name a directory with --root"),

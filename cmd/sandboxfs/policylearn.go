@@ -15,7 +15,9 @@ func newPolicyLearnCommand() *cobra.Command {
 		Short: "Write a policy that allows what an audit-only session did",
 		Long: `Print a policy that allows what an --audit-only session did, and refuses the rest.
 A comment marks each pattern that goes further, as for temporary names. Credential
-files, and git's hooks and config, stay protected even if the session used them.`,
+files, and git's hooks and config, stay protected even if the session used them.
+
+The --audit-only session itself can read credential files, so record only a job that you trust.`,
 		Example: `  sandboxfs run --audit-only -- make test
   sandboxfs policy learn > ../learned.yaml
   sandboxfs run --policy ../learned.yaml -- make test`,

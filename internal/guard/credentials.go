@@ -57,9 +57,11 @@ type credentialList struct {
 	// borders matches the dependency folders, so that a folder which moves into one is checked entry by entry. It decides nothing.
 	// An exception of the rules would do the same, but would also let .ssh be listed for the sake of a node_modules in it.
 	borders *policy.Rules
+	// links is the result of credentialLinks. project covers those files too.
+	links map[string]string
 }
 
-func newCredentialList(exceptions []index.Pattern) *credentialList {
+func newCredentialList(exceptions []index.Pattern, links map[string]string) *credentialList {
 	tools := policy.Rule{Paths: withBeneath(mustParse(toolCredentials...)), Except: exceptions, Deny: groups.All}
 	project := policy.Rule{
 		Paths: withoutBeneath(mustParse(projectCredentials...)),
@@ -67,13 +69,16 @@ func newCredentialList(exceptions []index.Pattern) *credentialList {
 		Except: append(withoutBeneath(mustParse(templates...)), exceptions...),
 		Deny:   groups.All,
 	}
+	for file := range links {
+		project.Paths = append(project.Paths, index.Literal(file))
+	}
 	borders := policy.Rule{
 		Paths:     mustParse("**/{" + strings.Join(dependencyFolders, ",") + "}"),
 		Whitelist: true,
 		Allow:     groups.All,
 	}
 	compile := func(rule policy.Rule) *policy.Rules { return policy.Compile([]policy.Rule{rule}, policy.Allow) }
-	return &credentialList{tools: compile(tools), project: compile(project), borders: compile(borders)}
+	return &credentialList{tools: compile(tools), project: compile(project), borders: compile(borders), links: links}
 }
 
 func withoutBeneath(patterns []index.Pattern) []index.Pattern {
@@ -122,4 +127,4 @@ func IsDefaultCredential(path string) bool {
 	return defaultList().decide(policy.Check{Path: path, Op: groups.Read}).Verdict != policy.Allow
 }
 
-var defaultList = sync.OnceValue(func() *credentialList { return newCredentialList(nil) })
+var defaultList = sync.OnceValue(func() *credentialList { return newCredentialList(nil, nil) })

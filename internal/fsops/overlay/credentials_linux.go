@@ -90,7 +90,8 @@ func (o *FS) publicCopyOf(file string) *publicCopy {
 func (o *FS) mask(c *publicCopy) bool {
 	file := string(c.entry.Path)
 	isConfig := !o.isCredential(file)
-	if c.attr.Size > standin.MaxFileSize || !isConfig && (!standin.HasMask(file) || guard.IsToolsCredential(file)) {
+	name := o.binding().Pipeline.CredentialName(file)
+	if c.attr.Size > standin.MaxFileSize || !isConfig && (!standin.HasMask(name) || guard.IsToolsCredential(file)) {
 		return false
 	}
 	host, err := hold.Read(o.host, file)
@@ -104,7 +105,7 @@ func (o *FS) mask(c *publicCopy) bool {
 		c.entry.Config = new(quote.Text)
 		c.version.Data, found = standin.MaskGitConfig(host.Data)
 	} else {
-		dotenv := standin.Dotenv{Path: file, Templates: o.templatesFor(file), ChoiceFor: o.options.Secrets.ChoiceFor}
+		dotenv := standin.Dotenv{Path: name, Templates: o.templatesFor(name), ChoiceFor: o.options.Secrets.ChoiceFor}
 		c.version.Data, found, hasMask = standin.MaskFile(dotenv, host.Data)
 	}
 	if !isConfig && !bytes.Equal(c.version.Data, host.Data) {

@@ -33,7 +33,7 @@ func landlock() Finding {
 	if jail.HasLandlockScopes() {
 		return ok("the host's abstract sockets are closed to the command")
 	}
-	return lacking(Limited, "the command can reach the host's abstract sockets, such as X11's",
+	return lacking(Limited, "under --net host, the command can reach the host's abstract sockets, such as X11's",
 		"use Linux 6.12 or later, with landlock in its lsm= list")
 }
 

@@ -11,7 +11,8 @@ import (
 // predictedHolds says what a session would do with credential files, where there is no session.
 type predictedHolds struct {
 	*autorun.Finder
-	tree *tree.Tree
+	tree     *tree.Tree
+	pipeline *guard.Pipeline
 }
 
 func (h predictedHolds) IsPublic(path string) bool {
@@ -22,11 +23,12 @@ func (h predictedHolds) IsPublic(path string) bool {
 	if err != nil {
 		return standin.IsDotenv(path) && !guard.IsToolsCredential(path) // the answer is for a file that the host would have there
 	}
-	if !attr.IsRegular() || attr.Size > standin.MaxFileSize || !standin.HasMask(path) || guard.IsToolsCredential(path) {
+	name := h.pipeline.CredentialName(path)
+	if !attr.IsRegular() || attr.Size > standin.MaxFileSize || !standin.HasMask(name) || guard.IsToolsCredential(path) {
 		return false
 	}
 	v, err := hold.Read(h.tree, path)
-	_, _, hasMask := standin.MaskFile(standin.Dotenv{Path: path, ChoiceFor: func(string) standin.Choice { return standin.Unbound }}, v.Data)
+	_, _, hasMask := standin.MaskFile(standin.Dotenv{Path: name, ChoiceFor: func(string) standin.Choice { return standin.Unbound }}, v.Data)
 	return err == nil && hasMask
 }
 

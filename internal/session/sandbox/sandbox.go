@@ -123,7 +123,7 @@ func (s *Sandbox) View() *inspect.View {
 		folders := generated.New(s.Tree, s.Root, time.Now())
 		authorizer.Disposables.InGenerated = func(path string) bool { return folders.Contains(path) || folders.InOutput(path) }
 	}
-	return &inspect.View{Authorizer: authorizer, Root: s.Root, Holds: predictedHolds{Finder: s.newFinder(), tree: s.Tree}}
+	return &inspect.View{Authorizer: authorizer, Root: s.Root, Holds: predictedHolds{Finder: s.newFinder(), tree: s.Tree, pipeline: s.Pipeline}}
 }
 
 // FlagFile is the absolute path of the file that --policy names, or "".
