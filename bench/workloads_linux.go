@@ -87,5 +87,6 @@ var workloads = []workload{
 	{steps: []step{{name: "grep -r, first", script: grep}, {name: "grep -r, again", script: grep, waitForExpiry: true}}},
 	{steps: []step{{script: "mkdir out"}, {name: "tar x", script: `tar xf "$BENCH/inputs/src.tar" -C out`}, {name: "rm -rf", script: "rm -rf out"}}},
 	{steps: []step{{name: "edit old files", script: edit}}, before: makeOld, after: "rm -rf old"},
-	{steps: []step{{name: "1 GiB file", script: largeFile}, {script: "rm large"}}},
+	// A virtual machine can take ten times as long to first touch its memory, so the first pass is not timed.
+	{steps: []step{{script: largeFile + "; rm large"}, {name: "1 GiB file", script: largeFile}, {script: "rm large"}}},
 }

@@ -32,6 +32,8 @@ type lookupBackend interface {
 type openBackend interface {
 	Open(c vfs.Caller, o vfs.NodeRef, flags int) (vfs.File, vfs.Attr, error)
 	Create(c vfs.Caller, at vfs.ChildRef, flags int, n vfs.CreateSpec) (vfs.File, vfs.Attr, error)
+	// CreateUnnamed is O_TMPFILE. The file counts as one that was unlinked from at, until Link gives it a name.
+	CreateUnnamed(c vfs.Caller, at vfs.ChildRef, flags int, n vfs.CreateSpec) (vfs.File, vfs.Attr, error)
 }
 
 type namespaceBackend interface {
@@ -48,11 +50,6 @@ type attrBackend interface {
 	ListXattr(o vfs.NodeRef) ([]byte, error)
 	SetXattr(c vfs.Caller, o vfs.NodeRef, name string, value []byte, flags int) error
 	RemoveXattr(c vfs.Caller, o vfs.NodeRef, name string) error
-}
-
-// unnamedCreator is a Backend that serves O_TMPFILE. The file's node is one that is gone, and Link can give it a name.
-type unnamedCreator interface {
-	CreateUnnamed(c vfs.Caller, dir vfs.NodeRef, flags int, n vfs.CreateSpec) (vfs.File, vfs.Attr, error)
 }
 
 // listingNotifier is a Backend that can add a name to a directory during an operation on something else.

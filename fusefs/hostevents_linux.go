@@ -52,9 +52,15 @@ func newReplayer() *replayer {
 	return &replayer{queue: make(chan hostChange, maxQueuedChanges), greeting: "system." + rand.Text()}
 }
 
+// canReplay reports whether an event is about an entry that was created or removed, or a file that was modified.
+func canReplay(e vfs.Event) bool {
+	isWrite := e.What == vfs.Modified && !e.IsDir
+	return e.Name != "" && (isWrite || e.What == vfs.Created || e.What == vfs.Removed)
+}
+
 // noteHostChange is called for an event before the node table is brought in line with it.
 func (b *batch) noteHostChange(dir *node, e vfs.Event) {
-	if b.replayer == nil || e.What > vfs.Removed || e.Name == "" || e.IsDir && e.What == vfs.Modified {
+	if b.replayer == nil || !canReplay(e) {
 		return
 	}
 	entry := hostEntry{dir: dir, name: e.Name, old: b.nodes.child(dir, e.Name)}
@@ -128,6 +134,10 @@ func (fs *filesystem) callsFor(c hostChange) (calls []*replayedCall) {
 		call.ToDir = dir
 		call.ToName = c.name
 		call.to = c.hostEntry
+		if c.IsDir {
+			// The rename has cut off any working directory under the new name. A lookup connects it again.
+			add(replay.Stat, dir, c.hostEntry)
+		}
 	case isFromListed:
 		add(replay.Remove, fromDir, *c.from)
 	case isListed && c.What == vfs.Removed:
@@ -155,7 +165,7 @@ func (fs *filesystem) perform(call *replayedCall) {
 		if !status.Ok() || call.Kind == replay.Write && call.FileType != syscall.S_IFREG {
 			return
 		}
-	default:
+	case replay.Remove, replay.Rename:
 		// The call needs a lookup, which would cut off a working directory in a new directory of the same name.
 		if n := fs.nodes.child(call.entry.dir, call.Name); n != nil && n.folder != nil {
 			return

@@ -53,6 +53,7 @@ func (fs *filesystem) Link(_ <-chan struct{}, in *fuse.LinkIn, name string, out 
 		}
 		attr, err := fs.backend.Link(callerOf(&in.InHeader), old.NodeRef, fresh.at())
 		if err == nil {
+			fs.nodes.recordFirstLink(old.node)
 			fs.fillNewEntry(out, fresh.node, name, &attr, cacheToken{})
 			fs.expireAttrs(old.node)
 		}

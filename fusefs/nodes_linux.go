@@ -135,11 +135,22 @@ func (t *nodeTable) addLookup(dir *node, name string, attr *vfs.Attr) *node {
 func (t *nodeTable) addUnnamed(dir *node, attr *vfs.Attr) *node {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	n := t.addGone(dir, vfs.UnmatchedName, attr.Kind())
+	n := t.addGone(dir, unnamed, attr.Kind())
 	n.file = attr.FileID
 	n.lookups = 1
 	t.unlinked[n] = vfs.Unlinked{Attr: *attr}
 	return n
+}
+
+// recordFirstLink notes that a file which had no name has been given one. If n is that file's node, it can now change behind the new name's.
+func (t *nodeTable) recordFirstLink(n *node) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if state, isUnlinked := t.unlinked[n]; isUnlinked && state.Nlink == 0 {
+		state.Nlink = 1
+		t.unlinked[n] = state
+		t.unlinkedAliases[n.file]++
+	}
 }
 
 // addGone adds a node that has no name from the start. Its file is one that does not exist. The caller holds t.mu.

@@ -73,13 +73,12 @@ func (fs *filesystem) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, 
 	})
 }
 
+// unnamed stands for the name of a file that was made with O_TMPFILE, in the policy's checks and in the log.
+const unnamed = "#unnamed"
+
 func (fs *filesystem) Tmpfile(_ <-chan struct{}, in *fuse.CreateIn, out *fuse.CreateOut) fuse.Status {
-	creator, ok := fs.backend.(unnamedCreator)
-	if !ok {
-		return fuse.ENOSYS
-	}
-	return fs.withNode(in.NodeId, func(dir *node, o vfs.NodeRef) error {
-		file, attr, err := creator.CreateUnnamed(callerOf(&in.InHeader), o, int(in.Flags), vfs.CreateSpec{Mode: in.Mode, Umask: in.Umask})
+	return fs.withChild(in.NodeId, unnamed, func(dir *node, at vfs.ChildRef) error {
+		file, attr, err := fs.backend.CreateUnnamed(callerOf(&in.InHeader), at, int(in.Flags), vfs.CreateSpec{Mode: in.Mode, Umask: in.Umask})
 		if err != nil {
 			return err
 		}

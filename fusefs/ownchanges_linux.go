@@ -23,15 +23,15 @@ const (
 type ownChanges struct {
 	mu sync.Mutex // guards the fields below
 	// latest has the time of each entry's latest change.
-	latest map[changed]time.Time
+	latest map[changeKey]time.Time
 	// writers counts each node's handles that can write.
 	writers map[uint64]int
 	// lastBatch is when the watcher last read events. A change before horizon has had its event in an earlier batch.
 	lastBatch, horizon time.Time
 }
 
-// changed is a name in a directory or, if name is "", a node.
-type changed struct {
+// changeKey is a name in a directory or, if name is "", a node.
+type changeKey struct {
 	id   uint64
 	name string
 }
@@ -40,9 +40,9 @@ func (o *ownChanges) note(id uint64, name string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.latest == nil || len(o.latest) == maxOwnChanges {
-		o.latest = map[changed]time.Time{}
+		o.latest = map[changeKey]time.Time{}
 	}
-	o.latest[changed{id, name}] = time.Now()
+	o.latest[changeKey{id, name}] = time.Now()
 }
 
 // during notes a change now, and again when the result is called. Its event may be read at any time between.
@@ -73,26 +73,26 @@ func (o *ownChanges) beginBatch() {
 		o.horizon = o.lastBatch
 	}
 	o.lastBatch = now
-	maps.DeleteFunc(o.latest, func(_ changed, at time.Time) bool { return at.Before(o.horizon) })
+	maps.DeleteFunc(o.latest, func(_ changeKey, at time.Time) bool { return at.Before(o.horizon) })
 }
 
 // has reports whether the mount may have caused an event for a name. n is the name's node, or nil.
 func (o *ownChanges) has(dir *node, name string, n *node) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if _, found := o.latest[changed{dir.id, name}]; found || n == nil {
+	if _, found := o.latest[changeKey{dir.id, name}]; found || n == nil {
 		return found
 	}
-	_, found := o.latest[changed{id: n.id}]
+	_, found := o.latest[changeKey{id: n.id}]
 	return found || o.writers[n.id] > 0
 }
 
-// noting wraps the operations that change something, and notes each in filesystem.own.
-type noting struct{ approvalRetry }
+// ownChangeRecorder wraps the operations that change something, and notes each in filesystem.own.
+type ownChangeRecorder struct{ approvalRetry }
 
 func writes(flags uint32) bool { return flags&syscall.O_ACCMODE != syscall.O_RDONLY }
 
-func (p noting) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+func (p ownChangeRecorder) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	if !writes(in.Flags) {
 		return p.approvalRetry.Open(cancel, in, out)
 	}
@@ -104,7 +104,7 @@ func (p noting) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut)
 	return status
 }
 
-func (p noting) Create(cancel <-chan struct{}, in *fuse.CreateIn, name string, out *fuse.CreateOut) fuse.Status {
+func (p ownChangeRecorder) Create(cancel <-chan struct{}, in *fuse.CreateIn, name string, out *fuse.CreateOut) fuse.Status {
 	defer p.own.during(in.NodeId, name)()
 	status := p.approvalRetry.Create(cancel, in, name, out)
 	if status.Ok() && writes(in.Flags) {
@@ -113,7 +113,7 @@ func (p noting) Create(cancel <-chan struct{}, in *fuse.CreateIn, name string, o
 	return status
 }
 
-func (p noting) Release(cancel <-chan struct{}, in *fuse.ReleaseIn) {
+func (p ownChangeRecorder) Release(cancel <-chan struct{}, in *fuse.ReleaseIn) {
 	isWriter := writes(in.Flags) && p.handles.get(in.Fh) != nil
 	p.approvalRetry.Release(cancel, in)
 	if isWriter {
@@ -122,53 +122,53 @@ func (p noting) Release(cancel <-chan struct{}, in *fuse.ReleaseIn) {
 	}
 }
 
-func (p noting) Mkdir(cancel <-chan struct{}, in *fuse.MkdirIn, name string, out *fuse.EntryOut) fuse.Status {
+func (p ownChangeRecorder) Mkdir(cancel <-chan struct{}, in *fuse.MkdirIn, name string, out *fuse.EntryOut) fuse.Status {
 	defer p.own.during(in.NodeId, name)()
 	return p.approvalRetry.Mkdir(cancel, in, name, out)
 }
 
-func (p noting) Mknod(cancel <-chan struct{}, in *fuse.MknodIn, name string, out *fuse.EntryOut) fuse.Status {
+func (p ownChangeRecorder) Mknod(cancel <-chan struct{}, in *fuse.MknodIn, name string, out *fuse.EntryOut) fuse.Status {
 	defer p.own.during(in.NodeId, name)()
 	return p.approvalRetry.Mknod(cancel, in, name, out)
 }
 
-func (p noting) Symlink(cancel <-chan struct{}, in *fuse.InHeader, target, name string, out *fuse.EntryOut) fuse.Status {
+func (p ownChangeRecorder) Symlink(cancel <-chan struct{}, in *fuse.InHeader, target, name string, out *fuse.EntryOut) fuse.Status {
 	defer p.own.during(in.NodeId, name)()
 	return p.approvalRetry.Symlink(cancel, in, target, name, out)
 }
 
-func (p noting) Link(cancel <-chan struct{}, in *fuse.LinkIn, name string, out *fuse.EntryOut) fuse.Status {
+func (p ownChangeRecorder) Link(cancel <-chan struct{}, in *fuse.LinkIn, name string, out *fuse.EntryOut) fuse.Status {
 	defer p.own.during(in.NodeId, name)()
 	return p.approvalRetry.Link(cancel, in, name, out)
 }
 
-func (p noting) Unlink(cancel <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
+func (p ownChangeRecorder) Unlink(cancel <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
 	defer p.own.during(in.NodeId, name)()
 	return p.approvalRetry.Unlink(cancel, in, name)
 }
 
-func (p noting) Rmdir(cancel <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
+func (p ownChangeRecorder) Rmdir(cancel <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
 	defer p.own.during(in.NodeId, name)()
 	return p.approvalRetry.Rmdir(cancel, in, name)
 }
 
-func (p noting) Rename(cancel <-chan struct{}, in *fuse.RenameIn, oldName, newName string) fuse.Status {
+func (p ownChangeRecorder) Rename(cancel <-chan struct{}, in *fuse.RenameIn, oldName, newName string) fuse.Status {
 	defer p.own.during(in.NodeId, oldName)()
 	defer p.own.during(in.Newdir, newName)()
 	return p.approvalRetry.Rename(cancel, in, oldName, newName)
 }
 
-func (p noting) SetAttr(cancel <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
+func (p ownChangeRecorder) SetAttr(cancel <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
 	defer p.own.during(in.NodeId, "")()
 	return p.approvalRetry.SetAttr(cancel, in, out)
 }
 
-func (p noting) SetXAttr(cancel <-chan struct{}, in *fuse.SetXAttrIn, name string, value []byte) fuse.Status {
+func (p ownChangeRecorder) SetXAttr(cancel <-chan struct{}, in *fuse.SetXAttrIn, name string, value []byte) fuse.Status {
 	defer p.own.during(in.NodeId, "")()
 	return p.approvalRetry.SetXAttr(cancel, in, name, value)
 }
 
-func (p noting) RemoveXAttr(cancel <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
+func (p ownChangeRecorder) RemoveXAttr(cancel <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
 	defer p.own.during(in.NodeId, "")()
 	return p.approvalRetry.RemoveXAttr(cancel, in, name)
 }

@@ -18,15 +18,15 @@ type replayedCall struct {
 	attr  vfs.Attr
 }
 
-// replaying answers the helper's requests without acting, logging or keeping history. It passes on those of every other thread.
-type replaying struct{ noting }
+// helperResponder answers the helper's requests without acting, logging or keeping history. It passes on those of every other thread.
+type helperResponder struct{ ownChangeRecorder }
 
-func (p replaying) isHelper(in *fuse.InHeader) bool {
+func (p helperResponder) isHelper(in *fuse.InHeader) bool {
 	return in.Pid != 0 && in.Pid == p.replayer.thread.Load()
 }
 
 // withCall answers a request of the helper's by the call that it is making.
-func (p replaying) withCall(answer func(*replayedCall) fuse.Status) fuse.Status {
+func (p helperResponder) withCall(answer func(*replayedCall) fuse.Status) fuse.Status {
 	p.replayer.mu.Lock()
 	defer p.replayer.mu.Unlock()
 	if p.replayer.current == nil {
@@ -35,9 +35,9 @@ func (p replaying) withCall(answer func(*replayedCall) fuse.Status) fuse.Status 
 	return answer(p.replayer.current)
 }
 
-func (p replaying) GetXAttr(cancel <-chan struct{}, in *fuse.InHeader, name string, buf []byte) (uint32, fuse.Status) {
+func (p helperResponder) GetXAttr(cancel <-chan struct{}, in *fuse.InHeader, name string, buf []byte) (uint32, fuse.Status) {
 	if name != p.replayer.greeting || in.Pid == 0 {
-		return p.noting.GetXAttr(cancel, in, name, buf)
+		return p.ownChangeRecorder.GetXAttr(cancel, in, name, buf)
 	}
 	p.replayer.thread.Store(in.Pid)
 	return uint32(copy(buf, replay.Welcome)), fuse.OK
@@ -47,19 +47,21 @@ func (e hostEntry) is(dir uint64, name string) bool {
 	return e.dir != nil && e.dir.id == dir && e.name == name
 }
 
-func (p replaying) Lookup(cancel <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
+func (p helperResponder) Lookup(cancel <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
 	if !p.isHelper(in) {
 		return p.lookupAndWatch(cancel, in, name, out)
 	}
 	// Each of these answers has a TTL of zero.
 	return p.withCall(func(call *replayedCall) fuse.Status {
+		isEntry := call.entry.is(in.NodeId, name)
+		isDestination := call.to.is(in.NodeId, name)
 		switch {
-		case call.Kind == replay.Create && call.entry.is(in.NodeId, name):
-		case call.Kind != replay.Write && call.entry.is(in.NodeId, name):
+		case isEntry && (call.Kind == replay.Remove || call.Kind == replay.Rename):
 			call.shown, call.attr = p.showOldNode(call.entry, call.FileType, in, out)
-		case call.to.is(in.NodeId, name) && call.FileType != syscall.S_IFDIR && p.nodes.hasLostName(call.to.old):
+		case isDestination && call.FileType != syscall.S_IFDIR && p.nodes.hasLostName(call.to.old):
 			p.showOldNode(call.to, call.FileType, in, out)
-		case call.to.is(in.NodeId, name):
+		case isDestination, isEntry && call.Kind == replay.Create:
+			out.NodeId = 0 // the name was free
 		default:
 			return p.filesystem.Lookup(cancel, in, name, out)
 		}
@@ -68,13 +70,13 @@ func (p replaying) Lookup(cancel <-chan struct{}, in *fuse.InHeader, name string
 }
 
 // lookupAndWatch watches a directory from its lookup, which may be the only request that inotify_add_watch makes.
-func (p replaying) lookupAndWatch(cancel <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
+func (p helperResponder) lookupAndWatch(cancel <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
 	status := p.filesystem.Lookup(cancel, in, name, out)
 	p.watchIfDir(status, out)
 	return status
 }
 
-func (p replaying) watchIfDir(status fuse.Status, out *fuse.EntryOut) {
+func (p helperResponder) watchIfDir(status fuse.Status, out *fuse.EntryOut) {
 	if status.Ok() && out.NodeId != 0 && out.IsDir() {
 		p.withNode(out.NodeId, func(n *node, o vfs.NodeRef) error {
 			p.watches.add(n, o)
@@ -84,7 +86,7 @@ func (p replaying) watchIfDir(status fuse.Status, out *fuse.EntryOut) {
 }
 
 // showOldNode gives the kernel the node that a name has lost, so that those who watch that file hear of it too.
-func (p replaying) showOldNode(entry hostEntry, fileType uint32, in *fuse.InHeader, out *fuse.EntryOut) (*node, vfs.Attr) {
+func (p helperResponder) showOldNode(entry hostEntry, fileType uint32, in *fuse.InHeader, out *fuse.EntryOut) (*node, vfs.Attr) {
 	n, o := p.nodes.addLookupOfLost(entry, fileType)
 	// A file that is still open keeps its size, or the kernel would truncate its mappings.
 	attr, err := p.backend.Stat(o)
@@ -110,7 +112,7 @@ func (t *nodeTable) addLookupOfLost(entry hostEntry, fileType uint32) (*node, vf
 	return n, n.ref()
 }
 
-func (p replaying) GetAttr(cancel <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
+func (p helperResponder) GetAttr(cancel <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
 	if !p.isHelper(&in.InHeader) {
 		return p.filesystem.GetAttr(cancel, in, out)
 	}
@@ -124,7 +126,7 @@ func (p replaying) GetAttr(cancel <-chan struct{}, in *fuse.GetAttrIn, out *fuse
 }
 
 // confirmCreation answers with what the host has made.
-func (p replaying) confirmCreation(in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
+func (p helperResponder) confirmCreation(in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
 	status := p.lookupAndWatch(nil, in, name, out)
 	if status.Ok() && out.NodeId == 0 {
 		return fuse.ENOENT
@@ -133,7 +135,7 @@ func (p replaying) confirmCreation(in *fuse.InHeader, name string, out *fuse.Ent
 }
 
 // confirmRemoval fails unless the kernel has been given the old node. It would otherwise take a live one for removed.
-func (p replaying) confirmRemoval() fuse.Status {
+func (p helperResponder) confirmRemoval() fuse.Status {
 	return p.withCall(func(call *replayedCall) fuse.Status {
 		if call.shown == nil {
 			return fuse.EBUSY
@@ -142,63 +144,63 @@ func (p replaying) confirmRemoval() fuse.Status {
 	})
 }
 
-func (p replaying) Mkdir(cancel <-chan struct{}, in *fuse.MkdirIn, name string, out *fuse.EntryOut) fuse.Status {
+func (p helperResponder) Mkdir(cancel <-chan struct{}, in *fuse.MkdirIn, name string, out *fuse.EntryOut) fuse.Status {
 	if p.isHelper(&in.InHeader) {
 		return p.confirmCreation(&in.InHeader, name, out)
 	}
-	status := p.noting.Mkdir(cancel, in, name, out)
+	status := p.ownChangeRecorder.Mkdir(cancel, in, name, out)
 	p.watchIfDir(status, out)
 	return status
 }
 
-func (p replaying) Mknod(cancel <-chan struct{}, in *fuse.MknodIn, name string, out *fuse.EntryOut) fuse.Status {
+func (p helperResponder) Mknod(cancel <-chan struct{}, in *fuse.MknodIn, name string, out *fuse.EntryOut) fuse.Status {
 	if p.isHelper(&in.InHeader) {
 		return p.confirmCreation(&in.InHeader, name, out)
 	}
-	return p.noting.Mknod(cancel, in, name, out)
+	return p.ownChangeRecorder.Mknod(cancel, in, name, out)
 }
 
-func (p replaying) Symlink(cancel <-chan struct{}, in *fuse.InHeader, target, name string, out *fuse.EntryOut) fuse.Status {
+func (p helperResponder) Symlink(cancel <-chan struct{}, in *fuse.InHeader, target, name string, out *fuse.EntryOut) fuse.Status {
 	if p.isHelper(in) {
 		return p.confirmCreation(in, name, out)
 	}
-	return p.noting.Symlink(cancel, in, target, name, out)
+	return p.ownChangeRecorder.Symlink(cancel, in, target, name, out)
 }
 
-func (p replaying) Unlink(cancel <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
+func (p helperResponder) Unlink(cancel <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
 	if p.isHelper(in) {
 		return p.confirmRemoval()
 	}
-	return p.noting.Unlink(cancel, in, name)
+	return p.ownChangeRecorder.Unlink(cancel, in, name)
 }
 
-func (p replaying) Rmdir(cancel <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
+func (p helperResponder) Rmdir(cancel <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
 	if p.isHelper(in) {
 		return p.confirmRemoval()
 	}
-	return p.noting.Rmdir(cancel, in, name)
+	return p.ownChangeRecorder.Rmdir(cancel, in, name)
 }
 
-func (p replaying) Rename(cancel <-chan struct{}, in *fuse.RenameIn, oldName, newName string) fuse.Status {
+func (p helperResponder) Rename(cancel <-chan struct{}, in *fuse.RenameIn, oldName, newName string) fuse.Status {
 	if p.isHelper(&in.InHeader) {
 		return p.confirmRemoval()
 	}
-	return p.noting.Rename(cancel, in, oldName, newName)
+	return p.ownChangeRecorder.Rename(cancel, in, oldName, newName)
 }
 
 // Open gives the helper the handle 0, which no file has.
-func (p replaying) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+func (p helperResponder) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	if p.isHelper(&in.InHeader) {
 		out.OpenFlags = fuse.FOPEN_DIRECT_IO | fuse.FOPEN_KEEP_CACHE | fuse.FOPEN_NOFLUSH
 		return fuse.OK
 	}
-	return p.noting.Open(cancel, in, out)
+	return p.ownChangeRecorder.Open(cancel, in, out)
 }
 
-func (p replaying) SetAttr(cancel <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
+func (p helperResponder) SetAttr(cancel <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
 	if p.isHelper(&in.InHeader) {
 		in.Valid = 0
 		return p.filesystem.SetAttr(cancel, in, out)
 	}
-	return p.noting.SetAttr(cancel, in, out)
+	return p.ownChangeRecorder.SetAttr(cancel, in, out)
 }

@@ -85,7 +85,7 @@ func Serve(device int, backend Backend, options Options) (*Server, error) {
 	var handler fuse.RawFileSystem = approvalRetry{fs}
 	if options.Replay != nil {
 		fs.replayer = newReplayer()
-		handler = replaying{noting{approvalRetry{fs}}}
+		handler = helperResponder{ownChangeRecorder{approvalRetry{fs}}}
 		go fs.replayChanges()
 	}
 	fs.watches.watcher, err = backend.Watch()

@@ -92,16 +92,18 @@ func TestUntrackingAFileDoesNotFoldItsEdit(t *testing.T) {
 
 func TestAnInstallIsLoggedAsCounts(t *testing.T) {
 	const install = `mkdir -p node_modules/x src; seq -f node_modules/x/%g 1000 | xargs touch; seq -f src/%g 300 | xargs touch
-		mv node_modules/x/7 moved; rm node_modules/x/8`
+		mv node_modules/x/7 moved; rm node_modules/x/8; mkdir __pycache__; touch __pycache__/lone`
 	s := withIgnoredPaths(t)
+	s.Host("echo __pycache__ >> .gitignore")
 	runWith(s, install)
+	contains(t, answer(t, s, "log", "--all"), "__pycache__/lone")
 	created := map[bool]int{}
 	for _, r := range s.Log() {
 		if count, _ := r["count"].(float64); r["op"] == "create" {
 			created[r["folded"] == true] += max(int(count), 1)
 		}
 	}
-	if created[true] < 800 || created[true]+created[false] != 1300 {
+	if created[true] < 800 || created[true]+created[false] != 1301 {
 		t.Errorf("%d creations are counted, and %d have records", created[true], created[false])
 	}
 	contains(t, answer(t, s, "log"), "src/300", "node_modules/x/7 -> moved", "node_modules/: 1003 records")

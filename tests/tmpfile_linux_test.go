@@ -44,15 +44,42 @@ except FileExistsError: os.rename("new", "a")`)), "2000.0 6\n16 True\n")
 	s.Holds("a", "old")
 }
 
+func TestALinkedFileIsTheSameFile(t *testing.T) {
+	testbed.NeedPrograms(t, "flock")
+	testbed.ForEachUser(t, func(t *testing.T, u testbed.User) {
+		s := u.NewSandbox(t, "", nil)
+		equal(t, "output", s.Works(withUnnamed(`
+os.ftruncate(fd, 1 << 30)
+fcntl.flock(fd, fcntl.LOCK_EX)
+link("a.tmp")
+os.rename("a.tmp", "a")
+os.fchmod(fd, 0o600)
+os.setxattr(fd, "user.note", b"kept")
+print(os.system("flock -n a true") != 0, os.getxattr("a", "user.note"))`)), "True b'kept'\n")
+		equal(t, "mode and size", s.Host("stat -c '%a %s' a; test $(stat -c %b a) -lt 100"), "600 1073741824\n")
+		answer(t, s, "undo")
+		s.Lacks("a")
+	})
+}
+
 func TestALinkOfAnUnnamedFileIsJudgedAsACreation(t *testing.T) {
-	const policy = "extends: default\nguards: {secret_leak: {}}\nrules: [{path: 'closed/**', deny: change}]"
-	s := testbed.Ordinary().NewSandbox(t, policy, files{"closed/": "", ".vscode/": ""})
-	s.Refuses(withUnnamed(`link("closed/new")`), "closed/**")
-	s.Lacks("closed/new")
-	s.Refuses(withUnnamed(`os.write(fd, b"`+testbed.Token()+`\n"); link("leak")`), "leak")
-	s.Lacks("leak")
-	contains(t, s.Sh(withUnnamed(`os.write(fd, b"{}"); link(".vscode/tasks.json")`)).Stderr, "is held")
+	const policy = "extends: default\nrules: [{path: 'closed/**', deny: change}, {path: logs, allow: [read, search, append]}]"
+	s := testbed.Ordinary().NewSandbox(t, policy, files{"closed/": "", "logs/": "", ".vscode/": ""})
+	for _, name := range []string{"closed/new", "logs/new"} {
+		s.Refuses(withUnnamed(`link("`+name+`")`), name)
+		s.Lacks(name)
+	}
+	for _, name := range []string{".vscode/tasks.json", ".env"} {
+		contains(t, s.Sh(withUnnamed(`link("`+name+`")`)).Stderr, "cross-device")
+		s.Lacks(name)
+	}
+	s.Sh(withUnnamed(`link("plain"); os.rename("plain", ".vscode/tasks.json"); os.write(fd, b"planted")`))
 	s.Lacks(".vscode/tasks.json")
-	equal(t, "the held copy", s.Works("cat .vscode/tasks.json"), "{}")
 	contains(t, s.Sh("cd closed; "+withUnnamed("")).Stderr, "Operation not supported")
+}
+
+func TestAGuardThatSeesBytesMakesProgramsUseANamedFile(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, "guards: {secret_leak: {}}", nil)
+	contains(t, s.Sh(withUnnamed("")).Stderr, "Operation not supported")
+	s.Works(`python3 -c 'import tempfile; tempfile.TemporaryFile(dir=".").write(b"x")'`)
 }

@@ -81,3 +81,23 @@ func TestEachChangeInABurstIsHeard(t *testing.T) {
 	equal(t, "files made", strings.Count(eventsOf("seq 2000 | xargs touch"), "CREATE ./"), 2000)
 	equal(t, "files removed", strings.Count(eventsOf("seq 2000 | xargs rm"), "DELETE ./"), 2000)
 }
+
+func TestAWorkingDirectoryInAFolderThatTheHostHasJustRenamedStaysValid(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, "", files{"a/f": ""})
+	// The absence of a name that ends in -wal is never cached, so Python enters it before the rename is replayed.
+	eventsOf := watchInside(t, s, ".", `ls a > /dev/null; (python3 -c '
+import os
+open("ready", "w")
+while not os.path.exists("b-wal"): pass
+os.chdir("b-wal")
+while not os.path.exists("../check"): pass
+os.symlink(os.readlink("/proc/self/cwd"), "../cwd")' &);`)
+	exists := func(name string) func() bool {
+		return func() bool { return s.Host("ls -d "+name+" 2> /dev/null || true") != "" }
+	}
+	testbed.Eventually(exists("ready"))
+	contains(t, eventsOf("touch first; mv a b-wal"), "MOVED_TO,ISDIR ./b-wal")
+	s.Host("touch check")
+	testbed.Eventually(exists("cwd"))
+	equal(t, "the working directory", s.Host("readlink cwd"), s.Root+"/b-wal\n")
+}

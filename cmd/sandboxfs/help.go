@@ -5,6 +5,9 @@ import (
 	"github.com/spf13/pflag"
 )
 
+// The help lists commands in the order in which they were added.
+func init() { cobra.EnableCommandSorting = false }
+
 // addGroup adds commands under one heading of the help, in the order given.
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})

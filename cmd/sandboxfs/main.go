@@ -60,7 +60,6 @@ of every program to a YAML policy. A refusal comes with its reason and a way for
 	}
 	root.SetVersionTemplate("sandboxfs {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
-	cobra.EnableCommandSorting = false
 	policy := newPolicyCommand()
 	policy.AddCommand(newPolicyTestCommand(), newPolicyLearnCommand())
 	addGroup(root, "Run", newRunCommand(), newHomeCommand(), newMountCommand(), newUnmountCommand())

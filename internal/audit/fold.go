@@ -11,22 +11,30 @@ const (
 	unfoldedChanges = 200
 	// burstGap is the pause that ends a burst.
 	burstGap = 5 * time.Second
+	// maxBursts bounds the folders that are remembered. A project has a __pycache__ in each package.
+	maxBursts = 10_000
 )
 
-// burst counts the changes in generated folders since the last pause. Log.mu guards it.
+// burst counts the changes in one generated folder since the last pause there.
 type burst struct {
 	changes int
 	latest  time.Time
 }
 
+// bursts has the burst of each generated folder. Log.mu guards it.
+type bursts map[string]burst
+
 // add counts a change, and reports whether it is to be folded.
-func (b *burst) add(now time.Time) (isFolded bool) {
+func (all bursts) add(folder string, now time.Time) (isFolded bool) {
+	if len(all) == maxBursts {
+		clear(all)
+	}
+	b := all[folder]
 	if now.Sub(b.latest) > burstGap {
 		b.changes = 0
 	}
-	b.latest = now
-	b.changes++
-	return b.changes > unfoldedChanges
+	all[folder] = burst{changes: b.changes + 1, latest: now}
+	return b.changes >= unfoldedChanges
 }
 
 // AppendGenerated is Append for an allowed change in a folder that a tool can make again. In a long burst of those, such as
@@ -38,7 +46,7 @@ func (l *Log) AppendGenerated(r *Record, folder string) error {
 	if err != nil {
 		return err
 	}
-	if !l.burst.add(now) {
+	if !l.bursts.add(folder, now) {
 		return l.write(r)
 	}
 	folded := *r

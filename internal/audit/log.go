@@ -52,7 +52,7 @@ type Log struct {
 	head        digest // of the last line that reached the file
 	seals       seals
 	dedup       dedupState
-	burst       burst
+	bursts      bursts
 	rateLimiter rateLimiter
 	feeds       []*Feed
 }
@@ -65,7 +65,7 @@ func Open(path, session, policyHash string, options Options) (*Log, error) {
 		return nil, fmt.Errorf("cannot open the log: %w; name a file that you can write with --log", err)
 	}
 	options.Clock = clock.OrSystem(options.Clock)
-	return &Log{options: options, session: session, policy: policyHash, closed: make(chan struct{}), file: file}, nil
+	return &Log{options: options, session: session, policy: policyHash, closed: make(chan struct{}), file: file, bursts: bursts{}}, nil
 }
 
 func openSink(path string, rotation Rotation) (sink, error) {

@@ -5,7 +5,7 @@
 // three ways to change the tree:
 //
 //   - a [Permit], which only [Enforcer.Authorize] gives, and which is good for one kind of operation on one path;
-//   - a [File], which only a Permit gives, and which holds each write to the rights of its open;
+//   - a [File], which holds each write to the rights of its open. Only a Permit gives one that has a name in the tree;
 //   - the changes that the enforcer makes by itself, all of which are in unjudged_linux.go.
 //
 // # Lock order

@@ -37,8 +37,9 @@ type File struct {
 	// isEditUnchecked marks an appender whose first edit has yet to be authorized.
 	isEditUnchecked atomic.Bool
 
-	historyMu sync.Mutex // guards history
+	historyMu sync.Mutex // guards history and hasEnded
 	history   *history.OpenFile
+	hasEnded  bool
 
 	txnMu sync.Mutex // guards txn
 	txn   *staging.WriteTxn

@@ -168,4 +168,5 @@ func (f *File) closeHistory() {
 		f.history.Close()
 	}
 	f.history = nil
+	f.hasEnded = true
 }

@@ -45,6 +45,11 @@ func (p Permit) Make(at Entry, spec vfs.CreateSpec) error {
 	if !p.covers(at.path, authz.Mkdir, authz.Symlink, authz.Mknod) || spec.Mode != p.op.Mode {
 		return errNoPermit
 	}
+	return p.addName(at, func(dir tree.WritableFolder) error { return dir.Make(at.name, spec, p.enforcer.ownerFor(p.caller)) })
+}
+
+// addName calls create to make a new entry, and keeps history of that.
+func (p Permit) addName(at Entry, create func(tree.WritableFolder) error) error {
 	e := p.enforcer
 	e.names.RLock()
 	defer e.names.RUnlock()
@@ -52,7 +57,7 @@ func (p Permit) Make(at Entry, spec vfs.CreateSpec) error {
 	if err := e.requireHistory(p.caller, p.op.Kind, at.path, groups.Create, change); err != nil {
 		return err
 	}
-	err := e.writer.Folder(at.dir).Make(at.name, spec, e.ownerFor(p.caller))
+	err := create(e.writer.Folder(at.dir))
 	change.Made(err == nil)
 	if err == nil {
 		e.noteMade(at.path)

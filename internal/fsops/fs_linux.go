@@ -55,9 +55,9 @@ func (fs *FS) Watch() (vfs.Watcher, error) {
 	return watcher, nil
 }
 
-// CheckDescriptors comes before opening anything that stays open. The kernel hands out
+// checkDescriptors comes before opening anything that stays open. The kernel hands out
 // the lowest free number, so those at the top stay free as long as this refuses.
-func (fs *FS) CheckDescriptors() error {
+func (fs *FS) checkDescriptors() error {
 	if next, err := fs.tree.NextDescriptor(); err != nil || next >= fs.firstReserved {
 		return syscall.EMFILE
 	}

@@ -20,6 +20,9 @@ type handle struct {
 	// mayBeClosed says that the kernel has sent a flush, so that the release may be on its way.
 	mayBeClosed atomic.Bool
 
+	// wasUnnamed says that opening the file created it, with O_TMPFILE.
+	wasUnnamed bool
+
 	// orphanedAt is when the file lost its name. It is set only for a handle that does no more than keep the file alive.
 	orphanedAt time.Time
 	// isStored says that such a file lives on in history, by a hard link.

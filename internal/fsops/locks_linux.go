@@ -15,7 +15,7 @@ func (h *handle) NewLocker(c vfs.Caller) (vfs.Locker, error) {
 	if strings.HasSuffix(path, vfs.SharedMemorySuffix) && h.Access().Edit {
 		return h.newWALLocker(c, path)
 	}
-	if h.fs.CheckDescriptors() != nil {
+	if h.fs.checkDescriptors() != nil {
 		return nil, syscall.ENOLCK
 	}
 	mayWrite := h.Access().Edit || h.fs.enforcer.Binding().AllowsFile(path, groups.Edit)

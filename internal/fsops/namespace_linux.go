@@ -54,7 +54,7 @@ func (fs *FS) Make(c vfs.Caller, at vfs.ChildRef, spec vfs.CreateSpec) (vfs.Attr
 // Link gives a file a further name.
 func (fs *FS) Link(c vfs.Caller, node vfs.NodeRef, to vfs.ChildRef) (vfs.Attr, error) {
 	if node.Gone {
-		return vfs.Attr{}, syscall.ENOENT
+		return fs.linkUnnamed(c, node, to)
 	}
 	attr, err := fs.tree.Stat(node.Path)
 	if err != nil || !node.Is(&attr) {
@@ -134,7 +134,7 @@ func (fs *FS) holdOrphan(at enforce.Entry, attr *vfs.Attr, isStored bool) vfs.Fi
 	if file == nil {
 		return nil
 	}
-	if file.Backing().HasNumberFrom(fs.firstReserved) {
+	if file.Backing().IsDescriptorAtLeast(fs.firstReserved) {
 		file.Release()
 		return nil
 	}

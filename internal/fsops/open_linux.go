@@ -21,8 +21,8 @@ func (fs *FS) Open(c vfs.Caller, node vfs.NodeRef, flags int) (vfs.File, vfs.Att
 		} else {
 			file, attr, err = fs.openByPath(node, flags)
 		}
-		// Looking at the descriptor's number saves the two system calls of CheckDescriptors.
-		if err == nil && file.HasNumberFrom(fs.firstReserved) {
+		// Looking at the descriptor's number saves the two system calls of checkDescriptors.
+		if err == nil && file.IsDescriptorAtLeast(fs.firstReserved) {
 			file.Close()
 			return tree.File{}, attr, syscall.EMFILE
 		}
@@ -74,7 +74,7 @@ func (fs *FS) reopenUnlinked(node vfs.NodeRef, granted authz.Access, flags int) 
 
 // Create makes a regular file and opens it.
 func (fs *FS) Create(c vfs.Caller, at vfs.ChildRef, flags int, spec vfs.CreateSpec) (vfs.File, vfs.Attr, error) {
-	if err := fs.CheckDescriptors(); err != nil {
+	if err := fs.checkDescriptors(); err != nil {
 		return nil, vfs.Attr{}, err
 	}
 	entry, err := fs.enforcer.OpenEntry(at)

@@ -81,13 +81,14 @@ func (j *Jail) Replay() *replay.Client { return replay.NewClient(j.init.replaySo
 // when the device is being served. Meanwhile, signals to this process are passed to the command.
 //
 // The status is the command's, 128+N for signal N, or 126 or 127 as from env(1), with a line on
-// standard error. An error means that the command could not be confined, that init failed, or that output was lost.
+// standard error. An error means that the command could not be confined, or that init failed.
 func (j *Jail) Run() (status int, err error) {
 	job := newJob(j.link, j.init.process.Pid)
 	defer job.end()
+	outputs := outputFiles()
 	defer func() {
 		j.Close()
-		err = cmp.Or(err, j.init.finishOutput())
+		err = cmp.Or(err, restoreModes(outputs))
 	}()
 	if err := j.link.send(plan{Config: j.config, Group: job.group}); err != nil {
 		return 0, fmt.Errorf("the sandbox ended before the command started: %w", err)
@@ -120,7 +121,6 @@ func (j *Jail) Run() (status int, err error) {
 // cannot die, so keep serving the device until Close returns, or close it first.
 func (j *Jail) Close() {
 	j.init.kill()
-	_ = j.init.finishOutput() // Run reports a failure
 	j.link.close()
 	j.init.fdSocket.close()
 	release(j.init.replaySocket)

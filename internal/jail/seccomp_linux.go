@@ -15,6 +15,8 @@ type abi struct {
 	ioctl, kill []uint32
 	unshare     []uint32 // unshare and clone
 	absent      []uint32 // add_key, request_key, keyctl and clone3
+	chmod       []uint32 // chmod and fchmod
+	chmodAt     []uint32 // fchmodat and fchmodat2
 }
 
 // x32 marks the calls of the x32 convention, which shares its architecture with amd64.
@@ -28,10 +30,21 @@ func abis() []abi {
 			kill:    []uint32{62, x32 | 62},
 			unshare: []uint32{272, 56, x32 | 272, x32 | 56},
 			absent:  []uint32{248, 249, 250, 435, x32 | 248, x32 | 249, x32 | 250, x32 | 435},
+			chmod:   []uint32{90, 91, x32 | 90, x32 | 91},
+			chmodAt: []uint32{268, 452, x32 | 268, x32 | 452},
 		},
-		{arch: unix.AUDIT_ARCH_I386, ioctl: []uint32{54}, kill: []uint32{37}, unshare: []uint32{310, 120}, absent: []uint32{286, 287, 288, 435}},
-		{arch: unix.AUDIT_ARCH_AARCH64, ioctl: []uint32{29}, kill: []uint32{129}, unshare: []uint32{97, 220}, absent: []uint32{217, 218, 219, 435}},
-		{arch: unix.AUDIT_ARCH_ARM, ioctl: []uint32{54}, kill: []uint32{37}, unshare: []uint32{337, 120}, absent: []uint32{309, 310, 311, 435}},
+		{
+			arch: unix.AUDIT_ARCH_I386, ioctl: []uint32{54}, kill: []uint32{37}, unshare: []uint32{310, 120},
+			absent: []uint32{286, 287, 288, 435}, chmod: []uint32{15, 94}, chmodAt: []uint32{306, 452},
+		},
+		{
+			arch: unix.AUDIT_ARCH_AARCH64, ioctl: []uint32{29}, kill: []uint32{129}, unshare: []uint32{97, 220},
+			absent: []uint32{217, 218, 219, 435}, chmod: []uint32{52}, chmodAt: []uint32{53, 452},
+		},
+		{
+			arch: unix.AUDIT_ARCH_ARM, ioctl: []uint32{54}, kill: []uint32{37}, unshare: []uint32{337, 120},
+			absent: []uint32{309, 310, 311, 435}, chmod: []uint32{15, 94}, chmodAt: []uint32{333, 452},
+		},
 	}
 }
 
@@ -47,15 +60,25 @@ const (
 
 type program = []unix.SockFilter
 
+// filterOptions are the rules that only some runs need.
+type filterOptions struct {
+	// guardGroup refuses kill(0), which would signal a process group that began outside the sandbox.
+	guardGroup bool
+	// guardOutput refuses setting the setuid bit, because the command has a descriptor of one of the host's files.
+	guardOutput bool
+}
+
 // syscallFilter builds the seccomp filter for what namespaces do not isolate. The keyring calls and clone3 fail with ENOSYS:
 // the keyring has no namespace, and a filter cannot read clone3's flags. Programs cope with a kernel that lacks either.
-// With guardGroup, it also refuses kill(0), which would signal a process group that began outside the sandbox.
-func syscallFilter(guardGroup bool) program {
+func syscallFilter(options filterOptions) program {
 	filter := load(archOffset)
 	for _, a := range abis() {
 		calls := slices.Concat(load(callOffset), when(a.ioctl, ioctlRule()), when(a.unshare, unshareRule()), when(a.absent, refuse(unix.ENOSYS)))
-		if guardGroup {
+		if options.guardGroup {
 			calls = append(calls, when(a.kill, killRule())...)
+		}
+		if options.guardOutput {
+			calls = slices.Concat(calls, when(a.chmod, setuidRule(arg1Offset)), when(a.chmodAt, setuidRule(arg2Offset)))
 		}
 		filter = append(filter, when([]uint32{a.arch}, append(calls, allow()...))...)
 	}
@@ -71,6 +94,11 @@ func ioctlRule() program {
 // with the server, writable, and freeze or kill all that is in it.
 func unshareRule() program {
 	return slices.Concat(load(arg0Offset), keepBits(unix.CLONE_NEWCGROUP), when([]uint32{0}, allow()), refuse(unix.EPERM))
+}
+
+// setuidRule refuses a mode with the setuid bit. The setgid bit must pass, since directories have it.
+func setuidRule(modeOffset uint32) program {
+	return slices.Concat(load(modeOffset), keepBits(unix.S_ISUID), when([]uint32{0}, allow()), refuse(unix.EPERM))
 }
 
 // killRule refuses kill(0), the one way to name a process group that began outside. It spares the

@@ -5,7 +5,6 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -16,8 +15,6 @@ type initProcess struct {
 	process      *os.Process
 	fdSocket     *link    // the server's end of fdSocketFD
 	replaySocket *os.File // the server's end of replayFD
-	// finishOutput writes the rest of the command's output to the files that it was redirected to. Call it after kill.
-	finishOutput func() error
 	reaped       chan struct{}
 	state        *os.ProcessState // set before reaped is closed; nil if the wait failed
 }
@@ -35,17 +32,10 @@ func spawnInit() (*initProcess, *link, error) {
 	}
 	defer releaseAll(theirs)
 	p := &initProcess{fdSocket: newLink(ours[fdSocketFD]), replaySocket: ours[replayFD], reaped: make(chan struct{})}
-	standard, relays, err := relayOutput()
-	if err != nil {
-		releaseAll(ours)
-		return nil, nil, err
-	}
-	p.finishOutput = sync.OnceValue(relays.finish)
 	started := make(chan error)
-	go p.startAndWait(slices.Concat(standard, theirs[stdioCount:]), started)
+	go p.startAndWait(slices.Clone(theirs), started)
 	if err := <-started; err != nil {
 		releaseAll(ours)
-		_ = p.finishOutput() // nothing was written
 		return nil, nil, explainNamespaces(err)
 	}
 	return p, newLink(ours[linkFD]), nil
@@ -64,6 +54,7 @@ func (p *initProcess) startAndWait(files []*os.File, started chan<- error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	idMap := newIDMap()
+	copy(files, []*os.File{os.Stdin, os.Stdout, os.Stderr})
 	files[idMapFD] = idMap
 	var err error
 	p.process, err = os.StartProcess("/proc/self/exe", []string{initName}, &os.ProcAttr{

@@ -15,7 +15,7 @@ const stdioCount = 3
 //
 // An inherited descriptor belongs to the host's own, writable mount. Its holder can chmod the file,
 // or open it for writing through /proc/self/fd, whatever it was opened for. So where it can be, it
-// is exchanged for a descriptor of the same file on a read-only mount. A file for output never gets this far: see [outputRelay].
+// is exchanged for a descriptor of the same file on a read-only mount.
 type stdio [stdioCount]uintptr
 
 func streamName(fd int) string {
@@ -37,16 +37,17 @@ func checkStdio() error {
 	return nil
 }
 
-// reopenFilesReadOnly replaces each descriptor of a regular file with one that only reads.
+// reopenFilesReadOnly replaces each descriptor of a regular file with one that only reads, unless it is for output.
 // Call it after the host's tree is made read-only, and while that tree is still reachable.
 func (s *stdio) reopenFilesReadOnly() error {
 	for fd := range stdioCount {
-		st, _, err := statStream(fd)
+		st, flags, err := statStream(fd)
 		if err != nil {
 			return err
 		}
+		isForOutput := fd != unix.Stdin && flags&unix.O_ACCMODE != unix.O_RDONLY
 		// An unlinked file, such as a here-document, needs no protection.
-		if st.Mode&unix.S_IFMT != unix.S_IFREG || st.Nlink == 0 {
+		if st.Mode&unix.S_IFMT != unix.S_IFREG || isForOutput || st.Nlink == 0 {
 			continue
 		}
 		replacement, err := reopen(fd)

@@ -51,17 +51,10 @@ func TestOrdinaryRedirectionsWork(t *testing.T) {
 	})
 }
 
-func TestAFileForOutputCanOnlyBeAddedTo(t *testing.T) {
+func TestARedirectedFileCannotBeMadeSetuidAndKeepsItsMode(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
-		const misuse = `chmod 4755 /proc/self/fd/1; timeout 0.1 head -c 1 /proc/self/fd/1 > /tmp/read; echo a > /dev/stdout; echo b >&2; cat /tmp/read`
-		f.want(f.redirected(`umask 22; echo earlier > out; $0 sh -c '`+misuse+`' >> out 2>&1; stat -c %a out; cat out`), "644\nearlier\na\nb\n")
+		const misuse = `chmod 4755 /proc/self/fd/1 || echo refused; perl -e "chmod(04755, *STDOUT) or print qq(refused\\n)"; chmod 2777 /proc/self/fd/1`
+		f.want(f.redirected(`umask 22; $0 sh -c '`+misuse+`' > out 2> /dev/null; stat -c %a out; cat out`), "644\nrefused\nrefused\n")
 		f.want(f.redirected(`$0 sh -c 'chmod 4755 /proc/self/fd/0' 0<> out; stat -c %a out`), "644\n")
-	})
-}
-
-func TestAllOutputReachesAFileOrTheRunFails(t *testing.T) {
-	forEachUser(t, func(f *fixture) {
-		f.want(f.redirected(`$0 seq 300000 > out; seq 300000 | cmp - out && echo same`), "same\n")
-		f.wantLine(f.redirected(`touch out; $0 echo lost 1< out`), 125, "cannot write the command's output")
 	})
 }

@@ -59,6 +59,8 @@ func perform(top int, step Step) error {
 		return unix.Unlinkat(dir, step.Name, 0)
 	case step.Kind == Rename:
 		return rename(top, dir, step)
+	case step.Kind == Stat:
+		return unix.Fstatat(dir, step.Name, new(unix.Stat_t), unix.AT_SYMLINK_NOFOLLOW)
 	}
 	return write(dir, step)
 }

@@ -23,6 +23,8 @@ const (
 	Remove
 	// Rename moves an entry to ToDir and ToName.
 	Rename
+	// Stat looks the entry up, and raises no event.
+	Stat
 )
 
 // Welcome is the server's answer to Greet. Without it the helper does nothing, since its calls would be carried out.

@@ -18,7 +18,6 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/enforce"
 	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
 	"github.com/sandboxfs/sandboxfs/internal/fsops/controlfs"
-	"github.com/sandboxfs/sandboxfs/internal/fsops/tmpfile"
 	"github.com/sandboxfs/sandboxfs/internal/hold"
 	"github.com/sandboxfs/sandboxfs/internal/home"
 	"github.com/sandboxfs/sandboxfs/internal/home/profile"
@@ -254,7 +253,7 @@ func (s *session) buildBackend(showAs *vfs.Owner) error {
 	}
 	s.enforceOptions.Copies = s.held.store
 	s.enforcer = enforce.New(s.Pipeline, s.Tree, s.log, s.enforceOptions)
-	backend, err := controlfs.New(tmpfile.New(s.held.serve(s.enforcer), s.dir))
+	backend, err := controlfs.New(s.held.serve(s.enforcer))
 	if err != nil {
 		return err
 	}

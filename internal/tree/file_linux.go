@@ -47,13 +47,13 @@ func (f File) Reopen(flags int) (File, error) {
 // Descriptor returns the file descriptor, for passing to the kernel. The File still owns it.
 func (f File) Descriptor() int { return f.fd }
 
-// HasNumberFrom reports whether the descriptor's number is first or higher.
-func (f File) HasNumberFrom(first int) bool { return f.fd >= first }
+// IsDescriptorAtLeast reports whether the descriptor has this number or a higher one.
+func (f File) IsDescriptorAtLeast(number int) bool { return f.fd >= number }
 
 // toOS hands the descriptor over to an os.File.
 func (f File) toOS() *os.File { return os.NewFile(uintptr(f.fd), "") }
 
-// LinkAt makes a hard link to this inode in a directory outside the tree.
+// LinkAt makes a hard link to this inode in any directory.
 func (f File) LinkAt(dir int, name string) error {
 	return unix.Linkat(unix.AT_FDCWD, f.procPath(), dir, name, unix.AT_SYMLINK_FOLLOW)
 }

@@ -39,20 +39,45 @@ func setUmask(bits int) {
 }
 
 // Create creates and opens a regular file, which must not exist. If owner is not nil, it sets the file's owner.
-func (f WritableFolder) Create(name string, flags int, spec vfs.CreateSpec, owner *vfs.Owner) (file WritableFile, err error) {
-	err = withUmask(spec, func(permissions uint32) (err error) {
-		file.fd, err = openBeneath(f.fd, name, flags&forwardedFlags|unix.O_CREAT|unix.O_EXCL, permissions)
-		return err
-	})
-	if err != nil || owner == nil {
+func (f WritableFolder) Create(name string, flags int, spec vfs.CreateSpec, owner *vfs.Owner) (WritableFile, error) {
+	file, err := f.openNew(name, flags&forwardedFlags|unix.O_CREAT|unix.O_EXCL, spec)
+	if err != nil {
 		return file, err
 	}
-	err = unix.Fchown(file.fd, int(owner.UID), f.groupFor(owner))
+	err = f.giveOrClose(file, owner)
 	if err != nil {
-		file.Close()
 		_ = unix.Unlinkat(f.fd, name, 0)
 	}
 	return file, err
+}
+
+// CreateUnnamed is Create with O_TMPFILE.
+func (f WritableFolder) CreateUnnamed(flags int, spec vfs.CreateSpec, owner *vfs.Owner) (WritableFile, error) {
+	file, err := f.openNew(".", flags&forwardedFlags|unix.O_TMPFILE, spec)
+	if err != nil {
+		return file, err
+	}
+	return file, f.giveOrClose(file, owner)
+}
+
+func (f WritableFolder) openNew(name string, flags int, spec vfs.CreateSpec) (file WritableFile, err error) {
+	err = withUmask(spec, func(permissions uint32) (err error) {
+		file.fd, err = openBeneath(f.fd, name, flags, permissions)
+		return err
+	})
+	return file, err
+}
+
+// giveOrClose sets a new file's owner, unless that is nil. If it fails, it closes the file.
+func (f WritableFolder) giveOrClose(file WritableFile, owner *vfs.Owner) error {
+	if owner == nil {
+		return nil
+	}
+	err := unix.Fchown(file.fd, int(owner.UID), f.groupFor(owner))
+	if err != nil {
+		file.Close()
+	}
+	return err
 }
 
 // Make creates a folder, a symlink, a FIFO or a socket. If owner is not nil, it sets the new entry's owner.
@@ -86,6 +111,9 @@ func (f *Folder) groupFor(owner *vfs.Owner) int {
 func (f WritableFolder) Link(from, name string) error {
 	return f.tree.InParent(from, func(dir *Folder, old string) error { return unix.Linkat(dir.fd, old, f.fd, name, 0) })
 }
+
+// LinkFile makes name, in this folder, a hard link to an open file.
+func (f WritableFolder) LinkFile(file File, name string) error { return file.LinkAt(f.fd, name) }
 
 // Rename is renameat2.
 func (f WritableFolder) Rename(name string, to WritableFolder, newName string, flags uint32) error {

@@ -118,18 +118,13 @@ func (f WritableFile) GiveTo(owner vfs.Owner) bool {
 
 // SetTimes sets the times that are not nil.
 func (f WritableFile) SetTimes(atime, mtime *vfs.Time) error {
-	return unix.UtimesNanoAt(f.fd, "", Timespecs(atime, mtime), unix.AT_EMPTY_PATH)
-}
-
-// Timespecs returns the argument with which utimensat sets the times that are not nil.
-func Timespecs(atime, mtime *vfs.Time) []unix.Timespec {
 	times := []unix.Timespec{{Nsec: unix.UTIME_OMIT}, {Nsec: unix.UTIME_OMIT}}
 	for i, given := range []*vfs.Time{atime, mtime} {
 		if given != nil {
 			times[i] = unix.Timespec(*given)
 		}
 	}
-	return times
+	return unix.UtimesNanoAt(f.fd, "", times, unix.AT_EMPTY_PATH)
 }
 
 // SetXattr writes an extended attribute.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
-	"github.com/sandboxfs/sandboxfs/internal/fsops/tmpfile"
+	"github.com/sandboxfs/sandboxfs/internal/fsops/placeholder"
 	"github.com/sandboxfs/sandboxfs/internal/inspect/query"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 )
@@ -42,7 +42,7 @@ func indexOf(path string) int {
 
 // Backend is the root as the sandbox sees it. It answers for the control directory, and passes every other path on.
 type Backend struct {
-	*tmpfile.Backend
+	*placeholder.Backend
 	// Confinement is nil under mount. Set it before the backend is served.
 	Confinement *query.Confinement
 	// program is the running executable, which is served as bin/sandboxfs.
@@ -54,7 +54,7 @@ type Backend struct {
 }
 
 // New serves the control directory in front of next. Close it before the enforcer.
-func New(next *tmpfile.Backend) (*Backend, error) {
+func New(next *placeholder.Backend) (*Backend, error) {
 	root, err := next.Peek(vfs.ChildRef{Path: "."})
 	if err != nil {
 		return nil, err
