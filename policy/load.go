@@ -162,7 +162,7 @@ func (l *loader) addSections(src source, fields map[string]strictyaml.Value) err
 		}
 	}
 	if v := fields["secrets"]; v.Given() {
-		if err := src.Loosens(v, "lets the sandbox use secrets"); err != nil {
+		if err := src.Loosens(v, "lets the sandbox use secrets, and reach their hosts without asking"); err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -43,6 +44,9 @@ func explainHost(s *sandbox.Sandbox, host string, asJSON bool) error {
 	to, err := parseHostFlag(host)
 	if err != nil {
 		return fmt.Errorf("bad host %.100q: %w", host, err)
+	}
+	if to.Name == "localhost" {
+		to.Addr = netip.MustParseAddr("127.0.0.1") // it needs no lookup
 	}
 	trace := traceConnection(s, to)
 	out := newOutput()

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -132,7 +134,11 @@ func newRelay(scheme string, to guard.Destination, transport http.RoundTripper) 
 		FlushInterval: -1,
 		ErrorLog:      log.New(io.Discard, "", 0),
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			http.Error(w, quote.Line(fmt.Sprintf("sandboxfs: no answer from %s: %v", to, err)), http.StatusBadGateway)
+			message := fmt.Sprintf("sandboxfs: no answer from %s: %v", to, err)
+			if _, isUnknown := errors.AsType[x509.UnknownAuthorityError](err); isUnknown {
+				message += "; if that authority is the user's own, they can name its file in SSL_CERT_FILE when they start 'sandboxfs run'"
+			}
+			http.Error(w, quote.Line(message), http.StatusBadGateway)
 		},
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
