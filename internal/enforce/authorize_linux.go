@@ -89,8 +89,7 @@ func (e *Enforcer) record(c vfs.Caller, op *authz.Op, d *authz.Decision) error {
 
 // appendAllowed logs an operation that is to go ahead. It lets the log fold a routine change in a generated folder.
 func (e *Enforcer) appendAllowed(r *audit.Record) error {
-	logsAll := e.options.LogReads || e.options.AuditOnly
-	if logsAll || e.role != rootTree || !r.IsRoutine() {
+	if e.options.LogReads || e.role != rootTree || !r.IsRoutine() {
 		return e.log.Append(r)
 	}
 	folder := e.options.Generated.FolderOf(string(r.Path))

@@ -25,7 +25,7 @@ type Options struct {
 	Notify bool
 	// AuditOnly records what would be refused and lets it through. The scope, locked files and hidden paths still hold.
 	AuditOnly bool
-	// LogReads records allowed reads and listings too.
+	// LogReads records allowed reads and listings too, and each change in a generated folder.
 	LogReads bool
 	// ForceOwner, if not nil, owns every new file, and ownership cannot be changed. Otherwise a new file is its creator's.
 	ForceOwner *vfs.Owner

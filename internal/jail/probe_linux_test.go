@@ -51,7 +51,8 @@ func ioctl(request uint64) error {
 // guardedGroup tries the filter that is used where Landlock has no scopes.
 func guardedGroup() error {
 	runtime.LockOSThread()
-	if err := errors.Join(installFilter(syscallFilter(filterOptions{guardGroup: true})), unix.Kill(0, unix.SIGCONT), unix.Kill(os.Getpid(), unix.SIGWINCH)); err != nil {
+	filter := syscallFilter(filterOptions{guardGroup: true})
+	if err := errors.Join(installFilter(filter), unix.Kill(0, unix.SIGCONT), unix.Kill(os.Getpid(), unix.SIGWINCH)); err != nil {
 		return errors.New("too much is refused")
 	}
 	return unix.Kill(0, unix.SIGWINCH)
