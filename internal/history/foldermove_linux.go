@@ -69,7 +69,11 @@ func (p *plan) canMoveWhole(from, to *pathEntry) bool {
 	if !isExpectedFolder || isNested || !p.canMakeFolderFor(to) {
 		return false
 	}
-	for _, e := range slices.Concat([]*pathEntry{from, to}, p.descendants(from.path), p.descendants(to.path)) {
+	affected := slices.Concat([]*pathEntry{from, to}, p.descendants(from.path), p.descendants(to.path))
+	if isRestoredFileByFile(affected) {
+		return false
+	}
+	for _, e := range affected {
 		if e.isChanged && (!e.isSelected || e.changedByOthers && !p.force && e.statErr == nil) {
 			return false
 		}
@@ -81,6 +85,14 @@ func (p *plan) canMoveWhole(from, to *pathEntry) bool {
 		return false
 	}
 	return from.isSelected && to.isSelected && (to.current == nil || p.hasOnlyKnownPaths(to))
+}
+
+// isRestoredFileByFile reports whether an earlier undo has already restored all these paths without moving their folders. The folders'
+// inodes are then still at the wrong names, but there is nothing left to undo.
+func isRestoredFileByFile(entries []*pathEntry) bool {
+	isChanged := func(e *pathEntry) bool { return e.isChanged }
+	wasRepairedInPlace := func(e *pathEntry) bool { return e.isDirNow() && e.matchesUndoStamp() && e.undoFile == nil }
+	return !slices.ContainsFunc(entries, isChanged) && slices.ContainsFunc(entries, wasRepairedInPlace)
 }
 
 // disturbsUntouchedPath reports whether putting other in dir's place would affect a path beneath dir that the session left alone.

@@ -144,6 +144,24 @@ func TestUndoThatMovedTwoFoldersIntoARemovedOneCanBeUndone(t *testing.T) {
 	final.mustBe(t, s.Root, "undoing\n"+said)
 }
 
+func TestSecondUndoLeavesFoldersThatTheFirstRestoredFileByFile(t *testing.T) {
+	s, _ := mounted(t, "default: allow", testbed.Files{"one/f": "1", "two/g": "2"})
+	s.Works("mv one aside && mv two one && mv aside two")
+	s.Unmount()
+	// The user's own files keep the first undo from exchanging the folders.
+	s.Host("printf first > one/mine && printf second > two/mine")
+	mustUndo(t, s)
+	s.Holds("one/f", "1")
+	s.Holds("two/g", "2")
+	s.Host("rm two/mine")
+	restored := likenessOf(t, s.Root)
+	again := mustUndo(t, s)
+	restored.mustBe(t, s.Root, "a second undo\n"+again)
+	if !strings.HasPrefix(again, "nothing to undo") {
+		t.Errorf("a second undo found more to do:\n%s", again)
+	}
+}
+
 // The kernel sees two inodes for two hard links, so it cannot refuse the overlap itself.
 func TestGuardedCopyBetweenHardLinksRefusesAnOverlap(t *testing.T) {
 	s, m := mounted(t, "default: allow\nguards: {secret_leak: {}}", testbed.Files{"one": "abcd"})
