@@ -10,9 +10,11 @@ import (
 
 // withProject fills the root with this project's source, as a git repository
 // with its modules vendored, so that any user can build it with no network.
+// It leaves out the examples' policies, since changes to them would be held.
 func withProject(t *testing.T, s *testbed.Sandbox) {
 	t.Helper()
-	cmd := exec.Command("sh", "-ec", `tar c --exclude=.git --exclude=./bin --exclude=./dist . | tar x -C "$0"; cd "$0"; go mod vendor`, s.Root)
+	const script = `tar c --exclude=.git --exclude=./bin --exclude=./dist --exclude=.sandboxfs.yaml . | tar x -C "$0"; cd "$0"; go mod vendor`
+	cmd := exec.Command("sh", "-ec", script, s.Root)
 	cmd.Dir = testbed.Checkout()
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("copying the project: %v\n%s", err, output)
