@@ -91,8 +91,8 @@ func (p *plan) canMoveWhole(from, to *pathEntry) bool {
 // inodes are then still at the wrong names, but there is nothing left to undo.
 func isRestoredFileByFile(entries []*pathEntry) bool {
 	isChanged := func(e *pathEntry) bool { return e.isChanged }
-	wasRepairedInPlace := func(e *pathEntry) bool { return e.isDirNow() && e.matchesUndoStamp() && e.undoFile == nil }
-	return !slices.ContainsFunc(entries, isChanged) && slices.ContainsFunc(entries, wasRepairedInPlace)
+	wasUndone := func(e *pathEntry) bool { return e.undoStamp != nil }
+	return !slices.ContainsFunc(entries, isChanged) && slices.ContainsFunc(entries, wasUndone)
 }
 
 // disturbsUntouchedPath reports whether putting other in dir's place would affect a path beneath dir that the session left alone.
