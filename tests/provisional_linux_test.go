@@ -58,6 +58,17 @@ func TestASaveThroughALessProtectedBackupIsOneQuestion(t *testing.T) {
 	s.Lacks("package.json~")
 }
 
+func TestAnApprovedMoveCannotBeTakenBackAfterThePolicyHasChanged(t *testing.T) {
+	s, _ := mounted(t, askAboutPackageJSON, files{"package.json": "m\n"})
+	const away = "mv package.json package.json~"
+	answer(t, s, "approve", asks(t, s, away))
+	s.Works(away)
+	reload(t, s, askAboutPackageJSON+"\n# changed")
+	asks(t, s, "mv package.json~ package.json")
+	s.Lacks("package.json")
+	s.Holds("package.json~", "m\n")
+}
+
 func TestAnApprovedMoveCanBeTakenBackUnlessTheFileHasChanged(t *testing.T) {
 	s, _ := mounted(t, askAboutPackageJSON, files{"package.json": "m\n"})
 	const away, back = "mv package.json package.json~", "mv package.json~ package.json"

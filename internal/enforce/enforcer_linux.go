@@ -144,7 +144,9 @@ func (e *Enforcer) SetPolicy(pipeline *guard.Pipeline) {
 	if e.copies != nil {
 		e.copies.SetPolicy(pipeline)
 	}
-	if _, hash := pipeline.Sources(); hash != "" && e.role == rootTree {
+	_, hash := pipeline.Sources()
+	e.approvedMoves.usePolicy(hash)
+	if hash != "" && e.role == rootTree {
 		e.options.Approvals.Use(hash)
 	}
 }

@@ -24,8 +24,19 @@ type fileMove struct {
 }
 
 type approvedMoves struct {
-	mu    sync.Mutex // guards moves. No other lock is taken while it is held.
-	moves []fileMove // oldest first
+	mu     sync.Mutex // guards the other fields. No other lock is taken while it is held.
+	moves  []fileMove // oldest first
+	policy string     // the hash of the policy under which they were approved
+}
+
+// usePolicy forgets the moves if the policy has changed, since that ends every approval.
+func (a *approvedMoves) usePolicy(hash string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if hash != a.policy {
+		a.policy = hash
+		a.moves = nil
+	}
 }
 
 // fileMoveOf is not ok for any other operation, nor for a file that is too large to compare.
