@@ -65,7 +65,7 @@ func (w *world) opening(name string, flags int) step {
 	if kind == reference.FIFO || kind == reference.Folder && !a.Write {
 		return nil // neither is judged, and a FIFO would block
 	}
-	if w.rightsChange && a.Read && a.Append && w.isOpen(w.state.Tree[at].Inode) && !w.model.Change(at).MustAllow() {
+	if a.Read && a.Append && w.wasOpenedUnderOtherRights(w.state.Tree[at].Inode) && !w.model.Change(at).MustAllow() {
 		return nil // an append-only open gives ETXTBSY if the earlier handle is passed through, which depends on the kernel
 	}
 	if judged && (kind == reference.File && !a.Exclusive || kind == reference.Absent && a.Create) {
@@ -76,6 +76,12 @@ func (w *world) opening(name string, flags int) step {
 		c.then = func() { w.opened(h) }
 	}
 	return c.step()
+}
+
+// wasOpenedUnderOtherRights reports whether a file is open, and a reload, an approval or a rename may have changed its rights since.
+func (w *world) wasOpenedUnderOtherRights(inode uint64) bool {
+	wasMoved := func(h *reference.Handle) bool { return h.Inode == inode && h.Name != h.Opened }
+	return w.rightsChange && w.isOpen(inode) || slices.ContainsFunc(w.state.Handles, wasMoved)
 }
 
 func describeOpen(h *reference.Handle) (class string, tools []string) {
