@@ -8,8 +8,11 @@ import (
 )
 
 const (
-	// writeTimeout is how long a handler waits for a worker, and a worker for room to write.
+	// writeTimeout is how long a worker waits for room to write.
 	writeTimeout = 20 * time.Millisecond
+	// workerTimeout is how long a handler waits for a worker. It is meant for a worker that is blocked on the refused process.
+	// It is long, because on a busy machine a worker can be late, and a process that is answered first exits without its reason.
+	workerTimeout = 3 * time.Second
 	// maxWorkers is well above the number of processes refused at once, so that those
 	// with a full pipe cannot take every worker.
 	maxWorkers = 128
@@ -28,7 +31,7 @@ func NewNotifier() *Notifier {
 }
 
 // Tell writes line and a newline to p's standard error, if that is safe and p was not just told the same.
-// It returns once the line is written or given up on, and within 20 ms. Call it before answering the
+// It returns once the line is written or given up on, and within workerTimeout. Call it before answering the
 // request, so that the line precedes the program's own complaint.
 func (n *Notifier) Tell(p Process, line string) {
 	if p.PID <= 0 || n.closed.Load() {
@@ -38,7 +41,7 @@ func (n *Notifier) Tell(p Process, line string) {
 	if !ok {
 		return
 	}
-	timeout := time.After(writeTimeout)
+	timeout := time.After(workerTimeout)
 	select {
 	case n.workers <- struct{}{}:
 	case <-timeout:

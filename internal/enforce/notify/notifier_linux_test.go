@@ -55,6 +55,20 @@ func TestAFullDestinationSilencesNoOtherAndIsLetGo(t *testing.T) {
 	}
 }
 
+func TestALateWorkerStillTellsAProcessThatExitsAtOnce(t *testing.T) {
+	r, w := pipe(t)
+	c, n := start(t, w), NewNotifier()
+	for range maxWorkers {
+		n.workers <- struct{}{}
+	}
+	time.AfterFunc(5*writeTimeout, func() { <-n.workers })
+	n.Tell(c.Process, "why")
+	c.stop()
+	if got := drain(r); got != "why\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAMissingReaderOrProcessHarmsAndLeaksNothing(t *testing.T) {
 	for _, ends := range []ends{pipe, socketPair, terminal(unix.ICANON)} {
 		r, w := ends(t)
