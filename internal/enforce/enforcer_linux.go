@@ -69,15 +69,14 @@ type Enforcer struct {
 	// The kernel does not know of those two, so its lock on the directory does not keep them out.
 	names sync.RWMutex
 
-	tempFiles     *staging.TempFiles
-	unlinked      *staging.RecentlyUnlinked
-	txns          staging.WriteTxns
-	passthrough   passthroughFiles
-	made          madeFiles
-	distrusted    distrustedDirs
-	provisional   provisionalFiles
-	approvedMoves approvedMoves
-	hosts         approvedHosts
+	tempFiles   *staging.TempFiles
+	unlinked    *staging.RecentlyUnlinked
+	txns        staging.WriteTxns
+	passthrough passthroughFiles
+	made        madeFiles
+	distrusted  distrustedDirs
+	provisional provisionalFiles
+	hosts       approvedHosts
 }
 
 // role says which of a session's trees an Enforcer serves.
@@ -145,7 +144,6 @@ func (e *Enforcer) SetPolicy(pipeline *guard.Pipeline) {
 		e.copies.SetPolicy(pipeline)
 	}
 	_, hash := pipeline.Sources()
-	e.approvedMoves.usePolicy(hash)
 	if hash != "" && e.role == rootTree {
 		e.options.Approvals.Use(hash)
 	}

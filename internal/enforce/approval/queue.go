@@ -61,6 +61,7 @@ type Queue struct {
 	open     []*request // oldest first
 	grants   []*grant
 	refusals []refusal
+	moves    []Move            // approved ones that can be taken back, oldest first
 	standing map[string]Ruling // "always" answers, by asker
 	watchers []chan struct{}   // nil, not empty, if nobody watches
 	closed   bool
@@ -88,6 +89,7 @@ func (q *Queue) Use(policy string) {
 	q.open = nil
 	q.grants = nil
 	q.refusals = nil
+	q.moves = nil
 	q.standing = map[string]Ruling{}
 	q.notifyWatchers()
 }
