@@ -16,6 +16,7 @@ type Jail struct {
 	config   Config
 	init     *initProcess
 	link     *link
+	outputs  *outputs
 	devices  []int
 	timedOut atomic.Bool
 }
@@ -30,11 +31,20 @@ type Starting struct {
 // Begin starts init in the background. Follow it with Finish or Abandon.
 func Begin() *Starting {
 	s := &Starting{jail: &Jail{}, spawned: make(chan struct{})}
+	s.err = checkStdio()
+	if s.err == nil {
+		// This looks at whether the files are empty, so it comes before the caller can print to them.
+		s.jail.outputs, s.err = openOutputs()
+	}
+	if s.err != nil {
+		close(s.spawned)
+		return s
+	}
 	go func() {
 		defer close(s.spawned)
-		s.err = checkStdio()
-		if s.err == nil {
-			s.jail.init, s.jail.link, s.err = spawnInit()
+		s.jail.init, s.jail.link, s.err = spawnInit(s.jail.outputs)
+		if s.err != nil {
+			_ = s.jail.outputs.finish() // nothing was written
 		}
 	}()
 	return s
@@ -81,14 +91,13 @@ func (j *Jail) Replay() *replay.Client { return replay.NewClient(j.init.replaySo
 // when the device is being served. Meanwhile, signals to this process are passed to the command.
 //
 // The status is the command's, 128+N for signal N, or 126 or 127 as from env(1), with a line on
-// standard error. An error means that the command could not be confined, or that init failed.
+// standard error. An error means that the command could not be confined, that init failed, or that output was lost.
 func (j *Jail) Run() (status int, err error) {
 	job := newJob(j.link, j.init.process.Pid)
 	defer job.end()
-	outputs := outputFiles()
 	defer func() {
 		j.Close()
-		err = cmp.Or(err, restoreModes(outputs))
+		err = cmp.Or(err, j.outputs.finish())
 	}()
 	if err := j.link.send(plan{Config: j.config, Group: job.group}); err != nil {
 		return 0, fmt.Errorf("the sandbox ended before the command started: %w", err)
@@ -121,6 +130,7 @@ func (j *Jail) Run() (status int, err error) {
 // cannot die, so keep serving the device until Close returns, or close it first.
 func (j *Jail) Close() {
 	j.init.kill()
+	_ = j.outputs.finish() // Run reports a failure
 	j.link.close()
 	j.init.fdSocket.close()
 	release(j.init.replaySocket)

@@ -1,44 +1,101 @@
 package jail
 
-// A file that output is redirected to belongs to the host, yet the command has its descriptor, and so can change its mode.
-// A pipe in the file's place would prevent that, but Node writes to a pipe in the background, and drops the rest when it exits.
+// A file that output is redirected to belongs to the host. If others write to it too, the command gets a pipe to it.
 //
-// So the command may not use the setuid bit at all, and the file gets its mode back at the end. Until then nobody can
-// execute it, because the server has it open for writing.
+// A new file is given to the command as it is, since it has nothing to lose, and some programs seek in their output.
+// The command can then change the file's mode. So it may not use the setuid bit at all, and the file gets its mode
+// back at the end. Until then nobody can execute it, because the server has it open for writing.
 
 import (
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
+	"sync"
+
+	"golang.org/x/sys/unix"
 )
 
-// outputFile is a regular file on standard output or standard error, with its mode from before the command.
-type outputFile struct {
-	file *os.File
-	mode fs.FileMode
+// outputs are the command's standard output and standard error.
+type outputs struct {
+	stdout, stderr *os.File
+	cleanUps       []func() error
+	// finish runs the clean-ups, the first time that it is called. Call it when nothing is left inside.
+	finish func() error
 }
 
-func outputFiles() (files []outputFile) {
-	for _, file := range []*os.File{os.Stdout, os.Stderr} {
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			files = append(files, outputFile{file, info.Mode()})
-		}
+func openOutputs() (*outputs, error) {
+	o := &outputs{}
+	o.finish = sync.OnceValue(o.cleanUp)
+	var err error
+	o.stdout, err = o.open(os.Stdout)
+	if err != nil {
+		return nil, err
 	}
-	return files
+	// One pipe for both keeps their order.
+	if isSameFile(os.Stdout, os.Stderr) && o.stdout != os.Stdout {
+		o.stderr = o.stdout
+		return o, nil
+	}
+	o.stderr, err = o.open(os.Stderr)
+	if err != nil {
+		return nil, errors.Join(err, o.finish())
+	}
+	return o, nil
 }
 
-// restoreModes must be called when nothing is left inside.
-func restoreModes(files []outputFile) error {
+// open returns what the command gets in place of file.
+func (o *outputs) open(file *os.File) (*os.File, error) {
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return file, err
+	}
+	flags, err := unix.FcntlInt(file.Fd(), unix.F_GETFL, 0)
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() == 0 && flags&unix.O_APPEND == 0 {
+		o.cleanUps = append(o.cleanUps, func() error { return restoreMode(file, info.Mode()) })
+		return file, nil
+	}
+	relay, err := startRelay(file)
+	if err != nil {
+		return nil, err
+	}
+	o.cleanUps = append(o.cleanUps, relay.finish)
+	return relay.writer, nil
+}
+
+func (o *outputs) cleanUp() error {
 	var failures []error
-	for _, f := range files {
-		info, err := f.file.Stat()
-		if err == nil && info.Mode() != f.mode {
-			err = f.file.Chmod(f.mode)
-		}
-		if err != nil {
-			failures = append(failures, fmt.Errorf("cannot restore the mode of the output file: %w; check it with ls -l", err))
-		}
+	for _, cleanUp := range o.cleanUps {
+		failures = append(failures, cleanUp())
 	}
 	return errors.Join(failures...)
+}
+
+func restoreMode(file *os.File, mode fs.FileMode) error {
+	info, err := file.Stat()
+	if err == nil && info.Mode() != mode {
+		err = file.Chmod(mode)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot restore the mode of the output file: %w; check it with ls -l", err)
+	}
+	return nil
+}
+
+func isSameFile(a, b *os.File) bool {
+	aInfo, aErr := a.Stat()
+	bInfo, bErr := b.Stat()
+	return aErr == nil && bErr == nil && os.SameFile(aInfo, bInfo)
+}
+
+// hasOutputFile reports whether this process's standard output or standard error is a regular file.
+func hasOutputFile() bool {
+	return slices.ContainsFunc([]*os.File{os.Stdout, os.Stderr}, func(file *os.File) bool {
+		info, err := file.Stat()
+		return err == nil && info.Mode().IsRegular()
+	})
 }

@@ -30,7 +30,7 @@ func restrictThread(g group) error {
 	}
 	// Without Landlock's signal scope, kill(0) in a shared group would reach processes outside the jail.
 	guardGroup := g == sharedGroup && !scoped
-	return installFilter(syscallFilter(filterOptions{guardGroup: guardGroup, guardOutput: outputFiles() != nil}))
+	return installFilter(syscallFilter(filterOptions{guardGroup: guardGroup, guardOutput: hasOutputFile()}))
 }
 
 // setNoNewPrivileges stops the calling thread, and all that it starts, from gaining rights through a setuid program or a file capability.

@@ -19,7 +19,7 @@ type initProcess struct {
 	state        *os.ProcessState // set before reaped is closed; nil if the wait failed
 }
 
-func spawnInit() (*initProcess, *link, error) {
+func spawnInit(outputs *outputs) (*initProcess, *link, error) {
 	ours := make([]*os.File, replayFD+1)
 	theirs := slices.Clone(ours)
 	for _, fd := range []int{linkFD, fdSocketFD, replayFD} {
@@ -32,8 +32,9 @@ func spawnInit() (*initProcess, *link, error) {
 	}
 	defer releaseAll(theirs)
 	p := &initProcess{fdSocket: newLink(ours[fdSocketFD]), replaySocket: ours[replayFD], reaped: make(chan struct{})}
+	standard := []*os.File{os.Stdin, outputs.stdout, outputs.stderr}
 	started := make(chan error)
-	go p.startAndWait(slices.Clone(theirs), started)
+	go p.startAndWait(slices.Concat(standard, theirs[stdioCount:]), started)
 	if err := <-started; err != nil {
 		releaseAll(ours)
 		return nil, nil, explainNamespaces(err)
@@ -54,7 +55,6 @@ func (p *initProcess) startAndWait(files []*os.File, started chan<- error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	idMap := newIDMap()
-	copy(files, []*os.File{os.Stdin, os.Stdout, os.Stderr})
 	files[idMapFD] = idMap
 	var err error
 	p.process, err = os.StartProcess("/proc/self/exe", []string{initName}, &os.ProcAttr{

@@ -58,3 +58,25 @@ func TestARedirectedFileCannotBeMadeSetuidAndKeepsItsMode(t *testing.T) {
 		f.want(f.redirected(`$0 sh -c 'chmod 4755 /proc/self/fd/0' 0<> out; stat -c %a out`), "644\n")
 	})
 }
+
+func TestWhatOthersWroteToAnOutputFileCannotBeReadOrLost(t *testing.T) {
+	forEachUser(t, func(f *fixture) {
+		const misuse = `chmod 4755 /proc/self/fd/1; timeout 0.1 head -c 1 /proc/self/fd/1 > /tmp/read; echo a > /dev/stdout; echo b >&2; cat /tmp/read`
+		const show = `; stat -c %a out; cat out`
+		f.want(f.redirected(`umask 22; echo earlier > out; $0 sh -c '`+misuse+`' >> out 2>&1`+show), "644\nearlier\na\nb\n")
+		f.want(f.redirected(`{ echo earlier; $0 sh -c '`+misuse+`'; echo later; } > out 2>&1`+show), "644\nearlier\na\nb\nlater\n")
+	})
+}
+
+func TestAllOutputIsAppendedToAFileOrTheRunFails(t *testing.T) {
+	forEachUser(t, func(f *fixture) {
+		f.want(f.redirected(`$0 seq 500000 >> out; seq 500000 | cmp - out && echo same`), "same\n")
+		f.wantLine(f.redirected(`$0 echo lost 1< out`), 125, "cannot write the command's output")
+	})
+}
+
+func TestANewOutputFileStaysAFile(t *testing.T) {
+	forEachUser(t, func(f *fixture) {
+		f.want(f.redirected(`$0 perl -e 'syswrite STDOUT, "abc\n"; sysseek STDOUT, 1, 0; syswrite STDOUT, "X"' > out; cat out`), "aXc\n")
+	})
+}
