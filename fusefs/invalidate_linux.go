@@ -20,7 +20,6 @@ import (
 func (fs *filesystem) watchHost() {
 	for events := fs.watches.watcher.Next(); events != nil; events = fs.watches.watcher.Next() {
 		b := batch{filesystem: fs, names: map[*node][]string{}, linked: map[vfs.FileID]bool{}}
-		fs.own.beginBatch()
 		for _, e := range events {
 			if e.What == vfs.Rerouted {
 				b.checkPath(e.Name)
@@ -40,6 +39,7 @@ func (fs *filesystem) watchHost() {
 			fs.expireAttrs(n)
 		}
 		b.queueHostChanges()
+		fs.own.endBatch()
 	}
 }
 

@@ -4,30 +4,25 @@ import (
 	"maps"
 	"sync"
 	"syscall"
-	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 )
 
-const (
-	// eventDelay is more than the time between a change and the reading of its event, when the watcher was idle.
-	eventDelay = 30 * time.Millisecond
-	// busyGap is the longest time between two batches of events for which the watcher counts as busy.
-	busyGap = 250 * time.Millisecond
-	// maxOwnChanges bounds the table where changes raise no event.
-	maxOwnChanges = 1 << 16
-)
-
 // ownChanges tells the mount's changes from the host's, which inotify does not. The kernel has raised the events for the mount's already.
 // A host's change to an entry that the mount has only just changed passes for the mount's.
+//
+// A system call queues its event before it returns. So a change is remembered until the watcher has handled a batch
+// that was begun after the change ended, however late that is.
 type ownChanges struct {
-	mu sync.Mutex // guards the fields below
-	// latest has the time of each entry's latest change.
-	latest map[changeKey]time.Time
+	// wake makes the watcher handle a batch soon, even if there is no event.
+	wake func()
+
+	mu      sync.Mutex // guards the fields below
+	changes map[changeKey]ownChange
 	// writers counts each node's handles that can write.
 	writers map[uint64]int
-	// lastBatch is when the watcher last read events. A change before horizon has had its event in an earlier batch.
-	lastBatch, horizon time.Time
+	// batch is the number of the batch that the watcher is waiting for or handling.
+	batch uint64
 }
 
 // changeKey is a name in a directory or, if name is "", a node.
@@ -36,54 +31,61 @@ type changeKey struct {
 	name string
 }
 
-func (o *ownChanges) note(id uint64, name string) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.latest == nil || len(o.latest) == maxOwnChanges {
-		o.latest = map[changeKey]time.Time{}
-	}
-	o.latest[changeKey{id, name}] = time.Now()
+// ownChange describes the mount's changes to one entry.
+type ownChange struct {
+	underWay int
+	// endedIn is the value that ownChanges.batch had when the latest one ended.
+	endedIn uint64
 }
 
-// during notes a change now, and again when the result is called. Its event may be read at any time between.
+func newOwnChanges(wake func()) *ownChanges {
+	return &ownChanges{wake: wake, changes: map[changeKey]ownChange{}, writers: map[uint64]int{}}
+}
+
+// during notes a change, which is under way until the result is called.
 func (o *ownChanges) during(id uint64, name string) (done func()) {
-	o.note(id, name)
-	return func() { o.note(id, name) }
+	key := changeKey{id, name}
+	o.count(key, 1)
+	return func() { o.count(key, -1) }
+}
+
+func (o *ownChanges) count(key changeKey, delta int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if len(o.changes) == 0 {
+		o.wake() // a change that fails raises no event, and must be forgotten all the same
+	}
+	o.changes[key] = ownChange{underWay: o.changes[key].underWay + delta, endedIn: o.batch}
 }
 
 func (o *ownChanges) addWriters(id uint64, count int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.writers == nil {
-		o.writers = map[uint64]int{}
-	}
 	o.writers[id] += count
 	if o.writers[id] <= 0 {
 		delete(o.writers, id)
 	}
 }
 
-// beginBatch forgets the changes whose events have been handled.
-func (o *ownChanges) beginBatch() {
+// endBatch forgets the changes whose events have been handled.
+func (o *ownChanges) endBatch() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	now := time.Now()
-	o.horizon = now.Add(-eventDelay)
-	if now.Sub(o.lastBatch) < busyGap && o.lastBatch.Before(o.horizon) {
-		o.horizon = o.lastBatch
+	maps.DeleteFunc(o.changes, func(_ changeKey, c ownChange) bool { return c.underWay == 0 && c.endedIn < o.batch })
+	o.batch++
+	if len(o.changes) > 0 {
+		o.wake()
 	}
-	o.lastBatch = now
-	maps.DeleteFunc(o.latest, func(_ changeKey, at time.Time) bool { return at.Before(o.horizon) })
 }
 
 // has reports whether the mount may have caused an event for a name. n is the name's node, or nil.
 func (o *ownChanges) has(dir *node, name string, n *node) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if _, found := o.latest[changeKey{dir.id, name}]; found || n == nil {
+	if _, found := o.changes[changeKey{dir.id, name}]; found || n == nil {
 		return found
 	}
-	_, found := o.latest[changeKey{id: n.id}]
+	_, found := o.changes[changeKey{id: n.id}]
 	return found || o.writers[n.id] > 0
 }
 
@@ -114,12 +116,11 @@ func (p ownChangeRecorder) Create(cancel <-chan struct{}, in *fuse.CreateIn, nam
 }
 
 func (p ownChangeRecorder) Release(cancel <-chan struct{}, in *fuse.ReleaseIn) {
-	isWriter := writes(in.Flags) && p.handles.get(in.Fh) != nil
-	p.approvalRetry.Release(cancel, in)
-	if isWriter {
-		p.own.note(in.NodeId, "")
+	if writes(in.Flags) && p.handles.get(in.Fh) != nil {
+		defer p.own.during(in.NodeId, "")()
 		p.own.addWriters(in.NodeId, -1)
 	}
+	p.approvalRetry.Release(cancel, in)
 }
 
 func (p ownChangeRecorder) Mkdir(cancel <-chan struct{}, in *fuse.MkdirIn, name string, out *fuse.EntryOut) fuse.Status {

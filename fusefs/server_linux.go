@@ -48,8 +48,9 @@ type filesystem struct {
 	rootDev uint64
 	kernel  kernel
 	watches watchTable
-	own     ownChanges
-	// replayer is nil unless Options.Replay is set.
+	// own is nil if there is no watcher.
+	own *ownChanges
+	// replayer is nil unless there is a watcher, and Options.Replay is set.
 	replayer *replayer
 	// passthrough is true for a server that runs as root, until the kernel refuses a backing file.
 	passthrough atomic.Bool
@@ -83,16 +84,17 @@ func Serve(device int, backend Backend, options Options) (*Server, error) {
 	}
 	s := &Server{fs: fs}
 	var handler fuse.RawFileSystem = approvalRetry{fs}
-	if options.Replay != nil {
-		fs.replayer = newReplayer()
-		handler = helperResponder{ownChangeRecorder{approvalRetry{fs}}}
-		go fs.replayChanges()
-	}
 	fs.watches.watcher, err = backend.Watch()
 	if err != nil {
 		options.Warn(fmt.Sprintf("cannot watch for the host's edits (%v), so files are cached for only a second and will be slower; "+
 			"raise fs.inotify.max_user_instances", err))
 	} else {
+		fs.own = newOwnChanges(fs.watches.watcher.Wake)
+		if options.Replay != nil {
+			fs.replayer = newReplayer()
+			handler = helperResponder{ownChangeRecorder{approvalRetry{fs}}}
+			go fs.replayChanges()
+		}
 		s.hostWatcher.Go(fs.watchHost)
 	}
 	s.transport, err = startTransport(device, fuse.NewProtocolServer(handler, fs.protocolOptions()), backend.Finish)

@@ -19,12 +19,16 @@ const batchInterval = 20 * time.Millisecond
 const watchedEvents = unix.IN_MODIFY | unix.IN_ATTRIB | unix.IN_CLOSE_WRITE | unix.IN_CREATE | unix.IN_DELETE |
 	unix.IN_MOVED_FROM | unix.IN_MOVED_TO | unix.IN_EXCL_UNLINK | unix.IN_ONLYDIR
 
+// maxEventSize is the size of an event with the longest name, padding included.
+const maxEventSize = unix.SizeofInotifyEvent + unix.NAME_MAX + 1
+
 // Watcher watches folders with inotify. It does not use Go's poller, which would wake for every event.
 type Watcher struct {
-	tree          *Tree
-	inotify, wake int
-	buf           []byte
-	last          time.Time
+	tree       *Tree
+	inotify    int
+	wake, stop int // eventfds
+	buf        []byte
+	last       time.Time
 }
 
 // Watch starts a watcher with no folders.
@@ -33,11 +37,15 @@ func (t *Tree) Watch() (*Watcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	wake, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
+	wake, err := unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
 	if err != nil {
 		return nil, errors.Join(err, unix.Close(inotify))
 	}
-	return &Watcher{tree: t, inotify: inotify, wake: wake, buf: make([]byte, 256<<10)}, nil
+	stop, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
+	if err != nil {
+		return nil, errors.Join(err, unix.Close(inotify), unix.Close(wake))
+	}
+	return &Watcher{tree: t, inotify: inotify, wake: wake, stop: stop, buf: make([]byte, 256<<10)}, nil
 }
 
 // Add watches a folder. It answers EOPNOTSUPP where changes can be made without
@@ -64,23 +72,30 @@ func (w *Watcher) AddOutside(dir string) (int32, error) {
 // Remove ends a watch, which may have ended with its folder.
 func (w *Watcher) Remove(id int32) { _, _ = unix.InotifyRmWatch(w.inotify, uint32(id)) }
 
-// Next waits for changes, and gives nil once Stop has been called.
-func (w *Watcher) Next() (events []vfs.Event) {
-	fds := []unix.PollFd{{Fd: int32(w.wake), Events: unix.POLLIN}, {Fd: int32(w.inotify), Events: unix.POLLIN}}
-	for len(events) == 0 {
-		_, _ = unix.Poll(fds, -1)
-		_, _ = unix.Poll(fds[:1], max(int((batchInterval-time.Since(w.last)).Milliseconds()), 1))
-		if fds[0].Revents != 0 {
-			return nil
-		}
-		n, _ := unix.Read(w.inotify, w.buf)
-		events = parseEvents(w.buf[:max(n, 0)])
-		w.last = time.Now()
+// Next waits for changes or for Wake, and gives all the changes so far. It gives nil once Stop has been called.
+func (w *Watcher) Next() []vfs.Event {
+	fds := []unix.PollFd{
+		{Fd: int32(w.stop), Events: unix.POLLIN},
+		{Fd: int32(w.wake), Events: unix.POLLIN},
+		{Fd: int32(w.inotify), Events: unix.POLLIN},
 	}
+	_, _ = unix.Poll(fds, -1)
+	_, _ = unix.Poll(fds[:1], max(int((batchInterval-time.Since(w.last)).Milliseconds()), 1))
+	if fds[0].Revents != 0 {
+		return nil
+	}
+	_, _ = unix.Read(w.wake, w.buf)
+	events := []vfs.Event{}
+	for isFull := true; isFull; {
+		n, _ := unix.Read(w.inotify, w.buf)
+		events = appendEvents(events, w.buf[:max(n, 0)])
+		isFull = len(w.buf)-n < maxEventSize
+	}
+	w.last = time.Now()
 	return events
 }
 
-func parseEvents(buf []byte) (events []vfs.Event) {
+func appendEvents(events []vfs.Event, buf []byte) []vfs.Event {
 	for len(buf) > 0 {
 		id := int32(binary.NativeEndian.Uint32(buf))
 		mask := binary.NativeEndian.Uint32(buf[4:])
@@ -116,11 +131,17 @@ func eventKindOf(mask uint32) vfs.EventKind {
 	return vfs.Modified
 }
 
-// Stop makes Next return.
-func (w *Watcher) Stop() { _, _ = unix.Write(w.wake, binary.NativeEndian.AppendUint64(nil, 1)) }
+// Wake makes Next return once.
+func (w *Watcher) Wake() { signal(w.wake) }
+
+// Stop makes Next return for good.
+func (w *Watcher) Stop() { signal(w.stop) }
+
+func signal(eventfd int) { _, _ = unix.Write(eventfd, binary.NativeEndian.AppendUint64(nil, 1)) }
 
 // Close ends every watch.
 func (w *Watcher) Close() {
 	_ = unix.Close(w.inotify)
 	_ = unix.Close(w.wake)
+	_ = unix.Close(w.stop)
 }

@@ -7,8 +7,10 @@ type Watcher interface {
 	// AddOutside watches a directory that is no part of the tree, by its absolute path.
 	AddOutside(dir string) (id int32, err error)
 	Remove(id int32)
-	// Next waits for changes, and gives nil once Stop has been called.
+	// Next waits for changes, and gives all that have been made so far. It gives nil once Stop has been called.
 	Next() []Event
+	// Wake makes the present or the next call of Next return, with an empty slice if nothing has changed.
+	Wake()
 	Stop()
 	Close()
 }
