@@ -62,6 +62,20 @@ print(os.system("flock -n a true") != 0, os.getxattr("a", "user.note"))`)), "Tru
 	})
 }
 
+func TestAChangeThroughALinkedFilesFirstDescriptorCanBeUndone(t *testing.T) {
+	for _, change := range []string{`os.fchmod(fd, 0o600)`, `open(f"/proc/self/fd/{fd}", "w").close()`} {
+		s := testbed.Ordinary().NewSandbox(t, "", nil)
+		s.Works(withUnnamed(`
+os.write(fd, b"first")
+os.fchmod(fd, 0o644)
+link("a")
+os.system(".sandboxfs/bin/sandboxfs checkpoint linked")
+` + change))
+		answer(t, s, "undo", "--since", "linked")
+		equal(t, change, s.Host("stat -c %a a; cat a"), "644\nfirst")
+	}
+}
+
 func TestALinkOfAnUnnamedFileIsJudgedAsACreation(t *testing.T) {
 	const policy = "extends: default\nrules: [{path: 'closed/**', deny: change}, {path: logs, allow: [read, search, append]}]"
 	s := testbed.Ordinary().NewSandbox(t, policy, files{"closed/": "", "logs/": "", ".vscode/": ""})

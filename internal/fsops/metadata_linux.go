@@ -15,6 +15,7 @@ func (fs *FS) SetAttr(c vfs.Caller, node vfs.NodeRef, change vfs.SetAttr) (attr 
 	if h, ok := change.Through.(*handle); ok && change.Size != nil {
 		return h.Truncate(c, *change.Size) // ftruncate is a write, under the rights of its handle
 	}
+	node = fs.underLinkedName(node)
 	op := fs.metadataOp(c, authz.KindOfChange(&change), node)
 	if change.Mode != nil {
 		op.Mode = *change.Mode
@@ -34,6 +35,7 @@ func (fs *FS) SetAttr(c vfs.Caller, node vfs.NodeRef, change vfs.SetAttr) (attr 
 
 // SetXattr writes an extended attribute.
 func (fs *FS) SetXattr(c vfs.Caller, node vfs.NodeRef, name string, value []byte, flags int) error {
+	node = fs.underLinkedName(node)
 	op := fs.metadataOp(c, authz.SetXattr, node)
 	op.Xattr = name
 	permit, err := fs.enforcer.Authorize(c, op)
@@ -45,6 +47,7 @@ func (fs *FS) SetXattr(c vfs.Caller, node vfs.NodeRef, name string, value []byte
 
 // RemoveXattr removes an extended attribute.
 func (fs *FS) RemoveXattr(c vfs.Caller, node vfs.NodeRef, name string) error {
+	node = fs.underLinkedName(node)
 	op := fs.metadataOp(c, authz.RemoveXattr, node)
 	op.Xattr = name
 	permit, err := fs.enforcer.Authorize(c, op)

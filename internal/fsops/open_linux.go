@@ -10,6 +10,7 @@ import (
 
 // Open opens a regular file that was looked up.
 func (fs *FS) Open(c vfs.Caller, node vfs.NodeRef, flags int) (vfs.File, vfs.Attr, error) {
+	node = fs.underLinkedName(node)
 	fs.enforcer.AwaitClose(node.FileID)
 	permit, err := fs.enforcer.Authorize(c, &authz.Op{Kind: authz.Open, Path: node.Path, Access: authz.AccessOf(flags)})
 	if err != nil {

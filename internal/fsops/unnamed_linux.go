@@ -29,6 +29,25 @@ func (fs *FS) CreateUnnamed(c vfs.Caller, at vfs.ChildRef, flags int, spec vfs.C
 
 func isUnnamed(h *handle) bool { return h.wasUnnamed && h.Name().IsLost }
 
+// underLinkedName gives node the name that its file has been linked to, if it was made by CreateUnnamed. The kernel keeps
+// a node of its own for such a file, whose changes must be judged and recorded as those of the name.
+func (fs *FS) underLinkedName(node vfs.NodeRef) vfs.NodeRef {
+	if !node.Gone {
+		return node
+	}
+	h := fs.handles.borrow(node, func(h *handle) bool { return h.wasUnnamed && !h.Name().IsLost })
+	if h == nil {
+		return node
+	}
+	defer h.release()
+	path := h.Name().Path
+	if attr, err := fs.tree.Stat(path); err == nil && node.Is(&attr) {
+		node.Path = path
+		node.Gone = false
+	}
+	return node
+}
+
 // linkUnnamed gives its name to a file from CreateUnnamed. Any other file that has lost its name gets no new one.
 func (fs *FS) linkUnnamed(c vfs.Caller, node vfs.NodeRef, to vfs.ChildRef) (vfs.Attr, error) {
 	h := fs.handles.borrow(node, isUnnamed)
