@@ -70,18 +70,40 @@ func TestAnIgnoredFolderIsOneLineWhetherMadeOrRemoved(t *testing.T) {
 	for _, pattern := range []string{"out", "out/"} {
 		s := withRepository(t, testbed.Ordinary())
 		s.Host("echo " + pattern + " > .gitignore")
-		for _, script := range []string{"mkdir out; touch out/x", "rm -r out"} {
-			summary := runWith(s, script).Stderr
-			contains(t, summary, "out/: 2 changed paths, ignored by git\n")
+		for _, c := range []struct{ script, line string }{
+			{"mkdir out; touch out/x", "out/: 2 changed paths, ignored by git\n"},
+			{"rm -r out", "out/: 2 changed paths (2 deleted), ignored by git\n"},
+		} {
+			summary := runWith(s, c.script).Stderr
+			contains(t, summary, c.line)
 			omits(t, summary, "./: ", "changed: out")
 		}
 	}
 }
 
-func TestUndoListsIgnoredPathsLast(t *testing.T) {
+func TestAReviewSaysThatAnIgnoredFileWasDeleted(t *testing.T) {
+	s := withIgnoredPaths(t)
+	s.Host("echo precious > old.log")
+	contains(t, runWith(s, "rm old.log").Stderr, "./: 1 changed path (1 deleted), ignored by git: old.log\n")
+	contains(t, answer(t, s, "diff"), "./: 1 path (1 deleted), ignored by git: old.log\n")
+}
+
+func TestDiffNamesNoCommitThatWasUndone(t *testing.T) {
+	s := withRepository(t, testbed.Ordinary())
+	s.Works("echo 1 >> a; git commit -qam first; sandboxfs checkpoint middle; echo 2 >> a; git commit -qam second")
+	contains(t, answer(t, s, "diff"), "'first'", "'second'")
+	answer(t, s, "undo", "--since", "middle")
+	shown := answer(t, s, "diff")
+	contains(t, shown, "'first'")
+	omits(t, shown, "'second'")
+}
+
+func TestUndoListsAnIgnoredFolderLastAndAsOneLine(t *testing.T) {
 	s := withIgnoredPaths(t)
 	runWith(s, "mkdir node_modules; cd node_modules; touch $(seq 50) ../source")
-	contains(t, answer(t, s, "undo"), "remove   source\nremove   node_modules/\n", "and 12 more\n")
+	contains(t, answer(t, s, "undo", "--dry-run"), "remove   source\nremove   node_modules/\n", "node_modules/50\n")
+	contains(t, answer(t, s, "undo"), "remove   source\nundo     node_modules/: 51 paths, ignored by git\n")
+	s.Lacks("node_modules")
 }
 
 func TestUntrackingAFileDoesNotFoldItsEdit(t *testing.T) {

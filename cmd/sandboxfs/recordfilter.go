@@ -67,11 +67,11 @@ func (f *recordFilter) shows(r *audit.Record) bool {
 		f.folds.AddCount(name, max(r.Count, 1))
 		return false
 	}
-	if r.Op == audit.OpMkdir || r.Op == audit.OpRmdir {
-		const isDir = true
-		return !f.folds.Add(name, movedFrom, isDir)
+	change := review.Change{Path: name, MovedFrom: movedFrom, IsDir: r.Op == audit.OpMkdir || r.Op == audit.OpRmdir}
+	if change.IsDir {
+		return !f.folds.Add(change)
 	}
-	return !f.folds.AddPresent(name, movedFrom)
+	return !f.folds.AddOfUnknownType(change)
 }
 
 // checkPaths catches a misspelt path or subcommand, which would otherwise look like a path with no records.

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"maps"
 	"os"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,8 +18,12 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/history/review"
 )
 
-// listedSteps is how many of the paths to be changed are listed. --dry-run lists them all.
-const listedSteps = 40
+const (
+	// listedSteps is how many lines list what is to be changed. --dry-run lists every path.
+	listedSteps = 40
+	// maxUnfolded is the most paths of one ignored folder that are listed one by one.
+	maxUnfolded = 5
+)
 
 func newUndoCommand() *cobra.Command {
 	var request review.Request
@@ -66,22 +72,51 @@ type undoReport struct {
 	counts map[string]int
 }
 
-// planned lists the first listedSteps paths to be changed, then each step that has a note, such as a directory's, and each path that is left alone.
+// ignoredFolder counts the steps in one folder that git ignores, and has the first maxUnfolded of them.
+type ignoredFolder struct {
+	count int
+	first []history.Step
+}
+
+// planned lists the paths to be changed, with one line for a large ignored folder, up to listedSteps.
+// Then it lists each step that has a note, such as a git directory's, and each path that is left alone.
 func (r *undoReport) planned(steps iter.Seq[history.Step]) {
 	var others []history.Step
-	plain := 0
-	for step := range steps {
-		if step.Action == "" || step.Note != "" {
-			others = append(others, step)
-			continue
-		}
-		plain++
-		if r.isDryRun || plain <= listedSteps {
+	ignored := map[string]ignoredFolder{}
+	lines := 0
+	list := func(step history.Step) {
+		lines++
+		if r.isDryRun || lines <= listedSteps {
 			r.step(step)
 		}
 	}
-	if !r.isDryRun && plain > listedSteps {
-		r.line("and %d more", plain-listedSteps)
+	for step := range steps {
+		switch {
+		case step.Action == "" || step.Note != "":
+			others = append(others, step)
+		case step.IgnoredIn != "" && !r.isDryRun:
+			folder := ignored[step.IgnoredIn]
+			folder.count++
+			if folder.count <= maxUnfolded {
+				folder.first = append(folder.first, step)
+			}
+			ignored[step.IgnoredIn] = folder
+		default:
+			list(step)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(ignored)) {
+		folder := ignored[name]
+		if folder.count > maxUnfolded {
+			list(history.Step{Action: "undo", Path: name, IsDir: true, Note: quote.Count(folder.count, "path") + ", ignored by git"})
+			continue
+		}
+		for _, step := range folder.first {
+			list(step)
+		}
+	}
+	if !r.isDryRun && lines > listedSteps {
+		r.line("and %d more", lines-listedSteps)
 	}
 	for _, step := range others {
 		r.step(step)
@@ -107,12 +142,16 @@ func (r *undoReport) step(s history.Step) {
 	}
 	action := s.Action
 	colour := green
-	switch s.Action {
-	case history.Remove:
-		colour = red
-	case "":
+	switch {
+	case s.Action == "":
 		action = "leave"
 		colour = yellow
+	case s.IsHeld && s.Action == history.Remove:
+		action = "discard"
+	case s.IsHeld:
+		action = "hold"
+	case s.Action == history.Remove:
+		colour = red
 	}
 	text := r.paint(colour, fmt.Sprintf("%-7s", action)) + "  " + quote.Name(name)
 	if detail := cmp.Or(s.Reason, s.Note); detail != "" {

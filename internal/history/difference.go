@@ -77,6 +77,10 @@ type Step struct {
 	Action, Reason string
 	// Note gives details of a step that covers a whole folder.
 	Note string
+	// IsHeld says that the step is about a held change, and not about the host's file.
+	IsHeld bool
+	// IgnoredIn is the highest folder that git ignores, and that is or holds the path. Only a review sets it.
+	IgnoredIn string
 	// Failed is set if undo tried to change the path and could not.
 	Failed bool
 }

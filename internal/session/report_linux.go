@@ -173,7 +173,8 @@ func (r *report) changeLines(commits []timeline.Commit) (lines []string) {
 	var names []string
 	// Go backwards, so that the entries of a removed directory come first and show that it was a directory.
 	for _, path := range slices.Backward(r.Changed) {
-		if !folds.AddPresent(string(path), "") {
+		_, err := os.Lstat(filepath.Join(string(r.Root), string(path)))
+		if !folds.AddOfUnknownType(review.Change{Path: string(path), IsDeleted: errors.Is(err, os.ErrNotExist)}) {
 			names = append(names, string(path))
 		}
 	}

@@ -25,7 +25,8 @@ func (c *Changes) Fold(mayFold func(*history.Difference) bool) *Folds {
 		if d.IsLost() || wasTracked[string(d.Path)] {
 			return false
 		}
-		return mayFold(&d) && !folds.Unfolds(c.Paths, string(d.Path)) && folds.Add(string(d.Path), string(d.From), d.IsFolder())
+		change := Change{Path: string(d.Path), MovedFrom: string(d.From), IsDir: d.IsFolder(), IsDeleted: d.Status == history.Deleted}
+		return mayFold(&d) && !folds.Unfolds(c.Paths, change.Path) && folds.Add(change)
 	})
 	return folds
 }
@@ -58,12 +59,12 @@ func (c *Changes) trackedBefore() map[string]bool {
 }
 
 func readVersion(v *history.Version) []byte {
-	const maxIgnoreFile = 1 << 20
+	const maxSize = 64 << 20
 	file, err := v.Open()
 	if err != nil {
 		return nil
 	}
 	defer file.Close() //nolint:errcheck // only read
-	text, _ := io.ReadAll(io.LimitReader(file, maxIgnoreFile))
+	text, _ := io.ReadAll(io.LimitReader(file, maxSize))
 	return text
 }

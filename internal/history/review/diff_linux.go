@@ -1,11 +1,14 @@
 package review
 
 import (
+	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/history/timeline"
+	"github.com/sandboxfs/sandboxfs/internal/sessionstore"
 )
 
 // Diff calls show with what a session has changed. It does not call show if the session has no history.
@@ -37,5 +40,25 @@ func Diff(r Request, show func(Changes) error) error {
 		changes.Differences = append(changes.Differences, d)
 	}
 	changes.Commits = slices.DeleteFunc(t.timeline.Commits, func(c timeline.Commit) bool { return c.After < t.since.Number })
+	if t.hasBeenUndone() {
+		changes.dropCommitsOutsideReflogs()
+	}
 	return show(changes)
+}
+
+// hasBeenUndone reports whether an undo has taken back some of the session.
+func (t *target) hasBeenUndone() bool {
+	all, _ := sessionstore.List(t.stateDir) // without the list, every commit is named
+	return slices.ContainsFunc(all, func(s sessionstore.Session) bool { return s.Undoes == t.session.ID })
+}
+
+// dropCommitsOutsideReflogs keeps the commits that are still among the changes. An undo keeps a commit's object, but restores the reflog.
+func (c *Changes) dropCommitsOutsideReflogs() {
+	var reflogs []byte
+	for _, d := range c.Differences {
+		if strings.HasSuffix(string(d.Path), "/logs/HEAD") && d.New != nil && d.New.Type == history.TypeFile {
+			reflogs = append(reflogs, readVersion(d.New)...)
+		}
+	}
+	c.Commits = slices.DeleteFunc(c.Commits, func(commit timeline.Commit) bool { return !bytes.Contains(reflogs, []byte(" "+commit.ID)) })
 }

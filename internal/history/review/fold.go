@@ -38,8 +38,8 @@ type Folds struct {
 
 // foldedFolder is the data for one folder's summary line.
 type foldedFolder struct {
-	isGit bool
-	count int
+	isGit          bool
+	count, deleted int
 	// files are the first ignored files, in a folder that is not ignored itself.
 	files []string
 }
@@ -58,21 +58,30 @@ func (f *Folds) Clear() { clear(f.folders) }
 // IsEmpty reports whether nothing has been folded.
 func (f *Folds) IsEmpty() bool { return len(f.folders) == 0 }
 
-// Add folds a change to a path, or a move between two, and reports whether it could. Both ends of a move must be foldable.
-func (f *Folds) Add(name, movedFrom string, isDir bool) bool {
-	if movedFrom != "" {
-		if folder, _, _ := f.classify(movedFrom, isDir); folder == "" {
+// Change is a change to one path, or a move between two.
+type Change struct {
+	Path, MovedFrom  string
+	IsDir, IsDeleted bool
+}
+
+// Add folds a change, and reports whether it could. Both ends of a move must be foldable.
+func (f *Folds) Add(c Change) bool {
+	if c.MovedFrom != "" {
+		if folder, _, _ := f.classify(c.MovedFrom, c.IsDir); folder == "" {
 			return false
 		}
 	}
-	folder, isGit, isLoneFile := f.classify(name, isDir)
+	folder, isGit, isLoneFile := f.classify(c.Path, c.IsDir)
 	if folder == "" {
 		return false
 	}
 	line := f.lineOf(folder)
 	line.isGit = line.isGit || isGit
 	line.count++
-	if base := path.Base(name); isLoneFile && !slices.Contains(line.files, base) {
+	if c.IsDeleted {
+		line.deleted++
+	}
+	if base := path.Base(c.Path); isLoneFile && !slices.Contains(line.files, base) {
 		line.files = append(line.files, base)
 		slices.Sort(line.files)
 		line.files = line.files[:min(len(line.files), maxListedFiles+1)]
@@ -93,13 +102,14 @@ func (f *Folds) lineOf(folder string) *foldedFolder {
 	return f.folders[folder]
 }
 
-// AddPresent is Add for a path whose type is not known. It is a folder if something in it has been folded, or if the disk says so.
-func (f *Folds) AddPresent(name, movedFrom string) bool {
-	if folder, _, isLoneFile := f.classify(name, asFile); folder != "" && !isLoneFile {
-		return f.Add(name, movedFrom, asFile) // its type makes no difference
+// AddOfUnknownType is Add for a change whose IsDir is not known. It is a folder if something in it has been folded, or if the disk says so.
+func (f *Folds) AddOfUnknownType(c Change) bool {
+	if folder, _, isLoneFile := f.classify(c.Path, asFile); folder != "" && !isLoneFile {
+		return f.Add(c) // its type makes no difference
 	}
-	info, err := os.Lstat(filepath.Join(f.root, name))
-	return f.Add(name, movedFrom, f.folders[name] != nil || err == nil && info.IsDir())
+	info, err := os.Lstat(filepath.Join(f.root, c.Path))
+	c.IsDir = f.folders[c.Path] != nil || err == nil && info.IsDir()
+	return f.Add(c)
 }
 
 // classify returns the folder whose summary line covers a path, or "" if none does. isLoneFile is set for an ignored file in a
@@ -138,6 +148,9 @@ func (f *Folds) Lines(noun string, commits []timeline.Commit) (lines []string) {
 	for _, folder := range slices.Sorted(maps.Keys(f.folders)) {
 		line := f.folders[folder]
 		text := quote.Name(folder+"/") + ": " + quote.Count(line.count, noun)
+		if line.deleted > 0 && !line.isGit {
+			text += fmt.Sprintf(" (%d deleted)", line.deleted) // git cannot bring these back
+		}
 		switch {
 		case line.isGit:
 			text += describeCommits(folder, commits)

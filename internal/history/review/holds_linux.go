@@ -86,7 +86,7 @@ func (t *target) planHold(store *hold.Store, earlier hold.Earlier, force bool) (
 	name := string(earlier.Path)
 	entry, _ := store.Entry(name)
 	isHeld := store.IsChanged(name)
-	step = history.Step{Path: t.holdFromRoot(earlier), IsDir: entry.Dir != nil || earlier.Version.IsDir()}
+	step = history.Step{Path: t.holdFromRoot(earlier), IsDir: entry.Dir != nil || earlier.Version.IsDir(), IsHeld: true}
 	switch {
 	case earlier.IsLost:
 		step.Reason = "there was no room to keep its earlier held change"
@@ -96,7 +96,7 @@ func (t *target) planHold(store *hold.Store, earlier hold.Earlier, force bool) (
 		step.Reason = "another session has changed what is held since; --force undoes that too"
 	case earlier.Entry == nil:
 		step.Action = history.Remove
-		step.Note = "only the held change; the host's file was never touched"
+		step.Note = "the held change; your file was never touched"
 	default:
 		step.Action = history.Restore
 		step.Note = "its earlier change is held again"

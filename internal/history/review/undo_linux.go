@@ -43,6 +43,8 @@ func Undo(r Request, options UndoOptions) (Undone, error) {
 	for _, loss := range t.changesOnlyInLog() {
 		unrecorded = append(unrecorded, history.Step{Path: string(loss.Path), Reason: "its change was not kept: " + string(loss.Reason)})
 	}
+	planned := options.Planned
+	options.Planned = func(steps iter.Seq[history.Step]) { planned(ignoredLast(string(t.session.Root), steps)) }
 	if options.DryRun {
 		var held []history.Step
 		held, err = t.undoHolds(nil, "", options.Force)
@@ -54,8 +56,6 @@ func Undo(r Request, options UndoOptions) (Undone, error) {
 			options.Finished(steps)
 		}
 	} else {
-		planned := options.Planned
-		options.Planned = func(steps iter.Seq[history.Step]) { planned(ignoredLast(string(t.session.Root), steps)) }
 		done.ID, err = t.undo(options)
 	}
 	options.Planned(slices.Values(unrecorded))
@@ -75,13 +75,17 @@ func (p *part) stepsFromRoot(steps iter.Seq[history.Step]) iter.Seq[history.Step
 }
 
 // ignoredLast yields the steps for paths that git ignores after the others, so that node_modules cannot crowd the project's own
-// files out of a short list.
+// files out of a short list. It sets their IgnoredIn.
 func ignoredLast(root string, steps iter.Seq[history.Step]) iter.Seq[history.Step] {
 	return func(yield func(history.Step) bool) {
 		ignorer := gitrepo.NewIgnorer(root)
 		for _, wanted := range []bool{false, true} {
 			for step := range steps {
-				if _, isIgnored := ignorer.Ignored(step.Path, step.IsDir); isIgnored == wanted && !yield(step) {
+				highest, isIgnored := ignorer.Ignored(step.Path, step.IsDir)
+				if isIgnored && (highest != step.Path || step.IsDir) {
+					step.IgnoredIn = highest
+				}
+				if isIgnored == wanted && !yield(step) {
 					return
 				}
 			}
