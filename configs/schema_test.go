@@ -16,23 +16,17 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/history"
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
 const schemaFile = "policy.schema.json"
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func load(t *testing.T, text string) error {
 	t.Helper()
 	dir := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, "base.yaml"), []byte("default: deny"), 0o644))
-	must(t, os.WriteFile(filepath.Join(dir, "policy.yaml"), []byte(text), 0o644))
+	testbed.Must(t, os.WriteFile(filepath.Join(dir, "base.yaml"), []byte("default: deny"), 0o644))
+	testbed.Must(t, os.WriteFile(filepath.Join(dir, "policy.yaml"), []byte(text), 0o644))
 	p, err := policy.Load(policy.Spec{Root: dir, Flag: filepath.Join(dir, "policy.yaml")})
 	if err == nil {
 		_, err = guard.Compile(p, guard.Session{Root: dir})
@@ -45,7 +39,7 @@ func load(t *testing.T, text string) error {
 
 func TestTheSchemaAndTheLoaderAgreeOnWhatIsValid(t *testing.T) {
 	schema, err := jsonschema.NewCompiler().Compile(schemaFile)
-	must(t, err)
+	testbed.Must(t, err)
 	good := []string{
 		"default: ask", "extends: []", "rules:", "rules: {path: a, deny: read}", "rules: [{path: [a, '*.b'], allow: []}]",
 		"rules: [{path: a, except: a/b, hide: true, final: false, id: 7, reason: r, alternative: a}]",
@@ -61,10 +55,10 @@ func TestTheSchemaAndTheLoaderAgreeOnWhatIsValid(t *testing.T) {
 		"jail:", "jail: {writable: ../out, readable: [/a, ~/b], hide: [], net: none}", "jail: {hide: '~', net: host}",
 	}
 	shipped, err := filepath.Glob("presets/*.yaml")
-	must(t, err)
+	testbed.Must(t, err)
 	for _, file := range append(shipped, "policy.yaml") {
 		text, err := os.ReadFile(file)
-		must(t, err)
+		testbed.Must(t, err)
 		good = append(good, string(text))
 	}
 	bad := []string{
@@ -83,7 +77,7 @@ func TestTheSchemaAndTheLoaderAgreeOnWhatIsValid(t *testing.T) {
 	for valid, texts := range map[bool][]string{true: good, false: bad} {
 		for _, text := range texts {
 			var document any
-			must(t, yaml.Unmarshal([]byte(text), &document))
+			testbed.Must(t, yaml.Unmarshal([]byte(text), &document))
 			if bySchema, byLoader := schema.Validate(document), load(t, text); (bySchema == nil) != valid || (byLoader == nil) != valid {
 				t.Errorf("%s\nwant valid: %v\nschema: %v\nloader: %v", text, valid, bySchema, byLoader)
 			}
@@ -112,9 +106,9 @@ func (n node) words() []string {
 // The loader lists every valid word when it meets an unknown one.
 func TestTheSchemaHasTheLoadersKeysAndNames(t *testing.T) {
 	text, err := os.ReadFile(schemaFile)
-	must(t, err)
+	testbed.Must(t, err)
 	var top node
-	must(t, json.Unmarshal(text, &top))
+	testbed.Must(t, json.Unmarshal(text, &top))
 	fold := func(words []string) []string {
 		folded := strings.Fields(strings.ReplaceAll(strings.Join(words, " "), "-", "_"))
 		slices.Sort(folded)

@@ -1,7 +1,6 @@
 package index
 
 import (
-	"flag"
 	"path"
 	"slices"
 	"strings"
@@ -9,17 +8,9 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	"pgregory.net/rapid"
-)
 
-// check runs a property from a fixed seed, unless -rapid.seed gives another.
-func check(t *testing.T, property func(*rapid.T)) {
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		if err := seed.Set("1"); err != nil {
-			t.Fatal(err)
-		}
-	}
-	rapid.Check(t, property)
-}
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
+)
 
 // naiveMatch gives doublestar one name at a time, and tries every length for a **.
 func naiveMatch(globs, names []string) bool {
@@ -96,18 +87,18 @@ func agreeOnSomePaths(t *rapid.T, patterns []Pattern) {
 }
 
 func TestMatchAgreesWithDoublestar(t *testing.T) {
-	check(t, func(t *rapid.T) { agreeOnSomePaths(t, somePatterns(t, 30)) })
+	testbed.CheckProperty(t, func(t *rapid.T) { agreeOnSomePaths(t, somePatterns(t, 30)) })
 }
 
 func TestMatchAgreesWithManyWildcardsOnOneNode(t *testing.T) {
-	check(t, func(t *rapid.T) {
+	testbed.CheckProperty(t, func(t *rapid.T) {
 		text := rapid.Map(someGlob(), func(glob string) string { return "**/" + glob + "/**" })
 		agreeOnSomePaths(t, drawPatterns(t, rapid.SliceOfN(text, 100, 150)))
 	})
 }
 
 func TestBeneathGivesTrueExamplesAndMissesNoPattern(t *testing.T) {
-	check(t, func(t *rapid.T) {
+	testbed.CheckProperty(t, func(t *rapid.T) {
 		patterns, dir := somePatterns(t, 20), somePath().Draw(t, "dir")
 		found := map[int32]bool{}
 		for id, example := range New(patterns).Beneath(dir) {
@@ -127,7 +118,7 @@ func TestBeneathGivesTrueExamplesAndMissesNoPattern(t *testing.T) {
 }
 
 func TestSameBeneathIsSound(t *testing.T) {
-	check(t, func(t *rapid.T) {
+	testbed.CheckProperty(t, func(t *rapid.T) {
 		patterns := somePatterns(t, 4)
 		x := New(patterns)
 		paths := rapid.SliceOfN(somePath(), 10, 10).Draw(t, "paths")

@@ -5,13 +5,15 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
 func TestExtendsPoolsRulesFromFilesRelativeToTheirOwn(t *testing.T) {
 	p, err := load(t, "extends: [team/a.yaml, team/b.yaml]\n"+rules("path: own, deny: read"),
 		"team/a.yaml", "extends: b.yaml\n"+rules("path: a, deny: read"),
 		"team/b.yaml", rules("path: b, deny: read, id: once"))
-	must(t, err)
+	testbed.Must(t, err)
 	var sources []string
 	for _, r := range p.Rules {
 		sources = append(sources, r.Source)
@@ -30,7 +32,7 @@ func TestTheDefaultIsTheFilesOwnOrTheStrictestThatItExtends(t *testing.T) {
 		"extends: deny.yaml\ndefault: allow": Allow,
 	} {
 		p, err := load(t, text, "ask.yaml", "default: ask", "deny.yaml", "default: deny", "via.yaml", "extends: deny.yaml")
-		if must(t, err); p.Default != want {
+		if testbed.Must(t, err); p.Default != want {
 			t.Errorf("%q: got %v, want %v", text, p.Default, want)
 		}
 	}
@@ -46,7 +48,7 @@ func TestACycleOfExtendsIsAnError(t *testing.T) {
 func TestTheHashFollowsWhatIsExtended(t *testing.T) {
 	hash := func(base string) string {
 		p, err := load(t, "extends: a.yaml", "a.yaml", base)
-		must(t, err)
+		testbed.Must(t, err)
 		return p.Hash
 	}
 	if first := hash("default: ask"); !strings.HasPrefix(first, "sha256:") || first != hash("default: ask") || first == hash("default: deny") {
@@ -59,7 +61,7 @@ func TestAPresetComesBeforeAFileOfItsName(t *testing.T) {
 	t.Chdir(root)
 	for file, want := range map[string]Verdict{"default": Allow, "./default": Deny, "mine": Ask} {
 		p, err := loadAlone(root, file)
-		if must(t, err); p.Default != want {
+		if testbed.Must(t, err); p.Default != want {
 			t.Errorf("%s: got %v, want %v", file, p.Default, want)
 		}
 	}
@@ -74,7 +76,7 @@ func TestTheRootsFileIsUntrustedWithAllThatItLoads(t *testing.T) {
 	t.Chdir(root)
 	for _, spelling := range []string{root, ".", filepath.Join(root, "../link")} {
 		p, err := loadAlone(spelling, "")
-		must(t, err)
+		testbed.Must(t, err)
 		if p.Default != Deny || len(p.Rules) != 1 || len(p.Guards) != 2 || !p.Guards[0].IsTrusted() || p.Guards[1].IsTrusted() {
 			t.Errorf("%s: got %+v", spelling, p)
 		}

@@ -8,27 +8,21 @@ import (
 	"testing"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // newRoot takes pairs of name and content. Content "-> x" makes a symlink to x.
 func newRoot(t testing.TB, files ...string) string {
 	t.Helper()
 	root := filepath.Join(t.TempDir(), "root")
-	must(t, os.Mkdir(root, 0o755))
+	testbed.Must(t, os.Mkdir(root, 0o755))
 	for i := 0; i < len(files); i += 2 {
 		path := filepath.Join(root, files[i])
-		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		testbed.Must(t, os.MkdirAll(filepath.Dir(path), 0o755))
 		if target, ok := strings.CutPrefix(files[i+1], "-> "); ok {
-			must(t, os.Symlink(target, path))
+			testbed.Must(t, os.Symlink(target, path))
 		} else {
-			must(t, os.WriteFile(path, []byte(files[i+1]), 0o644))
+			testbed.Must(t, os.WriteFile(path, []byte(files[i+1]), 0o644))
 		}
 	}
 	return root
@@ -55,7 +49,7 @@ func loadAlone(root, flag string) (*Policy, error) {
 func compile(t testing.TB, text string, files ...string) *Rules {
 	t.Helper()
 	p, err := load(t, text, files...)
-	must(t, err)
+	testbed.Must(t, err)
 	return Compile(p.Rules, p.Default)
 }
 
@@ -64,7 +58,7 @@ func rules(entries ...string) string { return "rules:\n- {" + strings.Join(entri
 
 func example(t testing.TB) string {
 	data, err := os.ReadFile("../configs/policy.yaml")
-	must(t, err)
+	testbed.Must(t, err)
 	return string(data)
 }
 

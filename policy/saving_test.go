@@ -8,6 +8,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/sandboxfs/sandboxfs/index"
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
 func inUTF16(order binary.AppendByteOrder, text string) string {
@@ -21,12 +22,12 @@ func inUTF16(order binary.AppendByteOrder, text string) string {
 func meaning(t *testing.T, text string) Policy {
 	t.Helper()
 	p, err := load(t, text)
-	must(t, err)
+	testbed.Must(t, err)
 	for i := range p.Rules {
 		p.Rules[i].Source = ""
 		for j, pattern := range p.Rules[i].Paths {
 			respelled, err := index.Parse(pattern.String()) // a pattern remembers how it was written
-			must(t, err)
+			testbed.Must(t, err)
 			p.Rules[i].Paths[j] = respelled[0]
 		}
 	}

@@ -111,6 +111,7 @@ func TestBoundSecrets(t *testing.T) {
 		"it goes nowhere else":                aSecretGoesNowhereElse,
 		"replies are masked as they stream":   repliesAreMaskedAsTheyStream,
 		"the real host is verified":           theRealHostIsVerified,
+		"a stand-in works in a later session": aStandInWorksInALaterSession,
 		"it passes both proxies":              aSecretPassesBothProxies,
 		"the sandbox cannot pose as its host": theSandboxCannotPoseAsABoundHost,
 	} {
@@ -211,8 +212,15 @@ for path, more in ("stream", ""), ("socket", "Connection: Upgrade\r\nUpgrade: we
 
 func theRealHostIsVerified(t *testing.T, s *testbed.Sandbox, a *api) {
 	s.Env = append(s.Env, "SSL_CERT_FILE=")
-	contains(t, usesSecret(t, s, a, withKey+"-k $api/1"), "certificate signed by unknown authority")
+	contains(t, usesSecret(t, s, a, withKey+"-k $api/1"), "certificate signed by unknown authority", "SSL_CERT_FILE")
 	equal(t, "the API heard", a.String(), "")
+}
+
+func aStandInWorksInALaterSession(t *testing.T, s *testbed.Sandbox, a *api) {
+	s.Host("mkdir -p apps/web; mv .env apps/web")
+	s.Works(`. apps/web/.env; echo "Authorization: Bearer $KEY" > header`)
+	s.Works("curl -sS -H @header $api/1")
+	equal(t, "the API heard", a.String(), "api.example.com/1 SECRET ")
 }
 
 func aSecretPassesBothProxies(t *testing.T, s *testbed.Sandbox, a *api) {
@@ -229,4 +237,20 @@ func theSandboxCannotPoseAsABoundHost(t *testing.T, s *testbed.Sandbox, a *api) 
 	said := usesSecret(t, s, a, `python3 -m http.server 5050 >/dev/null 2>&1 &
 		until `+withKey+`--noproxy '' localhost:5050 | grep -e "own server" -e DOCTYPE; do sleep 0.1; done; kill $!`)
 	contains(t, said, "is the sandbox's own server")
+}
+
+func TestAMisspeltSecretIsNamed(t *testing.T) {
+	const policy = "secrets: {SHOP_KY: show, MAIL_KEY: show, ONLY_ON_ANOTHER_MACHINE: show}"
+	s := testbed.Ordinary().NewSandbox(t, "", files{".env": "SHOP_KEY=a\nMAIL_KEY=b\n", "../home/policy.yaml": policy})
+	checked := s.Do("policy", "check", "--policy", s.Home+"/policy.yaml")
+	for _, said := range []string{checked.Stdout + checked.Stderr, runWith(s, "true", "--policy", s.Home+"/policy.yaml").Stderr} {
+		contains(t, said, "no dotenv key or variable is called 'SHOP_KY'", "write SHOP_KEY")
+		omits(t, said, "MAIL_KEY", "ANOTHER_MACHINE")
+	}
+}
+
+func TestExplainAllowsABoundHostOnThisMachine(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, "", files{"../home/.config/sandboxfs/config.yaml": "secrets: {KEY: {hosts: ['localhost:8443']}}"})
+	equal(t, "the bound port", s.Do("policy", "explain", "--host", "localhost:8443").Status, 0)
+	equal(t, "another port", s.Do("policy", "explain", "--host", "localhost:8444").Status, 1)
 }

@@ -43,7 +43,11 @@ func TestEveryWriterWhoseContentIsRefusedLeavesTheEarlierFile(t *testing.T) {
 				t.Parallel()
 				s := w.sandbox(t, []testbed.User{testbed.Ordinary(), testbed.Self()}[(i+j)%2], g.policy)
 				before := w.content(s)
-				r := s.Sh(w.save + "\nsleep 0.1")
+				script := w.save
+				if g.name == "secret" {
+					script = untilTold(script, g.reason)
+				}
+				r := s.Sh(script)
 				equal(t, "content", w.content(s), before)
 				contains(t, fmt.Sprint(s.Log()), g.reason)
 				if g.name == "secret" {
@@ -53,6 +57,13 @@ func TestEveryWriterWhoseContentIsRefusedLeavesTheEarlierFile(t *testing.T) {
 			})
 		}
 	}
+}
+
+// untilTold keeps a script's shell alive until a reason has reached its standard error. A save may be refused only after its close has returned.
+func untilTold(script, reason string) string {
+	return `said=$(mktemp); {` + "\n" + script + `
+	timeout 30 sh -c 'until grep -qF "$0" "$1"; do sleep 0.02; done' "` + reason + `" $said
+	} 2>> $said; cat $said >&2; rm $said`
 }
 
 func TestASecretIsRefusedHoweverItArrives(t *testing.T) {

@@ -263,7 +263,7 @@ func prependPath(s *testbed.Sandbox, dirs ...string) {
 func TestWhatIsWrittenBesideTheRootIsNamedAtTheEnd(t *testing.T) {
 	s := onLaptop(t, testbed.Ordinary(), files{"home/src/app/": "", "home/src/other/a": ""})
 	s.Root = "/srv/home/src/app"
-	said := runWith(s, "sleep .02; echo work > ../report", "--readable", "../other").Stderr
+	said := runWith(s, "echo work > ../report", "--readable", "../other").Stderr
 	contains(t, said, "beside the root (../report) is not on the host")
 	equal(t, "where it is", s.Host("cat "+said[strings.LastIndex(said, " ")+1:len(said)-1]+"/report"), "work\n")
 	equal(t, "the next run", runWith(s, "true").Stderr, "")

@@ -59,6 +59,12 @@ func TestNoStandInReachesTheHostUnasked(t *testing.T) {
 	isHeld(t, s, "cp .env .env.local", ".env.local")
 	s.Holds(".env.staging", dotenv)
 	s.Lacks(".env.local")
+	r := s.Do("accept", ".env.local")
+	equal(t, "accept's status", r.Status, 1)
+	contains(t, r.Stdout, "it has stand-ins")
+	s.Lacks(".env.local")
+	answer(t, s, "accept", "--force", ".env.local")
+	contains(t, s.Host("cat .env.local"), "API_KEY=standin")
 }
 
 func TestEditsOnBothSidesAreMergedUnlessTheyConflict(t *testing.T) {
@@ -193,4 +199,25 @@ func TestTheFileBehindASymlinkWithACredentialsNameIsOneToo(t *testing.T) {
 	s.Sh("sed -i s/3000/4000/ settings/dev")
 	answer(t, s, "accept", "settings/dev")
 	s.Holds("settings/dev", strings.Replace(dotenv, "3000", "4000", 1))
+}
+
+func TestASymlinkInASubfolderMakesItsFileACredentialToo(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, "", files{"settings/dev": dotenv, "apps/web/.env": "-> ../../settings/dev"})
+	shown := s.Works("cat apps/web/.env settings/dev")
+	contains(t, shown, "API_KEY=standin")
+	omits(t, shown, "hunter2")
+}
+
+func TestAnExceptionForASymlinkShowsItsFile(t *testing.T) {
+	const policy = "extends: default\nguards: {forbidden_path: {exceptions: .env}}"
+	s := testbed.Ordinary().NewSandbox(t, policy, files{"settings/dev": dotenv, ".env": "-> settings/dev"})
+	equal(t, "content", s.Works("cat .env"), dotenv)
+}
+
+func TestAChangeBehindASymlinkIsMergedInTheFormatOfTheLinksName(t *testing.T) {
+	const login = "//registry.example.com/:_authToken=hunter2-hunter2\n"
+	s := testbed.Ordinary().NewSandbox(t, "", files{"settings/npm": "@a:registry=https://registry.example.com\n" + login, ".npmrc": "-> settings/npm"})
+	s.Sh("sed -i /^@a/d settings/npm")
+	answer(t, s, "accept", "settings/npm")
+	s.Holds("settings/npm", login)
 }

@@ -150,9 +150,9 @@ func TestRunWarnsOfATrackedFileThatCannotBeRead(t *testing.T) {
 	testbed.NeedPrograms(t, "git")
 	s := testbed.Ordinary().NewSandbox(t, "extends: default\nrules: {path: notes, deny: read}", files{".env": "KEY=1", "notes": ""})
 	s.Host("git init -q; git add .env")
-	omits(t, runWith(s, "sleep 0.5").Stderr, "git tracks")
+	omits(t, runWith(s, "true").Stderr, "git tracks")
 	s.Host("git add notes")
-	said := runWith(s, "sleep 0.5").Stderr
+	said := runWith(s, "true").Stderr
 	contains(t, said, "git tracks 'notes'")
 	equal(t, "lines", strings.Count(said, "\n"), 1)
 }

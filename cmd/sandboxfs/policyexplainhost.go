@@ -48,6 +48,7 @@ func explainHost(s *sandbox.Sandbox, host string, asJSON bool) error {
 	if to.Name == "localhost" {
 		to.Addr = netip.MustParseAddr("127.0.0.1") // it needs no lookup
 	}
+	s.GuardState.OwnHosts = s.Bindings.Hosts()
 	trace := traceConnection(s, to)
 	out := newOutput()
 	if asJSON {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/clock"
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
 func TestRepeatsAreFoldedIntoALaterRecord(t *testing.T) {
@@ -17,7 +18,7 @@ func TestRepeatsAreFoldedIntoALaterRecord(t *testing.T) {
 	for pid := range 100 {
 		r := decision("deny", "a")
 		r.PID = pid
-		must(t, l.Append(r))
+		testbed.Must(t, l.Append(r))
 	}
 	expect(t, path, 1, 0)
 	pass(l, dedupWindow)
@@ -25,10 +26,10 @@ func TestRepeatsAreFoldedIntoALaterRecord(t *testing.T) {
 		t.Errorf("got %+v, with timer %v", r, l.dedup.timer)
 	}
 	pass(l, dedupWindow)
-	must(t, l.Append(decision("deny", "a")))
-	must(t, l.Append(decision("deny", "a")))
+	testbed.Must(t, l.Append(decision("deny", "a")))
+	testbed.Must(t, l.Append(decision("deny", "a")))
 	expect(t, path, 3, 0)
-	must(t, l.Close())
+	testbed.Must(t, l.Close())
 	expect(t, path, 4, 0)
 }
 
@@ -38,7 +39,7 @@ func TestOnlyIdenticalRefusalsAreFolded(t *testing.T) {
 	elsewhere.To, letThrough.Enforced = "b", new(false)
 	allowed := decision("allow", "a")
 	for _, r := range []*Record{decision("deny", "a"), decision("deny", "b"), elsewhere, letThrough, letThrough, allowed, allowed} {
-		must(t, l.Append(r))
+		testbed.Must(t, l.Append(r))
 	}
 	expect(t, path, 7, 0)
 }
@@ -48,12 +49,12 @@ func TestAFloodLosesNoRefusalAndHoldsBoundedMemory(t *testing.T) {
 	const paths = 300
 	long := strings.Repeat("a", maxDedupBytes/100)
 	for i := range 3 * paths {
-		must(t, l.Append(decision("deny", long+strconv.Itoa(i/3))))
+		testbed.Must(t, l.Append(decision("deny", long+strconv.Itoa(i/3))))
 	}
 	if n := len(l.dedup.recent); n > 100 {
 		t.Errorf("%d refusals are remembered", n)
 	}
-	must(t, l.Close())
+	testbed.Must(t, l.Close())
 	total := 0
 	for _, r := range expect(t, path, 2*paths, 0) {
 		total += max(r.Count, 1)
@@ -69,7 +70,7 @@ func TestOnlyRefusalsBeyondTheBurstArePaced(t *testing.T) {
 		simulated := func(verdict string, from, to int) time.Duration {
 			start := time.Now()
 			for i := from; i < to; i++ {
-				must(t, l.Append(decision(verdict, strconv.Itoa(i))))
+				testbed.Must(t, l.Append(decision(verdict, strconv.Itoa(i))))
 				l.Pace()
 			}
 			return time.Since(start)
@@ -112,10 +113,10 @@ func TestABurstInAGeneratedFolderIsCountedUntilAPause(t *testing.T) {
 	l, path := newLog(t)
 	change := func(i int) error { return l.AppendGenerated(decision("allow", "built/"+strconv.Itoa(i)), "built") }
 	for i := range unfoldedChanges + 50 {
-		must(t, change(i))
+		testbed.Must(t, change(i))
 	}
 	pass(l, burstGap+time.Second)
-	must(t, change(0))
+	testbed.Must(t, change(0))
 	records := expect(t, path, unfoldedChanges+3, 0)[unfoldedChanges:]
 	if counted := records[1]; !counted.Folded || counted.Path != "built" || counted.Count != 49 {
 		t.Errorf("the counted record is %+v", counted)
@@ -131,7 +132,7 @@ func TestAChangeIsNotCountedOnceTheCountsCannotBeWritten(t *testing.T) {
 	l.options.WithRoom = func(write func() error) error { return cmp.Or(diskErr, write()) }
 	change := func() error { return l.AppendGenerated(decision("allow", "built/a"), "built") }
 	for range unfoldedChanges + 2 {
-		must(t, change())
+		testbed.Must(t, change())
 	}
 	diskErr = syscall.ENOSPC
 	pass(l, dedupWindow)

@@ -15,11 +15,11 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 // smallDisk returns a path on a disk with one page free, and a way to free another.
 func smallDisk(t *testing.T) (path string, makeRoom func()) {
 	dir := t.TempDir()
-	must(t, unix.Mount("tmpfs", dir, "tmpfs", 0, "nr_blocks=2"))
-	t.Cleanup(func() { must(t, unix.Unmount(dir, 0)) })
+	testbed.Must(t, unix.Mount("tmpfs", dir, "tmpfs", 0, "nr_blocks=2"))
+	t.Cleanup(func() { testbed.Must(t, unix.Unmount(dir, 0)) })
 	ballast := filepath.Join(dir, "ballast")
-	must(t, os.WriteFile(ballast, []byte("x"), 0o600))
-	return filepath.Join(dir, "log.jsonl"), func() { must(t, os.Remove(ballast)) }
+	testbed.Must(t, os.WriteFile(ballast, []byte("x"), 0o600))
+	return filepath.Join(dir, "log.jsonl"), func() { testbed.Must(t, os.Remove(ballast)) }
 }
 
 func fill(l *Log) (appended int) {
@@ -35,8 +35,8 @@ func TestAFullDiskLeavesNoFragmentAndIsRecoveredFrom(t *testing.T) {
 	n := fill(l) + fill(l)
 	expect(t, path, n, 0)
 	makeRoom()
-	must(t, sharer.Append(decision("allow", "a")))
-	must(t, l.Append(decision("allow", "a")))
+	testbed.Must(t, sharer.Append(decision("allow", "a")))
+	testbed.Must(t, l.Append(decision("allow", "a")))
 	if last := expect(t, path, n+2, 0)[n+1]; last.Seq != uint64(n+1) {
 		t.Errorf("seq %d follows %d", last.Seq, n)
 	}
@@ -45,11 +45,11 @@ func TestAFullDiskLeavesNoFragmentAndIsRecoveredFrom(t *testing.T) {
 func TestAFragmentThatCannotBeBlankedGetsALineOfItsOwn(t *testing.T) {
 	path, makeRoom := smallDisk(t)
 	l := open(t, path, "s")
-	must(t, os.Rename(path, path+".1"))
-	must(t, os.WriteFile(path, nil, 0o600))
+	testbed.Must(t, os.Rename(path, path+".1"))
+	testbed.Must(t, os.WriteFile(path, nil, 0o600))
 	n := fill(l)
 	makeRoom()
-	must(t, l.Append(decision("allow", "a")))
+	testbed.Must(t, l.Append(decision("allow", "a")))
 	expect(t, path+".1", n+1, 1)
 	expect(t, path, 0, 0)
 }
@@ -58,7 +58,7 @@ func TestRepeatsOutlastAFullDisk(t *testing.T) {
 	path, makeRoom := smallDisk(t)
 	l := open(t, path, "s")
 	for range 3 {
-		must(t, l.Append(decision("deny", "a")))
+		testbed.Must(t, l.Append(decision("deny", "a")))
 	}
 	n := fill(l)
 	pass(l, 3*dedupWindow)
@@ -75,7 +75,7 @@ func TestAChainOutlastsAFullDisk(t *testing.T) {
 			path, makeRoom := smallDisk(t)
 			l := open(t, path, "s")
 			if moved {
-				must(t, os.Rename(path, path+".1"))
+				testbed.Must(t, os.Rename(path, path+".1"))
 			}
 			n := uint64(fill(l))
 			pass(l, 3*sealDelay)
@@ -84,7 +84,7 @@ func TestAChainOutlastsAFullDisk(t *testing.T) {
 			if c := verifyFile(t, path).Chains[0]; c.Signed != n {
 				t.Errorf("%d records, and %+v", n, c)
 			}
-			must(t, l.Close())
+			testbed.Must(t, l.Close())
 			if r := verifyFile(t, path); !whole(r) || (r.Torn.Count > 0) != moved {
 				t.Errorf("got %+v", r)
 			}

@@ -12,14 +12,8 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/base/clock"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func testKey(n byte) ed25519.PrivateKey {
 	return ed25519.NewKeyFromSeed(bytes.Repeat([]byte{n}, ed25519.SeedSize))
@@ -36,9 +30,9 @@ func pass(l *Log, d time.Duration) { l.options.Clock.(*clock.Manual).Advance(d) 
 func openWithClock(t testing.TB, path, session string, c clock.Clock) *Log {
 	t.Helper()
 	l, err := Open(path, session, "sha256:"+strings.Repeat("0", 64), Options{Clock: c})
-	must(t, err)
+	testbed.Must(t, err)
 	l.SignWith(testKey(1))
-	t.Cleanup(func() { must(t, l.Close()) })
+	t.Cleanup(func() { testbed.Must(t, l.Close()) })
 	return l
 }
 
@@ -58,7 +52,7 @@ func decision(verdict, path string) *Record {
 func expect(t *testing.T, path string, wantRecords, wantDamaged int) (records []*Record) {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	must(t, err)
+	testbed.Must(t, err)
 	damaged, err := Read(strings.NewReader(string(data)), func(r *Record, _ []byte) error {
 		records = append(records, r)
 		return nil
@@ -72,7 +66,7 @@ func expect(t *testing.T, path string, wantRecords, wantDamaged int) (records []
 func TestARecordIsInAPrivateFileWhenAppendReturns(t *testing.T) {
 	l, path := newLog(t)
 	r := decision("deny", "a")
-	must(t, l.Append(r))
+	testbed.Must(t, l.Append(r))
 	if got := expect(t, path, 1, 0)[0]; *got != *r || r.Seq != 1 || r.Session == "" || r.Policy == "" {
 		t.Errorf("read %+v, appended %+v", got, r)
 	}
@@ -106,8 +100,8 @@ func TestSessionsShareAFileAndEachKeepsItsOrder(t *testing.T) {
 func TestATornLastLineCostsNoOtherRecord(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log.jsonl")
 	const fragment = `{"v":1,"seq":1,"pa`
-	must(t, os.WriteFile(path, []byte(fragment), 0o600))
-	must(t, open(t, path, "s").Append(decision("allow", "a")))
+	testbed.Must(t, os.WriteFile(path, []byte(fragment), 0o600))
+	testbed.Must(t, open(t, path, "s").Append(decision("allow", "a")))
 	expect(t, path, 1, 1)
 	if data, _ := os.ReadFile(path); !strings.HasPrefix(string(data), fragment+"\n{") {
 		t.Errorf("the record does not start a line: %s", data)
@@ -119,7 +113,7 @@ func TestWhatCannotBeRecordedIsAnError(t *testing.T) {
 	if l.Append(decision("allow", strings.Repeat("a", maxLine))) == nil {
 		t.Error("took a record too long to read back")
 	}
-	must(t, l.Close())
+	testbed.Must(t, l.Close())
 	if l.Append(decision("allow", "a")) == nil {
 		t.Error("took a record after Close")
 	}
@@ -139,7 +133,7 @@ func BenchmarkAppendAllowed(b *testing.B) {
 // BenchmarkBareWrite is the part of BenchmarkAppendAllowed that belongs to the kernel.
 func BenchmarkBareWrite(b *testing.B) {
 	l, _ := newLog(b)
-	must(b, l.Append(decision("allow", "node_modules/left-pad/lib/index.js")))
+	testbed.Must(b, l.Append(decision("allow", "node_modules/left-pad/lib/index.js")))
 	for b.Loop() {
 		if err := l.file.appendLine(l.line); err != nil {
 			b.Fatal(err)

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
 type text struct{ *strings.Reader }
@@ -19,7 +21,7 @@ func (text) Name() string { return "log" }
 func verifyFrom(t testing.TB, log Source, session string) *Report {
 	t.Helper()
 	report, err := Verify(log, testKey(1).Public().(ed25519.PublicKey), session)
-	must(t, err)
+	testbed.Must(t, err)
 	return report
 }
 
@@ -29,14 +31,14 @@ func verifyLines(t testing.TB, lines []string) *Report {
 
 func verifyFile(t testing.TB, path string) *Report {
 	segments, err := OpenSegments(path)
-	must(t, err)
+	testbed.Must(t, err)
 	defer segments.Close()
 	return verifyFrom(t, segments, "")
 }
 
 func linesOf(t testing.TB, path string) []string {
 	data, err := os.ReadFile(path)
-	must(t, err)
+	testbed.Must(t, err)
 	return strings.Fields(string(data))
 }
 
@@ -52,10 +54,10 @@ func written(t testing.TB, shape string) []string {
 		if kind == 'S' {
 			l.sealDue()
 		} else {
-			must(t, l.Append(decision("allow", "a")))
+			testbed.Must(t, l.Append(decision("allow", "a")))
 		}
 	}
-	must(t, l.Close())
+	testbed.Must(t, l.Close())
 	return linesOf(t, path)
 }
 
@@ -160,25 +162,25 @@ func sharedLog(t *testing.T, dice *rand.Rand, records int, rotation Rotation) (p
 	for i := range logs {
 		var err error
 		logs[i], err = Open(path, fmt.Sprint("s", i), "", Options{Rotation: rotation, Labels: `{"prev":"1","sig":"2"}`})
-		must(t, err)
+		testbed.Must(t, err)
 		logs[i].SignWith(testKey(1))
-		must(t, logs[i].Append(decision("allow", "first")))
+		testbed.Must(t, logs[i].Append(decision("allow", "first")))
 	}
 	for n := range records {
 		l := logs[min(dice.IntN(4), 1)]
-		must(t, l.Append(decision([]string{"allow", "deny"}[dice.IntN(2)], fmt.Sprint("é\n", n%5))))
+		testbed.Must(t, l.Append(decision([]string{"allow", "deny"}[dice.IntN(2)], fmt.Sprint("é\n", n%5))))
 		if dice.IntN(5) == 0 {
 			l.sealDue()
 		}
 	}
-	must(t, logs[0].Close())
-	must(t, logs[1].Close())
+	testbed.Must(t, logs[0].Close())
+	testbed.Must(t, logs[1].Close())
 	return path
 }
 
 func partsOf(t *testing.T, path string) (parts [][]string) {
 	numbers, err := rotatedNumbers(path)
-	must(t, err)
+	testbed.Must(t, err)
 	for _, n := range numbers {
 		parts = append(parts, linesOf(t, numbered(path, n)))
 	}

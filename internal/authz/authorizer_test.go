@@ -11,6 +11,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/authz"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 	"github.com/sandboxfs/sandboxfs/policy"
@@ -34,13 +35,6 @@ var testFiles = []string{
 	"plain", "free/a", "free/b", "free/hidden", "free/unread/a", "free/box/kept", "free/dir/a", "edit/a", "edit/.a.tmp", "logs/a", "asked/a",
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // newAuthorizer decides by policyText on a plain directory that holds testFiles.
 func newAuthorizer(t *testing.T, policyText string) *authz.Authorizer {
 	return newAuthorizerAt(t, t.TempDir(), policyText)
@@ -48,17 +42,17 @@ func newAuthorizer(t *testing.T, policyText string) *authz.Authorizer {
 
 func newAuthorizerAt(t *testing.T, root, policyText string) *authz.Authorizer {
 	for _, name := range testFiles {
-		must(t, os.MkdirAll(filepath.Join(root, filepath.Dir(name)), 0o755))
-		must(t, os.WriteFile(filepath.Join(root, name), []byte("text\n"), 0o644))
+		testbed.Must(t, os.MkdirAll(filepath.Join(root, filepath.Dir(name)), 0o755))
+		testbed.Must(t, os.WriteFile(filepath.Join(root, name), []byte("text\n"), 0o644))
 	}
 	file := filepath.Join(t.TempDir(), "policy.yaml")
-	must(t, os.WriteFile(file, []byte(policyText), 0o644))
+	testbed.Must(t, os.WriteFile(file, []byte(policyText), 0o644))
 	loaded, err := policy.Load(policy.Spec{Root: root, Flag: file})
-	must(t, err)
+	testbed.Must(t, err)
 	pipeline, err := guard.Compile(loaded, guard.Session{Root: root})
-	must(t, err)
+	testbed.Must(t, err)
 	backing, err := tree.Open(root)
-	must(t, err)
+	testbed.Must(t, err)
 	t.Cleanup(backing.Close)
 	return &authz.Authorizer{Pipeline: pipeline, Tree: backing}
 }
@@ -86,7 +80,7 @@ func onTemp(kind authz.Kind, path string, state authz.TempState) *authz.Op {
 
 func move(t *testing.T, a *authz.Authorizer, kind authz.Kind, from, to string) *authz.Op {
 	file, err := a.Tree.Stat(from)
-	must(t, err)
+	testbed.Must(t, err)
 	m := authz.Move{From: from, To: to, File: file, IsOwnTemp: strings.HasSuffix(from, ".tmp")}
 	if replaced, err := a.Tree.Stat(to); err == nil {
 		m.Replaces = &replaced
@@ -257,9 +251,9 @@ guards: {velocity: {move: {max: 0, window: 1m}, advisory: low}}
 	a.IsExhaustive = true
 	// An audit-only session carries such a move out, where any other answers EXDEV.
 	big := filepath.Join(root, "free/big")
-	must(t, os.Mkdir(big, 0o755))
+	testbed.Must(t, os.Mkdir(big, 0o755))
 	for i := range 10_001 {
-		must(t, os.Link(filepath.Join(root, "plain"), filepath.Join(big, strconv.Itoa(i))))
+		testbed.Must(t, os.Link(filepath.Join(root, "plain"), filepath.Join(big, strconv.Itoa(i))))
 	}
 	d := a.Decide(move(t, a, authz.Rename, "free/big", "free/moved"))
 	if d.Errno != syscall.EXDEV || len(d.Events) == 0 || len(d.Evidence) == 0 {

@@ -52,7 +52,7 @@ type Gateway struct {
 	options Options
 	resolve func(context.Context, guard.Destination) ([]guard.Destination, error)
 	own     ownAddresses
-	// isUsed is set at the first connection, and relayed has the *Upstream of each that is being carried.
+	// isUsed is set at the first connection, and relayed maps each client's Conn to its *Upstream, or to nil until that is dialled.
 	isUsed  atomic.Bool
 	relayed sync.Map
 	// ctx is cancelled by Close, which ends every connection.

@@ -17,14 +17,8 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/authz"
 	"github.com/sandboxfs/sandboxfs/internal/egress/vault"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // route leads every name to its destinations, and allows them.
 type route []guard.Destination
@@ -65,7 +59,7 @@ func newGateway(t *testing.T, p fakePolicy) *Gateway {
 func listen(t *testing.T) (net.Listener, guard.Destination) {
 	t.Helper()
 	l, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	testbed.Must(t, err)
 	t.Cleanup(func() { l.Close() })
 	at := netip.MustParseAddrPort(l.Addr().String())
 	return l, guard.Destination{Addr: at.Addr(), Port: at.Port()}
@@ -90,11 +84,11 @@ func ask(t *testing.T, policy fakePolicy, request string) (*Gateway, *net.TCPCon
 	p := newGateway(t, policy)
 	p.ServeProxy(l)
 	conn, err := net.Dial("tcp", l.Addr().String())
-	must(t, err)
+	testbed.Must(t, err)
 	t.Cleanup(func() { conn.Close() })
-	must(t, conn.SetDeadline(time.Now().Add(time.Minute)))
+	testbed.Must(t, conn.SetDeadline(time.Now().Add(time.Minute)))
 	_, err = io.WriteString(conn, request)
-	must(t, err)
+	testbed.Must(t, err)
 	return p, conn.(*net.TCPConn)
 }
 
@@ -118,7 +112,7 @@ func TestATunnelCarriesEarlyBytesAndAHalfClose(t *testing.T) {
 		all, _ := io.ReadAll(conn)
 		_, _ = conn.Write(all)
 	})}, connect+"early")
-	must(t, conn.CloseWrite())
+	testbed.Must(t, conn.CloseWrite())
 	expect(t, conn, established+"early")
 }
 
@@ -126,7 +120,7 @@ func TestTheNextAddressIsTriedWhenOneFails(t *testing.T) {
 	// A connected socket keeps its port, on which nothing listens.
 	l, _ := listen(t)
 	holder, err := net.Dial("tcp", l.Addr().String())
-	must(t, err)
+	testbed.Must(t, err)
 	defer holder.Close()
 	at := netip.MustParseAddrPort(holder.LocalAddr().String())
 	dead := guard.Destination{Addr: at.Addr(), Port: at.Port()}
@@ -157,7 +151,7 @@ func TestAPlainAnswerIsStreamedAndCanBeUpgraded(t *testing.T) {
 		})}, "GET http://a.test/ HTTP/1.1\r\nHost: a.test\r\n"+headers+"\r\n")
 		from := bufio.NewReader(conn)
 		response, err := http.ReadResponse(from, nil)
-		must(t, err)
+		testbed.Must(t, err)
 		if response.Status != answer || response.Header.Get("Content-Type") != "" {
 			t.Errorf("got %+v", response)
 		}
@@ -166,7 +160,7 @@ func TestAPlainAnswerIsStreamedAndCanBeUpgraded(t *testing.T) {
 			continue
 		}
 		_, err = io.WriteString(conn, " second")
-		must(t, err)
+		testbed.Must(t, err)
 		expect(t, from, "first second")
 	}
 }
@@ -191,7 +185,7 @@ func TestARefusedSendIsAnsweredWithItsLine(t *testing.T) {
 		heard <- all
 	})}, new(atomic.Int32)}, "GET http://a.test/ HTTP/1.0\r\n\r\n")
 	answer, err := io.ReadAll(conn)
-	must(t, err)
+	testbed.Must(t, err)
 	if all := <-heard; len(all) > 0 || !strings.HasPrefix(string(answer), "HTTP/1.0 403 ") || !strings.HasSuffix(string(answer), "no more\n") {
 		t.Errorf("the host heard %q, and the client %q", all, answer)
 	}
@@ -201,12 +195,12 @@ func TestAClientIsAcceptedOnlyWhileThereIsAPlace(t *testing.T) {
 	inner, _ := listen(t)
 	for range 2 {
 		conn, err := net.Dial("tcp", inner.Addr().String())
-		must(t, err)
+		testbed.Must(t, err)
 		defer conn.Close()
 	}
 	l := &limitListener{Listener: inner, slots: make(chan struct{}, 1)}
 	first, err := l.Accept()
-	must(t, err)
+	testbed.Must(t, err)
 	ended := make(chan struct{})
 	close(ended)
 	if _, err := (&limitListener{inner, l.slots, ended}).Accept(); err == nil {
@@ -214,8 +208,8 @@ func TestAClientIsAcceptedOnlyWhileThereIsAPlace(t *testing.T) {
 	}
 	_, _ = first.Close(), first.Close()
 	second, err := l.Accept()
-	must(t, err)
-	must(t, second.Close())
+	testbed.Must(t, err)
+	testbed.Must(t, second.Close())
 }
 
 // timed notes the deadline that is in force.
@@ -229,14 +223,14 @@ func (c *timed) SetDeadline(at time.Time) error { c.deadline = at; return nil }
 func TestASilentHostIsNotWaitedForLongOnceTheClientHasFinished(t *testing.T) {
 	at := host(t, func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) })
 	raw, err := net.Dial("tcp", at.String())
-	must(t, err)
+	testbed.Must(t, err)
 	defer raw.Close()
 	conn := &timed{Conn: raw.(Conn)}
 	u := &Upstream{Conn: conn, authorizer: &authorizer{Gateway: newGateway(t, route{})}}
 	_, err = u.Write([]byte("x"))
-	must(t, err)
+	testbed.Must(t, err)
 	before := time.Until(conn.deadline)
-	must(t, u.CloseWrite())
+	testbed.Must(t, u.CloseWrite())
 	_, _ = u.Read(make([]byte, 1))
 	if after := time.Until(conn.deadline); before <= lingerTimeout || after > lingerTimeout {
 		t.Errorf("it waits %v, and then %v", before, after)

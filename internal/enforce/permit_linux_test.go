@@ -12,28 +12,22 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/enforce"
 	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func newEnforcer(t *testing.T, root string) *enforce.Enforcer {
 	loaded, err := policy.Load(policy.Spec{Root: root})
-	must(t, err)
+	testbed.Must(t, err)
 	pipeline, err := guard.Compile(loaded, guard.Session{Root: root})
-	must(t, err)
+	testbed.Must(t, err)
 	backing, err := tree.Open(root)
-	must(t, err)
+	testbed.Must(t, err)
 	t.Cleanup(backing.Close)
 	log, err := audit.Open(os.DevNull, "test", loaded[0].Hash, audit.Options{})
-	must(t, err)
+	testbed.Must(t, err)
 	e := enforce.New(pipeline, backing, log, enforce.Options{Clock: clock.System{}, Approvals: approval.New(approval.MaxWait, log.Append)})
 	t.Cleanup(e.Close)
 	return e
@@ -42,18 +36,18 @@ func newEnforcer(t *testing.T, root string) *enforce.Enforcer {
 func TestAPermitIsGoodOnlyForItsOwnKindAndPath(t *testing.T) {
 	root := t.TempDir()
 	file := filepath.Join(root, "a")
-	must(t, os.WriteFile(file, []byte("text"), 0o644))
+	testbed.Must(t, os.WriteFile(file, []byte("text"), 0o644))
 	e := newEnforcer(t, root)
 	top, err := e.Tree().Stat(".")
-	must(t, err)
+	testbed.Must(t, err)
 	entry, err := e.OpenEntry(vfs.ChildRef{Path: "a", Folder: top.FileID})
-	must(t, err)
+	testbed.Must(t, err)
 	defer entry.Close()
 	attr, err := entry.Stat()
-	must(t, err)
+	testbed.Must(t, err)
 	authorize := func(op authz.Op) enforce.Permit {
 		permit, err := e.Authorize(vfs.Caller{}, &op)
-		must(t, err)
+		testbed.Must(t, err)
 		return permit
 	}
 	removal := enforce.Removal{Before: func(bool) {}}
@@ -75,7 +69,7 @@ func TestAPermitIsGoodOnlyForItsOwnKindAndPath(t *testing.T) {
 		t.Fatalf("the file holds %q", content)
 	}
 
-	must(t, authorize(authz.Op{Kind: authz.Unlink, Path: "a"}).Remove(entry, &attr, removal))
+	testbed.Must(t, authorize(authz.Op{Kind: authz.Unlink, Path: "a"}).Remove(entry, &attr, removal))
 	if _, err := os.Lstat(file); !os.IsNotExist(err) {
 		t.Errorf("after a permitted unlink: %v", err)
 	}

@@ -15,31 +15,25 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/enforce/approval"
 	"github.com/sandboxfs/sandboxfs/internal/fsops"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // newFSWithoutSpool serves root under a guard that sees writes, and has nowhere to set earlier content aside.
 func newFSWithoutSpool(t *testing.T, root string) *fsops.FS {
 	file := filepath.Join(t.TempDir(), "policy.yaml")
-	must(t, os.WriteFile(file, []byte("guards: {secret_leak: {}}"), 0o644))
+	testbed.Must(t, os.WriteFile(file, []byte("guards: {secret_leak: {}}"), 0o644))
 	loaded, err := policy.Load(policy.Spec{Root: root, Flag: file})
-	must(t, err)
+	testbed.Must(t, err)
 	pipeline, err := guard.Compile(loaded, guard.Session{Root: root})
-	must(t, err)
+	testbed.Must(t, err)
 	backing, err := tree.Open(root)
-	must(t, err)
+	testbed.Must(t, err)
 	t.Cleanup(backing.Close)
 	log, err := audit.Open(os.DevNull, "test", loaded[0].Hash, audit.Options{})
-	must(t, err)
+	testbed.Must(t, err)
 	e := enforce.New(pipeline, backing, log, enforce.Options{
 		Notify:    true,
 		SpoolDir:  filepath.Join(t.TempDir(), "absent"),
@@ -53,10 +47,10 @@ func newFSWithoutSpool(t *testing.T, root string) *fsops.FS {
 // startCaller starts a process, and gives a function that reports whether its standard error is written to within a timeout.
 func startCaller(t *testing.T) (c vfs.Caller, isTold func(timeoutMs int) bool) {
 	reader, writer, err := os.Pipe()
-	must(t, err)
+	testbed.Must(t, err)
 	cmd := exec.Command("sleep", "60")
 	cmd.Stderr = writer
-	must(t, cmd.Start())
+	testbed.Must(t, cmd.Start())
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
@@ -75,10 +69,10 @@ func startCaller(t *testing.T) (c vfs.Caller, isTold func(timeoutMs int) bool) {
 
 func TestAnOpenThatFailsToTruncateLeavesItsNoticeForFinish(t *testing.T) {
 	root := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(root, "a"), []byte("text"), 0o644))
+	testbed.Must(t, os.WriteFile(filepath.Join(root, "a"), []byte("text"), 0o644))
 	fs := newFSWithoutSpool(t, root)
 	attr, err := fs.Enforcer().Tree().Stat("a")
-	must(t, err)
+	testbed.Must(t, err)
 	caller, isTold := startCaller(t)
 
 	node := vfs.NodeRef{Path: "a", FileID: attr.FileID, Kind: syscall.S_IFREG}

@@ -50,23 +50,15 @@ type CallFile struct {
 type Use = shellparse.Use
 
 // JudgeCall asks every guard that judges tool calls. It changes nothing.
-func (p *Pipeline) JudgeCall(c *Call) (d policy.Decision, signals []Signal) {
-	d = allow
+func (p *Pipeline) JudgeCall(c *Call) (policy.Decision, []Signal) {
+	all := newAnswers()
 	for i := range p.stages {
 		s := &p.stages[i]
-		next := s.askAboutCall(c)
-		switch {
-		case next.Allowed():
-			continue
-		case s.isAdvisory() && !next.Failed:
-			signals = append(signals, Signal{next, s.severity})
-		case next.Verdict == policy.Deny:
-			return next, signals
-		case d.Allowed():
-			d = next
+		if all.add(s, s.askAboutCall(c)) {
+			break
 		}
 	}
-	return d, signals
+	return all.decision, all.signals
 }
 
 // askAboutCall returns one guard's decision on a call. A guard that panics denies.

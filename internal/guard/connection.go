@@ -8,39 +8,25 @@ import (
 
 // Connect asks the guards about a destination. It is called before a name is looked up, again for
 // each of its addresses, and again before each send, so its answer is never cached.
-func (p *Pipeline) Connect(to Destination) (d policy.Decision, signals []Signal) {
-	d = allow
+func (p *Pipeline) Connect(to Destination) (policy.Decision, []Signal) {
+	all := newAnswers()
 	for i := range p.stages {
 		s := &p.stages[i]
 		if s.info.connectionJudge == nil {
 			continue
 		}
 		next := p.askAboutConnection(s, to)
-		switch {
-		case next.Allowed() && next.Rule != "" && d.Allowed():
-			d = next
-		case next.Allowed():
-			continue
-		case s.isAdvisory() && !next.Failed:
-			signals = append(signals, Signal{next, s.severity})
-		case next.Verdict == policy.Deny:
-			return next, signals
-		default:
-			d = withAsk(d, next)
+		if next.Allowed() && next.Rule != "" && all.decision.Allowed() {
+			all.decision = next // the log names the rule that allows a connection
+		}
+		if all.add(s, next) {
+			return all.decision, all.signals
 		}
 	}
 	if to.IsPrivate() && !p.isVouchedFor(to) {
-		d = withAsk(d, askAboutPrivate(to))
+		all.addAsk(askAboutPrivate(to))
 	}
-	return d, signals
-}
-
-func withAsk(d, ask policy.Decision) policy.Decision {
-	if d.Allowed() {
-		return ask
-	}
-	d.Join(&ask)
-	return d
+	return all.decision, all.signals
 }
 
 // PrivateNetworkName is the guard that asks about the host's own services and its local network. Every policy has it.

@@ -105,13 +105,17 @@ func (l *credentialList) decide(c policy.Check) policy.Decision {
 	return d
 }
 
+func (l *credentialList) covers(file string) bool {
+	return l.decide(policy.Check{Path: file, Op: groups.Read}).Verdict != policy.Allow
+}
+
 func (l *credentialList) allowsFolder(dir string) bool {
 	return l.decide(policy.Check{Path: dir, Op: groups.Read, Dir: true}).Verdict == policy.Allow
 }
 
 // IsCredential reports whether the default list of credentials is in force, and covers a file at path.
 func (p *Pipeline) IsCredential(path string) bool {
-	return p.credentials != nil && p.credentials.decide(policy.Check{Path: path, Op: groups.Read}).Verdict != policy.Allow
+	return p.credentials != nil && p.credentials.covers(path)
 }
 
 // HasCredentialList reports whether the default list is in force.
@@ -124,7 +128,7 @@ func IsToolsCredential(path string) bool {
 
 // IsDefaultCredential reports whether the default list covers a file at path, whatever a policy says.
 func IsDefaultCredential(path string) bool {
-	return defaultList().decide(policy.Check{Path: path, Op: groups.Read}).Verdict != policy.Allow
+	return defaultList().covers(path)
 }
 
 var defaultList = sync.OnceValue(func() *credentialList { return newCredentialList(nil, nil) })

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -15,9 +16,9 @@ func destination(t *testing.T, text string) Destination {
 	t.Helper()
 	asked, resolved, _ := strings.Cut(text, " ")
 	host, port, err := net.SplitHostPort(asked)
-	must(t, err)
+	testbed.Must(t, err)
 	to, err := ParseDestination(host, port)
-	must(t, err)
+	testbed.Must(t, err)
 	if resolved != "" {
 		to.Addr = netip.MustParseAddr(resolved)
 	}
@@ -27,7 +28,7 @@ func destination(t *testing.T, text string) Destination {
 func withGuards(t *testing.T, guards string) *Pipeline {
 	t.Helper()
 	p, err := compileText(t, t.TempDir(), "p.yaml", "guards: {"+guards+"}")
-	must(t, err)
+	testbed.Must(t, err)
 	return p
 }
 

@@ -80,7 +80,11 @@ func newForbiddenPath(s *settings) guard {
 	rule := policy.Rule{Paths: withBeneath(named), Except: exceptions, Deny: groups.All}
 	g := forbiddenPath{named: policy.Compile([]policy.Rule{rule}, policy.Allow), sources: sources}
 	if defaults && s.recordRule(CredentialsID, "") {
-		g.defaults = newCredentialList(append(exceptions, s.otherExceptions()...), credentialLinks(s.session))
+		exceptions = append(exceptions, s.otherExceptions()...)
+		g.defaults = newCredentialList(exceptions, nil)
+		if links := credentialLinks(s.session, g.defaults); len(links) > 0 {
+			g.defaults = newCredentialList(exceptions, links)
+		}
 	}
 	return g
 }

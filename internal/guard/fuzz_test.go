@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -13,7 +14,7 @@ import (
 // line, or leave in force all that the default preset refuses.
 func FuzzLoad(f *testing.F) {
 	example, err := os.ReadFile("../../configs/policy.yaml")
-	must(f, err)
+	testbed.Must(f, err)
 	for _, seed := range []string{
 		string(example), mixedRules(10), allowEverything,
 		"\ufeffDefault: ask\r\nextends: [default, base.yaml]\r\n",
@@ -26,7 +27,7 @@ func FuzzLoad(f *testing.F) {
 	}
 	root := newRoot(f, ".git/HEAD", "", "base.yaml", "default: allow")
 	f.Fuzz(func(t *testing.T, text string) {
-		must(t, os.WriteFile(root.path(policy.RootFile), []byte(text), 0o644))
+		testbed.Must(t, os.WriteFile(root.path(policy.RootFile), []byte(text), 0o644))
 		p, err := root.load("", Session{})
 		if err != nil {
 			if strings.ContainsAny(err.Error(), "\n\x1b") {

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -24,7 +25,7 @@ const (
 // underMemoryCap runs the calling test again in a child process, and body there.
 func underMemoryCap(t *testing.T, body func()) {
 	if os.Getenv(childMark) != "" {
-		must(t, syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: memoryCap, Max: memoryCap}))
+		testbed.Must(t, syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: memoryCap, Max: memoryCap}))
 		body()
 		return
 	}

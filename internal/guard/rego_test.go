@@ -7,6 +7,7 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/groups"
 	"github.com/sandboxfs/sandboxfs/internal/base/strictyaml"
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -25,7 +26,7 @@ func withRego(t testing.TB, yaml, text string) *Pipeline {
 
 func userConfig(t *testing.T, text string) strictyaml.Value {
 	v, err := strictyaml.Parse("config.yaml", []byte(text))
-	must(t, err)
+	testbed.Must(t, err)
 	return v
 }
 
@@ -217,11 +218,11 @@ func TestAnUntrustedConfigDoesNotReachTheUsersAddedRules(t *testing.T) {
 	session := Session{User: User{Added: []policy.File{mine}}}
 	r := newRoot(t, policy.RootFile, "config: {exempt: true}")
 	p, err := r.load("", session)
-	must(t, err)
+	testbed.Must(t, err)
 	expect(t, p, "rules edit a", "allow edit b")
 
 	p, err = r.load(policy.RootFile, session) // --policy trusts it
-	must(t, err)
+	testbed.Must(t, err)
 	expect(t, p, "allow edit a")
 
 	for _, yaml := range []string{"disabled_rules: custom/mine/a", "config: {disabled_rules: custom/mine/a}"} {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -108,7 +109,7 @@ func TestAnAddedFileMayUseAnyIDThatIsItsOwn(t *testing.T) {
 		file := addedFile("mine.rego", fmt.Sprintf(`candidate contains {"action": "deny", "rule_id": %s}`, id))
 		_, err := CheckAdded(file, "mine", others)
 		if want == "" {
-			must(t, err)
+			testbed.Must(t, err)
 		} else {
 			expectError(t, err, want)
 		}

@@ -80,24 +80,14 @@ func (p *Pipeline) FiltersReads(path string) bool {
 func (p *Pipeline) InspectsIO() bool { return p.inspectsIO }
 
 // Review asks the reviewers and the advisory guards about an event whose path is allowed. It changes nothing.
-func (p *Pipeline) Review(a *Event) (d policy.Decision, signals []Signal) {
-	d = allow
+func (p *Pipeline) Review(a *Event) (policy.Decision, []Signal) {
+	all := newAnswers()
 	for _, s := range p.reviewing {
-		next := p.review(s, a)
-		switch {
-		case next.Allowed():
-			continue
-		case s.isAdvisory() && !next.Failed:
-			signals = append(signals, Signal{next, s.severity})
-		case next.Verdict == policy.Deny:
-			return next, signals
-		case d.Allowed():
-			d = next
-		default:
-			d.Join(&next)
+		if all.add(s, p.review(s, a)) {
+			break
 		}
 	}
-	return d, signals
+	return all.decision, all.signals
 }
 
 // review asks one guard about an event, under the session's lock if the guard counts.

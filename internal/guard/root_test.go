@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -20,32 +21,25 @@ type testRoot struct {
 func newRoot(t testing.TB, files ...string) testRoot {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	testbed.Must(t, err)
 	r := testRoot{t, filepath.Join(dir, "root")}
-	must(t, os.Mkdir(r.dir, 0o755))
+	testbed.Must(t, os.Mkdir(r.dir, 0o755))
 	for i := 0; i < len(files); i += 2 {
 		r.write(files[i], files[i+1])
 	}
 	return r
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func (r testRoot) path(name string) string { return filepath.Join(r.dir, name) }
 
 func (r testRoot) write(name, content string) {
 	r.t.Helper()
-	must(r.t, os.MkdirAll(filepath.Dir(r.path(name)), 0o755))
+	testbed.Must(r.t, os.MkdirAll(filepath.Dir(r.path(name)), 0o755))
 	if target, ok := strings.CutPrefix(content, "-> "); ok {
-		must(r.t, os.Symlink(target, r.path(name)))
+		testbed.Must(r.t, os.Symlink(target, r.path(name)))
 		return
 	}
-	must(r.t, os.WriteFile(r.path(name), []byte(content), 0o644))
+	testbed.Must(r.t, os.WriteFile(r.path(name), []byte(content), 0o644))
 }
 
 // load compiles the policy in file, or with "" the one that the root gets by default.
@@ -70,7 +64,7 @@ func (r testRoot) try(text string, s Session) (*Pipeline, error) {
 func (r testRoot) compile(text string, s Session) *Pipeline {
 	r.t.Helper()
 	p, err := r.try(text, s)
-	must(r.t, err)
+	testbed.Must(r.t, err)
 	return p
 }
 

@@ -1,6 +1,10 @@
 package guard
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
+)
 
 const allowEverything = `rules: {path: "**", allow: [read, search, mutate-content, mutate-structure], final: true}`
 
@@ -8,7 +12,7 @@ func TestPolicyFilesAndTheWaysToThemAreLocked(t *testing.T) {
 	r := newRoot(t, "current", "-> conf/v1", "conf/v1/p.yaml", "extends: base.yaml\n"+allowEverything,
 		"conf/v1/base.yaml", "-> ../../../hop", "../hop", "-> root/shared/[b].yaml", "shared/[b].yaml", "default: allow")
 	p, err := r.load("current/p.yaml", Session{})
-	must(t, err)
+	testbed.Must(t, err)
 	for _, file := range []string{"conf/v1/p.yaml", "shared/[b].yaml"} {
 		expect(t, p, "self-protection edit,append,create,movein,mkdir,delete,move,link "+file, "allow read,list "+file)
 	}

@@ -3,13 +3,14 @@ package guard
 import (
 	"testing"
 
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
 func TestTheDefaultPresetHoldsGitsFilesWithOrWithoutARepository(t *testing.T) {
 	for _, marker := range []string{".git/HEAD", ".git", "README"} {
 		p, err := newRoot(t, marker, "").load("", Session{})
-		must(t, err)
+		testbed.Must(t, err)
 		expect(t, p, "held create,edit,delete,link .git/hooks/pre-commit", "held edit,movein .git/config", "held create a/.git/commondir",
 			"allow create .git/refs/heads/hooks", "allow read .git/config", "allow edit .git/HEAD", "forbidden-path read .env")
 	}
@@ -38,7 +39,7 @@ guards: {forbidden_path: {additional_patterns: "*.key"}}
 rules:
 - {path: [src, .env, .git/hooks/pre-commit, .sandboxfs.yaml], allow: [read, write], final: true}
 `).load("", Session{})
-	must(t, err)
+	testbed.Must(t, err)
 	expect(t, p, "allow read src/a", "rules read b", "forbidden-path read src/a.key", "forbidden-path read src/.env", "forbidden-path read .env",
 		"held create .git/hooks/pre-commit", "rules create .git/hooks/other", "held edit .sandboxfs.yaml")
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
 // seenAt is where the sandbox sees the folder in these tests.
@@ -16,19 +18,12 @@ const seenAt = "/home/pat/.agent"
 func newFolder(t *testing.T, files map[string]string) *os.Root {
 	t.Helper()
 	folder, err := os.OpenRoot(t.TempDir())
-	must(t, err)
+	testbed.Must(t, err)
 	t.Cleanup(func() { _ = folder.Close() })
 	for name, text := range files {
-		must(t, folder.WriteFile(name, []byte(text), 0o600))
+		testbed.Must(t, folder.WriteFile(name, []byte(text), 0o600))
 	}
 	return folder
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func enable(name string, folder *os.Root) error {
@@ -42,7 +37,7 @@ func enable(name string, folder *os.Root) error {
 func textOf(t *testing.T, folder *os.Root, name string) string {
 	t.Helper()
 	text, err := folder.ReadFile(name)
-	must(t, err)
+	testbed.Must(t, err)
 	return string(text)
 }
 
@@ -57,16 +52,16 @@ func TestEnableKeepsThePersonsSettingsAndWritesOnlyOnce(t *testing.T) {
 		{"opencode", ".npmrc", "registry=theirs\n", "fetch-retries=0"},
 	} {
 		folder := newFolder(t, map[string]string{c.file: c.text})
-		must(t, enable(c.harness, folder))
+		testbed.Must(t, enable(c.harness, folder))
 		text := textOf(t, folder, c.file)
 		if !strings.Contains(text, "theirs") || !strings.Contains(text, c.want) {
 			t.Errorf("%s's %s:\n%s", c.harness, c.file, text)
 		}
 		first, err := folder.Stat(c.file)
-		must(t, err)
-		must(t, enable(c.harness, folder))
+		testbed.Must(t, err)
+		testbed.Must(t, enable(c.harness, folder))
 		second, err := folder.Stat(c.file)
-		must(t, err)
+		testbed.Must(t, err)
 		if !os.SameFile(first, second) {
 			t.Errorf("%s's %s was written again:\n%s", c.harness, c.file, textOf(t, folder, c.file))
 		}
@@ -78,7 +73,7 @@ func codexState(t *testing.T, folder *os.Root) map[string]table {
 	var config struct {
 		Hooks struct{ State map[string]table }
 	}
-	must(t, toml.Unmarshal([]byte(textOf(t, folder, codexConfigFile)), &config))
+	testbed.Must(t, toml.Unmarshal([]byte(textOf(t, folder, codexConfigFile)), &config))
 	return config.Hooks.State
 }
 
@@ -94,7 +89,7 @@ func TestCodexTrustsOnlyThisHookAndRunsOneCopy(t *testing.T) {
 		codexConfigFile: trust(moved) + trust(project),
 		codexHooksFile:  `{"hooks":{"PreToolUse":[{"hooks":[{"type":"command","command":"theirs"}]}]}}`,
 	})
-	must(t, enable("codex", folder))
+	testbed.Must(t, enable("codex", folder))
 	state := codexState(t, folder)
 	if state[ours]["trusted_hash"] != hash || state[moved] != nil || state[project]["enabled"] != false || len(state) != 4 {
 		t.Errorf("got %v", state)
@@ -105,8 +100,8 @@ func TestCodexsHookJoinsThoseInItsConfig(t *testing.T) {
 	folder := newFolder(t, map[string]string{
 		codexConfigFile: "[[hooks.PreToolUse]]\n[[hooks.PreToolUse.hooks]]\ntype = 'command'\ncommand = 'theirs'\n",
 	})
-	must(t, enable("codex", folder))
-	must(t, enable("codex", folder))
+	testbed.Must(t, enable("codex", folder))
+	testbed.Must(t, enable("codex", folder))
 	state := codexState(t, folder)
 	if state[seenAt+"/config.toml:pre_tool_use:1:0"] == nil || state[seenAt+"/config.toml:post_tool_use:0:0"] == nil || len(state) != 3 {
 		t.Errorf("got %v", state)
@@ -123,7 +118,7 @@ func TestThePluginJoinsTheListThatIsInForce(t *testing.T) {
 		"opencode.jsonc": {"opencode.json": `{"plugin": []}`, "opencode.jsonc": `{"plugin": []}`},
 	} {
 		folder := newFolder(t, files)
-		must(t, enable("opencode", folder))
+		testbed.Must(t, enable("opencode", folder))
 		for _, name := range opencodeSettings {
 			text, _ := folder.ReadFile(name)
 			if strings.Contains(string(text), pluginEntry) != (name == want) {
@@ -135,7 +130,7 @@ func TestThePluginJoinsTheListThatIsInForce(t *testing.T) {
 
 func TestEnableRefusesWhatTheSandboxMayHavePlanted(t *testing.T) {
 	outside := filepath.Join(t.TempDir(), "outside")
-	must(t, os.WriteFile(outside, nil, 0o600))
+	testbed.Must(t, os.WriteFile(outside, nil, 0o600))
 	holding := func(text string) func(string) error {
 		return func(path string) error { return os.WriteFile(path, []byte(text), 0o600) }
 	}
@@ -150,7 +145,7 @@ func TestEnableRefusesWhatTheSandboxMayHavePlanted(t *testing.T) {
 	for harness, file := range map[string]string{"claude": "settings.json", "codex": "config.toml", "opencode": "opencode.json"} {
 		for what, plant := range plants {
 			folder := newFolder(t, nil)
-			must(t, plant(filepath.Join(folder.Name(), file)))
+			testbed.Must(t, plant(filepath.Join(folder.Name(), file)))
 			err := enable(harness, folder)
 			if err == nil || !strings.Contains(err.Error(), file) {
 				t.Errorf("%s with %s: got %v", harness, what, err)

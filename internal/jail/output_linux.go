@@ -3,8 +3,8 @@ package jail
 // A file that output is redirected to belongs to the host. If others write to it too, the command gets a pipe to it.
 //
 // A new file is given to the command as it is, since it has nothing to lose, and some programs seek in their output.
-// The command can then change the file's mode. So it may not use the setuid bit at all, and the file gets its mode
-// back at the end. Until then nobody can execute it, because the server has it open for writing.
+// The command can then change the file's mode. So it may not use the setuid bit at all, and the file loses any
+// new bits at the end. Until then nobody can execute it, because the server has it open for writing.
 
 import (
 	"errors"
@@ -56,7 +56,7 @@ func (o *outputs) open(file *os.File) (*os.File, error) {
 		return nil, err
 	}
 	if info.Size() == 0 && flags&unix.O_APPEND == 0 {
-		o.cleanUps = append(o.cleanUps, func() error { return restoreMode(file, info.Mode()) })
+		o.cleanUps = append(o.cleanUps, func() error { return removeNewBits(file, info.Mode()) })
 		return file, nil
 	}
 	relay, err := startRelay(file)
@@ -75,10 +75,11 @@ func (o *outputs) cleanUp() error {
 	return errors.Join(failures...)
 }
 
-func restoreMode(file *os.File, mode fs.FileMode) error {
+// removeNewBits takes from a file's mode the bits that earlier lacks. It adds none, since the user or the kernel may have removed those.
+func removeNewBits(file *os.File, earlier fs.FileMode) error {
 	info, err := file.Stat()
-	if err == nil && info.Mode() != mode {
-		err = file.Chmod(mode)
+	if err == nil && info.Mode()&^earlier != 0 {
+		err = file.Chmod(info.Mode() & earlier)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot restore the mode of the output file: %w; check it with ls -l", err)

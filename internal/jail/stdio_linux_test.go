@@ -51,11 +51,12 @@ func TestOrdinaryRedirectionsWork(t *testing.T) {
 	})
 }
 
-func TestARedirectedFileCannotBeMadeSetuidAndKeepsItsMode(t *testing.T) {
+func TestARedirectedFileCannotBeMadeSetuidAndGainsNoPermission(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
 		const misuse = `chmod 4755 /proc/self/fd/1 || echo refused; perl -e "chmod(04755, *STDOUT) or print qq(refused\\n)"; chmod 2777 /proc/self/fd/1`
 		f.want(f.redirected(`umask 22; $0 sh -c '`+misuse+`' > out 2> /dev/null; stat -c %a out; cat out`), "644\nrefused\nrefused\n")
 		f.want(f.redirected(`$0 sh -c 'chmod 4755 /proc/self/fd/0' 0<> out; stat -c %a out`), "644\n")
+		f.want(f.redirected(`$0 chmod 700 /proc/self/fd/1 > out; stat -c %a out`), "600\n")
 	})
 }
 

@@ -59,6 +59,8 @@ type ownNetwork struct {
 	ports  direct.Ports
 	// gateway is nil until the jail has made the network.
 	gateway *egress.Gateway
+	// direct is nil if the network could not be served.
+	direct *direct.Network
 }
 
 // planNetwork adds the network to config. Call the result once the jail has ended.
@@ -88,7 +90,7 @@ func (s *session) planNetwork(plan *mountplan.Plan, config *jail.Config) (stop f
 		if n.gateway == nil {
 			return
 		}
-		if !n.gateway.Drain(drainTimeout) {
+		if n.direct != nil && !n.gateway.Drain(drainTimeout, n.direct.HasBacklog) {
 			s.options.Warn("a host had not taken all that the command sent it, so that connection was reset")
 		}
 		n.gateway.Close()
@@ -114,7 +116,8 @@ func (n *ownNetwork) serve(inside *jail.Network) error {
 			return fmt.Errorf("cannot make the sandbox's network interface (%w): use the host's network with --net host, or none with --net none", err)
 		}
 	}
-	inside.Watcher = direct.Serve(inside, tun, n.gateway, &n.ports)
+	n.direct = direct.Serve(inside, tun, n.gateway, &n.ports)
+	inside.Watcher = n.direct
 	if !n.ports.Proxy.IsValid() {
 		return nil
 	}

@@ -145,10 +145,7 @@ func (s *session) exists(path string) bool {
 
 // runInJail sets the jail up, serves its mounts, and runs the command to its end.
 func (s *session) runInJail(starting *jail.Starting, options RunOptions, plan *mountplan.Plan, argv []string) (status int, timedOut bool, err error) {
-	warnOfTrackedSecrets := func() {}
-	if !options.Quiet {
-		warnOfTrackedSecrets = s.findTrackedSecrets()
-	}
+	tracked := s.startTrackedSearch(options.Quiet)
 	jailConfig := jail.Config{
 		Root:    s.Root,
 		Dir:     hostpath.PlaceIn(s.Root).Dir,
@@ -176,10 +173,17 @@ func (s *session) runInJail(starting *jail.Starting, options RunOptions, plan *m
 		return 0, false, err
 	}
 
-	warnOfTrackedSecrets()
+	// A program may have kept a stand-in from an earlier session, and send it without reading its file.
+	if s.vault.NamedHosts() != nil {
+		if err := s.held.overlay.LoadSecrets(s.DotenvFiles()); err != nil {
+			return 0, false, err
+		}
+	}
+
+	tracked.reportIfQuick()
 	status, err = j.Run()
 	// If the search ended after the command had started, its warning has waited until now, so as not to garble a full-screen program.
-	warnOfTrackedSecrets()
+	tracked.report()
 	if options.Quiet {
 		return status, j.TimedOut(), err
 	}

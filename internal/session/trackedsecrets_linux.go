@@ -11,24 +11,41 @@ import (
 // trackedSecretsWait is how long reading a large repository's index may delay the command's start.
 const trackedSecretsWait = 15 * time.Millisecond
 
-// findTrackedSecrets searches, in the background, for a file that the policy makes unreadable but that git has a copy of.
+// trackedSearch looks, in the background, for a file that the policy makes unreadable but that git has a copy of.
 // It also finds the policy files of subfolders, since git's index lists them.
-// The function that it returns waits briefly for the result, and warns of the first of each kind. It does so at most once, however often it is called.
-func (s *session) findTrackedSecrets() (warn func()) {
-	result := make(chan []lint.Finding, 1)
+type trackedSearch struct {
+	warn     func(string)
+	deadline time.Time
+	// result is closed after its one value.
+	result chan []lint.Finding
+}
+
+func (s *session) startTrackedSearch(isQuiet bool) *trackedSearch {
+	t := &trackedSearch{warn: s.options.Warn, deadline: time.Now().Add(trackedSecretsWait), result: make(chan []lint.Finding, 1)}
 	go func() {
-		result <- lint.Tracked(s.Root, s.Pipeline)
-		close(result)
+		defer close(t.result)
+		if !isQuiet {
+			t.result <- lint.Tracked(s.Root, s.Pipeline)
+		}
 	}()
-	deadline := time.Now().Add(trackedSecretsWait)
-	return func() {
-		var findings []lint.Finding
-		select {
-		case findings = <-result:
-		case <-time.After(max(time.Until(deadline), time.Millisecond)):
-		}
-		for _, f := range slices.CompactFunc(findings, func(a, b lint.Finding) bool { return a.Check == b.Check }) {
-			s.options.Warn(fmt.Sprintf("%s; 'sandboxfs policy check' says more", f.Message))
-		}
+	return t
+}
+
+// reportIfQuick is report, unless the search takes longer than trackedSecretsWait.
+func (t *trackedSearch) reportIfQuick() {
+	select {
+	case findings := <-t.result:
+		t.warnOf(findings)
+	case <-time.After(max(time.Until(t.deadline), time.Millisecond)):
+	}
+}
+
+// report waits for the search, and warns of what has not been reported yet.
+func (t *trackedSearch) report() { t.warnOf(<-t.result) }
+
+// warnOf names the first finding of each kind.
+func (t *trackedSearch) warnOf(findings []lint.Finding) {
+	for _, f := range slices.CompactFunc(findings, func(a, b lint.Finding) bool { return a.Check == b.Check }) {
+		t.warn(fmt.Sprintf("%s; 'sandboxfs policy check' says more", f.Message))
 	}
 }

@@ -6,14 +6,9 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
-)
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
+)
 
 func TestDirFollowsTheXDGSpecification(t *testing.T) {
 	home := t.TempDir()
@@ -36,11 +31,11 @@ func TestEverythingIsPrivateWhateverTheUmask(t *testing.T) {
 	defer syscall.Umask(syscall.Umask(0))
 	base := t.TempDir()
 	t.Setenv("XDG_STATE_HOME", base)
-	must(t, os.Mkdir(base+"/sandboxfs", 0o777))
+	testbed.Must(t, os.Mkdir(base+"/sandboxfs", 0o777))
 	dir, err := Dir()
-	must(t, err)
+	testbed.Must(t, err)
 	begin(t, dir, Session{})
-	must(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
+	testbed.Must(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
 		if err == nil && info.Mode()&0o077 != 0 {
 			t.Errorf("%s has mode %v", path, info.Mode())
 		}

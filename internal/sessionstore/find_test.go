@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
 func TestTheNearestRootWinsAndThenTheNewest(t *testing.T) {
@@ -15,8 +16,8 @@ func TestTheNearestRootWinsAndThenTheNewest(t *testing.T) {
 	begin(t, dir, Session{ID: "inner", Root: at("p/sub")})
 	begin(t, dir, Session{ID: "old", Root: at("p"), Mountpoint: at("mnt")})
 	begin(t, dir, Session{ID: "new", Root: at("p")})
-	must(t, os.Mkdir(top+"/p", 0o700))
-	must(t, os.Symlink("p", top+"/link"))
+	testbed.Must(t, os.Mkdir(top+"/p", 0o700))
+	testbed.Must(t, os.Symlink("p", top+"/link"))
 	t.Chdir(top)
 	for root, want := range map[string]string{
 		"p": "new", "p/subway": "new", "p/sub/x": "inner", "mnt/x": "old", "link/sub": "inner", ".": "", "pp": "",
@@ -30,8 +31,8 @@ func TestTheNearestRootWinsAndThenTheNewest(t *testing.T) {
 func TestADamagedSessionHidesNoOther(t *testing.T) {
 	dir := t.TempDir()
 	begin(t, dir, Session{ID: "good"})
-	must(t, os.WriteFile(filepath.Join(begin(t, dir, Session{ID: "bad"}).folder, sessionFile), nil, 0o600))
-	must(t, os.Mkdir(sessionDir(dir, "starting"), privateMode))
+	testbed.Must(t, os.WriteFile(filepath.Join(begin(t, dir, Session{ID: "bad"}).folder, sessionFile), nil, 0o600))
+	testbed.Must(t, os.Mkdir(sessionDir(dir, "starting"), privateMode))
 	if sessions, err := List(dir); err != nil || len(sessions) != 1 {
 		t.Errorf("listed %v, %v", sessions, err)
 	}

@@ -10,13 +10,15 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 )
 
 func begin(t *testing.T, dir string, s Session) *Live {
 	t.Helper()
 	live, err := Begin(dir, s)
-	must(t, err)
-	t.Cleanup(func() { must(t, live.End()) })
+	testbed.Must(t, err)
+	t.Cleanup(func() { testbed.Must(t, live.End()) })
 	return live
 }
 
@@ -27,7 +29,7 @@ func TestASessionRunsUntilItEnds(t *testing.T) {
 	if err != nil || s != live.Session || string(s.Log) != dir+"/sessions/"+s.ID+"/log.jsonl" || !Running(dir, s.ID) {
 		t.Fatalf("found %+v, %v", s, err)
 	}
-	must(t, live.End())
+	testbed.Must(t, live.End())
 	if s, err = Find(dir, live.ID); err != nil || s.Ended == nil || Running(dir, s.ID) {
 		t.Errorf("after End: %+v, %v", s, err)
 	}
@@ -42,8 +44,8 @@ func TestASessionMayEndWhileItIsUpdated(t *testing.T) {
 		updating.Go(func() { updateErr = live.SetPolicy("reloaded") })
 		endErr := live.End()
 		updating.Wait()
-		must(t, updateErr)
-		must(t, endErr)
+		testbed.Must(t, updateErr)
+		testbed.Must(t, endErr)
 		s, err := Find(dir, live.ID)
 		if err != nil || s.Ended == nil || s.Policy != "reloaded" {
 			t.Fatalf("found %+v, %v", s, err)
@@ -74,7 +76,7 @@ func TestBadAndTakenIDsAreRefused(t *testing.T) {
 func TestADiscardedSessionLeavesNothing(t *testing.T) {
 	dir := t.TempDir()
 	live := begin(t, dir, Session{})
-	must(t, os.WriteFile(string(live.Log), nil, 0o600))
+	testbed.Must(t, os.WriteFile(string(live.Log), nil, 0o600))
 	live.Discard()
 	if left, err := os.ReadDir(SessionsFolder(dir)); err != nil || len(left) > 0 {
 		t.Errorf("left %v, %v", left, err)
@@ -92,13 +94,13 @@ func TestAKilledSessionIsNotRunning(t *testing.T) {
 	server := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 	server.Env = append(os.Environ(), dirVar+"="+dir)
 	_, err := server.StdinPipe()
-	must(t, err)
+	testbed.Must(t, err)
 	out, err := server.StdoutPipe()
-	must(t, err)
-	must(t, server.Start())
+	testbed.Must(t, err)
+	testbed.Must(t, server.Start())
 	_, _ = bufio.NewReader(out).ReadString('\n')
 	before := Running(dir, "s")
-	must(t, server.Process.Kill())
+	testbed.Must(t, server.Process.Kill())
 	_ = server.Wait()
 	if after := Running(dir, "s"); !before || after {
 		t.Errorf("running before the kill: %v, after: %v", before, after)

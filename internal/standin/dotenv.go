@@ -62,6 +62,14 @@ func parseDotenv(text string) (all []assignment) {
 	return all
 }
 
+// KeysOf lists the keys that a dotenv file sets.
+func KeysOf(text []byte) (keys []string) {
+	for _, a := range parseDotenv(string(text)) {
+		keys = append(keys, a.key)
+	}
+	return keys
+}
+
 func hasOpenQuote(line string) bool {
 	match := firstQuote().FindStringSubmatch(line)
 	return match != nil && (strings.Count(line, match[1])%2 == 1 || strings.Contains(line, `\`))

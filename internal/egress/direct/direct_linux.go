@@ -39,7 +39,7 @@ type Network struct {
 // Serve serves a sandbox until the gateway is closed. tun is nil if there is none, and only the two loopbacks are then joined.
 func Serve(inside *jail.Network, tun *os.File, gateway *egress.Gateway, ports *Ports) *Network {
 	n := &Network{inside: inside, gateway: gateway, flows: make(chan struct{}, maxFlows), ports: ports}
-	n.loopback = &loopback{network: n, listeners: map[netip.AddrPort]time.Time{}}
+	n.loopback = &loopback{network: n, listeners: map[netip.AddrPort]*insideListener{}}
 	ports.start(n)
 	if tun != nil {
 		n.closeAtEnd(tun)

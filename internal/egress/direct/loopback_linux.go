@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sandboxfs/sandboxfs/internal/egress"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
 )
@@ -19,9 +21,40 @@ const listenerTTL = 2 * time.Second
 type loopback struct {
 	network *Network
 
-	mu sync.Mutex // guards listeners; take it before Ports.mu
-	// listeners has the time at which each of its listeners inside is closed. It is zero for one that stays.
-	listeners map[netip.AddrPort]time.Time
+	mu        sync.Mutex // guards listeners; take it before Ports.mu
+	listeners map[netip.AddrPort]*insideListener
+}
+
+// insideListener stands in the sandbox for a server on the host's loopback.
+type insideListener struct {
+	*net.TCPListener
+	// expires is when it is closed. It is zero for one that stays.
+	expires time.Time
+}
+
+// hasBacklog reports whether a connection is waiting to be accepted.
+func (l *insideListener) hasBacklog() (isWaiting bool) {
+	raw, err := l.SyscallConn()
+	if err != nil {
+		return false
+	}
+	_ = raw.Control(func(fd uintptr) { // it fails only for a closed listener
+		ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+		isWaiting = ready != 0
+	})
+	return isWaiting
+}
+
+// HasBacklog reports whether a connection to the host's loopback is waiting to be accepted.
+func (l *loopback) HasBacklog() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, listener := range l.listeners {
+		if listener.hasBacklog() {
+			return true
+		}
+	}
+	return false
 }
 
 // Connecting listens inside at an address, if only the host has a server there and the policy lets the process reach it.
@@ -53,9 +86,9 @@ func hostListensAt(to netip.AddrPort) bool {
 func (l *loopback) renew(at netip.AddrPort) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	_, found := l.listeners[at]
+	listener, found := l.listeners[at]
 	if found {
-		l.listeners[at] = time.Now().Add(listenerTTL)
+		listener.expires = time.Now().Add(listenerTTL)
 	}
 	return found
 }
@@ -67,8 +100,9 @@ func (l *loopback) listen(at netip.AddrPort, expires time.Time) {
 	if err != nil {
 		return
 	}
-	l.listeners[at] = expires
+	l.listeners[at] = &insideListener{TCPListener: listener.(*net.TCPListener), expires: expires}
 	go n.accept(listener, func(client *net.TCPConn) {
+		defer n.gateway.Expect(client)()
 		host, err := n.gateway.Dial(egress.Route{Client: client.RemoteAddr(), Candidates: n.names.candidates(at)})
 		if err != nil {
 			_ = client.SetLinger(0) // a reset, and not an empty reply
@@ -77,13 +111,14 @@ func (l *loopback) listen(at netip.AddrPort, expires time.Time) {
 		n.gateway.Relay(client, host)
 	})
 	if !expires.IsZero() {
-		l.closeWhenExpired(at, listener)
+		l.closeWhenExpired(at)
 	}
 }
 
 // closeWhenExpired needs l.mu.
-func (l *loopback) closeWhenExpired(at netip.AddrPort, listener net.Listener) {
-	left := time.Until(l.listeners[at])
+func (l *loopback) closeWhenExpired(at netip.AddrPort) {
+	listener := l.listeners[at]
+	left := time.Until(listener.expires)
 	if left <= 0 {
 		_ = listener.Close()
 		delete(l.listeners, at)
@@ -92,7 +127,7 @@ func (l *loopback) closeWhenExpired(at netip.AddrPort, listener net.Listener) {
 	time.AfterFunc(left, func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.closeWhenExpired(at, listener)
+		l.closeWhenExpired(at)
 	})
 }
 

@@ -19,6 +19,14 @@ type Binding struct {
 // Bindings are by the name of a variable, or of a key in a dotenv file.
 type Bindings map[string]Binding
 
+// Hosts gives every host that some secret is bound to.
+func (all Bindings) Hosts() (hosts guard.Hosts) {
+	for _, binding := range all {
+		hosts = append(hosts, binding.Hosts...)
+	}
+	return hosts
+}
+
 // ReadBindings reads the values of secrets keys. A later entry for a name replaces an earlier one.
 func ReadBindings(values ...strictyaml.Value) (Bindings, error) {
 	bindings := Bindings{}

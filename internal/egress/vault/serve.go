@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
-	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -135,9 +133,6 @@ func newRelay(scheme string, to guard.Destination, transport http.RoundTripper) 
 		ErrorLog:      log.New(io.Discard, "", 0),
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			message := fmt.Sprintf("sandboxfs: no answer from %s: %v", to, err)
-			if _, isUnknown := errors.AsType[x509.UnknownAuthorityError](err); isUnknown {
-				message += "; if that authority is the user's own, they can name its file in SSL_CERT_FILE when they start 'sandboxfs run'"
-			}
 			http.Error(w, quote.Line(message), http.StatusBadGateway)
 		},
 	}

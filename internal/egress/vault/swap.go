@@ -3,6 +3,7 @@ package vault
 import (
 	"cmp"
 	"compress/gzip"
+	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"io"
@@ -69,13 +70,20 @@ func (s swapper) RoundTrip(r *http.Request) (*http.Response, error) {
 	// net/http's errors quote what the host has sent.
 	response, err := s.next.RoundTrip(r)
 	if err != nil {
-		return nil, errors.New(m.text(err.Error()))
+		return nil, errors.New(m.text(withAdvice(err)))
 	}
 	if err := m.response(response); err != nil {
 		_ = response.Body.Close()
 		return nil, err
 	}
 	return response, nil
+}
+
+func withAdvice(err error) string {
+	if _, isUnknown := errors.AsType[x509.UnknownAuthorityError](err); isUnknown {
+		return err.Error() + "; if that authority is the user's own, they can name its file in SSL_CERT_FILE when they start 'sandboxfs run'"
+	}
+	return err.Error()
 }
 
 // swap replaces the stand-ins in a header, and gives the masks for the reply.

@@ -70,12 +70,7 @@ func (v *Vault) Add(s standin.Secret) {
 }
 
 // NamedHosts gives the hosts of the user's bindings.
-func (v *Vault) NamedHosts() (hosts guard.Hosts) {
-	for _, binding := range v.bindings {
-		hosts = append(hosts, binding.Hosts...)
-	}
-	return hosts
-}
+func (v *Vault) NamedHosts() guard.Hosts { return v.bindings.Hosts() }
 
 // IsInUse reports whether a secret is bound, or will be once the sandbox reads its file.
 func (v *Vault) IsInUse() bool {

@@ -12,7 +12,8 @@ const (
 	writeTimeout = 20 * time.Millisecond
 	// workerTimeout is how long a handler waits for a worker. It is meant for a worker that is blocked on the refused process.
 	// It is long, because on a busy machine a worker can be late, and a process that is answered first exits without its reason.
-	workerTimeout = 3 * time.Second
+	// It is below quietPeriod, so that the same refusal is not waited for twice.
+	workerTimeout = time.Second
 	// maxWorkers is well above the number of processes refused at once, so that those
 	// with a full pipe cannot take every worker.
 	maxWorkers = 128
@@ -69,13 +70,13 @@ func (n *Notifier) startWorker(pid int, line string) (done chan struct{}) {
 	return done
 }
 
-// Close stops further lines, and waits briefly for those under way. A worker that the kernel
+// Close stops further lines, and waits for those under way. A worker that the kernel
 // is holding up ends on its own.
 func (n *Notifier) Close() {
 	if n.closed.Swap(true) {
 		return
 	}
-	timeout := time.After(5 * writeTimeout)
+	timeout := time.After(workerTimeout)
 	for range maxWorkers {
 		select {
 		case n.workers <- struct{}{}:

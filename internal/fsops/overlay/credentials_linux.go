@@ -111,6 +111,9 @@ func (o *FS) mask(c *publicCopy) bool {
 	if !isConfig && !bytes.Equal(c.version.Data, host.Data) {
 		c.entry.Reason = maskedCredential
 		c.entry.Masked = &hold.Masked{Text: quote.Text(c.version.Data), Host: host.Digest()}
+		if name != file {
+			c.entry.Masked.Name = quote.Text(name)
+		}
 	}
 	for _, secret := range found {
 		o.options.Secrets.Add(secret)
@@ -172,6 +175,16 @@ func (o *FS) isNewCredential(file string) bool {
 func (o *FS) isOwnCredential(file string) bool {
 	entry, _ := o.store.Entry(file)
 	return entry.Session != "" && entry.Masked == nil && o.isCredential(file)
+}
+
+// LoadSecrets tells Options.Secrets of the secrets in files, as the first read of each would.
+func (o *FS) LoadSecrets(files []string) error {
+	return o.locked(func() error {
+		for _, file := range files {
+			o.publicCopyOf(file)
+		}
+		return nil
+	})
 }
 
 // Prepare gives a path the copy from which the mount would serve it, if any.

@@ -10,28 +10,22 @@ import (
 	"testing"
 
 	"github.com/sandboxfs/sandboxfs/groups"
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
 // capMemory does what ulimit -d does, for the rest of a test. The cap is 1.5 GiB above what the process has now.
 func capMemory(t *testing.T) {
 	statm, err := os.ReadFile("/proc/self/statm")
-	must(t, err)
+	testbed.Must(t, err)
 	pages, err := strconv.Atoi(strings.Fields(string(statm))[5])
-	must(t, err)
+	testbed.Must(t, err)
 	var before syscall.Rlimit
-	must(t, syscall.Getrlimit(syscall.RLIMIT_DATA, &before))
+	testbed.Must(t, syscall.Getrlimit(syscall.RLIMIT_DATA, &before))
 	capped := before
 	capped.Cur = min(before.Cur, uint64(pages*os.Getpagesize())+3<<29)
-	must(t, syscall.Setrlimit(syscall.RLIMIT_DATA, &capped))
-	t.Cleanup(func() { must(t, syscall.Setrlimit(syscall.RLIMIT_DATA, &before)) })
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testbed.Must(t, syscall.Setrlimit(syscall.RLIMIT_DATA, &capped))
+	t.Cleanup(func() { testbed.Must(t, syscall.Setrlimit(syscall.RLIMIT_DATA, &before)) })
 }
 
 // checksFor compiles a rule that evaluates an expression for the path "large". In it, kib and mib are strings of those sizes.
@@ -46,7 +40,7 @@ candidate contains {"action": "allow", "rule_id": "x"} if {
 	value != null
 }`, strings.Repeat("x", 1024), expression)
 	program, err := Compile([]File{{Name: "a.rego", Text: []byte(text)}}, nil)
-	must(t, err)
+	testbed.Must(t, err)
 	return program.For(Folders{Dir: "/"}, func() string { return "" })
 }
 
@@ -87,7 +81,7 @@ func TestARuleThatKeepsGrowingIsStopped(t *testing.T) {
 			t.Errorf("%s: got %v", expression, err)
 		}
 		_, err = checks.Candidates(policy.Check{Path: "other", Op: groups.Read})
-		must(t, err)
+		testbed.Must(t, err)
 	}
 }
 
@@ -106,6 +100,6 @@ func TestTheLimiterNamesMemoryOnceTheHeapHasGrown(t *testing.T) {
 func TestLargeValuesWithinTheLimitsStillWork(t *testing.T) {
 	for _, expression := range []string{`split(concat("\n", times(mib, 8)), "\n")`, `sprintf("%q %-20s %5.2f", [mib, kib, 1.5])`} {
 		_, err := checksFor(t, expression).Candidates(policy.Check{Path: "large", Op: groups.Read})
-		must(t, err)
+		testbed.Must(t, err)
 	}
 }

@@ -130,6 +130,8 @@ func (a acceptor) obstacle(c *Change) string {
 		return "the host's file is not the one that the sandbox started from; 'sandboxfs diff' shows what would be lost, and --force replaces it"
 	case c.losesSecrets && !a.force:
 		return "the host's file has real values, which would be lost; --force removes it all the same"
+	case c.addsStandIns && !a.force:
+		return "it has stand-ins, which your programs would take for real values; make that file yourself and discard this one, or pass --force"
 	case c.isBinary && !a.force:
 		return "it is not text, so it cannot be shown; --force accepts it unseen"
 	}

@@ -11,9 +11,11 @@ import (
 
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/guard"
 	"github.com/sandboxfs/sandboxfs/internal/history"
 	"github.com/sandboxfs/sandboxfs/internal/hold"
 	"github.com/sandboxfs/sandboxfs/internal/sessionstore/action"
+	"github.com/sandboxfs/sandboxfs/internal/standin"
 	"github.com/sandboxfs/sandboxfs/internal/tree"
 )
 
@@ -38,7 +40,9 @@ type Change struct {
 	// isBinary says that the host would run or obey it, and that diff cannot show it.
 	isBinary bool
 	// losesSecrets says that it removes a file whose real values neither the sandbox nor diff has shown.
-	losesSecrets  bool
+	losesSecrets bool
+	// addsStandIns says that it gives the host a credential file with stand-ins, which no merge takes out.
+	addsStandIns  bool
 	treeDir, name string
 	wanted        hold.Version
 	hostDigest    string
@@ -103,6 +107,8 @@ func describe(store *hold.Store, host *tree.Tree, name string) (Change, error) {
 	c.isBinary = entry.IsObeyed && wanted.Exists() && !bytes.Equal(current.Data, wanted.Data) && (!isText(wanted) || !isText(current))
 	actual, _ := hold.Read(host, name) // NotSeen has the error
 	c.losesSecrets = !wanted.IsFile() && entry.HasSecrets(actual)
+	isMerged := entry.Masked != nil && actual.IsFile()
+	c.addsStandIns = !isMerged && guard.IsDefaultCredential(name) && standin.IsIn(wanted.Data) && !standin.IsIn(actual.Data)
 	c.Held = entry.Reason
 	c.Old = versionOf(current)
 	c.New = versionOf(wanted)

@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sandboxfs/sandboxfs/internal/base/hostpath"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/jail"
@@ -45,14 +47,21 @@ func (p *Plan) madeBesideRoot() (names []string, place string) {
 	for _, entry := range entries {
 		path := filepath.Join(parent, entry.Name())
 		isMountpoint := path == p.rootPath || slices.ContainsFunc(p.Grants, func(g jail.Grant) bool { return hostpath.Within(g.Path, path) })
-		if !isMountpoint && !strings.HasPrefix(entry.Name(), ".") && changedAfter(filepath.Join(place, entry.Name()), p.started) {
+		if !isMountpoint && !strings.HasPrefix(entry.Name(), ".") && changedSince(filepath.Join(place, entry.Name()), p.started) {
 			names = append(names, "../"+entry.Name())
 		}
 	}
 	return names, place
 }
 
-func changedAfter(path string, moment time.Time) bool {
+// fileClock reads the clock from which files get their times, which can be a tick behind time.Now.
+func fileClock() time.Time {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) // every kernel has this clock
+	return time.Unix(now.Unix())
+}
+
+func changedSince(path string, moment time.Time) bool {
 	var st syscall.Stat_t
-	return syscall.Lstat(path, &st) == nil && time.Unix(st.Ctim.Unix()).After(moment)
+	return syscall.Lstat(path, &st) == nil && !time.Unix(st.Ctim.Unix()).Before(moment)
 }

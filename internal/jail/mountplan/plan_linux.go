@@ -107,7 +107,7 @@ func Make(r Request) (*Plan, error) {
 		folders:    map[string]*home.Folder{},
 		stopLogins: func() {},
 		rootPath:   r.Root,
-		started:    time.Now(),
+		started:    fileClock(),
 		warn:       r.Warn,
 	}
 	p := &planner{

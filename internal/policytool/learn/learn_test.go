@@ -12,6 +12,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/index"
 	"github.com/sandboxfs/sandboxfs/internal/audit"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
+	"github.com/sandboxfs/sandboxfs/internal/testbed"
 	"github.com/sandboxfs/sandboxfs/internal/vfs"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
@@ -26,7 +27,7 @@ func matches(t rapid.TB, pattern, path string) bool {
 
 func TestAnyNameCanBeSpelled(t *testing.T) {
 	pieces := append(strings.Split("a*?[]{},\\!^-~ \t\n\r\"#é\u00a0\u200b\ufffd\x1b", ""), "\xff", "\xe2\x82", "sandbox")
-	rapid.Check(t, func(t *rapid.T) {
+	testbed.CheckProperty(t, func(t *rapid.T) {
 		name := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 5).Draw(t, "name"), "")
 		for _, pattern := range []string{patternOf(name), withoutDescendants(patternOf(name))} {
 			if !matches(t, pattern, name) || matches(t, pattern, name+"x") || matches(t, pattern, "x"+name[1:]) || matches(t, pattern, "x/"+name) {

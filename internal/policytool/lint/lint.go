@@ -52,7 +52,7 @@ func (f *Finding) Line() string {
 
 // Warnings checks each of the author's rules in turn. It looks at a bounded part of the tree, and at none for a policy of presets.
 func Warnings(s *sandbox.Sandbox) []Finding {
-	all := misnamedFiles(s)
+	all := append(misnamedFiles(s), misspeltSecrets(s)...)
 	rules := slices.DeleteFunc(slices.Clone(s.Pipeline.Rules()), func(r policy.Rule) bool { return r.FromPreset })
 	forbidden := forbiddenPatterns(s.Policies)
 	if len(rules)+len(forbidden) == 0 {

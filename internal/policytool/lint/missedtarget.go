@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/base/miswritten"
 	"github.com/sandboxfs/sandboxfs/internal/base/quote"
 	"github.com/sandboxfs/sandboxfs/internal/guard"
-	"github.com/sandboxfs/sandboxfs/internal/vfs"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -161,19 +159,14 @@ func (l *linter) candidates(patterns []index.Pattern) (paths []string) {
 	return append(paths, l.sample...)
 }
 
-// walk gives top and the paths beneath it, the nearest first, up to about limit. It passes over .git and installed packages.
+// walk gives top and the paths beneath it, the nearest first, up to limit.
 func (l *linter) walk(top string, limit int) []string {
 	paths := []string{top}
-	dirs := []string{top}
-	for i := 0; i < len(dirs) && len(paths) < limit; i++ {
-		_ = l.Tree.ReadDir(dirs[i], func(e vfs.Entry) bool { // a folder that cannot be read counts as empty
-			file := vfs.Join(dirs[i], e.Name)
-			paths = append(paths, file)
-			if e.Kind == syscall.S_IFDIR && e.Name != ".git" && guard.DependencyFolder(file+"/x") == "" {
-				dirs = append(dirs, file)
-			}
-			return len(paths) < limit
-		})
+	for file := range guard.NearestEntries(l.Root, top) {
+		if len(paths) == limit {
+			break
+		}
+		paths = append(paths, file)
 	}
 	slices.Sort(paths)
 	return paths

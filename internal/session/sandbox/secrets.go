@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/sandboxfs/sandboxfs/internal/guard/secrets"
 	"github.com/sandboxfs/sandboxfs/internal/session/config"
 	"github.com/sandboxfs/sandboxfs/internal/session/trust"
+	"github.com/sandboxfs/sandboxfs/internal/standin"
 	"github.com/sandboxfs/sandboxfs/policy"
 )
 
@@ -24,6 +26,16 @@ func readBindings(user guard.User, stack policy.Stack) (vault.Bindings, error) {
 		}
 	}
 	return vault.ReadBindings(values...)
+}
+
+// DotenvFiles gives the dotenv files that get stand-ins, as far as [guard.NearestEntries] finds them.
+func (s *Sandbox) DotenvFiles() (files []string) {
+	for file, kind := range guard.NearestEntries(s.Root, ".", cmp.Or(s.Start, ".")) {
+		if kind.IsRegular() && standin.IsDotenv(s.Pipeline.CredentialName(file)) && s.Pipeline.IsCredential(file) {
+			files = append(files, file)
+		}
+	}
+	return files
 }
 
 // trackedKeys gives the credential files in which git has what the scanner takes for a real key.
