@@ -43,6 +43,8 @@ type entry struct {
 const (
 	extendedFlag = 0x4000
 	lengthMask   = 0xfff
+	// minEntrySize is the size of an entry's fixed fields, with SHA-1.
+	minEntrySize = 62
 )
 
 func readIndex(path string) (index, error) {
@@ -72,6 +74,7 @@ func parseIndex(data []byte, hashSize int) (x index, ok bool) {
 		return x, false
 	}
 	x.version = version
+	x.entries = make([]entry, 0, min(count, len(data)/minEntrySize))
 	var last entry
 	expanded := 0 // the total length of the paths, which version 4 stores compressed
 	for range count {

@@ -76,7 +76,7 @@ func (n *names) find(file string, change Change) *Hold {
 	return nil
 }
 
-// refresh reads what is out of date. Each exported method calls it first.
+// refresh reads what is out of date. Each exported method that asks what is held calls it first.
 func (f *Finder) refresh() {
 	if pipeline := f.options.Pipeline(); pipeline != f.pipeline {
 		f.pipeline = pipeline

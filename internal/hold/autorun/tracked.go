@@ -74,7 +74,6 @@ func (f *Finder) objectsOf(r repository) (*gitrepo.Objects, error) {
 func (f *Finder) Tracked(file string) (content []byte, isTracked bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.refresh()
 	r, found := f.repositoryOf(file)
 	if !found {
 		return nil, false
@@ -98,7 +97,7 @@ func (f *Finder) isServed(common string) bool {
 	if !isInTree {
 		inside = ".git/objects" // a linked worktree's git directory follows the rules for that
 	}
-	d := f.pipeline.Decide(policy.Check{Path: vfs.Join(inside, "00/00"), Op: groups.Read})
+	d := f.options.Pipeline().Decide(policy.Check{Path: vfs.Join(inside, "00/00"), Op: groups.Read})
 	return d.Allowed() && (isInTree || common == f.options.GitDir)
 }
 

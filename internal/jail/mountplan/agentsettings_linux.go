@@ -36,11 +36,12 @@ func (f *agentFolder) readSettings(name string, text []byte) ([]byte, error) {
 	}
 	hadProjects := f.dropOtherProjects(d)
 	f.noteEndpoints(d.Top)
+	hadLogins := f.bindServerLogins(d.Top)
 	hadCredentials := f.withholdVariables(d.Top)
 	for _, line := range d.Texts(programKeys...) {
 		f.scripts = append(f.scripts, pathsInCommand(line, f.home)...)
 	}
-	if hadProjects || hadCredentials {
+	if hadProjects || hadLogins || hadCredentials {
 		return d.Render()
 	}
 	return text, nil
