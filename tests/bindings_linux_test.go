@@ -225,21 +225,31 @@ func aStandInWorksInALaterSession(t *testing.T, s *testbed.Sandbox, a *api) {
 }
 
 func anAgentsServersNeedNoBinding(t *testing.T, s *testbed.Sandbox, a *api) {
+	other := strings.Repeat("x", len(a.secret))
 	s.Env = append(s.Env, "NOTES_TOKEN="+a.secret)
-	s.Host(`rm .env ~/.config/sandboxfs/config.yaml; mkdir ~/.codex
-		echo '{"mcpServers": {"a": {"url": "'$api'/a", "headers": {"Authorization": "Bearer '$NOTES_TOKEN'", "X-Team": "west"}}}}' > ~/.claude.json
-		printf '[mcp_servers.b]\nurl = "%s/b"\nbearer_token_env_var = "NOTES_TOKEN"\n' $api > ~/.codex/config.toml`)
-	const send = `; for url in $api/1 https://other.example.com:$port/2; do curl -sS -H "Authorization: $login" $url; done; env; find ~ -type f -exec cat {} +`
-	for agent, findLogin := range map[string]string{
-		"claude": `login=$(grep -o 'Bearer [^"]*' ~/.claude/.claude.json); grep -q '"west"' ~/.claude/.claude.json || exit`,
-		"codex":  `login="Bearer $NOTES_TOKEN"`,
-	} {
-		said := runWith(s, findLogin+send, "--profile", agent).Stdout
-		contains(t, said, "got ghp_standin")
-		omits(t, said, a.secret[4:])
+	url := strings.TrimSpace(s.Host("echo $api; rm .env ~/.config/sandboxfs/config.yaml"))
+	server := func(token string) string {
+		return `{"url": "` + url + `", "headers": {"Authorization": "Bearer ` + token + `", "X-Team": "west"}}`
 	}
-	equal(t, "requests with the secret", strings.Count(a.String(), "api.example.com/1 SECRET"), 2)
-	equal(t, "requests with a stand-in", strings.Count(a.String(), "other.example.com/2 ghp_standin"), 2)
+	files{
+		".claude.json": `{"mcpServers": {"literal": ` + server(a.secret) + `, "another account": ` + server("ghp_"+other[4:]) +
+			`, "variable": ` + server("${NOTES_TOKEN}") + `, "default": ` + server("${UNSET:-"+a.secret+"}") +
+			`, "in settings": ` + strings.Replace(server("${SET_TOKEN}"), url, "${api}/mcp", 1) +
+			`, "local": {"command": "notes", "env": {"NOTES_TOKEN": "the-local-servers-own"}}}}`,
+		".claude/settings.json": `{"env": {"SET_TOKEN": "` + a.secret + `"}}`,
+		".codex/.env":           "CODEX_NOTES_TOKEN=" + a.secret + "\n",
+		".codex/config.toml":    "[mcp_servers.notes]\nurl = '" + url + "'\nbearer_token_env_var = 'CODEX_NOTES_TOKEN'\n",
+	}.WriteIn(t, s.Home)
+	const send = ` | while read -r KEY; do ` + withKey + `$api/1; ` + withKey + `https://other.example.com:$port/2; done
+		env; find ~ -type f -exec cat {} +`
+	claude := runWith(s, `grep -o 'Bearer [^"]*' ~/.claude/.claude.json | cut -c8-`+send, "--profile", "claude").Stdout
+	codex := runWith(s, `printenv $(grep -o 'SANDBOXFS_[A-Z0-9_]*' ~/.codex/config.toml)`+send, "--profile", "codex").Stdout
+	contains(t, claude, `"west"`)
+	omits(t, claude+codex, a.secret[4:], other[4:], "NOTES_TOKEN=", "servers-own")
+	equal(t, "requests with the secret", strings.Count(a.String(), "api.example.com/1 SECRET"), 5)
+	equal(t, "requests with the other account's", strings.Count(a.String(), "api.example.com/1 ghp_xxx"), 1)
+	equal(t, "requests elsewhere with a stand-in", strings.Count(a.String(), "other.example.com/2 ghp_standin"), 6)
+	contains(t, runWith(s, "cat ~/.claude/.claude.json", "--profile", "claude", "--env", "NOTES_TOKEN").Stdout, "Bearer ${NOTES_TOKEN}")
 }
 
 func aSecretPassesBothProxies(t *testing.T, s *testbed.Sandbox, a *api) {

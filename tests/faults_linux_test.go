@@ -126,7 +126,7 @@ func TestSlowSixtyFourProcessesAtOnce(t *testing.T) {
 				ls w > /dev/null; ! rm originals/a.csv
 			done ) & done; wait`)
 		equal(t, "refusals", strings.Count(r.Stderr, "cannot remove 'originals/a.csv'"), 64*3)
-		contains(t, r.Stderr, "policy denied delete on 'originals/a.csv'") // not counted, because the server drops a message that it cannot deliver in 20 ms
+		contains(t, r.Stderr, "policy denied delete on 'originals/a.csv'") // not counted, because the server drops a message if the pipe stays full
 		equal(t, "results", s.Host("wc -l < shared; find w -type f | wc -l; cat w/*/*/f | wc -l; head -qn1 w/*/*/f | sort -u | wc -l"), "192\n192\n192000\n64\n")
 	})
 }

@@ -62,6 +62,7 @@ func TestNoStandInReachesTheHostUnasked(t *testing.T) {
 	r := s.Do("accept", ".env.local")
 	equal(t, "accept's status", r.Status, 1)
 	contains(t, r.Stdout, "it has stand-ins")
+	omits(t, answer(t, s, "diff"), "take its login")
 	s.Lacks(".env.local")
 	answer(t, s, "accept", "--force", ".env.local")
 	contains(t, s.Host("cat .env.local"), "API_KEY=standin")
@@ -220,4 +221,10 @@ func TestAChangeBehindASymlinkIsMergedInTheFormatOfTheLinksName(t *testing.T) {
 	s.Sh("sed -i /^@a/d settings/npm")
 	answer(t, s, "accept", "settings/npm")
 	s.Holds("settings/npm", login)
+}
+
+func TestAPlantedSymlinkCannotChooseAFormatThatShowsMore(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, "", files{"settings/dev": "SALT=hunter2\n", ".env": "-> settings/dev", ".env.local": "-> settings/dev"})
+	contains(t, s.Works("cat .env; mkdir z; ln -s ../settings/dev z/.npmrc"), "SALT=standin")
+	omits(t, s.Refuses("cat settings/dev", "z/.npmrc").Stdout, "hunter2")
 }

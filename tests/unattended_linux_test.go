@@ -89,6 +89,13 @@ func TestATimeoutEndsEveryProcess(t *testing.T) {
 	equal(t, "in time", runWith(s, "exit 3", "--timeout", "1h").Status, 3)
 }
 
+func TestARunWhoseOutputIsLostFailsAndStillReports(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, "", files{"../home/out": "earlier"})
+	said := s.Host("sandboxfs run --report ~/report.json -- sh -c 'touch made; echo lost' 2>&1 1< ~/out || echo status $?")
+	contains(t, said, "1 path changed: made", "cannot write the command's output", "status 125")
+	equal(t, "the command's status", readReport(t, s.Home+"/report.json").Status, 0)
+}
+
 func TestAnOutputIsNotWrittenThroughASymlinkInTheRoot(t *testing.T) {
 	s := testbed.Ordinary().NewSandbox(t, "", files{"../home/precious": "mine", "out": "-> ../home/precious", "dir": "-> ../home"})
 	for _, flag := range []string{"--report=out", "--report=dir/precious", "--log=out"} {

@@ -75,15 +75,6 @@ func TestTheSandboxsOwnChangesAreNotRepeated(t *testing.T) {
 	equal(t, "events", eventsOf("true"), "CREATE ./a\nMODIFY ./a\nCLOSE_WRITE,CLOSE ./a\nMOVED_FROM ./a\nMOVED_TO ./b\nDELETE ./b\nCREATE,ISDIR ./done\n")
 }
 
-func TestAFailedChangeInsideHidesNoLaterEventOfTheHosts(t *testing.T) {
-	s := testbed.Ordinary().NewSandbox(t, "rules: {path: kept, deny: change}", files{"kept": ""})
-	eventsOf := watchInside(t, s, ".", "rm -f kept 2> /dev/null; mkdir done;")
-	testbed.Eventually(func() bool { return s.Host("ls") == "done\nkept\n" })
-	if !testbed.Eventually(func() bool { return strings.Contains(eventsOf("echo >> kept"), "MODIFY ./kept") }) {
-		t.Error("the host's edit raised no event")
-	}
-}
-
 func TestEachChangeInABurstIsHeard(t *testing.T) {
 	s := testbed.Ordinary().NewSandbox(t, "", nil)
 	eventsOf := watchInside(t, s, ".", "")

@@ -68,7 +68,7 @@ type undoReport struct {
 	isDryRun bool
 	// isSinceCheckpoint says that the session may have earlier changes, which the undo has not looked at.
 	isSinceCheckpoint bool
-	// counts holds the number of steps for each action. The action "" means that the path was left alone.
+	// counts holds the number of steps for each verb.
 	counts map[string]int
 }
 
@@ -128,11 +128,30 @@ func (r *undoReport) planned(steps iter.Seq[history.Step]) {
 func (r *undoReport) finished(steps iter.Seq[history.Step]) {
 	r.meter.clear()
 	for step := range steps {
-		r.counts[step.Action]++
+		r.counts[verbFor(step)]++
 		if step.Failed {
 			r.step(step)
 		}
 	}
+}
+
+// The verbs for steps, besides history's own actions.
+const (
+	leave     = "leave"
+	discard   = "discard"
+	holdAgain = "hold"
+)
+
+func verbFor(s history.Step) string {
+	switch {
+	case s.Action == "":
+		return leave
+	case s.IsHeld && s.Action == history.Remove:
+		return discard
+	case s.IsHeld:
+		return holdAgain
+	}
+	return s.Action
 }
 
 func (r *undoReport) step(s history.Step) {
@@ -140,17 +159,12 @@ func (r *undoReport) step(s history.Step) {
 	if s.IsDir {
 		name += "/"
 	}
-	action := s.Action
+	action := verbFor(s)
 	colour := green
-	switch {
-	case s.Action == "":
-		action = "leave"
+	switch action {
+	case leave:
 		colour = yellow
-	case s.IsHeld && s.Action == history.Remove:
-		action = "discard"
-	case s.IsHeld:
-		action = "hold"
-	case s.Action == history.Remove:
+	case history.Remove:
 		colour = red
 	}
 	text := r.paint(colour, fmt.Sprintf("%-7s", action)) + "  " + quote.Name(name)
@@ -167,7 +181,11 @@ func (r *undoReport) summarize(done review.Undone) error {
 	}
 	restored := r.counts[history.Restore]
 	removed := r.counts[history.Remove]
-	left := r.counts[""]
+	left := r.counts[leave]
+	held := r.counts[discard] + r.counts[holdAgain]
+	if held > 0 {
+		format += "; " + quote.Count(held, "held change") + " besides"
+	}
 	switch {
 	case len(r.counts) > 0:
 		r.line(format, quote.Count(restored, "path"), removed, left)
@@ -176,7 +194,7 @@ func (r *undoReport) summarize(done review.Undone) error {
 	case !done.IsIncomplete:
 		r.line("nothing to undo in session %s", done.Session)
 	}
-	if done.ID != "" && restored+removed > 0 {
+	if done.ID != "" && restored+removed+held > 0 {
 		r.line("to take this back: sandboxfs undo --session %s", done.ID)
 	}
 	if err := r.flush(); err != nil {

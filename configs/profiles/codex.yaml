@@ -12,7 +12,8 @@ folders:
     # The host's value may name a folder that is out of sight. The import of conversations updates the index in this one.
     env: {CODEX_SQLITE_HOME: .}
     login: auth.json
-    settings: ["*.toml", hooks.json, .env, "*.md", agents/, plugins/, prompts/, rules/, skills/, themes/]
+    # .env comes first, since the others can refer to its variables.
+    settings: [.env, "*.toml", hooks.json, "*.md", agents/, plugins/, prompts/, rules/, skills/, themes/]
     conversations: codex
   - path: ~/.agents
     settings: [skills/, plugins/]

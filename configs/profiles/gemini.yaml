@@ -10,13 +10,13 @@ folders:
   - path: [$GEMINI_CLI_HOME/.gemini, ~/.gemini]
     login: [oauth_creds.json, google_accounts.json, gemini-credentials.json]
     settings:
+      - .env # first, since settings.json can refer to its variables
       - settings.json
       - trustedFolders.json
       - trusted_hooks.json
       - keybindings.json
       - state.json
       - installation_id
-      - .env
       - "*.md"
       - agents/
       - commands/

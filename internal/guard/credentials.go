@@ -58,10 +58,10 @@ type credentialList struct {
 	// An exception of the rules would do the same, but would also let .ssh be listed for the sake of a node_modules in it.
 	borders *policy.Rules
 	// links is the result of credentialLinks. project covers those files too.
-	links map[string]string
+	links map[string][]string
 }
 
-func newCredentialList(exceptions []index.Pattern, links map[string]string) *credentialList {
+func newCredentialList(exceptions []index.Pattern, links map[string][]string) *credentialList {
 	tools := policy.Rule{Paths: withBeneath(mustParse(toolCredentials...)), Except: exceptions, Deny: groups.All}
 	project := policy.Rule{
 		Paths: withoutBeneath(mustParse(projectCredentials...)),

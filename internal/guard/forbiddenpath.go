@@ -108,6 +108,9 @@ func withBeneath(patterns []index.Pattern) []index.Pattern {
 	return patterns
 }
 
+// listedLinks is how many symlinks a reason names.
+const listedLinks = 3
+
 func (g forbiddenPath) check(c policy.Check) policy.Decision {
 	d := g.named.Decide(c)
 	written := g.sources[d.Rule]
@@ -117,7 +120,11 @@ func (g forbiddenPath) check(c policy.Check) policy.Decision {
 	} else if g.defaults != nil {
 		d = g.defaults.decide(c)
 	}
-	if !d.Allowed() {
+	switch {
+	case d.Allowed():
+	case d.RuleID == CredentialsID && g.defaults.links[c.Path] != nil:
+		d.Reason = "a symlink with the name of a file that holds credentials leads to it: " + quote.List(g.defaults.links[c.Path], listedLinks)
+	default:
 		d.Reason = "it matches " + quote.Single(cmp.Or(written.text, strings.TrimPrefix(d.Rule, "sandbox/"))) + ", a path that holds credentials"
 	}
 	return d

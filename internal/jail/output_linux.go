@@ -1,6 +1,7 @@
 package jail
 
-// A file that output is redirected to belongs to the host. If others write to it too, the command gets a pipe to it.
+// A file that output is redirected to belongs to the host. If it has content already, or is open
+// for appending, the command gets a pipe to it.
 //
 // A new file is given to the command as it is, since it has nothing to lose, and some programs seek in their output.
 // The command can then change the file's mode. So it may not use the setuid bit at all, and the file loses any

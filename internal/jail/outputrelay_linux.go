@@ -13,6 +13,9 @@ import (
 // relayPipeSize is the largest pipe that Linux gives an ordinary user by default.
 const relayPipeSize = 1 << 20
 
+// ErrOutputLost is wrapped by the error of a [Jail.Run] whose command has run, and whose status is valid.
+var ErrOutputLost = errors.New("cannot write the command's output")
+
 // outputRelay copies from a pipe to a file that output is appended to. The command gets the pipe in the
 // file's place, because with the file's own descriptor it could read or truncate what others wrote there.
 type outputRelay struct {
@@ -61,7 +64,7 @@ func (r *outputRelay) finish() error {
 	defer release(r.writer)
 	_ = r.reader.SetReadDeadline(time.Now()) // fails only if the copy has ended
 	if err := <-r.done; err != nil {
-		return fmt.Errorf("cannot write the command's output: %w", err)
+		return fmt.Errorf("%w: %w", ErrOutputLost, err)
 	}
 	return nil
 }

@@ -107,9 +107,10 @@ func Run(options RunOptions, argv []string) (int, error) {
 		s.warnOfOutdatedHolds()
 	}
 	r := report{V: reportVersion, Session: s.live.ID, Root: s.live.Root, Started: s.live.Started}
-	r.Status, r.TimedOut, err = s.runInJail(starting, options, plan, argv)
-	if err != nil {
-		return 0, err
+	var runErr error
+	r.Status, r.TimedOut, runErr = s.runInJail(starting, options, plan, argv)
+	if runErr != nil && !errors.Is(runErr, jail.ErrOutputLost) {
+		return 0, runErr
 	}
 	s.stopServing()
 	r.Summary = tally.Summary(s.exists)
@@ -122,7 +123,7 @@ func Run(options RunOptions, argv []string) (int, error) {
 	if err == nil && len(r.Held) > 0 && !options.Quiet && options.OfferHeld != nil {
 		options.OfferHeld(r.Session)
 	}
-	return status, err
+	return status, errors.Join(runErr, err)
 }
 
 // notePlan keeps what the held changes need to know of the jail.

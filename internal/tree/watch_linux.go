@@ -132,12 +132,12 @@ func eventKindOf(mask uint32) vfs.EventKind {
 }
 
 // Wake makes Next return once.
-func (w *Watcher) Wake() { signal(w.wake) }
+func (w *Watcher) Wake() { makeReadable(w.wake) }
 
 // Stop makes Next return for good.
-func (w *Watcher) Stop() { signal(w.stop) }
+func (w *Watcher) Stop() { makeReadable(w.stop) }
 
-func signal(eventfd int) { _, _ = unix.Write(eventfd, binary.NativeEndian.AppendUint64(nil, 1)) }
+func makeReadable(eventfd int) { _, _ = unix.Write(eventfd, binary.NativeEndian.AppendUint64(nil, 1)) }
 
 // Close ends every watch.
 func (w *Watcher) Close() {

@@ -26,8 +26,17 @@ import (
 const (
 	trackedCredential = "the host's file is not the one that git has, and may hold credentials"
 	maskedCredential  = "the host's file has real values in place of the stand-ins"
-	newCredential     = "a tool on the host would take its login from there"
+	newLogin          = "a tool on the host would take its login from there"
+	newWithStandIns   = "it has stand-ins, which programs on the host would take for real values"
 )
+
+// reasonForNewCredential says why a credential file that the host lacks is held, if it still is once it has been written.
+func reasonForNewCredential(file string) string {
+	if guard.IsToolsCredential(file) {
+		return newLogin
+	}
+	return newWithStandIns
+}
 
 // Secrets knows the user's bindings, and is told of each secret that gets a stand-in.
 type Secrets interface {

@@ -175,7 +175,7 @@ func (o *FS) reasonToHold(ch *change) string {
 		return "git changed it, which the policy does not allow on the host (" + d.Reason + ")"
 	}
 	if ch.leaves != autorun.Dir && ch.leaves != autorun.Removed && o.isNewCredential(ch.path) {
-		return newCredential
+		return reasonForNewCredential(ch.path)
 	}
 	if e, found := o.store.Entry(ch.path); found {
 		return cmp.Or(string(e.Reason), "the host's file has changed meanwhile")

@@ -35,8 +35,11 @@ func (f *agentFolder) readSettings(name string, text []byte) ([]byte, error) {
 		f.ownKeys = append(f.ownKeys, escapeGlob(variableIn(value)))
 	}
 	hadProjects := f.dropOtherProjects(d)
+	f.noteOwnVariables(d.Top)
 	f.noteEndpoints(d.Top)
-	hadLogins := f.bindServerLogins(d.Top)
+	boundBefore := len(f.bound)
+	f.bindServerLogins(name, d.Top)
+	hadLogins := len(f.bound) > boundBefore
 	hadCredentials := f.withholdVariables(d.Top)
 	for _, line := range d.Texts(programKeys...) {
 		f.scripts = append(f.scripts, pathsInCommand(line, f.home)...)

@@ -70,7 +70,6 @@ func (p *planner) passedVariables(variables document.Object) document.Object {
 }
 
 func (p *planner) valueInSettings(name, value string) (shown string, isPassed bool) {
-	p.settingsVariables[name] = value
 	// Two MCP servers may each have their own value for one name.
 	return p.valueFor(fmt.Sprint("settings ", len(p.bound)), name, value)
 }
@@ -89,6 +88,7 @@ func (p *planner) cleanDotenv(text []byte) []byte {
 		name := match[1]
 		written := match[2]
 		value := strings.Trim(written, `"'`)
+		p.settingsVariables[name] = value
 		if shown, isPassed := p.valueInSettings(name, value); isPassed {
 			clean = append(clean, name+"="+strings.Replace(written, value, shown, 1)+"\n"...)
 		}

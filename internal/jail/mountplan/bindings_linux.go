@@ -4,8 +4,6 @@ package mountplan
 
 import (
 	"bytes"
-	"cmp"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -61,8 +59,8 @@ func (p *planner) noteEndpoints(object document.Object) {
 		text, _ := member.Value.(string)
 		inner, _ := member.Value.(document.Object)
 		p.noteEndpoints(inner)
-		if strings.HasPrefix(text, "{env:") && !slices.Contains(p.Profile.KeySettings, member.Key) {
-			text = os.Getenv(variableIn(text))
+		if !slices.Contains(p.Profile.KeySettings, member.Key) {
+			text = p.expandReferences(text)
 		}
 		switch {
 		case slices.Contains(p.Profile.KeySettings, member.Key):
@@ -130,7 +128,7 @@ func (p *planner) bindSecrets() error {
 		s.Sites = slices.Concat(s.Sites, p.sitesOf[s.Name])
 		for _, site := range p.endpointsOf(s.Name) {
 			if variable, isVariable := strings.CutPrefix(site, "$"); isVariable {
-				site = cmp.Or(p.settingsVariables[variable], os.Getenv(variable))
+				site = p.agentsVariable(variable)
 				p.noteSites(site)
 			}
 			s.Sites = append(s.Sites, site)

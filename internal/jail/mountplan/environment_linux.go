@@ -46,11 +46,10 @@ func (p *planner) filterEnvironment() error {
 // valueFor gives what the command gets for a variable that source sets: its value, a stand-in or, if it is withheld, nothing.
 func (p *planner) valueFor(source, name, value string) (shown string, isPassed bool) {
 	p.noteSitesIn(name, value)
-	choice := p.Vault.ChoiceFor(name)
 	switch {
-	case slices.Contains(p.Jail.Env, name) || choice == standin.Shown || value == "":
+	case p.isShown(name) || value == "":
 		return value, true
-	case choice == standin.Bound || p.isBoundByDefault(name):
+	case p.Vault.ChoiceFor(name) == standin.Bound || p.isBoundByDefault(name):
 		shown = standin.Token(source+" "+name, value)
 		p.bound = append(p.bound, standin.Secret{Name: name, StandIn: shown, Value: value})
 		return shown, true
@@ -62,6 +61,11 @@ func (p *planner) valueFor(source, name, value string) (shown string, isPassed b
 	}
 	p.withheld = append(p.withheld, name)
 	return "", false
+}
+
+// isShown reports whether the user lets the sandbox have a variable's real value.
+func (p *planner) isShown(name string) bool {
+	return slices.Contains(p.Jail.Env, name) || p.Vault.ChoiceFor(name) == standin.Shown
 }
 
 func isCredential(name, value string) bool {

@@ -25,7 +25,7 @@ var (
 		"PYTHONPATH", "NODE_PATH", "CLASSPATH", "PERL5LIB", "GEM_HOME", "GEM_PATH", "TERMINFO", "LOCALE_ARCHIVE",
 	}
 	// certificateVariables name the authorities that a program trusts.
-	certificateVariables = []string{"*SSL_CERT_FILE", "SSL_CERT_DIR", "*_CA_BUNDLE", "*_CAINFO", "*_CA_CERTS*", "*_CAFILE", "PIP_CERT", "*_ROOTS_FILE_PATH"}
+	certificateVariables = []string{"*SSL_CERT_FILE", "SSL_CERT_DIR", "*_CA_BUNDLE", "*_CAINFO", "*_CA_CERT*", "*_CAFILE", "PIP_CERT", "*_ROOTS_FILE_PATH"}
 	scriptExtensions     = []string{".js", ".cjs", ".mjs", ".ts", ".py", ".rb", ".sh", ".jar"}
 )
 

@@ -87,7 +87,7 @@ type planner struct {
 	// sitesOf has the URLs that the user's settings tie a variable to, and modelSites those that they give for all of the agent's keys.
 	sitesOf    map[string][]string
 	modelSites []string
-	// settingsVariables are those that the agent's settings set, and bound are the secrets that have got a stand-in.
+	// settingsVariables are those that the agent's settings set for the agent, and bound are the secrets that have got a stand-in.
 	settingsVariables map[string]string
 	bound             []standin.Secret
 	// gitAuthorities are the files of certificates that git's settings name.

@@ -2,8 +2,13 @@ package mountplan
 
 // An agent's settings name remote servers, for MCP and for models, each with its login beside its URL.
 // Such a login is tied to its server already, so it is bound by default.
+//
+// Where a login names one of the user's variables, the stand-in goes into the settings, and the variable stays withheld.
+// Other programs would take a stand-in under that name for a token of their own, and fail with it.
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"net/url"
 	"regexp"
 	"slices"
@@ -20,8 +25,6 @@ var (
 	tokenKeys  = []string{"apiKey", "experimental_bearer_token"}
 	// headerValue captures the token in a header, after any scheme such as Bearer.
 	headerValue = regexp.MustCompile(`^(?:\w+ +)?(\S+)$`)
-	// referenceIn captures the variable's name in $NAME, ${NAME}, ${NAME:-default} and {env:NAME}.
-	referenceIn = regexp.MustCompile(`^(?:\$\{?|\{env:)(\w+)`)
 )
 
 // The keys in Codex's settings that name the variable with a server's token, and the variable for each header.
@@ -30,27 +33,33 @@ const (
 	headerVariablesKey = "env_http_headers"
 )
 
-// bindServerLogins puts stand-ins in place of the logins in object and beneath it, and reports whether there were any.
-// A variable that a login refers to is bound to that server.
-func (p *planner) bindServerLogins(object document.Object) (found bool) {
-	before := len(p.bound)
-	if site := p.serverOf(object); site != "" {
-		p.bindLoginsFor(site, object)
+// remoteServer is one server in an agent's settings.
+type remoteServer struct {
+	*planner
+	site string
+	// place is the file and the keys under which it lies. It tells the stand-ins of two accounts on one site apart.
+	place string
+}
+
+// bindServerLogins puts stand-ins in place of the logins in object and beneath it. place is as in remoteServer.
+func (p *planner) bindServerLogins(place string, object document.Object) {
+	if site := p.siteOf(object); site != "" && p.canBind() {
+		remoteServer{planner: p, site: site, place: place}.bindLogins(object)
 	}
 	for _, member := range object {
 		inner, _ := member.Value.(document.Object)
-		p.bindServerLogins(inner)
+		p.bindServerLogins(place+"\x00"+member.Key, inner)
 	}
-	return len(p.bound) > before
 }
 
-// serverOf gives the URL of the server that object describes, or "" if it has none with a plain host.
-func (p *planner) serverOf(object document.Object) string {
+// siteOf gives the URL of the server that object describes, or "" if it has none with a plain host.
+func (p *planner) siteOf(object document.Object) string {
 	for _, member := range object {
-		site, _ := member.Value.(string)
+		written, _ := member.Value.(string)
 		if !slices.Contains(serverKeys, member.Key) && !slices.Contains(p.Profile.EndpointSettings, member.Key) {
 			continue
 		}
+		site := p.expandReferences(written)
 		if parsed, err := url.Parse(site); err == nil && parsed.Host != "" && !strings.Contains(parsed.Host, "$") {
 			return site
 		}
@@ -58,57 +67,64 @@ func (p *planner) serverOf(object document.Object) string {
 	return ""
 }
 
-func (p *planner) bindLoginsFor(site string, server document.Object) {
-	for i, member := range server {
+func (s remoteServer) bindLogins(settings document.Object) {
+	for i, member := range settings {
 		headers, _ := member.Value.(document.Object)
 		switch {
 		case slices.Contains(tokenKeys, member.Key):
-			server[i].Value = p.bindLogin(site, member)
+			s.bindLogin(&settings[i])
 		case member.Key == tokenVariableKey:
-			p.bindVariable(site, member.Value)
+			s.bindVariable(&settings[i])
 		case member.Key == headerVariablesKey:
-			for _, header := range headers {
-				if isLoginHeader(header) {
-					p.bindVariable(site, header.Value)
-				}
-			}
+			forEachLogin(headers, s.bindVariable)
 		case slices.Contains(headerKeys, member.Key):
-			for j, header := range headers {
-				if isLoginHeader(header) {
-					headers[j].Value = p.bindLogin(site, header)
-				}
-			}
+			forEachLogin(headers, s.bindLogin)
 		}
 	}
 }
 
-func isLoginHeader(header document.Member) bool {
-	value, _ := header.Value.(string)
-	return secrets.IsCredentialName(header.Key) || secrets.HoldsCredential(value)
+func forEachLogin(headers document.Object, bind func(*document.Member)) {
+	for i, header := range headers {
+		value, _ := header.Value.(string)
+		if secrets.IsCredentialName(header.Key) || secrets.HoldsCredential(value) {
+			bind(&headers[i])
+		}
+	}
 }
 
-// bindLogin gives the value that the sandbox gets for a header or a token.
-func (p *planner) bindLogin(site string, login document.Member) any {
+// bindLogin puts a stand-in in a header or a token, in place of the secret or of a reference to it.
+func (s remoteServer) bindLogin(login *document.Member) {
 	text, _ := login.Value.(string)
-	token := text
+	written := text
 	if match := headerValue.FindStringSubmatch(text); match != nil {
-		token = match[1]
+		written = match[1]
 	}
-	if reference := referenceIn.FindStringSubmatch(token); reference != nil {
-		p.bindVariable(site, reference[1])
-		return login.Value
+	if slices.ContainsFunc(variablesIn(written), s.isShown) {
+		return
 	}
-	// The agent would expand any other reference, such as {file:PATH}, so that is not what it sends.
-	if token == "" || strings.ContainsAny(token, "${") || !p.canBind() {
-		return login.Value
+	token := s.expandReferences(written)
+	// What the agent has yet to expand, such as {file:PATH} or a variable that is not set, is not what it sends.
+	if token != "" && !strings.HasPrefix(token, "$") && !strings.Contains(token, "{") {
+		login.Value = strings.TrimSuffix(text, written) + s.standInFor(login.Key, token)
 	}
-	secret := standin.Secret{StandIn: standin.Token(site+" "+login.Key, token), Value: token, Sites: []string{site}}
-	p.bound = append(p.bound, secret)
-	return strings.TrimSuffix(text, token) + secret.StandIn
 }
 
-func (p *planner) bindVariable(site string, name any) {
-	if name, isText := name.(string); isText {
-		p.sitesOf[name] = append(p.sitesOf[name], site)
+// bindVariable is for a setting that takes a variable's name. It makes that name a new variable, which has the stand-in.
+func (s remoteServer) bindVariable(setting *document.Member) {
+	name, _ := setting.Value.(string)
+	token := s.agentsVariable(name)
+	if token == "" || s.isShown(name) {
+		return
 	}
+	standIn := s.standInFor(setting.Key, token)
+	digest := sha256.Sum256([]byte(s.place + setting.Key))
+	own := fmt.Sprintf("SANDBOXFS_LOGIN_%X", digest[:4])
+	s.variables[own] = standIn
+	setting.Value = own
+}
+
+func (s remoteServer) standInFor(key, token string) string {
+	secret := standin.Secret{StandIn: standin.Token(s.place+" "+key, token), Value: token, Sites: []string{s.site}}
+	s.bound = append(s.bound, secret)
+	return secret.StandIn
 }
