@@ -225,14 +225,14 @@ func aStandInWorksInALaterSession(t *testing.T, s *testbed.Sandbox, a *api) {
 }
 
 func anAgentsServersNeedNoBinding(t *testing.T, s *testbed.Sandbox, a *api) {
-	other := strings.Repeat("x", len(a.secret))
-	s.Env = append(s.Env, "NOTES_TOKEN="+a.secret)
+	other := strings.Repeat("x", len(a.secret)-len("ghp_"))
+	s.Env = append(s.Env, "NOTES_TOKEN="+a.secret, "WIKI="+other)
 	url := strings.TrimSpace(s.Host("echo $api; rm .env ~/.config/sandboxfs/config.yaml"))
 	server := func(token string) string {
 		return `{"url": "` + url + `", "headers": {"Authorization": "Bearer ` + token + `", "X-Team": "west"}}`
 	}
 	files{
-		".claude.json": `{"mcpServers": {"literal": ` + server(a.secret) + `, "another account": ` + server("ghp_"+other[4:]) +
+		".claude.json": `{"mcpServers": {"literal": ` + server(a.secret) + `, "another account": ` + server("ghp_${WIKI}") +
 			`, "variable": ` + server("${NOTES_TOKEN}") + `, "default": ` + server("${UNSET:-"+a.secret+"}") +
 			`, "in settings": ` + strings.Replace(server("${SET_TOKEN}"), url, "${api}/mcp", 1) +
 			`, "local": {"command": "notes", "env": {"NOTES_TOKEN": "the-local-servers-own"}}}}`,
@@ -245,7 +245,8 @@ func anAgentsServersNeedNoBinding(t *testing.T, s *testbed.Sandbox, a *api) {
 	claude := runWith(s, `grep -o 'Bearer [^"]*' ~/.claude/.claude.json | cut -c8-`+send, "--profile", "claude").Stdout
 	codex := runWith(s, `printenv $(grep -o 'SANDBOXFS_[A-Z0-9_]*' ~/.codex/config.toml)`+send, "--profile", "codex").Stdout
 	contains(t, claude, `"west"`)
-	omits(t, claude+codex, a.secret[4:], other[4:], "NOTES_TOKEN=", "servers-own")
+	omits(t, claude, other)
+	omits(t, claude+codex, a.secret[4:], "NOTES_TOKEN=", "servers-own")
 	equal(t, "requests with the secret", strings.Count(a.String(), "api.example.com/1 SECRET"), 5)
 	equal(t, "requests with the other account's", strings.Count(a.String(), "api.example.com/1 ghp_xxx"), 1)
 	equal(t, "requests elsewhere with a stand-in", strings.Count(a.String(), "other.example.com/2 ghp_standin"), 6)

@@ -53,7 +53,7 @@ func (p *planner) valueFor(source, name, value string) (shown string, isPassed b
 		shown = standin.Token(source+" "+name, value)
 		p.bound = append(p.bound, standin.Secret{Name: name, StandIn: shown, Value: value})
 		return shown, true
-	case matchesAny(name, p.ownKeys) || !isCredential(name, value):
+	case matchesAny(name, p.ownKeys) || !isCredential(name, value) && !slices.Contains(p.loginVariables, name):
 		return value, true
 	}
 	if bare := secrets.StripURLLogins(value); p.canBind() && matchesAny(strings.ToUpper(name), registryVariables) && !isCredential(name, bare) {

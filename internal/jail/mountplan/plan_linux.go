@@ -87,6 +87,8 @@ type planner struct {
 	// sitesOf has the URLs that the user's settings tie a variable to, and modelSites those that they give for all of the agent's keys.
 	sitesOf    map[string][]string
 	modelSites []string
+	// loginVariables hold the logins of the agent's remote servers, so they are credentials whatever their names.
+	loginVariables []string
 	// settingsVariables are those that the agent's settings set for the agent, and bound are the secrets that have got a stand-in.
 	settingsVariables map[string]string
 	bound             []standin.Secret

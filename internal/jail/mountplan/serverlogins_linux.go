@@ -3,7 +3,7 @@ package mountplan
 // An agent's settings name remote servers, for MCP and for models, each with its login beside its URL.
 // Such a login is tied to its server already, so it is bound by default.
 //
-// Where a login names one of the user's variables, the stand-in goes into the settings, and the variable stays withheld.
+// Where a login names one of the user's variables, the stand-in goes into the settings, and the variable is withheld.
 // Other programs would take a stand-in under that name for a token of their own, and fail with it.
 
 import (
@@ -99,13 +99,18 @@ func (s remoteServer) bindLogin(login *document.Member) {
 	if match := headerValue.FindStringSubmatch(text); match != nil {
 		written = match[1]
 	}
-	if slices.ContainsFunc(variablesIn(written), s.isShown) {
+	variables := variablesIn(written)
+	if slices.ContainsFunc(variables, s.isShown) {
 		return
 	}
 	token := s.expandReferences(written)
 	// What the agent has yet to expand, such as {file:PATH} or a variable that is not set, is not what it sends.
-	if token != "" && !strings.HasPrefix(token, "$") && !strings.Contains(token, "{") {
-		login.Value = strings.TrimSuffix(text, written) + s.standInFor(login.Key, token)
+	if token == "" || strings.HasPrefix(token, "$") || strings.Contains(token, "{") {
+		return
+	}
+	login.Value = strings.TrimSuffix(text, written) + s.standInFor(login.Key, token)
+	if len(variables) == 1 {
+		s.loginVariables = append(s.loginVariables, variables[0])
 	}
 }
 
@@ -121,6 +126,7 @@ func (s remoteServer) bindVariable(setting *document.Member) {
 	own := fmt.Sprintf("SANDBOXFS_LOGIN_%X", digest[:4])
 	s.variables[own] = standIn
 	setting.Value = own
+	s.loginVariables = append(s.loginVariables, name)
 }
 
 func (s remoteServer) standInFor(key, token string) string {
