@@ -35,6 +35,8 @@ type hostChange struct {
 	hostEntry
 	// from is set if the entry was renamed.
 	from *hostEntry
+	// wasUnbacked says that the mount showed the entry before the backing directory had it.
+	wasUnbacked bool
 }
 
 // replayer has the state of the replaying.
@@ -64,6 +66,7 @@ func (b *batch) noteHostChange(dir *node, e vfs.Event) {
 		return
 	}
 	entry := hostEntry{dir: dir, name: e.Name, old: b.nodes.child(dir, e.Name)}
+	wasUnbacked := e.What == vfs.Created && b.nodes.takeUnbacked(entry.old)
 	if b.own.has(dir, e.Name, entry.old) {
 		return
 	}
@@ -72,7 +75,7 @@ func (b *batch) noteHostChange(dir *node, e vfs.Event) {
 		b.changes[n-1] = hostChange{Event: e, hostEntry: entry, from: &from}
 		return
 	}
-	b.changes = append(b.changes, hostChange{Event: e, hostEntry: entry})
+	b.changes = append(b.changes, hostChange{Event: e, hostEntry: entry, wasUnbacked: wasUnbacked})
 }
 
 // queueHostChanges is called once the caches are right, so that a program which hears of a change sees it.
@@ -142,6 +145,8 @@ func (fs *filesystem) callsFor(c hostChange) (calls []*replayedCall) {
 		add(replay.Remove, fromDir, *c.from)
 	case isListed && c.What == vfs.Removed:
 		add(replay.Remove, dir, c.hostEntry)
+	case c.wasUnbacked && !fs.nodes.hasLostName(c.old):
+		// Inside, nothing has been created. Repeating the call would also detach the mounts beneath the name.
 	case isListed && c.What == vfs.Created:
 		if fs.nodes.hasLostName(c.old) {
 			add(replay.Remove, dir, c.hostEntry) // for those who watch the file that was replaced
@@ -181,6 +186,18 @@ func (r *replayer) setCurrent(call *replayedCall) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.current = call
+}
+
+// takeUnbacked returns and clears n.unbacked. n may be nil.
+func (t *nodeTable) takeUnbacked(n *node) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if n == nil {
+		return false
+	}
+	was := n.unbacked
+	n.unbacked = false
+	return was
 }
 
 func (t *nodeTable) hasLostName(n *node) bool {

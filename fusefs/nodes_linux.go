@@ -32,6 +32,8 @@ type node struct {
 	attrsCached bool
 	// createPending says that the mount created the file, and the watcher has yet to report that.
 	createPending bool
+	// unbacked says that the watcher has reported no entry of this name since the backend called it [vfs.Attr.Unbacked].
+	unbacked bool
 	// mappable says that a mapping of the backing file may remain, which later
 	// handles must share. openState.mu guards it.
 	mappable bool
@@ -115,7 +117,7 @@ func (t *nodeTable) addLookup(dir *node, name string, attr *vfs.Attr) *node {
 	}
 	if n == nil {
 		t.lastID++
-		n = &node{id: t.lastID, file: attr.FileID, kind: uint16(attr.Kind())}
+		n = &node{id: t.lastID, file: attr.FileID, kind: uint16(attr.Kind()), unbacked: attr.Unbacked}
 		switch attr.Kind() {
 		case syscall.S_IFDIR:
 			n.folder = &folder{}

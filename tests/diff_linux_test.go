@@ -12,7 +12,8 @@ func TestDiffReadsLikeGits(t *testing.T) {
 	s := testbed.Self().NewSandbox(t, "", files{
 		"edited": "1\n2\n3\n4\n5\n6\n7\n8\n9\n", "gone": "g\n", "old name": "same\n", "script": "s\n", "image": "\x00a", "private": "p", "link": "-> a",
 	})
-	s.Host("git init -q; git add -A; git commit -qm first")
+	// The dates fix the commit's name, which could otherwise share a folder with one of the new objects.
+	s.Host("git init -q; git add -A; GIT_AUTHOR_DATE=2020-01-01T00:00Z GIT_COMMITTER_DATE=2020-01-01T00:00Z git commit -qm first")
 	s.Works(`sed -i s/5/five/ edited; rm gone; mv 'old name' 'new name'; chmod +x script; printf '\0bc' > image; printf end > added
 		ln -sfn b link; mkdir empty; chmod 600 private; git add -A`)
 	r := s.Do("diff")

@@ -128,9 +128,9 @@ func TestAPlaceholderBecomesRealWithItsContent(t *testing.T) {
 func TestMountsSurviveTheirFolderBecomingReal(t *testing.T) {
 	forEachNesting(t, func(t *testing.T, open func(string, files, ...string) *testbed.Sandbox) {
 		s := open("", nil)
-		// The sleep outlasts the dentry's TTL, so that the kernel looks the directory up again.
+		// The first sleep separates the two changes. The second outlasts the dentry's TTL, so that the kernel looks the directory up again.
 		out := s.Works(`bwrap --dev-bind / / --tmpfs "$PWD/dir/mounted" sh -ec '
-			echo kept > dir/mounted/f; echo real > dir/notes; sleep 1.1; ls dir; cat dir/mounted/f'`)
+			echo kept > dir/mounted/f; sleep 0.2; echo real > dir/notes; sleep 1.1; ls dir; cat dir/mounted/f'`)
 		equal(t, "output", out, "notes\nkept\n")
 		s.Holds("dir/notes", "real\n")
 		s.Lacks("dir/mounted")

@@ -75,6 +75,13 @@ func TestTheSandboxsOwnChangesAreNotRepeated(t *testing.T) {
 	equal(t, "events", eventsOf("true"), "CREATE ./a\nMODIFY ./a\nCLOSE_WRITE,CLOSE ./a\nMOVED_FROM ./a\nMOVED_TO ./b\nDELETE ./b\nCREATE,ISDIR ./done\n")
 }
 
+func TestAHeldFolderThatReachesTheHostIsNotCreatedTwice(t *testing.T) {
+	s := testbed.Ordinary().NewSandbox(t, "", nil)
+	eventsOf := watchInside(t, s, ".", "mkdir .claude; sleep 0.2; mkdir .claude/worktrees; mkdir done;")
+	testbed.Eventually(func() bool { return s.Host("ls") == "done\n" })
+	equal(t, "events", eventsOf("test -d .claude/worktrees"), "CREATE,ISDIR ./.claude\nCREATE,ISDIR ./done\n")
+}
+
 func TestEachChangeInABurstIsHeard(t *testing.T) {
 	s := testbed.Ordinary().NewSandbox(t, "", nil)
 	eventsOf := watchInside(t, s, ".", "")

@@ -65,6 +65,8 @@ type Attr struct {
 	Mode, Nlink, Rdev, Blksize uint32
 	// Volatile is set for a file that changes by itself, so that neither its attributes nor its content may be cached.
 	Volatile bool
+	// Unbacked is set for an entry that the watched tree lacks, and that keeps its FileID if the tree gets it.
+	Unbacked bool
 }
 
 // Kind is the file's type, as one of the S_IF constants.

@@ -106,6 +106,7 @@ func (o *FS) describeOwnDir(path string, look looker) (vfs.Attr, error) {
 	attr.FileID = o.dirIDs.assign(path, root.Dev)
 	attr.Mode = syscall.S_IFDIR | 0o755
 	attr.Owner = root.Owner
+	attr.Unbacked = true
 	if entry, _ := o.store.Entry(path); entry.Dir != nil {
 		attr.Mode = syscall.S_IFDIR | entry.Dir.Mode
 		attr.Owner = entry.Dir.Owner

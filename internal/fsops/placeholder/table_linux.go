@@ -73,6 +73,7 @@ func (t *table) add(at vfs.ChildRef, mode uint32, owner vfs.Owner) (vfs.Attr, bo
 		Mtime:    created,
 		Ctime:    created,
 		Volatile: true,
+		Unbacked: true,
 	}}
 	t.byPath[at.Path] = p
 	t.byID[p.attr.FileID] = p
