@@ -8,6 +8,9 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 )
 
+// maxOwnChanges bounds the table while the watcher is blocked.
+const maxOwnChanges = 1 << 16
+
 // ownChanges tells the mount's changes from the host's, which inotify does not. The kernel has raised the events for the mount's already.
 // A host's change to an entry that the mount has only just changed passes for the mount's.
 //
@@ -54,6 +57,9 @@ func (o *ownChanges) count(key changeKey, delta int) {
 	defer o.mu.Unlock()
 	if len(o.changes) == 0 {
 		o.wake() // a change that fails raises no event, and must be forgotten all the same
+	}
+	if len(o.changes) >= maxOwnChanges {
+		maps.DeleteFunc(o.changes, func(_ changeKey, c ownChange) bool { return c.underWay == 0 })
 	}
 	o.changes[key] = ownChange{underWay: o.changes[key].underWay + delta, endedIn: o.batch}
 }

@@ -16,17 +16,15 @@ const maxNearest = 5000
 // NearestEntries yields paths in root, with their types: all those in the folders tops, and then those beneath them,
 // level by level, until there have been maxNearest. It does not enter git's or installed packages' folders.
 func NearestEntries(root string, tops ...string) iter.Seq2[string, fs.FileMode] {
-	const allEntries = -1
 	tops = slices.Compact(tops)
 	return func(yield func(string, fs.FileMode) bool) {
 		dirs := slices.Clone(tops)
 		seen := 0
 		for i := 0; i < len(dirs) && (i < len(tops) || seen < maxNearest); i++ {
-			limit := maxNearest - seen
-			if i < len(tops) {
-				limit = allEntries
-			}
-			for _, entry := range readEntries(filepath.Join(root, dirs[i]), limit) {
+			for entry := range entriesOf(filepath.Join(root, dirs[i])) {
+				if i >= len(tops) && seen == maxNearest {
+					return
+				}
 				seen++
 				name := entry.Name()
 				file := path.Join(dirs[i], name)
@@ -41,13 +39,24 @@ func NearestEntries(root string, tops ...string) iter.Seq2[string, fs.FileMode] 
 	}
 }
 
-// readEntries gives nothing for a directory that cannot be listed, since the sandbox cannot list it either.
-func readEntries(dir string, limit int) []fs.DirEntry {
-	file, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
-	if err != nil {
-		return nil
+// entriesOf reads a directory in batches, so that a caller who stops early does not pay for a large one.
+// It yields nothing for a directory that cannot be listed, since the sandbox cannot list it either.
+func entriesOf(dir string) iter.Seq[fs.DirEntry] {
+	const batchSize = 256
+	return func(yield func(fs.DirEntry) bool) {
+		file, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
+		if err != nil {
+			return
+		}
+		defer file.Close() //nolint:errcheck // only read
+		for err == nil {
+			var batch []fs.DirEntry
+			batch, err = file.ReadDir(batchSize)
+			for _, entry := range batch {
+				if !yield(entry) {
+					return
+				}
+			}
+		}
 	}
-	defer file.Close() //nolint:errcheck // only read
-	entries, _ := file.ReadDir(limit)
-	return entries
 }

@@ -17,7 +17,7 @@ func (c *Changes) Fold(mayFold func(*history.Difference) bool) *Folds {
 	folds.ignorer.Removed = map[string][]byte{}
 	for _, d := range c.Differences {
 		if d.Status == history.Deleted && d.NotKept == "" && path.Base(string(d.Path)) == ".gitignore" {
-			folds.ignorer.Removed[string(d.Path)] = readVersion(d.Old)
+			folds.ignorer.Removed[string(d.Path)] = readVersion(d.Old, maxIgnoreFile)
 		}
 	}
 	wasTracked := c.trackedBefore()
@@ -58,8 +58,13 @@ func (c *Changes) trackedBefore() map[string]bool {
 	return tracked
 }
 
-func readVersion(v *history.Version) []byte {
-	const maxSize = 64 << 20
+// How many bytes are read of an ignore file, and of a reflog.
+const (
+	maxIgnoreFile = 1 << 20
+	maxReflog     = 64 << 20
+)
+
+func readVersion(v *history.Version, maxSize int64) []byte {
 	file, err := v.Open()
 	if err != nil {
 		return nil

@@ -57,7 +57,7 @@ func (c *Changes) dropCommitsOutsideReflogs() {
 	var reflogs []byte
 	for _, d := range c.Differences {
 		if strings.HasSuffix(string(d.Path), "/logs/HEAD") && d.New != nil && d.New.Type == history.TypeFile {
-			reflogs = append(reflogs, readVersion(d.New)...)
+			reflogs = append(reflogs, readVersion(d.New, maxReflog)...)
 		}
 	}
 	c.Commits = slices.DeleteFunc(c.Commits, func(commit timeline.Commit) bool { return !bytes.Contains(reflogs, []byte(" "+commit.ID)) })
