@@ -143,8 +143,7 @@ func (e *Enforcer) SetPolicy(pipeline *guard.Pipeline) {
 	if e.copies != nil {
 		e.copies.SetPolicy(pipeline)
 	}
-	_, hash := pipeline.Sources()
-	if hash != "" && e.role == rootTree {
+	if _, hash := pipeline.Sources(); hash != "" && e.role == rootTree {
 		e.options.Approvals.Use(hash)
 	}
 }

@@ -44,8 +44,8 @@ type Masked struct {
 	Text quote.Text `json:"text"`
 	// Host is the digest of the host's file, from which Text was made.
 	Host string `json:"host"`
-	// Name is the path that tells the file's format, if that is a symlink's and not the file's own.
-	Name quote.Text `json:"name,omitempty"`
+	// Name is the path that tells the file's format: its own, or that of a symlink to it.
+	Name quote.Text `json:"name"`
 }
 
 // Dir describes a directory in the store.

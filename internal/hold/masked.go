@@ -4,7 +4,6 @@ package hold
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"slices"
 
@@ -32,7 +31,7 @@ func (e *Entry) Unmask(actual, wanted Version) (Version, error) {
 	switch {
 	case !actual.IsFile() || !wanted.IsFile():
 	case e.Masked != nil:
-		wanted.Data, err = standin.Merge(e.maskedName(), []byte(e.Masked.Text), wanted.Data, actual.Data)
+		wanted.Data, err = standin.Merge(string(e.Masked.Name), []byte(e.Masked.Text), wanted.Data, actual.Data)
 	case e.Config != nil:
 		wanted.Data, err = unmaskConfig(actual.Data, wanted.Data)
 	}
@@ -51,7 +50,7 @@ func (e *Entry) KeepsSecrets(actual, next Version) bool {
 		return false
 	}
 	if e.Masked != nil {
-		return !standin.LosesValue(e.maskedName(), []byte(e.Masked.Text), actual.Data, next.Data)
+		return !standin.LosesValue(string(e.Masked.Name), []byte(e.Masked.Text), actual.Data, next.Data)
 	}
 	_, before := standin.MaskGitConfig(actual.Data)
 	_, after := standin.MaskGitConfig(next.Data)
@@ -60,8 +59,6 @@ func (e *Entry) KeepsSecrets(actual, next Version) bool {
 	}
 	return e.Config != nil && before != nil && !slices.ContainsFunc(before, isLost)
 }
-
-func (e *Entry) maskedName() string { return string(cmp.Or(e.Masked.Name, e.Path)) }
 
 func unmaskConfig(actualText, wantedText []byte) ([]byte, error) {
 	shownText, _ := standin.MaskGitConfig(actualText)

@@ -119,10 +119,7 @@ func (o *FS) mask(c *publicCopy) bool {
 	}
 	if !isConfig && !bytes.Equal(c.version.Data, host.Data) {
 		c.entry.Reason = maskedCredential
-		c.entry.Masked = &hold.Masked{Text: quote.Text(c.version.Data), Host: host.Digest()}
-		if name != file {
-			c.entry.Masked.Name = quote.Text(name)
-		}
+		c.entry.Masked = &hold.Masked{Text: quote.Text(c.version.Data), Host: host.Digest(), Name: quote.Text(name)}
 	}
 	for _, secret := range found {
 		o.options.Secrets.Add(secret)

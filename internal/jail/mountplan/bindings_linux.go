@@ -59,17 +59,15 @@ func (p *planner) noteEndpoints(object document.Object) {
 		text, _ := member.Value.(string)
 		inner, _ := member.Value.(document.Object)
 		p.noteEndpoints(inner)
-		if !slices.Contains(p.Profile.KeySettings, member.Key) {
-			text = p.expandReferences(text)
-		}
 		switch {
 		case slices.Contains(p.Profile.KeySettings, member.Key):
 			key = variableIn(text)
 		case slices.Contains(p.Profile.EndpointSettings, member.Key):
-			sites = append(sites, text)
-			p.noteSites(text)
+			site := p.expandReferences(text)
+			sites = append(sites, site)
+			p.noteSites(site)
 		case slices.Contains(serverKeys, member.Key) || strings.HasSuffix(member.Key, "_url"):
-			p.noteSites(text)
+			p.noteSites(p.expandReferences(text))
 		}
 	}
 	if key == "" {
